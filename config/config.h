@@ -1,0 +1,26 @@
+/* From the text of a growth file or a model file to a checked Model. */
+#ifndef BELLMAN_CONFIG_H
+#define BELLMAN_CONFIG_H
+
+#include "solver/model/model.h"
+
+/* A parsed file, with whatever overrides have been applied to it. */
+typedef struct Config Config;
+
+/* Each fails only if the text is not JSON. `source` names the text in messages. */
+Status config_read_file(Config **config, const char *path, Log *log);
+Status config_read_text(Config **config, const char *bytes, size_t length, const char *source, Log *log);
+void config_free(Config *config);
+
+/* Overrides a parameter or tol with a number as a person types it, or with an expression of parameters. */
+Status config_set(Config *config, const char *name, const char *value, Log *log);
+
+/* Reports all the file's mistakes together, ranges included. `distribution` asks for one though the file may not.
+ * With `check_ranges` false, numbers out of range are no mistake unless there are others: a sweep replaces some.
+ * Leaves no warning of instance_check in the log, since solving repeats those. Call model_free whatever the status. */
+Status config_model(const Config *config, bool distribution, bool check_ranges, Model *model, Log *log);
+
+/* The input as plain JSON, overrides applied. Reading it gives the same model, to the bit. */
+Status config_print(const Config *config, Text *json, Log *log);
+
+#endif

@@ -1,0 +1,213 @@
+#include "output/reader.h"
+
+#include "output/h5.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static Status damaged(const Reader *reader, const char *name) {
+    return FAIL(reader->log, BAD_INPUT, "%s: the file is damaged: cannot read %s", reader->path, name);
+}
+
+bool reader_recognises(const char *path) {
+    char start[8] = "";
+    struct stat kind;
+    FILE *file = !stat(path, &kind) && S_ISREG(kind.st_mode) ? fopen(path, "rbe") : NULL; /* a pipe reads only once */
+    bool read = file && fread(start, 1, sizeof start, file) == sizeof start;
+    if (file)
+        fclose(file);
+    return read && !memcmp(start, "\211HDF\r\n\032\n", sizeof start);
+}
+
+static bool read_attribute(hid_t object, const char *name, Type type, void *value) {
+    if (H5Aexists(object, name) <= 0)
+        return false;
+    hid_t attribute = H5Aopen(object, name, H5P_DEFAULT), space = H5Aget_space(attribute), item = h5_type(type);
+    bool sound = H5Sget_simple_extent_npoints(space) == 1 && H5Aread(attribute, item, value) >= 0;
+    sound &= h5_close(item);
+    sound &= h5_close(space);
+    return h5_close(attribute) && sound;
+}
+
+static char *text_attribute(Reader *reader, hid_t object, const char *name) {
+    char *text = NULL;
+    char *copy =
+        read_attribute(object, name, TYPE_TEXT, &text) && text ? arena_printf(&reader->arena, "%s", text) : NULL;
+    H5free_memory(text);
+    return copy;
+}
+
+static Status read_heading(Reader *reader) {
+    int32_t format = 0;
+    Heading *heading = &reader->heading;
+    bool versioned = read_attribute(reader->file, "format_version", TYPE_I32, &format);
+    heading->version = text_attribute(reader, reader->file, "bellman_version");
+    if (versioned && format > FORMAT_VERSION)
+        return FAIL(reader->log, BAD_INPUT,
+                    "%s: the file has format %d, newer than the %d that this bellman reads; upgrade bellman",
+                    reader->path, format, FORMAT_VERSION);
+    heading->kind = text_attribute(reader, reader->file, "kind");
+    heading->backend = text_attribute(reader, reader->file, "backend");
+    heading->device = text_attribute(reader, reader->file, "device");
+    heading->name = text_attribute(reader, reader->file, "name");
+    heading->description = text_attribute(reader, reader->file, "description");
+    if (format < 1 || !heading->version || !heading->kind || !heading->backend || !heading->device)
+        return FAIL(reader->log, BAD_INPUT, "%s: an HDF5 file, but not a result of bellman", reader->path);
+    return OK;
+}
+
+static bool read_layout(hid_t dataset, Column *column) {
+    hid_t item = H5Dget_type(dataset), space = H5Dget_space(dataset);
+    H5T_class_t family = H5Tget_class(item);
+    bool wide = H5Tget_size(item) > 4, text = family == H5T_STRING && H5Tis_variable_str(item) > 0;
+    column->type = text ? TYPE_TEXT : family == H5T_FLOAT ? (wide ? TYPE_F64 : TYPE_F32) : wide ? TYPE_I64 : TYPE_I32;
+    column->rank = H5Sget_simple_extent_ndims(space);
+    hsize_t shape[MAX_RANK];
+    bool sound = (text || family == H5T_FLOAT || family == H5T_INTEGER) && column->rank >= 0 &&
+                 column->rank <= MAX_RANK && H5Sget_simple_extent_dims(space, shape, NULL) >= 0;
+    double items = 1;
+    for (int d = 0; sound && d < column->rank; d++) {
+        column->shape[d] = (int64_t)shape[d];
+        items *= fmax((double)shape[d], 1);
+    }
+    sound &= h5_close(space);
+    return h5_close(item) && sound && items < 1e17;
+}
+
+static bool name_axes(Column *column, char *names) {
+    char *rest = NULL;
+    for (int d = 0; d < column->rank; d++)
+        if (!names || !(column->axis[d] = strtok_r(d ? NULL : names, " ", &rest)))
+            return false;
+    return true;
+}
+
+/* Objects without a role were added by someone else, and are passed over. */
+static herr_t list_column(hid_t group, const char *name, const H5L_info_t *link, void *context) {
+    Reader *reader = context;
+    if (link->type != H5L_TYPE_HARD)
+        return 0;
+    hid_t object = H5Oopen(group, name, H5P_DEFAULT);
+    const char *role = H5Iget_type(object) == H5I_DATASET ? text_attribute(reader, object, "role") : NULL;
+    bool sound = true;
+    if (role) {
+        Column *column = &reader->columns[reader->count++];
+        column->name = arena_printf(&reader->arena, "%s", name);
+        column->description = text_attribute(reader, object, "long_name");
+        for (Role r = 0; r < ROLES; r++)
+            column->role = strcmp(role, role_name(r)) ? column->role : r;
+        sound = column->name && read_layout(object, column) &&
+                name_axes(column, text_attribute(reader, object, "axis_names"));
+    }
+    return h5_close(object) && sound ? 0 : -1;
+}
+
+static Status list_columns(Reader *reader) {
+    H5G_info_t root;
+    if (H5Gget_info(reader->file, &root) < 0 || root.nlinks > 1 << 24)
+        return damaged(reader, "its list of datasets");
+    NEW(&reader->arena, reader->columns, root.nlinks, reader->log);
+    if (H5Literate(reader->file, H5_INDEX_CRT_ORDER, H5_ITER_INC, NULL, list_column, reader) < 0) {
+        reader->count = 0; /* a copy made by h5repack or the like may have lost the order */
+        if (H5Literate(reader->file, H5_INDEX_NAME, H5_ITER_INC, NULL, list_column, reader) < 0)
+            return damaged(reader, "its list of datasets");
+    }
+    for (const Column *column = reader->columns; column < reader->columns + reader->count; column++)
+        for (int d = 0; d < column->rank; d++) {
+            const Column *scale = reader_find(reader, column->axis[d]);
+            if (!scale || !column_is_scale(scale) || scale->shape[0] != column->shape[d])
+                return damaged(reader, column->name);
+        }
+    return OK;
+}
+
+static Status open_file(Reader *reader) {
+    hid_t access = h5_file_access();
+    reader->file = access < 0 ? access : H5Fopen(reader->path, H5F_ACC_RDONLY, access);
+    if (!h5_close(access) || reader->file < 0)
+        return FAIL(reader->log, BAD_INPUT, "%s: the file is truncated or damaged", reader->path);
+    TRY(read_heading(reader));
+    return list_columns(reader);
+}
+
+Status reader_open(Reader *reader, const char *path, Log *log) {
+    *reader = (Reader){.path = path, .log = log, .file = H5I_INVALID_HID};
+    if (access(path, R_OK))
+        return FAIL(log, BAD_INPUT, "%s: cannot read: %s", path, strerror(errno));
+    if (!reader_recognises(path))
+        return FAIL(log, BAD_INPUT, "%s: not an HDF5 file, so not a result of bellman", path);
+    H5Visit visit = h5_enter();
+    Status status = open_file(reader);
+    h5_leave(visit);
+    return status;
+}
+
+void reader_close(Reader *reader) {
+    if (reader->file > 0) {
+        H5Visit visit = h5_enter();
+        h5_close(reader->file);
+        h5_leave(visit);
+    }
+    arena_free(&reader->arena);
+    *reader = (Reader){0};
+}
+
+const Column *reader_find(const Reader *reader, const char *name) {
+    for (int c = 0; c < reader->count; c++)
+        if (!strcmp(reader->columns[c].name, name))
+            return &reader->columns[c];
+    return NULL;
+}
+
+Status reader_need(Reader *reader, const char *name, const Column **column) {
+    *column = reader_find(reader, name);
+    return *column ? OK : FAIL(reader->log, BAD_INPUT, "%s: the file has no dataset %s", reader->path, name);
+}
+
+Status reader_need_kind(Reader *reader, const char *kind) {
+    if (!strcmp(reader->heading.kind, kind))
+        return OK;
+    return FAIL(reader->log, BAD_INPUT, "%s: holds the result of a %s, where that of a %s is needed", reader->path,
+                reader->heading.kind, kind);
+}
+
+Status reader_get(Reader *reader, const Column *column, int64_t first, int64_t count, Type type, void *data) {
+    H5Visit visit = h5_enter();
+    hid_t dataset = H5Dopen2(reader->file, column->name, H5P_DEFAULT);
+    bool sound = dataset >= 0 && (type == TYPE_TEXT) == (column->type == TYPE_TEXT) &&
+                 h5_transfer(dataset, column, first, count, type, data, false);
+    sound &= h5_close(dataset);
+    h5_leave(visit);
+    return sound ? OK : damaged(reader, column->name);
+}
+
+Status reader_get_texts(Reader *reader, const Column *column, int64_t first, int64_t count, Arena *arena,
+                        const char **texts) {
+    memset(texts, 0, (size_t)count * sizeof *texts);
+    TRY(reader_get(reader, column, first, count, TYPE_TEXT, texts));
+    bool copied = true;
+    H5Visit visit = h5_enter();
+    for (int64_t i = 0; i < count; i++) {
+        char *text = (char *)texts[i];
+        texts[i] = text && *text ? arena_copy(arena, text, strlen(text)) : "";
+        copied &= texts[i] != NULL;
+        H5free_memory(text);
+    }
+    h5_leave(visit);
+    return copied ? OK : OUT_OF_MEMORY(reader->log);
+}
+
+Status reader_number(Reader *reader, const char *name, double *number) {
+    const Column *column;
+    TRY(reader_need(reader, name, &column));
+    return reader_get(reader, column, 0, 1, TYPE_F64, number);
+}
+
+Status reader_text(Reader *reader, const char *name, const char **text) {
+    const Column *column;
+    TRY(reader_need(reader, name, &column));
+    return reader_get_texts(reader, column, 0, 1, &reader->arena, text);
+}

@@ -1,0 +1,37 @@
+/* Reads a result file. Whatever is wrong with the file comes back as BAD_INPUT with a message of ours. */
+#ifndef BELLMAN_READER_H
+#define BELLMAN_READER_H
+
+#include "output/column.h"
+#include "solver/base/arena.h"
+
+typedef struct {
+    const char *path;
+    Heading heading;
+    Column *columns; /* in the order written; every axis of each is itself a column, of that length */
+    int count;
+    Arena arena;
+    Log *log;
+    int64_t file;
+} Reader;
+
+bool reader_recognises(const char *path); /* whether the file starts like HDF5 */
+
+/* Call reader_close whatever the status. */
+Status reader_open(Reader *reader, const char *path, Log *log);
+void reader_close(Reader *reader);
+
+const Column *reader_find(const Reader *reader, const char *name); /* or NULL */
+Status reader_need(Reader *reader, const char *name, const Column **column);
+Status reader_need_kind(Reader *reader, const char *kind);
+
+/* `count` items from position `first` in C order, converted to `type`. Texts are copied into `texts`. */
+Status reader_get(Reader *reader, const Column *column, int64_t first, int64_t count, Type type, void *data);
+Status reader_get_texts(Reader *reader, const Column *column, int64_t first, int64_t count, Arena *arena,
+                        const char **texts);
+
+/* The one item of the named dataset. The text lasts as long as the reader. */
+Status reader_number(Reader *reader, const char *name, double *number);
+Status reader_text(Reader *reader, const char *name, const char **text);
+
+#endif

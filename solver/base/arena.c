@@ -1,0 +1,70 @@
+#include "solver/base/arena.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+enum { ALIGNMENT = 64, HUGE_PAGE = 2 << 20 };
+
+typedef struct ArenaBlock {
+    struct ArenaBlock *previous;
+    size_t mapped; /* 0 for a block from calloc */
+} Block;
+
+static char *align_up(char *address, size_t alignment) { return address + (-(uintptr_t)address & (alignment - 1)); }
+
+/* Huge pages spare the solver's arrays most of their page faults and TLB misses. */
+static void *map_block(Arena *arena, size_t bytes) {
+    size_t mapped = bytes + 2 * (size_t)HUGE_PAGE;
+    Block *block = mmap(NULL, mapped, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (block == MAP_FAILED)
+        return NULL;
+    *block = (Block){arena->last, mapped};
+    arena->last = block;
+    char *data = align_up((char *)(block + 1), HUGE_PAGE);
+#ifdef MADV_HUGEPAGE
+    madvise(data, mapped - (size_t)(data - (char *)block), MADV_HUGEPAGE);
+#endif
+    return data;
+}
+
+void *arena_alloc(Arena *arena, int64_t count, size_t size) {
+    size_t bytes;
+    if (count < 0 || __builtin_mul_overflow((size_t)count, size, &bytes) || bytes > SIZE_MAX / 2)
+        return NULL;
+    if (bytes >= HUGE_PAGE / 2)
+        return map_block(arena, bytes);
+    Block *block = calloc(1, sizeof(Block) + ALIGNMENT + bytes);
+    if (!block)
+        return NULL;
+    block->previous = arena->last;
+    arena->last = block;
+    return align_up((char *)(block + 1), ALIGNMENT);
+}
+
+char *arena_copy(Arena *arena, const char *bytes, size_t length) {
+    char *copy = arena_alloc(arena, (int64_t)length + 1, 1);
+    return copy ? memcpy(copy, bytes, length) : NULL;
+}
+
+char *arena_printf(Arena *arena, const char *format, ...) {
+    Text text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    text_vprintf(&text, format, arguments);
+    va_end(arguments);
+    char *copy = text.failed ? NULL : arena_copy(arena, text_string(&text), text.length);
+    text_free(&text);
+    return copy;
+}
+
+void arena_free(Arena *arena) {
+    while (arena->last) {
+        Block *block = arena->last;
+        arena->last = block->previous;
+        if (block->mapped)
+            munmap(block, block->mapped);
+        else
+            free(block);
+    }
+}

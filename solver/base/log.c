@@ -1,0 +1,39 @@
+#include "solver/base/log.h"
+
+enum { MOST_ERRORS = 100 };
+
+void log_error(Log *log, const char *format, ...) {
+    if (log->error_count > MOST_ERRORS)
+        return;
+    if (log->error_count++ == MOST_ERRORS) {
+        text_printf(&log->errors, "more mistakes follow; these are the first %d\n", MOST_ERRORS);
+        return;
+    }
+    va_list arguments;
+    va_start(arguments, format);
+    text_vprintf(&log->errors, format, arguments);
+    va_end(arguments);
+    text_append(&log->errors, "\n", 1);
+}
+
+void log_warning(Log *log, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    text_vprintf(&log->warnings, format, arguments);
+    va_end(arguments);
+    text_append(&log->warnings, "\n", 1);
+}
+
+const char *log_errors(const Log *log) { return log->errors.failed ? "out of memory\n" : text_string(&log->errors); }
+
+void log_clear(Log *log) {
+    text_truncate(&log->errors, 0);
+    text_truncate(&log->warnings, 0);
+    log->error_count = 0;
+}
+
+void log_free(Log *log) {
+    text_free(&log->errors);
+    text_free(&log->warnings);
+    log->error_count = 0;
+}

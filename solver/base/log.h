@@ -1,0 +1,31 @@
+/* How every function reports: a status, with the words in a log. Nothing below app/ prints or exits. */
+#ifndef BELLMAN_LOG_H
+#define BELLMAN_LOG_H
+
+#include "solver/base/text.h"
+
+/* The first four are the program's exit codes. */
+typedef enum { OK = 0, BAD_INPUT = 2, UNCONVERGED = 3, MACHINE_FAULT = 4, CANCELLED = 5 } Status;
+
+typedef struct {
+    Text errors, warnings; /* each message ends in a newline */
+    int error_count;
+} Log;
+
+void log_error(Log *log, const char *format, ...) PRINTF_LIKE(2, 3);
+void log_warning(Log *log, const char *format, ...) PRINTF_LIKE(2, 3);
+const char *log_errors(const Log *log);
+void log_clear(Log *log);
+void log_free(Log *log);
+
+#define FAIL(log, status, ...) (log_error(log, __VA_ARGS__), (status))
+#define OUT_OF_MEMORY(log) FAIL(log, MACHINE_FAULT, "out of memory")
+
+#define TRY(call)                                                                                                      \
+    do {                                                                                                               \
+        Status tried = (call);                                                                                         \
+        if (tried != OK)                                                                                               \
+            return tried;                                                                                              \
+    } while (0)
+
+#endif

@@ -1,0 +1,144 @@
+/* A loop ends when its tasks are done, not when every thread has shown up, so a busy machine does not stall it. */
+#include "solver/base/pool.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <stdalign.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdlib.h>
+
+enum { SPINS = 1 << 14, STACK_BYTES = 1 << 20 };
+
+/* Each worker starts on its own share, which keeps its data in its cache from loop to loop, and then helps others. */
+typedef struct {
+    alignas(64) atomic_llong next;
+    int64_t end;
+    pthread_t thread;
+    Pool *pool;
+} Share;
+
+struct Pool {
+    alignas(64) atomic_llong epoch; /* odd while a loop is open */
+    alignas(64) atomic_int inside;
+    atomic_int sleepers;
+    atomic_bool closing;
+    PoolTask *body;
+    void *context;
+    int size, started;
+    pthread_mutex_t mutex;
+    pthread_cond_t wake;
+    Share share[];
+};
+
+static void relax(int spin) {
+    if (spin % 256 == 255)
+        sched_yield();
+#ifdef __x86_64__
+    __builtin_ia32_pause();
+#endif
+}
+
+static void drain(Pool *pool, int worker) {
+    for (int offset = 0; offset < pool->size; offset++) {
+        Share *share = &pool->share[(worker + offset) % pool->size];
+        for (int64_t task; atomic_load(&share->next) < share->end && (task = share->next++) < share->end;)
+            pool->body(pool->context, task, worker);
+    }
+}
+
+static int64_t await_change(Pool *pool, int64_t seen) {
+    for (int spin = 0; spin < SPINS && pool->epoch == seen; spin++)
+        relax(spin);
+    if (pool->epoch == seen) {
+        pthread_mutex_lock(&pool->mutex);
+        pool->sleepers++;
+        while (pool->epoch == seen && !pool->closing)
+            pthread_cond_wait(&pool->wake, &pool->mutex);
+        pool->sleepers--;
+        pthread_mutex_unlock(&pool->mutex);
+    }
+    return pool->epoch;
+}
+
+static void *work(void *argument) {
+    Share *share = argument;
+    Pool *pool = share->pool;
+    for (int64_t seen = 0; !pool->closing;) {
+        seen = await_change(pool, seen);
+        if (seen % 2 == 0)
+            continue;
+        pool->inside++;
+        if (pool->epoch == seen)
+            drain(pool, (int)(share - pool->share));
+        pool->inside--;
+    }
+    return NULL;
+}
+
+static void advance(Pool *pool, int step) {
+    pool->epoch += step;
+    if (pool->sleepers) {
+        pthread_mutex_lock(&pool->mutex);
+        pthread_cond_broadcast(&pool->wake);
+        pthread_mutex_unlock(&pool->mutex);
+    }
+}
+
+/* Threads start with the first loop that needs them. */
+static void start_threads(Pool *pool) {
+    pthread_attr_t attributes;
+    pool->started = 1;
+    if (pthread_attr_init(&attributes))
+        return;
+    pthread_attr_setstacksize(&attributes, STACK_BYTES);
+    for (; pool->started < pool->size; pool->started++) {
+        Share *share = &pool->share[pool->started];
+        if (pthread_create(&share->thread, &attributes, work, share))
+            break;
+    }
+    pthread_attr_destroy(&attributes);
+}
+
+Pool *pool_create(int threads) {
+    Pool *pool = threads > 1 ? aligned_alloc(alignof(Pool), sizeof(Pool) + (size_t)threads * sizeof(Share)) : NULL;
+    if (!pool)
+        return NULL;
+    *pool = (Pool){.size = threads, .mutex = PTHREAD_MUTEX_INITIALIZER, .wake = PTHREAD_COND_INITIALIZER};
+    for (int worker = 0; worker < threads; worker++)
+        pool->share[worker] = (Share){.pool = pool};
+    return pool;
+}
+
+int pool_size(const Pool *pool) { return pool ? pool->size : 1; }
+
+void pool_for(Pool *pool, int64_t tasks, PoolTask *body, void *context) {
+    if (!pool || tasks < 2) {
+        for (int64_t task = 0; task < tasks; task++)
+            body(context, task, 0);
+        return;
+    }
+    if (!pool->started)
+        start_threads(pool);
+    pool->body = body;
+    pool->context = context;
+    for (int worker = 0; worker < pool->size; worker++) {
+        atomic_store_explicit(&pool->share[worker].next, tasks * worker / pool->size, memory_order_relaxed);
+        pool->share[worker].end = tasks * (worker + 1) / pool->size;
+    }
+    advance(pool, 1);
+    drain(pool, 0);
+    pool->epoch++;
+    for (int spin = 0; pool->inside; spin++)
+        relax(spin);
+}
+
+void pool_destroy(Pool *pool) {
+    if (!pool)
+        return;
+    pool->closing = true;
+    advance(pool, 2);
+    for (int worker = 1; worker < pool->started; worker++)
+        pthread_join(pool->share[worker].thread, NULL);
+    free(pool);
+}

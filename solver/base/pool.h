@@ -1,0 +1,16 @@
+/* Threads for parallel loops. Callers cut work into tasks whose results do not depend on who runs them. */
+#ifndef BELLMAN_POOL_H
+#define BELLMAN_POOL_H
+
+#include <stdint.h>
+
+typedef struct Pool Pool;
+typedef void PoolTask(void *context, int64_t task, int worker);
+
+/* NULL is a valid pool, of the calling thread alone. A thread that cannot be started is done without. */
+Pool *pool_create(int threads);
+int pool_size(const Pool *pool);
+void pool_for(Pool *pool, int64_t tasks, PoolTask *body, void *context);
+void pool_destroy(Pool *pool);
+
+#endif

@@ -1,0 +1,104 @@
+#include "solver/expr/graph.h"
+
+#include "solver/base/hash.h"
+#include "solver/kernel/functions.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    int64_t op, a, b, c, index, number;
+} Key;
+
+static Key key_of(const Node *node) {
+    Key key = {node->op, node->operand[0], node->operand[1], node->operand[2], node->index, 0};
+    memcpy(&key.number, &node->number, sizeof key.number);
+    return key;
+}
+
+/* The bucket that holds this node, or the empty one where it belongs. */
+static int *find_bucket(const Graph *graph, const Node *node) {
+    Key key = key_of(node);
+    uint64_t mask = 2 * (uint64_t)graph->capacity - 1;
+    for (uint64_t at = hash_bytes((Hash){0}, &key, sizeof key).low;; at++) {
+        int *bucket = &graph->bucket[at & mask];
+        if (*bucket == NO_NODE)
+            return bucket;
+        Key other = key_of(&graph->node[*bucket]);
+        if (!memcmp(&key, &other, sizeof key))
+            return bucket;
+    }
+}
+
+static bool grow(Graph *graph) {
+    int capacity = graph->capacity ? 2 * graph->capacity : 128;
+    Node *nodes = capacity < 1 << 29 ? realloc(graph->node, (size_t)capacity * sizeof *nodes) : NULL;
+    if (!nodes)
+        return false;
+    graph->node = nodes;
+    int *buckets = realloc(graph->bucket, 2 * (size_t)capacity * sizeof *buckets);
+    if (!buckets)
+        return false;
+    graph->bucket = memset(buckets, 0xff, 2 * (size_t)capacity * sizeof *buckets);
+    graph->capacity = capacity;
+    for (int i = 0; i < graph->count; i++)
+        *find_bucket(graph, &nodes[i]) = i;
+    return true;
+}
+
+static int intern(Graph *graph, Node node) {
+    graph->failed = graph->failed || (graph->count == graph->capacity && !grow(graph));
+    if (graph->failed)
+        return 0;
+    int *bucket = find_bucket(graph, &node);
+    if (*bucket == NO_NODE) {
+        for (int i = 0; i < 3; i++)
+            node.uses |= node.operand[i] == NO_NODE ? 0 : graph->node[node.operand[i]].uses;
+        graph->node[graph->count] = node;
+        *bucket = graph->count++;
+    }
+    return *bucket;
+}
+
+int graph_number(Graph *graph, double number) {
+    return intern(graph, (Node){OP_NUMBER, {NO_NODE, NO_NODE, NO_NODE}, 0, number, 0});
+}
+
+int graph_leaf(Graph *graph, Op op, int index) {
+    Uses uses = op == OP_VARIABLE                     ? USES(index)
+                : op == OP_PROFILE || op == OP_PERIOD ? USES_PERIOD
+                : op == OP_AGGREGATE                  ? USES_AGGREGATE
+                : op == OP_BROKEN                     ? USES_BROKEN
+                                                      : 0;
+    return intern(graph, (Node){op, {NO_NODE, NO_NODE, NO_NODE}, index, 0, uses});
+}
+
+int graph_parameter(Graph *graph, int index, int formula) {
+    return intern(graph, (Node){OP_PARAMETER, {formula, NO_NODE, NO_NODE}, index, 0, 0});
+}
+
+int graph_apply(Graph *graph, Op op, int a, int b, int c) {
+    return intern(graph, (Node){op, {a, b, c}, 0, 0, op == OP_EXPECT ? USES_EXPECTATION : 0});
+}
+
+void graph_free(Graph *graph) {
+    free(graph->node);
+    free(graph->bucket);
+    *graph = (Graph){0};
+}
+
+void graph_mark_operands(const Graph *graph, bool *reached) {
+    for (int i = graph->count - 1; i >= 0; i--)
+        for (int k = 0; reached[i] && k < 3 && graph->node[i].operand[k] != NO_NODE; k++)
+            reached[graph->node[i].operand[k]] = true;
+}
+
+double op_apply(Op op, double a, double b, double c) {
+    switch (op) {
+#define CASE(name, formula)                                                                                            \
+    case OP_##name: return formula;
+        PURE_FUNCTIONS(CASE)
+#undef CASE
+    default: return NAN;
+    }
+}

@@ -1,0 +1,91 @@
+/* All of a model's expressions as one graph. Equal subexpressions share a node, and a node's operands always come
+ * before it, so every analysis is one loop over the nodes, however deep or repetitive the definitions. */
+#ifndef BELLMAN_GRAPH_H
+#define BELLMAN_GRAPH_H
+
+#include "solver/kernel/variables.h"
+
+typedef enum {
+    OP_BROKEN, /* stands in for an expression whose mistake has been reported */
+    OP_NUMBER,
+    OP_PARAMETER, /* parameter `index`, equal to its operand unless overridden */
+    OP_PROFILE,   /* this period's entry in the list of parameter `index` */
+    OP_PERIOD,
+    OP_SHOCK_MIN, /* of shock `index`; added after the nodes of that shock's fields */
+    OP_SHOCK_MAX,
+    OP_SHOCK_MEAN,
+    OP_VARIABLE,  /* variable `index` */
+    OP_AGGREGATE, /* the mean of aggregate `index` */
+    OP_EXPECT,
+    OP_NEG, /* from here on, pure functions of the operands */
+    OP_NOT,
+    OP_ABS,
+    OP_EXP,
+    OP_LOG,
+    OP_SQRT,
+    OP_FLOOR,
+    OP_ADD,
+    OP_SUB,
+    OP_MUL,
+    OP_DIV,
+    OP_POW,
+    OP_CRRA,
+    OP_MIN,
+    OP_MAX,
+    OP_LT,
+    OP_LE,
+    OP_GT,
+    OP_GE,
+    OP_EQ,
+    OP_NE,
+    OP_AND,
+    OP_OR,
+    OP_IF,
+} Op;
+
+/* What a node depends on: a bit for each variable, and the flags below. */
+typedef uint64_t Uses;
+#define USES(variable) ((Uses)1 << (variable))
+#define USES_AXES(first) ((USES(MAX_AXES) - 1) << (first))
+#define USES_TODAY (USES_AXES(SHOCK) | USES_AXES(STATE))
+#define USES_ACTION (USES_AXES(NEXT) | USES_AXES(CHOICE))
+#define USES_PERIOD USES(VARIABLES)
+#define USES_EXPECTATION USES(VARIABLES + 1)
+#define USES_AGGREGATE USES(VARIABLES + 2)
+#define USES_BROKEN USES(VARIABLES + 3)
+#define USES_POINT (USES_TODAY | USES_ACTION | USES_EXPECTATION) /* without any of these, a node is one number */
+
+enum { NO_NODE = -1 };
+
+typedef struct {
+    Op op;
+    int operand[3]; /* NO_NODE where unused */
+    int index;
+    double number;
+    Uses uses;
+} Node;
+
+/* Start from {0}. When memory runs out `failed` is set and every addition returns node 0: test it before reading. */
+typedef struct {
+    Node *node;
+    int count, capacity;
+    int *bucket;
+    bool failed;
+} Graph;
+
+int graph_number(Graph *graph, double number);
+int graph_leaf(Graph *graph, Op op, int index);
+int graph_parameter(Graph *graph, int index, int formula);
+int graph_apply(Graph *graph, Op op, int a, int b, int c);
+void graph_free(Graph *graph);
+
+/* Marks, in `reached`, the operands of every marked node down to the leaves. */
+void graph_mark_operands(const Graph *graph, bool *reached);
+
+/* The meaning of each pure function. */
+double op_apply(Op op, double a, double b, double c);
+
+static inline bool op_is_pure(Op op) { return op >= OP_NEG; }
+static inline bool op_is_comparison(Op op) { return op >= OP_LT && op <= OP_NE; }
+
+#endif

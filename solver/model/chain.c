@@ -1,0 +1,156 @@
+/* A shock's description, made into nodes and a transition matrix. */
+#include "solver/base/host.h"
+#include "solver/model/markov.h"
+#include "solver/model/ranges.h"
+
+#include <string.h>
+
+static const double ROW_REFUSED = 2e-3, ROW_WARNED = 1e-10;
+
+static Status allocate(Instance *instance, int s, double n, double **nodes) {
+    instance->points[SHOCK + s] = n;
+    TRY(host_require(5 * n * n * sizeof(double), "a shock's transition matrix", instance->log));
+    NEW(&instance->arena, *nodes, n, instance->log);
+    NEW(&instance->arena, instance->chain[s].transition, n * n, instance->log);
+    return OK;
+}
+
+static bool columns_sum_to_one(int64_t n, const double *p) {
+    for (int64_t j = 0; j < n; j++) {
+        double sum = 0;
+        for (int64_t i = 0; i < n; i++)
+            sum += p[i * n + j];
+        if (!(fabs(sum - 1) <= ROW_REFUSED))
+            return false;
+    }
+    return true;
+}
+
+static bool row_is_probabilities(Instance *instance, const List *list, int64_t n, const double *p, int64_t i) {
+    const char *hint = "";
+    double sum = 0;
+    for (int64_t j = 0; j < n; j++) {
+        if (p[i * n + j] < 0) {
+            instance_error(instance, list->path,
+                           "row %lld, entry %lld (counting from 1) is %s: a probability cannot be negative",
+                           (long long)i + 1, (long long)j + 1, word_number(p[i * n + j]).s);
+            return false;
+        }
+        sum += p[i * n + j];
+    }
+    if (fabs(sum - 1) <= ROW_REFUSED * (1 + 1e-9))
+        return true;
+    if (list->count == n) {
+        instance_error(instance, list->path, "must sum to 1, but the sum is %.12g", sum);
+        return false;
+    }
+    if (columns_sum_to_one(n, p))
+        hint = "; the columns sum to 1, so transpose it: each row is today's state";
+    instance_error(instance, list->path, "row %lld (counting from 1) sums to %.12g, not 1%s", (long long)i + 1, sum,
+                   hint);
+    return false;
+}
+
+static bool read_probabilities(Instance *instance, const List *list, int64_t n, double *p) {
+    if (!range_read_list(instance, list, p))
+        return false;
+    int64_t rows = list->count / n, worst = 0, wrong = 0;
+    for (int64_t i = 0; i < rows && wrong < 5; i++)
+        wrong += !row_is_probabilities(instance, list, n, p, i);
+    double worst_sum = 1;
+    for (int64_t i = 0; i < rows && !wrong; i++) {
+        double sum = markov_normalise(n, p + i * n);
+        if (fabs(sum - 1) > fabs(worst_sum - 1))
+            worst = i, worst_sum = sum;
+    }
+    if (fabs(worst_sum - 1) > ROW_WARNED)
+        log_warning(instance->log, "%s: row %lld (counting from 1) sums to %.12g; rows were rescaled to sum to 1",
+                    list->path, (long long)worst + 1, worst_sum);
+    for (int64_t i = rows; i < n; i++)
+        memcpy(p + i * n, p, (size_t)n * sizeof *p);
+    return !wrong;
+}
+
+static Status build_explicit(Instance *instance, int s, double **nodes) {
+    const Shock *shock = &instance->model->shock[s];
+    int64_t n = shock->values.count;
+    TRY(allocate(instance, s, (double)n, nodes));
+    bool sound = range_read_list(instance, &shock->values, *nodes);
+    const List *list = shock->transition.count ? &shock->transition : &shock->weights;
+    sound &= n > 0 && (list->count == n || list->count == n * n) &&
+             read_probabilities(instance, list, n, instance->chain[s].transition);
+    return sound ? OK : BAD_INPUT;
+}
+
+static void warn_if_absorbing(Instance *instance, int s, int64_t n) {
+    const double *p = instance->chain[s].transition;
+    double least = 1;
+    for (int64_t i = 0; i < n; i++) {
+        double leave = 0;
+        for (int64_t j = 0; j < n; j++)
+            leave += j == i ? 0 : p[i * n + j];
+        least = fmin(least, leave);
+    }
+    if (n > 1 && least < 1e-4)
+        log_warning(instance->log,
+                    "shock %s: a node of Tauchen's chain all but absorbs (it is left with probability %.2g); "
+                    "use \"rouwenhorst\" or more nodes for so persistent a process",
+                    instance->model->shock[s].name, least);
+}
+
+static Status build_autoregression(Instance *instance, int s, double **nodes) {
+    const Shock *shock = &instance->model->shock[s];
+    bool has_sd = field_given(shock->sd), has_mean = field_given(shock->mean);
+    double n, rho, spread, centre, width;
+    bool sound = range_read(instance, shock->n, A_COUNT, &n);
+    sound &= range_read(instance, shock->rho, (Range){-1, 1, true, true, false}, &rho);
+    sound &= range_read(instance, has_sd ? shock->sd : shock->sigma, NOT_NEGATIVE, &spread);
+    sound &= range_read_or(instance, has_mean ? shock->mean : shock->mu, ANY_NUMBER, 0, &centre);
+    sound &= range_read_or(instance, shock->width, POSITIVE, 3, &width);
+    if (!sound)
+        return BAD_INPUT;
+    TRY(allocate(instance, s, n, nodes));
+    if (shock->process == PROCESS_TAUCHEN) {
+        markov_tauchen((int64_t)n, rho, width, *nodes, instance->chain[s].transition);
+        warn_if_absorbing(instance, s, (int64_t)n);
+    } else {
+        TRY(markov_rouwenhorst((int64_t)n, rho, *nodes, instance->chain[s].transition, instance->log));
+    }
+    double sd = has_sd ? spread : spread / sqrt(1 - rho * rho), mean = has_mean ? centre : centre / (1 - rho);
+    for (int64_t i = 0; i < (int64_t)n; i++)
+        (*nodes)[i] = mean + sd * (*nodes)[i];
+    return OK;
+}
+
+Status chain_build(Instance *instance, int s) {
+    const Shock *shock = &instance->model->shock[s];
+    if (instance->chain[s].tried || shock->process == PROCESS_BROKEN)
+        return instance->grid[SHOCK + s] ? OK : BAD_INPUT;
+    instance->chain[s].tried = true;
+    double *nodes = NULL;
+    TRY((shock->process == PROCESS_EXPLICIT ? build_explicit : build_autoregression)(instance, s, &nodes));
+    for (int64_t i = 0; i < (int64_t)instance->points[SHOCK + s]; i++) {
+        nodes[i] = shock->exponentiate ? exp(nodes[i]) : nodes[i];
+        if (!isfinite(nodes[i])) {
+            instance_error(instance, shock->name, "the shock's nodes overflow; lower its mean or its spread");
+            return BAD_INPUT;
+        }
+    }
+    instance->grid[SHOCK + s] = nodes;
+    return OK;
+}
+
+Status instance_stationary(Instance *instance, int shock, const double **stationary) {
+    Chain *chain = &instance->chain[shock];
+    int64_t n = (int64_t)instance->points[SHOCK + shock];
+    if (!chain->stationary) {
+        double *mass;
+        NEW(&instance->arena, mass, n, instance->log);
+        for (int64_t i = 0; i < n; i++)
+            mass[i] = 1 / (double)n;
+        TRY(markov_long_run(n, chain->transition, mass, instance->log));
+        chain->stationary = mass;
+    }
+    *stationary = chain->stationary;
+    return OK;
+}

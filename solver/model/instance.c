@@ -1,0 +1,260 @@
+#include "solver/model/instance.h"
+
+#include "solver/model/ranges.h"
+
+#include <string.h>
+
+enum { LONGEST_HORIZON = 1000000 };
+
+static Status shock_statistic(Instance *instance, const Node *node, double *value) {
+    TRY(chain_build(instance, node->index));
+    const double *nodes = instance->grid[SHOCK + node->index], *mass = NULL;
+    if (node->op == OP_SHOCK_MEAN)
+        TRY(instance_stationary(instance, node->index, &mass));
+    *value = mass ? 0 : nodes[0];
+    for (int64_t i = 0; i < (int64_t)instance->points[SHOCK + node->index]; i++)
+        *value = mass ? *value + mass[i] * nodes[i] : (node->op == OP_SHOCK_MIN ? fmin : fmax)(*value, nodes[i]);
+    return OK;
+}
+
+/* Evaluates node i from its operands. Shock statistics are left to the caller. */
+static void evaluate(Instance *instance, int i) {
+    const Model *model = instance->model;
+    const Node *node = &model->graph.node[i];
+    double operand[3] = {0}, *value = &instance->scalar[i];
+    for (int k = 0; k < 3 && node->operand[k] != NO_NODE; k++) {
+        operand[k] = instance->scalar[node->operand[k]];
+        instance->unusable[i] |= instance->unusable[node->operand[k]];
+    }
+    if (node->op == OP_NUMBER) {
+        *value = node->number;
+    } else if (node->op == OP_PARAMETER) {
+        *value = isnan(instance->override[node->index]) ? operand[0] : instance->override[node->index];
+    } else if (node->op == OP_PROFILE) {
+        const List *list = &model->parameter[node->index].profile;
+        int t = instance->period, entry = t < list->count && list->node ? list->node[t] : NO_NODE;
+        *value = t >= list->count ? NAN : entry == NO_NODE ? list->number[t] : instance->scalar[entry];
+        instance->unusable[i] |= entry != NO_NODE && instance->unusable[entry];
+    } else if (node->op == OP_PERIOD) {
+        *value = instance->period;
+    } else if (node->op == OP_AGGREGATE) {
+        *value = instance->mean[node->index];
+    } else {
+        *value = op_apply(node->op, operand[0], operand[1], operand[2]);
+    }
+}
+
+void instance_set_period(Instance *instance, int t) {
+    const Graph *graph = &instance->model->graph;
+    instance->period = t;
+    for (int i = 0; i < graph->count; i++)
+        if (graph->node[i].uses & (USES_PERIOD | USES_AGGREGATE) && !(graph->node[i].uses & USES_POINT))
+            evaluate(instance, i);
+}
+
+static void check_requirements(Instance *instance, int node) {
+    double ignored;
+    for (int r = 0; r < instance->model->requirements; r++) {
+        const Requirement *need = &instance->model->requirement[r];
+        Range range = {need->low, need->high, need->excludes_low, need->excludes_high, false};
+        if (field_given(need->field) && need->field.node == node)
+            range_read(instance, need->field, range, &ignored);
+    }
+}
+
+/* A parameter is checked as soon as it has a value, so that what follows from a bad one is not reported as well. */
+static Status evaluate_scalars(Instance *instance) {
+    const Model *model = instance->model;
+    for (int i = 0; i < model->graph.count; i++) {
+        const Node *node = &model->graph.node[i];
+        instance->scalar[i] = NAN;
+        instance->unusable[i] = node->uses & USES_BROKEN;
+        if (node->op >= OP_SHOCK_MIN && node->op <= OP_SHOCK_MEAN) {
+            Status status = shock_statistic(instance, node, &instance->scalar[i]);
+            if (status == MACHINE_FAULT)
+                return status;
+            instance->unusable[i] = status != OK;
+        } else if (!(node->uses & USES_POINT)) {
+            evaluate(instance, i);
+        }
+        double ignored;
+        check_requirements(instance, i);
+        if (node->op == OP_PARAMETER && !(node->uses & USES_PERIOD))
+            range_read(instance, model->parameter[node->index].field, (Range){-INFINITY, INFINITY, 0, 0, 0}, &ignored);
+    }
+    return OK;
+}
+
+static bool increases(Instance *instance, const char *path, const double *grid, int64_t n, const char *remedy) {
+    for (int64_t i = 1; i < n; i++)
+        if (!(grid[i] > grid[i - 1])) {
+            instance_error(instance, path,
+                           "must increase strictly, but at position %lld (counting from 1) %s follows %s%s",
+                           (long long)i + 1, word_number(grid[i]).s, word_number(grid[i - 1]).s, remedy);
+            return false;
+        }
+    return true;
+}
+
+static Status check_grid(Instance *instance, const Grid *grid, int variable) {
+    double low, high, curvature, start, *n = &instance->points[variable];
+    if (grid->values.path) {
+        double *values;
+        int64_t count = grid->values.count;
+        NEW(&instance->arena, values, count, instance->log);
+        if (!range_read_list(instance, &grid->values, values) ||
+            !increases(instance, grid->values.path, values, count, ""))
+            return BAD_INPUT;
+        instance->grid[variable] = values;
+        *n = (double)count, low = values[0], high = values[count - 1];
+    } else {
+        bool sound = range_read(instance, grid->min, ANY_NUMBER, &low);
+        sound &= range_read(instance, grid->max, ANY_NUMBER, &high);
+        bool counted = range_read(instance, grid->n, A_COUNT, n);
+        if (sound && !(high > low || (high == low && *n == 1))) {
+            instance_error(instance, grid->max.path, "must be above %s, but %s is not above %s", grid->min.path,
+                           word_number(high).s, word_number(low).s);
+            sound = false;
+        }
+        if (!range_read_or(instance, grid->curvature, POSITIVE, 1, &curvature) || !sound || !counted)
+            return BAD_INPUT;
+        high = *n == 1 ? low : high;
+    }
+    return range_read_or(instance, grid->initial, (Range){low, high, 0, 0, 0}, low, &start) ? OK : BAD_INPUT;
+}
+
+static bool check_periods(Instance *instance) {
+    const Model *model = instance->model;
+    double number, horizon, population = 0;
+    if (!field_given(model->horizon))
+        return range_read(instance, model->discount, (Range){0, 1, false, true, false}, &number);
+    if (!range_read(instance, model->horizon, (Range){1, LONGEST_HORIZON, false, false, true}, &horizon))
+        return false;
+    instance->horizon = (int)horizon;
+    bool sound = true;
+    for (int p = 0; p < model->parameters; p++) {
+        const List *profile = &model->parameter[p].profile;
+        if (profile->path && profile->count != instance->horizon) {
+            instance_error(instance, profile->path, "has %lld numbers, but needs one for each of the %d periods",
+                           (long long)profile->count, instance->horizon);
+            sound = false;
+        }
+    }
+    for (int t = instance->horizon - 1; t >= 0 && sound; t--) {
+        instance_set_period(instance, t);
+        for (int p = 0; p < model->parameters; p++)
+            sound &= range_read(instance, model->parameter[p].field, (Range){-INFINITY, INFINITY, 0, 0, 0}, &number);
+        sound &= range_read(instance, model->discount, NOT_NEGATIVE, &number);
+        sound &= range_read_or(instance, model->population, NOT_NEGATIVE, 1, &number);
+        population += number;
+    }
+    if (sound && population == 0)
+        instance_error(instance, model->population.path, "is 0 in every period");
+    return sound && population > 0;
+}
+
+static bool check_unknowns(Instance *instance) {
+    bool sound = true;
+    for (int u = 0; u < instance->model->unknowns; u++) {
+        const Unknown *unknown = &instance->model->unknown[u];
+        double low, high;
+        bool has_low = range_read(instance, unknown->min, ANY_NUMBER, &low);
+        sound &= range_read(instance, unknown->max, (Range){has_low ? low : -INFINITY, INFINITY, 1, 1, 0}, &high);
+        sound &= has_low;
+    }
+    return sound;
+}
+
+static Status allocate_scalars(Instance *instance, const double *override) {
+    const Model *model = instance->model;
+    NEW(&instance->arena, instance->override, model->parameters + 1, instance->log);
+    NEW(&instance->arena, instance->scalar, model->graph.count, instance->log);
+    NEW(&instance->arena, instance->unusable, model->graph.count, instance->log);
+    NEW(&instance->arena, instance->mean, model->aggregates, instance->log);
+    for (int p = 0; p <= model->parameters; p++)
+        instance->override[p] = override ? override[p] : NAN;
+    for (int a = 0; a < model->aggregates; a++)
+        instance->mean[a] = NAN;
+    return OK;
+}
+
+static Status worse(Status a, Status b) { return a > b ? a : b; }
+
+Status instance_check(Instance *instance, const Model *model, const double *override, Log *log) {
+    *instance = (Instance){.model = model, .log = log};
+    for (int v = 0; v < VARIABLES; v++)
+        instance->points[v] = 1;
+    int errors_before = log->error_count;
+    TRY(allocate_scalars(instance, override));
+    TRY(evaluate_scalars(instance));
+    Status status = OK;
+    for (int s = 0; s < model->shocks; s++)
+        status = worse(status, chain_build(instance, s));
+    for (int x = 0; x < model->states; x++) {
+        status = worse(status, check_grid(instance, &model->state[x], STATE + x));
+        instance->points[NEXT + x] = instance->points[STATE + x];
+    }
+    for (int h = 0; h < model->choices; h++)
+        status = worse(status, check_grid(instance, &model->choice[h], CHOICE + h));
+    bool sound = check_periods(instance);
+    sound &= check_unknowns(instance);
+    instance->tol = instance->override[model->parameters];
+    if (isnan(instance->tol))
+        sound &= range_read_or(instance, model->tol, POSITIVE, 1e-8, &instance->tol);
+    else if (!(instance->tol > 0))
+        instance_error(instance, "tol", "must be a real number above 0, but is %s", word_number(instance->tol).s);
+    return worse(status, sound && log->error_count == errors_before ? OK : BAD_INPUT);
+}
+
+static Status build_grid(Instance *instance, const Grid *grid, int variable) {
+    if (instance->grid[variable])
+        return OK;
+    int32_t n = instance->size[variable];
+    double low = instance->scalar[grid->min.node], width = instance->scalar[grid->max.node] - low;
+    double curvature = instance_value(instance, grid->curvature, 1), last = n > 1 ? n - 1 : 1, *points;
+    NEW(&instance->arena, points, n, instance->log);
+    for (int32_t i = 0; i < n; i++)
+        points[i] = i / last;
+    for (int32_t i = 0; i < n && curvature != 1; i++)
+        points[i] = pow(points[i], curvature);
+    for (int32_t i = 0; i < n; i++)
+        points[i] = low + width * points[i];
+    instance->grid[variable] = points;
+    const char *remedy = "; the points are closer than double precision can tell apart";
+    return increases(instance, grid->name, points, n, remedy) ? OK : BAD_INPUT;
+}
+
+double instance_points(const Instance *instance, Uses uses) {
+    double points = 1;
+    for (int v = 0; v < VARIABLES; v++)
+        points *= uses & USES(v) ? instance->points[v] : 1;
+    return points;
+}
+
+Status instance_build(Instance *instance) {
+    const Model *model = instance->model;
+    double actions = instance_points(instance, USES_ACTION), nodes = instance_points(instance, USES_AXES(SHOCK));
+    if (actions > INT32_MAX || nodes > INT32_MAX)
+        return FAIL(instance->log, BAD_INPUT, "%s: the model has %s %s; the limit is %s", model->source,
+                    word_count(fmax(actions, nodes)).s,
+                    actions > nodes ? "combinations of next states and choices" : "combinations of shocks",
+                    word_count(INT32_MAX).s);
+    for (int v = 0; v < VARIABLES; v++)
+        instance->size[v] = (int32_t)instance->points[v];
+    for (int x = 0; x < model->states; x++) {
+        TRY(build_grid(instance, &model->state[x], STATE + x));
+        instance->grid[NEXT + x] = instance->grid[STATE + x];
+    }
+    for (int h = 0; h < model->choices; h++)
+        TRY(build_grid(instance, &model->choice[h], CHOICE + h));
+    instance->nz = (int64_t)nodes;
+    instance->nx = (int64_t)instance_points(instance, USES_AXES(STATE));
+    instance->nh = (int64_t)instance_points(instance, USES_AXES(CHOICE));
+    instance->count = instance->nz * instance->nx;
+    return OK;
+}
+
+void instance_free(Instance *instance) {
+    arena_free(&instance->arena);
+    *instance = (Instance){0};
+}

@@ -1,0 +1,35 @@
+#include "solver/model/model.h"
+
+#include "solver/proof/form.h"
+
+#include <string.h>
+
+Status model_finish(Model *model, Log *log) {
+    NEW(&model->arena, model->form, model->states, log);
+    for (int axis = 0; axis < model->states; axis++)
+        TRY(form_find(model, axis, &model->form[axis], log));
+    return model->graph.failed ? OUT_OF_MEMORY(log) : OK;
+}
+
+void model_free(Model *model) {
+    graph_free(&model->graph);
+    arena_free(&model->arena);
+    *model = (Model){0};
+}
+
+int model_find_parameter(const Model *model, const char *name) {
+    for (int i = 0; i < model->parameters; i++)
+        if (!strcmp(model->parameter[i].name, name))
+            return i;
+    return -1;
+}
+
+bool model_has_variable(const Model *model, int variable) {
+    int count = variable < STATE ? model->shocks : variable < CHOICE ? model->states : model->choices;
+    return variable % MAX_AXES < count;
+}
+
+const char *model_variable_name(const Model *model, int variable) {
+    int i = variable % MAX_AXES;
+    return variable < STATE ? model->shock[i].name : variable < CHOICE ? model->state[i].name : model->choice[i].name;
+}

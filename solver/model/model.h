@@ -1,0 +1,98 @@
+/* A model as its file describes it: names resolved, every number still an expression of the parameters. It never
+ * changes once loaded, so threads share it. An Instance gives it numbers. */
+#ifndef BELLMAN_MODEL_H
+#define BELLMAN_MODEL_H
+
+#include "solver/base/arena.h"
+#include "solver/expr/graph.h"
+
+enum { MAX_UNKNOWNS = 4 };
+
+/* One expression of the file. `path` is how messages name it ("shocks.z.rho"), and is NULL if the key is absent. */
+typedef struct {
+    int node;
+    const char *path;
+} Field;
+
+/* A list of numbers, or a matrix by rows. Literals stay out of the graph, as a matrix may hold millions. */
+typedef struct {
+    int64_t count;
+    double *number;
+    int *node; /* NULL if all are literals; otherwise NO_NODE at each literal */
+    const char *path;
+} List;
+
+typedef struct {
+    const char *name, *description; /* description may be NULL */
+    Field field;                    /* its OP_PARAMETER node */
+    List profile;                   /* one number a period; its nodes come before the OP_PROFILE that reads it */
+} Parameter;
+
+typedef enum { PROCESS_BROKEN, PROCESS_ROUWENHORST, PROCESS_TAUCHEN, PROCESS_EXPLICIT } Process;
+
+typedef struct {
+    const char *name, *description;
+    Process process;
+    Field n, rho, sigma, sd, mu, mean, width; /* one of sigma and sd; at most one of mu and mean */
+    bool exponentiate;
+    List values, transition, weights; /* PROCESS_EXPLICIT: n values, and n x n probabilities or n weights */
+} Shock;
+
+/* A state or a choice: `values`, or else min, max, n and perhaps curvature. */
+typedef struct {
+    const char *name, *description;
+    Field min, max, n, curvature;
+    List values;
+    Field initial; /* states only */
+} Grid;
+
+/* A definition or an aggregate. */
+typedef struct {
+    const char *name, *description;
+    Field field;
+} Formula;
+
+typedef struct {
+    int parameter;
+    Field min, max, zero;
+} Unknown;
+
+/* A range that a kind of file imposes on a number, beyond what every model needs. */
+typedef struct {
+    Field field;
+    double low, high;
+    bool excludes_low, excludes_high;
+} Requirement;
+
+typedef struct {
+    Arena arena;
+    Graph graph;
+    const char *source; /* the file's name, for messages */
+    const char *name, *description;
+    int parameters, shocks, states, choices, definitions, aggregates, unknowns, requirements;
+    Parameter *parameter;
+    Shock shock[MAX_AXES];
+    Grid state[MAX_AXES], choice[MAX_AXES];
+    Formula *definition, *aggregate;
+    Unknown unknown[MAX_UNKNOWNS];
+    Requirement *requirement;
+    Field feasible, reward, discount, horizon, terminal, population, tol;
+    bool distribution; /* whether to compute it */
+    struct Form *form; /* one a state; set by model_finish */
+} Model;
+
+/* Call once a model has loaded without mistakes. */
+Status model_finish(Model *model, Log *log);
+void model_free(Model *model);
+
+int model_find_parameter(const Model *model, const char *name); /* -1 if there is none */
+bool model_has_variable(const Model *model, int variable);
+/* A next state has its state's name. */
+const char *model_variable_name(const Model *model, int variable);
+
+static inline bool field_given(Field field) { return field.path; }
+static inline Uses field_uses(const Model *model, Field field) {
+    return field_given(field) ? model->graph.node[field.node].uses : 0;
+}
+
+#endif
