@@ -4,11 +4,14 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-static Status damaged(const Reader *reader, const char *name) {
+enum { PICK_BYTES = 4096 }; /* how much HDF5 reads around each scattered item */
+
+Status reader_damaged(const Reader *reader, const char *name) {
     return FAIL(reader->log, BAD_INPUT, "%s: the file is damaged: cannot read %s", reader->path, name);
 }
 
@@ -108,25 +111,26 @@ static herr_t list_column(hid_t group, const char *name, const H5L_info_t *link,
 static Status list_columns(Reader *reader) {
     H5G_info_t root;
     if (H5Gget_info(reader->file, &root) < 0 || root.nlinks > 1 << 24)
-        return damaged(reader, "its list of datasets");
+        return reader_damaged(reader, "its list of datasets");
     NEW(&reader->arena, reader->columns, root.nlinks, reader->log);
     if (H5Literate(reader->file, H5_INDEX_CRT_ORDER, H5_ITER_INC, NULL, list_column, reader) < 0) {
         reader->count = 0; /* a copy made by h5repack or the like may have lost the order */
         if (H5Literate(reader->file, H5_INDEX_NAME, H5_ITER_INC, NULL, list_column, reader) < 0)
-            return damaged(reader, "its list of datasets");
+            return reader_damaged(reader, "its list of datasets");
     }
     for (const Column *column = reader->columns; column < reader->columns + reader->count; column++)
         for (int d = 0; d < column->rank; d++) {
             const Column *scale = reader_find(reader, column->axis[d]);
             if (!scale || !column_is_scale(scale) || scale->shape[0] != column->shape[d])
-                return damaged(reader, column->name);
+                return reader_damaged(reader, column->name);
         }
     return OK;
 }
 
 static Status open_file(Reader *reader) {
     hid_t access = h5_file_access();
-    reader->file = access < 0 ? access : H5Fopen(reader->path, H5F_ACC_RDONLY, access);
+    if (access >= 0 && H5Pset_sieve_buf_size(access, PICK_BYTES) >= 0)
+        reader->file = H5Fopen(reader->path, H5F_ACC_RDONLY, access);
     if (!h5_close(access) || reader->file < 0)
         return FAIL(reader->log, BAD_INPUT, "%s: the file is truncated or damaged", reader->path);
     TRY(read_heading(reader));
@@ -181,7 +185,7 @@ Status reader_get(Reader *reader, const Column *column, int64_t first, int64_t c
                  h5_transfer(dataset, column, first, count, type, data, false);
     sound &= h5_close(dataset);
     h5_leave(visit);
-    return sound ? OK : damaged(reader, column->name);
+    return sound ? OK : reader_damaged(reader, column->name);
 }
 
 Status reader_get_texts(Reader *reader, const Column *column, int64_t first, int64_t count, Arena *arena,
@@ -198,6 +202,35 @@ Status reader_get_texts(Reader *reader, const Column *column, int64_t first, int
     }
     h5_leave(visit);
     return copied ? OK : OUT_OF_MEMORY(reader->log);
+}
+
+static bool read_points(hid_t dataset, const hsize_t *coordinates, hsize_t count, double *numbers) {
+    hid_t space = H5Dget_space(dataset), memory = H5Screate_simple(1, &count, NULL);
+    bool sound = H5Sselect_elements(space, H5S_SELECT_SET, count, coordinates) >= 0 &&
+                 H5Dread(dataset, H5T_NATIVE_DOUBLE, memory, space, H5P_DEFAULT, numbers) >= 0;
+    sound &= h5_close(memory);
+    return h5_close(space) && sound;
+}
+
+Status reader_pick(Reader *reader, const Column *column, const int64_t *positions, int count, double *numbers) {
+    if (count < 1)
+        return OK;
+    for (int i = 0; i < count; i++)
+        if (!column->rank || positions[i] < 0 || positions[i] >= column_items(column))
+            return reader_damaged(reader, column->name);
+    hsize_t *coordinates = calloc((size_t)count, (size_t)column->rank * sizeof *coordinates);
+    if (!coordinates)
+        return OUT_OF_MEMORY(reader->log);
+    for (int64_t i = 0; i < count; i++)
+        for (int64_t d = column->rank - 1, rest = positions[i]; d >= 0; rest /= column->shape[d--])
+            coordinates[i * column->rank + d] = (hsize_t)(rest % column->shape[d]);
+    H5Visit visit = h5_enter();
+    hid_t dataset = H5Dopen2(reader->file, column->name, H5P_DEFAULT);
+    bool sound = dataset >= 0 && read_points(dataset, coordinates, (hsize_t)count, numbers);
+    sound &= h5_close(dataset);
+    h5_leave(visit);
+    free(coordinates);
+    return sound ? OK : reader_damaged(reader, column->name);
 }
 
 Status reader_number(Reader *reader, const char *name, double *number) {

@@ -24,11 +24,14 @@ void reader_close(Reader *reader);
 const Column *reader_find(const Reader *reader, const char *name); /* or NULL */
 Status reader_need(Reader *reader, const char *name, const Column **column);
 Status reader_need_kind(Reader *reader, const char *kind);
+Status reader_damaged(const Reader *reader, const char *name); /* logs that the named dataset makes no sense */
 
 /* `count` items from position `first` in C order, converted to `type`. Texts are copied into `texts`. */
 Status reader_get(Reader *reader, const Column *column, int64_t first, int64_t count, Type type, void *data);
 Status reader_get_texts(Reader *reader, const Column *column, int64_t first, int64_t count, Arena *arena,
                         const char **texts);
+/* The numbers at scattered positions in C order. Sampling a huge dataset this way reads little of it. */
+Status reader_pick(Reader *reader, const Column *column, const int64_t *positions, int count, double *numbers);
 
 /* The one item of the named dataset. The text lasts as long as the reader. */
 Status reader_number(Reader *reader, const char *name, double *number);
