@@ -4,7 +4,7 @@
 
 #include "solver/base/log.h"
 
-/* No line is wider than `width` columns. Without `unicode` the plots are drawn in ASCII. */
+/* No line is wider than `width` columns, or than 20 if that is more. Without `unicode` the plots are drawn in ASCII. */
 Status show_result(const char *path, int width, bool colour, bool unicode, Text *out, Log *log);
 
 #endif

@@ -1,0 +1,147 @@
+/* The tables of a sweep. */
+#include "output/view/runs.h"
+#include "output/view/sample.h"
+#include "output/view/words.h"
+
+enum { MOST_LISTED = 30, MOST_FAILURES = 10, LISTED_OUTCOMES = 6 };
+
+typedef struct {
+    int64_t count, first[MOST_FAILURES];
+} Failures;
+
+static Status find_failures(Reader *reader, const Runs *runs, Failures *failures) {
+    double status[SLAB];
+    *failures = (Failures){0};
+    for (int64_t done = 0; done < runs->count; done += SLAB) {
+        int length = at_most(runs->count - done, SLAB);
+        TRY(reader_get(reader, runs->status, done, length, TYPE_F64, status));
+        for (int i = 0; i < length; i++)
+            if (status[i] != 0 && failures->count++ < MOST_FAILURES)
+                failures->first[failures->count - 1] = done + i;
+    }
+    return OK;
+}
+
+static Status add_item(Digest *digest, const Runs *runs, Table *table, const Column *column, int64_t run) {
+    double number;
+    TRY(runs_values(digest, runs, column, &run, 1, &number));
+    table_number(table, number, 6);
+    return OK;
+}
+
+static Table *begin_list(Digest *digest, const Runs *runs, const char *title) {
+    Table *table = digest_table(digest, title, "run");
+    for (int v = 0; v < runs->varied_count; v++)
+        table_column(table, runs->varied[v].name);
+    return table;
+}
+
+static Status begin_row(Digest *digest, const Runs *runs, Table *table, int64_t run) {
+    const Column *numbers;
+    TRY(reader_need(&digest->reader, "run", &numbers));
+    TRY(add_item(digest, runs, table, numbers, run));
+    for (int v = 0; v < runs->varied_count; v++)
+        TRY(add_item(digest, runs, table, runs->varied[v].column, run));
+    return OK;
+}
+
+static Status list_failures(Digest *digest, const Runs *runs, const Failures *failures) {
+    const Column *messages = reader_find(&digest->reader, "info_message");
+    Table *table =
+        begin_list(digest, runs, failures->count > MOST_FAILURES ? "The first runs that failed" : "Failed runs");
+    table_column(table, "status");
+    table_column(table, "message");
+    for (int f = 0; f < at_most(failures->count, MOST_FAILURES); f++) {
+        const char *message = "";
+        TRY(begin_row(digest, runs, table, failures->first[f]));
+        TRY(add_item(digest, runs, table, runs->status, failures->first[f]));
+        if (messages)
+            TRY(reader_get_texts(&digest->reader, messages, failures->first[f], 1, &digest->arena, &message));
+        table_text(table, "%s", message);
+    }
+    return OK;
+}
+
+static Status list_runs(Digest *digest, const Runs *runs) {
+    Table *table = begin_list(digest, runs, "Runs");
+    int outcomes = at_most(runs->outcome_count, LISTED_OUTCOMES);
+    for (int o = 0; o < outcomes; o++)
+        table_column(table, outcome_name(runs->outcome[o]));
+    for (int64_t run = 0; run < runs->count; run++) {
+        TRY(begin_row(digest, runs, table, run));
+        for (int o = 0; o < outcomes; o++)
+            TRY(add_item(digest, runs, table, runs->outcome[o], run));
+    }
+    return OK;
+}
+
+static Status add_spread(Digest *digest, Table *table, const char *name, const Column *column) {
+    Spread spread;
+    TRY(sample_spread(&digest->reader, column, 0, column_items(column), &spread));
+    table_text(table, "%s", name);
+    table_number(table, spread.low, 6);
+    table_number(table, spread.mean, 6);
+    table_number(table, spread.high, 6);
+    table_text(table, "%s", column->description ? column->description : "");
+    return OK;
+}
+
+static Status describe_spreads(Digest *digest, const Runs *runs) {
+    Table *table = digest_table(digest, "Varied", "name|lowest|mean|highest|");
+    for (int v = 0; v < runs->varied_count; v++)
+        TRY(add_spread(digest, table, runs->varied[v].name, runs->varied[v].column));
+    table = digest_table(digest, "Results", "name|lowest|mean|highest|");
+    for (int o = 0; o < runs->outcome_count; o++)
+        TRY(add_spread(digest, table, outcome_name(runs->outcome[o]), runs->outcome[o]));
+    const Column *bounds = reader_find(&digest->reader, "error_bound");
+    return bounds ? add_spread(digest, table, "error bound", bounds) : OK;
+}
+
+static Status describe_fixed(Digest *digest) {
+    Reader *reader = &digest->reader;
+    Table *table = digest_table(digest, "Parameters common to all runs", "name|value|");
+    for (const Column *column = reader->columns; column < reader->columns + reader->count; column++) {
+        if (column->role != ROLE_PARAMETER || column->rank > 1)
+            continue;
+        Spread spread;
+        TRY(sample_spread(reader, column, 0, column_items(column), &spread));
+        if (spread.low != spread.high)
+            continue;
+        table_text(table, "%s", column->name);
+        table_number(table, spread.low, 8);
+        table_text(table, "%s", column->description ? column->description : "");
+    }
+    return OK;
+}
+
+static void describe_extent(Digest *digest, const Runs *runs, int64_t failed) {
+    Word count = word_count((double)runs->count);
+    const char *noun = runs->count == 1 ? "run" : "runs";
+    digest->sound = !failed;
+    digest->verdict = failed ? digest_words(digest, "A sweep of %s %s, of which %s failed.", count.s, noun,
+                                            word_count((double)failed).s)
+                             : digest_words(digest, "A sweep of %s %s, all solved.", count.s, noun);
+    Table *table = digest_table(digest, "Sweep", NULL);
+    double whole = digest_number(digest, "info_runs");
+    table_text(table, "runs");
+    if (whole > (double)runs->count)
+        table_text(table, "%s of %s (shard %g/%g)", count.s, word_count(whole).s, digest_number(digest, "info_shard"),
+                   digest_number(digest, "info_shards"));
+    else
+        table_text(table, "%s", count.s);
+    describe_origin(digest, table);
+}
+
+Status describe_sweep(Digest *digest) {
+    Runs runs;
+    Failures failures;
+    TRY(runs_read(digest, &runs));
+    TRY(find_failures(&digest->reader, &runs, &failures));
+    describe_extent(digest, &runs, failures.count);
+    TRY(describe_fixed(digest));
+    TRY(describe_spreads(digest, &runs));
+    if (runs.count <= MOST_LISTED)
+        TRY(list_runs(digest, &runs));
+    TRY(list_failures(digest, &runs, &failures));
+    return plot_sweep(digest, &runs);
+}
