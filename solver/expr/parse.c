@@ -1,0 +1,241 @@
+/* Precedence climbing. It recurses only as the text nests, so a long sum costs no stack. */
+#include "solver/expr/parse.h"
+
+#include "solver/expr/spelling.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_MISTAKES = 8, SHOWN_EACH_SIDE = 50 };
+enum { BINDS_OR = 1, BINDS_AND, BINDS_NOT, BINDS_COMPARISON, BINDS_SUM, BINDS_PRODUCT, BINDS_SIGN, BINDS_POWER };
+
+typedef struct {
+    const char *text;
+    const Scope *scope;
+    Log *log;
+    Token token;
+    Text cause;
+    int depth, mistakes;
+    bool stopped, failed;
+} Parser;
+
+typedef struct {
+    const char *name;
+    Op op;
+    int least, most;
+} Function;
+
+static const Function FUNCTIONS[] = {
+    {"if", OP_IF, 3, 3},     {"min", OP_MIN, 2, INT_MAX}, {"max", OP_MAX, 2, INT_MAX}, {"abs", OP_ABS, 1, 1},
+    {"exp", OP_EXP, 1, 1},   {"log", OP_LOG, 1, 1},       {"sqrt", OP_SQRT, 1, 1},     {"floor", OP_FLOOR, 1, 1},
+    {"crra", OP_CRRA, 2, 2}, {"E", OP_EXPECT, 1, 1},      {NULL, OP_BROKEN, 0, 0},
+};
+
+/* Shows the text around `at` with a caret under it, and returns the column of `at`. */
+static long long point_at(const char *text, const char *at, Text *shown) {
+    long long before = 0, column = 0;
+    for (const char *c = text; c < at; c += character_at(c).bytes)
+        before++;
+    bool cut = before > SHOWN_EACH_SIDE;
+    text_printf(shown, "\n    %s", cut ? "..." : "");
+    for (; *text && column < before + SHOWN_EACH_SIDE; text += character_at(text).bytes, column++)
+        if (column >= before - SHOWN_EACH_SIDE)
+            text_printf(shown, "%s", excerpt(text, 1).s);
+    text_printf(shown, "%s\n    %*s^", *text ? "..." : "", cut ? SHOWN_EACH_SIDE + 3 : (int)before, "");
+    return before + 1;
+}
+
+/* Logs `cause`, and goes on to look for other mistakes. */
+static int complain(Parser *parser, const char *at) {
+    if (!parser->stopped) {
+        Text shown = {0};
+        long long column = point_at(parser->text, at, &shown);
+        log_error(parser->log, "%s: column %lld: %s%s", parser->scope->where, column, text_string(&parser->cause),
+                  text_string(&shown));
+        parser->failed |= shown.failed || parser->cause.failed;
+        parser->stopped = ++parser->mistakes == MOST_MISTAKES;
+        text_free(&shown);
+    }
+    text_truncate(&parser->cause, 0);
+    return graph_leaf(parser->scope->graph, OP_BROKEN, 0);
+}
+
+#define COMPLAIN(parser, at, ...) (text_printf(&(parser)->cause, __VA_ARGS__), complain(parser, at))
+
+/* After a mistake of syntax, the rest of the text means nothing. */
+static int stop(Parser *parser, int broken) {
+    parser->stopped = true;
+    parser->token.kind = TOKEN_END;
+    return broken;
+}
+
+static Token advance(Parser *parser) {
+    Token taken = parser->token;
+    parser->token = token_at(parser->stopped ? "" : taken.end);
+    return taken;
+}
+
+static const char *hint_for(const Token *token, bool after_operand) {
+    switch (*token->text) {
+    case '=': return "; write == to compare, and <= or >= in that order";
+    case '&': return "; write \"and\" or &&";
+    case '|': return "; write \"or\" or ||, and abs(x) for an absolute value";
+    case '[':
+    case '{': return "; only round brackets group";
+    case '\'': return "; one prime may stand, straight after a state's name";
+    case '%': return "; write a percentage as a fraction, such as 0.05";
+    case ',':
+        return after_operand && is_digit(token->text[1]) ? "; write numbers with a decimal point and no commas" : "";
+    default: break;
+    }
+    bool starts_operand = token->kind >= TOKEN_NUMBER && token->kind <= TOKEN_OPEN && token->kind != TOKEN_OPERATOR;
+    return after_operand && starts_operand ? "; write * to multiply" : character_hint(character_at(token->text).code);
+}
+
+static int unexpected(Parser *parser, const char *wanted, bool after_operand) {
+    const Token *token = &parser->token;
+    if (token->kind == TOKEN_END)
+        return stop(parser, COMPLAIN(parser, token->text, "expected %s, but the expression ends", wanted));
+    return stop(parser, COMPLAIN(parser, token->text, "expected %s, but found \"%s\"%s", wanted,
+                                 excerpt(token->text, token->length).s, hint_for(token, after_operand)));
+}
+
+static int expression(Parser *parser, int loosest);
+
+static int nested(Parser *parser, int loosest) {
+    if (parser->depth == DEEPEST_NESTING)
+        return stop(parser,
+                    COMPLAIN(parser, parser->token.text,
+                             "nested more than %d levels deep; name a part of it in \"define\"", DEEPEST_NESTING));
+    parser->depth++;
+    int node = expression(parser, loosest);
+    parser->depth--;
+    return node;
+}
+
+static int close_bracket(Parser *parser, int node) {
+    if (parser->token.kind != TOKEN_CLOSE)
+        return unexpected(parser, "an operator or \")\"", true);
+    advance(parser);
+    return node;
+}
+
+static const Function *find_function(Parser *parser, const Token *name) {
+    Nearest nearest = {.text = name->text, .length = name->length};
+    const Function *function = FUNCTIONS;
+    for (; function->name; function++)
+        if (spells(name->text, name->length, function->name) && (function->op != OP_EXPECT || *name->text == 'E'))
+            return function;
+    for (const Function *other = FUNCTIONS; other->name; other++)
+        nearest_offer(&nearest, other->name);
+    nearest.best = spells(name->text, name->length, "ln") ? "log" : nearest.best;
+    COMPLAIN(parser, name->text, "unknown function \"%s\"%s", excerpt(name->text, name->length).s,
+             nearest.best ? nearest_suggestion(&nearest).s
+                          : "; write * to multiply, or use if, min, max, abs, exp, log, sqrt, floor, crra or E");
+    return function;
+}
+
+static int call(Parser *parser) {
+    Graph *graph = parser->scope->graph;
+    Token name = advance(parser);
+    const Function *function = find_function(parser, &name);
+    int argument[3] = {NO_NODE, NO_NODE, NO_NODE}, count = 0;
+    if (function->op == OP_EXPECT && parser->scope->no_expectation)
+        COMPLAIN(parser, name.text, "E(...) cannot stand here: %s", parser->scope->no_expectation);
+    for (bool more = parser->token.kind != TOKEN_CLOSE; more; count++) {
+        if (count >= 2 && function->most == INT_MAX)
+            argument[0] = graph_apply(graph, function->op, argument[0], argument[1], NO_NODE);
+        argument[count < 2 ? count : function->most == INT_MAX ? 1 : 2] = nested(parser, BINDS_OR);
+        more = parser->token.kind == TOKEN_COMMA;
+        if (more)
+            advance(parser);
+    }
+    close_bracket(parser, NO_NODE);
+    if (!function->name)
+        return graph_leaf(graph, OP_BROKEN, 0);
+    if (count < function->least || count > function->most)
+        return COMPLAIN(parser, name.text, "%s takes %d%s argument%s, but has %d", function->name, function->least,
+                        function->most == INT_MAX ? " or more" : "", function->least > 1 ? "s" : "", count);
+    return graph_apply(graph, function->op, argument[0], argument[1], argument[2]);
+}
+
+static int literal(Parser *parser) {
+    Token token = advance(parser);
+    /* strtod would read on through "0x10". */
+    double number = token.length == 1 ? *token.text - '0' : strtod(token.text, NULL);
+    if (isinf(number))
+        return COMPLAIN(parser, token.text, "%s is too large for a double; write inf if infinity is meant",
+                        excerpt(token.text, token.length).s);
+    return graph_number(parser->scope->graph, number);
+}
+
+static int prefixed(Parser *parser) {
+    Graph *graph = parser->scope->graph;
+    Op op = advance(parser).op;
+    int node = nested(parser, op == OP_NOT ? BINDS_NOT : BINDS_SIGN);
+    if (op == OP_ADD || graph->failed)
+        return node;
+    if (op == OP_SUB && graph->node[node].op == OP_NUMBER)
+        return graph_number(graph, -graph->node[node].number);
+    return graph_apply(graph, op == OP_NOT ? OP_NOT : OP_NEG, node, NO_NODE, NO_NODE);
+}
+
+static int operand(Parser *parser) {
+    Token token = parser->token;
+    if (token.kind == TOKEN_NUMBER)
+        return literal(parser);
+    if (token.kind == TOKEN_CALL)
+        return call(parser);
+    if (token.kind == TOKEN_OPERATOR && (token.op == OP_ADD || token.op == OP_SUB || token.op == OP_NOT))
+        return prefixed(parser);
+    if (token.kind != TOKEN_OPEN && token.kind != TOKEN_NAME)
+        return unexpected(parser, "a number, a name or \"(\"", false);
+    advance(parser);
+    if (token.kind == TOKEN_OPEN)
+        return close_bracket(parser, nested(parser, BINDS_OR));
+    int node = parser->scope->resolve(parser->scope->context, &token, &parser->cause);
+    return node == NO_NODE ? complain(parser, token.text) : node;
+}
+
+/* 0 for anything but an infix operator. */
+static int binding(const Token *token) {
+    switch (token->kind == TOKEN_OPERATOR ? token->op : OP_BROKEN) {
+    case OP_OR: return BINDS_OR;
+    case OP_AND: return BINDS_AND;
+    case OP_ADD:
+    case OP_SUB: return BINDS_SUM;
+    case OP_MUL:
+    case OP_DIV: return BINDS_PRODUCT;
+    case OP_POW: return BINDS_POWER;
+    default: return token->kind == TOKEN_OPERATOR && op_is_comparison(token->op) ? BINDS_COMPARISON : 0;
+    }
+}
+
+static int expression(Parser *parser, int loosest) {
+    int left = operand(parser);
+    for (int binds; (binds = binding(&parser->token)) >= loosest;) {
+        Op op = advance(parser).op;
+        int right = op == OP_POW ? nested(parser, binds) : expression(parser, binds + 1);
+        left = graph_apply(parser->scope->graph, op, left, right, NO_NODE);
+        if (binds == BINDS_COMPARISON && binding(&parser->token) == BINDS_COMPARISON)
+            return stop(parser,
+                        COMPLAIN(parser, parser->token.text, "comparisons cannot be chained; write a < b and b < c"));
+    }
+    return left;
+}
+
+Status parse_expression(const char *text, const Scope *scope, int *node, Log *log) {
+    Parser parser = {.text = text, .scope = scope, .log = log, .token = token_at(text)};
+    *node = expression(&parser, BINDS_OR);
+    if (parser.token.kind == TOKEN_CLOSE)
+        COMPLAIN(&parser, parser.token.text, "this \")\" closes no \"(\"");
+    else if (parser.token.kind != TOKEN_END)
+        unexpected(&parser, "an operator", true);
+    text_free(&parser.cause);
+    if (parser.mistakes)
+        *node = graph_leaf(scope->graph, OP_BROKEN, 0);
+    if (parser.failed || scope->graph->failed)
+        return OUT_OF_MEMORY(log);
+    return parser.mistakes ? BAD_INPUT : OK;
+}

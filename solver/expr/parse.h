@@ -1,0 +1,23 @@
+/* From the text of an expression to nodes of a graph. */
+#ifndef BELLMAN_PARSE_H
+#define BELLMAN_PARSE_H
+
+#include "solver/base/log.h"
+#include "solver/expr/token.h"
+
+enum { DEEPEST_NESTING = 200 };
+
+/* What names mean where an expression stands. */
+typedef struct {
+    Graph *graph;
+    /* The node for a TOKEN_NAME, or NO_NODE with the reason in `cause`. */
+    int (*resolve)(void *context, const Token *name, Text *cause);
+    void *context;
+    const char *no_expectation; /* why E(...) may not stand here; NULL if it may */
+    const char *where;          /* starts each message: "FILE: key.path" */
+} Scope;
+
+/* Each mistake is logged with its column and a caret, and `node` is then OP_BROKEN. */
+Status parse_expression(const char *text, const Scope *scope, int *node, Log *log);
+
+#endif
