@@ -1,0 +1,10 @@
+find_path(CJSON_INCLUDE_DIR cjson/cJSON.h)
+find_library(CJSON_LIBRARY cjson)
+if(NOT CJSON_INCLUDE_DIR OR NOT CJSON_LIBRARY)
+  message(FATAL_ERROR "cJSON was not found. Install libcjson-dev (Debian, Ubuntu) or cjson (conda-forge).")
+endif()
+
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+target_sources(bellman_core PRIVATE ${sources})
+target_include_directories(bellman_core SYSTEM PUBLIC ${CJSON_INCLUDE_DIR})
+target_link_libraries(bellman_core PUBLIC ${CJSON_LIBRARY})

@@ -1,0 +1,126 @@
+/* One shock, state or choice of a model file. */
+#include "config/loader.h"
+
+#include <string.h>
+#include <strings.h>
+
+/* `keys` ends with NULL. */
+static void refuse_keys(Loader *loader, const cJSON *object, const char *path, const char *const *keys,
+                        const char *rival) {
+    for (; *keys; keys++)
+        if (json_keyword(object, *keys))
+            loader_mistake(loader, loader_path(loader, path, *keys), "cannot stand beside \"%s\"; keep one of them",
+                           rival);
+}
+
+static void check_rivals(Loader *loader, const cJSON *object, const char *path, const char *one, const char *other,
+                         bool required) {
+    if (json_keyword(object, one))
+        refuse_keys(loader, object, path, (const char *[]){other, NULL}, one);
+    else if (required && !json_keyword(object, other))
+        loader_mistake(loader, path, "needs \"%s\" or \"%s\"", one, other);
+}
+
+static void read_required(Loader *loader, const cJSON *object, const char *path, const char *key, Field *field) {
+    if (require_key(loader, object, path, key))
+        read_field_key(loader, object, path, key, PLACE_FIXED, field);
+}
+
+static bool read_switch(Loader *loader, const cJSON *object, const char *path, const char *key) {
+    const cJSON *item = json_keyword(object, key);
+    if (!item)
+        return false;
+    path = loader_path(loader, path, key);
+    item = unwrap(loader, item, path, NULL);
+    const char *word = item && cJSON_IsString(item) ? item->valuestring : "";
+    bool on = cJSON_IsTrue(item) || !strcasecmp(word, "true");
+    if (item && !on && !cJSON_IsFalse(item) && strcasecmp(word, "false") != 0)
+        loader_mistype(loader, (Location){.path = path}, item, "true or false");
+    return on;
+}
+
+static Process read_process(Loader *loader, const cJSON *object, const char *path) {
+    if (!json_keyword(object, "process"))
+        loader_mistake(loader, path, "needs \"process\" (\"rouwenhorst\" or \"tauchen\"), or else \"values\"");
+    const char *name = read_text_key(loader, object, path, "process");
+    if (!name)
+        return PROCESS_BROKEN;
+    if (!strcasecmp(name, "rouwenhorst"))
+        return PROCESS_ROUWENHORST;
+    if (!strcasecmp(name, "tauchen"))
+        return PROCESS_TAUCHEN;
+    Nearest nearest = {.text = name, .length = strlen(name)};
+    nearest_offer(&nearest, "rouwenhorst");
+    nearest_offer(&nearest, "tauchen");
+    loader_mistake(loader, loader_path(loader, path, "process"), "unknown process \"%s\"%s", excerpt_string(name).s,
+                   nearest.best ? nearest_suggestion(&nearest).s : "; write \"rouwenhorst\" or \"tauchen\"");
+    return PROCESS_BROKEN;
+}
+
+static void read_autoregression(Loader *loader, const cJSON *object, const char *path, Shock *shock) {
+    shock->process = read_process(loader, object, path);
+    refuse_keys(loader, object, path, (const char *[]){"transition", "weights", NULL}, "process");
+    read_required(loader, object, path, "n", &shock->n);
+    read_required(loader, object, path, "rho", &shock->rho);
+    check_rivals(loader, object, path, "sigma", "sd", true);
+    check_rivals(loader, object, path, "mu", "mean", false);
+    read_field_key(loader, object, path, "sigma", PLACE_FIXED, &shock->sigma);
+    read_field_key(loader, object, path, "sd", PLACE_FIXED, &shock->sd);
+    read_field_key(loader, object, path, "mu", PLACE_FIXED, &shock->mu);
+    read_field_key(loader, object, path, "mean", PLACE_FIXED, &shock->mean);
+    read_field_key(loader, object, path, "width", PLACE_FIXED, &shock->width);
+    if (shock->process == PROCESS_ROUWENHORST && field_given(shock->width))
+        log_warning(loader->log, "%s: %s: has no effect on Rouwenhorst's method", loader->model->source,
+                    shock->width.path);
+    if (shock->process == PROCESS_BROKEN) /* the ranges of its numbers are the same for either process */
+        shock->process = PROCESS_ROUWENHORST;
+}
+
+static void read_explicit(Loader *loader, const cJSON *object, const char *path, Shock *shock) {
+    static const char *const others[] = {"process", "n", "rho", "sigma", "sd", "mu", "mean", "width", NULL};
+    if (require_key(loader, object, path, "values"))
+        refuse_keys(loader, object, path, others, "values");
+    check_rivals(loader, object, path, "transition", "weights", true);
+    read_list_key(loader, object, path, "values", &shock->values);
+    read_list_key(loader, object, path, "weights", &shock->weights);
+    int64_t n = shock->values.count, weights = shock->weights.count;
+    if (!n)
+        return;
+    read_matrix_key(loader, object, path, "transition", n, &shock->transition);
+    if (weights && weights != n)
+        loader_mistake(loader, shock->weights.path, "has %lld entries, but needs %lld: one for each of the values",
+                       (long long)weights, (long long)n);
+    if (shock->transition.count || weights == n)
+        shock->process = PROCESS_EXPLICIT;
+}
+
+void read_shock(Loader *loader, const cJSON *item, const char *path, Shock *shock) {
+    if (!check_object(loader, item, path, SHOCK_KEYS))
+        return;
+    shock->description = read_text_key(loader, item, path, "description");
+    shock->exponentiate = read_switch(loader, item, path, "exp");
+    bool has_probabilities = json_keyword(item, "transition") || json_keyword(item, "weights");
+    if (json_keyword(item, "values") || (has_probabilities && !json_keyword(item, "process")))
+        read_explicit(loader, item, path, shock);
+    else
+        read_autoregression(loader, item, path, shock);
+}
+
+void read_grid(Loader *loader, const cJSON *item, const char *path, Grid *grid) {
+    if (!cJSON_IsObject(item)) {
+        loader_mistype(loader, (Location){.path = path}, item,
+                       "an object with \"min\", \"max\" and \"n\", or with \"values\"");
+        return;
+    }
+    check_object(loader, item, path, GRID_KEYS);
+    grid->description = read_text_key(loader, item, path, "description");
+    if (json_keyword(item, "values")) {
+        refuse_keys(loader, item, path, (const char *[]){"min", "max", "n", "curvature", NULL}, "values");
+        read_list_key(loader, item, path, "values", &grid->values);
+        return;
+    }
+    read_required(loader, item, path, "min", &grid->min);
+    read_required(loader, item, path, "max", &grid->max);
+    read_required(loader, item, path, "n", &grid->n);
+    read_field_key(loader, item, path, "curvature", PLACE_FIXED, &grid->curvature);
+}

@@ -1,0 +1,84 @@
+#include "config/document.h"
+#include "config/loader.h"
+#include "config/source.h"
+#include "solver/model/instance.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static Status parse(Config **config, const Text *text, const char *source, Log *log) {
+    cJSON *root;
+    TRY(json_parse(text_string(text), source, &root, log));
+    size_t bytes = strlen(source) + 1;
+    *config = malloc(sizeof **config + bytes);
+    if (!*config) {
+        cJSON_Delete(root);
+        return OUT_OF_MEMORY(log);
+    }
+    (*config)->root = root;
+    memcpy((*config)->source, source, bytes);
+    return OK;
+}
+
+Status config_read_file(Config **config, const char *path, Log *log) {
+    Text text = {0};
+    *config = NULL;
+    Status status = source_read(path, &text, log);
+    if (status == OK)
+        status = parse(config, &text, path, log);
+    text_free(&text);
+    return status;
+}
+
+Status config_read_text(Config **config, const char *bytes, size_t length, const char *source, Log *log) {
+    Text text = {0};
+    *config = NULL;
+    Status status = source_decode(bytes, length, source, &text, log);
+    if (status == OK)
+        status = parse(config, &text, source, log);
+    text_free(&text);
+    return status;
+}
+
+void config_free(Config *config) {
+    if (config)
+        cJSON_Delete(config->root);
+    free(config);
+}
+
+static Status check_numbers(const Model *model, Log *log) {
+    Text warnings = log->warnings;
+    log->warnings = (Text){0};
+    Instance instance;
+    Status status = instance_check(&instance, model, NULL, log);
+    instance_free(&instance);
+    text_free(&log->warnings);
+    log->warnings = warnings;
+    return status;
+}
+
+static Status load(Loader *loader, const Config *config, bool check_ranges) {
+    Model *model = loader->model;
+    model->source = loader_copy(loader, config->source);
+    model->name = read_text_key(loader, config->root, "", "name");
+    model->description = read_text_key(loader, config->root, "", "description");
+    TRY((is_growth_file(config->root) ? read_growth_file : read_model_file)(loader, config->root));
+    Status status = check_ranges || loader->mistaken ? check_numbers(model, loader->log) : OK;
+    if (loader_failed(loader))
+        return OUT_OF_MEMORY(loader->log);
+    TRY(status);
+    return loader->mistaken ? BAD_INPUT : model_finish(model, loader->log);
+}
+
+Status config_model(const Config *config, bool distribution, bool check_ranges, Model *model, Log *log) {
+    *model = (Model){.distribution = distribution};
+    Loader loader = {.model = model, .log = log};
+    Status status = load(&loader, config, check_ranges);
+    loader_free(&loader);
+    return status;
+}
+
+Status config_print(const Config *config, Text *json, Log *log) {
+    json_print(config->root, json);
+    return json->failed ? OUT_OF_MEMORY(log) : OK;
+}

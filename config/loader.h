@@ -1,0 +1,102 @@
+/* A model in the making. The file's structure is read first, with each expression set aside; loader_link then parses
+ * them in the order of their needs. Reading goes on past a mistake, so that all are reported together. */
+#ifndef BELLMAN_LOADER_H
+#define BELLMAN_LOADER_H
+
+#include "config/keys.h"
+#include "config/names.h"
+#include "solver/expr/spelling.h"
+#include "solver/expr/token.h"
+#include "solver/model/model.h"
+
+/* Where an expression stands, which decides what it may depend on. */
+typedef enum { PLACE_FIXED, PLACE_BY_PERIOD, PLACE_TERMINAL, PLACE_OBJECTIVE, PLACE_OUTCOME, PLACE_ZERO } Place;
+
+/* An entry of a list has a column, and one of a matrix also a row. Both count from 1. */
+typedef struct {
+    const char *path;
+    int row, column;
+} Location;
+
+typedef struct {
+    const char *text; /* NULL once parsed */
+    Location location;
+    Place place;
+    int *node;
+} Pending;
+
+/* KIND_BROKEN is a name whose mistake has been reported. */
+typedef enum { KIND_PARAMETER, KIND_SHOCK, KIND_STATE, KIND_CHOICE, KIND_DEFINITION, KIND_AGGREGATE, KIND_BROKEN } Kind;
+
+typedef struct {
+    const char *name, *path;
+    Kind kind;
+    int index;       /* among its kind */
+    int first, last; /* its own expressions are pending[first] to pending[last - 1] */
+    int depth;       /* its place on the linker's stack, counting from 1; 0 when it is not there */
+    bool linked, in_cycle;
+} Symbol;
+
+typedef struct {
+    Model *model;
+    Log *log;
+    Names names;
+    Text symbols, pending; /* growing arrays of Symbol and Pending */
+    bool has_horizon;
+    bool mistaken;
+    bool failed; /* memory ran out; reading goes on harmlessly until loader_failed is next asked */
+} Loader;
+
+static inline Symbol *loader_symbol(const Loader *loader, int i) { return (Symbol *)loader->symbols.data + i; }
+static inline int loader_symbols(const Loader *loader) { return (int)(loader->symbols.length / sizeof(Symbol)); }
+static inline Pending *loader_pending(const Loader *loader, int i) { return (Pending *)loader->pending.data + i; }
+static inline int loader_pendings(const Loader *loader) { return (int)(loader->pending.length / sizeof(Pending)); }
+
+/* loader.c: messages and objects. The path of the file itself is "". */
+bool loader_failed(const Loader *loader);
+void loader_free(Loader *loader);
+void loader_mistake(Loader *loader, const char *path, const char *format, ...) PRINTF_LIKE(3, 4);
+void loader_mistype(Loader *loader, Location location, const cJSON *item, const char *wanted);
+/* Whether a message would still be shown, and so is worth a search for the nearest name. */
+bool loader_is_heard(const Loader *loader);
+void location_print(Location location, Text *text);
+const char *loader_copy(Loader *loader, const char *text);
+const char *loader_path(Loader *loader, const char *parent, const char *key);
+int loader_broken(Loader *loader);
+/* Reports unknown and repeated keys. False if `item` is no object. */
+bool check_object(Loader *loader, const cJSON *item, const char *path, const char *const *keys);
+bool require_key(Loader *loader, const cJSON *object, const char *path, const char *key);
+
+/* values.c. What a wrapper holds, or the item itself; NULL after a mistake. `description` may be NULL. */
+const cJSON *unwrap(Loader *loader, const cJSON *item, const char *path, const char **description);
+void defer_expression(Loader *loader, const char *text, Location location, Place place, int *node);
+/* These two take an unwrapped item. */
+void read_scalar(Loader *loader, const cJSON *item, Location location, Place place, int *node);
+void read_list(Loader *loader, const cJSON *item, const char *path, Place place, List *list);
+/* These read one key of `object`, and do nothing if it is absent. */
+const char *read_text_key(Loader *loader, const cJSON *object, const char *path, const char *key);
+void read_field_key(Loader *loader, const cJSON *object, const char *path, const char *key, Place place, Field *field);
+void read_list_key(Loader *loader, const cJSON *object, const char *path, const char *key, List *list);
+void read_matrix_key(Loader *loader, const cJSON *object, const char *path, const char *key, int64_t n, List *list);
+
+/* symbols.c. A symbol owns the expressions set aside since `first`. */
+void declare(Loader *loader, const char *name, const char *path, Kind kind, int index, int first);
+Symbol *find_symbol(const Loader *loader, const char *text, size_t length);
+/* Offers the names whose kind is a bit of `kinds`. */
+void offer_symbols(const Loader *loader, unsigned kinds, Nearest *nearest);
+const char *kind_name(Kind kind);
+void check_datasets(Loader *loader);
+
+/* axes.c */
+void read_shock(Loader *loader, const cJSON *item, const char *path, Shock *shock);
+void read_grid(Loader *loader, const cJSON *item, const char *path, Grid *grid);
+
+/* model_file.c and growth_file.c */
+Status read_model_file(Loader *loader, const cJSON *root);
+Status read_growth_file(Loader *loader, const cJSON *root);
+
+/* link.c and resolve.c */
+Status loader_link(Loader *loader);
+Status parse_pending(Loader *loader, Pending *pending);
+
+#endif

@@ -1,0 +1,220 @@
+/* The sections of a model file. */
+#include "config/loader.h"
+
+#include <string.h>
+
+/* The first member of a section, which is an object of names. */
+static const cJSON *section(Loader *loader, const cJSON *root, const char *key) {
+    const cJSON *item = json_keyword(root, key);
+    if (item && cJSON_IsObject(item))
+        return item->child;
+    if (item)
+        loader_mistype(loader, (Location){.path = key}, item, "an object of names, {\"name\": ...}");
+    return NULL;
+}
+
+static int members(const cJSON *item) {
+    int count = 0;
+    for (; item; item = item->next)
+        count++;
+    return count;
+}
+
+static void read_parameter(Loader *loader, const cJSON *item, Parameter *parameter) {
+    Field *field = &parameter->field;
+    const cJSON *value = unwrap(loader, item, field->path, &parameter->description);
+    if (!cJSON_IsArray(value)) {
+        read_scalar(loader, value, (Location){.path = field->path}, PLACE_BY_PERIOD, &field->node);
+        return;
+    }
+    if (loader->has_horizon)
+        read_list(loader, value, field->path, PLACE_BY_PERIOD, &parameter->profile);
+    else
+        loader_mistake(loader, field->path, "a list gives one number a period, so it needs a \"horizon\"");
+    if (!parameter->profile.count) {
+        parameter->profile = (List){0};
+        field->node = loader_broken(loader);
+    }
+}
+
+static Status read_parameters(Loader *loader, const cJSON *root) {
+    Model *model = loader->model;
+    const cJSON *item = section(loader, root, "parameters");
+    NEW(&model->arena, model->parameter, members(item), loader->log);
+    for (; item; item = item->next) {
+        int first = loader_pendings(loader);
+        Parameter *parameter = &model->parameter[model->parameters];
+        parameter->name = loader_copy(loader, item->string);
+        parameter->field.path = loader_path(loader, "parameters", item->string);
+        read_parameter(loader, item, parameter);
+        declare(loader, parameter->name, parameter->field.path, KIND_PARAMETER, model->parameters++, first);
+    }
+    return OK;
+}
+
+static void read_axes(Loader *loader, const cJSON *root, const char *key, Kind kind, int *count) {
+    Model *model = loader->model;
+    const cJSON *item = section(loader, root, key);
+    if (members(item) > MAX_AXES)
+        loader_mistake(loader, key, "has %d entries; the limit is %d", members(item), MAX_AXES);
+    for (; item; item = item->next) {
+        int first = loader_pendings(loader), i = *count;
+        const char *name = loader_copy(loader, item->string), *path = loader_path(loader, key, item->string);
+        if (i == MAX_AXES) {
+            declare(loader, name, path, KIND_BROKEN, 0, first);
+            continue;
+        }
+        if (kind == KIND_SHOCK) {
+            model->shock[i].name = name;
+            read_shock(loader, item, path, &model->shock[i]);
+        } else {
+            Grid *grid = kind == KIND_STATE ? &model->state[i] : &model->choice[i];
+            grid->name = name;
+            read_grid(loader, item, path, grid);
+        }
+        declare(loader, name, path, kind, (*count)++, first);
+    }
+}
+
+static Status read_formulas(Loader *loader, const cJSON *root, const char *key, Kind kind, Formula **formulas,
+                            int *count) {
+    const cJSON *item = section(loader, root, key);
+    NEW(&loader->model->arena, *formulas, members(item), loader->log);
+    for (; item; item = item->next) {
+        int first = loader_pendings(loader);
+        Formula *formula = &(*formulas)[*count];
+        const char *path = formula->field.path = loader_path(loader, key, item->string);
+        formula->name = loader_copy(loader, item->string);
+        read_scalar(loader, unwrap(loader, item, path, &formula->description), (Location){.path = path}, PLACE_OUTCOME,
+                    &formula->field.node);
+        declare(loader, formula->name, path, kind, (*count)++, first);
+    }
+    return OK;
+}
+
+/* The index of the parameter or state that a key names, or -1. */
+static int find_owner(Loader *loader, const char *name, const char *path, Kind kind) {
+    Nearest nearest = {.text = name, .length = strlen(name)};
+    const Symbol *symbol = find_symbol(loader, name, nearest.length);
+    if (symbol && symbol->kind == kind)
+        return symbol->index;
+    if (symbol && symbol->kind != KIND_BROKEN) {
+        loader_mistake(loader, path, "must name %s, but names %s", kind_name(kind), kind_name(symbol->kind));
+    } else if (!symbol) {
+        offer_symbols(loader, 1U << kind, &nearest);
+        loader_mistake(loader, path, "must name %s, but there is none of this name%s", kind_name(kind),
+                       nearest_suggestion(&nearest).s);
+    }
+    return -1;
+}
+
+static void read_initial(Loader *loader, const cJSON *root) {
+    Model *model = loader->model;
+    for (const cJSON *item = section(loader, root, "initial"); item; item = item->next) {
+        const char *path = loader_path(loader, "initial", item->string);
+        int x = find_owner(loader, item->string, path, KIND_STATE);
+        if (x >= 0 && field_given(model->state[x].initial)) {
+            loader_mistake(loader, path, "duplicate key; keep one");
+        } else if (x >= 0) {
+            model->state[x].initial.path = path;
+            read_scalar(loader, unwrap(loader, item, path, NULL), (Location){.path = path}, PLACE_FIXED,
+                        &model->state[x].initial.node);
+        }
+    }
+    for (int x = 0; x < model->states && model->distribution; x++)
+        if (!field_given(model->state[x].initial))
+            loader_mistake(loader, loader_path(loader, "initial", model->state[x].name),
+                           "required, but missing: with a horizon, the distribution needs each state's value at t = 0");
+}
+
+static void read_unknown(Loader *loader, const cJSON *item, const char *path, int parameter) {
+    Model *model = loader->model;
+    for (int u = 0; u < model->unknowns; u++)
+        if (model->unknown[u].parameter == parameter) {
+            loader_mistake(loader, path, "duplicate key; keep one");
+            return;
+        }
+    Unknown *unknown = &model->unknown[model->unknowns++];
+    unknown->parameter = parameter;
+    if (!check_object(loader, item, path, UNKNOWN_KEYS))
+        return;
+    read_text_key(loader, item, path, "description");
+    if (require_key(loader, item, path, "min"))
+        read_field_key(loader, item, path, "min", PLACE_FIXED, &unknown->min);
+    if (require_key(loader, item, path, "max"))
+        read_field_key(loader, item, path, "max", PLACE_FIXED, &unknown->max);
+    if (require_key(loader, item, path, "zero"))
+        read_field_key(loader, item, path, "zero", PLACE_ZERO, &unknown->zero);
+}
+
+static void read_equilibrium(Loader *loader, const cJSON *root) {
+    const cJSON *item = section(loader, root, "equilibrium");
+    if (members(item) > MAX_UNKNOWNS)
+        loader_mistake(loader, "equilibrium", "has %d unknowns; the limit is %d", members(item), MAX_UNKNOWNS);
+    for (; item && loader->model->unknowns < MAX_UNKNOWNS; item = item->next) {
+        const char *path = loader_path(loader, "equilibrium", item->string);
+        int parameter = find_owner(loader, item->string, path, KIND_PARAMETER);
+        if (parameter >= 0)
+            read_unknown(loader, item, path, parameter);
+    }
+}
+
+static void read_periods(Loader *loader, const cJSON *root) {
+    static const char *const keys[] = {"terminal", "initial", "population"};
+    Model *model = loader->model;
+    if (loader->has_horizon) {
+        read_field_key(loader, root, "", "horizon", PLACE_FIXED, &model->horizon);
+        read_field_key(loader, root, "", "terminal", PLACE_TERMINAL, &model->terminal);
+        read_field_key(loader, root, "", "population", PLACE_BY_PERIOD, &model->population);
+        read_initial(loader, root);
+        return;
+    }
+    for (size_t k = 0; k < sizeof keys / sizeof *keys; k++)
+        if (json_keyword(root, keys[k]))
+            loader_mistake(loader, keys[k], "needs a \"horizon\"");
+}
+
+static void read_objective(Loader *loader, const cJSON *root) {
+    Model *model = loader->model;
+    const cJSON *feasible = json_keyword(root, "feasible");
+    if (!cJSON_IsTrue(feasible) && !cJSON_IsTrue(json_keyword(feasible, "value"))) /* true is the default */
+        read_field_key(loader, root, "", "feasible", PLACE_OBJECTIVE, &model->feasible);
+    if (require_key(loader, root, "", "reward"))
+        read_field_key(loader, root, "", "reward", PLACE_OBJECTIVE, &model->reward);
+    if (require_key(loader, root, "", "discount"))
+        read_field_key(loader, root, "", "discount", PLACE_BY_PERIOD, &model->discount);
+}
+
+static void check_unknowns(Loader *loader) {
+    const Model *model = loader->model;
+    for (int u = 0; u < model->unknowns; u++) {
+        const Parameter *parameter = &model->parameter[model->unknown[u].parameter];
+        if (field_uses(model, parameter->field) & USES_PERIOD)
+            loader_mistake(loader, loader_path(loader, "equilibrium", parameter->name),
+                           "an unknown is one number, but this parameter varies by period");
+    }
+}
+
+Status read_model_file(Loader *loader, const cJSON *root) {
+    Model *model = loader->model;
+    const cJSON *states = json_keyword(root, "states");
+    loader->has_horizon = json_keyword(root, "horizon");
+    model->distribution |= json_keyword(root, "aggregates") != NULL;
+    check_object(loader, root, "", MODEL_KEYS);
+    if (require_key(loader, root, "", "states") && cJSON_IsObject(states) && !states->child)
+        loader_mistake(loader, "states", "is empty, but a model needs at least one state");
+    TRY(read_parameters(loader, root));
+    read_axes(loader, root, "shocks", KIND_SHOCK, &model->shocks);
+    read_axes(loader, root, "states", KIND_STATE, &model->states);
+    read_axes(loader, root, "choices", KIND_CHOICE, &model->choices);
+    TRY(read_formulas(loader, root, "define", KIND_DEFINITION, &model->definition, &model->definitions));
+    TRY(read_formulas(loader, root, "aggregates", KIND_AGGREGATE, &model->aggregate, &model->aggregates));
+    read_objective(loader, root);
+    read_periods(loader, root);
+    read_equilibrium(loader, root);
+    read_field_key(loader, root, "", "tol", PLACE_FIXED, &model->tol);
+    check_datasets(loader);
+    TRY(loader_link(loader));
+    check_unknowns(loader);
+    return OK;
+}

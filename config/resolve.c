@@ -1,0 +1,130 @@
+/* What a name in an expression stands for, and whether it may stand there. */
+#include "config/loader.h"
+#include "solver/expr/parse.h"
+
+static const struct {
+    Uses allowed;
+    const char *rule;
+} PLACES[] = {
+    [PLACE_FIXED] = {0, "this may use only parameters that are the same in every period"},
+    [PLACE_BY_PERIOD] = {USES_PERIOD, "this may use only parameters"},
+    [PLACE_TERMINAL] = {USES_TODAY,
+                        "this may use only states, shocks and parameters that are the same in every period"},
+    [PLACE_OBJECTIVE] = {USES_TODAY | USES_ACTION | USES_PERIOD,
+                         "the reward and the feasible set cannot depend on the optimal policy"},
+    [PLACE_OUTCOME] = {USES_POINT | USES_PERIOD, "only an equilibrium condition may use an aggregate"},
+    [PLACE_ZERO] = {USES_AGGREGATE, "this may use only aggregates and parameters that are the same in every period"},
+};
+
+typedef struct {
+    Loader *loader;
+    Place place;
+} Context;
+
+static Excerpt as_written(const Token *name) { return excerpt(name->text, (size_t)(name->end - name->text)); }
+
+static int refuse_suffix(const Symbol *symbol, const Token *name, Text *cause) {
+    Excerpt shown = excerpt(name->text, name->length);
+    if (name->suffix == SUFFIX_PRIME)
+        text_printf(cause, "only a state has a next value, and \"%s\" is %s", shown.s, kind_name(symbol->kind));
+    else if (symbol->kind == KIND_SHOCK)
+        text_printf(cause, "unknown name \"%s\"; a shock has .min, .max and .mean", as_written(name).s);
+    else
+        text_printf(cause, "only a shock has .min, .max and .mean, and \"%s\" is %s", shown.s, kind_name(symbol->kind));
+    return NO_NODE;
+}
+
+/* A symbol that is needed but not yet linked is on a cycle, which has been reported. */
+static int symbol_node(Loader *loader, const Symbol *symbol, const Token *name, Text *cause) {
+    Model *model = loader->model;
+    Graph *graph = &model->graph;
+    int i = symbol->index;
+    if (symbol->kind == KIND_STATE && name->suffix == SUFFIX_PRIME)
+        return graph_leaf(graph, OP_VARIABLE, NEXT + i);
+    if (symbol->kind == KIND_SHOCK && name->suffix >= SUFFIX_MIN && name->suffix <= SUFFIX_MEAN) {
+        Op op = name->suffix == SUFFIX_MIN ? OP_SHOCK_MIN : name->suffix == SUFFIX_MAX ? OP_SHOCK_MAX : OP_SHOCK_MEAN;
+        return symbol->linked ? graph_leaf(graph, op, i) : loader_broken(loader);
+    }
+    if (name->suffix != SUFFIX_NONE && symbol->kind != KIND_BROKEN)
+        return refuse_suffix(symbol, name, cause);
+    switch (symbol->kind) {
+    case KIND_PARAMETER: return symbol->linked ? model->parameter[i].field.node : loader_broken(loader);
+    case KIND_DEFINITION: return symbol->linked ? model->definition[i].field.node : loader_broken(loader);
+    case KIND_SHOCK: return graph_leaf(graph, OP_VARIABLE, SHOCK + i);
+    case KIND_STATE: return graph_leaf(graph, OP_VARIABLE, STATE + i);
+    case KIND_CHOICE: return graph_leaf(graph, OP_VARIABLE, CHOICE + i);
+    case KIND_AGGREGATE: return graph_leaf(graph, OP_AGGREGATE, i);
+    default: return loader_broken(loader);
+    }
+}
+
+/* Pi is 3.14 only where it cannot be a slip for the file's own pi. */
+static bool is_constant(const Loader *loader, const Token *name, const char *constant) {
+    return name->suffix == SUFFIX_NONE && spells(name->text, name->length, constant) &&
+           !find_symbol(loader, constant, name->length);
+}
+
+static int builtin_node(Loader *loader, const Token *name, Text *cause) {
+    Graph *graph = &loader->model->graph;
+    bool is_period = name->end == name->text + 1 && *name->text == 't';
+    if (is_period && loader->has_horizon)
+        return graph_leaf(graph, OP_PERIOD, 0);
+    if (is_constant(loader, name, "inf"))
+        return graph_number(graph, INFINITY);
+    if (is_constant(loader, name, "pi"))
+        return graph_number(graph, M_PI);
+    Nearest nearest = {.text = name->text, .length = name->length};
+    offer_symbols(loader, ~0U, &nearest);
+    if (loader->has_horizon)
+        nearest_offer(&nearest, "t");
+    text_printf(cause, "unknown name \"%s\"%s", excerpt(name->text, name->length).s, nearest_suggestion(&nearest).s);
+    if (is_period && !nearest.best)
+        text_printf(cause, "; t counts the periods only with a \"horizon\"");
+    return NO_NODE;
+}
+
+static void describe_use(const Model *model, const Symbol *symbol, Uses uses, Text *cause) {
+    static const char *const roles[] = {"shock", "state", "next state", "choice"};
+    int variable = __builtin_ctzll(uses);
+    if (symbol && symbol->kind != KIND_PARAMETER && symbol->kind != KIND_DEFINITION)
+        text_printf(cause, "is %s", variable / MAX_AXES == NEXT / MAX_AXES ? "a next state" : kind_name(symbol->kind));
+    else if (variable < VARIABLES)
+        text_printf(cause, "depends on the %s %s%s", roles[variable / MAX_AXES],
+                    excerpt_string(model_variable_name(model, variable)).s,
+                    variable / MAX_AXES == NEXT / MAX_AXES ? "'" : "");
+    else
+        text_printf(cause, "%s", uses & USES_PERIOD ? "varies by period" : "uses E(...)");
+}
+
+static int resolve(void *opaque, const Token *name, Text *cause) {
+    const Context *context = opaque;
+    Loader *loader = context->loader;
+    const Graph *graph = &loader->model->graph;
+    const Symbol *symbol = find_symbol(loader, name->text, name->length);
+    int node = symbol ? symbol_node(loader, symbol, name, cause) : builtin_node(loader, name, cause);
+    if (node == NO_NODE || graph->failed)
+        return node;
+    Uses forbidden = graph->node[node].uses & ~(PLACES[context->place].allowed | USES_BROKEN);
+    if (!forbidden)
+        return node;
+    text_printf(cause, "\"%s\" ", as_written(name).s);
+    describe_use(loader->model, symbol, forbidden, cause);
+    text_printf(cause, ", but %s", PLACES[context->place].rule);
+    return NO_NODE;
+}
+
+Status parse_pending(Loader *loader, Pending *pending) {
+    Context context = {loader, pending->place};
+    Text where = {0};
+    text_printf(&where, "%s: ", loader->model->source);
+    location_print(pending->location, &where);
+    bool may_expect = PLACES[pending->place].allowed & USES_EXPECTATION;
+    Scope scope = {&loader->model->graph, resolve, &context, may_expect ? NULL : PLACES[pending->place].rule,
+                   text_string(&where)};
+    Status status =
+        where.failed ? OUT_OF_MEMORY(loader->log) : parse_expression(pending->text, &scope, pending->node, loader->log);
+    text_free(&where);
+    pending->text = NULL;
+    loader->mistaken |= status == BAD_INPUT;
+    return status == BAD_INPUT ? OK : status;
+}

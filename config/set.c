@@ -1,0 +1,112 @@
+/* Overrides are written into the parsed file, so that printing it gives the model that was solved. */
+#include "config/document.h"
+#include "config/keys.h"
+#include "config/number.h"
+#include "solver/expr/parse.h"
+#include "solver/expr/spelling.h"
+
+#include <string.h>
+
+/* Where an override goes. `item` is NULL if the file leaves the key out. */
+typedef struct {
+    cJSON *parent, *item;
+    const char *key;
+} Target;
+
+static Status refuse_name(const Config *config, Span name, Log *log) {
+    Nearest nearest = {.text = name.text, .length = name.length};
+    const cJSON *parameters = json_keyword(config->root, "parameters");
+    if (is_growth_file(config->root))
+        for (int p = 0; p < GROWTH_PARAMETERS; p++)
+            nearest_offer(&nearest, GROWTH_KEYS[p]);
+    else if (cJSON_IsObject(parameters))
+        for (const cJSON *item = parameters->child; item; item = item->next)
+            nearest_offer(&nearest, item->string);
+    nearest_offer(&nearest, "tol");
+    return FAIL(log, BAD_INPUT, "%s: cannot set \"%s\": there is no such parameter%s", config->source,
+                excerpt(name.text, name.length).s, nearest_suggestion(&nearest).s);
+}
+
+static Status find_target(const Config *config, Span name, Target *target, Log *log) {
+    bool growth = is_growth_file(config->root);
+    cJSON *parameters = growth ? NULL : json_keyword(config->root, "parameters");
+    for (cJSON *item = parameters && cJSON_IsObject(parameters) ? parameters->child : NULL; item; item = item->next)
+        if (!strncmp(item->string, name.text, name.length) && !item->string[name.length]) {
+            *target = (Target){parameters, item, item->string};
+            if (strcmp(item->string, "tol") != 0)
+                return OK;
+            return FAIL(log, BAD_INPUT,
+                        "%s: cannot set \"tol\": it is ambiguous, being both a parameter and the solver's tolerance; "
+                        "rename the parameter",
+                        config->source);
+        }
+    const char *key = spells(name.text, name.length, "tol") ? "tol" : NULL;
+    for (int p = 0; growth && p < GROWTH_PARAMETERS; p++)
+        key = spells(name.text, name.length, GROWTH_KEYS[p]) ? GROWTH_KEYS[p] : key;
+    if (!key)
+        return refuse_name(config, name, log);
+    *target = (Target){config->root, json_keyword(config->root, key), key};
+    return OK;
+}
+
+static int any_name(void *graph, const Token *name, Text *cause) {
+    (void)name, (void)cause;
+    return graph_number(graph, 0);
+}
+
+/* Names are looked up with the rest of the file. A mistake of syntax is clearer if reported now. */
+static Status new_expression(Span text, const char *where, Arena *arena, cJSON **value, Log *log) {
+    Graph graph = {0};
+    Scope scope = {&graph, any_name, &graph, "this may use only parameters", where};
+    const char *copy = arena_copy(arena, text.text, text.length);
+    int node;
+    Status status = copy ? parse_expression(copy, &scope, &node, log) : OUT_OF_MEMORY(log);
+    graph_free(&graph);
+    *value = status == OK ? cJSON_CreateString(copy) : NULL;
+    return status;
+}
+
+static Status new_value(const Config *config, const char *key, Span text, Arena *arena, cJSON **value, Log *log) {
+    const char *where = arena_printf(arena, "%s: setting %s", config->source, excerpt_string(key).s);
+    if (!where)
+        return OUT_OF_MEMORY(log);
+    Typed typed = number_read(text);
+    Excerpt shown = excerpt(text.text, text.length);
+    if (!text.length)
+        return FAIL(log, BAD_INPUT, "%s: the value %s", where, typed.flaw);
+    if (typed.flaw)
+        return new_expression(text, where, arena, value, log);
+    if (typed.mark == ',' && typed.may_group)
+        return FAIL(log, BAD_INPUT, "%s: %s is ambiguous; write it with a decimal point, or without the comma", where,
+                    shown.s);
+    if (typed.mark == ',') /* it may have been meant as a list */
+        log_warning(log, "%s: %s is read as the one number %s", where, shown.s, word_number(typed.value).s);
+    *value = cJSON_CreateNumber(typed.value);
+    return OK;
+}
+
+/* Takes `value` over. A wrapper keeps its description. */
+static Status store(Target target, cJSON *value, Log *log) {
+    cJSON *wrapped = json_keyword(target.item, "value");
+    if (wrapped)
+        target = (Target){target.item, wrapped, "value"};
+    if (value && target.item) {
+        value->string = target.item->string;
+        target.item->string = NULL;
+        cJSON_ReplaceItemViaPointer(target.parent, target.item, value);
+    } else if (!value || !cJSON_AddItemToObject(target.parent, target.key, value)) {
+        cJSON_Delete(value);
+        return OUT_OF_MEMORY(log);
+    }
+    return OK;
+}
+
+Status config_set(Config *config, const char *name, const char *value, Log *log) {
+    Target target = {0};
+    TRY(find_target(config, span_trim((Span){name, strlen(name)}), &target, log));
+    Arena arena = {0};
+    cJSON *item = NULL;
+    Status status = new_value(config, target.key, span_trim((Span){value, strlen(value)}), &arena, &item, log);
+    arena_free(&arena);
+    return status == OK ? store(target, item, log) : status;
+}
