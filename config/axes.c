@@ -1,5 +1,6 @@
 /* One shock, state or choice of a model file. */
 #include "config/loader.h"
+#include "config/number.h"
 
 #include <string.h>
 #include <strings.h>
@@ -39,22 +40,29 @@ static bool read_switch(Loader *loader, const cJSON *object, const char *path, c
     return on;
 }
 
+/* After a mistake it gives Rouwenhorst's, so that the ranges of the shock's numbers are still checked. */
 static Process read_process(Loader *loader, const cJSON *object, const char *path) {
-    if (!json_keyword(object, "process"))
-        loader_mistake(loader, path, "needs \"process\" (\"rouwenhorst\" or \"tauchen\"), or else \"values\"");
-    const char *name = read_text_key(loader, object, path, "process");
-    if (!name)
-        return PROCESS_BROKEN;
-    if (!strcasecmp(name, "rouwenhorst"))
-        return PROCESS_ROUWENHORST;
-    if (!strcasecmp(name, "tauchen"))
+    const char *choices = "\"rouwenhorst\" or \"tauchen\"";
+    const cJSON *item = json_keyword(object, "process");
+    if (!item)
+        loader_mistake(loader, path, "needs \"process\" (%s), or else \"values\"", choices);
+    path = loader_path(loader, path, "process");
+    item = unwrap(loader, item, path, NULL);
+    const char *text = item && cJSON_IsString(item) ? item->valuestring : "";
+    Span name = span_trim((Span){text, strlen(text)});
+    if (spells(name.text, name.length, "tauchen"))
         return PROCESS_TAUCHEN;
-    Nearest nearest = {.text = name, .length = strlen(name)};
+    if (!item || spells(name.text, name.length, "rouwenhorst"))
+        return PROCESS_ROUWENHORST;
+    Nearest nearest = {.text = name.text, .length = name.length};
     nearest_offer(&nearest, "rouwenhorst");
     nearest_offer(&nearest, "tauchen");
-    loader_mistake(loader, loader_path(loader, path, "process"), "unknown process \"%s\"%s", excerpt_string(name).s,
-                   nearest.best ? nearest_suggestion(&nearest).s : "; write \"rouwenhorst\" or \"tauchen\"");
-    return PROCESS_BROKEN;
+    if (nearest.best)
+        loader_mistake(loader, path, "unknown process \"%s\"%s", excerpt_string(text).s,
+                       nearest_suggestion(&nearest).s);
+    else
+        loader_mistype(loader, (Location){.path = path}, item, choices);
+    return PROCESS_ROUWENHORST;
 }
 
 static void read_autoregression(Loader *loader, const cJSON *object, const char *path, Shock *shock) {
@@ -69,11 +77,9 @@ static void read_autoregression(Loader *loader, const cJSON *object, const char 
     read_field_key(loader, object, path, "mu", PLACE_FIXED, &shock->mu);
     read_field_key(loader, object, path, "mean", PLACE_FIXED, &shock->mean);
     read_field_key(loader, object, path, "width", PLACE_FIXED, &shock->width);
-    if (shock->process == PROCESS_ROUWENHORST && field_given(shock->width))
+    if (shock->process == PROCESS_ROUWENHORST && field_given(shock->width) && !loader->mistaken)
         log_warning(loader->log, "%s: %s: has no effect on Rouwenhorst's method", loader->model->source,
                     shock->width.path);
-    if (shock->process == PROCESS_BROKEN) /* the ranges of its numbers are the same for either process */
-        shock->process = PROCESS_ROUWENHORST;
 }
 
 static void read_explicit(Loader *loader, const cJSON *object, const char *path, Shock *shock) {

@@ -93,7 +93,9 @@ static Status scan_string(Scanner *scanner) {
         if (next.code < 0)
             return REFUSE(scanner, at, "byte 0x%02X is not UTF-8; save the file as UTF-8", (unsigned char)*at);
         if (!length)
-            return REFUSE(scanner, at, "%s", "invalid escape in a string; write \\\\ for a backslash");
+            return REFUSE(scanner, at, "%s",
+                          code_unit(at) >= 0 ? "a string holds \\u0000 or half a surrogate pair; remove it"
+                                             : "invalid escape in a string; write \\\\ for a backslash");
         at += length;
     }
     copy(scanner, (size_t)(at + 1 - scanner->at));

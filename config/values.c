@@ -8,9 +8,9 @@ const cJSON *unwrap(Loader *loader, const cJSON *item, const char *path, const c
         return item;
     check_object(loader, item, path, WRAPPER_KEYS);
     const cJSON *words = json_keyword(item, "description");
-    if (words && !cJSON_IsString(words))
+    if (words && !cJSON_IsString(words) && !cJSON_IsNull(words))
         loader_mistype(loader, (Location){.path = loader_path(loader, path, "description")}, words, "text in quotes");
-    else if (words && description)
+    else if (words && cJSON_IsString(words) && description)
         *description = loader_copy(loader, words->valuestring);
     return require_key(loader, item, path, "value") ? json_keyword(item, "value") : NULL;
 }
@@ -150,7 +150,7 @@ const char *read_text_key(Loader *loader, const cJSON *object, const char *path,
     item = unwrap(loader, item, path, NULL);
     if (item && cJSON_IsString(item))
         return loader_copy(loader, item->valuestring);
-    if (item)
+    if (item && !cJSON_IsNull(item))
         loader_mistype(loader, (Location){.path = path}, item, "text in quotes");
     return NULL;
 }

@@ -126,7 +126,7 @@ void nearest_offer(Nearest *nearest, const char *candidate) {
     if (nearest->length > LONGEST_COMPARED || length > LONGEST_COMPARED)
         return;
     int m = (int)nearest->length, n = (int)length;
-    int most = nearest->best ? nearest->distance - 1 : m == 1 && n == 1 ? 0 : (m + 2) / 3;
+    int most = nearest->best ? nearest->distance - 1 : m == 1 ? n > 1 : (m + 1) / 3;
     if (m - n > most || n - m > most)
         return;
     int distance = edit_distance(nearest->text, m, candidate, n);
