@@ -62,8 +62,8 @@ static Status describe_solution(Digest *digest, const Space *space) {
     TRY(reader_number(&digest->reader, "error_bound", &bound));
     digest->sound = converged == 1;
     const char *verdict = digest->sound ? "Converged" : "Not converged";
-    digest->verdict = isfinite(bound) ? digest_words(digest, "%s: the value is within %.3g of exact.", verdict, bound)
-                                      : digest_words(digest, "%s: there is no bound on the error.", verdict);
+    digest->verdict = isfinite(bound) ? digest_words(digest, "%s, with an error bound of %.3g.", verdict, bound)
+                                      : digest_words(digest, "%s, with no bound on the error.", verdict);
     Table *table = digest_table(digest, "Solution", NULL);
     add_fact(table, "states", word_count(column_items(space->value)).s);
     add_fact(table, "error bound", word_rounded(bound, 3).s);

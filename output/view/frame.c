@@ -125,7 +125,7 @@ static void fit_series(const Figure *figure, Frame *frame, int x_ticks, int y_ti
     drop_outliers(&y, figure->outlier, frame);
     if (bars) {
         y.low = 0;
-        y.high *= 1.05;
+        y.high = 1.05 * fmax(y.high, 0);
         y.fractional = true;
     }
     frame->x = fit(&x, x_ticks, marks && !x.log ? 0.03 : 0);
@@ -146,6 +146,9 @@ static void fit_heat(const Figure *figure, Frame *frame, int x_ticks, int y_tick
         include(&z, heat->z[i]);
     frame->empty = !z.count;
     drop_outliers(&z, figure->outlier, frame);
+    if (z.count < heat->nx * heat->ny)
+        snprintf(frame->note + strlen(frame->note), sizeof frame->note - strlen(frame->note),
+                 " Grey cells have no finite value.");
     if (heat->centred) {
         z.high = fmax(fabs(z.low), fabs(z.high));
         z.low = -z.high;

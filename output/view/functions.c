@@ -5,6 +5,7 @@
 #include "output/view/words.h"
 
 enum { BRIEF_LINES = 3, HEAT_VIEW = 1, MOST_VIEWS = MAX_RANK + 1 };
+static const char POLICIES[] = "Policies", RESULTS[] = "Value and definitions";
 
 /* An array to plot. */
 typedef struct {
@@ -123,7 +124,7 @@ static Status plot_view(Digest *digest, const Space *space, const Subject *subje
 /* In a terminal every next state looks like the diagonal, so there the change stands in for it. */
 static Status plot_next_state(Digest *digest, const Space *space, int state, int view) {
     const char *name = space->scale[state]->name;
-    Subject subject = {.section = "Policies", .label = digest_words(digest, "%s'", name), .state = state};
+    Subject subject = {.section = POLICIES, .label = digest_words(digest, "%s'", name), .state = state};
     subject.title = digest_words(digest, "Policy %s", subject.label);
     TRY(space_companion(&digest->reader, space, state, "_next", &subject.column));
     bool tiny = space->size[state] <= TINY_AXIS;
@@ -156,11 +157,11 @@ Status plot_functions(Digest *digest, const Space *space) {
         for (int state = space->first_state; state < space->rank; state++)
             if (state != lead)
                 TRY(plot_next_state(digest, space, state, view));
-        TRY(plot_role(digest, space, ROLE_CHOICE, "Policies", 0, view));
+        TRY(plot_role(digest, space, ROLE_CHOICE, POLICIES, 0, view));
     }
     for (int view = 0; view < MOST_VIEWS; view++)
-        TRY(plot_role(digest, space, ROLE_VALUE, "Value", 20, view));
+        TRY(plot_role(digest, space, ROLE_VALUE, RESULTS, 20, view));
     for (int view = 0; view < MOST_VIEWS; view++) /* a definition's spikes are often the point of it */
-        TRY(plot_role(digest, space, ROLE_DEFINITION, "Definitions", 1000, view));
+        TRY(plot_role(digest, space, ROLE_DEFINITION, RESULTS, 1000, view));
     return OK;
 }

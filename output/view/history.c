@@ -93,7 +93,10 @@ static Status count_coarse_steps(Reader *reader, const Column *states, int64_t s
     for (int64_t high = steps - 1; *coarse < high;) {
         int64_t middle = (*coarse + high) / 2;
         TRY(reader_get(reader, states, middle, 1, TYPE_F64, &here));
-        *(here < final ? coarse : &high) = here < final ? middle + 1 : middle;
+        if (here < final)
+            *coarse = middle + 1;
+        else
+            high = middle;
     }
     return OK;
 }

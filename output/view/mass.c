@@ -37,7 +37,7 @@ static int64_t group_of(const Space *space, const Marginal *marginal, int64_t po
 }
 
 static void add_mass(const Space *space, Period *period, int64_t position, double mass) {
-    for (Marginal *state = period->state; state < period->state + space->rank - space->first_state; state++)
+    for (Marginal *state = period->state; state < period->state + MAX_AXES && state->width; state++)
         state->mass[group_of(space, state, position)] += mass;
     const Marginal *x = period->side, *y = x + 1;
     if (period->joint)

@@ -2,17 +2,19 @@
 
 #include "output/view/sample.h"
 
-/* Among the axes from `first` on that are not in `skip`; -1 if there are none. */
-static int largest_axis(const Space *space, int first, unsigned skip) {
+enum { MOST_COMBINATIONS = 6, THINNED_LINES = 5 };
+
+/* Among the axes from `first` on, other than `skip`; -1 if there are none. */
+static int largest_axis(const Space *space, int first, int skip) {
     int largest = -1;
     for (int d = first; d < space->rank; d++)
-        if (!(skip >> d & 1) && (largest < 0 || space->size[d] > space->size[largest]))
+        if (d != skip && (largest < 0 || space->size[d] > space->size[largest]))
             largest = d;
     return largest;
 }
 
 int slice_main_axis(const Space *space) {
-    int state = largest_axis(space, space->first_state, 0), any = largest_axis(space, space->first_shock, 0);
+    int state = largest_axis(space, space->first_state, -1), any = largest_axis(space, space->first_shock, -1);
     if (space->size[state] > TINY_AXIS)
         return state;
     if (space->size[any] <= TINY_AXIS && space->periods > TINY_AXIS)
@@ -21,8 +23,8 @@ int slice_main_axis(const Space *space) {
 }
 
 bool slice_plane(const Space *space, int *first, int *second) {
-    int largest = largest_axis(space, space->first_state, 0);
-    int other = largest_axis(space, space->first_state, 1U << largest);
+    int largest = largest_axis(space, space->first_state, -1);
+    int other = largest_axis(space, space->first_state, largest);
     *first = largest < other ? largest : other;
     *second = largest < other ? other : largest;
     return other >= 0 && space->size[other] > TINY_AXIS;
@@ -33,11 +35,12 @@ static Slice next_slice(const Space *space, int x, unsigned taken, int most_line
     Slice slice = {.x = x, .lines = 1};
     for (int turn = 0; turn < space->rank; turn++) {
         int d = (turn + space->first_shock) % space->rank;
-        if (taken >> d & 1 || space->size[d] == 1 || (slice.varied && space->size[d] * slice.lines > most_lines))
+        bool crowds = slice.varied && space->size[d] * slice.lines > at_most(most_lines, MOST_COMBINATIONS);
+        if (taken >> d & 1 || space->size[d] == 1 || crowds)
             continue;
         slice.varied |= 1U << d;
         if (space->size[d] > most_lines)
-            return (Slice){x, slice.varied, at_most(most_lines, 5)};
+            return (Slice){x, slice.varied, at_most(most_lines, THINNED_LINES)};
         slice.lines *= (int)space->size[d];
     }
     return slice;

@@ -32,7 +32,9 @@ static void draw_number(double x, double y, const char *anchor, const char *numb
     text_printf(out, "</text>");
 }
 
+/* A mere symbol stays upright. */
 static void draw_label(double x, double y, int turn, const char *label, Text *out) {
+    turn = words_width(label) > 2 ? turn : 0;
     text_printf(out, "<text transform=\"translate(%.1f %.1f) rotate(%d)\" text-anchor=\"middle\" font-size=\"14\">", x,
                 y, turn);
     words_markup(out, label, LONGEST_LABEL);
