@@ -60,7 +60,7 @@ static Status unexpected(const Scanner *scanner, const char *wanted, const char 
     size_t length = 0;
     while (length < 24 && at[length] && at[length] != '\r' && at[length] != '\n')
         length++;
-    return REFUSE(scanner, at, "expected %s, but found `%s`%s", wanted, excerpt(at, length).s, hint);
+    return REFUSE(scanner, at, "expected %s, but found \"%s\"%s", wanted, excerpt(at, length).s, hint);
 }
 
 static long code_unit(const char *at) {
@@ -162,7 +162,7 @@ static Status scan_container(Scanner *scanner, int depth) {
         TRY(skip_blanks(scanner));
         char next = *scanner->at;
         if (next && next != ',' && next != close)
-            return unexpected(scanner, close == '}' ? "\",\" or \"}\"" : "\",\" or \"]\"",
+            return unexpected(scanner, close == '}' ? "a comma or \"}\"" : "a comma or \"]\"",
                               strchr("+-*/^", next) ? "; put an expression in double quotes"
                               : next == '"'         ? "; is a comma missing before it?"
                                                     : "");

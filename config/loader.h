@@ -34,7 +34,7 @@ typedef struct {
     int index;       /* among its kind */
     int first, last; /* its own expressions are pending[first] to pending[last - 1] */
     int depth;       /* its place on the linker's stack, counting from 1; 0 when it is not there */
-    bool linked, in_cycle;
+    bool linked, in_cycle, used_twice;
 } Symbol;
 
 typedef struct {

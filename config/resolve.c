@@ -39,13 +39,15 @@ static int symbol_node(Loader *loader, const Symbol *symbol, const Token *name, 
     Model *model = loader->model;
     Graph *graph = &model->graph;
     int i = symbol->index;
+    if (symbol->kind == KIND_BROKEN || symbol->used_twice)
+        return loader_broken(loader);
     if (symbol->kind == KIND_STATE && name->suffix == SUFFIX_PRIME)
         return graph_leaf(graph, OP_VARIABLE, NEXT + i);
     if (symbol->kind == KIND_SHOCK && name->suffix >= SUFFIX_MIN && name->suffix <= SUFFIX_MEAN) {
         Op op = name->suffix == SUFFIX_MIN ? OP_SHOCK_MIN : name->suffix == SUFFIX_MAX ? OP_SHOCK_MAX : OP_SHOCK_MEAN;
         return symbol->linked ? graph_leaf(graph, op, i) : loader_broken(loader);
     }
-    if (name->suffix != SUFFIX_NONE && symbol->kind != KIND_BROKEN)
+    if (name->suffix != SUFFIX_NONE)
         return refuse_suffix(symbol, name, cause);
     switch (symbol->kind) {
     case KIND_PARAMETER: return symbol->linked ? model->parameter[i].field.node : loader_broken(loader);
@@ -53,8 +55,7 @@ static int symbol_node(Loader *loader, const Symbol *symbol, const Token *name, 
     case KIND_SHOCK: return graph_leaf(graph, OP_VARIABLE, SHOCK + i);
     case KIND_STATE: return graph_leaf(graph, OP_VARIABLE, STATE + i);
     case KIND_CHOICE: return graph_leaf(graph, OP_VARIABLE, CHOICE + i);
-    case KIND_AGGREGATE: return graph_leaf(graph, OP_AGGREGATE, i);
-    default: return loader_broken(loader);
+    default: return graph_leaf(graph, OP_AGGREGATE, i);
     }
 }
 

@@ -52,7 +52,7 @@ static void check_name(Loader *loader, const char *name, const char *path) {
 }
 
 void declare(Loader *loader, const char *name, const char *path, Kind kind, int index, int first) {
-    const Symbol *earlier = find_symbol(loader, name, strlen(name));
+    Symbol *earlier = find_symbol(loader, name, strlen(name));
     bool is_new = !earlier;
     if (is_new)
         check_name(loader, name, path);
@@ -60,6 +60,8 @@ void declare(Loader *loader, const char *name, const char *path, Kind kind, int 
         loader_mistake(loader, path, "duplicate key; keep one");
     else
         loader_mistake(loader, path, "the name is used twice: it is also %s", earlier->path);
+    if (earlier)
+        earlier->used_twice = true;
     Symbol symbol = {.name = name, .path = path, .kind = kind, .index = index, .first = first};
     symbol.last = loader_pendings(loader);
     text_append(&loader->symbols, (const char *)&symbol, sizeof symbol);

@@ -31,7 +31,9 @@ typedef struct {
 static void refuse_cell(Table *table, Sighting at, const char *cause) {
     const Header *header = &table->header;
     int target = at.column <= header->width ? header->target[at.column - 1] : COLUMN_UNNAMED;
-    const char *name = target >= 0 ? points_name(table->model, header->parameter[target]) : "no header";
+    const char *name = target >= 0                ? points_name(table->model, header->parameter[target])
+                       : target == COLUMN_SKIPPED ? "skipped"
+                                                  : "no header";
     const char *quote = at.cell.length ? "\"" : "";
     log_error(table->log, "%s: row %lld, column %lld (%s): %s%s%s %s", table->source, (long long)at.row,
               (long long)at.column, name, quote, at.cell.length ? excerpt(at.cell.text, at.cell.length).s : "the cell",

@@ -126,12 +126,13 @@ void nearest_offer(Nearest *nearest, const char *candidate) {
     if (nearest->length > LONGEST_COMPARED || length > LONGEST_COMPARED)
         return;
     int m = (int)nearest->length, n = (int)length;
-    int most = nearest->best ? nearest->distance - 1 : m == 1 ? n > 1 : (m + 1) / 3;
+    int most = nearest->best ? nearest->cost / 2 : m == 1 ? n > 1 : (m + 1) / 3;
     if (m - n > most || n - m > most)
         return;
-    int distance = edit_distance(nearest->text, m, candidate, n);
-    if (distance <= most)
-        nearest->best = candidate, nearest->distance = distance;
+    /* The first letter is seldom the slip: "bta" is "beta" before it is "eta". */
+    int cost = 2 * edit_distance(nearest->text, m, candidate, n) + !(m && alike(*nearest->text, *candidate));
+    if (nearest->best ? cost < nearest->cost : cost / 2 <= most)
+        nearest->best = candidate, nearest->cost = cost;
 }
 
 Suggestion nearest_suggestion(const Nearest *nearest) {

@@ -37,7 +37,7 @@ typedef struct {
     const char *text;
     size_t length;
     const char *best;
-    int distance;
+    int cost;
 } Nearest;
 
 typedef struct {
