@@ -81,9 +81,15 @@ static size_t escape_length(const char *at) {
     return unit > 0 && unit >> 10 != 0xdc00 >> 10 ? 6 : 0;
 }
 
+static const char *skip_plain(const char *at) {
+    while (*at >= ' ' && *at <= '~' && *at != '"' && *at != '\\')
+        at++;
+    return at;
+}
+
 static Status scan_string(Scanner *scanner) {
     const char *at = scanner->at + 1, *hint = "";
-    while (*at != '"') {
+    while (*(at = skip_plain(at)) != '"') {
         Character next = character_at(at);
         size_t length = *at == '\\' ? escape_length(at) : (size_t)next.bytes;
         if (next.code == 0x201c || next.code == 0x201d)

@@ -34,20 +34,7 @@ static Status read_all(int file, const char *path, Text *bytes, Log *log) {
             return too_large(path, log);
         text_append(bytes, chunk, (size_t)length);
     }
-    return bytes->failed ? OUT_OF_MEMORY(log) : OK;
-}
-
-Status source_read(const char *path, Text *text, Log *log) {
-    int file = open(path, O_RDONLY | O_CLOEXEC);
-    if (file < 0)
-        return unreadable(path, log);
-    Text bytes = {0};
-    Status status = read_all(file, path, &bytes, log);
-    close(file);
-    if (status == OK)
-        status = source_decode(text_string(&bytes), bytes.length, path, text, log);
-    text_free(&bytes);
-    return status;
+    return OK;
 }
 
 static Status from_utf16(const char *bytes, size_t length, const char *name, Text *text, Log *log) {
@@ -66,23 +53,41 @@ static Status from_utf16(const char *bytes, size_t length, const char *name, Tex
     return valid ? OK : FAIL(log, BAD_INPUT, "%s: starts as UTF-16 but is damaged; save it again as UTF-8", name);
 }
 
-static bool starts_with(const char *bytes, size_t length, const char *mark) {
-    return length >= strlen(mark) && !memcmp(bytes, mark, strlen(mark));
+/* UTF-8 stays where it is, since a copy of a large file would double the memory needed. */
+static Status decode(Text *text, const char *name, Log *log) {
+    if (text->failed)
+        return OUT_OF_MEMORY(log);
+    const char *bytes = text_string(text);
+    if (!strncmp(bytes, "\xff\xfe", 2) || !strncmp(bytes, "\xfe\xff", 2)) {
+        Text wide = *text;
+        *text = (Text){0};
+        Status status = from_utf16(bytes, wide.length, name, text, log);
+        text_free(&wide);
+        TRY(text->failed ? OUT_OF_MEMORY(log) : status);
+    } else if (text->length >= 3 && !memcmp(bytes, "\xef\xbb\xbf", 3)) {
+        text->length -= 3;
+        memmove(text->data, bytes + 3, text->length + 1);
+    }
+    if (strlen(text_string(text)) != text->length)
+        return FAIL(log, BAD_INPUT, "%s: not a text file (it holds NUL bytes); save it as plain text in UTF-8", name);
+    return OK;
+}
+
+Status source_read(const char *path, Text *text, Log *log) {
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return unreadable(path, log);
+    Status status = read_all(file, path, text, log);
+    close(file);
+    return status == OK ? decode(text, path, log) : status;
 }
 
 Status source_decode(const char *bytes, size_t length, const char *name, Text *text, Log *log) {
     if (length > LARGEST_FILE)
         return too_large(name, log);
-    size_t mark = starts_with(bytes, length, "\xef\xbb\xbf") ? 3 : 0;
-    if (starts_with(bytes, length, "\xff\xfe") || starts_with(bytes, length, "\xfe\xff"))
-        TRY(from_utf16(bytes, length, name, text, log));
-    else if (length)
-        text_append(text, bytes + mark, length - mark);
-    if (text->failed)
-        return OUT_OF_MEMORY(log);
-    if (strlen(text_string(text)) != text->length)
-        return FAIL(log, BAD_INPUT, "%s: not a text file (it holds NUL bytes); save it as plain text in UTF-8", name);
-    return OK;
+    if (length)
+        text_append(text, bytes, length);
+    return decode(text, name, log);
 }
 
 long long source_line(const char *text, const char *at) {

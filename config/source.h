@@ -6,7 +6,7 @@
 
 enum { LARGEST_FILE = 256000000 };
 
-/* Call text_free whatever the status. */
+/* `text` starts empty. Call text_free whatever the status. */
 Status source_read(const char *path, Text *text, Log *log);
 Status source_decode(const char *bytes, size_t length, const char *name, Text *text, Log *log);
 
