@@ -109,7 +109,7 @@ static void summary_task(void *context, int64_t task, int worker) {
     const Batch *batch = context;
     Chunk *chunk = &batch->chunk[task];
     int first = (int)task * CHUNK, count = at_most(batch->count - first, CHUNK);
-    bool continues[CHUNK];
+    bool continues[CHUNK] = {0};
     for (int i = 0; i < count; i++)
         continues[i] = (batch->first + first + i) % batch->simulation->periods;
     moments_measure(&chunk->moments, batch_values(batch, 0) + first, batch->capacity + 1, count, continues);
