@@ -70,8 +70,10 @@ static Status describe_solution(Digest *digest, const Space *space) {
     add_scalar(digest, table, "tolerance", "info_tol");
     add_scalar(digest, table, "iterations", "iterations");
     add_scalar(digest, table, "equilibrium trials", "info_trials");
-    add_scalar(digest, table, "distribution residual", "info_distribution_residual");
-    add_scalar(digest, table, "closed classes", "info_closed_classes");
+    if (!space_has_horizon(space)) {
+        add_scalar(digest, table, "distribution residual", "info_distribution_residual");
+        add_scalar(digest, table, "closed classes", "info_closed_classes");
+    }
     describe_origin(digest, table);
     return OK;
 }
