@@ -9,7 +9,9 @@
 #include <unistd.h>
 
 static Status cannot_write(const char *path, Log *log) {
-    return FAIL(log, MACHINE_FAULT, "%s: cannot write: %s", path, strerror(errno));
+    Status status = errno == ENOENT || errno == ENOTDIR || errno == ENAMETOOLONG ? BAD_INPUT : MACHINE_FAULT;
+    return FAIL(log, status, "%s: cannot write: %s", path,
+                errno == ENOENT ? "its folder does not exist" : strerror(errno));
 }
 
 Status draft_begin(Draft *draft, const char *path, Log *log) {

@@ -33,6 +33,11 @@ SHARED double half_power(double x, int halves) {
     return halves < 0 ? 1 / power : power;
 }
 
+SHARED double half_utility(double c, int halves, double scale) {
+    double utility = half_power(fabs(c), halves) * scale;
+    return c < 0 ? -INFINITY : utility;
+}
+
 enum { MOST_HALVES = 15 };
 
 /* X(name, formula in the operands a, b and c) */

@@ -1,0 +1,84 @@
+/* Which back end finishes the whole process sooner, and what the machine offers. */
+#include "api/solver.h"
+
+#include "solver/base/host.h"
+#include "solver/cpu/isa.h"
+#include "solver/footprint.h"
+#include "solver/proof/shape.h"
+
+#include <stdio.h>
+#include <string.h>
+
+/* Starting the driver and loading kernels, and the share of its cores that the CPU turns into speed. */
+static const double GPU_START_SECONDS = 0.6, GPU_IN_CORES = 150, CORE_EFFICIENCY = 0.7;
+
+static bool gpu_is_sooner(bellman_solver *solver, double core_seconds) {
+    double cores = 1 + CORE_EFFICIENCY * (pool_size(solver_pool(solver)) - 1);
+    return GPU_START_SECONDS + core_seconds / GPU_IN_CORES < core_seconds / cores;
+}
+
+/* The cheap half of the proof settles nearly every model, and is asked only where the answer matters. */
+static Status wants_gpu(bellman_solver *solver, Instance *instance, double runs, bool *wanted) {
+    Footprint bytes = footprint(instance, &solver->options);
+    double total = bytes.backend + bytes.host;
+    *wanted = gpu_is_sooner(solver, runs * core_seconds(instance, &solver->options, true)) ||
+              (total > 256e6 && total > host_available_bytes());
+    if (*wanted || !gpu_is_sooner(solver, runs * core_seconds(instance, &solver->options, false)))
+        return OK;
+    TRY(host_require(bytes.host, "the model", &solver->log));
+    TRY(instance_build(instance));
+    *wanted = true;
+    for (int x = 0; x < solver->model.states; x++) {
+        Curvature curvature = {.obstacle = ""};
+        if (solver->model.form[x].possible &&
+            instance->nx <= (int64_t)instance->size[STATE + x] * instance->size[STATE + x])
+            TRY(shape_reward(instance, solver_pool(solver), &solver->model.form[x], &curvature));
+        *wanted &= curvature.obstacle != NULL;
+    }
+    return OK;
+}
+
+Status solver_choose_backend(bellman_solver *solver, Instance *instance, double runs) {
+    bool *on_gpu = &solver->account.on_gpu;
+    *on_gpu = solver->choice == BACKEND_GPU;
+    if (*on_gpu)
+        return solver->gpu ? OK : gpu_open(&solver->gpu, solver->gpu_ordinal, &solver->log);
+    if (solver->choice == BACKEND_AUTO)
+        TRY(wants_gpu(solver, instance, runs, on_gpu));
+    if (!*on_gpu)
+        return OK;
+    Log ignored = {0};
+    double free_bytes = 0, held = solver->backend_is_gpu ? solver->engine.admitted : 0;
+    *on_gpu = (solver->gpu || gpu_open(&solver->gpu, solver->gpu_ordinal, &ignored) == OK) &&
+              gpu_free_bytes(solver->gpu, &free_bytes, &ignored) == OK;
+    log_free(&ignored);
+    Footprint bytes = footprint(instance, &solver->options);
+    if (*on_gpu && bytes.backend > free_bytes + held) {
+        log_warning(&solver->log, "the model needs %s of GPU memory and %s is free, so the CPU takes it",
+                    word_bytes(bytes.backend).s, word_bytes(free_bytes).s);
+        *on_gpu = false;
+    }
+    return OK;
+}
+
+void describe_cpu(Text *text) {
+    char line[256];
+    const char *name = NULL;
+    FILE *file = fopen("/proc/cpuinfo", "re");
+    while (file && !name && fgets(line, sizeof line, file))
+        name = strncmp(line, "model name", 10) ? NULL : strstr(line, ": ");
+    if (file)
+        fclose(file);
+    text_printf(text, "%.*s", name ? (int)strcspn(name + 2, "\n") : 3, name ? name + 2 : "CPU");
+}
+
+static Status devices(bellman_solver *solver) {
+    text_printf(&solver->text, "cpu    ");
+    describe_cpu(&solver->text);
+    text_printf(&solver->text, ": %d threads, %s, %s of memory available\n", host_cores(), isa_best()->name,
+                word_bytes(host_available_bytes()).s);
+    gpu_describe(&solver->text);
+    return OK;
+}
+
+bellman_status bellman_devices(bellman_solver *solver) { API_CALL(solver, devices(solver)); }

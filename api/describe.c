@@ -1,0 +1,185 @@
+/* Words about a model before it is solved, and about its solution afterwards. */
+#include "api/solver.h"
+
+#include "output/result.h"
+#include "solver/base/host.h"
+#include "solver/footprint.h"
+#include "solver/stage.h"
+
+static void describe_sizes(const Instance *instance, Text *text) {
+    const char *times = "";
+    for (int v = 0; v < NEXT; v++)
+        if (model_has_variable(instance->model, v)) {
+            text_printf(text, "%s%s %s", times, model_variable_name(instance->model, v),
+                        word_count(instance->points[v]).s);
+            times = " x ";
+        }
+    text_printf(text, " = %s states, each with %s choices", word_count(instance_points(instance, USES_TODAY)).s,
+                word_count(instance_points(instance, USES_ACTION)).s);
+    if (instance->horizon)
+        text_printf(text, ", for %d periods", instance->horizon);
+}
+
+/* An autoregression's moments are given before `exp`, where they can be held against rho and sigma. */
+static Status describe_chain(Instance *instance, int s, Text *text) {
+    const Shock *shock = &instance->model->shock[s];
+    const double *mass, *p = instance->chain[s].transition;
+    int64_t n = instance->size[SHOCK + s];
+    double *x, mean = 0, variance = 0, covariance = 0, size = 0;
+    TRY(instance_stationary(instance, s, &mass));
+    NEW(&instance->arena, x, n, instance->log);
+    for (int64_t i = 0; i < n; i++) {
+        x[i] = shock->exponentiate ? log(instance->grid[SHOCK + s][i]) : instance->grid[SHOCK + s][i];
+        mean += mass[i] * x[i];
+        size = fmax(size, fabs(x[i]));
+    }
+    for (int64_t i = 0; i < n; i++) {
+        variance += mass[i] * (x[i] - mean) * (x[i] - mean);
+        for (int64_t j = 0; j < n; j++)
+            covariance += mass[i] * p[i * n + j] * (x[i] - mean) * (x[j] - mean);
+    }
+    bool varies = sqrt(variance) > 1e-14 * size;
+    text_printf(text, "shock     %s%s: mean %.6g, sd %.6g, autocorrelation %.6g\n", shock->exponentiate ? "log " : "",
+                shock->name, fabs(mean) > 1e-14 * size ? mean : 0, varies ? sqrt(variance) : 0,
+                varies && fabs(covariance) > 1e-14 * variance ? covariance / variance : 0);
+    return OK;
+}
+
+static Status describe_search(bellman_solver *solver, Instance *instance) {
+    Proof proof = {0};
+    if (!solver->options.exhaustive)
+        TRY(prove_monotone(instance, solver_pool(solver), &instance->arena, &proof));
+    bool proved = exact_search(instance, &solver->options, &proof) == SEARCH_DIVIDE;
+    Solution plan = {.proved = proved, .checked = !proved && search_is_guessed(instance, &solver->options)};
+    text_printf(&solver->text, "search    %s", solution_search(&plan));
+    if (proved)
+        text_printf(&solver->text, " in %s%s%s", solver->model.state[proof.axis].name,
+                    proof.order ? ", in order of resources" : "",
+                    instance->horizon ? " at t = 0; each period is proved afresh" : "");
+    else if (proof.obstacle)
+        text_printf(&solver->text, ", since %s", proof.obstacle);
+    text_printf(&solver->text, "\n");
+    return OK;
+}
+
+static Status describe_plan(bellman_solver *solver, Instance *instance) {
+    const Model *model = &solver->model;
+    Text *text = &solver->text;
+    TRY(instance_check(instance, model, NULL, &solver->log));
+    Footprint bytes = footprint(instance, &solver->options);
+    text_printf(text, "%s is valid\nsizes     ", model->source);
+    describe_sizes(instance, text);
+    TRY(solver_choose_backend(solver, instance, 1));
+    Heading heading = solver_heading(solver, "solve");
+    double free_bytes = INFINITY, host = bytes.host + (solver->account.on_gpu ? 0 : bytes.backend);
+    text_printf(text, "\nback end  %s (%s)\nmemory    %s", heading.backend, heading.device, word_bytes(host).s);
+    if (solver->account.on_gpu) {
+        text_printf(text, " on the host, %s on the GPU", word_bytes(bytes.backend).s);
+        TRY(gpu_free_bytes(solver->gpu, &free_bytes, &solver->log));
+    }
+    text_printf(text, "\n");
+    if (bytes.backend > free_bytes)
+        return refuse_size(bytes.backend, free_bytes, "the model", "GPU memory", &solver->log);
+    TRY(host_require(host, "the model", &solver->log));
+    TRY(instance_build(instance));
+    TRY(describe_search(solver, instance));
+    for (int s = 0; s < model->shocks; s++)
+        TRY(describe_chain(instance, s, text));
+    for (int v = STATE; v < VARIABLES; v++)
+        if (model_has_variable(model, v) && (v < NEXT || v >= CHOICE))
+            text_printf(text, "%s%s: from %.6g to %.6g\n", v < NEXT ? "state     " : "choice    ",
+                        model_variable_name(model, v), instance->grid[v][0], instance->grid[v][instance->size[v] - 1]);
+    for (int u = 0; u < model->unknowns; u++)
+        text_printf(text, "unknown   %s: from %.6g to %.6g\n", model->parameter[model->unknown[u].parameter].name,
+                    instance_value(instance, model->unknown[u].min, NAN),
+                    instance_value(instance, model->unknown[u].max, NAN));
+    return OK;
+}
+
+static Status check(bellman_solver *solver) {
+    TRY(solver_load_model(solver, true));
+    Instance instance;
+    Status status = describe_plan(solver, &instance);
+    instance_free(&instance);
+    return status;
+}
+
+bellman_status bellman_check(bellman_solver *solver) { API_CALL(solver, check(solver)); }
+
+static Status describe_scalars(bellman_solver *solver, Role role, const char *label) {
+    const Layout *layout = &solver->layout;
+    int shown = 0;
+    for (int c = 0; c < layout->count; c++) {
+        bool wanted = layout->column[c].role == role && !layout->column[c].rank && role != ROLE_PARAMETER;
+        for (int u = 0; u < solver->model.unknowns && role == ROLE_PARAMETER; u++)
+            wanted |= layout->source[c].origin == FROM_PARAMETER &&
+                      layout->source[c].which == solver->model.unknown[u].parameter;
+        double x;
+        if (!wanted)
+            continue;
+        TRY(layout_fill(layout, c, &solver->engine, OK, 0, 1, &x));
+        text_printf(&solver->text, "%s%s = %.*g", shown++ ? ", " : label, layout->column[c].name,
+                    role == ROLE_RESIDUAL ? 2 : 7, x);
+    }
+    text_printf(&solver->text, "%s", shown ? "\n" : "");
+    return OK;
+}
+
+static Status describe_solution(bellman_solver *solver) {
+    const Solution *solution = &solver->engine.solution;
+    Text *text = &solver->text;
+    text_printf(text, "sizes     ");
+    describe_sizes(&solver->engine.instance, text);
+    text_printf(text, "\nsearch    %s\nbound     %.2g (tol %.2g), %s after %lld iteration%s\n",
+                solution_search(solution), solution->error_bound, solver->engine.instance.tol,
+                solution->converged ? "converged" : "NOT converged", (long long)solution->iterations,
+                solution->iterations == 1 ? "" : "s");
+    TRY(describe_scalars(solver, ROLE_PARAMETER, "unknowns  "));
+    TRY(describe_scalars(solver, ROLE_RESIDUAL, "residuals "));
+    return describe_scalars(solver, ROLE_AGGREGATE, "means     ");
+}
+
+/* These come last, so that they win in any JSON reader over a parameter of the same name. */
+static Status describe_json(bellman_solver *solver, const Heading *heading, double total_seconds) {
+    const Account *account = &solver->account;
+    Text *json = &solver->text;
+    text_printf(json, "{");
+    if (account->is_sweep)
+        text_printf(json, "\"runs\": %lld, \"failed\": %lld, \"resumed\": %lld, ", (long long)account->runs,
+                    (long long)account->failed, (long long)account->resumed);
+    TRY(result_json_members(&solver->layout, &solver->engine, json));
+    text_printf(json, "\"backend\": \"%s\", \"info_device\": ", heading->backend);
+    json_string(json, heading->device);
+    text_printf(json,
+                ", \"gpu_upload_bytes\": %lld, \"gpu_compiles\": %lld, \"gpu_peak_bytes\": %lld, \"solve_seconds\": "
+                "%.6f, \"total_seconds\": %.6f}\n",
+                (long long)account->gpu.upload_bytes, (long long)account->gpu.compiles,
+                (long long)account->gpu.peak_bytes, account->solve_seconds, total_seconds);
+    return OK;
+}
+
+static Status summarise(bellman_solver *solver, bool as_json, double total_seconds) {
+    const Account *account = &solver->account;
+    Text *text = &solver->text;
+    if (!account->is_sweep && !bellman_has_result(solver))
+        return FAIL(&solver->log, BAD_INPUT, "there is no result to summarise");
+    Heading heading = solver_heading(solver, "solve");
+    if (as_json)
+        return describe_json(solver, &heading, total_seconds);
+    int threads = pool_size(solver_pool(solver));
+    text_printf(text, "back end  %s (%s", heading.backend, heading.device);
+    text_printf(text, account->on_gpu ? ")\n" : threads == 1 ? ", %d thread)\n" : ", %d threads)\n", threads);
+    if (account->is_sweep)
+        text_printf(text, "runs      %s, of which %s failed and %s were kept from before\n",
+                    word_count((double)account->runs).s, word_count((double)account->failed).s,
+                    word_count((double)account->resumed).s);
+    else
+        TRY(describe_solution(solver));
+    text_printf(text, "time      %s solving, %s in all\n", word_seconds(account->solve_seconds).s,
+                word_seconds(total_seconds).s);
+    return OK;
+}
+
+bellman_status bellman_summarise(bellman_solver *solver, int as_json, double total_seconds) {
+    API_CALL(solver, summarise(solver, as_json, total_seconds));
+}

@@ -1,0 +1,286 @@
+/* A solver's life: loading a model, solving it, and reading the result. */
+#include "api/solver.h"
+
+#include "output/result.h"
+#include "solver/base/draft.h"
+#include "solver/base/host.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+_Static_assert((int)BELLMAN_MAX_RANK == (int)MAX_RANK && (int)BELLMAN_CANCELLED == (int)CANCELLED,
+               "the public header is out of step");
+
+const char *bellman_version(void) { return BELLMAN_VERSION; }
+const char *bellman_message(const bellman_solver *solver) { return log_errors(&solver->log); }
+const char *bellman_warnings(const bellman_solver *solver) { return text_string(&solver->log.warnings); }
+const char *bellman_text(const bellman_solver *solver) { return text_string(&solver->text); }
+bellman_solver *bellman_create(void) { return calloc(1, sizeof(bellman_solver)); }
+
+void bellman_destroy(bellman_solver *solver) {
+    if (!solver)
+        return;
+    layout_free(&solver->layout);
+    engine_free(&solver->engine);
+    backend_destroy(solver->backend);
+    gpu_close(solver->gpu);
+    pool_destroy(solver->pool);
+    model_free(&solver->model);
+    config_free(solver->config);
+    log_free(&solver->log);
+    Text *texts[] = {&solver->text, &solver->init, &solver->device, &solver->model_json, &solver->result_warnings};
+    for (size_t i = 0; i < sizeof texts / sizeof(Text *); i++)
+        text_free(texts[i]);
+    free(solver);
+}
+
+locale_t api_enter(bellman_solver *solver) {
+    log_clear(&solver->log);
+    text_truncate(&solver->text, 0);
+    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    return plain ? uselocale(plain) : plain;
+}
+
+bellman_status api_leave(bellman_solver *solver, locale_t outer, Status status) {
+    if (outer)
+        freelocale(uselocale(outer));
+    if (status == OK && (solver->text.failed || solver->log.warnings.failed))
+        status = OUT_OF_MEMORY(&solver->log);
+    return (bellman_status)status;
+}
+
+void bellman_on_progress(bellman_solver *solver, bellman_progress_callback *callback, void *context) {
+    solver->callback = callback;
+    solver->callback_context = context;
+}
+
+bool solver_report(const bellman_solver *solver, const bellman_progress *progress) {
+    return !solver->callback || !solver->callback(progress, solver->callback_context);
+}
+
+static bool relay_progress(void *context, const Progress *progress) {
+    const bellman_solver *solver = context;
+    int64_t steps = strcmp(progress->task, "period") ? 0 : solver->engine.instance.horizon;
+    return solver_report(solver, &(bellman_progress){progress->task, progress->step, steps, progress->error,
+                                                     progress->seconds_left, progress->note});
+}
+
+static Status read_result(bellman_solver *solver, Reader *reader, const char *path, Config **config) {
+    const char *json;
+    TRY(reader_open(reader, path, &solver->log));
+    TRY(reader_text(reader, "config", &json));
+    solver->from_distribution = reader_find(reader, "info_closed_classes");
+    return config_read_text(config, json, strlen(json), path, &solver->log);
+}
+
+static Status load(bellman_solver *solver, const char *path, const char *json) {
+    Reader reader = {0};
+    config_free(solver->config);
+    solver->config = NULL;
+    solver->from_distribution = false;
+    engine_forget(&solver->engine);
+    Status status = json ? config_read_text(&solver->config, json, strlen(json), "model", &solver->log)
+                    : reader_recognises(path) ? read_result(solver, &reader, path, &solver->config)
+                                              : config_read_file(&solver->config, path, &solver->log);
+    reader_close(&reader);
+    return status;
+}
+
+bellman_status bellman_load_file(bellman_solver *solver, const char *path) {
+    API_CALL(solver, load(solver, path, NULL));
+}
+bellman_status bellman_load_string(bellman_solver *solver, const char *json) {
+    API_CALL(solver, load(solver, "", json));
+}
+
+static Status need_model(bellman_solver *solver) {
+    return solver->config ? OK : FAIL(&solver->log, BAD_INPUT, "no model is loaded");
+}
+
+static Status set(bellman_solver *solver, const char *name, const char *value) {
+    TRY(need_model(solver));
+    return config_set(solver->config, name, value, &solver->log);
+}
+
+bellman_status bellman_set(bellman_solver *solver, const char *name, double value) {
+    API_CALL(solver, set(solver, name, word_number(value).s));
+}
+bellman_status bellman_set_text(bellman_solver *solver, const char *name, const char *value) {
+    API_CALL(solver, set(solver, name, value));
+}
+
+Status solver_load_model(bellman_solver *solver, bool check_ranges) {
+    TRY(need_model(solver));
+    layout_free(&solver->layout);
+    engine_drop_solution(&solver->engine);
+    model_free(&solver->model);
+    text_truncate(&solver->model_json, 0);
+    solver->account = (Account){0};
+    TRY(config_model(solver->config, solver->distribution || solver->from_distribution, check_ranges, &solver->model,
+                     &solver->log));
+    return config_print(solver->config, &solver->model_json, &solver->log);
+}
+
+int solver_threads(const bellman_solver *solver) { return solver->threads ? solver->threads : host_cores(); }
+
+Pool *solver_pool(bellman_solver *solver) {
+    if (!solver->pool)
+        solver->pool = pool_create(solver_threads(solver));
+    return solver->pool;
+}
+
+Heading solver_heading(bellman_solver *solver, const char *kind) {
+    bool gpu = solver->account.on_gpu;
+    if (!gpu && !solver->device.length)
+        describe_cpu(&solver->device);
+    return (Heading){kind,
+                     gpu ? "gpu" : "cpu",
+                     gpu ? gpu_name(solver->gpu) : text_string(&solver->device),
+                     BELLMAN_VERSION,
+                     solver->model.name,
+                     solver->model.description};
+}
+
+static Status attach_backend(bellman_solver *solver) {
+    Instance instance;
+    size_t warnings = solver->log.warnings.length;
+    Status status = instance_check(&instance, &solver->model, NULL, &solver->log);
+    text_truncate(&solver->log.warnings, warnings); /* the solve repeats them */
+    if (status == OK)
+        status = solver_choose_backend(solver, &instance, 1);
+    instance_free(&instance);
+    TRY(status);
+    if (solver->backend && solver->backend_is_gpu == solver->account.on_gpu)
+        return OK;
+    engine_free(&solver->engine);
+    backend_destroy(solver->backend);
+    solver->backend = NULL;
+    solver->engine = (Engine){0};
+    Backend *backend;
+    status = solver->account.on_gpu ? gpu_create(&backend, solver->gpu, solver_pool(solver), &solver->log)
+                                    : cpu_create(&backend, solver_pool(solver), &solver->log);
+    if (status != OK)
+        backend_destroy(backend);
+    TRY(status);
+    solver->backend = backend;
+    solver->backend_is_gpu = solver->account.on_gpu;
+    solver->engine =
+        (Engine){.model = &solver->model, .backend = backend, .log = &solver->log, .monitor = {relay_progress, solver}};
+    return OK;
+}
+
+static Status read_guess(bellman_solver *solver, Reader *reader, Guess *guess) {
+    TRY(reader_open(reader, text_string(&solver->init), &solver->log));
+    TRY(reader_need_kind(reader, "solve"));
+    if (!field_given(solver->model.horizon))
+        return result_read_guess(reader, &solver->model, guess);
+    log_warning(&solver->log,
+                "a model with a horizon is solved back from its last period, so the result to start from is not used");
+    return OK;
+}
+
+static Status run_engine(bellman_solver *solver, Reader *reader) {
+    Engine *engine = &solver->engine;
+    Account *account = &solver->account;
+    Guess guess = {0};
+    if (solver->init.length)
+        TRY(read_guess(solver, reader, &guess));
+    TRY(attach_backend(solver));
+    engine->options = solver->options;
+    engine->guess = guess.value ? &guess : NULL;
+    engine->setup_seconds = 0;
+    double start = host_seconds() - (account->on_gpu ? gpu_counters(solver->gpu).setup_seconds : 0);
+    Status status = engine_solve(engine, NULL);
+    engine->guess = NULL;
+    account->gpu = account->on_gpu ? gpu_counters(solver->gpu) : account->gpu;
+    account->solve_seconds = host_seconds() - start - engine->setup_seconds - account->gpu.setup_seconds;
+    return status;
+}
+
+static Status solve(bellman_solver *solver) {
+    TRY(solver_load_model(solver, true));
+    Reader reader = {0};
+    Status status = run_engine(solver, &reader);
+    reader_close(&reader);
+    text_truncate(&solver->init, 0);
+    if (!solver->engine.solution.exists)
+        return status;
+    text_truncate(&solver->result_warnings, 0);
+    text_printf(&solver->result_warnings, "%s%s", bellman_warnings(solver), bellman_message(solver));
+    Status described = solver->result_warnings.failed || solver->log.warnings.failed
+                           ? OUT_OF_MEMORY(&solver->log)
+                           : layout_of_solve(&solver->layout, &solver->engine, text_string(&solver->model_json),
+                                             text_string(&solver->result_warnings), &solver->log);
+    if (described != OK)
+        layout_free(&solver->layout);
+    return described == OK ? status : described;
+}
+
+bellman_status bellman_solve(bellman_solver *solver) { API_CALL(solver, solve(solver)); }
+
+int bellman_has_result(const bellman_solver *solver) { return solver->layout.count > 0; }
+
+const char *bellman_dataset(const bellman_solver *solver, int index) {
+    return index >= 0 && index < solver->layout.count ? solver->layout.column[index].name : NULL;
+}
+
+static int find_dataset(const bellman_solver *solver, const char *name) {
+    int c = solver->layout.count - 1;
+    while (c >= 0 && strcmp(solver->layout.column[c].name, name) != 0)
+        c--;
+    return c;
+}
+
+int bellman_shape(const bellman_solver *solver, const char *name, int64_t shape[BELLMAN_MAX_RANK]) {
+    int c = find_dataset(solver, name);
+    for (int d = 0; shape && c >= 0 && d < solver->layout.column[c].rank; d++)
+        shape[d] = solver->layout.column[c].shape[d];
+    return c < 0 ? -1 : solver->layout.column[c].rank;
+}
+
+static Status read_numbers(bellman_solver *solver, const char *name, int64_t first, int64_t count, double *out) {
+    int c = find_dataset(solver, name);
+    const Column *column = c < 0 ? NULL : &solver->layout.column[c];
+    if (!column || column->type == TYPE_TEXT)
+        return FAIL(&solver->log, BAD_INPUT, "the result has no dataset of numbers called %s", name);
+    if (first < 0 || count < 0 || count > column_items(column) - first)
+        return FAIL(&solver->log, BAD_INPUT, "%s has only %lld numbers", name, (long long)column_items(column));
+    TRY(layout_fill(&solver->layout, c, &solver->engine, OK, first, count, out));
+    for (int64_t i = count - 1; i >= 0 && filled_type(column) == TYPE_I32; i--) { /* widened in place, from the end */
+        int32_t whole;
+        memcpy(&whole, (const char *)out + (size_t)i * sizeof whole, sizeof whole);
+        out[i] = whole;
+    }
+    return OK;
+}
+
+bellman_status bellman_read(bellman_solver *solver, const char *name, int64_t first, int64_t count, double *out) {
+    API_CALL(solver, read_numbers(solver, name, first, count, out));
+}
+
+double bellman_number(bellman_solver *solver, const char *name) {
+    double number = NAN;
+    return find_dataset(solver, name) >= 0 && read_numbers(solver, name, 0, 1, &number) == OK ? number : NAN;
+}
+
+static Status save(bellman_solver *solver, const char *path) {
+    if (!bellman_has_result(solver))
+        return FAIL(&solver->log, BAD_INPUT, "there is no result to save");
+    Heading heading = solver_heading(solver, "solve");
+    return result_save(&solver->layout, &solver->engine, &heading, path, &solver->log);
+}
+
+bellman_status bellman_save(bellman_solver *solver, const char *path) { API_CALL(solver, save(solver, path)); }
+
+static Status check_output(bellman_solver *solver, const char *path, const char *const *inputs, int count) {
+    for (int i = 0; i < count; i++)
+        if (inputs[i] && same_file(path, inputs[i]))
+            return FAIL(&solver->log, BAD_INPUT,
+                        "%s: is the same file as the input %s, which writing would destroy; name another with -o", path,
+                        inputs[i]);
+    return draft_probe(path, &solver->log);
+}
+
+bellman_status bellman_check_output(bellman_solver *solver, const char *path, const char *const *inputs, int count) {
+    API_CALL(solver, check_output(solver, path, inputs, count));
+}

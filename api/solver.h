@@ -1,0 +1,69 @@
+/* What the files of api/ share. */
+#ifndef BELLMAN_API_SOLVER_H
+#define BELLMAN_API_SOLVER_H
+
+#include "api/bellman.h"
+#include "config/config.h"
+#include "gpu/gpu.h"
+#include "output/layout.h"
+
+#include <locale.h>
+
+typedef enum { BACKEND_AUTO, BACKEND_CPU, BACKEND_GPU } BackendChoice;
+
+/* What the last solve or sweep reports beyond its datasets. */
+typedef struct {
+    bool on_gpu;
+    double solve_seconds;
+    GpuCounters gpu;
+    bool is_sweep;
+    int64_t runs, failed, resumed;
+} Account;
+
+struct bellman_solver {
+    Log log;
+    Text text;
+    Config *config;
+    bool from_distribution; /* the model came from a result that had one */
+    Options options;
+    BackendChoice choice;
+    bool distribution;
+    int threads, gpu_ordinal;
+    Text init;
+    bellman_progress_callback *callback;
+    void *callback_context;
+    Pool *pool;
+    Gpu *gpu;
+    Backend *backend;
+    bool backend_is_gpu;
+    Text device;
+    Model model; /* this and what follows belong to the last solve */
+    Text model_json, result_warnings;
+    Engine engine;
+    Layout layout;
+    Account account;
+};
+
+/* Every public function that can fail runs between these: they clear the log, and read and print numbers as C does. */
+locale_t api_enter(bellman_solver *solver);
+bellman_status api_leave(bellman_solver *solver, locale_t outer, Status status);
+
+#define API_CALL(solver, call)                                                                                         \
+    locale_t outer = api_enter(solver);                                                                                \
+    return api_leave(solver, outer, call)
+
+/* Drops the last result, and loads the model with its overrides. */
+Status solver_load_model(bellman_solver *solver, bool check_ranges);
+Pool *solver_pool(bellman_solver *solver);
+int solver_threads(const bellman_solver *solver);
+Heading solver_heading(bellman_solver *solver, const char *kind);
+bool solver_report(const bellman_solver *solver, const bellman_progress *progress); /* false to cancel */
+
+/* Settles account.on_gpu for `runs` solves like the instance, which has been checked. Opens the GPU if it is taken. */
+Status solver_choose_backend(bellman_solver *solver, Instance *instance, double runs);
+void describe_cpu(Text *text);
+
+Status option_word(const char *name, const char *value, const char *words, int *index, Log *log); /* words: "a|b" */
+Status option_whole(const char *name, const char *value, int64_t low, int64_t high, int64_t *number, Log *log);
+
+#endif

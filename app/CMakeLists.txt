@@ -1,0 +1,15 @@
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+list(FILTER sources EXCLUDE REGEX "/(main|mpi)\\.c$")
+add_library(bellman_commands OBJECT ${sources})
+
+add_executable(bellman main.c)
+target_link_libraries(bellman PRIVATE bellman_commands bellman_core hdf5_for_programs)
+
+option(BELLMAN_MPI "Build bellman-mpi, if MPI is found" ON)
+if(BELLMAN_MPI)
+  find_package(MPI COMPONENTS C QUIET)
+endif()
+if(BELLMAN_MPI AND MPI_C_FOUND)
+  add_executable(bellman-mpi mpi.c)
+  target_link_libraries(bellman-mpi PRIVATE bellman_commands bellman_core hdf5_for_programs MPI::MPI_C)
+endif()

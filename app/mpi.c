@@ -1,0 +1,159 @@
+/* bellman-mpi: one sweep over many processes. Rank 0 keeps the books on its main thread and solves on another. The
+ * other ranks ask for a batch of runs whenever they have none, sized by their own pace, and send back each record. */
+#include "app/app.h"
+
+#include <mpi.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+enum { ASK, RUNS, RECORD, DONE, LARGEST_BATCH = 4096 };
+static const double BATCH_SECONDS = 0.25;
+
+typedef struct {
+    App *app;
+    bellman_sweep *sweep;
+    int status;
+    int64_t runs[LARGEST_BATCH];
+    int wanted, held, taken;
+    double asked_at;
+    bool exhausted;
+} Rank;
+
+static int record_words(const Rank *rank) { return (int)(bellman_sweep_record_size(rank->sweep) / sizeof(int64_t)); }
+
+static int64_t claim_remotely(void *context) {
+    Rank *rank = context;
+    if (rank->taken == rank->held && !rank->exhausted) {
+        MPI_Status status;
+        bool quick = seconds_now() - rank->asked_at < BATCH_SECONDS;
+        rank->wanted = quick && rank->wanted < LARGEST_BATCH ? 2 * rank->wanted
+                       : !quick && rank->wanted > 1          ? rank->wanted / 2
+                                                             : rank->wanted;
+        MPI_Sendrecv(&rank->wanted, 1, MPI_INT, 0, ASK, rank->runs, LARGEST_BATCH, MPI_INT64_T, 0, RUNS, MPI_COMM_WORLD,
+                     &status);
+        MPI_Get_count(&status, MPI_INT64_T, &rank->held);
+        rank->asked_at = seconds_now();
+        rank->taken = 0;
+        rank->exhausted = !rank->held;
+    }
+    return rank->exhausted ? -1 : rank->runs[rank->taken++];
+}
+
+static int store_remotely(void *context, const void *record) {
+    return MPI_Send(record, record_words(context), MPI_INT64_T, 0, RECORD, MPI_COMM_WORLD) != MPI_SUCCESS;
+}
+
+static void *work_locally(void *context) {
+    Rank *rank = context;
+    rank->status = bellman_sweep_work(rank->sweep, NULL);
+    return NULL;
+}
+
+/* MPI's blocking calls spin, which would take a core from the solving. */
+static MPI_Status await_message(void) {
+    for (MPI_Status status;; nanosleep(&(struct timespec){.tv_nsec = 100000}, NULL))
+        for (int tries = 0, arrived; tries < 4; tries++)
+            if (MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, &arrived, &status) == MPI_SUCCESS && arrived)
+                return status;
+}
+
+/* Returns the worst status of the other ranks. */
+static int serve(Rank *rank, void *record, int others) {
+    int worst = 0;
+    while (others) {
+        MPI_Status message = await_message();
+        int number, count = 0;
+        if (message.MPI_TAG == RECORD) {
+            MPI_Recv(record, record_words(rank), MPI_INT64_T, message.MPI_SOURCE, RECORD, MPI_COMM_WORLD,
+                     MPI_STATUS_IGNORE);
+            bellman_sweep_store(rank->sweep, record); /* a fault here ends the claims, and finishing reports it */
+            continue;
+        }
+        MPI_Recv(&number, 1, MPI_INT, message.MPI_SOURCE, message.MPI_TAG, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        if (message.MPI_TAG == DONE) {
+            worst = number > worst ? number : worst;
+            others--;
+            continue;
+        }
+        while (count < number && (rank->runs[count] = bellman_sweep_claim(rank->sweep)) >= 0)
+            count++;
+        MPI_Send(rank->runs, count, MPI_INT64_T, message.MPI_SOURCE, RUNS, MPI_COMM_WORLD);
+    }
+    return worst;
+}
+
+static int lead(Rank *rank, int ranks, const char *output) {
+    pthread_t thread;
+    void *record = malloc(bellman_sweep_record_size(rank->sweep));
+    if (!record || pthread_create(&thread, NULL, work_locally, rank)) {
+        fputs("bellman: out of memory\n", stderr);
+        free(record);
+        return MPI_Abort(MPI_COMM_WORLD, BELLMAN_MACHINE_FAULT);
+    }
+    int others = serve(rank, record, ranks - 1);
+    pthread_join(thread, NULL);
+    free(record);
+    int own = tell(rank->app, rank->status), status = tell(rank->app, bellman_sweep_finish(rank->sweep));
+    return conclude_sweep(rank->app, status == BELLMAN_CANCELLED && (own || others) ? (own ? own : others) : status,
+                          output);
+}
+
+static int follow(Rank *rank) {
+    int status =
+        tell(rank->app, bellman_sweep_work(rank->sweep, &(bellman_exchange){claim_remotely, store_remotely, rank}));
+    MPI_Send(&status, 1, MPI_INT, 0, DONE, MPI_COMM_WORLD);
+    return 0; /* rank 0 gives the job its status */
+}
+
+/* Ranks on one machine take its cards in turn. */
+static int take_card(App *app) {
+    MPI_Comm machine;
+    int place;
+    char text[16];
+    MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &machine);
+    MPI_Comm_rank(machine, &place);
+    MPI_Comm_free(&machine);
+    snprintf(text, sizeof text, "%d", place);
+    return flag_value(app, "gpu") ? 0 : tell(app, bellman_set_option(app->solver, "gpu", text));
+}
+
+static int prepare(Rank *rank, bool leads, char *output) {
+    CHECKED(configure_sweep(rank->app, rank->sweep, leads, output));
+    return tell(rank->app, (leads ? bellman_sweep_begin : bellman_sweep_join)(rank->sweep));
+}
+
+/* Rank 0 prepares first, so that a mistake is reported once. */
+static int run_shared_sweep(App *app) {
+    char output[PATH_MAX];
+    int id, ranks, status = take_card(app);
+    MPI_Comm_rank(MPI_COMM_WORLD, &id);
+    MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+    Rank rank = {.app = app, .sweep = bellman_sweep_create(app->solver), .wanted = 1};
+    app->quiet |= id != 0;
+    for (int turn = 0; turn < 2; turn++) {
+        if (!status && (id != 0) == turn)
+            status = prepare(&rank, !id, output);
+        MPI_Allreduce(MPI_IN_PLACE, &status, 1, MPI_INT, MPI_MAX, MPI_COMM_WORLD);
+    }
+    if (!status)
+        status = id ? follow(&rank) : lead(&rank, ranks, output);
+    bellman_sweep_destroy(rank.sweep);
+    return status;
+}
+
+int main(int argc, char **argv) {
+    int provided, id, status = 0;
+    MPI_Init_thread(&argc, &argv, MPI_THREAD_SERIALIZED, &provided);
+    MPI_Comm_rank(MPI_COMM_WORLD, &id);
+    if (provided < MPI_THREAD_SERIALIZED) {
+        fputs("bellman: this MPI cannot be called from threads\n", stderr);
+        status = BELLMAN_MACHINE_FAULT;
+    } else if (!id || (argc > 1 && !strcmp(argv[1], "sweep"))) { /* any other command is for one process */
+        status = app_main(argc, argv, run_shared_sweep);
+    }
+    MPI_Finalize();
+    return status;
+}

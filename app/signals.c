@@ -1,0 +1,65 @@
+/* The first Ctrl-C or SIGTERM asks the work to stop and save. A later Ctrl-C, or a crash, only tidies up. */
+#include "app/app.h"
+
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { FOLDERS = 2, DRAFTS = 3 };
+
+static atomic_int caught;
+static double caught_at;
+static char drafts[FOLDERS * DRAFTS][PATH_MAX + 64];
+static int draft_count;
+
+int caught_signal(void) { return caught; }
+
+/* The library names its temporary files so, in the folder of the file that they will become. */
+void guard_output(const char *path) {
+    char real[PATH_MAX];
+    path = realpath(path, real) ? real : path;
+    const char *slash = strrchr(path, '/');
+    for (int i = 0; i < DRAFTS && draft_count < FOLDERS * DRAFTS; i++, draft_count++)
+        snprintf(drafts[draft_count], sizeof *drafts, "%.*sbellman-%d-%d.tmp", slash ? (int)(slash + 1 - path) : 0,
+                 path, (int)getpid(), i);
+}
+
+static void remove_drafts(void) {
+    for (int i = 0; i < draft_count; i++)
+        unlink(drafts[i]);
+}
+
+static void on_crash(int number) {
+    remove_drafts();
+    raise(number);
+}
+
+/* Schedulers and `timeout` may send one signal twice, so only a person's second Ctrl-C counts as impatience. */
+static void on_request(int number) {
+    if (!caught) {
+        caught_at = seconds_now();
+        caught = number;
+    } else if (number == SIGINT && seconds_now() > caught_at + 0.5) {
+        remove_drafts();
+        _exit(128 + number);
+    }
+}
+
+static void handle(int number, void (*handler)(int), int flags) {
+    struct sigaction old, action = {.sa_handler = handler, .sa_flags = flags};
+    bool taken = !sigaction(number, NULL, &old) && old.sa_handler != SIG_DFL;
+    if (!taken || number == SIGINT || number == SIGTERM) /* nohup's and a sanitizer's choices stand */
+        sigaction(number, &action, NULL);
+}
+
+void catch_signals(void) {
+    const int requests[] = {SIGINT, SIGTERM, SIGHUP}, crashes[] = {SIGSEGV, SIGBUS, SIGABRT, SIGQUIT};
+    for (size_t i = 0; i < sizeof requests / sizeof *requests; i++)
+        handle(requests[i], on_request, 0);
+    for (size_t i = 0; i < sizeof crashes / sizeof *crashes; i++)
+        handle(crashes[i], on_crash, SA_RESETHAND | SA_NODEFER);
+    handle(SIGXFSZ, SIG_IGN, 0); /* a limit on file size then shows as a failed write */
+}

@@ -1,0 +1,40 @@
+/* The CUDA back end. It loads the driver, NVRTC and cuBLAS on demand, so it builds and starts without any of them. */
+#ifndef BELLMAN_GPU_H
+#define BELLMAN_GPU_H
+
+#include "solver/backend.h"
+
+/* One card, with its compiled kernels and its cache of arrays. Any number of threads may use it. */
+typedef struct Gpu Gpu;
+
+typedef struct {
+    int64_t upload_bytes; /* of arrays; the arguments of kernels are not counted */
+    int64_t compiles;     /* of a model's reward, by NVRTC; one found on disk is not counted */
+    int64_t peak_bytes;   /* of device memory allocated */
+    double setup_seconds; /* compiling and loading */
+} GpuCounters;
+
+/* Takes card `ordinal`, modulo the number there are. MACHINE_FAULT says why none can be used. */
+Status gpu_open(Gpu **gpu, int ordinal, Log *log);
+void gpu_close(Gpu *gpu);
+
+const char *gpu_name(const Gpu *gpu);
+Status gpu_free_bytes(Gpu *gpu, double *bytes, Log *log);
+GpuCounters gpu_counters(Gpu *gpu);
+/* A line for each card, or the reason that there is none. */
+void gpu_describe(Text *text);
+
+Status gpu_create(Backend **backend, Gpu *gpu, Pool *pool, Log *log);
+
+/* Calls `body` `members` times on this thread, each with a back end of its own. The calls take turns: each runs until
+ * it needs an operator, and then all their operators go in one launch. A back end's log is the body's to set. */
+typedef void CrewBody(void *context, Backend *backend);
+Status gpu_crew(Gpu *gpu, int members, CrewBody *body, void *context, Log *log);
+/* How many models of this many states keep the card busy. */
+int gpu_crew_size(const Gpu *gpu, double states);
+
+/* Compiles the kernels for a reward (or the rest, if it is NULL) for compute capability `architecture`; needs no card.
+ */
+Status gpu_compile_only(const Program *reward, const Job *job, int architecture, Log *log);
+
+#endif

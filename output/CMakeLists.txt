@@ -1,0 +1,31 @@
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+file(GLOB assets CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} view/*.css view/*.js)
+target_sources(bellman_core PRIVATE ${sources})
+embed_files(bellman_core view_assets ${assets})
+
+find_package(HDF5 1.10 REQUIRED COMPONENTS C HL)
+target_include_directories(bellman_core SYSTEM PUBLIC ${HDF5_INCLUDE_DIRS})
+add_library(hdf5_for_library INTERFACE)
+target_link_libraries(hdf5_for_library INTERFACE ${HDF5_HL_LIBRARIES} ${HDF5_LIBRARIES})
+
+# Debian's shared HDF5 loads dozens of libraries, which takes longer than a small solve. Programs therefore take the
+# static one wherever that links with nothing but the two compression libraries.
+option(BELLMAN_STATIC_HDF5 "Link programs with the static HDF5, if there is one" ON)
+list(GET HDF5_LIBRARIES 0 shared_hdf5)
+get_filename_component(folder "${shared_hdf5}" DIRECTORY)
+find_library(SZIP_LIBRARY sz)
+find_library(ZLIB_LIBRARY z)
+set(static_hdf5 ${folder}/libhdf5_hl.a ${folder}/libhdf5.a ${SZIP_LIBRARY} ${ZLIB_LIBRARY} m pthread ${CMAKE_DL_LIBS})
+if(BELLMAN_STATIC_HDF5 AND EXISTS ${folder}/libhdf5.a AND SZIP_LIBRARY AND ZLIB_LIBRARY)
+  include(CheckCSourceCompiles)
+  set(CMAKE_REQUIRED_INCLUDES ${HDF5_INCLUDE_DIRS})
+  set(CMAKE_REQUIRED_LIBRARIES ${static_hdf5})
+  check_c_source_compiles("#include <hdf5_hl.h>\nint main(void) { return H5DSset_scale(H5Fopen(\"\", 0, 0), 0); }"
+                          STATIC_HDF5_LINKS)
+endif()
+add_library(hdf5_for_programs INTERFACE)
+if(BELLMAN_STATIC_HDF5 AND STATIC_HDF5_LINKS)
+  target_link_libraries(hdf5_for_programs INTERFACE ${static_hdf5})
+else()
+  target_link_libraries(hdf5_for_programs INTERFACE hdf5_for_library)
+endif()

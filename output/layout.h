@@ -1,0 +1,73 @@
+/* The datasets of a result, and where each gets its numbers. The file, the library's arrays, the JSON summary and a
+ * sweep's records are all drawn from this one list. */
+#ifndef BELLMAN_LAYOUT_H
+#define BELLMAN_LAYOUT_H
+
+#include "output/column.h"
+#include "solver/engine.h"
+
+typedef enum {
+    FROM_TEXT,     /* text */
+    FROM_LIST,     /* list[i] */
+    FROM_COUNTING, /* number + i */
+    FROM_GRID,     /* of variable `which`; this and all that follow differ from run to run */
+    FROM_TRANSITION,
+    FROM_PARAMETER,
+    FROM_TOL,
+    FROM_STATUS,
+    FROM_MESSAGE,
+    FROM_BOUND,
+    FROM_ITERATIONS,
+    FROM_CONVERGED,
+    FROM_VALUE_MEAN,
+    FROM_TRIALS,
+    FROM_RESIDUAL,
+    FROM_MASS_RESIDUAL,
+    FROM_CLASSES,
+    FROM_STEP_BOUND,
+    FROM_STEP_STATES,
+    FROM_AGGREGATE,
+    FROM_STATISTIC, /* of subject `which`, from member `offset` of Statistics on */
+    FROM_VALUE,
+    FROM_MASS,
+    FROM_NODE,
+    FROM_INDEX, /* of variable `which` in the policy */
+} Origin;
+
+typedef struct {
+    Origin origin;
+    int which, offset;
+    double number;
+    const double *list;
+    const char *text;
+} Source;
+
+typedef struct {
+    Arena arena;
+    Column *column;
+    Source *source;
+    int count;
+} Layout;
+
+typedef struct {
+    int64_t first, count, total; /* this shard's runs, and the whole sweep's */
+    int shard, shards, horizon;  /* the longest horizon of any run */
+    bool keep_all;
+    const char *varied, *fingerprint;
+} SweepShape;
+
+/* Call layout_free whatever the status. Texts are not copied. */
+Status layout_of_solve(Layout *layout, const Engine *engine, const char *config, const char *warnings, Log *log);
+Status layout_of_sweep(Layout *layout, const Instance *instance, const Options *options, const SweepShape *shape,
+                       const char *config, Log *log);
+void layout_free(Layout *layout);
+
+/* The type in which layout_fill gives a column's numbers. */
+static inline Type filled_type(const Column *column) { return column->type == TYPE_I32 ? TYPE_I32 : TYPE_F64; }
+
+/* One run's numbers of a column, from item `first` on. What a failed or interrupted run lacks is NaN, or -1.
+ * `engine` may be NULL for origins before FROM_GRID. */
+Status layout_fill(const Layout *layout, int c, Engine *engine, Status outcome, int64_t first, int64_t count,
+                   void *out);
+
+#endif

@@ -1,0 +1,21 @@
+file(GLOB sources CONFIGURE_DEPENDS *.c base/*.c expr/*.c model/*.c proof/*.c cpu/*.c distribution/*.c equilibrium/*.c)
+target_sources(bellman_core PRIVATE ${sources})
+
+file(GLOB simd_sources CONFIGURE_DEPENDS cpu/simd/*.c)
+set_source_files_properties(cpu/simd/product.c PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
+
+function(add_instruction_set isa name)
+  add_library(simd_${isa} OBJECT ${simd_sources})
+  target_compile_definitions(simd_${isa} PRIVATE ISA=${isa} ISA_NAME="${name}" $<$<BOOL:${HAVE_LIBMVEC}>:HAVE_LIBMVEC>)
+  target_compile_options(simd_${isa} PRIVATE -fopenmp-simd ${ARGN})
+  target_sources(bellman_core PRIVATE $<TARGET_OBJECTS:simd_${isa}>)
+endfunction()
+
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  include(CheckLibraryExists)
+  check_library_exists(mvec _ZGVbN2v_log "" HAVE_LIBMVEC)
+  target_link_libraries(bellman_core PUBLIC $<$<BOOL:${HAVE_LIBMVEC}>:mvec>)
+  add_instruction_set(avx2 AVX2 -mavx2 -mfma)
+  add_instruction_set(avx512 AVX-512 -mavx512f -mavx512dq -mavx512vl -mfma)
+endif()
+add_instruction_set(base "128-bit vectors")

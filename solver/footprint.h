@@ -1,0 +1,29 @@
+/* The memory and the time that a solve will take, from its sizes alone. Doubles, since the sizes may be absurd. */
+#ifndef BELLMAN_FOOTPRINT_H
+#define BELLMAN_FOOTPRINT_H
+
+#include "solver/engine.h"
+
+typedef struct {
+    double reals, indices, scratch; /* one array of each kind */
+    double total;
+} ValueBytes;
+
+typedef struct {
+    int vectors;
+    double vector, partial, indices, total;
+} MassBytes;
+
+typedef struct {
+    double backend; /* on whichever back end runs */
+    double host;    /* besides */
+} Footprint;
+
+ValueBytes value_bytes(const Instance *instance, bool single, bool blas);
+MassBytes mass_bytes(const Instance *instance, bool blas);
+Footprint footprint(const Instance *instance, const Options *options);
+
+/* Seconds on one CPU core, to within a small factor. `proved` says whether the monotone search will apply. */
+double core_seconds(const Instance *instance, const Options *options, bool proved);
+
+#endif

@@ -1,0 +1,260 @@
+/* Which actions each search tries, and what it does with the best. Back ends only evaluate them.
+ * An action is next * nh + choice, so the lower number wins a tie. */
+#ifndef BELLMAN_SEARCH_H
+#define BELLMAN_SEARCH_H
+
+#include "solver/kernel/job.h"
+
+typedef struct {
+    double objective, reward;
+    int32_t action; /* meaningless while the objective is -inf */
+} Candidate;
+
+SHARED Candidate no_candidate(void) {
+    Candidate none = {-INFINITY, 0, 0};
+    return none;
+}
+
+SHARED bool beats(double objective, int32_t action, Candidate other) {
+    return objective > other.objective || (objective == other.objective && action < other.action);
+}
+
+SHARED int32_t action_at(const Job *job, int64_t state) {
+    const Values *values = &job->values;
+    return values->choice ? values->next[state] * job->level.nh + values->choice[state] : values->next[state];
+}
+
+SHARED void set_action(const Job *job, int64_t state, int32_t action) {
+    const Values *values = &job->values;
+    values->next[state] = values->choice ? action / job->level.nh : action;
+    if (values->choice)
+        values->choice[state] = action % job->level.nh;
+}
+
+SHARED double storable(double reward, bool single) {
+    double limit = reward_limit(single), held = reward < -limit ? -limit : reward > limit ? limit : reward;
+    return single ? (float)held : held;
+}
+
+SHARED void adopt(const Job *job, int64_t state, Candidate best, bool single) {
+    set_action(job, state, best.action);
+    store_real(job->values.reward, state, storable(best.reward, single), single);
+}
+
+/* ---- Climbing: one axis at a time, in strides that double while they pay and then halve ---- */
+
+typedef struct {
+    Candidate best;
+    int32_t axis, size, step; /* the axis being climbed, and the actions between its points */
+    int32_t at, to, reach;
+    int32_t hits, misses, ties;
+    int32_t calm, turns; /* axes in a row that gave no gain, and axes tried */
+} Climb;
+
+SHARED void climb_turn(Climb *climb, const Level *level) {
+    climb->step = climb->axis ? climb->step * climb->size : 1;
+    climb->axis = (climb->axis ? climb->axis : level->states + level->choices) - 1;
+    climb->size = level->size[climb->axis < level->states ? NEXT + climb->axis : CHOICE + climb->axis - level->states];
+    climb->at =
+        level->states + level->choices == 1 ? climb->best.action : climb->best.action / climb->step % climb->size;
+    climb->reach = -1;
+    climb->hits = climb->misses = climb->ties = 0;
+    climb->calm++;
+    climb->turns++;
+}
+
+SHARED Climb climb_start(const Level *level, Candidate start) {
+    Climb climb = {start, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0};
+    climb_turn(&climb, level);
+    return climb;
+}
+
+/* The next action to try, or -1 at the top. */
+SHARED int32_t climb_propose(Climb *climb, const Level *level) {
+    for (;;) {
+        int32_t axes = level->states + level->choices;
+        if (climb->misses >= 2 && (climb->reach > 1 || climb->reach < -1)) {
+            climb->reach /= 2;
+            climb->misses = climb->ties = 0;
+        } else if (climb->misses >= 2) {
+            if (climb->calm >= axes || climb->turns >= 4 * axes)
+                return -1;
+            climb_turn(climb, level);
+        }
+        int64_t to = (int64_t)climb->at + climb->reach;
+        climb->to = to < 0 ? 0 : to >= climb->size ? climb->size - 1 : (int32_t)to;
+        if (climb->to != climb->at)
+            return climb->best.action + (climb->to - climb->at) * climb->step;
+        climb->misses++;
+        climb->reach = -climb->reach;
+    }
+}
+
+SHARED bool is_level(double objective, double other) { return fabs(objective - other) <= 1e-15 * fabs(objective); }
+
+SHARED void climb_observe(Climb *climb, Candidate tried) {
+    bool level = is_level(climb->best.objective, tried.objective) && climb->best.objective > -INFINITY;
+    if (tried.objective > climb->best.objective) {
+        bool grows = ++climb->hits >= 3 && climb->reach < 1 << 29 && climb->reach > -(1 << 29);
+        climb->best = tried;
+        climb->at = climb->to;
+        climb->reach *= grows ? 2 : 1;
+        climb->misses = !grows; /* the point just left is known to be lower */
+        climb->ties = level && !grows;
+        climb->calm = 1;
+    } else {
+        climb->hits = climb->hits ? -(1 << 30) : 0;
+        climb->misses++;
+        climb->ties += level;
+        climb->reach = -climb->reach;
+    }
+}
+
+/* A climb never dooms a state: only a search of all its actions may. */
+SHARED void climb_settle(const Job *job, int64_t state, Candidate best, bool flat, bool single, double *tally) {
+    if (best.objective > -INFINITY) {
+        adopt(job, state, best, single);
+    } else {
+        job->values.next[state] = UNSEARCHED;
+        tally[TALLY_LOST]++;
+    }
+    if (flat)
+        tally[TALLY_FLAT] = 1;
+}
+
+/* ---- Scanning: every action of a window ---- */
+
+/* One pass over the states, in `lines` lines of `tasks` windows. SEARCH_DIVIDE visits the points of each line that
+ * are odd multiples of `half`, counting from 1, with the other actions fixed at `base`. */
+typedef struct {
+    int64_t lines;
+    int32_t tasks, half;
+    int32_t n, inner, step, base; /* along the axis: points, and the states and the actions between two of them */
+    int32_t search;
+    bool opens, closes; /* it is the first, or the last, to look at these states */
+} Pass;
+
+typedef struct {
+    int64_t state, mark; /* mark: where the scratch array keeps this state's place along the axis */
+    int32_t z, x;
+    int32_t first, step, count; /* count is -1 where the state needs no search */
+} Window;
+
+SHARED int32_t other_actions(const Job *job) {
+    return job->level.nx / job->level.size[STATE + job->values.axis] * job->level.nh;
+}
+
+SHARED int32_t widest_half(const Job *job) {
+    int32_t half = 1;
+    while (half <= job->level.size[STATE + job->values.axis] / 2)
+        half *= 2;
+    return half;
+}
+
+SHARED Pass pass_of(const Job *job, int32_t other, int32_t half) {
+    const Level *level = &job->level;
+    Pass pass = {level->nz, level->nx, half, level->nx, 1, 1, 0, job->values.search, true, true};
+    if (pass.search == SEARCH_DIVIDE) {
+        pass.n = level->size[STATE + job->values.axis];
+        pass.inner = axis_step(level, job->values.axis);
+        pass.step = pass.inner * level->nh;
+        pass.base = other / pass.step * pass.step * pass.n + other % pass.step;
+        pass.lines = level_count(level) / pass.n;
+        pass.tasks = (pass.n / half - 1) / 2 + 1;
+        pass.opens = other == 0;
+        pass.closes = other == other_actions(job) - 1;
+    }
+    return pass;
+}
+
+/* Places run from the top of the grid down when the proof is flipped. This is its own inverse. */
+SHARED int32_t place_of(const Job *job, int32_t n, int32_t index) {
+    return job->values.flipped ? n - 1 - index : index;
+}
+
+/* The places that the nearest searched states on either side chose; those that found nothing give no bound. */
+SHARED void divide_bounds(const Job *job, const Pass *pass, const int32_t *marks, int32_t point, int32_t *low,
+                          int32_t *high) {
+    int64_t below = (int64_t)point + 1 - pass->half, above = (int64_t)point + 1 + pass->half;
+    while (below > 0 && marks[below - 1] < 0)
+        below &= job->values.nested ? 0 : below - 1;
+    while (above <= pass->n && marks[above - 1] < 0 && !job->values.nested)
+        above += above & -above;
+    *low = below > 0 ? marks[below - 1] : 0;
+    *high = above <= pass->n ? marks[above - 1] : pass->n - 1;
+}
+
+SHARED void verify_bounds(const Pass *pass, const int32_t *marks, int32_t point, int32_t *low, int32_t *high) {
+    int32_t own = marks[point], below = point ? marks[point - 1] : -1,
+            above = point < pass->n - 1 ? marks[point + 1] : -1;
+    *low = below < 0 ? 0 : below < own ? below : own;
+    *high = above < 0 ? pass->n - 1 : above > own ? above : own;
+}
+
+/* Before SEARCH_VERIFY, every state's place is copied, so that neighbours read the old policy. */
+SHARED void mark_place(const Job *job, int32_t z, int32_t point) {
+    const Values *values = &job->values;
+    int64_t row = (int64_t)z * job->level.nx;
+    int32_t next = values->next[row + (values->order ? values->order[row + point] : point)];
+    ((int32_t *)values->scratch)[row + point] = next < 0 ? -1 : place_of(job, job->level.nx, next);
+}
+
+SHARED Window window_of(const Job *job, const Pass *pass, int64_t line, int32_t task) {
+    const Values *values = &job->values;
+    bool monotone = pass->search == SEARCH_DIVIDE || pass->search == SEARCH_VERIFY;
+    int32_t point = pass->search == SEARCH_DIVIDE ? (int32_t)((2 * (int64_t)task + 1) * pass->half - 1) : task;
+    Window window = {0, line * pass->n + point, (int32_t)line, point, 0, pass->step, job->level.nx * job->level.nh};
+    if (monotone && values->order)
+        window.x = values->order[window.mark];
+    if (pass->n != job->level.nx) {
+        int32_t per_row = job->level.nx / pass->n, within = (int32_t)(line % per_row);
+        window.z = (int32_t)(line / per_row);
+        window.x = (within / pass->inner * pass->n + window.x) * pass->inner + within % pass->inner;
+    }
+    window.state = (int64_t)window.z * job->level.nx + window.x;
+    int32_t next = values->next[window.state], low, high;
+    if (next == DOOMED || (pass->search == SEARCH_LOST && next != UNSEARCHED)) {
+        window.count = -1;
+    } else if (monotone) {
+        const int32_t *marks = (const int32_t *)values->scratch + line * pass->n;
+        if (pass->search == SEARCH_DIVIDE)
+            divide_bounds(job, pass, marks, point, &low, &high);
+        else
+            verify_bounds(pass, marks, point, &low, &high);
+        window.first = pass->base + (values->flipped ? pass->n - 1 - high : low) * pass->step;
+        window.count = high < low ? 0 : high - low + 1;
+    }
+    return window;
+}
+
+SHARED void window_settle(const Job *job, const Pass *pass, const Window *window, Candidate best, bool single,
+                          double *tally) {
+    const Values *values = &job->values;
+    int64_t state = window->state;
+    bool found = window->count > 0 && best.objective > -INFINITY;
+    if (pass->search == SEARCH_DIVIDE) {
+        int32_t index = pass->step == 1 ? best.action - pass->base : (best.action - pass->base) / pass->step;
+        ((int32_t *)values->scratch)[window->mark] = found ? place_of(job, pass->n, index) : -1;
+    }
+    if (window->count < 0 || (pass->search == SEARCH_VERIFY && (!found || best.action == values->next[state])))
+        return;
+    if (pass->search == SEARCH_VERIFY)
+        tally[TALLY_CHANGED] = 1;
+    if (!pass->opens && values->next[state] >= 0) {
+        int64_t row = state - window->x;
+        Candidate held = {load_real(values->reward, state, single) +
+                              load_real(values->w, row + values->next[state], single),
+                          0, action_at(job, state)};
+        double w = found ? load_real(values->w, row + best.action / job->level.nh, single) : 0;
+        if (!found || !beats(storable(best.reward, single) + w, best.action, held))
+            return;
+    }
+    if (found)
+        adopt(job, state, best, single);
+    else
+        values->next[state] = pass->closes ? DOOMED : UNSEARCHED;
+    if (!found && pass->closes)
+        tally[TALLY_DIED] = 1;
+}
+
+#endif

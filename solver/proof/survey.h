@@ -1,0 +1,16 @@
+/* What an expression does on the grids themselves, found by evaluating it at every point of the variables it uses. */
+#ifndef BELLMAN_SURVEY_H
+#define BELLMAN_SURVEY_H
+
+#include "solver/base/pool.h"
+#include "solver/model/instance.h"
+#include "solver/proof/interval.h"
+
+typedef struct {
+    Interval range;
+    double least_step, greatest_step; /* between neighbours along the variable asked for */
+} Survey;
+
+Status survey_node(const Instance *instance, Pool *pool, int node, int variable, Survey *survey);
+
+#endif

@@ -1,0 +1,52 @@
+/* What a solve found. The value and policy of an infinite horizon stay on the back end until they are asked for. */
+#ifndef BELLMAN_SOLUTION_H
+#define BELLMAN_SOLUTION_H
+
+#include "solver/model/instance.h"
+
+enum { PERCENTILES = 9, TOP_SHARES = 4, LONGEST_HISTORY = 2048 };
+extern const double PERCENTS[PERCENTILES], TOP_PERCENTS[TOP_SHARES];
+
+typedef struct {
+    double mean, sd, gini, percentile[PERCENTILES], top_share[TOP_SHARES];
+} Statistics;
+
+typedef struct {
+    double bound;
+    int64_t states;
+} Milestone;
+
+/* Arrays run over periods and then states; without a horizon there is one period. NULL means not computed. */
+typedef struct {
+    Arena arena;
+    bool exists, converged;
+    int periods;
+    double error_bound, value_mean;
+    double shift; /* to add to the back end's values */
+    int64_t iterations, trials, doomed, at_end[MAX_AXES][2];
+    bool proved, checked, exhaustive; /* how searches were made exact, in some period */
+    double *value;
+    int32_t *next, *choice;
+    const double **expectation; /* by node */
+    double *mass, mass_residual;
+    int64_t classes;
+    double *aggregate;      /* [aggregate][period] */
+    Statistics *statistics; /* [states, then definitions][period] */
+    double residual[MAX_UNKNOWNS];
+    Milestone *history;
+    int milestones;
+} Solution;
+
+const char *solution_search(const Solution *solution);
+
+struct Engine;
+/* Each reads `count` states of period t from `first` on. `choice` may be NULL. */
+Status solution_values(struct Engine *engine, int t, int64_t first, int64_t count, double *values);
+Status solution_policy(struct Engine *engine, int t, int64_t first, int64_t count, int32_t *next, int32_t *choice);
+/* Any node at the optimal action; NaN where there is none. */
+Status solution_evaluate(struct Engine *engine, int node, int t, int64_t first, int64_t count, double *values);
+
+/* Copies the policy to the host, and computes every E(...) under it. */
+Status solution_keep_policy(struct Engine *engine);
+
+#endif

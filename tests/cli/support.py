@@ -1,0 +1,33 @@
+"""What the command-line tests share."""
+
+import json
+from pathlib import Path
+
+import h5py
+import numpy as np
+
+ROOT = Path(__file__).resolve().parents[2]
+MODELS = ROOT / "models"
+DATA = ROOT / "tests" / "data"
+PARAMS = ROOT / "params.json"
+
+
+def read(path):
+    """Every dataset of a result, with text as str."""
+    with h5py.File(path) as file:
+        return {
+            name: np.asarray(item.asstr()[()] if h5py.check_string_dtype(item.dtype) else item[()])
+            for name, item in file.items()
+        }
+
+
+def write(path, spec):
+    path.write_text(json.dumps(spec, ensure_ascii=False), encoding="utf-8")
+    return path
+
+
+def assert_identical(first, second):
+    """The same datasets, to the bit."""
+    assert list(first) == list(second)
+    for name, array in first.items():
+        np.testing.assert_array_equal(array, second[name], err_msg=name)
