@@ -114,10 +114,13 @@ static Status step(Iteration *it, int before, bool last) {
     double hoped = it->verdict.quiet;
     TRY(prove(it));
     judge(it);
-    if (it->verdict.quiet > 2 * hoped && !is_finished(it)) {
+    bool stuck = is_stuck(it);
+    if (it->verdict.quiet > 2 * hoped && (!is_finished(it) || (stuck && it->final && !it->verdict.done))) {
         it->prove_at = it->verdict.quiet / 1000;
-        it->best_quiet = it->verdict.at_floor ? it->best_quiet : INFINITY;
-        it->guessing = !(it->verifiable && ++it->refuted >= 2);
+        it->best_quiet = INFINITY; /* it was the guesses that stalled, not the iteration */
+        it->stalled = 0;
+        it->refuted += it->verifiable || it->verdict.at_floor || stuck;
+        it->guessing = it->refuted < (it->verifiable ? 2 : PATIENCE);
     }
     return OK;
 }
