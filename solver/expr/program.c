@@ -105,8 +105,11 @@ static int emit_exp_log(Program *program, int base, int exponent) {
 /* Under a condition, only the powers that one correctly rounded operation gives. */
 static int emit_power(Program *program, int base, int exponent, double value, bool strict) {
     bool one_rounding = value == 2 || value == 1 || value == 0.5 || value == 0 || value == -1;
-    if (strict ? one_rounding : is_half_power(value))
+    if (strict ? one_rounding : is_half_power(value)) {
+        if (value != floor(value)) /* the root of -0 is -0, and its reciprocal would be -inf */
+            base = emit_binary(program, OP_ADD, base, emit_number(program, STEP_LITERAL, 0));
         return emit_unary(program, STEP_HALF_POWER, base, (int)(2 * value));
+    }
     if (strict || !(value != floor(value)))
         return emit_binary(program, OP_POW, base, exponent);
     return emit_exp_log(program, base, exponent);

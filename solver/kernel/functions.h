@@ -13,6 +13,9 @@ SHARED double crra(double c, double gamma) {
     return is_log_utility(gamma) ? log(c) : pow(fabs(c), 1 - gamma) / (1 - gamma);
 }
 
+/* A negative number has no fractional power, though pow gives -inf one. */
+SHARED double real_power(double x, double y) { return x == -INFINITY && y != floor(y) ? x - x : pow(x, y); }
+
 /* Unlike fmin and fmax these pass NaN on, so that a faulty reward cannot hide behind one. */
 SHARED double lesser(double a, double b) { return a < b || a != a ? a : b; }
 SHARED double greater(double a, double b) { return a > b || a != a ? a : b; }
@@ -53,7 +56,7 @@ enum { MOST_HALVES = 15 };
     X(SUB, a - b)                                                                                                      \
     X(MUL, (a * b))                                                                                                    \
     X(DIV, a / b)                                                                                                      \
-    X(POW, pow(a, b))                                                                                                  \
+    X(POW, real_power(a, b))                                                                                           \
     X(CRRA, crra(a, b))                                                                                                \
     X(MIN, lesser(a, b))                                                                                               \
     X(MAX, greater(a, b))                                                                                              \
