@@ -1,0 +1,91 @@
+/* Arrays that kernels read are sent once and then found by their contents. Kernels write only to a back end's own
+ * stores, which never come from here. Past the budget, the least recently used array that no one holds is dropped. */
+#include "gpu/device.h"
+
+#include "solver/expr/lattice.h"
+
+#include <stdlib.h>
+
+enum { MOST_ARRAYS = 2048, PIECES = 64, SMALLEST_PIECE = 1 << 18 };
+
+typedef struct {
+    const char *bytes;
+    int64_t length, each;
+    Hash piece[PIECES];
+} Hashing;
+
+static void hash_piece(void *context, int64_t task, int worker) {
+    Hashing *hashing = context;
+    int64_t first = task * hashing->each;
+    (void)worker;
+    hashing->piece[task] =
+        hash_bytes((Hash){0}, hashing->bytes + first, (size_t)least(hashing->each, hashing->length - first));
+}
+
+static Hash hash_array(Pool *pool, const void *array, size_t bytes) {
+    Hashing hashing = {array, (int64_t)bytes, (int64_t)bytes / PIECES + SMALLEST_PIECE, {{0}}};
+    int64_t pieces = tasks_for(hashing.length, hashing.each);
+    pool_for(pool, pieces, hash_piece, &hashing);
+    return hash_bytes((Hash){0}, hashing.piece, (size_t)pieces * sizeof(Hash));
+}
+
+static Cached *unlink_entry(Gpu *gpu, Cached **link) {
+    Cached *entry = *link;
+    *link = entry->next;
+    gpu->cached_bytes -= (double)entry->bytes;
+    gpu->cached_arrays--;
+    return entry;
+}
+
+/* Freeing waits for the whole card, so a victim of the right size gives its memory to the newcomer instead. */
+static Status make_room(Gpu *gpu, size_t bytes, Cached **vacant, Log *log) {
+    while (gpu->cached_bytes + (double)bytes > gpu->cache_budget || gpu->cached_arrays >= MOST_ARRAYS) {
+        Cached **oldest = NULL;
+        for (Cached **link = &gpu->cache; *link; link = &(*link)->next)
+            oldest = (*link)->users ? oldest : link;
+        if (!oldest)
+            break;
+        Cached *victim = unlink_entry(gpu, oldest);
+        if (victim->bytes == bytes && !*vacant) {
+            *vacant = victim;
+            continue;
+        }
+        Status status = device_free(gpu, victim->memory, victim->bytes, log);
+        free(victim);
+        TRY(status);
+    }
+    if (*vacant)
+        return OK;
+    if (!(*vacant = calloc(1, sizeof **vacant)))
+        return OUT_OF_MEMORY(log);
+    (*vacant)->bytes = bytes;
+    return device_allocate(gpu, bytes, &(*vacant)->memory, log);
+}
+
+Status cache_acquire(Gpu *gpu, void *stream, Pool *pool, const void *array, size_t bytes, Cached **found, Log *log) {
+    Hash key = hash_array(pool, array, bytes);
+    pthread_mutex_lock(&gpu->cache_mutex);
+    Cached **link = &gpu->cache;
+    while (*link && !hash_equal((*link)->key, key))
+        link = &(*link)->next;
+    Cached *entry = *link ? unlink_entry(gpu, link) : NULL;
+    Status status = OK;
+    if (!entry && (status = make_room(gpu, bytes, &entry, log)) == OK)
+        status = device_upload(gpu, stream, entry->memory, array, bytes, log);
+    if (entry) {
+        *entry =
+            (Cached){gpu->cache, status == OK ? key : (Hash){0}, bytes, entry->memory, entry->users + (status == OK)};
+        gpu->cache = entry;
+        gpu->cached_bytes += (double)bytes;
+        gpu->cached_arrays++;
+    }
+    pthread_mutex_unlock(&gpu->cache_mutex);
+    *found = entry;
+    return status;
+}
+
+void cache_release(Gpu *gpu, Cached *entry) {
+    pthread_mutex_lock(&gpu->cache_mutex);
+    entry->users--;
+    pthread_mutex_unlock(&gpu->cache_mutex);
+}

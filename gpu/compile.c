@@ -1,0 +1,136 @@
+/* NVRTC, behind a cache on disk. An entry is renamed into place and starts with its own checksum, so a cache that is
+ * corrupt, unwritable or being filled by other processes costs only time. */
+#include "gpu/compile.h"
+
+#include "gpu/gpu.h"
+#include "solver/base/draft.h"
+#include "solver/base/embedded.h"
+#include "solver/base/hash.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+extern const Embedded kernel_sources[];
+
+enum { MOST_SOURCES = 32, OPTIONS = 4, LARGEST_ENTRY = 1 << 28 };
+
+typedef struct {
+    const char *name[MOST_SOURCES], *text[MOST_SOURCES], *option[OPTIONS];
+    int count, main;
+    char architecture[32];
+    Hash key;
+} Unit;
+
+static void gather_unit(Unit *unit, const Compiler *compiler, const char *reward, bool single, int architecture) {
+    *unit = (Unit){.name = {"reward.cuh"},
+                   .text = {reward ? reward : ""},
+                   .count = 1,
+                   .option = {unit->architecture, "--std=c++17", "--fmad=false", single ? "-DSINGLE=1" : "-DSINGLE=0"}};
+    snprintf(unit->architecture, sizeof unit->architecture, "--gpu-architecture=sm_%d", architecture);
+    for (const Embedded *file = kernel_sources; file->path && unit->count < MOST_SOURCES; file++, unit->count++) {
+        unit->name[unit->count] = file->path;
+        unit->text[unit->count] = file->text;
+        if (!strcmp(file->path, reward ? "gpu/kernels/search.cu" : "gpu/kernels/operators.cu"))
+            unit->main = unit->count;
+    }
+    unit->key = hash_bytes((Hash){0}, (int[]){compiler->major, compiler->minor, unit->main}, 3 * sizeof(int));
+    for (int i = 0; i < unit->count; i++)
+        unit->key = hash_string(unit->key, unit->text[i]);
+    for (int i = 0; i < OPTIONS; i++)
+        unit->key = hash_string(unit->key, unit->option[i]);
+}
+
+static bool entry_path(Hash key, char path[PATH_MAX]) {
+    const char *cache = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
+    bool given = cache && *cache;
+    return (given || (home && *home)) && snprintf(path, PATH_MAX, "%s%s/bellman/%s.cubin", given ? cache : home,
+                                                  given ? "" : "/.cache", hash_word(key).s) < PATH_MAX;
+}
+
+static const void *read_entry(const char *path, Hash key, Arena *arena) {
+    struct stat about;
+    if (stat(path, &about) || !S_ISREG(about.st_mode) || about.st_size <= (off_t)sizeof(Hash) ||
+        about.st_size > LARGEST_ENTRY)
+        return NULL;
+    size_t size = (size_t)about.st_size;
+    Hash *entry = arena_alloc(arena, about.st_size, 1);
+    FILE *file = entry ? fopen(path, "rbe") : NULL;
+    bool whole = file && fread(entry, 1, size, file) == size &&
+                 hash_equal(*entry, hash_bytes(key, entry + 1, size - sizeof *entry));
+    if (file)
+        fclose(file);
+    return whole ? entry + 1 : NULL;
+}
+
+static void write_entry(char *path, Hash key, Hash *entry, size_t size) {
+    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        mkdir(path, 0700);
+        *slash = '/';
+    }
+    Log ignored = {0};
+    *entry = hash_bytes(key, entry + 1, size);
+    draft_write(path, entry, sizeof *entry + size, &ignored);
+    log_free(&ignored);
+}
+
+static Status check(int result, const char *call, Log *log) {
+    return result ? FAIL(log, MACHINE_FAULT, "NVRTC failed in %s (error %d)", call, result) : OK;
+}
+#define NVRTC(name, ...) check(compiler->name(__VA_ARGS__), #name, log)
+
+static Status run_compiler(const Compiler *compiler, void *program, const Unit *unit, Arena *arena, Hash **entry,
+                           size_t *size, Log *log) {
+    if (compiler->nvrtcCompileProgram(program, OPTIONS, unit->option)) {
+        char *messages;
+        TRY(NVRTC(nvrtcGetProgramLogSize, program, size));
+        NEW(arena, messages, *size + 1, log);
+        TRY(NVRTC(nvrtcGetProgramLog, program, messages));
+        return FAIL(log, MACHINE_FAULT, "NVRTC could not compile the kernels:\n%.4000s", messages);
+    }
+    TRY(NVRTC(nvrtcGetCUBINSize, program, size));
+    NEW(arena, *entry, *size / sizeof(Hash) + 2, log);
+    return NVRTC(nvrtcGetCUBIN, program, (char *)(*entry + 1));
+}
+
+Status compile_kernels(const Compiler *compiler, const char *reward, bool single, int architecture, bool use_cache,
+                       Arena *arena, const void **cubin, bool *compiled, Log *log) {
+    Unit unit;
+    char path[PATH_MAX];
+    gather_unit(&unit, compiler, reward, single, architecture);
+    use_cache = use_cache && entry_path(unit.key, path);
+    *cubin = use_cache ? read_entry(path, unit.key, arena) : NULL;
+    *compiled = !*cubin;
+    if (*cubin)
+        return OK;
+    void *program;
+    Hash *entry = NULL;
+    size_t size;
+    TRY(NVRTC(nvrtcCreateProgram, &program, unit.text[unit.main], "kernels.cu", unit.count, unit.text, unit.name));
+    Status status = run_compiler(compiler, program, &unit, arena, &entry, &size, log);
+    TRY(NVRTC(nvrtcDestroyProgram, &program));
+    TRY(status);
+    if (use_cache)
+        write_entry(path, unit.key, entry, size);
+    *cubin = entry + 1;
+    return OK;
+}
+
+Status gpu_compile_only(const Program *reward, const Job *job, int architecture, Log *log) {
+    Compiler compiler;
+    Text source = {0};
+    Arena arena = {0};
+    const void *cubin;
+    bool compiled;
+    TRY(compiler_load(&compiler, NEWEST_CUDA, architecture, log));
+    if (reward)
+        print_reward(reward, &job->level, &source);
+    Status status = source.failed ? OUT_OF_MEMORY(log)
+                                  : compile_kernels(&compiler, source.data, job->single, architecture, false, &arena,
+                                                    &cubin, &compiled, log);
+    text_free(&source);
+    arena_free(&arena);
+    return status;
+}

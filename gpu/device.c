@@ -1,0 +1,206 @@
+#include "gpu/device.h"
+
+#include "gpu/compile.h"
+#include "solver/base/host.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { PROCESSOR_COUNT = 16, CAPABILITY_MAJOR = 75, CAPABILITY_MINOR = 76, COOPERATIVE_LAUNCH = 95 }; /* attributes */
+static const double CACHE_SHARE = 1.0 / 16;
+
+static Status identify(Gpu *gpu, int ordinal, Log *log) {
+    int count, major, minor, cooperative;
+    TRY(GPU(gpu, log, cuDeviceGetCount, &count));
+    TRY(GPU(gpu, log, cuDeviceGet, &gpu->device, ordinal % count));
+    TRY(GPU(gpu, log, cuDeviceGetName, gpu->name, (int)sizeof gpu->name - 1, gpu->device));
+    TRY(GPU(gpu, log, cuDeviceGetAttribute, &gpu->processors, PROCESSOR_COUNT, gpu->device));
+    TRY(GPU(gpu, log, cuDeviceGetAttribute, &major, CAPABILITY_MAJOR, gpu->device));
+    TRY(GPU(gpu, log, cuDeviceGetAttribute, &minor, CAPABILITY_MINOR, gpu->device));
+    TRY(GPU(gpu, log, cuDeviceGetAttribute, &cooperative, COOPERATIVE_LAUNCH, gpu->device));
+    gpu->architecture = 10 * major + minor;
+    if (!cooperative)
+        return FAIL(log, MACHINE_FAULT, "no GPU can be used: the %s is too old to launch kernels cooperatively",
+                    gpu->name);
+    TRY(compiler_load(&gpu->compiler, gpu->driver.version / 1000, gpu->architecture, log));
+    return blas_load(NULL, gpu->driver.version / 1000, log);
+}
+
+static Status start(Gpu *gpu, int ordinal, Log *log) {
+    TRY(driver_load(&gpu->driver, log));
+    TRY(identify(gpu, ordinal, log));
+    TRY(GPU(gpu, log, cuDevicePrimaryCtxRetain, &gpu->context, gpu->device));
+    TRY(gpu_free_bytes(gpu, &gpu->cache_budget, log));
+    const char *budget = getenv("BELLMAN_GPU_CACHE_BYTES");
+    gpu->cache_budget = budget && *budget ? strtod(budget, NULL) : CACHE_SHARE * gpu->cache_budget;
+    return OK;
+}
+
+Status gpu_open(Gpu **out, int ordinal, Log *log) {
+    Gpu *gpu = malloc(sizeof *gpu);
+    if (gpu)
+        *gpu = (Gpu){.module_mutex = PTHREAD_MUTEX_INITIALIZER, .cache_mutex = PTHREAD_MUTEX_INITIALIZER};
+    Status status = gpu ? start(gpu, ordinal, log) : OUT_OF_MEMORY(log);
+    if (status != OK)
+        gpu_close(gpu);
+    *out = status == OK ? gpu : NULL;
+    return status;
+}
+
+/* A fault while letting go can harm no result, and there is no one left to tell. */
+void gpu_close(Gpu *gpu) {
+    Log ignored = {0};
+    if (gpu && gpu->context) {
+        device_enter(gpu, &ignored);
+        for (Module *module = gpu->modules, *next; module; module = next) {
+            next = module->next;
+            GPU(gpu, &ignored, cuModuleUnload, module->handle);
+            free(module);
+        }
+        for (Cached *entry = gpu->cache, *next; entry; entry = next) {
+            next = entry->next;
+            device_free(gpu, entry->memory, entry->bytes, &ignored);
+            free(entry);
+        }
+        GPU(gpu, &ignored, cuDevicePrimaryCtxRelease, gpu->device);
+    }
+    log_free(&ignored);
+    free(gpu);
+}
+
+const char *gpu_name(const Gpu *gpu) { return gpu->name; }
+Status device_enter(Gpu *gpu, Log *log) { return GPU(gpu, log, cuCtxSetCurrent, gpu->context); }
+
+Status gpu_free_bytes(Gpu *gpu, double *bytes, Log *log) {
+    size_t available, total;
+    TRY(device_enter(gpu, log));
+    TRY(GPU(gpu, log, cuMemGetInfo, &available, &total));
+    *bytes = (double)available;
+    return OK;
+}
+
+GpuCounters gpu_counters(Gpu *gpu) {
+    pthread_mutex_lock(&gpu->module_mutex);
+    GpuCounters counters = {gpu->upload_bytes, gpu->compiles, gpu->peak_bytes, gpu->setup_seconds};
+    pthread_mutex_unlock(&gpu->module_mutex);
+    return counters;
+}
+
+static Status describe_card(Gpu *gpu, int ordinal, Text *text, Log *log) {
+    size_t bytes;
+    TRY(identify(gpu, ordinal, log));
+    TRY(GPU(gpu, log, cuDeviceTotalMem, &bytes, gpu->device));
+    text_printf(
+        text,
+        "gpu %d  %s: %d multiprocessors, compute capability %d.%d, %s of memory; driver for CUDA %d.%d, NVRTC %d.%d\n",
+        ordinal, gpu->name, gpu->processors, gpu->architecture / 10, gpu->architecture % 10,
+        word_bytes((double)bytes).s, gpu->driver.version / 1000, gpu->driver.version % 1000 / 10, gpu->compiler.major,
+        gpu->compiler.minor);
+    return OK;
+}
+
+void gpu_describe(Text *text) {
+    Gpu gpu = {0};
+    Log log = {0};
+    int count = 0;
+    if (driver_load(&gpu.driver, &log) != OK || GPU(&gpu, &log, cuDeviceGetCount, &count) != OK)
+        text_printf(text, "gpu    %s", log_errors(&log));
+    for (int ordinal = 0; ordinal < count; ordinal++, log_clear(&log))
+        if (describe_card(&gpu, ordinal, text, &log) != OK)
+            text_printf(text, "gpu    card %d, %s: %s", ordinal, gpu.name, log_errors(&log));
+    log_free(&log);
+}
+
+Status device_allocate(Gpu *gpu, size_t bytes, void **memory, Log *log) {
+    TRY(GPU(gpu, log, cuMemAlloc, memory, bytes));
+    long long held = gpu->held_bytes += (long long)bytes, peak = gpu->peak_bytes;
+    while (held > peak && !atomic_compare_exchange_weak(&gpu->peak_bytes, &peak, held)) {
+    }
+    return OK;
+}
+
+Status device_free(Gpu *gpu, void *memory, size_t bytes, Log *log) {
+    gpu->held_bytes -= memory ? (long long)bytes : 0;
+    return memory ? GPU(gpu, log, cuMemFree, memory) : OK;
+}
+
+Status device_upload(Gpu *gpu, void *stream, void *memory, const void *host, size_t bytes, Log *log) {
+    gpu->upload_bytes += (long long)bytes;
+    TRY(GPU(gpu, log, cuMemcpyHtoDAsync, memory, host, bytes, stream));
+    return GPU(gpu, log, cuStreamSynchronize, stream);
+}
+
+/* Everything that print_reward reads, which is quicker to hash than to print. */
+static Hash module_key(const Program *reward, const Job *job) {
+    if (!reward)
+        return (Hash){(uint64_t)job->single, 0};
+    int shape[] = {job->single,   job->level.shocks, job->level.states, job->level.choices,
+                   reward->carry, reward->action,    reward->guard,     reward->result};
+    Hash key =
+        hash_bytes(hash_bytes((Hash){0}, shape, sizeof shape), reward->step, (size_t)reward->steps * sizeof(Step));
+    for (const Step *step = reward->step; step < reward->step + reward->steps; step++)
+        if (step->op == STEP_LITERAL || step->op == STEP_TABLE)
+            key = hash_bytes(key,
+                             step->op == STEP_TABLE ? (const void *)&reward->table[step->index].uses
+                                                    : &reward->constant[step->index],
+                             8);
+    return key;
+}
+
+static Status find_kernels(Gpu *gpu, bool search, Module *module, Log *log) {
+    static const char *const names[KERNELS] = {"prepare", "sweep",         "search",        "measure",      "finish",
+                                               "masses",  "gather_values", "settle_values", "gather_masses"};
+    for (int k = 0; k < KERNELS; k++) {
+        if ((k == SEARCH) != search)
+            continue;
+        TRY(GPU(gpu, log, cuModuleGetFunction, &module->function[k], module->handle, names[k]));
+        TRY(GPU(gpu, log, cuOccupancyMaxActiveBlocksPerMultiprocessor, &module->resident[k], module->function[k],
+                THREADS, 0));
+        module->resident[k] *= gpu->processors;
+    }
+    return OK;
+}
+
+static Status load_module(Gpu *gpu, const Program *reward, const Job *job, Module *module, Log *log) {
+    Text source = {0};
+    Arena arena = {0};
+    const void *cubin = NULL;
+    bool compiled = false;
+    if (reward)
+        print_reward(reward, &job->level, &source);
+    Status status = source.failed ? OUT_OF_MEMORY(log)
+                                  : compile_kernels(&gpu->compiler, source.data, job->single, gpu->architecture, true,
+                                                    &arena, &cubin, &compiled, log);
+    if (status == OK)
+        status = GPU(gpu, log, cuModuleLoadData, &module->handle, cubin);
+    gpu->compiles += reward && compiled;
+    text_free(&source);
+    arena_free(&arena);
+    return status == OK ? find_kernels(gpu, reward, module, log) : status;
+}
+
+Status device_module(Gpu *gpu, const Program *reward, const Job *job, const Module **found, Log *log) {
+    Hash key = module_key(reward, job);
+    Status status = OK;
+    pthread_mutex_lock(&gpu->module_mutex);
+    Module *module = gpu->modules;
+    while (module && !hash_equal(module->key, key))
+        module = module->next;
+    if (!module) {
+        double start = host_seconds();
+        module = calloc(1, sizeof *module);
+        status = module ? load_module(gpu, reward, job, module, log) : OUT_OF_MEMORY(log);
+        if (status == OK) {
+            module->key = key;
+            module->next = gpu->modules;
+            gpu->modules = module;
+        } else {
+            free(module);
+            module = NULL;
+        }
+        gpu->setup_seconds += host_seconds() - start;
+    }
+    pthread_mutex_unlock(&gpu->module_mutex);
+    *found = module;
+    return status;
+}

@@ -1,0 +1,62 @@
+/* What the threads that use one card share. */
+#ifndef BELLMAN_DEVICE_H
+#define BELLMAN_DEVICE_H
+
+#include "gpu/driver.h"
+#include "gpu/gpu.h"
+#include "gpu/kernels/launch.h"
+#include "solver/base/hash.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+typedef struct Module {
+    struct Module *next;
+    Hash key;
+    void *handle, *function[KERNELS];
+    int resident[KERNELS]; /* blocks that the card runs at once */
+} Module;
+
+/* An array on the card that kernels only read, known by its contents. */
+typedef struct Cached {
+    struct Cached *next; /* less recently used */
+    Hash key;
+    size_t bytes;
+    void *memory;
+    int users;
+} Cached;
+
+struct Gpu {
+    Driver driver;
+    Compiler compiler;
+    Blas blas;
+    void *context;
+    int device, architecture, processors;
+    char name[128];
+    atomic_llong upload_bytes, held_bytes, peak_bytes;
+    atomic_int members;           /* of all crews */
+    pthread_mutex_t module_mutex; /* also for loading cuBLAS, and the two counts below */
+    Module *modules;
+    int64_t compiles;
+    double setup_seconds;
+    pthread_mutex_t cache_mutex;
+    Cached *cache;
+    double cached_bytes, cache_budget;
+    int cached_arrays;
+};
+
+#define GPU(gpu, log, ...) CU(&(gpu)->driver, log, __VA_ARGS__)
+
+/* The card must be made current on a thread before any other call from it. */
+Status device_enter(Gpu *gpu, Log *log);
+Status device_allocate(Gpu *gpu, size_t bytes, void **memory, Log *log);
+Status device_free(Gpu *gpu, void *memory, size_t bytes, Log *log);
+Status device_upload(Gpu *gpu, void *stream, void *memory, const void *host, size_t bytes, Log *log);
+
+/* The search kernel for a reward or, if that is NULL, the other operators. */
+Status device_module(Gpu *gpu, const Program *reward, const Job *job, const Module **module, Log *log);
+
+Status cache_acquire(Gpu *gpu, void *stream, Pool *pool, const void *array, size_t bytes, Cached **entry, Log *log);
+void cache_release(Gpu *gpu, Cached *entry);
+
+#endif

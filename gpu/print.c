@@ -1,0 +1,103 @@
+/* Prints a Program as CUDA, from its steps and never from the user's text. */
+#include "gpu/compile.h"
+#include "solver/kernel/functions.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+static const char *function_name(int op) {
+    switch (op) {
+#define CASE(name, formula)                                                                                            \
+    case OP_##name: return "op_" #name;
+        PURE_FUNCTIONS(CASE)
+#undef CASE
+    case STEP_VECTOR_LOG: return "log";
+    case STEP_VECTOR_EXP: return "exp";
+    case STEP_HALF_POWER: return "half_power";
+    case STEP_UTILITY: return "half_utility";
+    default: return "";
+    }
+}
+
+static void print_operand(const Program *program, int s, Text *source) {
+    const Step *step = &program->step[s];
+    uint64_t bits;
+    if (step->op == STEP_LITERAL) {
+        memcpy(&bits, &program->constant[step->index], sizeof bits);
+        text_printf(source, "__longlong_as_double(0x%016" PRIx64 "ULL)", bits);
+    } else if (step->op == STEP_CONSTANT) {
+        text_printf(source, "data.c%d", step->index);
+    } else {
+        text_printf(source, "v%d", s);
+    }
+}
+
+static void print_lookup(const Program *program, int t, Text *source) {
+    Uses uses = program->table[t].uses;
+    text_printf(source, "__ldg(data.t%d + (uint32_t)", t);
+    for (int open = __builtin_popcountll(uses); open; open--)
+        text_printf(source, "(");
+    for (Uses left = uses; left; left &= left - 1) {
+        int v = __builtin_ctzll(left);
+        if (left != uses)
+            text_printf(source, " * order.job.level.size[%d] + ",
+                        v); /* joint tables hold no states, so no coarse grids */
+        text_printf(source, "at[%d])", v);
+    }
+    text_printf(source, ")");
+}
+
+static void print_steps(const Program *program, int from, int to, Text *source) {
+    for (int s = from; s < to; s++) {
+        const Step *step = &program->step[s];
+        if (step->op == STEP_CONSTANT || step->op == STEP_LITERAL)
+            continue;
+        text_printf(source, step->op == STEP_CARRY ? "        v%d = " : "        const double v%d = ", s);
+        if (step->op == STEP_TABLE) {
+            print_lookup(program, step->index, source);
+        } else {
+            text_printf(source, "%s(", function_name(step->op));
+            for (int k = 0; k < 3 && step->operand[k] != NO_NODE; k++) {
+                text_printf(source, "%s", k ? ", " : "");
+                print_operand(program, step->operand[k], source);
+                if (!k && (step->op == STEP_HALF_POWER || step->op == STEP_UTILITY))
+                    text_printf(source, ", %d", step->index);
+            }
+            text_printf(source, ")");
+        }
+        text_printf(
+            source,
+            s == program->guard && s >= program->action ? ";\n        if (v%d == 0) return -INFINITY;\n" : ";\n", s);
+    }
+}
+
+static void print_data(const Program *program, Text *source) {
+    text_printf(source, "struct Data {\n");
+    for (int c = 0; c < program->constants; c++)
+        text_printf(source, "    double c%d;\n", c);
+    for (int t = 0; t < program->tables; t++)
+        text_printf(source, "    const double *t%d;\n", t);
+    text_printf(source, "    __device__ __forceinline__ Data(const uint64_t *word) {\n");
+    for (int c = 0; c < program->constants; c++)
+        text_printf(source, "        c%d = __longlong_as_double(word[%d]);\n", c, c);
+    for (int t = 0; t < program->tables; t++)
+        text_printf(source, "        t%d = (const double *)word[%d];\n", t, program->constants + t);
+    text_printf(source, "    }\n};\n");
+}
+
+void print_reward(const Program *program, const Level *level, Text *source) {
+    text_printf(source, "constexpr int SHOCKS = %d, STATES = %d, CHOICES = %d, UNROLL = %d;\n", level->shocks,
+                level->states, level->choices, program->steps - program->action <= 12 ? 8 : 2);
+    print_data(program, source);
+    text_printf(source, "struct Today {\n");
+    for (int s = program->carry; s < program->action; s++)
+        text_printf(source, "    double v%d;\n", s);
+    text_printf(source, "    __device__ __forceinline__ void prepare(const Data &data, const int32_t *at) {\n");
+    print_steps(program, 0, program->action, source);
+    text_printf(source,
+                "    }\n    __device__ __forceinline__ double reward(const Data &data, const int32_t *at) const {\n");
+    print_steps(program, program->action, program->steps, source);
+    text_printf(source, "        return ");
+    print_operand(program, program->result, source);
+    text_printf(source, ";\n    }\n};\n");
+}

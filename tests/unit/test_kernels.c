@@ -1,0 +1,74 @@
+/* NVRTC needs no card, so every kernel is compiled wherever it is installed. */
+#include "config/config.h"
+#include "gpu/gpu.h"
+#include "solver/base/embedded.h"
+
+#include <check.h>
+#include <stdio.h>
+#include <string.h>
+
+extern const Embedded gallery[];
+
+static void assert_compiles(const Program *reward, const Job *job, int architecture) {
+    Log log = {0};
+    Status status = gpu_compile_only(reward, job, architecture, &log);
+    if (status != OK && strstr(log_errors(&log), "was not found"))
+        printf("skipped: %s", log_errors(&log));
+    else
+        ck_assert_msg(status == OK, "%.3000s", log_errors(&log));
+    log_free(&log);
+}
+
+static void assert_model_compiles(const char *json, bool single) {
+    Log log = {0};
+    Config *config;
+    Model model;
+    Instance instance;
+    Program reward;
+    ck_assert_int_eq(config_read_text(&config, json, strlen(json), "model", &log), OK);
+    ck_assert_msg(config_model(config, false, true, &model, &log) == OK, "%s", log_errors(&log));
+    ck_assert_int_eq(instance_check(&instance, &model, NULL, &log), OK);
+    ck_assert_int_eq(instance_build(&instance), OK);
+    int feasible = field_given(model.feasible) ? model.feasible.node : NO_NODE;
+    ck_assert_int_eq(
+        program_compile(&reward, &instance.arena, &instance, NULL, model.reward.node, feasible, COMPILE_SEARCH), OK);
+    assert_compiles(
+        &reward,
+        &(Job){.single = single, .level = {.shocks = model.shocks, .states = model.states, .choices = model.choices}},
+        90);
+    instance_free(&instance);
+    model_free(&model);
+    config_free(config);
+    log_free(&log);
+}
+
+START_TEST(operators_compile) { assert_compiles(NULL, &(Job){.single = _i % 2}, _i < 2 ? 90 : 75); }
+END_TEST
+
+START_TEST(gallery_compiles) { assert_model_compiles(gallery[_i].text, _i % 2); }
+END_TEST
+
+START_TEST(every_function_compiles) {
+    assert_model_compiles("{\"states\": {\"x\": {\"values\": [1, 2]}}, \"discount\": 0, \"reward\": \"if(x < x' or not "
+                          "x >= x' and x != x', "
+                          "min(abs(x - x'), exp(x - x')), max(log(x + x'), sqrt(x * x'))) + floor(x / x') + (x <= x') "
+                          "+ (x > x') - (x == x')"
+                          " + crra(x, x') + x^x' + -(x + x')^2.5 + (x + x')^0.3\"}",
+                          false);
+    assert_model_compiles("{\"states\": {\"x\": {\"values\": [1, 2]}}, \"discount\": 0, \"reward\": 0}", false);
+}
+END_TEST
+
+Suite *kernels_suite(void) {
+    Suite *suite = suite_create("kernels");
+    TCase *tests = tcase_create("nvrtc");
+    int models = 0;
+    while (gallery[models].path)
+        models++;
+    tcase_set_timeout(tests, 120);
+    tcase_add_loop_test(tests, operators_compile, 0, 3);
+    tcase_add_loop_test(tests, gallery_compiles, 0, models);
+    tcase_add_test(tests, every_function_compiles);
+    suite_add_tcase(suite, tests);
+    return suite;
+}
