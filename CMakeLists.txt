@@ -15,6 +15,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON) # so that an HDF5 from conda or a module is still found once installed
 include(GNUInstallDirs)
 
 # Conditions must be computed as written, so the compiler may not fuse a product with a sum.
@@ -38,6 +39,7 @@ target_link_libraries(bellman_core PUBLIC Threads::Threads m ${CMAKE_DL_LIBS})
 foreach(folder solver gpu config output api app)
   add_subdirectory(${folder})
 endforeach()
+include(scripts/cmake/install.cmake)
 
 if(BELLMAN_TESTS)
   enable_testing()
