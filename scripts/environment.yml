@@ -1,4 +1,4 @@
-# Everything that the build needs, without root. See docs/installation.md.
+# What the build needs besides cJSON, without root. See docs/installation.md.
 name: bellman
 channels:
   - conda-forge
@@ -8,5 +8,4 @@ dependencies:
   - cmake>=3.18
   - make
   - pkg-config
-  - cjson
   - hdf5>=1.10=nompi*
