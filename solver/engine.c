@@ -79,14 +79,27 @@ Status engine_trial(Engine *engine, const double *override) {
     return status;
 }
 
+/* Without a distribution, any state may matter. */
+static bool anyone_chooses(const Engine *engine, int x, int32_t point) {
+    const Solution *solution = &engine->solution;
+    if (!solution->mass)
+        return true;
+    int32_t n = engine->instance.size[STATE + x], step = axis_step(&engine->job.level, x);
+    double mass = 0;
+    for (int64_t i = 0; i < solution->periods * engine->instance.count; i++)
+        mass += solution->mass[i] > 0 && solution->next[i] / step % n == point ? solution->mass[i] : 0;
+    return mass > NOTICEABLE_MASS;
+}
+
 /* A lowest point at or below zero is taken for a borrowing limit, which is meant to bind. */
 static void warn_of_ends(const Engine *engine) {
     const Instance *instance = &engine->instance;
     for (int x = 0; x < engine->model->states; x++)
         for (int top = 0; top < 2 && instance->size[STATE + x] >= SMALLEST_TRUE_GRID; top++) {
-            double end = instance->grid[STATE + x][top ? instance->size[STATE + x] - 1 : 0];
+            int32_t point = top ? instance->size[STATE + x] - 1 : 0;
+            double end = instance->grid[STATE + x][point];
             int64_t states = engine->solution.at_end[x][top];
-            if (states && (top || end > 0))
+            if (states && (top || end > 0) && anyone_chooses(engine, x, point))
                 log_warning(engine->log,
                             "the policy presses on the %s end of the grid of %s (%.6g) in %s state%s; widen the grid "
                             "unless that limit is meant",

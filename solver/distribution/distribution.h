@@ -4,6 +4,8 @@
 
 #include "solver/engine.h"
 
+static const double NOTICEABLE_MASS = 1e-6; /* less, on an end of a grid, is not worth a warning */
+
 /* The stationary distribution, or each period's, and the aggregates. */
 Status distribution_solve(Engine *engine);
 /* Statistics of each state and definition, and warnings. */

@@ -6,8 +6,6 @@
 
 const double PERCENTS[PERCENTILES] = {1, 5, 10, 25, 50, 75, 90, 95, 99}, TOP_PERCENTS[TOP_SHARES] = {1, 5, 10, 20};
 
-static const double NOTICEABLE_MASS = 1e-6;
-
 typedef struct {
     double value, mass;
 } Atom;
