@@ -268,6 +268,10 @@ static const char *disagreement(const Reference *reference, int64_t state, long 
         return "the value is outside the bound";
     if (action < 0 || action >= reference->actions || !(objective(reference, state, action) >= exact - 2 * slack))
         return "the policy is not the best";
+    const double *reward = reference->reward + state * reference->actions;
+    for (int64_t lower = 0; lower < action && reference->discount == 0; lower++)
+        if (reward[lower] == reward[action] && objective(reference, state, lower) != DOOM)
+            return "a tie did not go to the lowest index";
     return NULL;
 }
 

@@ -195,27 +195,32 @@ static void write_model(Text *text, const Shape *shape, Random grids, const doub
     text_printf(text, "%s}", text_string(&shape->formulas));
 }
 
-/* Returns whether the model had a solution. */
-static bool assert_solved(bellman_solver *solver, const char *text) {
+typedef struct {
+    int solved, proved, doomed;
+} Coverage;
+
+static void assert_solved(bellman_solver *solver, const char *text, int method, Coverage *coverage) {
     Reference reference;
     reference_solve(&reference, text);
     bellman_status status = bellman_solve(solver);
     ck_assert_msg(status == (reference.refused ? BELLMAN_BAD_INPUT : BELLMAN_OK), "status %d: %.500s\n%.3000s", status,
                   bellman_message(solver), text);
     if (status == BELLMAN_OK) {
-        bool warned = strstr(bellman_warnings(solver), "out of reach");
-        ck_assert_msg(warned == (bellman_number(solver, "error_bound") > 1e-8), "%.3000s", text);
+        double bound = bellman_number(solver, "error_bound"), rounding = reference.error * (method & SINGLE ? 5e9 : 10);
+        ck_assert_msg(bound <= fmax(1e-8, rounding), "the bound is %g\n%.3000s", bound, text);
+        coverage->solved++;
+        coverage->doomed += strstr(bellman_warnings(solver), "-inf") != NULL;
         assert_agrees(solver, &reference);
+        ck_assert_int_eq(bellman_summarise(solver, false, 0), BELLMAN_OK);
+        coverage->proved += strstr(bellman_text(solver), "proved monotone") != NULL;
     }
     reference_free(&reference);
-    return status == BELLMAN_OK;
 }
 
 /* Every other draw keeps the grids, and starts from the last solution. */
-static int try_shape(bellman_solver *solver, int seed, int draws, int method) {
+static void try_shape(bellman_solver *solver, int seed, int draws, int method, Coverage *coverage) {
     Random random = {(uint64_t)seed << 20}, grids = {0};
     Shape shape = draw_shape(&random);
-    int solved = 0;
     for (int draw = 0; draw < draws; draw++) {
         double value[ROWS(PARAMETERS)];
         bool warm = draw % 2;
@@ -228,11 +233,10 @@ static int try_shape(bellman_solver *solver, int seed, int draws, int method) {
             load_model(solver, text_string(&text));
         for (int p = 0; warm && p < ROWS(PARAMETERS); p++)
             ck_assert_int_eq(bellman_set(solver, PARAMETERS[p], value[p]), BELLMAN_OK);
-        solved += assert_solved(solver, text_string(&text));
+        assert_solved(solver, text_string(&text), method, coverage);
         text_free(&text);
     }
     text_free(&shape.formulas);
-    return solved;
 }
 
 START_TEST(random_models_agree_with_plain_loops) {
@@ -241,13 +245,15 @@ START_TEST(random_models_agree_with_plain_loops) {
     if (!solver)
         return;
     Shapes shapes = shapes_for(_i, 200);
-    int solved = 0;
+    Coverage coverage = {0};
     for (int seed = shapes.first; seed < shapes.end; seed++) {
         int method = METHODS[seed % ROWS(METHODS)];
         set_method(solver, method);
-        solved += try_shape(solver, seed, shapes.draws, method);
+        try_shape(solver, seed, shapes.draws, method, &coverage);
     }
-    ck_assert_int_ge(solved, (shapes.end - shapes.first) * shapes.draws / 2);
+    ck_assert_int_ge(coverage.solved, (shapes.end - shapes.first) * shapes.draws / 2);
+    ck_assert_int_ge(coverage.proved, coverage.solved / 10);
+    ck_assert_int_ge(coverage.doomed, coverage.solved / 20);
     bellman_destroy(solver);
 }
 END_TEST
