@@ -16,7 +16,7 @@ enum { SAMPLED_RUNS = 16 };
 bellman_sweep *bellman_sweep_create(bellman_solver *solver) {
     bellman_sweep *sweep = malloc(sizeof *sweep);
     if (sweep)
-        *sweep = (bellman_sweep){.solver = solver, .shape = {.shards = 1}, .mutex = PTHREAD_MUTEX_INITIALIZER};
+        *sweep = (bellman_sweep){.solver = solver, .shape = {.shards = 1}, .mutex = BRIEF_MUTEX};
     return sweep;
 }
 
@@ -104,7 +104,9 @@ static Status survey_runs(bellman_sweep *sweep, Instance *typical, Log *quiet) {
         log_clear(quiet);
         points_override(&sweep->points, model, run, override);
         bool sound = instance_check(&instance, model, override, quiet) == OK;
-        Status status = sound && typical->model && sweep->shape.keep_all ? refuse_sizes(typical, &instance, log) : OK;
+        Status status = log_ran_out(quiet)                                 ? OUT_OF_MEMORY(log)
+                        : sound && typical->model && sweep->shape.keep_all ? refuse_sizes(typical, &instance, log)
+                                                                           : OK;
         sweep->shape.horizon =
             sound && instance.horizon > sweep->shape.horizon ? instance.horizon : sweep->shape.horizon;
         if (sound &&
@@ -218,7 +220,7 @@ static Status begin(bellman_sweep *sweep) {
         reader_close(&reader);
         return status;
     }
-    return journal_open(&sweep->journal, path, sweep->resume, log);
+    return path || sweep->csv ? journal_open(&sweep->journal, path, sweep->resume, log) : OK;
 }
 
 bellman_status bellman_sweep_begin(bellman_sweep *sweep) { API_CALL(sweep->solver, begin(sweep)); }
@@ -244,7 +246,7 @@ bool sweep_keep_going(bellman_sweep *sweep) {
 /* A run that the machine could not take is tried again, since this may be another machine. */
 static bool was_finished(bellman_sweep *sweep, int64_t run) {
     const RecordHead *head = sweep->record;
-    if (!sweep->resume ||
+    if (!sweep->resume || sweep->journal.file < 0 ||
         (sweep->book_status = journal_read(&sweep->journal, run, 1, sweep->record, &sweep->book_log)) != OK)
         return false;
     if (!record_is_whole(&sweep->journal, head) || head->run != run || head->status == MACHINE_FAULT)
@@ -271,9 +273,10 @@ bellman_status bellman_sweep_store(bellman_sweep *sweep, const void *record) {
     pthread_mutex_lock(&sweep->mutex);
     if (sweep->book_status == OK)
         sweep->book_status =
-            whole ? journal_write(&sweep->journal, record, &sweep->book_log)
-                  : FAIL(&sweep->book_log, BAD_INPUT,
-                         "a run came from another model or other options; every process must read the same files");
+            whole && sweep->journal.file < 0 ? OK
+            : whole                          ? journal_write(&sweep->journal, record, &sweep->book_log)
+                                             : FAIL(&sweep->book_log, BAD_INPUT,
+                                                    "a run came from another model or other options; every process must read the same files");
     Status status = sweep->book_status;
     sweep->stored += status == OK;
     sweep->solver->account.failed += status == OK && ((const RecordHead *)record)->status != OK;

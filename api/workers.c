@@ -48,6 +48,16 @@ static int64_t exchange_runs(Team *team, const void *record, bool warned) {
     return run;
 }
 
+/* Even a run that failed early has its parameters recorded. */
+static Status evaluate_parameters(Engine *engine, const double *override) {
+    Log repeated = {0};
+    instance_check(&engine->instance, engine->model, override, &repeated);
+    engine->instance.log = engine->log;
+    Status status = log_ran_out(&repeated) ? OUT_OF_MEMORY(engine->log) : OK;
+    log_free(&repeated);
+    return status;
+}
+
 static Status solve_runs(Team *team, Engine *engine, Arena *arena) {
     bellman_sweep *sweep = team->sweep;
     double *override;
@@ -63,9 +73,10 @@ static Status solve_runs(Team *team, Engine *engine, Arena *arena) {
             return OK;
         if (outcome == MACHINE_FAULT && !engine->too_large)
             return outcome;
-        if (!engine->instance.scalar) /* even a run that failed early has its parameters recorded */
-            instance_check(&engine->instance, engine->model, override,
-                           &(Log){.errors.failed = true, .warnings.failed = true});
+        if (log_ran_out(engine->log))
+            return OUT_OF_MEMORY(engine->log);
+        if (!engine->instance.scalar)
+            TRY(evaluate_parameters(engine, override));
         TRY(record_make(&sweep->journal, engine, run, outcome, record));
         run = exchange_runs(team, record, outcome == OK && engine->log->warnings.length);
     }
@@ -133,7 +144,7 @@ Status sweep_work(bellman_sweep *sweep, const bellman_exchange *exchange) {
     bellman_solver *solver = sweep->solver;
     Team team = {.sweep = sweep,
                  .exchange = exchange ? *exchange : (bellman_exchange){claim_own, store_own, sweep},
-                 .mutex = PTHREAD_MUTEX_INITIALIZER};
+                 .mutex = BRIEF_MUTEX};
     if (!sweep->record)
         return FAIL(&solver->log, BAD_INPUT, "the sweep has not begun");
     double runs;

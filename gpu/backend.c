@@ -28,6 +28,12 @@ typedef struct {
     Arena words;
 } Member;
 
+/* A solver may move between threads, but a crew stays on the one that opened its lane. */
+static Status enter(Backend *backend) {
+    const Member *member = (Member *)backend;
+    return member->submit ? OK : device_enter(member->lane->gpu, backend->log);
+}
+
 static Status admit(Backend *backend, double bytes, double host_bytes) {
     Member *member = (Member *)backend;
     double available = INFINITY;
@@ -56,7 +62,7 @@ static Status reserve(Backend *backend, Store store, size_t bytes, void **memory
     if (bytes > held) {
         bool carved = member->submit && bytes <= LARGEST_CARVED;
         bytes = carved && bytes < 2 * held ? 2 * held : bytes;
-        TRY(device_enter(member->lane->gpu, backend->log));
+        TRY(enter(backend));
         TRY(release(member, store, backend->log));
         TRY(carved ? lane_carve(member->lane, bytes, memory, backend->log)
                    : device_allocate(member->lane->gpu, bytes, memory, backend->log));
@@ -76,7 +82,7 @@ static Status share(Backend *backend, const void *array, size_t bytes, const voi
     if (i == MOST_SHARED)
         return FAIL(backend->log, MACHINE_FAULT, "the model has more than %d arrays for the GPU", MOST_SHARED);
     if (i == member->shares) {
-        TRY(device_enter(member->lane->gpu, backend->log));
+        TRY(enter(backend));
         TRY(cache_acquire(member->lane->gpu, member->lane->stream, backend->pool, array, bytes,
                           &member->shared[i].entry, backend->log));
         member->shared[i].array = array;
@@ -99,7 +105,7 @@ static Status bind(Backend *backend, const Program *reward, const Job *job) {
     Gpu *gpu = member->lane->gpu;
     int count = reward->constants + reward->tables;
     uint64_t *word = request->order.word;
-    TRY(device_enter(gpu, backend->log));
+    TRY(enter(backend));
     TRY(device_module(gpu, NULL, job, &request->operators, backend->log));
     TRY(device_module(gpu, reward, job, &request->search, backend->log));
     if (job->blas)
@@ -120,13 +126,13 @@ static Status bind(Backend *backend, const Program *reward, const Job *job) {
 
 static Status put(Backend *backend, void *memory, const void *host, size_t bytes) {
     Lane *lane = ((Member *)backend)->lane;
-    TRY(device_enter(lane->gpu, backend->log));
+    TRY(enter(backend));
     return device_upload(lane->gpu, lane->stream, memory, host, bytes, backend->log);
 }
 
 static Status get(Backend *backend, void *host, const void *memory, size_t bytes) {
     Lane *lane = ((Member *)backend)->lane;
-    TRY(device_enter(lane->gpu, backend->log));
+    TRY(enter(backend));
     TRY(GPU(lane->gpu, backend->log, cuMemcpyDtoHAsync, host, memory, bytes, lane->stream));
     return GPU(lane->gpu, backend->log, cuStreamSynchronize, lane->stream);
 }
@@ -136,8 +142,7 @@ static Status run(Backend *backend, const Job *job, Tally *tally) {
     Request *request = &member->request;
     request->order.job = *job;
     request->tally = tally;
-    if (!member->submit)
-        TRY(device_enter(member->lane->gpu, backend->log));
+    TRY(enter(backend));
     if (job->blas)
         return blas_run(member->lane, request, backend->log);
     request_plan(request, job->operators);

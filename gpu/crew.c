@@ -1,8 +1,10 @@
 /* Batches small models without the solver knowing. Each runs as a coroutine, in ordinary sequential code, and pauses
  * when it needs an operator; once all have paused, their operators go in one round of launches. So values,
  * distributions and equilibria are all batched, whatever stage each model has reached. */
+#undef _FORTIFY_SOURCE /* its longjmp refuses to change stacks */
 #include "gpu/lane.h"
 
+#include <setjmp.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -16,16 +18,17 @@ typedef struct Crew Crew;
 typedef struct {
     Crew *crew;
     Backend *backend;
-    ucontext_t context;
+    ucontext_t start;
+    jmp_buf paused;   /* resuming by swapcontext would cost a system call */
     Request *request; /* what it waits for */
-    bool done;
+    bool begun, done;
 } Coroutine;
 
 struct Crew {
     Lane lane;
     CrewBody *body;
     void *context;
-    ucontext_t scheduler;
+    jmp_buf scheduler;
     Coroutine *member;
     Request **round;
     char *stacks;
@@ -36,8 +39,8 @@ struct Crew {
 static Status submit(void *context, Request *request, Log *log) {
     Coroutine *self = context;
     self->request = request;
-    if (swapcontext(&self->context, &self->crew->scheduler))
-        return FAIL(log, MACHINE_FAULT, "cannot switch between runs");
+    if (!_setjmp(self->paused))
+        _longjmp(self->crew->scheduler, 1);
     const char *cause = self->crew->status == OK ? NULL : log_errors(self->crew->log);
     return cause ? FAIL(log, MACHINE_FAULT, "%.*s", (int)strcspn(cause, "\n"), cause) : OK;
 }
@@ -48,6 +51,18 @@ static void enter(unsigned low, unsigned high) {
     self->crew->body(self->crew->context, self->backend);
     self->done = true;
     self->crew->lane.gpu->members--;
+    _longjmp(self->crew->scheduler, 1);
+}
+
+/* Returns when the coroutine pauses or ends. */
+static void resume(Coroutine *self) {
+    if (_setjmp(self->crew->scheduler))
+        return;
+    if (self->begun)
+        _longjmp(self->paused, 1);
+    self->begun = true;
+    setcontext(&self->start);
+    self->done = true; /* it could not start, so the others take its runs */
 }
 
 static Status hire(Crew *crew, int i, Log *log) {
@@ -55,11 +70,11 @@ static Status hire(Crew *crew, int i, Log *log) {
     char *stack = crew->stacks + (size_t)i * STACK_BYTES;
     self->crew = crew;
     TRY(member_create(&self->backend, &crew->lane, submit, self, log));
-    if (getcontext(&self->context) || mprotect(stack, GUARD_BYTES, PROT_NONE))
+    if (getcontext(&self->start) || mprotect(stack, GUARD_BYTES, PROT_NONE))
         return OUT_OF_MEMORY(log);
-    self->context.uc_stack = (stack_t){.ss_sp = stack + GUARD_BYTES, .ss_size = STACK_BYTES - GUARD_BYTES};
-    self->context.uc_link = &crew->scheduler;
-    makecontext(&self->context, (void (*)(void))enter, 2, (unsigned)(uintptr_t)self, (unsigned)((uintptr_t)self >> 32));
+    self->start.uc_stack = (stack_t){.ss_sp = stack + GUARD_BYTES, .ss_size = STACK_BYTES - GUARD_BYTES};
+
+    makecontext(&self->start, (void (*)(void))enter, 2, (unsigned)(uintptr_t)self, (unsigned)((uintptr_t)self >> 32));
     return OK;
 }
 
@@ -77,11 +92,14 @@ static Status work(Crew *crew, int members, Log *log) {
     for (int waiting = 1; waiting;) {
         bool mixed = false;
         waiting = 0;
-        for (Coroutine *self = crew->member; self < crew->member + members; self++)
-            if (!self->done && !swapcontext(&crew->scheduler, &self->context) && !self->done) {
+        for (Coroutine *self = crew->member; self < crew->member + members; self++) {
+            if (!self->done)
+                resume(self);
+            if (!self->done) {
                 crew->round[waiting++] = self->request;
                 mixed |= self->request->search != crew->round[0]->search;
             }
+        }
         if (mixed)
             qsort(crew->round, (size_t)waiting, sizeof(Request *), by_code);
         if (waiting && crew->status == OK)

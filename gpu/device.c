@@ -39,7 +39,7 @@ static Status start(Gpu *gpu, int ordinal, Log *log) {
 Status gpu_open(Gpu **out, int ordinal, Log *log) {
     Gpu *gpu = malloc(sizeof *gpu);
     if (gpu)
-        *gpu = (Gpu){.module_mutex = PTHREAD_MUTEX_INITIALIZER, .cache_mutex = PTHREAD_MUTEX_INITIALIZER};
+        *gpu = (Gpu){.module_mutex = BRIEF_MUTEX, .cache_mutex = BRIEF_MUTEX};
     Status status = gpu ? start(gpu, ordinal, log) : OUT_OF_MEMORY(log);
     if (status != OK)
         gpu_close(gpu);

@@ -15,10 +15,10 @@ typedef struct {
     Status (*admit)(Backend *backend, double bytes, double host_bytes);
     /* Memory for operators to write. It keeps its address and contents until it has to grow. */
     Status (*reserve)(Backend *backend, Store store, size_t bytes, void **memory);
-    /* Makes an array readable by operators until `unshare`. The caller leaves it unchanged until then. */
+    /* Makes an array readable by operators until `let_go`. The caller leaves it unchanged until then. */
     Status (*share)(Backend *backend, const void *array, size_t bytes, const void **shared);
-    void (*unshare)(Backend *backend);
-    /* Sets the reward for the searches that follow, until `unshare`. */
+    void (*let_go)(Backend *backend);
+    /* Sets the reward for the searches that follow, until `let_go`. */
     Status (*bind)(Backend *backend, const Program *reward, const Job *job);
     Status (*put)(Backend *backend, void *memory, const void *host, size_t bytes);
     Status (*get)(Backend *backend, void *host, const void *memory, size_t bytes);

@@ -14,7 +14,7 @@ Status engine_poll(Engine *engine) {
 
 void engine_drop_solution(Engine *engine) {
     if (engine->backend)
-        engine->backend->operations->unshare(engine->backend);
+        engine->backend->operations->let_go(engine->backend);
     arena_free(&engine->stage.arena);
     arena_free(&engine->solution.arena);
     engine->solution = (Solution){.mass_residual = NAN, .residual = {NAN, NAN, NAN, NAN}};

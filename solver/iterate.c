@@ -11,9 +11,9 @@
 static double tune(const char *name, double x) { return getenv(name) ? atof(getenv(name)) : x; }
 enum { REFINEMENT = 4, MOST_RUNGS = 64, MOST_VERIFICATIONS = 8, PATIENCE = 12, DESPAIR = 2000 };
 #define COARSEST tune("T_COARSEST", 64)
-#define SWEEP_GAIN tune("T_GAIN", 30)
-#define FIRST_RUNG_GAIN tune("T_FIRST", 1e5)
-#define RUNG_GAIN tune("T_RUNG", 300)
+#define SWEEP_GAIN tune("T_GAIN", 6)
+#define FIRST_RUNG_GAIN tune("T_FIRST", 500)
+#define RUNG_GAIN tune("T_RUNG", 15)
 
 typedef struct {
     Engine *engine;
@@ -26,7 +26,7 @@ typedef struct {
     double start, first_quiet; /* of this rung */
     double enough;             /* where a coarse rung may stop */
     double prove_at;           /* a guess this good is worth an exact search */
-    double best_quiet;
+    double best_quiet, last_quiet;
     int64_t steps, stalled, refuted;
 } Iteration;
 
@@ -96,6 +96,8 @@ static void track(Iteration *it) {
         it->enough =
             it->final ? 0 : fmax(quiet / (it->first_rung ? FIRST_RUNG_GAIN : RUNG_GAIN), it->engine->instance.tol / 2);
     }
+    if (!it->final && it->engine->job.single) /* floats resolve nothing finer */
+        it->enough = fmax(it->enough, it->verdict.floor);
     it->stalled = quiet < it->best_quiet ? 0 : it->stalled + 1;
     it->best_quiet = fmin(it->best_quiet, quiet);
 }
@@ -106,9 +108,8 @@ static Status step(Iteration *it, int before, bool last) {
     it->has_policy = true;
     judge(it);
     track(it);
-    /* A coarse rung needs no proof, but where the objective may have several peaks it is the cheap place to look. */
-    bool wants_proof =
-        last || ((is_finished(it) || it->verdict.quiet <= it->prove_at) && (it->final || !it->verifiable));
+    /* A coarse rung needs no proof, but a state stuck on a lesser peak would leave a dent in every finer one. */
+    bool wants_proof = last || ((is_finished(it) || it->verdict.quiet <= it->prove_at) && (it->final || it->steps > 1));
     if (it->search != SEARCH_CLIMB || !wants_proof || it->died)
         return OK;
     double hoped = it->verdict.quiet;
@@ -136,7 +137,10 @@ static Status advance(Iteration *it, int *before) {
     } else if (!engine->options.textbook) {
         double gap = 1 - values->discount, span = quiet_span(engine->tally.of);
         double work = (double)level_count(&engine->job.level) * (1 + engine->job.level.nz / 16.0);
-        values->goal = fmax(span / SWEEP_GAIN, fmax(it->verdict.span_goal, 2 * gap * it->enough) / 3);
+        double ratio = it->verdict.quiet / it->last_quiet;
+        double forcing = fmin(fmax(pow(ratio, tune("T_POW", 2)), 1 / SWEEP_GAIN), tune("T_LOOSE", 0.3));
+        it->last_quiet = it->verdict.quiet;
+        values->goal = fmax(span * forcing, fmax(it->verdict.span_goal, 2 * gap * it->enough) / 3);
         values->sweeps =
             (int32_t)fmax(SWEEPS_A_CHECK, fmin(fmin(4 / gap + 16, 4096), engine->backend->pace / 4 / work));
         *before = span > values->goal ? DO_SWEEP : 0;
@@ -170,7 +174,7 @@ static Status solve_rung(Iteration *it, int before) {
     it->guessing = search_is_guessed(&engine->instance, &engine->options);
     it->start = host_seconds();
     it->first_quiet = NAN;
-    it->best_quiet = INFINITY;
+    it->best_quiet = it->last_quiet = INFINITY;
     it->enough = it->prove_at = 0;
     it->stalled = it->refuted = 0;
     for (it->steps = 1;; it->steps++) {
@@ -276,16 +280,25 @@ Status solve_infinite(Engine *engine) {
     Solution *solution = &engine->solution;
     const Model *model = engine->model;
     NEW(&solution->arena, solution->history, LONGEST_HISTORY, engine->log);
+    double t0 = host_seconds();
     TRY(stage_prepare(engine));
+    if (getenv("T_TRACE"))
+        fprintf(stderr, "prep %.2f\n", 1e3 * (host_seconds() - t0));
     engine->job.values.discount = instance_value(&engine->instance, model->discount, 0);
     Iteration it = {.engine = engine, .magnitude = -engine->job.values.floor};
     it.verifiable = engine->stage.exact == SEARCH_DIVIDE && model->states == 1 && !model->choices;
+    t0 = host_seconds();
     Status status = climb_ladder(&it);
+    if (getenv("T_TRACE"))
+        fprintf(stderr, "prep ladder %.2f\n", 1e3 * (host_seconds() - t0));
+    t0 = host_seconds();
     if (status != OK && status != CANCELLED)
         return status;
     double sum;
     TRY(stage_check_magnitude(engine, it.magnitude));
     TRY(stage_finish(engine, &sum));
+    if (getenv("T_TRACE"))
+        fprintf(stderr, "prep finish %.2f\n", 1e3 * (host_seconds() - t0));
     engine->job.values.floor = -it.magnitude;
     engine->warm = solution->exists = true;
     solution->iterations = it.final ? it.steps : 0;

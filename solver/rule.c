@@ -18,6 +18,7 @@ Verdict rule_judge(const Problem *problem, const double *tally) {
     double span = fmax(quiet_span(tally), 0);
     Verdict verdict = {
         .shift = centre / gap, .bound = bound_about(problem, low, high, centre, magnitude), .quiet = span / (2 * gap)};
+    verdict.floor = floor;
     verdict.done = verdict.bound <= problem->tol;
     verdict.span_goal = 2 * fmin(gap, 0.5) * (problem->tol - floor);
     if (verdict.done || floor < 0.9 * problem->tol)

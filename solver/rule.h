@@ -15,6 +15,7 @@ typedef struct {
 typedef struct {
     double shift, bound; /* V + shift is within `bound` of the solution, if the search was exact */
     double quiet;        /* what is left to gain: the bound without rounding or noise */
+    double floor;        /* the bound that rounding alone would leave */
     double span_goal;    /* the quiet span at which the next step would end it */
     double recentre;     /* to add to W before going on; usually 0 */
     bool at_floor;       /* rounding alone exceeds tol */

@@ -4,7 +4,7 @@
 
 #include "solver/model/instance.h"
 
-enum { PERCENTILES = 9, TOP_SHARES = 4, LONGEST_HISTORY = 2048 };
+enum { PERCENTILES = 9, TOP_SHARES = 4, LONGEST_HISTORY = 1024 };
 extern const double PERCENTS[PERCENTILES], TOP_PERCENTS[TOP_SHARES];
 
 typedef struct {

@@ -46,7 +46,7 @@ Status stage_allocate(Engine *engine) {
     values->scratch = memory += (size_t)bytes.reals;
     values->next = (int32_t *)(memory += (size_t)bytes.scratch);
     values->choice = instance->nh > 1 ? (int32_t *)(memory + (size_t)bytes.indices) : NULL;
-    values->noise = 2 * unit_roundoff(job->single);
+    values->noise = (job->single ? 8 : 4) * unit_roundoff(job->single); /* a maximum picks out the lucky roundings */
     return OK;
 }
 
@@ -111,7 +111,7 @@ Status stage_prepare(Engine *engine) {
     const Instance *instance = &engine->instance;
     Backend *backend = engine->backend;
     Stage *stage = &engine->stage;
-    backend->operations->unshare(backend);
+    backend->operations->let_go(backend);
     arena_free(&stage->arena);
     *stage = (Stage){.row_error = row_error(instance)};
     TRY(program_compile(&stage->reward, &stage->arena, instance, backend->pool, model->reward.node,

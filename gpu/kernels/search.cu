@@ -127,8 +127,9 @@ __device__ __forceinline__ void scan_by_warps(const Team &team, const Data &data
     bool uniform = pass.search == SEARCH_ALL && each > 1, thinned = false;
     for (int i = 0; i < STATES; i++)
         thinned |= level.stride[i] > 1;
-    int64_t warp = (int64_t)(threadIdx.x / 32) * team.blocks + team.block; // so that a short pass reaches every block
-    for (int64_t task = first + (end - first < team.size() ? warp : team.rank() / 32) * each; task < end;
+    int64_t warp =
+        (int64_t)(threadIdx.x / 32) * team.blocks + team.block; // spreads a short pass, or uneven work, over the blocks
+    for (int64_t task = first + (uniform || end - first < team.size() ? warp : team.rank() / 32) * each; task < end;
          task += team.size() / 32 * each) {
         bool mine = lane < each && task + lane < end;
         Window window = {0, 0, 0, 0, 0, pass.step, -1};

@@ -66,9 +66,21 @@ Status draft_write(const char *path, const void *bytes, size_t length, Log *log)
     return draft_end(&draft, written ? OK : cannot_write(path, log), log);
 }
 
+/* A file is known by its inode, or, if it does not exist yet, by its folder's and the name that this returns. */
+static const char *identify(const char *path, struct stat *about) {
+    char folder[PATH_MAX + 2];
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    if (!stat(path, about))
+        return "";
+    snprintf(folder, sizeof folder, "%.*s.", (int)(name - path), path);
+    if (!stat(folder, about))
+        return name;
+    *about = (struct stat){0};
+    return path;
+}
+
 bool same_file(const char *a, const char *b) {
     struct stat first, second;
-    if (stat(a, &first) || stat(b, &second))
-        return !strcmp(a, b);
-    return first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+    return !strcmp(identify(a, &first), identify(b, &second)) && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
 }

@@ -24,6 +24,13 @@ void log_warning(Log *log, const char *format, ...) {
     text_append(&log->warnings, "\n", 1);
 }
 
+void log_out_of_memory(Log *log) {
+    log->errors.failed = true;
+    log->error_count++;
+}
+
+bool log_ran_out(const Log *log) { return log->errors.failed || log->warnings.failed; }
+
 const char *log_errors(const Log *log) { return log->errors.failed ? "out of memory\n" : text_string(&log->errors); }
 
 void log_clear(Log *log) {

@@ -14,12 +14,15 @@ typedef struct {
 
 void log_error(Log *log, const char *format, ...) PRINTF_LIKE(2, 3);
 void log_warning(Log *log, const char *format, ...) PRINTF_LIKE(2, 3);
+/* Takes the place of every other error, since those may only follow from it. */
+void log_out_of_memory(Log *log);
+bool log_ran_out(const Log *log); /* whether that was called, or a message was lost */
 const char *log_errors(const Log *log);
 void log_clear(Log *log);
 void log_free(Log *log);
 
 #define FAIL(log, status, ...) (log_error(log, __VA_ARGS__), (status))
-#define OUT_OF_MEMORY(log) FAIL(log, MACHINE_FAULT, "out of memory")
+#define OUT_OF_MEMORY(log) (log_out_of_memory(log), MACHINE_FAULT)
 
 #define TRY(call)                                                                                                      \
     do {                                                                                                               \

@@ -2,7 +2,15 @@
 #ifndef BELLMAN_POOL_H
 #define BELLMAN_POOL_H
 
+#include <pthread.h>
 #include <stdint.h>
+
+/* For a lock that is held for less time than it takes to sleep and wake. */
+#ifdef PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP
+#define BRIEF_MUTEX PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP
+#else
+#define BRIEF_MUTEX PTHREAD_MUTEX_INITIALIZER
+#endif
 
 typedef struct Pool Pool;
 typedef void PoolTask(void *context, int64_t task, int worker);

@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { TILE_NUMBERS = 1024, STATES_A_TASK = 4096, SMALLEST_SHARED_LOOP = 2048 };
+enum { TILE_NUMBERS = 8192, STATES_A_TASK = 4096, SMALLEST_SHARED_LOOP = 2048, FLUSH_TO_ZERO = 0x8040 };
 
 typedef struct {
     alignas(64) double of[TALLIES];
@@ -53,7 +53,7 @@ static Status share(Backend *backend, const void *array, size_t bytes, const voi
     return OK;
 }
 
-static void unshare(Backend *backend) { arena_free(&((Cpu *)backend)->bound); }
+static void let_go(Backend *backend) { arena_free(&((Cpu *)backend)->bound); }
 
 static Status bind(Backend *backend, const Program *reward, const Job *job) {
     Cpu *cpu = (Cpu *)backend;
@@ -195,6 +195,25 @@ static void search(Cpu *cpu) {
 
 /* ---- Products with the shocks' matrices ---- */
 
+/* A distribution's far tail underflows, and subnormal numbers cost a hundred times the rest. Returns the old mode. */
+static unsigned flush_subnormals(const Job *job) {
+#ifdef __x86_64__
+    unsigned mode = __builtin_ia32_stmxcsr();
+    if (job->operators & ON_MASSES)
+        __builtin_ia32_ldmxcsr(mode | FLUSH_TO_ZERO);
+    return mode;
+#else
+    return (void)job, 0;
+#endif
+}
+
+static void restore_mode(unsigned mode) {
+#ifdef __x86_64__
+    __builtin_ia32_ldmxcsr(mode);
+#endif
+    (void)mode;
+}
+
 static void tile_task(void *context, int64_t task, int worker) {
     const Cpu *cpu = context;
     Tile tile = cpu->tile;
@@ -204,11 +223,13 @@ static void tile_task(void *context, int64_t task, int worker) {
     tile.width = (int32_t)tasks_for(tile.count, TILE_UNIT) * TILE_UNIT;
     tile.buffer = cpu->buffers + (size_t)worker * cpu->tile_bytes;
     tile.tally = cpu->measuring ? cpu->tally[worker].of : NULL;
+    unsigned mode = flush_subnormals(cpu->job);
     (cpu->job->operators & DO_PUSH ? cpu->isa->push : cpu->isa->expect[cpu->job->single])(&tile);
+    restore_mode(mode);
 }
 
 static int64_t tile_width(const Level *level) {
-    int64_t width = TILE_NUMBERS / level->nz / TILE_UNIT * TILE_UNIT;
+    int64_t width = least(TILE_NUMBERS / level->nz, level->nx / 8 + TILE_UNIT - 1) / TILE_UNIT * TILE_UNIT;
     return width < TILE_UNIT ? TILE_UNIT : width > 256 ? 256 : width;
 }
 
@@ -251,10 +272,12 @@ static void vector_task(void *context, int64_t task, int worker) {
     int64_t first, count = level_count(&cpu->job->level);
     int n = task_range(cpu, task, &first);
     (void)worker;
+    unsigned mode = flush_subnormals(cpu->job);
     if (cpu->job->operators & DO_COMBINE)
         cpu->isa->combine(masses, count, first, n);
     if (cpu->job->operators & DO_DOTS)
         cpu->isa->dots(masses, count, first, n, masses->partial + task * (masses->to + 2));
+    restore_mode(mode);
 }
 
 static void run_masses(Cpu *cpu, Tally *tally) {
@@ -319,7 +342,7 @@ static void destroy(Backend *backend) {
 }
 
 Status cpu_create(Backend **backend, Pool *pool, Log *log) {
-    static const BackendOperations operations = {admit, reserve, share, unshare,      bind,
+    static const BackendOperations operations = {admit, reserve, share, let_go,       bind,
                                                  copy,  copy,    run,   prefers_blas, destroy};
     Cpu *cpu = calloc(1, sizeof *cpu);
     *backend = (Backend *)cpu;

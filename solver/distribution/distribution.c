@@ -115,8 +115,11 @@ static Status iterate(Census *census, double *error) {
     TRY(flow_put(&census->flow, 0, census->mass));
     TRY(krylov_long_run(&census->flow, error));
     TRY(flow_get(&census->flow, 0, census->mass));
-    for (int64_t state = 0; state < count; state++)
+    for (int64_t state = 0; state < count; state++) {
+        if (!census->recurrent[state]) /* mass that drains too slowly to show in a residual has yet to pick a class */
+            *error += fabs(census->mass[state]);
         census->mass[state] = census->recurrent[state] && census->mass[state] > 0 ? census->mass[state] : 0;
+    }
     markov_normalise(count, census->mass);
     return OK;
 }

@@ -7,7 +7,7 @@
 #include <string.h>
 
 enum { MOST_PUSHES = 1 << 16, MOST_CYCLES = 100, BASIS = 1 }; /* vector 0 is x, and the basis follows it */
-#define FIRST_PUSHES (getenv("T_PUSH") ? atoi(getenv("T_PUSH")) : 8)
+#define FIRST_PUSHES (getenv("T_PUSH") ? atoi(getenv("T_PUSH")) : 12)
 static const double TARGET = 1e-10, ASSUMED_GAIN = 1e4;
 
 typedef struct {

@@ -213,12 +213,11 @@ static Status build_grid(Instance *instance, const Grid *grid, int variable) {
     double low = instance->scalar[grid->min.node], width = instance->scalar[grid->max.node] - low;
     double curvature = instance_value(instance, grid->curvature, 1), last = n > 1 ? n - 1 : 1, *points;
     NEW(&instance->arena, points, n, instance->log);
-    for (int32_t i = 0; i < n; i++)
-        points[i] = i / last;
-    for (int32_t i = 0; i < n && curvature != 1; i++)
-        points[i] = pow(points[i], curvature);
-    for (int32_t i = 0; i < n; i++)
-        points[i] = low + width * points[i];
+    bool even = curvature == 1 && isfinite(width * last);
+    for (int32_t i = 0; i < n && even; i++) /* dividing last keeps whole numbers whole, for conditions such as a == 2 */
+        points[i] = low + width * i / last;
+    for (int32_t i = even && n > 1 ? n - 1 : 0; i < n; i++)
+        points[i] = low + width * pow(i / last, curvature);
     instance->grid[variable] = points;
     const char *remedy = "; the points are closer than double precision can tell apart";
     return increases(instance, grid->name, points, n, remedy) ? OK : BAD_INPUT;

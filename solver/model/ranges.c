@@ -9,6 +9,8 @@ void instance_error(Instance *instance, const char *path, const char *format, ..
     text_vprintf(&cause, format, arguments);
     va_end(arguments);
     log_error(instance->log, "%s: %s: %s", instance->model->source, path, text_string(&cause));
+    if (cause.failed)
+        log_out_of_memory(instance->log);
     text_free(&cause);
 }
 
@@ -38,6 +40,8 @@ static void report(Instance *instance, Field field, Range range, double value) {
     if (node->uses & USES_PERIOD)
         text_printf(&text, " at t = %d", instance->period);
     instance_error(instance, field.path, "must be %s", text_string(&text));
+    if (text.failed)
+        log_out_of_memory(instance->log);
     text_free(&text);
 }
 

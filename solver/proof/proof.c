@@ -32,7 +32,8 @@ static bool rises(const Survey *survey, Part part, int sign, double size) {
 }
 
 static Status survey_part(const Prover *prover, Part part, int variable, Survey *survey) {
-    return survey_node(prover->instance, prover->pool, part.node, variable + prover->form->axis, survey);
+    return (part.regrouped ? survey_node : survey_direction)(prover->instance, prover->pool, part.node,
+                                                             variable + prover->form->axis, survey);
 }
 
 /* Sets `sorted` if the grid's own order will do. The first pivot that is bounded below fixes the direction. */

@@ -52,3 +52,50 @@ Status survey_node(const Instance *instance, Pool *pool, int node, int variable,
     lattice_close(&surveyor.lattice);
     return status;
 }
+
+enum { WORTH_SPLITTING = 1 << 15, DEEPEST_SPLIT = 5 };
+
+static Survey reversed(Survey survey) { return (Survey){survey.range, -survey.greatest_step, -survey.least_step}; }
+
+/* Rounding keeps order, so a sum of rising terms rises, and so does a rising term times a positive one that is fixed.
+ */
+static Survey combine(Op op, Survey a, Survey b) {
+    Interval range = interval_apply(op, a.range, b.range, b.range);
+    bool fixed_a = a.least_step == 0 && a.greatest_step == 0, fixed_b = b.least_step == 0 && b.greatest_step == 0;
+    if (op == OP_SUB)
+        b = reversed(b);
+    if (op == OP_MUL || op == OP_DIV) {
+        Interval factor = fixed_b ? b.range : a.range;
+        if ((!fixed_b && (op == OP_DIV || !fixed_a)) || (factor.low < 0 && factor.high > 0))
+            return (Survey){range, -INFINITY, INFINITY};
+        a = b = factor.low >= 0 ? (fixed_b ? a : b) : reversed(fixed_b ? a : b);
+    }
+    return (Survey){range, a.least_step >= 0 && b.least_step >= 0 ? 0 : -INFINITY,
+                    a.greatest_step <= 0 && b.greatest_step <= 0 ? 0 : INFINITY};
+}
+
+static Status survey_terms(const Instance *instance, Pool *pool, int i, int variable, int depth, Survey *survey) {
+    const Node *node = &instance->model->graph.node[i];
+    Uses uses = node->uses & USES_POINT;
+    if (!(uses & USES(variable))) {
+        *survey = (Survey){interval_point(instance->scalar[i]), 0, 0};
+        if (uses)
+            TRY(survey_node(instance, pool, i, __builtin_ctzll(uses), survey));
+        *survey = (Survey){survey->range, 0, 0};
+        return OK;
+    }
+    if (uses != USES(variable) && node->op >= OP_ADD && node->op <= OP_DIV && depth < DEEPEST_SPLIT &&
+        instance_points(instance, uses) > WORTH_SPLITTING) {
+        Survey a, b;
+        TRY(survey_terms(instance, pool, node->operand[0], variable, depth + 1, &a));
+        TRY(survey_terms(instance, pool, node->operand[1], variable, depth + 1, &b));
+        *survey = combine(node->op, a, b);
+        if (depth || (interval_is_finite(survey->range) && (survey->least_step == 0 || survey->greatest_step == 0)))
+            return OK;
+    }
+    return survey_node(instance, pool, i, variable, survey);
+}
+
+Status survey_direction(const Instance *instance, Pool *pool, int node, int variable, Survey *survey) {
+    return survey_terms(instance, pool, node, variable, 0, survey);
+}

@@ -12,5 +12,7 @@ typedef struct {
 } Survey;
 
 Status survey_node(const Instance *instance, Pool *pool, int node, int variable, Survey *survey);
+/* The same where only the signs of the steps matter, and the range may be too wide. It can skip most of the points. */
+Status survey_direction(const Instance *instance, Pool *pool, int node, int variable, Survey *survey);
 
 #endif
