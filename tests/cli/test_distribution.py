@@ -85,6 +85,12 @@ def test_the_stationary_distribution_matches_a_direct_solve(bellman, backend, na
     assert result["info_distribution_residual"] < 1e-9
 
 
+def test_mass_that_lingers_for_ages_reaches_its_own_class(bellman, backend):
+    """From 2 up, the walk drifts away from its only exit, which leads to 1 and never to 0."""
+    result = bellman.solve(steered("if(a < 2, a, a + z)", 500, draws([-1, 1], [0.2, 0.8])), *backend)
+    assert result["distribution"].sum(axis=0)[:2] == approx([1 / 500, 499 / 500], abs=1e-9)
+
+
 def test_a_million_states_with_one_target_keep_their_mass(bellman, backend):
     """Two targets, so two closed classes: the mass then starts on every state, not only on the recurrent ones."""
     model = steered("if(a < 1000002, 7, a)", 1000003, draws([0], [1]))
