@@ -77,6 +77,10 @@ def test_a_transposed_matrix_is_refused(bellman):
     assert all(part in message for part in ("row 1", "1.4", "columns"))
 
 
+def test_a_grid_of_whole_numbers_is_exact(bellman):
+    assert_array_equal(bellman.solve(idle(states={"a": {"min": -3, "max": 496, "n": 500}}))["a"], range(-3, 497))
+
+
 def test_a_repeated_grid_point_is_refused(bellman):
     message = refusal(bellman, idle(states={"a": {"values": [0, 1, 1, 2]}}))
     assert "states.a.values" in message
