@@ -13,7 +13,7 @@ static int setting(const char *name, int otherwise) {
 Shapes shapes_for(int backend, int on_cpu) {
     int first = setting("BELLMAN_TEST_SEED", 0);
     int count = setting("BELLMAN_TEST_SHAPES", backend == ON_GPU ? 12 : on_cpu);
-    return (Shapes){first, first + count, backend == ON_GPU ? 30 : 4};
+    return (Shapes){first, first + count, setting("BELLMAN_TEST_DRAWS", backend == ON_GPU ? 30 : 4)};
 }
 
 Suite *suite_on_backends(const char *name, const TTest *const *tests, int count) {

@@ -57,7 +57,7 @@ static inline double random_between(Random *random, double low, double high) {
 /* Which expressions a property test draws. BELLMAN_TEST_SHAPES sets how many, and BELLMAN_TEST_SEED the first. */
 typedef struct {
     int first, end;
-    int draws; /* of numbers for each: many on the GPU, where each shape is compiled */
+    int draws; /* of numbers for each (BELLMAN_TEST_DRAWS): many on the GPU, where each shape is compiled */
 } Shapes;
 
 Shapes shapes_for(int backend, int on_cpu);

@@ -148,5 +148,5 @@ Suite *conformance_suite(void) {
                             several_shocks_states_and_choices_keep_their_axes, a_loose_bound_is_still_true,
                             the_bound_of_an_unfinished_solve_is_true,
                             growth_with_full_depreciation_has_its_closed_form};
-    return suite_on_backends("conformance", tests, ROWS(tests));
+    return suite_on_backends("conformance", tests, sizeof tests / sizeof(const TTest *));
 }

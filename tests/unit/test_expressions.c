@@ -229,7 +229,9 @@ static void draw_problem(Forest *forest, Trial *trial) {
     trial->feasible = apply(forest, OP_OR, limit, apply(forest, OP_EQ, a, next));
 }
 
-static void try_shape(bellman_solver *solver, Trial *trial, int seed, int draws) {
+/* Returns how many numbers it could compare. */
+static int try_shape(bellman_solver *solver, int seed, int draws) {
+    Trial *trial = &(Trial){0};
     Forest forest = {.random = {(uint64_t)seed << 20}};
     draw_problem(&forest, trial);
     for (int draw = 0, kept = forest.count; draw < draws; draw++, forest.count = kept) {
@@ -242,6 +244,8 @@ static void try_shape(bellman_solver *solver, Trial *trial, int seed, int draws)
         ck_assert_msg(!bellman_solve(solver), "%.500s\n%.3000s", bellman_message(solver), text_string(&trial->text));
         compare(solver, trial);
     }
+    text_free(&trial->text);
+    return trial->compared;
 }
 
 START_TEST(compiled_expressions_agree_with_a_tree_walk) {
@@ -249,12 +253,11 @@ START_TEST(compiled_expressions_agree_with_a_tree_walk) {
     if (!solver)
         return;
     Shapes shapes = shapes_for(_i, 200);
-    Trial trial = {0};
+    double compared = 0;
     for (int seed = shapes.first; seed < shapes.end; seed++)
-        try_shape(solver, &trial, seed, shapes.draws);
+        compared += try_shape(solver, seed, shapes.draws);
     double points = (double)(shapes.end - shapes.first) * shapes.draws * NZ * NA * (DEFINITIONS + 2);
-    ck_assert_double_ge(trial.compared, 0.8 * points);
-    text_free(&trial.text);
+    ck_assert_double_ge(compared, 0.8 * points);
     bellman_destroy(solver);
 }
 END_TEST
