@@ -6,11 +6,13 @@
 #include "solver/footprint.h"
 #include "solver/proof/shape.h"
 
+#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 /* Starting the driver and loading kernels, and the share of its cores that the CPU turns into speed. */
-static const double GPU_START_SECONDS = 0.6, GPU_IN_CORES = 150, CORE_EFFICIENCY = 0.7;
+static const double GPU_START_SECONDS = 0.3, GPU_IN_CORES = 150, CORE_EFFICIENCY = 0.8;
 
 static bool gpu_is_sooner(bellman_solver *solver, double core_seconds) {
     double cores = 1 + CORE_EFFICIENCY * (pool_size(solver_pool(solver)) - 1);
@@ -61,22 +63,23 @@ Status solver_choose_backend(bellman_solver *solver, Instance *instance, double 
     return OK;
 }
 
-void describe_cpu(Text *text) {
-    char line[256];
-    const char *name = NULL;
-    FILE *file = fopen("/proc/cpuinfo", "re");
-    while (file && !name && fgets(line, sizeof line, file))
-        name = strncmp(line, "model name", 10) ? NULL : strstr(line, ": ");
-    if (file)
-        fclose(file);
-    text_printf(text, "%.*s", name ? (int)strcspn(name + 2, "\n") : 3, name ? name + 2 : "CPU");
+const char *name_cpu(bellman_solver *solver) {
+    if (*solver->cpu_name)
+        return solver->cpu_name;
+    char start[1024] = "";
+    int file = open("/proc/cpuinfo", O_RDONLY | O_CLOEXEC);
+    const char *name = file >= 0 && read(file, start, sizeof start - 1) > 0 ? strstr(start, "\nmodel name") : NULL;
+    name = name ? strstr(name, ": ") : NULL;
+    if (file >= 0)
+        close(file);
+    snprintf(solver->cpu_name, sizeof solver->cpu_name, "%.*s", name ? (int)strcspn(name + 2, "\n") : 3,
+             name ? name + 2 : "CPU");
+    return solver->cpu_name;
 }
 
 static Status devices(bellman_solver *solver) {
-    text_printf(&solver->text, "cpu    ");
-    describe_cpu(&solver->text);
-    text_printf(&solver->text, ": %d threads, %s, %s of memory available\n", host_cores(), isa_best()->name,
-                word_bytes(host_available_bytes()).s);
+    text_printf(&solver->text, "cpu    %s: %d threads, %s, %s of memory available\n", name_cpu(solver), host_cores(),
+                isa_best()->name, word_bytes(host_available_bytes()).s);
     gpu_describe(&solver->text);
     return OK;
 }

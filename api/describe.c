@@ -139,15 +139,16 @@ static Status describe_solution(bellman_solver *solver) {
     return describe_scalars(solver, ROLE_AGGREGATE, "means     ");
 }
 
-/* These come last, so that they win in any JSON reader over a parameter of the same name. */
 static Status describe_json(bellman_solver *solver, const Heading *heading, double total_seconds) {
     const Account *account = &solver->account;
+    static const char *const own[] = {
+        "backend", "gpu_upload_bytes", "gpu_compiles", "gpu_peak_bytes", "solve_seconds", "total_seconds", NULL};
     Text *json = &solver->text;
     text_printf(json, "{");
     if (account->is_sweep)
         text_printf(json, "\"runs\": %lld, \"failed\": %lld, \"resumed\": %lld, ", (long long)account->runs,
                     (long long)account->failed, (long long)account->resumed);
-    TRY(result_json_members(&solver->layout, &solver->engine, json));
+    TRY(result_json_members(&solver->layout, &solver->engine, own, json));
     text_printf(json, "\"backend\": \"%s\", \"info_device\": ", heading->backend);
     json_string(json, heading->device);
     text_printf(json,

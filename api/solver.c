@@ -28,7 +28,7 @@ void bellman_destroy(bellman_solver *solver) {
     model_free(&solver->model);
     config_free(solver->config);
     log_free(&solver->log);
-    Text *texts[] = {&solver->text, &solver->init, &solver->device, &solver->model_json, &solver->result_warnings};
+    Text *texts[] = {&solver->text, &solver->init, &solver->model_json, &solver->result_warnings};
     for (size_t i = 0; i < sizeof texts / sizeof(Text *); i++)
         text_free(texts[i]);
     free(solver);
@@ -44,7 +44,7 @@ locale_t api_enter(bellman_solver *solver) {
 bellman_status api_leave(bellman_solver *solver, locale_t outer, Status status) {
     if (outer)
         freelocale(uselocale(outer));
-    if (status == OK && (solver->text.failed || solver->log.warnings.failed))
+    if ((status == OK || status == BAD_INPUT) && (solver->text.failed || log_ran_out(&solver->log)))
         status = OUT_OF_MEMORY(&solver->log);
     return (bellman_status)status;
 }
@@ -131,11 +131,9 @@ Pool *solver_pool(bellman_solver *solver) {
 
 Heading solver_heading(bellman_solver *solver, const char *kind) {
     bool gpu = solver->account.on_gpu;
-    if (!gpu && !solver->device.length)
-        describe_cpu(&solver->device);
     return (Heading){kind,
                      gpu ? "gpu" : "cpu",
-                     gpu ? gpu_name(solver->gpu) : text_string(&solver->device),
+                     gpu ? gpu_name(solver->gpu) : name_cpu(solver),
                      BELLMAN_VERSION,
                      solver->model.name,
                      solver->model.description};
@@ -207,7 +205,7 @@ static Status solve(bellman_solver *solver) {
         return status;
     text_truncate(&solver->result_warnings, 0);
     text_printf(&solver->result_warnings, "%s%s", bellman_warnings(solver), bellman_message(solver));
-    Status described = solver->result_warnings.failed || solver->log.warnings.failed
+    Status described = solver->result_warnings.failed || log_ran_out(&solver->log)
                            ? OUT_OF_MEMORY(&solver->log)
                            : layout_of_solve(&solver->layout, &solver->engine, text_string(&solver->model_json),
                                              text_string(&solver->result_warnings), &solver->log);

@@ -36,7 +36,7 @@ struct bellman_solver {
     Gpu *gpu;
     Backend *backend;
     bool backend_is_gpu;
-    Text device;
+    char cpu_name[128];
     Model model; /* this and what follows belong to the last solve */
     Text model_json, result_warnings;
     Engine engine;
@@ -61,7 +61,7 @@ bool solver_report(const bellman_solver *solver, const bellman_progress *progres
 
 /* Settles account.on_gpu for `runs` solves like the instance, which has been checked. Opens the GPU if it is taken. */
 Status solver_choose_backend(bellman_solver *solver, Instance *instance, double runs);
-void describe_cpu(Text *text);
+const char *name_cpu(bellman_solver *solver);
 
 Status option_word(const char *name, const char *value, const char *words, int *index, Log *log); /* words: "a|b" */
 Status option_whole(const char *name, const char *value, int64_t low, int64_t high, int64_t *number, Log *log);

@@ -210,6 +210,8 @@ static Status adopt_result(bellman_sweep *sweep, Reader *reader) {
 
 static Status begin(bellman_sweep *sweep) {
     Log *log = &sweep->solver->log;
+    if (sweep->resume && !sweep->output)
+        return FAIL(log, BAD_INPUT, "--resume needs a result to go on with, but none is to be written");
     TRY(plan(sweep));
     const char *path = sweep->output ? arena_printf(&sweep->arena, "%s.journal", sweep->output) : NULL;
     if (sweep->output && !path)

@@ -57,6 +57,7 @@ int print_summary(App *app, const char *file, const char *other_file);
 /* signals.c */
 void catch_signals(void);
 int caught_signal(void);
+void expect_exit(void); /* until this is called, an exit counts as a crash */
 /* Should the program die while writing `path`, its temporary file is removed. */
 void guard_output(const char *path);
 

@@ -2,6 +2,8 @@
 #include "app/app.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -86,13 +88,23 @@ static int dispatch(App *app, int argc, char **argv, int (*sweep)(App *app)) {
     return app->command->bit == SWEEP ? sweep(app) : app->command->run(app);
 }
 
+/* Were a standard stream closed, the next file opened would take its number, and messages would be written into it. */
+static void hold_standard_streams(void) {
+    for (int stream = 0; stream < 3; stream++)
+        if (fcntl(stream, F_GETFD) < 0 && open("/dev/null", O_RDONLY) < 0)
+            return;
+}
+
 int app_main(int argc, char **argv, int (*sweep)(App *app)) {
     App app = {.start = seconds_now()};
+    hold_standard_streams();
     int status = dispatch(&app, argc, argv, sweep);
     if (fflush(stdout) || ferror(stdout)) {
-        fprintf(stderr, "bellman: cannot write to standard output: %s\n", strerror(errno));
-        status = BELLMAN_MACHINE_FAULT;
+        status = errno == EPIPE ? 128 + SIGPIPE : BELLMAN_MACHINE_FAULT;
+        if (status == BELLMAN_MACHINE_FAULT)
+            fprintf(stderr, "bellman: cannot write to standard output: %s\n", strerror(errno));
     }
+    expect_exit();
     bellman_destroy(app.solver);
     free(app.files);
     free(app.flags);

@@ -2,12 +2,14 @@
  * other ranks ask for a batch of runs whenever they have none, sized by their own pace, and send back each record. */
 #include "app/app.h"
 
+#include <fcntl.h>
 #include <mpi.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 enum { ASK, RUNS, RECORD, DONE, LARGEST_BATCH = 4096 };
 static const double BATCH_SECONDS = 0.25;
@@ -125,9 +127,26 @@ static int prepare(Rank *rank, bool leads, char *output) {
     return tell(rank->app, (leads ? bellman_sweep_begin : bellman_sweep_join)(rank->sweep));
 }
 
+/* Every rank parses the same command line, and only rank 0 need say what is wrong with it. */
+static int muted_errors = -1;
+
+static void mute_errors(void) {
+    int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
+    if (nowhere >= 0 && (muted_errors = dup(STDERR_FILENO)) >= 0)
+        dup2(nowhere, STDERR_FILENO);
+    close(nowhere);
+}
+
+static void unmute_errors(void) {
+    if (muted_errors >= 0 && dup2(muted_errors, STDERR_FILENO) >= 0)
+        close(muted_errors);
+    muted_errors = -1;
+}
+
 /* Rank 0 prepares first, so that a mistake is reported once. */
 static int run_shared_sweep(App *app) {
     char output[PATH_MAX];
+    unmute_errors();
     int id, ranks, status = take_card(app);
     MPI_Comm_rank(MPI_COMM_WORLD, &id);
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
@@ -152,7 +171,10 @@ int main(int argc, char **argv) {
         fputs("bellman: this MPI cannot be called from threads\n", stderr);
         status = BELLMAN_MACHINE_FAULT;
     } else if (!id || (argc > 1 && !strcmp(argv[1], "sweep"))) { /* any other command is for one process */
+        if (id)
+            mute_errors();
         status = app_main(argc, argv, run_shared_sweep);
+        unmute_errors();
     }
     MPI_Finalize();
     return status;

@@ -1,6 +1,7 @@
 /* The first Ctrl-C or SIGTERM asks the work to stop and save. A later Ctrl-C, or a crash, only tidies up. */
 #include "app/app.h"
 
+#include <errno.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -14,6 +15,7 @@ static atomic_int caught;
 static double caught_at;
 static char drafts[FOLDERS * DRAFTS][PATH_MAX + 64];
 static int draft_count;
+static bool working;
 
 int caught_signal(void) { return caught; }
 
@@ -32,10 +34,26 @@ static void remove_drafts(void) {
         unlink(drafts[i]);
 }
 
-static void on_crash(int number) {
+/* HDF5 meets some failed allocations with a crash, and others with a call to exit. */
+static void abandon(void) {
+    static const char message[] = "bellman: out of memory, and unable to go on\n";
+    bool short_of_memory = errno == ENOMEM;
     remove_drafts();
+    if (short_of_memory && write(STDERR_FILENO, message, sizeof message - 1))
+        _exit(BELLMAN_MACHINE_FAULT);
+}
+
+static void on_crash(int number) {
+    abandon();
     raise(number);
 }
+
+static void on_early_exit(void) {
+    if (working)
+        abandon();
+}
+
+void expect_exit(void) { working = false; }
 
 /* Schedulers and `timeout` may send one signal twice, so only a person's second Ctrl-C counts as impatience. */
 static void on_request(int number) {
@@ -56,10 +74,16 @@ static void handle(int number, void (*handler)(int), int flags) {
 }
 
 void catch_signals(void) {
-    const int requests[] = {SIGINT, SIGTERM, SIGHUP}, crashes[] = {SIGSEGV, SIGBUS, SIGABRT, SIGQUIT};
+    const int requests[] = {SIGINT, SIGTERM, SIGHUP, SIGXCPU}, crashes[] = {SIGSEGV, SIGBUS, SIGABRT, SIGQUIT};
+    static char spare_stack[1 << 16]; /* for a crash that has used up the ordinary one */
+    stack_t old;
+    if (!sigaltstack(NULL, &old) && old.ss_flags & SS_DISABLE)
+        sigaltstack(&(stack_t){.ss_sp = spare_stack, .ss_size = sizeof spare_stack}, NULL);
+    working = !atexit(on_early_exit);
     for (size_t i = 0; i < sizeof requests / sizeof *requests; i++)
         handle(requests[i], on_request, 0);
     for (size_t i = 0; i < sizeof crashes / sizeof *crashes; i++)
-        handle(crashes[i], on_crash, SA_RESETHAND | SA_NODEFER);
+        handle(crashes[i], on_crash, SA_RESETHAND | SA_NODEFER | SA_ONSTACK);
     handle(SIGXFSZ, SIG_IGN, 0); /* a limit on file size then shows as a failed write */
+    handle(SIGPIPE, SIG_IGN, 0); /* Ctrl-C also ends a `tee`, and the work must still be saved */
 }

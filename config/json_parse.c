@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { BYTES_A_VALUE = sizeof(cJSON) + 16, LONGEST_LITERAL = 40 };
+enum { BYTES_A_VALUE = sizeof(cJSON) + 16, LONGEST_LITERAL = 40, LONG_TEXT = 16 << 20 };
 
 typedef struct {
     const char *text, *at, *source;
@@ -186,12 +186,41 @@ static Status scan_value(Scanner *scanner, int depth) {
     return *scanner->at == '"' ? scan_string(scanner) : scan_word(scanner);
 }
 
+static const char *skip_string(const char *at) {
+    for (at++; *at && *at != '"' && *at != '\n'; at++)
+        at += *at == '\\' && at[1];
+    return *at == '"' ? at : NULL;
+}
+
+/* The full scan of a long text takes seconds, so its depth is looked at first. Broken text is left to the full scan. */
+static Status check_depth(Scanner *scanner) {
+    static const bool matters[256] = {[0] = 1, ['"'] = 1, ['/'] = 1, ['['] = 1, [']'] = 1, ['{'] = 1, ['}'] = 1};
+    int depth = 0;
+    for (const char *at = scanner->at;; at++) {
+        while (!matters[(unsigned char)*at])
+            at++;
+        depth += (*at == '[' || *at == '{') - (*at == ']' || *at == '}');
+        if (depth > DEEPEST_NESTING)
+            return REFUSE(scanner, at, "nested more than %d levels deep", DEEPEST_NESTING);
+        if (*at == '"')
+            at = skip_string(at);
+        else if (*at == '/' && at[1] == '/')
+            at += strcspn(at, "\r\n");
+        else if (*at == '/' && at[1] == '*' && (at = strstr(at + 2, "*/")))
+            at++;
+        if (!at || !*at || !depth)
+            return OK;
+    }
+}
+
 static Status scan_file(Scanner *scanner) {
     TRY(skip_blanks(scanner));
     if (!*scanner->at)
         return FAIL(scanner->log, BAD_INPUT, "%s: the file is empty; it should hold one JSON object", scanner->source);
     if (*scanner->at != '{')
         return unexpected(scanner, "a JSON object, starting with \"{\"", "");
+    if (strnlen(scanner->at, LONG_TEXT) == LONG_TEXT)
+        TRY(check_depth(scanner));
     TRY(scan_value(scanner, 0));
     TRY(skip_blanks(scanner));
     if (*scanner->at)

@@ -1,12 +1,25 @@
 #include "output/h5.h"
 
+#include "solver/base/arena.h"
+
+#include <errno.h>
 #include <pthread.h>
 
+enum { WORKING_BYTES = 12 << 20 };
+
 static pthread_mutex_t hdf5_mutex = PTHREAD_MUTEX_INITIALIZER; /* guards HDF5's globals; ours has none */
+
+bool h5_has_room(void) {
+    Arena trial = {0};
+    bool room = arena_alloc(&trial, WORKING_BYTES, 1);
+    arena_free(&trial);
+    return room;
+}
 
 H5Visit h5_enter(void) {
     H5Visit visit = {0};
     pthread_mutex_lock(&hdf5_mutex);
+    errno = 0;
     H5dont_atexit(); /* after a failed close, HDF5's exit handler crashes; the call is refused, harmlessly, if late */
     if (H5Eget_auto2(H5E_DEFAULT, &visit.printer, &visit.printer_data) < 0 || H5Eset_auto2(H5E_DEFAULT, NULL, NULL) < 0)
         visit = (H5Visit){0};

@@ -12,7 +12,9 @@ typedef struct {
     void *printer_data;
 } H5Visit;
 
-H5Visit h5_enter(void);
+/* HDF5 may crash when an allocation fails, so no file is opened unless there is room for its working memory. */
+bool h5_has_room(void);
+H5Visit h5_enter(void); /* clears errno */
 void h5_leave(H5Visit visit);
 
 /* Closes any kind of identifier. A negative one, left by a failed call, gives false. */

@@ -3,7 +3,7 @@
 #include "output/h5.h"
 
 #include <errno.h>
-#include <stdio.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -12,17 +12,20 @@
 enum { PICK_BYTES = 4096 }; /* how much HDF5 reads around each scattered item */
 
 Status reader_damaged(const Reader *reader, const char *name) {
+    if (errno == ENOMEM)
+        return OUT_OF_MEMORY(reader->log);
     return FAIL(reader->log, BAD_INPUT, "%s: the file is damaged: cannot read %s", reader->path, name);
 }
 
 bool reader_recognises(const char *path) {
     char start[8] = "";
     struct stat kind;
-    FILE *file = !stat(path, &kind) && S_ISREG(kind.st_mode) ? fopen(path, "rbe") : NULL; /* a pipe reads only once */
-    bool read = file && fread(start, 1, sizeof start, file) == sizeof start;
-    if (file)
-        fclose(file);
-    return read && !memcmp(start, "\211HDF\r\n\032\n", sizeof start);
+    bool ordinary = !stat(path, &kind) && S_ISREG(kind.st_mode); /* a pipe reads only once */
+    int file = ordinary ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    bool whole = file >= 0 && read(file, start, sizeof start) == sizeof start;
+    if (file >= 0)
+        close(file);
+    return whole && !memcmp(start, "\211HDF\r\n\032\n", sizeof start);
 }
 
 static bool read_attribute(hid_t object, const char *name, Type type, void *value) {
@@ -143,8 +146,12 @@ Status reader_open(Reader *reader, const char *path, Log *log) {
         return FAIL(log, BAD_INPUT, "%s: cannot read: %s", path, strerror(errno));
     if (!reader_recognises(path))
         return FAIL(log, BAD_INPUT, "%s: not an HDF5 file, so not a result of bellman", path);
+    if (!h5_has_room())
+        return OUT_OF_MEMORY(log);
     H5Visit visit = h5_enter();
     Status status = open_file(reader);
+    if (errno == ENOMEM) /* which otherwise passes for damage, or for a dataset that is not there */
+        status = OUT_OF_MEMORY(log);
     h5_leave(visit);
     return status;
 }

@@ -51,11 +51,21 @@ void json_string(Text *json, const char *text) {
     text_append(json, "\"", 1);
 }
 
-Status result_json_members(const Layout *layout, Engine *engine, Text *json) {
+static bool is_among(const char *name, const char *const *names) {
+    while (*names && strcmp(*names, name) != 0)
+        names++;
+    return *names;
+}
+
+Status result_json_members(const Layout *layout, Engine *engine, const char *const *taken, Text *json) {
     for (int c = 0; c < layout->count; c++) {
         const Column *column = &layout->column[c];
         if (column->rank || !strcmp(column->name, "config"))
             continue;
+        if (is_among(column->name, taken)) {
+            log_warning(engine->log, "the model's %s is left out of the JSON summary, which has its own", column->name);
+            continue;
+        }
         json_string(json, column->name);
         text_printf(json, ": ");
         union {

@@ -11,8 +11,9 @@ Status result_save(const Layout *layout, Engine *engine, const Heading *heading,
 /* One column that has no run axis. */
 Status result_put_column(Writer *writer, const Layout *layout, int c, Engine *engine, Log *log);
 
-/* Every scalar but the input itself, as the members of a JSON object, each followed by a comma. */
-Status result_json_members(const Layout *layout, Engine *engine, Text *json);
+/* Every scalar but the input itself, as the members of a JSON object, each followed by a comma. Names in `taken`,
+ * which ends with NULL, are left out with a warning. */
+Status result_json_members(const Layout *layout, Engine *engine, const char *const *taken, Text *json);
 void json_string(Text *json, const char *text);
 
 /* The value function of an earlier result, whose axes must have the model's names. It lives in the reader's arena. */

@@ -93,7 +93,7 @@ static bool attach_scales(const Writer *writer, int c) {
 }
 
 Status writer_open(Writer **out, const char *path, const Heading *heading, const Column *columns, int count, Log *log) {
-    Writer *writer = malloc(sizeof *writer + (size_t)count * sizeof(hid_t));
+    Writer *writer = h5_has_room() ? malloc(sizeof *writer + (size_t)count * sizeof(hid_t)) : NULL;
     *out = NULL;
     if (!writer)
         return OUT_OF_MEMORY(log);
@@ -107,7 +107,6 @@ Status writer_open(Writer **out, const char *path, const Heading *heading, const
     }
     *out = writer;
     H5Visit visit = h5_enter();
-    errno = 0;
     bool sound = create_file(writer, heading);
     for (int c = 0; c < count && sound; c++)
         sound = create_dataset(writer, c);
@@ -120,7 +119,6 @@ Status writer_open(Writer **out, const char *path, const Heading *heading, const
 
 Status writer_put(Writer *writer, int column, int64_t first, int64_t count, Type type, const void *data) {
     H5Visit visit = h5_enter();
-    errno = 0;
     bool sound = h5_transfer(writer->dataset[column], &writer->columns[column], first, count, type, (void *)data, true);
     Status status = report(writer, sound);
     h5_leave(visit);
@@ -131,7 +129,6 @@ Status writer_close(Writer *writer, Status status) {
     if (!writer)
         return status;
     H5Visit visit = h5_enter();
-    errno = 0;
     bool sound = true;
     for (int c = 0; c < writer->count; c++)
         sound &= h5_close(writer->dataset[c]);

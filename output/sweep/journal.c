@@ -89,6 +89,8 @@ Status journal_open(Journal *journal, const char *path, bool resume, Log *log) {
     TRY(open_file(journal, log));
     if (!transfer(journal->file, &found, sizeof found, 0, false))
         return fault(journal, "read", log);
+    if (resume && *found.magic && strncmp(found.magic, MAGIC, strnlen(found.magic, sizeof MAGIC)) != 0)
+        return FAIL(log, BAD_INPUT, "%s: cannot resume: not the journal of a sweep", path);
     if (resume && found.record_bytes && memcmp(&found, &wanted, sizeof found) != 0)
         return FAIL(
             log, BAD_INPUT,
@@ -97,6 +99,7 @@ Status journal_open(Journal *journal, const char *path, bool resume, Log *log) {
             path);
     if (resume && found.record_bytes)
         return OK;
+    journal->empty = true;
     return !ftruncate(journal->file, 0) && transfer(journal->file, &wanted, sizeof wanted, 0, true)
                ? OK
                : fault(journal, "write", log);
@@ -104,7 +107,7 @@ Status journal_open(Journal *journal, const char *path, bool resume, Log *log) {
 
 void journal_close(Journal *journal, bool remove) {
     if (journal->layout && journal->file >= 0) {
-        if (remove && journal->path)
+        if ((remove || journal->empty) && journal->path)
             unlink(journal->path);
         close(journal->file);
     }
@@ -161,9 +164,12 @@ static off_t place(const Journal *journal, int64_t run) {
     return (off_t)(sizeof(Header) + (size_t)(run - journal->first) * journal->record_bytes);
 }
 
-Status journal_write(const Journal *journal, const void *record, Log *log) {
+Status journal_write(Journal *journal, const void *record, Log *log) {
     off_t at = place(journal, ((const RecordHead *)record)->run);
-    return transfer(journal->file, (void *)record, journal->record_bytes, at, true) ? OK : fault(journal, "write", log);
+    if (!transfer(journal->file, (void *)record, journal->record_bytes, at, true))
+        return fault(journal, "write", log);
+    journal->empty = false;
+    return OK;
 }
 
 Status journal_read(const Journal *journal, int64_t run, int64_t count, void *records, Log *log) {

@@ -20,19 +20,21 @@ typedef struct {
     int64_t first, count;
     size_t record_bytes, *offset; /* by column; 0 if it has no run axis */
     int file;
+    bool empty; /* begun by this process, and no run is in it yet */
 } Journal;
 
 /* Works out the records' form, which is all that a process needs if it only solves runs. */
 Status journal_plan(Journal *journal, const Layout *layout, Hash fingerprint, int64_t first, int64_t count, Log *log);
 /* Starts afresh, or goes on with what the file holds. A NULL path gives a file that vanishes by itself. */
 Status journal_open(Journal *journal, const char *path, bool resume, Log *log);
+/* An empty journal is always removed. */
 void journal_close(Journal *journal, bool remove);
 
 /* The run's error, or else its warnings, is taken from the engine's log. */
 Status record_make(const Journal *journal, Engine *engine, int64_t run, Status outcome, void *record);
 bool record_is_whole(const Journal *journal, const void *record);
 
-Status journal_write(const Journal *journal, const void *record, Log *log);
+Status journal_write(Journal *journal, const void *record, Log *log);
 /* Records that were never written come back as not whole. */
 Status journal_read(const Journal *journal, int64_t run, int64_t count, void *records, Log *log);
 

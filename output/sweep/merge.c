@@ -16,6 +16,7 @@ typedef struct {
     Writer *writer;
     void *slab;
     int64_t merged; /* runs so far */
+    bool mixed;     /* the shards come from both back ends */
 } Merge;
 
 static bool same_form(const Column *a, const Column *b) {
@@ -29,7 +30,9 @@ static bool same_form(const Column *a, const Column *b) {
 static Status enrol(Merge *merge, Reader *shard, int given) {
     const char *fingerprint;
     double index, shards;
+    const Column *status;
     TRY(reader_need_kind(shard, "sweep"));
+    TRY(reader_need(shard, "status", &status));
     TRY(reader_text(shard, "info_fingerprint", &fingerprint));
     TRY(reader_number(shard, "info_shard", &index));
     TRY(reader_number(shard, "info_shards", &shards));
@@ -42,6 +45,10 @@ static Status enrol(Merge *merge, Reader *shard, int given) {
     if (shards != merge->shards || !(index >= 0 && index < shards))
         return FAIL(shard->log, BAD_INPUT, "%s: does not match %s: it is one of %.0f shards, not of %.0f", shard->path,
                     merge->model.path, shards, merge->shards);
+    if (!merge->mixed && (merge->mixed = strcmp(shard->heading.backend, merge->model.heading.backend) != 0))
+        log_warning(shard->log, "%s was solved on the %s and %s on the %s; the merged result names only the %s",
+                    merge->model.path, merge->model.heading.backend, shard->path, shard->heading.backend,
+                    merge->model.heading.backend);
     if (index > given) /* then an earlier one is missing, and that will be said */
         return OK;
     if (merge->path[(int)index])
