@@ -10,7 +10,7 @@
 #include <sys/mman.h>
 #include <ucontext.h>
 
-enum { STACK_BYTES = 256 << 10, GUARD_BYTES = 64 << 10, JOBS_A_PROCESSOR = 8 };
+enum { STACK_BYTES = 256 << 10, GUARD_BYTES = 64 << 10, JOBS_A_PROCESSOR = 16 };
 static const double STATES_IN_FLIGHT = 3e7;
 
 typedef struct Crew Crew;

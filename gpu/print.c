@@ -34,7 +34,7 @@ static void print_operand(const Program *program, int s, Text *source) {
 
 static void print_lookup(const Program *program, int t, Text *source) {
     Uses uses = program->table[t].uses;
-    text_printf(source, "__ldg(data.t%d + (uint32_t)", t);
+    text_printf(source, "__ldg(data.t%d + ", t);
     for (int open = __builtin_popcountll(uses); open; open--)
         text_printf(source, "(");
     for (Uses left = uses; left; left &= left - 1) {
@@ -65,9 +65,9 @@ static void print_steps(const Program *program, int from, int to, Text *source) 
             }
             text_printf(source, ")");
         }
-        text_printf(
-            source,
-            s == program->guard && s >= program->action ? ";\n        if (v%d == 0) return -INFINITY;\n" : ";\n", s);
+        text_printf(source,
+                    s == program->guard && s >= program->action ? ";\n        if (v%d == 0) return false;\n" : ";\n",
+                    s);
     }
 }
 
@@ -94,10 +94,10 @@ void print_reward(const Program *program, const Level *level, Text *source) {
         text_printf(source, "    double v%d;\n", s);
     text_printf(source, "    __device__ __forceinline__ void prepare(const Data &data, const int32_t *at) {\n");
     print_steps(program, 0, program->action, source);
-    text_printf(source,
-                "    }\n    __device__ __forceinline__ double reward(const Data &data, const int32_t *at) const {\n");
+    text_printf(source, "    }\n    __device__ __forceinline__ bool reward(const Data &data, const int32_t *at, double "
+                        "&reward) const {\n");
     print_steps(program, program->action, program->steps, source);
-    text_printf(source, "        return ");
+    text_printf(source, "        reward = ");
     print_operand(program, program->result, source);
-    text_printf(source, ";\n    }\n};\n");
+    text_printf(source, ";\n        return true;\n    }\n};\n");
 }

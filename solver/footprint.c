@@ -65,7 +65,7 @@ double core_seconds(const Instance *instance, const Options *options, bool prove
         each = fmin(options->max_iterations ? (double)options->max_iterations : INFINITY, 10 / (1 - discount)) *
                (search + sweep);
     else if (proved && !options->exhaustive && actions == longest) /* fine grids need ever fewer sweeps */
-        each = 1e-7 + sweep * fmin(300, 10 + 4e6 / longest);
+        each = 2e-7 + sweep * fmin(400, 40 + 1e7 / longest);
     else
         each = (options->exhaustive ? 7 : 3) * search + 3e-7 + 300 * sweep;
     if (model->distribution)

@@ -5,15 +5,9 @@
 #include "solver/rule.h"
 #include "solver/stage.h"
 
-#include <stdio.h>
-#include <stdlib.h>
-
-static double tune(const char *name, double x) { return getenv(name) ? atof(getenv(name)) : x; }
-enum { REFINEMENT = 4, MOST_RUNGS = 64, MOST_VERIFICATIONS = 8, PATIENCE = 12, DESPAIR = 2000 };
-#define COARSEST tune("T_COARSEST", 64)
-#define SWEEP_GAIN tune("T_GAIN", 6)
-#define FIRST_RUNG_GAIN tune("T_FIRST", 500)
-#define RUNG_GAIN tune("T_RUNG", 15)
+enum { COARSEST = 64, REFINEMENT = 4, MOST_RUNGS = 64, MOST_VERIFICATIONS = 8, PATIENCE = 12, DESPAIR = 2000 };
+/* By how much the residual is cut: on the coarsest rung, on each later coarse one, and by the sweeps of one step. */
+static const double FIRST_RUNG_GAIN = 500, RUNG_GAIN = 15, MOST_SWEEP_GAIN = 6, LEAST_SWEEP_GAIN = 3.3;
 
 typedef struct {
     Engine *engine;
@@ -138,7 +132,8 @@ static Status advance(Iteration *it, int *before) {
         double gap = 1 - values->discount, span = quiet_span(engine->tally.of);
         double work = (double)level_count(&engine->job.level) * (1 + engine->job.level.nz / 16.0);
         double ratio = it->verdict.quiet / it->last_quiet;
-        double forcing = fmin(fmax(pow(ratio, tune("T_POW", 2)), 1 / SWEEP_GAIN), tune("T_LOOSE", 0.3));
+        /* If the last step gained little, the policy is still moving, and its value is not worth knowing well. */
+        double forcing = fmin(fmax(ratio * ratio, 1 / MOST_SWEEP_GAIN), 1 / LEAST_SWEEP_GAIN);
         it->last_quiet = it->verdict.quiet;
         values->goal = fmax(span * forcing, fmax(it->verdict.span_goal, 2 * gap * it->enough) / 3);
         values->sweeps =
@@ -163,10 +158,6 @@ static void record(Iteration *it) {
     double rung = (host_seconds() - it->start) / fmin(share, 1);
     engine->progress =
         (Progress){"value", it->steps, it->verdict.bound, share > 0 ? rung * (fmax(1 - share, 0) + ahead) : NAN, NULL};
-    if (getenv("T_TRACE"))
-        fprintf(stderr, "nx %d step %ld search %d bound %.2e quiet %.2e flat %g t %.3f ms\n", engine->job.level.nx,
-                (long)it->steps, it->search, it->verdict.bound, it->verdict.quiet, engine->tally.of[TALLY_FLAT],
-                1e3 * (host_seconds() - it->start));
 }
 
 static Status solve_rung(Iteration *it, int before) {
@@ -280,25 +271,16 @@ Status solve_infinite(Engine *engine) {
     Solution *solution = &engine->solution;
     const Model *model = engine->model;
     NEW(&solution->arena, solution->history, LONGEST_HISTORY, engine->log);
-    double t0 = host_seconds();
     TRY(stage_prepare(engine));
-    if (getenv("T_TRACE"))
-        fprintf(stderr, "prep %.2f\n", 1e3 * (host_seconds() - t0));
     engine->job.values.discount = instance_value(&engine->instance, model->discount, 0);
     Iteration it = {.engine = engine, .magnitude = -engine->job.values.floor};
     it.verifiable = engine->stage.exact == SEARCH_DIVIDE && model->states == 1 && !model->choices;
-    t0 = host_seconds();
     Status status = climb_ladder(&it);
-    if (getenv("T_TRACE"))
-        fprintf(stderr, "prep ladder %.2f\n", 1e3 * (host_seconds() - t0));
-    t0 = host_seconds();
     if (status != OK && status != CANCELLED)
         return status;
     double sum;
     TRY(stage_check_magnitude(engine, it.magnitude));
     TRY(stage_finish(engine, &sum));
-    if (getenv("T_TRACE"))
-        fprintf(stderr, "prep finish %.2f\n", 1e3 * (host_seconds() - t0));
     engine->job.values.floor = -it.magnitude;
     engine->warm = solution->exists = true;
     solution->iterations = it.final ? it.steps : 0;

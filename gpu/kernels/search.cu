@@ -15,12 +15,13 @@ PURE_FUNCTIONS(DEFINE)
 constexpr int WIDE = 48, VERY_WIDE = 8192;
 
 // Splits a flat index into the variables from FIRST on. THINNED says that the grids may be coarse ones.
-template <int FIRST, int COUNT, bool THINNED> __device__ __forceinline__ void locate(uint32_t flat, int32_t *at) {
+template <int FIRST, int COUNT, bool THINNED> __device__ __forceinline__ void locate(int32_t flat, int32_t *at) {
     const Level &level = order.job.level;
 #pragma unroll
     for (int i = COUNT - 1; i >= 0; i--) {
-        uint32_t size = level.size[FIRST + i], index = i ? flat % size : flat;
-        flat = i ? flat / size : 0;
+        int32_t size = level.size[FIRST + i], rest = i ? (uint32_t)flat / (uint32_t)size : 0,
+                index = flat - rest * size;
+        flat = rest;
         at[FIRST + i] = THINNED ? full_index(index, size, level.stride[i], level.full[i]) : index;
     }
 }
@@ -41,13 +42,22 @@ struct State {
         today.prepare(data, at);
     }
 
-    template <bool THINNED> __device__ __forceinline__ Candidate attempt(int32_t action) {
-        uint32_t nh = CHOICES ? order.job.level.nh : 1, next = (uint32_t)action / nh;
+    // Calls take(candidate), unless the action is plainly infeasible.
+    template <bool THINNED, typename Take> __device__ __forceinline__ void attempt(int32_t action, Take take) {
+        int32_t next = CHOICES ? (uint32_t)action / (uint32_t)order.job.level.nh : action;
         locate<NEXT, STATES, THINNED>(next, at);
-        locate<CHOICE, CHOICES, false>((uint32_t)action % nh, at);
-        double tomorrow = __ldg(w + next), reward = today.reward(data, at);
-        faulty |= !(reward < INFINITY);
-        return Candidate{reward + tomorrow, reward, action};
+        locate<CHOICE, CHOICES, false>(action - next * order.job.level.nh, at);
+        double tomorrow = __ldg(w + next), reward;
+        if (today.reward(data, at, reward)) {
+            faulty |= !(reward < INFINITY);
+            take(Candidate{reward + tomorrow, reward, action});
+        }
+    }
+
+    __device__ __forceinline__ Candidate candidate(int32_t action) {
+        Candidate result = {-INFINITY, 0, action};
+        attempt<true>(action, [&](Candidate tried) { result = tried; });
+        return result;
     }
 
     __device__ __forceinline__ void report(Tallies &tallies) const {
@@ -62,10 +72,9 @@ __device__ __forceinline__ Candidate scan(const Data &data, const Window &window
     State state(data, window.z, window.x);
     Candidate best = no_candidate();
 #pragma unroll 2
-    for (uint32_t k = lane; k < (uint32_t)window.count; k += lanes) {
-        Candidate tried = state.attempt<true>(window.first + k * window.step);
-        best = tried.objective > best.objective ? tried : best;
-    }
+    for (uint32_t k = lane; k < (uint32_t)window.count; k += lanes)
+        state.attempt<true>(window.first + k * window.step,
+                            [&](Candidate tried) { best = tried.objective > best.objective ? tried : best; });
     state.report(tallies);
     return best;
 }
@@ -76,13 +85,13 @@ __device__ __forceinline__ Candidate scan_all(const Data &data, const Window &wi
     double best = -INFINITY;
     int32_t chosen = 0;
 #pragma unroll UNROLL
-    for (int32_t action = 0; action < window.count; action++) {
-        double objective = state.attempt<false>(action).objective;
-        chosen = objective > best ? action : chosen;
-        best = objective > best ? objective : best;
-    }
+    for (int32_t action = 0; action < window.count; action++)
+        state.attempt<false>(action, [&](Candidate tried) {
+            chosen = tried.objective > best ? action : chosen;
+            best = tried.objective > best ? tried.objective : best;
+        });
     state.report(tallies);
-    return Candidate{best, state.attempt<false>(chosen).reward, chosen};
+    return state.candidate(chosen);
 }
 
 __device__ __forceinline__ Candidate warp_best(Candidate best) {
@@ -163,9 +172,9 @@ __device__ __forceinline__ void climb(const Team &team, const Data &data, Tallie
         if (next == DOOMED)
             return;
         State state(data, z, x);
-        Climb climb = climb_start(&job->level, state.attempt<true>(next < 0 ? 0 : action_at(job, index)));
+        Climb climb = climb_start(&job->level, state.candidate(next < 0 ? 0 : action_at(job, index)));
         for (int32_t action; (action = climb_propose(&climb, &job->level)) >= 0;)
-            climb_observe(&climb, state.attempt<true>(action));
+            climb_observe(&climb, state.candidate(action));
         climb_settle(job, index, climb.best, climb.ties >= 2, SINGLE, tallies.of);
         state.report(tallies);
     });

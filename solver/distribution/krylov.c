@@ -3,11 +3,14 @@
  * several closed classes the limit is still the long-run average from the starting vector. */
 #include "solver/distribution/flow.h"
 
-#include <stdlib.h>
 #include <string.h>
 
-enum { MOST_PUSHES = 1 << 16, MOST_CYCLES = 100, BASIS = 1 }; /* vector 0 is x, and the basis follows it */
-#define FIRST_PUSHES (getenv("T_PUSH") ? atoi(getenv("T_PUSH")) : 12)
+enum {
+    FIRST_PUSHES = 12,
+    MOST_PUSHES = 1 << 16,
+    MOST_CYCLES = 100,
+    BASIS = 1
+}; /* vector 0 is x, and the basis follows it */
 static const double TARGET = 1e-10, ASSUMED_GAIN = 1e4;
 
 typedef struct {

@@ -7,9 +7,10 @@ enum { MOST_HOISTED = 32, LARGEST_JOINT_TABLE = 1 << 20, STEPS_A_NODE = 12 };
 
 typedef struct {
     bool needed, costly, hoisted;
-    bool strict;  /* a condition depends on it */
-    bool guards;  /* feasibility depends on it */
-    bool carried; /* a term of the state that a term of the action reads */
+    bool strict;   /* a condition depends on it */
+    bool guards;   /* feasibility depends on it */
+    bool positive; /* wherever the choice is feasible */
+    bool carried;  /* a term of the state that a term of the action reads */
     int step;
 } Mark;
 
@@ -49,6 +50,18 @@ static void mark_costly(Compiler *compiler) {
             costly |= compiler->mark[node->operand[k]].costly;
         compiler->mark[i].costly = costly && !is_scalar(node);
     }
+}
+
+/* Finds `c > 0` among the first few conditions that must all hold. */
+static void mark_positive(Compiler *compiler, int condition, int depth) {
+    const Node *node = &compiler->node[condition];
+    for (int k = 0; k < 2 && node->op == OP_AND && depth < 4; k++)
+        mark_positive(compiler, node->operand[k], depth + 1);
+    if (node->op != OP_GT && node->op != OP_LT)
+        return;
+    const Node *limit = &compiler->node[node->operand[node->op == OP_GT]];
+    if (limit->op == OP_NUMBER && limit->number >= 0)
+        compiler->mark[node->operand[node->op == OP_LT]].positive = true;
 }
 
 /* Walks down from the roots, stopping at numbers and at the terms that become tables. Returns how many it met. */
@@ -115,18 +128,23 @@ static int emit_power(Program *program, int base, int exponent, double value, bo
     return emit_exp_log(program, base, exponent);
 }
 
-static int emit_utility(Program *program, int c, double gamma) {
+static int emit_utility(Program *program, int c, bool positive, double gamma) {
     bool logarithmic = is_log_utility(gamma);
     int scale = logarithmic ? NO_NODE : emit_number(program, STEP_CONSTANT, 1 / (1 - gamma));
-    if (!logarithmic && is_half_power(1 - gamma))
-        return emit(program, STEP_UTILITY, c, scale, NO_NODE, (int)(2 * (1 - gamma)));
-    int size = emit_unary(program, OP_ABS, c, 0), utility;
+    int halves = is_half_power(1 - gamma) ? (int)(2 * (1 - gamma)) : 0;
+    if (halves && positive)
+        return emit_binary(program, OP_MUL, emit_unary(program, STEP_HALF_POWER, c, halves), scale);
+    if (halves)
+        return emit(program, STEP_UTILITY, c, scale, NO_NODE, halves);
+    int size = positive ? c : emit_unary(program, OP_ABS, c, 0), utility;
     if (logarithmic) {
         utility = emit_unary(program, STEP_VECTOR_LOG, size, 0);
     } else {
         int power = emit_exp_log(program, size, emit_number(program, STEP_CONSTANT, 1 - gamma));
         utility = emit_binary(program, OP_MUL, power, scale);
     }
+    if (positive)
+        return utility;
     int negative = emit_binary(program, OP_LT, c, emit_number(program, STEP_LITERAL, 0));
     return emit(program, OP_IF, negative, emit_number(program, STEP_LITERAL, -INFINITY), utility, 0);
 }
@@ -143,7 +161,7 @@ static int emit_function(const Compiler *compiler, int i) {
         if (node->op == OP_POW)
             return emit_power(program, operand[0], operand[1], number, strict);
         if (!strict && isfinite(number))
-            return emit_utility(program, operand[0], number);
+            return emit_utility(program, operand[0], compiler->mark[node->operand[0]].positive, number);
     }
     if (!strict && (node->op == OP_LOG || node->op == OP_EXP))
         return emit_unary(program, node->op == OP_LOG ? STEP_VECTOR_LOG : STEP_VECTOR_EXP, operand[0], 0);
@@ -238,6 +256,7 @@ static Status compile(Compiler *compiler, Arena *arena, Arena *scratch, Pool *po
         Mark *mark = &compiler->mark[feasible];
         mark->needed = mark->strict = mark->guards = true;
         mark->carried = split;
+        mark_positive(compiler, feasible, 0);
     }
     int64_t needed = mark_needed(compiler) + 1;
     NEW(arena, program->step, STEPS_A_NODE * needed, log);

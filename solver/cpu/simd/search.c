@@ -112,21 +112,57 @@ static void start_block(Block *block, const Job *job, Machine *machine, double *
     block->tally = tally;
 }
 
+/* Along a single axis most states are at the top already, and trying both neighbours in vectors shows which. */
+static void try_neighbours(Block *block, int n, Climb *climb, bool *at_top) {
+    int32_t start[LANES], last = block->job->level.nx - 1;
+    double height[LANES];
+    memcpy(start, block->action, sizeof start);
+    memcpy(height, block->objective, sizeof height);
+    for (int side = -1; side <= 1; side += 2) {
+        for (int i = 0; i < n; i++)
+            block->action[i] = start[i] + side < 0 || start[i] + side > last ? start[i] : start[i] + side;
+        evaluate(block, NULL, n);
+        for (int i = 0; i < n; i++) {
+            climb[i].ties +=
+                is_level(height[i], block->objective[i]) & (block->action[i] != start[i]) & (height[i] > -INFINITY);
+            if (block->objective[i] > climb[i].best.objective) {
+                climb[i].best = candidate(block, i);
+                at_top[i] = false;
+            }
+        }
+    }
+    for (int i = 0; i < n; i++)
+        if (!at_top[i]) { /* goes on the way that it has moved */
+            climb[i] = climb_start(&block->job->level, climb[i].best);
+            climb[i].reach = climb[i].best.action - start[i];
+            climb[i].hits = climb[i].misses = 1;
+        }
+}
+
 void SIMD(climb)(const Job *job, Machine *machine, int64_t first, int n, double *tally) {
     Block block;
     Climb climb[LANES];
     const Level *level = &job->level;
     const int32_t *next = job->values.next + first;
+    bool at_top[LANES], one_axis = level->states + level->choices == 1;
     start_block(&block, job, machine, tally);
     load_run(&block, first, n);
     for (int i = 0; i < n; i++)
         block.action[i] = next[i] < 0 ? 0 : action_at(job, first + i);
     evaluate(&block, NULL, n);
+    for (int i = 0; i < n; i++) {
+        climb[i].best = candidate(&block, i);
+        climb[i].ties = 0;
+        at_top[i] = one_axis;
+    }
+    if (one_axis)
+        try_neighbours(&block, n, climb, at_top);
     int active = 0;
     for (int i = 0; i < n; i++) {
-        climb[i] = climb_start(level, candidate(&block, i));
+        if (!one_axis)
+            climb[i] = climb_start(level, climb[i].best);
         block.lane[active] = i;
-        active += next[i] != DOOMED;
+        active += next[i] != DOOMED && !at_top[i];
     }
     for (bool begun = false; active; begun = true) {
         int tried = active;
