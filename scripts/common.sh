@@ -61,7 +61,7 @@ install_build_packages() {
 install_test_packages() {
     install_build_packages "$@" check pkg-config hdf5-tools netcdf-bin libopenmpi-dev openmpi-bin \
         python3-{pytest,h5py,xarray,netcdf4,scipy,pandas,matplotlib,jsonschema} \
-        --optional python3-pytest-xdist chromium fonts-dejavu-core
+        --optional python3-{pytest-xdist,h5netcdf} chromium fonts-dejavu-core locales
 }
 
 # run_tests FOLDER: both suites, on the programs built there.
