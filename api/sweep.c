@@ -216,7 +216,7 @@ static Status begin(bellman_sweep *sweep) {
     const char *path = sweep->output ? arena_printf(&sweep->arena, "%s.journal", sweep->output) : NULL;
     if (sweep->output && !path)
         return OUT_OF_MEMORY(log);
-    if (sweep->resume && path && access(path, F_OK) && !access(sweep->output, F_OK)) {
+    if (sweep->resume && sweep->output && access(path, F_OK) && !access(sweep->output, F_OK)) {
         Reader reader;
         Status status = adopt_result(sweep, &reader);
         reader_close(&reader);

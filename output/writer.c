@@ -13,10 +13,19 @@ struct Writer {
     Log *log;
     const Column *columns;
     int count;
+    bool starved; /* an allocation has failed inside HDF5 */
     hid_t file, dataset[];
 };
 
-static Status report(const Writer *writer, bool sound) {
+/* HDF5 may get past a failed allocation and founder on it in a later call, so errno keeps naming that cause. */
+static H5Visit enter(const Writer *writer) {
+    H5Visit visit = h5_enter();
+    errno = writer->starved ? ENOMEM : 0;
+    return visit;
+}
+
+static Status report(Writer *writer, bool sound) {
+    writer->starved |= errno == ENOMEM;
     if (sound)
         return OK;
     bool known = errno == ENOSPC || errno == EDQUOT || errno == EFBIG || errno == ENOMEM || errno == EIO;
@@ -106,7 +115,7 @@ Status writer_open(Writer **out, const char *path, const Heading *heading, const
         return status;
     }
     *out = writer;
-    H5Visit visit = h5_enter();
+    H5Visit visit = enter(writer);
     bool sound = create_file(writer, heading);
     for (int c = 0; c < count && sound; c++)
         sound = create_dataset(writer, c);
@@ -118,7 +127,7 @@ Status writer_open(Writer **out, const char *path, const Heading *heading, const
 }
 
 Status writer_put(Writer *writer, int column, int64_t first, int64_t count, Type type, const void *data) {
-    H5Visit visit = h5_enter();
+    H5Visit visit = enter(writer);
     bool sound = h5_transfer(writer->dataset[column], &writer->columns[column], first, count, type, (void *)data, true);
     Status status = report(writer, sound);
     h5_leave(visit);
@@ -128,7 +137,7 @@ Status writer_put(Writer *writer, int column, int64_t first, int64_t count, Type
 Status writer_close(Writer *writer, Status status) {
     if (!writer)
         return status;
-    H5Visit visit = h5_enter();
+    H5Visit visit = enter(writer);
     bool sound = true;
     for (int c = 0; c < writer->count; c++)
         sound &= h5_close(writer->dataset[c]);

@@ -8,8 +8,7 @@
 typedef struct Writer Writer;
 
 /* `columns` must outlive the writer. Call writer_close whatever the status. */
-Status writer_open(Writer **writer, const char *path, const Heading *heading, const Column *columns, int count,
-                   Log *log);
+Status writer_open(Writer **out, const char *path, const Heading *heading, const Column *columns, int count, Log *log);
 /* `count` items of type `type`, from position `first` in C order. */
 Status writer_put(Writer *writer, int column, int64_t first, int64_t count, Type type, const void *data);
 /* Puts the file in place if `status` is OK, and leaves no trace otherwise. */

@@ -266,6 +266,7 @@ def test_any_allocation_of_ours_may_fail(bellman, tmp_path, model, arguments, st
     ],
 )
 def test_a_failed_allocation_leaves_the_previous_result(bellman, arguments, more):
+    """HDF5 makes thousands of allocations, so a sample of them fail. BELLMAN_ALLOCATIONS sets its size."""
     sound, messages = fail_allocations(bellman, arguments, int(os.environ.get("BELLMAN_ALLOCATIONS", 70)), more)
     assert sound.returncode in (0, 3)
     assert "damaged" not in messages

@@ -340,12 +340,11 @@ def mpirun(bellman):
         "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":detect_leaks=0",  # Open MPI leaks
     }
 
-    def launch(*arguments, expect=0):
+    def launch(*arguments, expect=0, env=None):
         command = ["mpirun", "--host", "localhost:3", "--oversubscribe", "--bind-to", "none", "-n", "3", program]
         command += ["sweep", *map(str, arguments), "--threads", "1"]
-        run = subprocess.run(
-            command, cwd=bellman.folder, env=environment, capture_output=True, text=True, timeout=120, check=False
-        )
+        options = {"cwd": bellman.folder, "env": {**environment, **(env or {})}, "timeout": 120}
+        run = subprocess.run(command, capture_output=True, text=True, check=False, **options)
         assert run.returncode == expect, run.stderr
         return run
 
@@ -364,9 +363,12 @@ def test_mpi_equals_serial(bellman, tmp_path, mpirun, backend, points, status):
 
 
 @unsanitized
-def test_mpi_resumes_a_serial_sweep(bellman, tmp_path, mpirun):
+def test_mpi_resumes_a_serial_sweep_and_its_own(bellman, tmp_path, mpirun):
     interrupt(bellman, signal.SIGKILL, *MANY, *CPU)
-    assert json.loads(mpirun(*MANY, *CPU, "-o", "stopped.h5", "--resume", "--json").stdout)["resumed"] > 30
+    options = (*MANY, *CPU, "-o", "stopped.h5", "--resume")
+    mpirun(*options, env=shim("failed_write", files="*.journal", bytes=20000, signal=int(signal.SIGTERM)), expect=143)
+    assert "No space" in mpirun(*options, env=shim("failed_write", files="*.journal", bytes=20000), expect=4).stderr
+    assert 100 < json.loads(mpirun(*options, "--json").stdout)["resumed"] < 2000
     assert_identical(sweep(bellman, *MANY, *CPU), read(tmp_path / "stopped.h5"))
 
 
