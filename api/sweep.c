@@ -230,17 +230,16 @@ bellman_status bellman_sweep_join(bellman_sweep *sweep) { API_CALL(sweep->solver
 size_t bellman_sweep_record_size(const bellman_sweep *sweep) { return sweep->journal.record_bytes; }
 
 bool sweep_keep_going(bellman_sweep *sweep) {
-    if (!sweep->solver->callback || pthread_mutex_trylock(&sweep->mutex))
+    if (!sweep->solver->callback || host_seconds() < sweep->last_report + 0.02 || pthread_mutex_trylock(&sweep->mutex))
         return !sweep->cancelled;
     double now = host_seconds();
-    if (now > sweep->last_report + 0.02) {
-        int64_t done = sweep->stored + sweep->solver->account.resumed;
-        double left =
-            sweep->stored ? (now - sweep->start) * (double)(sweep->shape.count - done) / (double)sweep->stored : NAN;
-        sweep->last_report = now;
-        if (!solver_report(sweep->solver, &(bellman_progress){"sweep", done, sweep->shape.count, NAN, left, NULL}))
-            sweep->cancelled = true;
-    }
+
+    int64_t done = sweep->stored + sweep->solver->account.resumed;
+    double left =
+        sweep->stored ? (now - sweep->start) * (double)(sweep->shape.count - done) / (double)sweep->stored : NAN;
+    sweep->last_report = now;
+    if (!solver_report(sweep->solver, &(bellman_progress){"sweep", done, sweep->shape.count, NAN, left, NULL}))
+        sweep->cancelled = true;
     pthread_mutex_unlock(&sweep->mutex);
     return !sweep->cancelled;
 }

@@ -26,7 +26,7 @@ struct bellman_sweep {
     int64_t cursor, stored;
     double start;
     atomic_bool cancelled;
-    double last_report;
+    _Atomic double last_report;
 };
 
 /* Reports progress, at most every few hundredths of a second. False once the sweep is cancelled. */

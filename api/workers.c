@@ -7,7 +7,7 @@
 #include <string.h>
 
 static const double LARGE_STATES = 1 << 19; /* for the CPU: one model this size already keeps its threads busy */
-enum { MOST_CREWS = 12 };
+enum { MOST_CREWS = 16 };
 
 typedef struct {
     bellman_sweep *sweep;

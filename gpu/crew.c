@@ -127,7 +127,6 @@ Status gpu_crew(Gpu *gpu, int members, CrewBody *body, void *context, Log *log) 
 
 int gpu_crew_size(const Gpu *gpu, double states) {
     double size = fmin(STATES_IN_FLIGHT / states, JOBS_A_PROCESSOR * gpu->processors);
-    if (getenv("T_CREW"))
-        return atoi(getenv("T_CREW"));
+
     return size < 16 ? 1 : (int)size;
 }

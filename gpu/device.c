@@ -6,7 +6,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { PROCESSOR_COUNT = 16, CAPABILITY_MAJOR = 75, CAPABILITY_MINOR = 76, COOPERATIVE_LAUNCH = 95 }; /* attributes */
+enum {
+    PROCESSOR_COUNT = 16,
+    CAPABILITY_MAJOR = 75,
+    CAPABILITY_MINOR = 76,
+    COOPERATIVE_LAUNCH = 95,
+    MOST_SHARED_MEMORY = 97
+};                                /* attributes of a card */
+enum { MOST_DYNAMIC_MEMORY = 8 }; /* and of a kernel */
 static const double CACHE_SHARE = 1.0 / 16;
 
 static Status identify(Gpu *gpu, int ordinal, Log *log) {
@@ -18,6 +25,8 @@ static Status identify(Gpu *gpu, int ordinal, Log *log) {
     TRY(GPU(gpu, log, cuDeviceGetAttribute, &major, CAPABILITY_MAJOR, gpu->device));
     TRY(GPU(gpu, log, cuDeviceGetAttribute, &minor, CAPABILITY_MINOR, gpu->device));
     TRY(GPU(gpu, log, cuDeviceGetAttribute, &cooperative, COOPERATIVE_LAUNCH, gpu->device));
+    TRY(GPU(gpu, log, cuDeviceGetAttribute, &gpu->sweep_room, MOST_SHARED_MEMORY, gpu->device));
+    gpu->sweep_room -= TILE_BYTES + 2 * (int)sizeof(Order) + 1024;
     gpu->architecture = 10 * major + minor;
     if (!cooperative)
         return FAIL(log, MACHINE_FAULT, "no GPU can be used: the %s is too old to launch kernels cooperatively",
@@ -157,6 +166,8 @@ static Status find_kernels(Gpu *gpu, bool search, Module *module, Log *log) {
         TRY(GPU(gpu, log, cuOccupancyMaxActiveBlocksPerMultiprocessor, &module->resident[k], module->function[k],
                 THREADS, 0));
         module->resident[k] *= gpu->processors;
+        if (k == SWEEP)
+            TRY(GPU(gpu, log, cuFuncSetAttribute, module->function[k], MOST_DYNAMIC_MEMORY, gpu->sweep_room));
     }
     return OK;
 }

@@ -32,6 +32,7 @@ struct Gpu {
     Blas blas;
     void *context;
     int device, architecture, processors;
+    int sweep_room; /* bytes of shared memory that a sweep may have beyond its tile */
     char name[128];
     atomic_llong upload_bytes, held_bytes, peak_bytes;
     atomic_int members;           /* of all crews */

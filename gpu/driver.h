@@ -32,6 +32,7 @@
     X(cuModuleLoadData, "", (void **, const void *))                                                                   \
     X(cuModuleUnload, "", (void *))                                                                                    \
     X(cuModuleGetFunction, "", (void **, void *, const char *))                                                        \
+    X(cuFuncSetAttribute, "", (void *, int, int))                                                                      \
     X(cuOccupancyMaxActiveBlocksPerMultiprocessor, "", (int *, void *, int, size_t))                                   \
     X(cuLaunchKernel, "",                                                                                              \
       (void *, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void *, void **, void **))        \

@@ -71,6 +71,8 @@ void request_plan(Request *request, int operators) {
     int32_t tiles = work <= ONE_BLOCK_WORK
                         ? 1
                         : blocks_for(fmin(work / 2, fmin(level->nx * (double)THREADS / NARROWEST_TILE, count * 64)));
+    if (has_few_nodes(level) && !(operators & ON_MASSES))
+        tiles = level->nx <= 2 * THREADS + 1 ? 1 : blocks_for(level->nx);
     memset(order->blocks, 0, sizeof order->blocks);
     order->job.operators = operators;
     order->blocks[PREPARE] = operators & (DO_SHIFT | DO_FORGET | DO_REFINE | DO_DOOM) ? blocks_for(count) : 0;
@@ -93,30 +95,43 @@ static const Module *module_of(const Request *request, Kernel kernel) {
     return kernel == SEARCH ? request->search : request->operators;
 }
 
+/* The requests from `first` to `end` of a round of `count`, which have the same code. */
+typedef struct {
+    const Module *module;
+    int count, first, end;
+    int blocks, room; /* the most that any of them could use */
+} Group;
+
 /* Jobs share the card evenly with those of other threads. Teams of one block need no cooperative launch. */
-static Status launch_run(Lane *lane, const Module *module, Kernel kernel, int count, int first, int end, int wanted,
-                         Log *log) {
+static Status launch_group(Lane *lane, const Group *group, Kernel kernel, Log *log) {
     Gpu *gpu = lane->gpu;
-    int members = gpu->members, share = module->resident[kernel] / (members > end - first ? members : end - first);
-    int stride = (int)least(wanted, share > 1 ? share : 1);
-    Reply *replies = (Reply *)lane->device + first;
-    const Order *orders = (const Order *)((Reply *)lane->device + count) + first;
-    void *arguments[] = {&orders, &replies, &stride}, *function = module->function[kernel];
-    unsigned blocks = (unsigned)(stride * (end - first));
+    int members = gpu->members, jobs = group->end - group->first;
+    int share = group->module->resident[kernel] / (members > jobs ? members : jobs);
+    int stride = (int)least(group->blocks, share > 1 ? share : 1);
+    Reply *replies = (Reply *)lane->device + group->first;
+    const Order *orders = (const Order *)((Reply *)lane->device + group->count) + group->first;
+    void *arguments[] = {&orders, &replies, &stride}, *function = group->module->function[kernel];
+    unsigned blocks = (unsigned)(stride * jobs), room = kernel == SWEEP ? (unsigned)group->room : 0;
     if (stride == 1 || kernel == MEASURE || kernel > MASSES)
-        return GPU(gpu, log, cuLaunchKernel, function, blocks, 1, 1, THREADS, 1, 1, 0, lane->stream, arguments, NULL);
+        return GPU(gpu, log, cuLaunchKernel, function, blocks, 1, 1, THREADS, 1, 1, room, lane->stream, arguments,
+                   NULL);
     return GPU(gpu, log, cuLaunchCooperativeKernel, function, blocks, 1, 1, THREADS, 1, 1, 0, lane->stream, arguments);
 }
 
-/* One launch for each run of requests that have the same code. */
 Status lane_launch(Lane *lane, Request *const *requests, int count, Kernel kernel, Log *log) {
-    for (int first = 0, end; first < count; first = end) {
-        const Module *module = module_of(requests[first], kernel);
-        int wanted = 0;
-        for (end = first; end < count && module_of(requests[end], kernel) == module; end++)
-            wanted = requests[end]->order.blocks[kernel] > wanted ? requests[end]->order.blocks[kernel] : wanted;
-        if (wanted)
-            TRY(launch_run(lane, module, kernel, count, first, end, wanted, log));
+    const Order *sent = (const Order *)((const Reply *)lane->host + count);
+    for (int first = 0; first < count;) {
+        Group group = {module_of(requests[first], kernel), count, first, first, 0, 0};
+        for (; group.end < count && module_of(requests[group.end], kernel) == group.module; group.end++) {
+            const Order *order = &sent[group.end];
+            int64_t room = level_count(&order->job.level) * (order->job.single ? 8 : 16);
+            group.blocks = order->blocks[kernel] > group.blocks ? order->blocks[kernel] : group.blocks;
+            if (order->blocks[kernel] && room > group.room && room <= lane->gpu->sweep_room)
+                group.room = (int)room;
+        }
+        if (group.blocks)
+            TRY(launch_group(lane, &group, kernel, log));
+        first = group.end;
     }
     return OK;
 }

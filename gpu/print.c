@@ -14,6 +14,7 @@ static const char *function_name(int op) {
     case STEP_VECTOR_LOG: return "log";
     case STEP_VECTOR_EXP: return "exp";
     case STEP_HALF_POWER: return "half_power";
+    case STEP_LOOSE_POWER: return "loose_power<HASTY>";
     case STEP_UTILITY: return "half_utility";
     default: return "";
     }
@@ -47,6 +48,20 @@ static void print_lookup(const Program *program, int t, Text *source) {
     text_printf(source, ")");
 }
 
+/* Whether to return at an infeasible choice. A reward of plain arithmetic is quicker without the branch, since the
+ * compiler can then overlap several choices. */
+static bool stops_at_guard(const Program *program) {
+    for (int s = program->guard + 1; s < program->steps && program->guard >= program->action; s++) {
+        const Step *step = &program->step[s];
+        bool plain = step->op == OP_ADD || step->op == OP_SUB || step->op == OP_MUL || step->op == OP_NEG ||
+                     step->op == OP_IF || (step->op >= STEP_CONSTANT && step->op <= STEP_TABLE) ||
+                     (step->op == STEP_LOOSE_POWER && step->index % 2 == 0);
+        if (!plain || s > program->guard + 12)
+            return true;
+    }
+    return false;
+}
+
 static void print_steps(const Program *program, int from, int to, Text *source) {
     for (int s = from; s < to; s++) {
         const Step *step = &program->step[s];
@@ -60,13 +75,13 @@ static void print_steps(const Program *program, int from, int to, Text *source) 
             for (int k = 0; k < 3 && step->operand[k] != NO_NODE; k++) {
                 text_printf(source, "%s", k ? ", " : "");
                 print_operand(program, step->operand[k], source);
-                if (!k && (step->op == STEP_HALF_POWER || step->op == STEP_UTILITY))
+                if (!k && step->op >= STEP_HALF_POWER && step->op <= STEP_UTILITY)
                     text_printf(source, ", %d", step->index);
             }
             text_printf(source, ")");
         }
         text_printf(source,
-                    s == program->guard && s >= program->action ? ";\n        if (v%d == 0) return false;\n" : ";\n",
+                    s == program->guard && stops_at_guard(program) ? ";\n        if (v%d == 0) return false;\n" : ";\n",
                     s);
     }
 }
@@ -89,15 +104,18 @@ void print_reward(const Program *program, const Level *level, Text *source) {
     text_printf(source, "constexpr int SHOCKS = %d, STATES = %d, CHOICES = %d, UNROLL = %d;\n", level->shocks,
                 level->states, level->choices, program->steps - program->action <= 12 ? 8 : 2);
     print_data(program, source);
-    text_printf(source, "struct Today {\n");
+    text_printf(source, "struct Today {\n    static constexpr bool HASTY = false;\n");
     for (int s = program->carry; s < program->action; s++)
         text_printf(source, "    double v%d;\n", s);
     text_printf(source, "    __device__ __forceinline__ void prepare(const Data &data, const int32_t *at) {\n");
     print_steps(program, 0, program->action, source);
-    text_printf(source, "    }\n    __device__ __forceinline__ bool reward(const Data &data, const int32_t *at, double "
+    text_printf(source, "    }\n    template <bool HASTY> __device__ __forceinline__ bool reward(const Data &data, "
+                        "const int32_t *at, double "
                         "&reward) const {\n");
-    print_steps(program, program->action, program->steps, source);
+    /* Past a guard that has returned, the last step's choice between the reward and -inf is already made. */
+    bool guarded = stops_at_guard(program);
+    print_steps(program, program->action, program->steps - guarded, source);
     text_printf(source, "        reward = ");
-    print_operand(program, program->result, source);
+    print_operand(program, guarded ? program->step[program->result].operand[1] : program->result, source);
     text_printf(source, ";\n        return true;\n    }\n};\n");
 }

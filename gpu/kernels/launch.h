@@ -4,7 +4,7 @@
 
 #include "solver/kernel/job.h"
 
-enum { THREADS = 512, TILE_BYTES = 40960, NARROWEST_TILE = 8, INLINE_WORDS = 16 };
+enum { THREADS = 512, TILE_BYTES = 40960, NARROWEST_TILE = 8, INLINE_WORDS = 16, FEW_NODES = 8 };
 
 /* The first six run a whole operator. The others go between calls of cuBLAS. */
 typedef enum {
@@ -35,6 +35,8 @@ typedef struct {
     double sum[MOST_VECTORS + 1];
     uint32_t arrivals[KERNELS];
 } Reply;
+
+SHARED bool has_few_nodes(const Level *level) { return level->shocks == 1 && level->nz <= FEW_NODES; }
 
 /* How many columns of the states fit a block's shared memory, all shock rows deep. */
 SHARED int32_t tile_capacity(const Level *level, int32_t item_bytes) {

@@ -45,7 +45,7 @@ struct Step {
     const real *from, *reward;
     real *to;
     const int32_t *next;
-    int64_t nx;
+    int32_t nx;
     real discount;
     bool doomed;
 
@@ -55,8 +55,9 @@ struct Step {
           doomed(order.job.values.doomed) {}
 
     template <bool MEASURED> __device__ __forceinline__ real value(int z, int x, Tallies &tallies) const {
-        int32_t chosen = in_global(next)[z * nx + x];
-        real value = in_global(reward)[z * nx + x] + in_global(from)[z * nx + max(chosen, 0)];
+        int64_t row = (int64_t)z * nx;
+        int32_t chosen = in_global(next)[row + x];
+        real value = in_global(reward)[row + x] + from[row + max(chosen, 0)];
         value = chosen < 0 ? 0 : value;
         if (MEASURED)
             tallies.of[TALLY_MAGNITUDE] = larger(tallies.of[TALLY_MAGNITUDE], fabs(value));
@@ -66,18 +67,23 @@ struct Step {
     __device__ __forceinline__ void settle(int64_t state, real mean, bool measured, Tallies &tallies) const {
         real fresh = discount * mean;
         if (measured || doomed) {
-            real old = in_global(from)[state];
+            real old = from[state];
             fresh = doomed && old == (real)-INFINITY ? old : fresh;
             tally_change(tallies.of, change_of(fresh, old, order.job.values.noise));
         }
-        in_global(to)[state] = fresh;
+        to[state] = fresh;
     }
 
     template <bool WHOLE_TALLY>
     __device__ __forceinline__ void take(const Team &team, bool measured, Tallies &tallies) const {
-        product<real, 4>(
-            team, [&](int z, int x) { return value<WHOLE_TALLY>(z, x, tallies); },
-            [&](int z, int x, real mean) { settle(z * nx + x, mean, measured, tallies); });
+        auto gather = [&](int z, int x) { return value<WHOLE_TALLY>(z, x, tallies); };
+        auto store = [&](int z, int x, real mean) { settle((int64_t)z * nx + x, mean, measured, tallies); };
+        if (!has_few_nodes(&order.job.level))
+            product<real, 4>(team, gather, store);
+        else if (order.job.level.nz <= 4)
+            product_in_registers<real, 4>(team, gather, store);
+        else
+            product_in_registers<real, FEW_NODES>(team, gather, store);
     }
 };
 
@@ -87,10 +93,20 @@ KERNEL(sweep) {
         return;
     const Values &values = order.job.values;
     double *spans = (double *)values.scratch;
+    // A small model that has a block to itself sweeps in shared memory, if the launch left room.
+    extern __shared__ real room[];
+    unsigned room_bytes;
+    asm("mov.u32 %0, %%dynamic_smem_size;" : "=r"(room_bytes));
+    int64_t count = level_count(&order.job.level);
+    bool resident = team.blocks == 1 && 2 * count * sizeof(real) <= room_bytes;
+    real *w = resident ? room : (real *)values.w, *spare = resident ? room + count : (real *)values.spare;
+    for (int i = threadIdx.x; i < count && resident; i += THREADS)
+        w[i] = ((real *)values.w)[i];
+    stage_matrix<real>();
     for (int done = 1; done <= values.sweeps / 2 * 2; done++) {
         Tallies tallies;
         bool check = done % SWEEPS_A_CHECK == 0;
-        Step(done % 2 ? values.w : values.spare, done % 2 ? values.spare : values.w).take<false>(team, check, tallies);
+        Step(done % 2 ? w : spare, done % 2 ? spare : w).take<false>(team, check, tallies);
         if (check) {
             tallies.join_block<TALLY_QUIET_HIGH, TALLY_MAGNITUDE>();
             if (threadIdx.x == 0 && team.blocks > 1) {
@@ -107,8 +123,10 @@ KERNEL(sweep) {
             tallies.join_block<TALLY_QUIET_HIGH, TALLY_MAGNITUDE>();
         }
         if (check && quiet_span(tallies.of) <= values.goal)
-            return;
+            break;
     }
+    for (int i = threadIdx.x; i < count && resident; i += THREADS)
+        ((real *)values.w)[i] = w[i];
 }
 
 KERNEL(measure) {
@@ -116,6 +134,7 @@ KERNEL(measure) {
     Tallies tallies;
     if (!team.join(orders, replies, stride, MEASURE))
         return;
+    stage_matrix<real>();
     Step(order.job.values.w, order.job.values.spare).take<true>(team, true, tallies);
     tallies.publish<TALLY_HIGH, TALLY_DIED>(team);
 }
@@ -181,13 +200,38 @@ KERNEL(finish) {
            [&](int k, int64_t state) { return value_term(job, k, state, SINGLE); });
 }
 
-__device__ __forceinline__ double inflow(const double *mass, int z, int x) {
+// Where very many states flow to one, their masses are first summed in runs, so that no one thread adds them all.
+__device__ __forceinline__ void sum_runs(Team &team, const double *mass) {
+    const Masses &masses = order.job.masses;
+    int64_t runs = level_count(&order.job.level) / CROWD, z;
+    for (int64_t run = team.rank() / 32; run < runs; run += team.size() / 32) {
+        double sum = 0;
+        int32_t entry;
+        for (int i = threadIdx.x % 32; i < CROWD; i += 32) {
+            split(run * CROWD + i, order.job.level.nx, z, entry);
+            sum += mass[z * order.job.level.nx + masses.source[run * CROWD + i]];
+        }
+        sum = warp_join(TALLY_LOST, sum);
+        if (threadIdx.x % 32 == 0)
+            masses.partial[run] = sum;
+    }
+    team.sync();
+}
+
+__device__ __forceinline__ double inflow(const double *mass, int z, int x, bool in_runs) {
     int64_t row = (int64_t)z * order.job.level.nx;
     const int32_t *start = in_global(order.job.masses.start) + row + z + x,
                   *source = in_global(order.job.masses.source) + row;
     Total total = {0, 0};
+    int32_t entry = start[0], end = start[1];
+    if (in_runs && end - entry > CROWD) {
+        for (; (row + entry) % CROWD; entry++)
+            total_add(&total, mass[row + source[entry]]);
+        for (; end - entry >= CROWD; entry += CROWD)
+            total_add(&total, order.job.masses.partial[(row + entry) / CROWD]);
+    }
 #pragma unroll 4
-    for (int32_t entry = start[0], end = start[1]; entry < end; entry++)
+    for (; entry < end; entry++)
         total_add(&total, in_global(mass)[row + source[entry]]);
     return total.sum;
 }
@@ -196,7 +240,7 @@ KERNEL(gather_masses) {
     Team team;
     if (team.join(orders, replies, stride, GATHER_MASSES))
         each_state(team, [&](int64_t state, int32_t z, int32_t x) {
-            ((double *)order.to)[state] = inflow((const double *)order.from, z, x);
+            ((double *)order.to)[state] = inflow((const double *)order.from, z, x, false);
         });
 }
 
@@ -209,8 +253,10 @@ KERNEL(masses) {
     int64_t count = level_count(&job->level), nx = job->level.nx;
     for (int push = 0; push < masses.pushes && job->operators & DO_PUSH; push++) {
         double *from = push_source(job, push), *to = push_target(job, push);
+        if (masses.crowded)
+            sum_runs(team, from);
         product<double, 1>(
-            team, [&](int z, int x) { return inflow(from, z, x); },
+            team, [&](int z, int x) { return inflow(from, z, x, masses.crowded); },
             [&](int z, int x, double mass) { to[z * nx + x] = mass; });
         team.sync();
     }

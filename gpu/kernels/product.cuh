@@ -85,3 +85,39 @@ __device__ __forceinline__ void product(const Team &team, Gather gather, Store s
         __syncthreads();
     }
 }
+
+// With one shock of at most N nodes a thread holds a whole column in registers, for a quarter of the instructions.
+// The sums run in the same order, so the bits are the same. Call stage_matrix first.
+template <typename T> __device__ __forceinline__ void stage_matrix() {
+    const Level &level = order.job.level;
+    if (has_few_nodes(&level) && threadIdx.x < level.nz * padded(level.nz))
+        ((T *)tile_memory)[threadIdx.x] = ((const T *)order.job.matrix[0])[threadIdx.x];
+    __syncthreads();
+}
+
+template <typename T, int N, typename Gather, typename Store>
+__device__ __forceinline__ void product_in_registers(const Team &team, Gather gather, Store store) {
+    int n = order.job.level.nz;
+    for (uint32_t x = team.rank(), nx = order.job.level.nx; x < nx; x += team.size()) {
+        T value[N];
+#pragma unroll
+        for (int k = 0; k < N; k++)
+            value[k] = gather(min(k, n - 1), x);
+#pragma unroll
+        for (int group = 0; group < N / 4; group++) {
+            T sum[4] = {0, 0, 0, 0};
+#pragma unroll
+            for (int k = 0; k < N; k++)
+                if (k <= N - 4 || k < n) {
+                    Four<T> weight = ((const Four<T> *)tile_memory)[k * (N / 4) + group];
+#pragma unroll
+                    for (int r = 0; r < 4; r++)
+                        sum[r] = fma(weight.of[r], value[k], sum[r]);
+                }
+#pragma unroll
+            for (int r = 0; r < 4; r++)
+                if (4 * group + r <= N - 4 || 4 * group + r < n)
+                    store(4 * group + r, x, sum[r]);
+        }
+    }
+}

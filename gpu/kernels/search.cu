@@ -9,6 +9,18 @@
     __device__ __forceinline__ double op_##name(double a, double b = 0, double c = 0) { return formula; }
 PURE_FUNCTIONS(DEFINE)
 
+// A division's handling of zero, subnormal and infinite divisors is a fifth of a simple reward. HASTY leaves it out,
+// and gives NaN for those: the caller then starts again without haste.
+template <bool HASTY> __device__ __forceinline__ double loose_power(double x, int halves) {
+    if (!HASTY || halves > -2)
+        return half_power(x, halves);
+    double divisor = half_power(x, -halves), inverse;
+    asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(inverse) : "d"(divisor));
+    double error = fma(-divisor, inverse, 1.0);
+    inverse = fma(inverse, fma(error, error, error), inverse);
+    return fma(inverse, fma(-divisor, inverse, 1.0), inverse);
+}
+
 // Printed from the model: SHOCKS, STATES and CHOICES; struct Data, and struct Today with its method reward().
 #include "reward.cuh"
 
@@ -32,9 +44,9 @@ struct State {
     Today today;
     const real *w;
     int64_t index;
-    bool faulty;
+    double total; // of the rewards tried: one addition keeps any NaN or +inf in sight
 
-    __device__ __forceinline__ State(const Data &data, int32_t z, int32_t x) : data(data), faulty(false) {
+    __device__ __forceinline__ State(const Data &data, int32_t z, int32_t x) : data(data), total(0) {
         index = (int64_t)z * order.job.level.nx + x;
         w = (const real *)order.job.values.w + (index - x);
         locate<SHOCK, SHOCKS, false>(z, at);
@@ -42,26 +54,26 @@ struct State {
         today.prepare(data, at);
     }
 
-    // Calls take(candidate), unless the action is plainly infeasible.
-    template <bool THINNED, typename Take> __device__ __forceinline__ void attempt(int32_t action, Take take) {
+    // Calls take(candidate), unless the action is plainly infeasible. HASTY is for the full grids only.
+    template <bool HASTY, typename Take> __device__ __forceinline__ void attempt(int32_t action, Take take) {
         int32_t next = CHOICES ? (uint32_t)action / (uint32_t)order.job.level.nh : action;
-        locate<NEXT, STATES, THINNED>(next, at);
+        locate<NEXT, STATES, !HASTY>(next, at);
         locate<CHOICE, CHOICES, false>(action - next * order.job.level.nh, at);
         double tomorrow = __ldg(w + next), reward;
-        if (today.reward(data, at, reward)) {
-            faulty |= !(reward < INFINITY);
+        if (today.reward<HASTY>(data, at, reward)) {
+            total += reward;
             take(Candidate{reward + tomorrow, reward, action});
         }
     }
 
     __device__ __forceinline__ Candidate candidate(int32_t action) {
         Candidate result = {-INFINITY, 0, action};
-        attempt<true>(action, [&](Candidate tried) { result = tried; });
+        attempt<false>(action, [&](Candidate tried) { result = tried; });
         return result;
     }
 
     __device__ __forceinline__ void report(Tallies &tallies) const {
-        if (faulty)
+        if (!(total < INFINITY))
             tallies.of[TALLY_MINUS_FAULT] = larger(tallies.of[TALLY_MINUS_FAULT], -(double)index);
     }
 };
@@ -73,25 +85,26 @@ __device__ __forceinline__ Candidate scan(const Data &data, const Window &window
     Candidate best = no_candidate();
 #pragma unroll 2
     for (uint32_t k = lane; k < (uint32_t)window.count; k += lanes)
-        state.attempt<true>(window.first + k * window.step,
-                            [&](Candidate tried) { best = tried.objective > best.objective ? tried : best; });
+        state.attempt<false>(window.first + k * window.step,
+                             [&](Candidate tried) { best = tried.objective > best.objective ? tried : best; });
     state.report(tallies);
     return best;
 }
 
 // The same for all actions on the full grids, where every instruction counts. The threads of a warp read the same W.
-__device__ __forceinline__ Candidate scan_all(const Data &data, const Window &window, Tallies &tallies) {
+// False if it must be done again with care.
+__device__ __forceinline__ bool scan_all(const Data &data, const Window &window, Candidate &found) {
     State state(data, window.z, window.x);
     double best = -INFINITY;
     int32_t chosen = 0;
 #pragma unroll UNROLL
     for (int32_t action = 0; action < window.count; action++)
-        state.attempt<false>(action, [&](Candidate tried) {
+        state.attempt<true>(action, [&](Candidate tried) {
             chosen = tried.objective > best ? action : chosen;
             best = tried.objective > best ? tried.objective : best;
         });
-    state.report(tallies);
-    return state.candidate(chosen);
+    found = state.candidate(chosen);
+    return state.total < INFINITY;
 }
 
 __device__ __forceinline__ Candidate warp_best(Candidate best) {
@@ -136,9 +149,8 @@ __device__ __forceinline__ void scan_by_warps(const Team &team, const Data &data
     bool uniform = pass.search == SEARCH_ALL && each > 1, thinned = false;
     for (int i = 0; i < STATES; i++)
         thinned |= level.stride[i] > 1;
-    int64_t warp =
-        (int64_t)(threadIdx.x / 32) * team.blocks + team.block; // spreads a short pass, or uneven work, over the blocks
-    for (int64_t task = first + (uniform || end - first < team.size() ? warp : team.rank() / 32) * each; task < end;
+    int64_t warp = (int64_t)(threadIdx.x / 32) * team.blocks + team.block; // so that a short pass reaches every block
+    for (int64_t task = first + (end - first < team.size() ? warp : team.rank() / 32) * each; task < end;
          task += team.size() / 32 * each) {
         bool mine = lane < each && task + lane < end;
         Window window = {0, 0, 0, 0, 0, pass.step, -1};
@@ -146,8 +158,8 @@ __device__ __forceinline__ void scan_by_warps(const Team &team, const Data &data
             window = window_at(pass, task + lane);
         bool wide = !uniform && window.count > (each > 1 ? WIDE : 2);
         Candidate best = no_candidate();
-        if (window.count > 0 && !wide)
-            best = uniform && !thinned ? scan_all(data, window, tallies) : scan(data, window, 0, 1, tallies);
+        if (window.count > 0 && !wide && !(uniform && !thinned && scan_all(data, window, best)))
+            best = scan(data, window, 0, 1, tallies);
         for (unsigned left = __ballot_sync(WHOLE_WARP, wide); left; left &= left - 1) {
             int owner = __ffs(left) - 1;
             Window shared = {0,

@@ -46,6 +46,9 @@ Status flow_set_policy(Flow *flow, const int32_t *next) {
     size_t count = (size_t)instance->count, before_next = 2 * count + (size_t)instance->nz;
     memcpy(flow->indices + before_next, next, count * sizeof *next);
     pool_for(instance->count > LATTICE_TASK ? backend->pool : NULL, instance->nz, invert_row, flow);
+    flow->job.masses.crowded = false;
+    for (size_t i = 1; i < count + (size_t)instance->nz; i++)
+        flow->job.masses.crowded |= flow->indices[i] - flow->indices[i - 1] > 4 * CROWD;
     return backend->operations->put(backend, (void *)flow->job.masses.start, flow->indices,
                                     (before_next + count) * sizeof *next);
 }

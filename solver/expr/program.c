@@ -121,7 +121,7 @@ static int emit_power(Program *program, int base, int exponent, double value, bo
     if (strict ? one_rounding : is_half_power(value)) {
         if (value != floor(value)) /* the root of -0 is -0, and its reciprocal would be -inf */
             base = emit_binary(program, OP_ADD, base, emit_number(program, STEP_LITERAL, 0));
-        return emit_unary(program, STEP_HALF_POWER, base, (int)(2 * value));
+        return emit_unary(program, strict ? STEP_HALF_POWER : STEP_LOOSE_POWER, base, (int)(2 * value));
     }
     if (strict || !(value != floor(value)))
         return emit_binary(program, OP_POW, base, exponent);
@@ -133,7 +133,7 @@ static int emit_utility(Program *program, int c, bool positive, double gamma) {
     int scale = logarithmic ? NO_NODE : emit_number(program, STEP_CONSTANT, 1 / (1 - gamma));
     int halves = is_half_power(1 - gamma) ? (int)(2 * (1 - gamma)) : 0;
     if (halves && positive)
-        return emit_binary(program, OP_MUL, emit_unary(program, STEP_HALF_POWER, c, halves), scale);
+        return emit_binary(program, OP_MUL, emit_unary(program, STEP_LOOSE_POWER, c, halves), scale);
     if (halves)
         return emit(program, STEP_UTILITY, c, scale, NO_NODE, halves);
     int size = positive ? c : emit_unary(program, OP_ABS, c, 0), utility;

@@ -14,6 +14,7 @@ enum {
     STEP_EXPECTATION,          /* the values of the OP_EXPECT node `index`, which the caller supplies */
     STEP_CARRY,                /* brings a term of the state to the steps that follow the action */
     STEP_HALF_POWER,           /* a^(index / 2) */
+    STEP_LOOSE_POWER,          /* the same, where no condition depends on the last bit */
     STEP_UTILITY,              /* crra with 1 - gamma = index / 2 and b = 1 / (1 - gamma) */
     STEP_VECTOR_LOG,           /* to a few units in the last place, so never under a condition */
     STEP_VECTOR_EXP,

@@ -33,7 +33,7 @@ typedef enum {
 } Search;
 
 enum { DOOMED = -1, UNSEARCHED = -2 }; /* in `next` */
-enum { SWEEPS_A_CHECK = 4, MOST_VECTORS = 28, SUM_CHUNK = 1024 };
+enum { SWEEPS_A_CHECK = 4, MOST_VECTORS = 28, SUM_CHUNK = 1024, CROWD = 256 };
 
 /* The grids in use: every stride-th point of each state's own, and always the last. */
 typedef struct {
@@ -65,6 +65,7 @@ typedef struct {
     double *partial; /* MOST_VECTORS + 1 sums for each SUM_CHUNK states, and at least a double a state with `blas` */
     const int32_t *start, *source, *next;
     int32_t pushes, from, to, terms;
+    int32_t crowded; /* some state has several times CROWD sources */
     double weight[MOST_VECTORS];
 } Masses;
 

@@ -117,6 +117,7 @@ void SIMD(steps)(Machine *machine, int from, int to, int n) {
             for (int i = 0; machine->lane && i < n; i++)
                 out[i] = in[0][machine->lane[i]];
             break;
+        case STEP_LOOSE_POWER:
         case STEP_HALF_POWER: power(out, in[0], NULL, step->index, whole); break;
         case STEP_UTILITY: power(out, in[0], in[1], step->index, whole); break;
         case STEP_VECTOR_LOG: logarithm(out, in[0], whole); break;

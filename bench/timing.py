@@ -1,0 +1,79 @@
+"""Runs bellman and the JAX peer, and times them."""
+
+import importlib.util
+import json
+import os
+import re
+import statistics
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import h5py
+
+ROOT = Path(__file__).resolve().parents[1]
+
+
+@dataclass(frozen=True)
+class Timing:
+    solve: float  # solve_seconds
+    process: float  # from starting the program to its exit
+    summary: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Bellman:
+    program: Path
+    folder: Path
+    repeats: int
+
+    @property
+    def result(self) -> Path:
+        return self.folder / "result.h5"
+
+    def once(self, command: str, write: bool = True, expect: int = 0) -> Timing:
+        self.result.unlink(missing_ok=True)
+        output = ["-o", str(self.result)] if write else ["--no-write"]
+        start = time.perf_counter()
+        run = subprocess.run(
+            [self.program, *command.split(), *output, "--json", "--quiet"],
+            cwd=ROOT,
+            capture_output=True,
+            text=True,
+            check=False,
+        )
+        seconds = time.perf_counter() - start
+        if run.returncode != expect:
+            raise RuntimeError(f"bellman {command}: exit {run.returncode}\n{run.stderr}")
+        summary = json.loads(run.stdout)
+        return Timing(summary["solve_seconds"], seconds, summary)
+
+    def median(self, command: str, write: bool = True, expect: int = 0) -> Timing:
+        """An extra first run fills the kernel cache."""
+        runs = [self.once(command, write, expect) for _ in range(self.repeats + 1)][1:]
+        solve, process = statistics.median(r.solve for r in runs), statistics.median(r.process for r in runs)
+        return Timing(solve, process, runs[-1].summary)
+
+    def first(self, dataset: str) -> float:
+        with h5py.File(self.result) as file:
+            return float(file[dataset][(0,) * file[dataset].ndim])
+
+    def read(self, dataset: str) -> Any:
+        with h5py.File(self.result) as file:
+            return file[dataset][()]
+
+
+def jax_peer(arguments: str) -> tuple[float, float] | None:
+    """Seconds after compilation, and the first value; None without JAX."""
+    if importlib.util.find_spec("jax") is None:
+        return None
+    command = [sys.executable, str(ROOT / "bench" / "jax_peer.py"), *arguments.split()]
+    environment = {**os.environ, "XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
+    line = subprocess.run(command, env=environment, capture_output=True, text=True, check=True).stdout
+    found = re.search(r"([\d.]+) s \(.*first value (\S+)", line)
+    if not found:
+        raise RuntimeError(f"the JAX peer printed {line!r}")
+    return float(found[1]), float(found[2])

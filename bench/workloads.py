@@ -1,0 +1,166 @@
+"""Times bellman beside its baselines, checks every answer, and prints medians and ratios.
+
+Needs h5py, and JAX with SciPy for the peer's rows. The GPU suite needs 36 GB on the card.
+"""
+
+import argparse
+import csv
+import os
+import subprocess
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from timing import ROOT, Bellman, Timing, jax_peer
+
+PUBLISHED = "tests/data/published"
+TEXTBOOK = "--method vfi --search exhaustive"
+GPU = "--backend gpu"
+
+
+def growth(nk: int, nz: int) -> str:
+    return f"params.json --set nk={nk} --set nz={nz}"
+
+
+def require_near(got: float, want: float, within: float) -> None:
+    if not abs(got - want) <= within:
+        raise RuntimeError(f"wrong answer: {got!r} is not within {within} of {want!r}")
+
+
+def row(name: str, ours: Timing, baseline: str = "", ratio: float | None = None) -> None:
+    against = f"{ratio:10.1f} x {baseline}" if ratio else ""
+    print(f"{name:44}{ours.solve * 1e3:11.2f}{ours.process * 1e3:13.1f}{against}", flush=True)
+
+
+def beside_jax(name: str, ours: Timing, arguments: str, value: float | None = None) -> None:
+    peer = jax_peer(arguments)
+    if peer and value is not None:
+        require_near(value, peer[1], 2e-8)
+    row(name, ours, f"JAX ({peer[0] * 1e3:.1f} ms)" if peer else "", peer[0] / ours.solve if peer else None)
+
+
+def exhaustive_step(bellman: Bellman, model: str, steps: int) -> Timing:
+    """One step's share of a few, setting up included."""
+    timing = bellman.median(f"solve {model} {GPU} {TEXTBOOK} --max-iterations {steps}", expect=3)
+    return Timing(timing.solve / steps, timing.process, timing.summary)
+
+
+def gpu_growth(bellman: Bellman) -> None:
+    ours = bellman.median(f"solve params.json {GPU}")
+    require_near(bellman.first("value"), -18.44772931, 2e-8)
+    beside_jax("params.json", ours, "growth 65536 4", bellman.first("value"))
+    row("the same as a model file", bellman.median(f"solve models/growth.json {GPU}"))
+    require_near(bellman.first("value"), -18.44772931, 2e-8)
+
+
+def gpu_large(bellman: Bellman) -> None:
+    """The largest result is not written, so its mean value is held against the smaller one's."""
+    bellman.once(f"solve {growth(1 << 20, 32)} {GPU}")
+    require_near(bellman.first("value"), -19.22350498, 2e-8)
+    mean = bellman.read("value").mean()
+    for nk in (1 << 20, 1 << 25):
+        ours = bellman.median(f"solve {growth(nk, 32)} {GPU}", write=False)
+        row(f"growth {nk:,} x 32, {ours.summary['gpu_peak_bytes'] / nk / 32:.1f} bytes a state", ours)
+    bellman.once(f"sweep {growth(1 << 25, 32)} --vary eta=2 {GPU}")
+    require_near(bellman.first("stat_value_mean"), mean, 1e-6)
+
+
+def gpu_sweep(bellman: Bellman) -> None:
+    ours = bellman.median(f"sweep {growth(1024, 7)} --vary beta=0.95:0.99:100 --vary eta=1.5:5:100 {GPU}")
+    require_near(bellman.read("error_bound").max(), 0, 1e-8)
+    last = bellman.read("stat_value_mean")[-1]
+    bellman.once(f"solve {growth(1024, 7)} --set beta=0.99 --set eta=5 --backend cpu")
+    require_near(last, bellman.read("value").mean(), 2e-8)
+    peer = jax_peer("sweep 400")
+    row("10,000 runs of growth 1,024 x 7", ours, "JAX (400 runs, scaled)", peer[0] * 25 / ours.solve if peer else None)
+
+
+def gpu_steps(bellman: Bellman) -> None:
+    for eta in (2, 1.5):
+        model = f"{growth(16384, 16)} --set eta={eta}"
+        ours = exhaustive_step(bellman, model, 20)
+        value = bellman.first("value")
+        bellman.once(f"solve {model} --backend cpu --method vfi --max-iterations 20", expect=3)
+        require_near(value, bellman.first("value"), 1e-9)
+        beside_jax(f"an exhaustive step, 16,384 x 16, eta {eta}", ours, f"step 16384 16 {eta}")
+
+
+def gpu_savings(bellman: Bellman) -> None:
+    ours = bellman.median(f"solve bench/savings.json {GPU}")
+    beside_jax("savings 4,096 x 100", ours, "savings 4096 100", bellman.first("value"))
+
+
+def gpu_cliffs(bellman: Bellman) -> None:
+    model = "tests/data/cases/model-nonmonotone.json --set na=65536"
+    steps = bellman.once(f"solve {model} {GPU} --method vfi").summary["iterations"]
+    textbook = bellman.read("value")
+    ours = bellman.median(f"solve {model} {GPU}")
+    require_near(abs(bellman.read("value") - textbook).max(), 0, 2e-8)
+    baseline = steps * exhaustive_step(bellman, model, 3).solve
+    row("benefit cliffs, 65,536 x 5", ours, f"textbook ({steps} steps, scaled from 3)", baseline / ours.solve)
+
+
+def gpu_equilibria(bellman: Bellman) -> None:
+    ours = bellman.median(f"sweep {PUBLISHED}/aiyagari.json --points {PUBLISHED}/aiyagari-table.csv {GPU}")
+    with (ROOT / PUBLISHED / "aiyagari-table.csv").open() as table:
+        for rate, published in zip(bellman.read("r"), csv.DictReader(table), strict=True):
+            require_near(100 * rate, float(published["r_percent"]), 0.03)
+    row("24 Aiyagari equilibria, 2,048 x 27", ours)
+
+
+def cpu_models(bellman: Bellman) -> None:
+    """Whole processes on two threads. The baseline is value iteration with the same monotone search."""
+    for name, model, dataset, within in (
+        ("params.json", "params.json", "value", 2e-8),
+        ("params.json, eta 1.5", "params.json --set eta=1.5", "value", 2e-8),
+        ("Aruoba and Fernandez-Villaverde", f"{PUBLISHED}/aruoba-fernandez-villaverde.json", "value", 2e-10),
+        ("the Aiyagari equilibrium", "models/aiyagari.json", "r", 1e-6),
+    ):
+        command = f"solve {model} --backend cpu --threads 2"
+        ours, answer = bellman.median(command), bellman.read(dataset)
+        baseline = bellman.once(f"{command} --method vfi")
+        require_near(abs(answer - bellman.read(dataset)).max(), 0, within)
+        row(name, ours, "--method vfi", baseline.process / ours.process)
+
+
+def cpu_scaling(bellman: Bellman) -> None:
+    command, cores = f"solve {growth(1 << 18, 32)} --backend cpu", len(os.sched_getaffinity(0))
+    alone, together = bellman.once(f"{command} --threads 1", write=False), bellman.median(command, write=False)
+    require_near(alone.summary["error_bound"], together.summary["error_bound"], 0)
+    row(f"growth 262,144 x 32 on {cores} threads", together, "one thread", alone.process / together.process)
+    small, large = (bellman.median(f"solve {growth(nk, 4)} --backend cpu") for nk in (200_000, 2_000_000))
+    row("growth 2,000,000 x 4", large, "the time of a tenth the size", large.process / small.process)
+
+
+def auto_choice(bellman: Bellman) -> None:
+    for nk, nz in ((1024, 4), (65536, 4), (65536, 32), (1 << 20, 4), (1 << 18, 32), (1 << 20, 32)):
+        auto, *forced = (bellman.median(f"solve {growth(nk, nz)} --backend {b}", False) for b in ("auto", "cpu", "gpu"))
+        name = f"auto takes the {auto.summary['backend']} at {nk:,} x {nz}"
+        row(name, auto, "the better back end's time", auto.process / min(f.process for f in forced))
+
+
+SUITES: dict[str, list[Callable[[Bellman], None]]] = {
+    "gpu": [gpu_growth, gpu_large, gpu_sweep, gpu_steps, gpu_savings, gpu_cliffs, gpu_equilibria],
+    "cpu": [cpu_models],
+    "scaling": [cpu_scaling],
+    "auto": [auto_choice],
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--suites", nargs="+", choices=SUITES, help="default: all that this machine can run")
+    parser.add_argument("--bellman", type=Path, default=ROOT / "build" / "bellman")
+    parser.add_argument("--repeats", type=int, default=5)
+    arguments = parser.parse_args()
+    devices = subprocess.run([arguments.bellman, "devices"], capture_output=True, text=True, check=True).stdout
+    print(f"{devices}\n{'workload':44}{'solve, ms':>11}{'process, ms':>13}     ratio", flush=True)
+    with tempfile.TemporaryDirectory() as folder:
+        bellman = Bellman(arguments.bellman.resolve(), Path(folder), arguments.repeats)
+        for suite in arguments.suites or (SUITES if "gpu 0" in devices else ["cpu", "scaling"]):
+            for workload in SUITES[suite]:
+                workload(bellman)
+
+
+if __name__ == "__main__":
+    main()
