@@ -172,8 +172,10 @@ static Status create(Backend **backend, Lane *lane, Gpu *gpu, Log *log) {
     if (!member)
         return OUT_OF_MEMORY(log);
     bool fast_doubles = gpu->architecture % 10 == 0 && gpu->architecture <= 100;
-    member->base =
-        (Backend){.operations = &operations, .log = log, .pace = gpu->processors * (fast_doubles ? 4e9 : 2e8)};
+    member->base = (Backend){.operations = &operations,
+                             .log = log,
+                             .pace = gpu->processors * (fast_doubles ? 4e9 : 2e8),
+                             .sweep_limit = gpu->processors * 4e8};
     member->lane = lane ? lane : &member->own_lane;
     return OK;
 }

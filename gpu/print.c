@@ -102,7 +102,8 @@ static void print_data(const Program *program, Text *source) {
 
 void print_reward(const Program *program, const Level *level, Text *source) {
     text_printf(source, "constexpr int SHOCKS = %d, STATES = %d, CHOICES = %d, UNROLL = %d;\n", level->shocks,
-                level->states, level->choices, program->steps - program->action <= 12 ? 8 : 2);
+                level->states, level->choices,
+                program->steps - program->action <= 12 && !stops_at_guard(program) ? 16 : 2);
     print_data(program, source);
     text_printf(source, "struct Today {\n    static constexpr bool HASTY = false;\n");
     for (int s = program->carry; s < program->action; s++)
@@ -112,10 +113,13 @@ void print_reward(const Program *program, const Level *level, Text *source) {
     text_printf(source, "    }\n    template <bool HASTY> __device__ __forceinline__ bool reward(const Data &data, "
                         "const int32_t *at, double "
                         "&reward) const {\n");
-    /* Past a guard that has returned, the last step's choice between the reward and -inf is already made. */
-    bool guarded = stops_at_guard(program);
+    /* The caller is told whether the choice is feasible, so the last step, which gives -inf if not, is left out. */
+    bool guarded = program->guard != NO_NODE;
     print_steps(program, program->action, program->steps - guarded, source);
     text_printf(source, "        reward = ");
     print_operand(program, guarded ? program->step[program->result].operand[1] : program->result, source);
-    text_printf(source, ";\n        return true;\n    }\n};\n");
+    text_printf(source, ";\n        return ");
+    if (guarded)
+        print_operand(program, program->guard, source);
+    text_printf(source, "%s != 0;\n    }\n};\n", guarded ? "" : "1");
 }

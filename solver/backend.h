@@ -31,9 +31,9 @@ typedef struct {
 struct Backend {
     const BackendOperations *operations;
     Log *log;
-    Pool *pool;           /* for work on the host; may be NULL */
-    double pace;          /* simple rewards evaluated in a second, roughly: long work is cut up by this */
-    double setup_seconds; /* spent so far on compiling and loading, which solve_seconds leaves out */
+    Pool *pool;         /* for work on the host; may be NULL */
+    double pace;        /* simple rewards evaluated in a second, roughly: long work is cut up by this */
+    double sweep_limit; /* states swept in one go; this shapes the answer, so it must not depend on the threads */
 };
 
 Status cpu_create(Backend **backend, Pool *pool, Log *log);

@@ -137,7 +137,7 @@ static Status advance(Iteration *it, int *before) {
         it->last_quiet = it->verdict.quiet;
         values->goal = fmax(span * forcing, fmax(it->verdict.span_goal, 2 * gap * it->enough) / 3);
         values->sweeps =
-            (int32_t)fmax(SWEEPS_A_CHECK, fmin(fmin(4 / gap + 16, 4096), engine->backend->pace / 4 / work));
+            (int32_t)fmax(SWEEPS_A_CHECK, fmin(fmin(4 / gap + 16, 4096), engine->backend->sweep_limit / work));
         *before = span > values->goal ? DO_SWEEP : 0;
     }
     stage_swap(engine);

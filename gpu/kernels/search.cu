@@ -10,7 +10,7 @@
 PURE_FUNCTIONS(DEFINE)
 
 // A division's handling of zero, subnormal and infinite divisors is a fifth of a simple reward. HASTY leaves it out,
-// and gives NaN for those: the caller then starts again without haste.
+// and gives NaN for those: the caller then looks again without haste.
 template <bool HASTY> __device__ __forceinline__ double loose_power(double x, int halves) {
     if (!HASTY || halves > -2)
         return half_power(x, halves);
@@ -24,7 +24,7 @@ template <bool HASTY> __device__ __forceinline__ double loose_power(double x, in
 // Printed from the model: SHOCKS, STATES and CHOICES; struct Data, and struct Today with its method reward().
 #include "reward.cuh"
 
-constexpr int WIDE = 48, VERY_WIDE = 8192;
+constexpr int WIDE = 48, VERY_WIDE = 8192, GROUP = 16;
 
 // Splits a flat index into the variables from FIRST on. THINNED says that the grids may be coarse ones.
 template <int FIRST, int COUNT, bool THINNED> __device__ __forceinline__ void locate(int32_t flat, int32_t *at) {
@@ -49,6 +49,7 @@ struct State {
     __device__ __forceinline__ State(const Data &data, int32_t z, int32_t x) : data(data), total(0) {
         index = (int64_t)z * order.job.level.nx + x;
         w = (const real *)order.job.values.w + (index - x);
+        asm("" : "+l"(w)); // or the compiler works the address out again for every action
         locate<SHOCK, SHOCKS, false>(z, at);
         locate<STATE, STATES, true>(x, at);
         today.prepare(data, at);
@@ -61,7 +62,8 @@ struct State {
         locate<CHOICE, CHOICES, false>(action - next * order.job.level.nh, at);
         double tomorrow = __ldg(w + next), reward;
         if (today.reward<HASTY>(data, at, reward)) {
-            total += reward;
+            if (!HASTY)
+                total += reward;
             take(Candidate{reward + tomorrow, reward, action});
         }
     }
@@ -91,20 +93,31 @@ __device__ __forceinline__ Candidate scan(const Data &data, const Window &window
     return best;
 }
 
-// The same for all actions on the full grids, where every instruction counts. The threads of a warp read the same W.
-// False if it must be done again with care.
-__device__ __forceinline__ bool scan_all(const Data &data, const Window &window, Candidate &found) {
+// The same for all actions on the full grids, where every instruction counts. Keeping a running best costs as much as a
+// simple reward. So a sample sets the bar, a group of actions is only asked whether any reaches it (or is NaN), and
+// the few groups that say yes are gone through again. The threads of a warp read the same W.
+__device__ __forceinline__ Candidate scan_all(const Data &data, const Window &window, Tallies &tallies) {
     State state(data, window.z, window.x);
-    double best = -INFINITY;
-    int32_t chosen = 0;
+    Candidate best = no_candidate();
+    auto keep = [&](int32_t first, int32_t end, int32_t step) {
+#pragma unroll 1
+        for (uint32_t action = first; action < (uint32_t)end; action += step)
+            state.attempt<false>(
+                action, [&](Candidate tried) { best = beats(tried.objective, tried.action, best) ? tried : best; });
+    };
+    keep(0, window.count, 4 * GROUP);
+    int32_t first = 0;
+    for (; window.count - first >= GROUP; first += GROUP) {
+        bool rival = false;
 #pragma unroll UNROLL
-    for (int32_t action = 0; action < window.count; action++)
-        state.attempt<true>(action, [&](Candidate tried) {
-            chosen = tried.objective > best ? action : chosen;
-            best = tried.objective > best ? tried.objective : best;
-        });
-    found = state.candidate(chosen);
-    return state.total < INFINITY;
+        for (int k = 0; k < GROUP; k++)
+            state.attempt<true>(first + k, [&](Candidate tried) { rival |= !(tried.objective < best.objective); });
+        if (rival)
+            keep(first, first + GROUP, 1);
+    }
+    keep(first, window.count, 1);
+    state.report(tallies);
+    return best;
 }
 
 __device__ __forceinline__ Candidate warp_best(Candidate best) {
@@ -158,8 +171,9 @@ __device__ __forceinline__ void scan_by_warps(const Team &team, const Data &data
             window = window_at(pass, task + lane);
         bool wide = !uniform && window.count > (each > 1 ? WIDE : 2);
         Candidate best = no_candidate();
-        if (window.count > 0 && !wide && !(uniform && !thinned && scan_all(data, window, best)))
-            best = scan(data, window, 0, 1, tallies);
+        if (window.count > 0 && !wide)
+            best = uniform && !thinned && window.count > GROUP * WIDE ? scan_all(data, window, tallies)
+                                                                      : scan(data, window, 0, 1, tallies);
         for (unsigned left = __ballot_sync(WHOLE_WARP, wide); left; left &= left - 1) {
             int owner = __ffs(left) - 1;
             Window shared = {0,

@@ -9,7 +9,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { TILE_NUMBERS = 8192, STATES_A_TASK = 4096, SMALLEST_SHARED_LOOP = 2048, FLUSH_TO_ZERO = 0x8040 };
+enum {
+    TILE_NUMBERS = 16384,
+    WIDEST_TILE = 1024,
+    STATES_A_TASK = 4096,
+    SMALLEST_SHARED_LOOP = 2048,
+    FLUSH_TO_ZERO = 0x8040
+};
 
 typedef struct {
     alignas(64) double of[TALLIES];
@@ -230,7 +236,7 @@ static void tile_task(void *context, int64_t task, int worker) {
 
 static int64_t tile_width(const Level *level) {
     int64_t width = least(TILE_NUMBERS / level->nz, level->nx / 8 + TILE_UNIT - 1) / TILE_UNIT * TILE_UNIT;
-    return width < TILE_UNIT ? TILE_UNIT : width > 256 ? 256 : width;
+    return width < TILE_UNIT ? TILE_UNIT : width > WIDEST_TILE ? WIDEST_TILE : width;
 }
 
 static Status reserve_tiles(Cpu *cpu, const Level *level) {
@@ -348,7 +354,8 @@ Status cpu_create(Backend **backend, Pool *pool, Log *log) {
     *backend = (Backend *)cpu;
     if (!cpu)
         return OUT_OF_MEMORY(log);
-    cpu->base = (Backend){.operations = &operations, .log = log, .pool = pool, .pace = 4e8 * pool_size(pool)};
+    cpu->base = (Backend){
+        .operations = &operations, .log = log, .pool = pool, .pace = 4e8 * pool_size(pool), .sweep_limit = 4e8};
     cpu->isa = isa_best();
     NEW(&cpu->own, cpu->tally, pool_size(pool), log);
     return OK;

@@ -112,74 +112,95 @@ static void start_block(Block *block, const Job *job, Machine *machine, double *
     block->tally = tally;
 }
 
+/* The best action of each state so far, laid out for vectors. */
+typedef struct {
+    double objective[LANES], reward[LANES];
+    int64_t action[LANES], start[LANES], ties[LANES];
+} Summits;
+
 /* Along a single axis most states are at the top already, and trying both neighbours in vectors shows which. */
-static void try_neighbours(Block *block, int n, Climb *climb, bool *at_top) {
-    int32_t start[LANES], last = block->job->level.nx - 1;
-    double height[LANES];
-    memcpy(start, block->action, sizeof start);
-    memcpy(height, block->objective, sizeof height);
-    for (int side = -1; side <= 1; side += 2) {
-        for (int i = 0; i < n; i++)
-            block->action[i] = start[i] + side < 0 || start[i] + side > last ? start[i] : start[i] + side;
-        evaluate(block, NULL, n);
-        for (int i = 0; i < n; i++) {
-            climb[i].ties +=
-                is_level(height[i], block->objective[i]) & (block->action[i] != start[i]) & (height[i] > -INFINITY);
-            if (block->objective[i] > climb[i].best.objective) {
-                climb[i].best = candidate(block, i);
-                at_top[i] = false;
-            }
-        }
-    }
+static void try_neighbour(Block *restrict block, int n, int side, const double *height, Summits *restrict top) {
+    int64_t last = block->job->level.nx - 1;
     for (int i = 0; i < n; i++)
-        if (!at_top[i]) { /* goes on the way that it has moved */
-            climb[i] = climb_start(&block->job->level, climb[i].best);
-            climb[i].reach = climb[i].best.action - start[i];
-            climb[i].hits = climb[i].misses = 1;
-        }
+        block->action[i] = (int32_t)(top->start[i] + (top->start[i] == (side < 0 ? 0 : last) ? 0 : side));
+    evaluate(block, NULL, n);
+    const double *restrict rewards = block->reward;
+#pragma omp simd
+    for (int i = 0; i < n; i++) {
+        double objective = block->objective[i], held = top->objective[i], reward = rewards[i],
+               old_reward = top->reward[i];
+        int64_t action = block->action[i], old_action = top->action[i];
+        top->ties[i] += is_level(height[i], objective) & (action != top->start[i]) & (height[i] > -INFINITY);
+        top->reward[i] = objective > held ? reward : old_reward;
+        top->action[i] = objective > held ? action : old_action;
+        top->objective[i] = objective > held ? objective : held;
+    }
 }
 
-void SIMD(climb)(const Job *job, Machine *machine, int64_t first, int n, double *tally) {
-    Block block;
+static Candidate summit(const Summits *top, int i) {
+    return (Candidate){top->objective[i], top->reward[i], (int32_t)top->action[i]};
+}
+
+/* Takes the first `active` states in block->lane the rest of the way. */
+static void finish_climbs(Block *block, int active, Summits *top) {
+    const Level level = block->job->level;
     Climb climb[LANES];
-    const Level *level = &job->level;
-    const int32_t *next = job->values.next + first;
-    bool at_top[LANES], one_axis = level->states + level->choices == 1;
-    start_block(&block, job, machine, tally);
-    load_run(&block, first, n);
-    for (int i = 0; i < n; i++)
-        block.action[i] = next[i] < 0 ? 0 : action_at(job, first + i);
-    evaluate(&block, NULL, n);
-    for (int i = 0; i < n; i++) {
-        climb[i].best = candidate(&block, i);
-        climb[i].ties = 0;
-        at_top[i] = one_axis;
-    }
-    if (one_axis)
-        try_neighbours(&block, n, climb, at_top);
-    int active = 0;
-    for (int i = 0; i < n; i++) {
-        if (!one_axis)
-            climb[i] = climb_start(level, climb[i].best);
-        block.lane[active] = i;
-        active += next[i] != DOOMED && !at_top[i];
+    for (int k = 0; k < active; k++) {
+        int i = block->lane[k];
+        climb[i] = climb_start(&level, summit(top, i));
+        if (top->action[i] != top->start[i]) { /* goes on the way that it has moved */
+            climb[i].reach = (int32_t)(top->action[i] - top->start[i]);
+            climb[i].hits = climb[i].misses = 1;
+        }
     }
     for (bool begun = false; active; begun = true) {
         int tried = active;
         active = 0;
         for (int k = 0; k < tried; k++) {
-            int i = block.lane[k];
+            int i = block->lane[k];
             if (begun)
-                climb_observe(&climb[i], candidate(&block, k));
-            block.lane[active] = i;
-            block.action[active] = climb_propose(&climb[i], level);
-            active += block.action[active] >= 0;
+                climb_observe(&climb[i], candidate(block, k));
+            block->lane[active] = i;
+            block->action[active] = climb_propose(&climb[i], &level);
+            active += block->action[active] >= 0;
+            top->objective[i] = climb[i].best.objective;
+            top->reward[i] = climb[i].best.reward;
+            top->action[i] = climb[i].best.action;
+            top->ties[i] = climb[i].ties;
         }
-        evaluate(&block, block.lane, active);
+        evaluate(block, block->lane, active);
     }
+}
+
+void SIMD(climb)(const Job *shared_job, Machine *machine, int64_t first, int n, double *tally) {
+    const Job copy = *shared_job, *job = &copy; /* a local, which stores cannot alias */
+    const int32_t *next = job->values.next + first;
+    bool one_axis = job->level.states + job->level.choices == 1;
+    Block block;
+    Summits top;
+    double height[LANES];
+    start_block(&block, shared_job, machine, tally);
+    load_run(&block, first, n);
+    for (int i = 0; i < n; i++)
+        block.action[i] = next[i] < 0 ? 0 : action_at(job, first + i);
+    evaluate(&block, NULL, n);
+    for (int i = 0; i < n; i++) {
+        top.objective[i] = height[i] = block.objective[i];
+        top.reward[i] = block.reward[i];
+        top.action[i] = top.start[i] = block.action[i];
+        top.ties[i] = 0;
+    }
+    for (int side = -1; side <= 1 && one_axis; side += 2)
+        try_neighbour(&block, n, side, height, &top);
+    int active = 0;
+    for (int i = 0; i < n; i++) {
+        block.lane[active] = i;
+        active += (next[i] != DOOMED) & (!one_axis | (top.action[i] != top.start[i]));
+    }
+    finish_climbs(&block, active, &top);
     for (int i = 0; i < n; i++)
         if (next[i] != DOOMED)
-            climb_settle(job, first + i, climb[i].best, climb[i].ties >= 2, job->single, tally);
+            climb_settle(job, first + i, summit(&top, i), top.ties[i] >= 2, job->single, tally);
 }
 
 /* All the states try one action at a time, so nothing is gathered and the running maximum is a vector. */
