@@ -49,7 +49,7 @@ int usage_error(const App *app, const char *format, ...) __attribute__((format(p
 
 /* console.c */
 double seconds_now(void);
-int show_progress(const bellman_progress *progress, void *app);
+int show_progress(const bellman_progress *progress, void *context);
 /* Prints the last call's warnings and errors, and passes its status on. */
 int tell(App *app, int status);
 int print_summary(App *app, const char *file, const char *other_file);

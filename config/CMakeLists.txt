@@ -1,7 +1,7 @@
 find_path(CJSON_INCLUDE_DIR cjson/cJSON.h)
 find_library(CJSON_LIBRARY cjson)
 if(NOT CJSON_INCLUDE_DIR OR NOT CJSON_LIBRARY)
-  message(FATAL_ERROR "cJSON was not found. Install libcjson-dev (Debian, Ubuntu) or cjson (conda-forge).")
+  message(FATAL_ERROR "cJSON was not found. Install libcjson-dev (Debian, Ubuntu), or see docs/installation.md.")
 endif()
 
 file(GLOB sources CONFIGURE_DEPENDS *.c)

@@ -122,7 +122,8 @@ void gpu_describe(Text *text) {
 
 Status device_allocate(Gpu *gpu, size_t bytes, void **memory, Log *log) {
     TRY(GPU(gpu, log, cuMemAlloc, memory, bytes));
-    long long held = gpu->held_bytes += (long long)bytes, peak = gpu->peak_bytes;
+    long long held = atomic_fetch_add(&gpu->held_bytes, (long long)bytes) + (long long)bytes,
+              peak = atomic_load(&gpu->peak_bytes);
     while (held > peak && !atomic_compare_exchange_weak(&gpu->peak_bytes, &peak, held)) {
     }
     return OK;

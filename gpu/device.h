@@ -55,9 +55,9 @@ Status device_free(Gpu *gpu, void *memory, size_t bytes, Log *log);
 Status device_upload(Gpu *gpu, void *stream, void *memory, const void *host, size_t bytes, Log *log);
 
 /* The search kernel for a reward or, if that is NULL, the other operators. */
-Status device_module(Gpu *gpu, const Program *reward, const Job *job, const Module **module, Log *log);
+Status device_module(Gpu *gpu, const Program *reward, const Job *job, const Module **found, Log *log);
 
-Status cache_acquire(Gpu *gpu, void *stream, Pool *pool, const void *array, size_t bytes, Cached **entry, Log *log);
+Status cache_acquire(Gpu *gpu, void *stream, Pool *pool, const void *array, size_t bytes, Cached **found, Log *log);
 void cache_release(Gpu *gpu, Cached *entry);
 
 #endif

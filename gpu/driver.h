@@ -82,11 +82,11 @@ typedef struct {
 enum { NEWEST_CUDA = 13, OLDEST_CUDA = 12 };
 
 /* Libraries are never unloaded: they keep threads and exit handlers of their own. */
-Status driver_load(Driver *driver, Log *log);
+Status driver_load(Driver *table, Log *log);
 /* The newest NVRTC, up to CUDA `newest`, that can compile for the architecture (90 is compute capability 9.0). */
-Status compiler_load(Compiler *compiler, int newest, int architecture, Log *log);
-/* With a NULL `blas`, only finds out that it is there, since loading it takes longer than most solves. */
-Status blas_load(Blas *blas, int newest, Log *log);
+Status compiler_load(Compiler *table, int newest, int architecture, Log *log);
+/* With a NULL `table`, only finds out that it is there, since loading it takes longer than most solves. */
+Status blas_load(Blas *table, int newest, Log *log);
 
 Status driver_check(const Driver *driver, int result, const char *call, Log *log);
 #define CU(driver, log, name, ...) driver_check(driver, (driver)->name(__VA_ARGS__), #name, log)

@@ -15,7 +15,7 @@ typedef struct {
 } GpuCounters;
 
 /* Takes card `ordinal`, modulo the number there are. MACHINE_FAULT says why none can be used. */
-Status gpu_open(Gpu **gpu, int ordinal, Log *log);
+Status gpu_open(Gpu **out, int ordinal, Log *log);
 void gpu_close(Gpu *gpu);
 
 const char *gpu_name(const Gpu *gpu);

@@ -9,6 +9,8 @@ enum { WORKING_BYTES = 12 << 20 };
 
 static pthread_mutex_t hdf5_mutex = PTHREAD_MUTEX_INITIALIZER; /* guards HDF5's globals; ours has none */
 
+enum { CONVERSION_BYTES = 1 << 15 };
+
 bool h5_has_room(void) {
     Arena trial = {0};
     bool room = arena_alloc(&trial, WORKING_BYTES, 1);
@@ -75,6 +77,9 @@ static int64_t leading_box(const Column *column, int64_t first, int64_t most, hs
 bool h5_transfer(hid_t dataset, const Column *column, int64_t first, int64_t count, Type type, void *data, bool write) {
     hid_t item = h5_type(type), space = H5Dget_space(dataset);
     bool sound = item >= 0 && space >= 0 && first >= 0 && count <= column_items(column) - first;
+    /* Left alone, HDF5 clears two megabytes for each conversion, however few the items. */
+    hid_t transfer = H5Pcreate(H5P_DATASET_XFER);
+    sound = sound && H5Pset_buffer(transfer, CONVERSION_BYTES, NULL, NULL) >= 0;
     for (int64_t done = 0; sound && done < count;) {
         hsize_t start[MAX_RANK], extent[MAX_RANK];
         int64_t items = leading_box(column, first + done, count - done, start, extent);
@@ -82,11 +87,12 @@ bool h5_transfer(hid_t dataset, const Column *column, int64_t first, int64_t cou
         char *at = (char *)data + (size_t)done * type_size(type);
         sound = memory >= 0 &&
                 (!column->rank || H5Sselect_hyperslab(space, H5S_SELECT_SET, start, NULL, extent, NULL) >= 0);
-        sound = sound && (write ? H5Dwrite(dataset, item, memory, space, H5P_DEFAULT, at)
-                                : H5Dread(dataset, item, memory, space, H5P_DEFAULT, at)) >= 0;
+        sound = sound && (write ? H5Dwrite(dataset, item, memory, space, transfer, at)
+                                : H5Dread(dataset, item, memory, space, transfer, at)) >= 0;
         sound &= h5_close(memory);
         done += items;
     }
+    sound &= h5_close(transfer);
     sound &= h5_close(space);
     return h5_close(item) && sound;
 }

@@ -6,7 +6,7 @@
 #include <string.h>
 
 /* A small slab stays in cache between being filled and being written; a huge result wants fewer calls. */
-static int64_t slab_items(int64_t items) { return least(items, items < 1 << 24 ? 1 << 16 : 1 << 20); }
+static int64_t slab_items(int64_t items) { return least(items, items < 1 << 24 ? 1 << 15 : 1 << 20); }
 
 static Status put_numbers(Writer *writer, const Layout *layout, int c, Engine *engine, Arena *scratch, Log *log) {
     int64_t items = column_items(&layout->column[c]), each = slab_items(items);

@@ -7,7 +7,8 @@
 
 enum { COARSEST = 64, REFINEMENT = 4, MOST_RUNGS = 64, MOST_VERIFICATIONS = 8, PATIENCE = 12, DESPAIR = 2000 };
 /* By how much the residual is cut: on the coarsest rung, on each later coarse one, and by the sweeps of one step. */
-static const double FIRST_RUNG_GAIN = 500, RUNG_GAIN = 15, MOST_SWEEP_GAIN = 6, LEAST_SWEEP_GAIN = 3.3;
+static const double FIRST_RUNG_GAIN = 500, RUNG_GAIN = 25, MOST_SWEEP_GAIN = 4, LEAST_SWEEP_GAIN = 2.5;
+static const double EXACT_STEP_GAIN = 10; /* that much more, where each step pays for an exact search */
 
 typedef struct {
     Engine *engine;
@@ -134,8 +135,9 @@ static Status advance(Iteration *it, int *before) {
         double ratio = it->verdict.quiet / it->last_quiet;
         /* If the last step gained little, the policy is still moving, and its value is not worth knowing well. */
         double forcing = fmin(fmax(ratio * ratio, 1 / MOST_SWEEP_GAIN), 1 / LEAST_SWEEP_GAIN);
+        forcing /= it->guessing ? 1 : EXACT_STEP_GAIN;
         it->last_quiet = it->verdict.quiet;
-        values->goal = fmax(span * forcing, fmax(it->verdict.span_goal, 2 * gap * it->enough) / 3);
+        values->goal = fmax(span * forcing, fmax(it->verdict.span_goal, 2 * gap * it->enough) / 1.5);
         values->sweeps =
             (int32_t)fmax(SWEEPS_A_CHECK, fmin(fmin(4 / gap + 16, 4096), engine->backend->sweep_limit / work));
         *before = span > values->goal ? DO_SWEEP : 0;
@@ -243,7 +245,7 @@ static Status wind_up(Iteration *it, int32_t *stride, const int *axes, int rungs
 static Status climb_ladder(Iteration *it) {
     Engine *engine = it->engine;
     int32_t stride[MAX_AXES] = {1, 1, 1, 1, 1, 1, 1, 1};
-    int axes[MOST_RUNGS], rungs = 0, before = 0;
+    int axes[MOST_RUNGS] = {0}, rungs = 0, before = 0;
     bool warm = engine->warm && !engine->guess && !engine->options.textbook;
     engine->warm = false;
     if (!warm && !engine->guess && !engine->options.textbook)

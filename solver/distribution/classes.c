@@ -112,7 +112,12 @@ static void search_from(Walk *walk, int64_t start) {
 
 static Status walk_all(Walk *walk, Arena *arena) {
     const Instance *instance = walk->instance;
-    walk->support = (Support){1, (int64_t[]){0, 1}, (int32_t[]){0}, (int32_t[]){0}, 1};
+    Support *none = &walk->support; /* without shocks, one node follows itself */
+    *none = (Support){.kinds = 1, .nodes = 1};
+    NEW(arena, none->start, 2, instance->log);
+    NEW(arena, none->kind, 1, instance->log);
+    NEW(arena, none->follower, 1, instance->log);
+    none->start[1] = 1;
     for (int s = 0; s < instance->model->shocks; s++) {
         Support so_far = walk->support, one;
         TRY(support_of_shock(instance, s, arena, &one));

@@ -70,7 +70,7 @@ static double newton_step(const System *system, const Point *at, double *step) {
 
 /* Halves the step until it helps. `moved` is how far the point went. */
 static Status line_search(System *system, Point *point, double *distance, double *moved) {
-    double step[N], ignored[N];
+    double step[N] = {0}, ignored[N];
     *distance = newton_step(system, point, step);
     *moved = 0;
     double share = fmin(1, 0.5 / *distance);

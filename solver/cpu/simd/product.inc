@@ -69,9 +69,15 @@ void SIMD(TYPED(expect))(const Tile *tile) {
                                                                      (const REAL *)values->reward + row + tile->first;
         const int32_t *restrict next = values->next + row + tile->first;
         REAL *restrict value = (REAL *)tile->buffer + z * tile->width, size = 0;
-#pragma GCC unroll 4
+        int32_t signs = 0;
         for (int32_t i = 0; i < n; i++)
-            value[i] = next[i] < 0 ? 0 : reward[i] + w[next[i]];
+            signs |= next[i];
+        if (signs < 0)
+            for (int32_t i = 0; i < n; i++)
+                value[i] = next[i] < 0 ? 0 : reward[i] + w[next[i]];
+        else /* the usual case, which vectorises */
+            for (int32_t i = 0; i < n; i++)
+                value[i] = reward[i] + w[next[i]];
         for (int32_t i = n; i < tile->width; i++)
             value[i] = 0;
         if (tile->tally) {

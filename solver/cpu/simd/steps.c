@@ -20,7 +20,7 @@ Doubles vector_log(Doubles x) __asm__(VECTOR_ABI "log");
 Doubles vector_exp(Doubles x) __asm__(VECTOR_ABI "exp");
 #define IN_PLACE(function, x, n)                                                                                       \
     for (int at = 0; at < (n); at += DOUBLES)                                                                          \
-    *(Doubles *)((x) + at) = vector_##function(*(Doubles *)((x) + at))
+    (*(Doubles *)((x) + at) = vector_##function(*(Doubles *)((x) + at)))
 #else
 #define IN_PLACE(function, x, n)                                                                                       \
     for (int at = 0; at < (n); at++)                                                                                   \
@@ -53,6 +53,7 @@ static void power(double *restrict out, const double *restrict x, const double *
         else                                                                                                           \
             EACH_LANE out[i] = half_power(x[i], k);                                                                    \
         break;
+    /* NOLINTNEXTLINE(bugprone-branch-clone): each case has its own constant */
     switch (halves) { SIXTEEN_CASES(POWER, -MOST_HALVES - 1) SIXTEEN_CASES(POWER, 0) default : break; }
 }
 
