@@ -66,7 +66,14 @@ int show_progress(const bellman_progress *progress, void *context) {
 static void print_lines(const char *prefix, const char *text) {
     for (int length; *text; text += length + (text[length] == '\n')) {
         length = (int)strcspn(text, "\n");
-        fprintf(stderr, "%s%.*s\n", *text == ' ' ? "" : prefix, length, text);
+        fputs(*text == ' ' ? "" : prefix, stderr);
+        for (int at = 0, plain; at < length; at += plain + 1) { /* a file's own text must not steer the terminal */
+            for (plain = 0;
+                 at + plain < length && ((unsigned char)text[at + plain] >= ' ' || text[at + plain] == '\t');)
+                plain++;
+            fprintf(stderr, "%.*s%s", plain, text + at, at + plain < length ? "?" : "");
+        }
+        fputc('\n', stderr);
     }
 }
 

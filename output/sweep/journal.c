@@ -99,6 +99,8 @@ Status journal_open(Journal *journal, const char *path, bool resume, Log *log) {
             path);
     if (resume && found.record_bytes)
         return OK;
+    if (found.record_bytes)
+        log_warning(log, "%s: starting afresh over an interrupted sweep; --resume would have kept its runs", path);
     journal->empty = true;
     return !ftruncate(journal->file, 0) && transfer(journal->file, &wanted, sizeof wanted, 0, true)
                ? OK

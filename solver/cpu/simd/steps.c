@@ -57,12 +57,26 @@ static void power(double *restrict out, const double *restrict x, const double *
     switch (halves) { SIXTEEN_CASES(POWER, -MOST_HALVES - 1) SIXTEEN_CASES(POWER, 0) default : break; }
 }
 
+/* A run of states mostly has one shock and consecutive points, and checking that is quicker than gathering. */
+static bool rises_by(const int32_t *at, int n, int32_t step) {
+    int32_t differs = 0;
+    if (n < DOUBLES || at[n - 1] - at[0] != step * (n - 1))
+        return false;
+    for (int i = 1; i < n; i++)
+        differs |= at[i] - at[i - 1] - step;
+    return !differs;
+}
+
 static void look_up(const Machine *machine, const Table *table, double *restrict out, int n) {
     const double *restrict values = table->values;
     int only = __builtin_ctzll(table->uses);
     if (table->uses == USES(only)) {
         const int32_t *restrict at = machine->at[only];
         if (only >= NEXT && machine->one_action)
+            EACH_LANE out[i] = values[at[0]];
+        else if (only < NEXT && rises_by(at, n, 1))
+            memcpy(out, values + at[0], (size_t)n * sizeof *out);
+        else if (only < NEXT && rises_by(at, n, 0))
             EACH_LANE out[i] = values[at[0]];
         else
             for (int i = 0; i < n; i++)
