@@ -222,6 +222,7 @@ static Status begin(bellman_sweep *sweep) {
         reader_close(&reader);
         return status;
     }
+    sweep->journal.on_gpu = sweep->solver->account.on_gpu;
     return path || sweep->csv ? journal_open(&sweep->journal, path, sweep->resume, log) : OK;
 }
 

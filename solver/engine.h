@@ -57,7 +57,8 @@ typedef struct Engine {
     Job job;
     Tally tally;
     Progress progress;
-    bool warm; /* the back end holds a solution of the size in `job` */
+    bool provisional; /* a trial, whose distribution need not be confirmed from a second start */
+    bool warm;        /* the back end holds a solution of the size in `job` */
     Arena mass_arena;
     double *last_mass;    /* likewise the last stationary distribution, or NULL */
     double admitted;      /* the most bytes that the back end has agreed to */

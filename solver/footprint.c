@@ -42,7 +42,7 @@ Footprint footprint(const Instance *instance, const Options *options) {
         bytes.host += count * (periods * (8 + 8 * expectations + (instance->horizon ? 8 : 0)) + 16);
     if (model->distribution) {
         bytes.backend += mass_bytes(instance, options->blas).total;
-        bytes.host += count * (8 * periods + 64);
+        bytes.host += count * (8 * periods + 72);
     }
     if (model->unknowns)
         bytes.host += 16 * count;

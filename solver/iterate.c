@@ -71,10 +71,13 @@ static Status prove(Iteration *it) {
     return search_exactly(it, 0);
 }
 
+/* The residual may rise for as long as good news takes to travel across the states, so only one that is mere noise
+ * is given up on soon. Floats always end in noise; doubles rarely do, and can be given longer. */
 static bool is_stuck(const Iteration *it) {
     const Engine *engine = it->engine;
-    double slow = engine->options.textbook ? 2 / (1 - engine->job.values.discount) : 0;
-    return (double)it->stalled > slow + (it->verdict.at_floor ? PATIENCE : DESPAIR);
+    double periods = 1 / (1 - engine->job.values.discount), patience = engine->job.single ? PATIENCE : 10 * PATIENCE;
+    return (double)it->stalled >
+           (it->verdict.in_noise ? patience + (engine->options.textbook ? 2 * periods : 0) : DESPAIR + 20 * periods);
 }
 
 static bool is_finished(const Iteration *it) {
@@ -289,7 +292,7 @@ Status solve_infinite(Engine *engine) {
     solution->error_bound = it.verdict.bound;
     solution->shift = it.verdict.shift;
     solution->value_mean = sum / (double)(engine->instance.count - solution->doomed) + solution->shift;
-    solution->converged = status == OK && (it.verdict.done || (it.verdict.at_floor && is_stuck(&it)));
+    solution->converged = status == OK && (it.verdict.done || (it.verdict.in_noise && is_stuck(&it)));
     if (status == OK && !solution->converged)
         return FAIL(engine->log, UNCONVERGED,
                     "not converged after %lld iteration%s: the error bound is %.3g, and tol is %.3g",

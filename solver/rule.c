@@ -29,6 +29,7 @@ Verdict rule_judge(const Problem *problem, const double *tally) {
     double offset = (quiet_high + quiet_low) / 2, slack = gap * problem->tol / 20;
     double unsettled = fmax(quiet_high, -quiet_low);
     verdict.at_floor = true;
+    verdict.in_noise = unsettled <= 30 * (problem->rounding + problem->noise * magnitude);
     verdict.done = unsettled <= slack;
     verdict.span_goal = slack;
     verdict.quiet = fmax(unsettled, 0) / gap;

@@ -19,6 +19,7 @@ typedef struct {
     double span_goal;    /* the quiet span at which the next step would end it */
     double recentre;     /* to add to W before going on; usually 0 */
     bool at_floor;       /* rounding alone exceeds tol */
+    bool in_noise;       /* and what is left could all be rounding */
     bool done;
 } Verdict;
 

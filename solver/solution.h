@@ -30,6 +30,7 @@ typedef struct {
     const double **expectation; /* by node */
     double *mass, mass_residual;
     int64_t classes;
+    bool start_mattered;    /* iterating from two starts gave two distributions */
     double *aggregate;      /* [aggregate][period] */
     Statistics *statistics; /* [states, then definitions][period] */
     double residual[MAX_UNKNOWNS];

@@ -125,6 +125,7 @@ Status stage_prepare(Engine *engine) {
       : search_is_guessed(instance, &engine->options) ? &solution->checked
                                                       : &solution->exhaustive) = true;
     Values *values = &engine->job.values;
+    values->huge = 10 * fmax(instance->tol, 1e-8) / unit_roundoff(false);
     values->axis = stage->proof.axis;
     values->flipped = stage->proof.flipped;
     values->nested = stage->proof.nested;
@@ -283,7 +284,8 @@ double stage_rounding(const Engine *engine, Search search, double magnitude) {
         stored += level->size[SHOCK + s] + engine->job.single;
     if (search == SEARCH_DIVIDE)
         compared = 2 * ceil(log2(level->size[STATE + engine->stage.proof.axis] + 1)) + 2;
-    return magnitude * (stored * unit_roundoff(engine->job.single) + compared * unit_roundoff(false));
+    double underflow = magnitude > 0 || engine->job.single ? stored * (engine->job.single ? FLT_MIN : DBL_MIN) : 0;
+    return underflow + magnitude * (stored * unit_roundoff(engine->job.single) + compared * unit_roundoff(false));
 }
 
 Status stage_check_magnitude(Engine *engine, double magnitude) {

@@ -16,6 +16,7 @@ typedef struct {
     char magic[16];
     Hash fingerprint;
     int64_t first, count, record_bytes;
+    int64_t on_gpu; /* may differ on resuming */
 } Header;
 
 static const char MAGIC[16] = "bellman journal";
@@ -82,7 +83,13 @@ static Status open_file(Journal *journal, Log *log) {
 }
 
 Status journal_open(Journal *journal, const char *path, bool resume, Log *log) {
-    Header wanted = {"", journal->fingerprint, journal->first, journal->count, (int64_t)journal->record_bytes}, found;
+    Header wanted = {"",
+                     journal->fingerprint,
+                     journal->first,
+                     journal->count,
+                     (int64_t)journal->record_bytes,
+                     journal->on_gpu},
+           found;
     memcpy(wanted.magic, MAGIC, sizeof MAGIC);
     if (path && !(journal->path = arena_printf(&journal->arena, "%s", path)))
         return OUT_OF_MEMORY(log);
@@ -91,11 +98,15 @@ Status journal_open(Journal *journal, const char *path, bool resume, Log *log) {
         return fault(journal, "read", log);
     if (resume && *found.magic && strncmp(found.magic, MAGIC, strnlen(found.magic, sizeof MAGIC)) != 0)
         return FAIL(log, BAD_INPUT, "%s: cannot resume: not the journal of a sweep", path);
-    if (resume && found.record_bytes && memcmp(&found, &wanted, sizeof found) != 0)
+    if (resume && found.record_bytes && memcmp(&found, &wanted, offsetof(Header, on_gpu)) != 0)
         return FAIL(
             log, BAD_INPUT,
             "%s: cannot resume: the model, the points, the options or the shard have changed since the sweep began; "
             "run it without --resume to start again",
+            path);
+    if (resume && found.record_bytes && found.on_gpu != wanted.on_gpu)
+        log_warning(
+            log, "%s: the sweep began on the other back end, so its runs agree within their bounds but not to the bit",
             path);
     if (resume && found.record_bytes)
         return OK;

@@ -37,8 +37,8 @@ static Status shock_masses(Census *census, double **mass) {
 }
 
 /* With one closed class any start will do, so take the last answer, with the shocks' marginal already right: the
- * slowest modes are often the shocks' own. */
-static Status choose_start(Census *census) {
+ * slowest modes are often the shocks' own. A tilted start leans to the top of the grids instead. */
+static Status choose_start(Census *census, bool tilted) {
     Engine *engine = census->engine;
     const Instance *instance = &engine->instance;
     double *mass = census->mass, *marginal;
@@ -52,7 +52,9 @@ static Status choose_start(Census *census) {
     for (int64_t z = 0; z < instance->nz; z++) {
         double *row = mass + z * instance->nx;
         for (int64_t x = 0, state = z * instance->nx; x < instance->nx; x++, state++)
-            row[x] = census->recurrent[state] ? (engine->last_mass ? engine->last_mass[state] : 0) + 1e-200 : 0;
+            row[x] = !census->recurrent[state] ? 0
+                     : tilted                  ? (double)(x + 1) * (double)(x + 1)
+                                               : (engine->last_mass ? engine->last_mass[state] : 0) + 1e-200;
         markov_normalise(instance->nx, row);
         for (int64_t x = 0; x < instance->nx; x++)
             row[x] *= fmax(marginal[z], 1e-50);
@@ -109,9 +111,9 @@ static bool has_sticky_shock(const Instance *instance) {
     return false;
 }
 
-static Status iterate(Census *census, double *error) {
+static Status iterate_from(Census *census, bool tilted, double *error) {
     int64_t count = census->engine->instance.count;
-    TRY(choose_start(census));
+    TRY(choose_start(census, tilted));
     TRY(flow_put(&census->flow, 0, census->mass));
     TRY(krylov_long_run(&census->flow, error));
     TRY(flow_get(&census->flow, 0, census->mass));
@@ -121,6 +123,24 @@ static Status iterate(Census *census, double *error) {
         census->mass[state] = census->recurrent[state] && census->mass[state] > 0 ? census->mass[state] : 0;
     }
     markov_normalise(count, census->mass);
+    return OK;
+}
+
+/* Parts of one class may exchange mass too rarely for any residual to show it. Then the answer depends on the start,
+ * which a second one reveals. */
+static Status iterate(Census *census, double *error) {
+    Engine *engine = census->engine;
+    double *answer = census->mass, ignored, gap = 0;
+    TRY(iterate_from(census, false, error));
+    if (engine->provisional || engine->solution.classes > 1 || !(*error <= PROMISED_ERROR))
+        return OK;
+    NEW(&census->scratch, census->mass, engine->instance.count, engine->log);
+    TRY(iterate_from(census, true, &ignored));
+    for (int64_t state = 0; state < engine->instance.count; state++)
+        gap += fabs(census->mass[state] - answer[state]);
+    census->mass = answer;
+    *error = gap / 2 <= *error ? *error : gap / 2;
+    engine->solution.start_mattered = !(*error <= PROMISED_ERROR);
     return OK;
 }
 

@@ -124,7 +124,8 @@ static Status evaluate(void *context, Point *point) {
 
 static Status return_to(Market *market, Point point, int slot) {
     Engine *engine = market->engine;
-    bool there = engine->solution.exists;
+    bool there = engine->solution.exists && !(engine->provisional && engine->warm && engine->model->distribution);
+    engine->provisional = false;
     for (int u = 0; u < engine->model->unknowns; u++)
         there &= point.x[u] == market->last.x[u];
     if (there)
@@ -204,7 +205,11 @@ static Status solve(Market *market, const double *override) {
 
 Status equilibrium_solve(Engine *engine, const double *override) {
     Market market = {.engine = engine, .start = host_seconds(), .warnings = engine->log->warnings.length};
+    engine->provisional = true;
     Status status = solve(&market, override);
+    if (status == OK && engine->solution.start_mattered) /* so the trials' distributions were not to be trusted */
+        status = solve(&market, override);
+    engine->provisional = false;
     engine->solution.converged &= status == OK;
     arena_free(&market.arena);
     return status;

@@ -50,6 +50,7 @@ typedef struct {
     void *scratch;          /* an int32_t a state; a number a state with `blas` */
     double discount, goal, shift;
     double noise;         /* the share of |w| that is rounding */
+    double huge;          /* an objective this large rounds away differences that matter to other states */
     double floor;         /* what refining puts for -inf */
     int64_t first, last;  /* the states of SEARCH_ALL and SEARCH_LOST; the other actions of SEARCH_DIVIDE */
     const int32_t *order; /* see Proof */

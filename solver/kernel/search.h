@@ -118,7 +118,7 @@ SHARED void climb_settle(const Job *job, int64_t state, Candidate best, bool fla
         job->values.next[state] = UNSEARCHED;
         tally[TALLY_LOST]++;
     }
-    if (flat)
+    if (flat || (best.objective > -INFINITY && fabs(best.objective) > job->values.huge))
         tally[TALLY_FLAT] = 1;
 }
 
@@ -172,13 +172,18 @@ SHARED int32_t place_of(const Job *job, int32_t n, int32_t index) {
     return job->values.flipped ? n - 1 - index : index;
 }
 
-/* The places that the nearest searched states on either side chose; those that found nothing give no bound. */
+/* Marks other than places: the state found nothing feasible, or its objective is too huge for its choice to be trusted.
+ */
+enum { NO_PLACE = -1, UNSURE = -2 };
+
+/* The places that the nearest searched states on either side chose. Where choices are nested, a state that found
+ * nothing leaves nothing for those below it. */
 SHARED void divide_bounds(const Job *job, const Pass *pass, const int32_t *marks, int32_t point, int32_t *low,
                           int32_t *high) {
     int64_t below = (int64_t)point + 1 - pass->half, above = (int64_t)point + 1 + pass->half;
     while (below > 0 && marks[below - 1] < 0)
-        below &= job->values.nested ? 0 : below - 1;
-    while (above <= pass->n && marks[above - 1] < 0 && !job->values.nested)
+        below &= below - 1;
+    while (above <= pass->n && marks[above - 1] < (job->values.nested ? NO_PLACE : 0))
         above += above & -above;
     *low = below > 0 ? marks[below - 1] : 0;
     *high = above <= pass->n ? marks[above - 1] : pass->n - 1;
@@ -196,7 +201,7 @@ SHARED void mark_place(const Job *job, int32_t z, int32_t point) {
     const Values *values = &job->values;
     int64_t row = (int64_t)z * job->level.nx;
     int32_t next = values->next[row + (values->order ? values->order[row + point] : point)];
-    ((int32_t *)values->scratch)[row + point] = next < 0 ? -1 : place_of(job, job->level.nx, next);
+    ((int32_t *)values->scratch)[row + point] = next < 0 ? NO_PLACE : place_of(job, job->level.nx, next);
 }
 
 SHARED Window window_of(const Job *job, const Pass *pass, int64_t line, int32_t task) {
@@ -234,7 +239,10 @@ SHARED void window_settle(const Job *job, const Pass *pass, const Window *window
     bool found = window->count > 0 && best.objective > -INFINITY;
     if (pass->search == SEARCH_DIVIDE) {
         int32_t index = pass->step == 1 ? best.action - pass->base : (best.action - pass->base) / pass->step;
-        ((int32_t *)values->scratch)[window->mark] = found ? place_of(job, pass->n, index) : -1;
+        ((int32_t *)values->scratch)[window->mark] = !found ? NO_PLACE
+                                                     : fabs(best.objective) > values->huge
+                                                         ? UNSURE
+                                                         : place_of(job, pass->n, index);
     }
     if (window->count < 0 || (pass->search == SEARCH_VERIFY && (!found || best.action == values->next[state])))
         return;

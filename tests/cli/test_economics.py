@@ -268,3 +268,45 @@ def test_periodic_and_sticky_shocks(bellman, backend, transition, mass):
 def test_no_sign_change_shows_both_ends(bellman, backend):
     model = idle(parameters={"x": 0}, equilibrium={"x": {"min": 1, "max": 2, "zero": "x + 10"}})
     assert "11 at x = 1 and 12 at x = 2" in refusal(bellman, model, *backend, expect=3)
+
+
+@pytest.mark.parametrize(("discount", "prize", "precision"), [(0.99, 1, "single"), (0.999, 100, "double")])
+def test_a_residual_that_rises_while_news_travels_is_not_taken_for_rounding(
+    bellman, backend, discount, prize, precision
+):
+    model = {
+        "states": {"x": {"min": 0, "max": 99, "n": 100}},
+        "feasible": "abs(x' - x) < 1.5",
+        "reward": f"{prize} * ((x > 98.5) - 0.01 * abs(x' - x))",
+        "discount": discount,
+    }
+    result = bellman.solve(model, *backend, "--precision", precision)
+    exact = prize * (discount**99 - 0.01 * (1 - discount**99)) / (1 - discount)
+    assert abs(result["value"][0] - exact) <= result["error_bound"] < 1e-2 * exact
+
+
+@pytest.mark.parametrize("keys", [{"horizon": 30}, {}, {"choices": {"h": {"values": [0, 1]}}}])
+def test_a_huge_penalty_does_not_narrow_the_search_of_other_states(bellman, backend, keys):
+    grid = {"min": 0, "max": 10, "n": 101}
+    model = savings("1.03 * a + 1 - a'", grid, reward="log(c) - 1e20 * (a > 6.05)", **keys)
+    tuned, plain = (bellman.solve(model, *backend, "--search", search) for search in ("auto", "exhaustive"))
+    assert_allclose(tuned["value"][..., :60], plain["value"][..., :60], rtol=0, atol=1e-7)
+
+
+def test_rewards_that_underflow_a_float_are_within_the_bound(bellman, backend):
+    model = savings("1.03 * a + 2e5 - a'", {"min": 0, "max": 1e6, "n": 50}, reward="crra(c, 10)")
+    single, double = (bellman.solve(model, *backend, "--precision", p) for p in ("single", "double"))
+    assert 0 < np.abs(single["value"] - double["value"]).max() <= single["error_bound"]
+
+
+def test_two_basins_that_hardly_exchange_mass(bellman, backend):
+    """Each basin is left against a drift of 9 to 1, so the deeper one, around 79.5, ends with all the mass."""
+    model = {
+        "shocks": {"u": {"values": list(range(10)), "weights": [0.1] * 10}},
+        "states": {"x": {"min": 0, "max": 99, "n": 100}},
+        "define": {"d": "if(x < 20, 1, if(x < 40, -1, if(x < 80, 1, -1)))"},
+        "reward": "-(x' - x - if(u < 0.5, -d, d))^2",
+        "discount": 0.5,
+        "aggregates": {"X": "x"},
+    }
+    assert bellman.solve(model, *backend)["X"] == approx(79.5, abs=1e-6)

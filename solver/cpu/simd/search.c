@@ -212,13 +212,14 @@ void SIMD(search_all)(const Job *job, Machine *machine, int64_t first, int n, do
     for (int i = 0; i < n; i++)
         best[i] = -INFINITY, reward[i] = chosen[i] = 0;
     machine->one_action = true;
-    bool one_row = block.row[0] == block.row[n - 1];
+    int64_t row = first / job->level.nx * job->level.nx;
+    bool one_row = first + n <= row + job->level.nx;
     for (int32_t action = 0, buffer; action < job->level.nx * job->level.nh; action++) {
         int32_t next = *load_actions(&block, &action, &buffer, 1);
         const double *restrict tried = block.reward = machine_action(machine, n);
         if (!tried)
             continue;
-        double shared = load_real(job->values.w, block.row[0] + next, job->single);
+        double shared = load_real(job->values.w, row + next, job->single);
         for (int i = 0; i < n && !one_row; i++)
             w[i] = load_real(job->values.w, block.row[i] + next, job->single);
         int64_t faulty = 0;

@@ -72,12 +72,11 @@ static void look_up(const Machine *machine, const Table *table, double *restrict
     int only = __builtin_ctzll(table->uses);
     if (table->uses == USES(only)) {
         const int32_t *restrict at = machine->at[only];
-        if (only >= NEXT && machine->one_action)
+        if (only >= NEXT ? machine->one_action : rises_by(at, n, 0))
             EACH_LANE out[i] = values[at[0]];
         else if (only < NEXT && rises_by(at, n, 1))
             memcpy(out, values + at[0], (size_t)n * sizeof *out);
-        else if (only < NEXT && rises_by(at, n, 0))
-            EACH_LANE out[i] = values[at[0]];
+
         else
             for (int i = 0; i < n; i++)
                 out[i] = values[at[i]];
