@@ -2,6 +2,7 @@
 
 import functools
 import os
+import signal
 import subprocess
 from pathlib import Path
 
@@ -9,6 +10,10 @@ import pytest
 from support import ROOT, read, write
 
 PROGRAM = Path(os.environ.get("BELLMAN", ROOT / "build" / "bellman")).resolve()
+
+# A background job or nohup ignores these, and the program would inherit that.
+for inherited in (signal.SIGHUP, signal.SIGQUIT):
+    signal.signal(inherited, signal.SIG_DFL)
 
 
 class Bellman:
