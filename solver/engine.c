@@ -91,6 +91,13 @@ static bool anyone_chooses(const Engine *engine, int x, int32_t point) {
     return mass > NOTICEABLE_MASS;
 }
 
+/* A state or two that stay at an end, where the rest move away from it, only show the policy being rounded to the grid.
+ */
+static bool is_pressure(const Engine *engine, int x, int64_t states) {
+    int32_t n = engine->instance.size[STATE + x];
+    return engine->solution.mass || states >= engine->instance.count / n || states > 1 + n / 10000;
+}
+
 /* A lowest point at or below zero is taken for a borrowing limit, which is meant to bind. */
 static void warn_of_ends(const Engine *engine) {
     const Instance *instance = &engine->instance;
@@ -99,7 +106,7 @@ static void warn_of_ends(const Engine *engine) {
             int32_t point = top ? instance->size[STATE + x] - 1 : 0;
             double end = instance->grid[STATE + x][point];
             int64_t states = engine->solution.at_end[x][top];
-            if (states && (top || end > 0) && anyone_chooses(engine, x, point))
+            if (states && (top || end > 0) && is_pressure(engine, x, states) && anyone_chooses(engine, x, point))
                 log_warning(engine->log,
                             "the policy presses on the %s end of the grid of %s (%.6g) in %s state%s; widen the grid "
                             "unless that limit is meant",

@@ -310,3 +310,12 @@ def test_two_basins_that_hardly_exchange_mass(bellman, backend):
         "aggregates": {"X": "x"},
     }
     assert bellman.solve(model, *backend)["X"] == approx(79.5, abs=1e-6)
+
+
+@pytest.mark.parametrize(("limit", "end"), [("kmax=45", "top"), ("kmin=52", "bottom")])
+@pytest.mark.parametrize("nk", [50, 4096])
+def test_a_short_grid_is_warned_of_and_the_default_one_is_not(bellman, limit, end, nk):
+    wide = ("--set", "kmin=20") if end == "top" else ("--set", "kmax=90")
+    short = bellman.solve(PARAMS, "--set", f"nk={nk}", "--set", limit, *wide)
+    assert f"presses on the {end} end" in str(short["info_warnings"])
+    assert str(bellman.solve(PARAMS)["info_warnings"]) == ""

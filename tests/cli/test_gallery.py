@@ -4,8 +4,8 @@ import pytest
 from support import MODELS
 
 EXPECTED = {"aiyagari-calibrated": {"r": 0.04}}
-# The growth file fixes its own grid, and with a fee to adjust, those at the top of any grid stay there.
-STAYS_ON_TOP = {"growth", "two-assets"}
+# With a fee to adjust, those at the top of any grid stay there.
+STAYS_ON_TOP = {"two-assets"}
 
 
 @pytest.mark.parametrize("name", sorted(path.stem for path in MODELS.glob("*.json")))
