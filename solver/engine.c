@@ -79,23 +79,17 @@ Status engine_trial(Engine *engine, const double *override) {
     return status;
 }
 
-/* Without a distribution, any state may matter. */
-static bool anyone_chooses(const Engine *engine, int x, int32_t point) {
+/* Whether it matters that `states` states choose an end point. A distribution says who is there. Without one, a state
+ * or two that stay at an end, where the rest move away from it, only show the policy being rounded to the grid. */
+static bool is_pressure(const Engine *engine, int x, int32_t point, int64_t states) {
     const Solution *solution = &engine->solution;
-    if (!solution->mass)
-        return true;
     int32_t n = engine->instance.size[STATE + x], step = axis_step(&engine->job.level, x);
+    if (!solution->mass)
+        return states >= engine->instance.count / n || states > 1 + n / 10000;
     double mass = 0;
     for (int64_t i = 0; i < solution->periods * engine->instance.count; i++)
         mass += solution->mass[i] > 0 && solution->next[i] / step % n == point ? solution->mass[i] : 0;
     return mass > NOTICEABLE_MASS;
-}
-
-/* A state or two that stay at an end, where the rest move away from it, only show the policy being rounded to the grid.
- */
-static bool is_pressure(const Engine *engine, int x, int64_t states) {
-    int32_t n = engine->instance.size[STATE + x];
-    return engine->solution.mass || states >= engine->instance.count / n || states > 1 + n / 10000;
 }
 
 /* A lowest point at or below zero is taken for a borrowing limit, which is meant to bind. */
@@ -106,7 +100,7 @@ static void warn_of_ends(const Engine *engine) {
             int32_t point = top ? instance->size[STATE + x] - 1 : 0;
             double end = instance->grid[STATE + x][point];
             int64_t states = engine->solution.at_end[x][top];
-            if (states && (top || end > 0) && is_pressure(engine, x, states) && anyone_chooses(engine, x, point))
+            if (states && (top || end > 0) && is_pressure(engine, x, point, states))
                 log_warning(engine->log,
                             "the policy presses on the %s end of the grid of %s (%.6g) in %s state%s; widen the grid "
                             "unless that limit is meant",
