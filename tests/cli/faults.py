@@ -13,6 +13,7 @@ from support import PARAMS, ROOT
 
 CPU = ("--backend", "cpu")
 GROWTH = (PARAMS, "--set", "nk=48", "--set", "nz=3")
+SWEEP = ("sweep", *GROWTH, "--vary", "eta=2.1,2.2,2.3", *CPU)
 ECONOMY = {
     "parameters": {"beta": 0.92, "r": 0.03, "gamma": 2.5, "na": 40},
     "shocks": {"y": {"values": [0.2, 1], "transition": [[0.6, 0.4], [0.1, 0.9]]}},
@@ -66,3 +67,10 @@ def limited(kind, amount):
 
 def contents(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
+
+
+def assert_ours(run):
+    """Every line is a message of ours, and none is from HDF5."""
+    assert run.stderr
+    assert all(line.startswith(("bellman: ", "see `bellman", " ")) for line in run.stderr.splitlines()), run.stderr
+    assert "HDF5-DIAG" not in run.stderr

@@ -17,12 +17,11 @@ from concurrent.futures import ThreadPoolExecutor
 import h5py
 import numpy as np
 import pytest
-from faults import CPU, ECONOMY, ENDLESS, GROWTH, LIFE, MARKET, contents, library, limited, shim, unsanitized
+from faults import CPU, ECONOMY, ENDLESS, GROWTH, LIFE, MARKET, SWEEP, assert_ours, contents, limited, shim, unsanitized
 from results import DAMAGES
 from support import DATA, PARAMS, assert_identical, read, write
 
 OLD_SOLVE, OLD_SWEEP = DATA / "format-1" / "solve.h5", DATA / "format-1" / "sweep.h5"
-SWEEP = ("sweep", *GROWTH, "--vary", "eta=2.1,2.2,2.3", *CPU)
 PANEL = ("simulate", OLD_SOLVE, "--agents", 100, "--periods", 10)
 
 # Each writes the file `out`.
@@ -36,13 +35,6 @@ WRITERS = {
     "report": ("report", OLD_SOLVE, "-o", "out"),
 }
 PREVIOUS = {"out": b"the previous result"}
-
-
-def assert_ours(run):
-    """Every line is a message of ours, and none is from HDF5."""
-    assert run.stderr
-    assert all(line.startswith(("bellman: ", "see `bellman", " ")) for line in run.stderr.splitlines()), run.stderr
-    assert "HDF5-DIAG" not in run.stderr
 
 
 # Where the result goes
@@ -390,160 +382,3 @@ def test_a_lost_terminal_saves_the_iterate_too(bellman, tmp_path):
     options = (write(tmp_path / "slow.json", ENDLESS), "--method", "vfi", *CPU)
     stop_once_under_way(bellman, signal.SIGHUP, "solve", *options, hang_up=True)
     assert read(tmp_path / "slow.partial.h5")["converged"] == 0
-
-
-# No GPU
-
-LOOKS_LONG = (*GROWTH, "--set", "nk=4096", "--set", "beta=0.999999", "--set", "tol=1e9", "--method", "vfi")
-LIBRARIES = ("libcuda.so.1", "libnvrtc.so.12", "libcublas.so.12")
-
-
-def mock_cuda(folder, libraries=LIBRARIES, **settings):
-    """An empty libcuda.so.1 hides any real one."""
-    folder = folder / "cuda"
-    folder.mkdir()
-    (folder / "libcuda.so.1").touch()
-    for name in libraries:
-        shutil.copy(library("mock_cuda"), folder / name)
-    return {
-        **shim("mock_cuda", **settings),
-        "LD_PRELOAD": "",
-        "LD_LIBRARY_PATH": f"{folder}:{os.environ.get('LD_LIBRARY_PATH', '')}".rstrip(":"),
-        "BELLMAN_CUDA_LIBRARIES": str(folder),
-        "XDG_CACHE_HOME": str(folder),
-    }
-
-
-def assert_only_the_cpu_works(bellman, environment, cause):
-    assert cause in bellman("solve", *GROWTH, "--backend", "gpu", env=environment, expect=4).stderr
-    assert cause in bellman(*SWEEP, "--backend", "gpu", env=environment, expect=4).stderr
-    assert not contents(bellman.folder)
-    assert json.loads(bellman("solve", *LOOKS_LONG, "--json", env=environment).stdout)["backend"] == "cpu"
-
-
-@pytest.mark.parametrize(
-    ("machine", "cause"),
-    [
-        ({"libraries": ()}, "no NVIDIA driver"),
-        ({"version": 11080}, "too old (it supports CUDA 11.8"),
-        ({"devices": 0}, "finds no device"),
-        ({"failing": "cuInit"}, "a mock fault"),
-        ({"libraries": LIBRARIES[::2]}, "NVRTC (libnvrtc.so.12) was not found"),
-        ({"libraries": LIBRARIES[:2]}, "cuBLAS (libcublas.so.12) was not found"),
-        ({"architecture": 80}, "cannot compile for compute capability 9.0"),
-    ],
-    ids=["no driver", "old driver", "no device", "broken driver", "no NVRTC", "no cuBLAS", "old NVRTC"],
-)
-def test_without_a_usable_gpu_the_cause_is_named(bellman, tmp_path, machine, cause):
-    environment = mock_cuda(tmp_path, **machine)
-    assert cause in bellman("devices", env=environment).stdout
-    assert_only_the_cpu_works(bellman, environment, cause)
-
-
-@pytest.mark.parametrize("call", ["cuDeviceGet", "cuDevicePrimaryCtxRetain", "cuCtxSetCurrent", "cuMemGetInfo"])
-def test_a_card_that_will_not_open_is_passed_over(bellman, tmp_path, call):
-    assert_only_the_cpu_works(bellman, mock_cuda(tmp_path, failing=call), f"{call}: a mock fault")
-
-
-def test_a_card_that_fails_later_is_a_machine_fault(bellman, tmp_path):
-    environment = mock_cuda(tmp_path)
-    assert "back end  gpu (Mock)" in bellman("check", *LOOKS_LONG, env=environment).stdout
-    for arguments in (("solve", *GROWTH), SWEEP):
-        assert "a mock fault" in bellman(*arguments, "--backend", "gpu", env=environment, expect=4).stderr
-    assert not contents(tmp_path)
-
-
-def test_auto_takes_the_cpu_if_only_the_gpu_is_too_small(bellman, tmp_path):
-    environment = mock_cuda(tmp_path, free=1000)
-    run = bellman("solve", *LOOKS_LONG, "--json", env=environment)
-    assert json.loads(run.stdout)["backend"] == "cpu"
-    assert "so the CPU takes it" in run.stderr
-    run = bellman("check", *LOOKS_LONG, "--backend", "gpu", env=environment, expect=4)
-    assert re.search(r"needs \d+ bytes .* of GPU memory, and 1000 bytes", run.stderr)
-
-
-def test_hiding_a_real_gpu(bellman, tmp_path, gpu):
-    for environment, cause in [
-        ({"CUDA_VISIBLE_DEVICES": ""}, "CUDA_VISIBLE_DEVICES is empty"),
-        ({"BELLMAN_CUDA_LIBRARIES": str(tmp_path)}, "NVRTC"),
-    ]:
-        assert cause in bellman("devices", env=environment).stdout
-        assert_only_the_cpu_works(bellman, environment, cause)
-        (tmp_path / "params.h5").unlink()
-
-
-# People
-
-
-def test_results_do_not_depend_on_the_locale(bellman, tmp_path):
-    """A shim stands for a program that calls setlocale and then the library."""
-    command = ["localedef", "-i", "de_DE", "-f", "ISO-8859-1", tmp_path / "de_DE"]
-    if not shutil.which("localedef") or subprocess.run(command, capture_output=True, check=False).returncode:
-        pytest.skip("a German locale cannot be built")
-    german = {"LOCPATH": str(tmp_path), "LC_ALL": "de_DE"}
-    assert subprocess.check_output(["locale", "decimal_point"], env={**os.environ, **german}) == b",\n"
-    adopted = {} if "BELLMAN_SANITIZED" in os.environ else shim("adopted_locale")
-    model = (write(tmp_path / "model.json", MARKET), "--set", "gamma=2.25", "--threads", 2, *CPU)
-    outcomes = []
-    for environment in ({"LC_ALL": "C"}, german, {**german, **adopted}):
-        scalars = json.loads(bellman("solve", *model, "--json", env=environment).stdout)
-        points = ("--vary", "beta=0.9:1.2:4")
-        bellman("sweep", *model, *points, "-o", "sweep.h5", "--csv", "sweep.csv", env=environment, expect=3)
-        outcomes.append((scalars["r"], contents(tmp_path)))
-    assert outcomes[0] == outcomes[1] == outcomes[2]
-
-
-@pytest.mark.parametrize(
-    ("arguments", "words"),
-    [
-        ("slove", "no command called slove"),
-        ("model.json", "put `solve` first"),
-        ("solve", "params.json: cannot read"),
-        ("solve . -o out", "cannot read"),
-        ("solve model.json model.json", "unexpected argument"),
-        ("solve model.json --thread 2", "no option --thread"),
-        ("solve model.json --vary beta=1,2", "no option --vary"),
-        ("solve model.json -o", "needs a value"),
-        ("solve model.json -o --quiet", "needs a value"),
-        ("solve model.json --quiet=no", "takes no value"),
-        ("solve model.json --backend tpu", "auto|cpu|gpu"),
-        ("solve model.json --threads 0", "--threads"),
-        ("solve model.json --max-iterations 1.5", "--max-iterations"),
-        ("solve model.json --set beta", "NAME=VALUE"),
-        ("solve model.json --set bta=0.9", "beta"),
-        ("solve model.json --set beta=", "beta"),
-        ("solve model.json --init absent.h5", "absent.h5: cannot read"),
-        ("sweep", "usage: bellman sweep"),
-        ("sweep model.json", "needs --vary"),
-        ("sweep model.json --vary beta", "beta"),
-        ("sweep model.json --vary beta=0.9:0.95", "beta"),
-        ("sweep model.json --vary beta=0.9 --vary beta=0.8", "varied twice"),
-        ("sweep model.json --vary beta=0.9 --points absent.csv", "not both"),
-        ("sweep model.json --points absent.csv", "absent.csv"),
-        ("sweep model.json --vary beta=0.9 --keep most", "summary|all"),
-        ("sweep model.json --vary beta=0.9 --init absent.h5", "--init"),
-        ("sweep model.json --vary beta=0.9 --resume --no-write", "--resume"),
-        *((f"sweep model.json --vary beta=0.9 --shard {shard}", "I/N") for shard in ("2/2", "1", "/2", "0/0", "0/2x")),
-        ("merge", "usage: bellman merge"),
-        ("merge model.json", "needs -o"),
-        ("devices now", "unexpected argument"),
-    ],
-)
-def test_bad_usage(bellman, tmp_path, arguments, words):
-    write(tmp_path / "model.json", ECONOMY)
-    run = bellman(*arguments.split(), expect=2)
-    assert words in run.stderr
-    assert not run.stdout
-    assert_ours(run)
-    assert list(contents(tmp_path)) == ["model.json"]
-
-
-def test_json_has_no_key_twice(bellman, tmp_path):
-    names = ("backend", "solve_seconds", "total_seconds", "gpu_compiles")
-    model = {**ECONOMY, "parameters": {**ECONOMY["parameters"], **dict.fromkeys(names, -1)}}
-    run = bellman("solve", write(tmp_path / "model.json", model), "--json", *CPU)
-    pairs = json.loads(run.stdout, object_pairs_hook=list)
-    assert len(pairs) == len(dict(pairs))
-    for name in names:
-        assert dict(pairs)[name] != -1 == read(tmp_path / "model.h5")[name]
-        assert f"{name} is left out" in run.stderr
