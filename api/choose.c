@@ -2,9 +2,9 @@
 #include "api/solver.h"
 
 #include "solver/base/host.h"
-#include "solver/cpu/isa.h"
-#include "solver/footprint.h"
-#include "solver/proof/shape.h"
+#include "solver/base/isa.h"
+#include "solver/plan/shape.h"
+#include "solver/solve/footprint.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -19,7 +19,21 @@ static bool gpu_is_sooner(bellman_solver *solver, double core_seconds) {
     return GPU_START_SECONDS + core_seconds / GPU_IN_CORES < core_seconds / cores;
 }
 
-/* The cheap half of the proof settles nearly every model, and is asked only where the answer matters. */
+/* The cheap half of the proof settles nearly every model. */
+static Status lacks_proof(bellman_solver *solver, Instance *instance, Environment *environment, bool *lacks) {
+    TRY(plan_environment(&solver->plan, instance, solver_pool(solver), environment));
+    *lacks = true;
+    for (int x = 0; x < solver->model.states; x++) {
+        Curvature curvature = {.obstacle = ""};
+        if (solver->plan.form[x].possible &&
+            instance->nx <= (int64_t)instance->size[STATE + x] * instance->size[STATE + x])
+            TRY(shape_reward(environment, &solver->plan.form[x], &curvature));
+        *lacks &= curvature.obstacle != NULL;
+    }
+    return OK;
+}
+
+/* The proof is tried only where the answer matters. */
 static Status wants_gpu(bellman_solver *solver, Instance *instance, double runs, bool *wanted) {
     Footprint bytes = footprint(instance, &solver->options);
     double total = bytes.backend + bytes.host;
@@ -29,15 +43,10 @@ static Status wants_gpu(bellman_solver *solver, Instance *instance, double runs,
         return OK;
     TRY(host_require(bytes.host, "the model", &solver->log));
     TRY(instance_build(instance));
-    *wanted = true;
-    for (int x = 0; x < solver->model.states; x++) {
-        Curvature curvature = {.obstacle = ""};
-        if (solver->model.form[x].possible &&
-            instance->nx <= (int64_t)instance->size[STATE + x] * instance->size[STATE + x])
-            TRY(shape_reward(instance, solver_pool(solver), &solver->model.form[x], &curvature));
-        *wanted &= curvature.obstacle != NULL;
-    }
-    return OK;
+    Environment environment;
+    Status status = lacks_proof(solver, instance, &environment, wanted);
+    arena_free(&environment.arena);
+    return status;
 }
 
 Status solver_choose_backend(bellman_solver *solver, Instance *instance, double runs) {
@@ -79,7 +88,7 @@ const char *name_cpu(bellman_solver *solver) {
 
 static Status devices(bellman_solver *solver) {
     text_printf(&solver->text, "cpu    %s: %d threads, %s, %s of memory available\n", name_cpu(solver), host_cores(),
-                isa_best()->name, word_bytes(host_available_bytes()).s);
+                isa_name(isa_best()), word_bytes(host_available_bytes()).s);
     gpu_describe(&solver->text);
     return OK;
 }

@@ -3,8 +3,7 @@
 
 #include "output/result.h"
 #include "solver/base/host.h"
-#include "solver/footprint.h"
-#include "solver/stage.h"
+#include "solver/solve/footprint.h"
 
 static void describe_sizes(const Instance *instance, Text *text) {
     const char *times = "";
@@ -45,27 +44,60 @@ static Status describe_chain(Instance *instance, int s, Text *text) {
     return OK;
 }
 
-static Status describe_search(bellman_solver *solver, Instance *instance) {
-    Proof proof = {0};
-    if (!solver->options.exhaustive)
-        TRY(prove_monotone(instance, solver_pool(solver), &instance->arena, &proof));
-    bool proved = exact_search(instance, &solver->options, &proof) == SEARCH_DIVIDE;
-    Solution plan = {.proved = proved, .checked = !proved && search_is_guessed(instance, &solver->options)};
-    text_printf(&solver->text, "search    %s", solution_search(&plan));
-    if (proved)
-        text_printf(&solver->text, " in %s%s%s", solver->model.state[proof.axis].name,
-                    proof.order ? ", in order of resources" : "",
-                    instance->horizon ? " at t = 0; each period is proved afresh" : "");
-    else if (proof.obstacle)
-        text_printf(&solver->text, ", since %s", proof.obstacle);
-    text_printf(&solver->text, "\n");
+static void describe_period(const Plan *plan, Text *text) {
+    text_printf(text, "period    ");
+    for (int s = 0; s < plan->stages.count; s++) {
+        text_printf(text, "%s", s ? "; then " : "");
+        plan->stages.stage[s]->describe(plan->model, text);
+    }
+    text_printf(text, "\n");
+}
+
+static void describe_drivers(const bellman_solver *solver, Text *text) {
+    const Model *model = &solver->model;
+    bool ages = field_given(model->horizon);
+    text_printf(text, "method    %s, with a proved error bound\n",
+                ages                       ? "backward induction"
+                : solver->options.textbook ? "value iteration"
+                                           : "modified policy iteration");
+    if (model->distribution)
+        text_printf(text, "then      %s%s\n",
+                    ages ? "a cohort's distribution at each age" : "the stationary distribution",
+                    model->unknowns ? ", for each trial of the unknowns" : "");
+}
+
+static void describe_search(const bellman_solver *solver, const Method *method, Text *text) {
+    const Proof *proof = &method->proof;
+    Exactness exactness = {0};
+    exactness_note(&exactness, method);
+    text_printf(text, "search    %s", exactness_words(exactness));
+    if (exactness.proved)
+        text_printf(text, " in %s%s%s", solver->model.state[proof->axis].name,
+                    proof->order ? ", in order of resources" : "",
+                    solver->plan.reward_ages ? " at t = 0; each period is proved afresh" : "");
+    else if (proof->obstacle)
+        text_printf(text, ", since %s", proof->obstacle);
+    text_printf(text, "\n");
+}
+
+static Status describe_method(bellman_solver *solver, Instance *instance) {
+    Environment environment;
+    Method method;
+    Status status = plan_environment(&solver->plan, instance, solver_pool(solver), &environment);
+    if (status == OK)
+        status = method_choose(&method, &instance->arena, &solver->plan, &environment, &solver->options);
+    arena_free(&environment.arena);
+    TRY(status);
+    describe_period(&solver->plan, &solver->text);
+    describe_search(solver, &method, &solver->text);
+    describe_drivers(solver, &solver->text);
     return OK;
 }
 
 static Status describe_plan(bellman_solver *solver, Instance *instance) {
     const Model *model = &solver->model;
     Text *text = &solver->text;
-    TRY(instance_check(instance, model, NULL, &solver->log));
+    TRY(instance_check(instance, model, solver->reuse.override, &solver->log));
     Footprint bytes = footprint(instance, &solver->options);
     text_printf(text, "%s is valid\nsizes     ", model->source);
     describe_sizes(instance, text);
@@ -82,7 +114,7 @@ static Status describe_plan(bellman_solver *solver, Instance *instance) {
         return refuse_size(bytes.backend, free_bytes, "the model", "GPU memory", &solver->log);
     TRY(host_require(host, "the model", &solver->log));
     TRY(instance_build(instance));
-    TRY(describe_search(solver, instance));
+    TRY(describe_method(solver, instance));
     for (int s = 0; s < model->shocks; s++)
         TRY(describe_chain(instance, s, text));
     for (int v = STATE; v < VARIABLES; v++)
@@ -131,7 +163,7 @@ static Status describe_solution(bellman_solver *solver) {
     text_printf(text, "sizes     ");
     describe_sizes(&solver->engine.instance, text);
     text_printf(text, "\nsearch    %s\nbound     %.2g (tol %.2g), %s after %lld iteration%s\n",
-                solution_search(solution), solution->error_bound, solver->engine.instance.tol,
+                exactness_words(solution->exactness), solution->error_bound, solver->engine.instance.tol,
                 solution->converged ? "converged" : "NOT converged", (long long)solution->iterations,
                 solution->iterations == 1 ? "" : "s");
     TRY(describe_scalars(solver, ROLE_PARAMETER, "unknowns  "));

@@ -59,12 +59,10 @@ bellman_status bellman_simulate(bellman_solver *solver, const char *result, int6
                              .periods = periods,
                              .burn = burn,
                              .seed = seed,
-                             .panel = panel,
-                             .csv = csv,
                              .pool = solver_pool(solver),
                              .keep_going = relay_share,
                              .context = &watch};
-    API_CALL(solver, simulate_result(result, &simulation, &solver->text, &solver->log));
+    API_CALL(solver, simulate_result(result, &simulation, (PanelPaths){panel, csv}, &solver->text, &solver->log));
 }
 
 static Status report(bellman_solver *solver, const char *result, const char *page) {

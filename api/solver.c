@@ -1,9 +1,11 @@
 /* A solver's life: loading a model, solving it, and reading the result. */
 #include "api/solver.h"
 
+#include "config/number.h"
 #include "output/result.h"
 #include "solver/base/draft.h"
 #include "solver/base/host.h"
+#include "solver/cpu/cpu.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -25,10 +27,12 @@ void bellman_destroy(bellman_solver *solver) {
     backend_destroy(solver->backend);
     gpu_close(solver->gpu);
     pool_destroy(solver->pool);
+    plan_free(&solver->plan);
     model_free(&solver->model);
     config_free(solver->config);
     log_free(&solver->log);
-    Text *texts[] = {&solver->text, &solver->init, &solver->model_json, &solver->result_warnings};
+    Text *texts[] = {&solver->text, &solver->init, &solver->model_json, &solver->result_warnings,
+                     &solver->reuse.warnings};
     for (size_t i = 0; i < sizeof texts / sizeof(Text *); i++)
         text_free(texts[i]);
     free(solver);
@@ -77,7 +81,7 @@ static Status load(bellman_solver *solver, const char *path, const char *json) {
     Reader reader = {0};
     config_free(solver->config);
     solver->config = NULL;
-    solver->from_distribution = false;
+    solver->from_distribution = solver->reuse.possible = false;
     engine_forget(&solver->engine);
     Status status = json ? config_read_text(&solver->config, json, strlen(json), "model", &solver->log)
                     : reader_recognises(path) ? read_result(solver, &reader, path, &solver->config)
@@ -97,9 +101,28 @@ static Status need_model(bellman_solver *solver) {
     return solver->config ? OK : FAIL(&solver->log, BAD_INPUT, "no model is loaded");
 }
 
+/* Where the loaded model takes a new number for `name` in its stride; -1 if it does not. */
+static int override_index(const Model *model, const char *name) {
+    int p = model_find_parameter(model, name);
+    if (p < 0 && strcmp(name, "tol") != 0)
+        return -1;
+    const Node *node = model->graph.node;
+    if (p < 0)
+        return !field_given(model->tol) || node[model->tol.node].op == OP_NUMBER ? model->parameters : -1;
+    const Node *parameter = &node[model->parameter[p].field.node];
+    return parameter->op == OP_PARAMETER && node[parameter->operand[0]].op == OP_NUMBER ? p : -1;
+}
+
 static Status set(bellman_solver *solver, const char *name, const char *value) {
     TRY(need_model(solver));
-    return config_set(solver->config, name, value, &solver->log);
+    TRY(config_set(solver->config, name, value, &solver->log));
+    Reuse *reuse = &solver->reuse;
+    Typed typed = number_read(span_trim((Span){value, strlen(value)}));
+    int index = reuse->possible && !typed.flaw && isfinite(typed.value) ? override_index(&solver->model, name) : -1;
+    reuse->possible = index >= 0;
+    if (reuse->possible)
+        reuse->override[index] = typed.value;
+    return OK;
 }
 
 bellman_status bellman_set(bellman_solver *solver, const char *name, double value) {
@@ -109,15 +132,38 @@ bellman_status bellman_set_text(bellman_solver *solver, const char *name, const 
     API_CALL(solver, set(solver, name, value));
 }
 
+static Status load_and_plan(bellman_solver *solver, bool check_ranges) {
+    Model *model = &solver->model;
+    Reuse *reuse = &solver->reuse;
+    size_t before = solver->log.warnings.length;
+    reuse->possible = false;
+    plan_free(&solver->plan);
+    model_free(model);
+    TRY(config_model(solver->config, reuse->distribution, check_ranges, model, &solver->log));
+    TRY(plan_create(&solver->plan, model, &solver->log));
+    NEW(&model->arena, reuse->override, model->parameters + 1, &solver->log);
+    for (int p = 0; p <= model->parameters; p++)
+        reuse->override[p] = NAN;
+    text_truncate(&reuse->warnings, 0);
+    text_printf(&reuse->warnings, "%s", bellman_warnings(solver) + before);
+    reuse->possible = !reuse->warnings.failed;
+    return OK;
+}
+
 Status solver_load_model(bellman_solver *solver, bool check_ranges) {
+    Reuse *reuse = &solver->reuse;
+    bool distribution = solver->distribution || solver->from_distribution;
     TRY(need_model(solver));
     layout_free(&solver->layout);
     engine_drop_solution(&solver->engine);
-    model_free(&solver->model);
     text_truncate(&solver->model_json, 0);
     solver->account = (Account){0};
-    TRY(config_model(solver->config, solver->distribution || solver->from_distribution, check_ranges, &solver->model,
-                     &solver->log));
+    bool kept = check_ranges && reuse->possible && reuse->distribution == distribution;
+    reuse->distribution = distribution;
+    if (kept)
+        text_printf(&solver->log.warnings, "%s", text_string(&reuse->warnings));
+    else
+        TRY(load_and_plan(solver, check_ranges));
     return config_print(solver->config, &solver->model_json, &solver->log);
 }
 
@@ -142,7 +188,7 @@ Heading solver_heading(bellman_solver *solver, const char *kind) {
 static Status attach_backend(bellman_solver *solver) {
     Instance instance;
     size_t warnings = solver->log.warnings.length;
-    Status status = instance_check(&instance, &solver->model, NULL, &solver->log);
+    Status status = instance_check(&instance, &solver->model, solver->reuse.override, &solver->log);
     text_truncate(&solver->log.warnings, warnings); /* the solve repeats them */
     if (status == OK)
         status = solver_choose_backend(solver, &instance, 1);
@@ -162,8 +208,11 @@ static Status attach_backend(bellman_solver *solver) {
     TRY(status);
     solver->backend = backend;
     solver->backend_is_gpu = solver->account.on_gpu;
-    solver->engine =
-        (Engine){.model = &solver->model, .backend = backend, .log = &solver->log, .monitor = {relay_progress, solver}};
+    solver->engine = (Engine){.model = &solver->model,
+                              .plan = &solver->plan,
+                              .backend = backend,
+                              .log = &solver->log,
+                              .monitor = {.keep_going = relay_progress, .context = solver}};
     return OK;
 }
 
@@ -188,7 +237,7 @@ static Status run_engine(bellman_solver *solver, Reader *reader) {
     engine->guess = guess.value ? &guess : NULL;
     engine->setup_seconds = 0;
     double start = host_seconds() - (account->on_gpu ? gpu_counters(solver->gpu).setup_seconds : 0);
-    Status status = engine_solve(engine, NULL);
+    Status status = engine_solve(engine, solver->reuse.override);
     engine->guess = NULL;
     account->gpu = account->on_gpu ? gpu_counters(solver->gpu) : account->gpu;
     account->solve_seconds = host_seconds() - start - engine->setup_seconds - account->gpu.setup_seconds;

@@ -20,6 +20,13 @@ typedef struct {
     int64_t runs, failed, resumed;
 } Account;
 
+/* The model is loaded again only when more than a number has changed. */
+typedef struct {
+    bool possible, distribution; /* the second as the model was loaded */
+    double *override;            /* the numbers set since, as for instance_check */
+    Text warnings;               /* of loading */
+} Reuse;
+
 struct bellman_solver {
     Log log;
     Text text;
@@ -37,7 +44,10 @@ struct bellman_solver {
     Backend *backend;
     bool backend_is_gpu;
     char cpu_name[128];
-    Model model; /* this and what follows belong to the last solve */
+    Model model;
+    Plan plan;
+    Reuse reuse;
+    /* These belong to the last solve. */
     Text model_json, result_warnings;
     Engine engine;
     Layout layout;
@@ -52,7 +62,8 @@ bellman_status api_leave(bellman_solver *solver, locale_t outer, Status status);
     locale_t outer = api_enter(solver);                                                                                \
     return api_leave(solver, outer, call)
 
-/* Drops the last result, and loads the model with its overrides. */
+/* Drops the last result, and loads and plans the model. With `check_ranges` it may keep the last one instead, so give
+ * instances `reuse.override`. */
 Status solver_load_model(bellman_solver *solver, bool check_ranges);
 Pool *solver_pool(bellman_solver *solver);
 int solver_threads(const bellman_solver *solver);

@@ -4,7 +4,7 @@
 #include "output/sweep/merge.h"
 #include "solver/base/draft.h"
 #include "solver/base/host.h"
-#include "solver/footprint.h"
+#include "solver/solve/footprint.h"
 
 #include <stdio.h>
 #include <stdlib.h>

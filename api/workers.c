@@ -1,23 +1,24 @@
-/* Solves a sweep's runs: one a thread on the CPU, and a crew a thread on the GPU. Large models go in turn, with all
+/* Solves a sweep's runs: one a thread on the CPU, and a batch a thread on the GPU. Large models go in turn, with all
  * the threads on each. A run's numbers do not depend on which of these happens. */
 #include "api/sweep.h"
 
 #include "solver/base/host.h"
+#include "solver/cpu/cpu.h"
 
 #include <string.h>
 
 static const double LARGE_STATES = 1 << 19; /* for the CPU: one model this size already keeps its threads busy */
-enum { MOST_CREWS = 16 };
+enum { MOST_BATCHES = 16 };
 
 typedef struct {
     bellman_sweep *sweep;
     bellman_exchange exchange;
-    int members; /* of each crew */
+    int members; /* of each batch */
     bool in_turn;
     pthread_mutex_t mutex; /* for the exchange, the solver's log, and what follows */
     Status status;
     int64_t warned;
-} Team;
+} Workers;
 
 static int64_t claim_own(void *context) { return bellman_sweep_claim(context); }
 static int store_own(void *context, const void *record) { return bellman_sweep_store(context, record); }
@@ -27,24 +28,24 @@ static bool poll(void *context, const Progress *progress) {
     return sweep_keep_going(context);
 }
 
-static void give_up(Team *team, Status status, const Log *log) {
-    pthread_mutex_lock(&team->mutex);
-    if (team->status == OK) {
-        team->status = status;
-        log_error(&team->sweep->solver->log, "%.*s", (int)strlen(log_errors(log)) - 1, log_errors(log));
+static void give_up(Workers *workers, Status status, const Log *log) {
+    pthread_mutex_lock(&workers->mutex);
+    if (workers->status == OK) {
+        workers->status = status;
+        log_error(&workers->sweep->solver->log, "%.*s", (int)strlen(log_errors(log)) - 1, log_errors(log));
     }
-    team->sweep->cancelled = true;
-    pthread_mutex_unlock(&team->mutex);
+    workers->sweep->cancelled = true;
+    pthread_mutex_unlock(&workers->mutex);
 }
 
 /* Stores the last run's record, if there is one, and claims the next run. */
-static int64_t exchange_runs(Team *team, const void *record, bool warned) {
-    pthread_mutex_lock(&team->mutex);
-    team->warned += warned;
-    if (record && team->exchange.store(team->exchange.context, record))
-        team->sweep->cancelled = true;
-    int64_t run = team->sweep->cancelled ? -1 : team->exchange.claim(team->exchange.context);
-    pthread_mutex_unlock(&team->mutex);
+static int64_t exchange_runs(Workers *workers, const void *record, bool warned) {
+    pthread_mutex_lock(&workers->mutex);
+    workers->warned += warned;
+    if (record && workers->exchange.store(workers->exchange.context, record))
+        workers->sweep->cancelled = true;
+    int64_t run = workers->sweep->cancelled ? -1 : workers->exchange.claim(workers->exchange.context);
+    pthread_mutex_unlock(&workers->mutex);
     return run;
 }
 
@@ -58,13 +59,13 @@ static Status evaluate_parameters(Engine *engine, const double *override) {
     return status;
 }
 
-static Status solve_runs(Team *team, Engine *engine, Arena *arena) {
-    bellman_sweep *sweep = team->sweep;
+static Status solve_runs(Workers *workers, Engine *engine, Arena *arena) {
+    bellman_sweep *sweep = workers->sweep;
     double *override;
     char *record;
     NEW(arena, override, engine->model->parameters + 1, engine->log);
     NEW(arena, record, sweep->journal.record_bytes, engine->log);
-    for (int64_t run = exchange_runs(team, NULL, false); run >= 0;) {
+    for (int64_t run = exchange_runs(workers, NULL, false); run >= 0;) {
         points_override(&sweep->points, engine->model, run, override);
         log_clear(engine->log);
         engine_forget(engine);
@@ -78,25 +79,26 @@ static Status solve_runs(Team *team, Engine *engine, Arena *arena) {
         if (!engine->instance.scalar)
             TRY(evaluate_parameters(engine, override));
         TRY(record_make(&sweep->journal, engine, run, outcome, record));
-        run = exchange_runs(team, record, outcome == OK && engine->log->warnings.length);
+        run = exchange_runs(workers, record, outcome == OK && engine->log->warnings.length);
     }
     return OK;
 }
 
 static void member(void *context, Backend *backend) {
-    Team *team = context;
-    const bellman_solver *solver = team->sweep->solver;
+    Workers *workers = context;
+    bellman_solver *solver = workers->sweep->solver;
     Log log = {0};
     Arena arena = {0};
     backend->log = &log;
     Engine engine = {.model = &solver->model,
+                     .plan = &solver->plan,
                      .options = solver->options,
                      .backend = backend,
                      .log = &log,
-                     .monitor = {poll, team->sweep}};
-    Status status = solve_runs(team, &engine, &arena);
+                     .monitor = {.keep_going = poll, .context = workers->sweep}};
+    Status status = solve_runs(workers, &engine, &arena);
     if (status != OK)
-        give_up(team, status, &log);
+        give_up(workers, status, &log);
     engine_free(&engine);
     backend->log = NULL;
     arena_free(&arena);
@@ -104,20 +106,20 @@ static void member(void *context, Backend *backend) {
 }
 
 static void worker(void *context, int64_t task, int thread) {
-    Team *team = context;
-    bellman_solver *solver = team->sweep->solver;
-    Pool *pool = team->in_turn ? solver->pool : NULL;
+    Workers *workers = context;
+    bellman_solver *solver = workers->sweep->solver;
+    Pool *pool = workers->in_turn ? solver->pool : NULL;
     Log log = {0};
     Backend *backend = NULL;
     locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0), outer = uselocale(plain);
     (void)task, (void)thread;
-    Status status = team->members > 1        ? gpu_crew(solver->gpu, team->members, member, team, &log)
+    Status status = workers->members > 1     ? gpu_batch(solver->gpu, workers->members, member, workers, &log)
                     : solver->account.on_gpu ? gpu_create(&backend, solver->gpu, pool, &log)
                                              : cpu_create(&backend, pool, &log);
     if (status != OK)
-        give_up(team, status, &log);
+        give_up(workers, status, &log);
     else if (backend)
-        member(team, backend);
+        member(workers, backend);
     backend_destroy(backend);
     log_free(&log);
     if (plain)
@@ -131,7 +133,7 @@ static Status runs_at_once(bellman_sweep *sweep, int threads, double *runs) {
     *runs = (double)sweep->shape.count;
     if (solver->account.on_gpu) {
         TRY(gpu_free_bytes(solver->gpu, &device, &solver->log));
-        *runs = fmin(*runs, gpu_crew_size(solver->gpu, sweep->states));
+        *runs = fmin(*runs, gpu_batch_size(solver->gpu, sweep->states));
     } else {
         host += sweep->run_bytes;
         *runs = sweep->states >= LARGE_STATES && *runs < 2 * threads ? 1 : fmin(*runs, threads);
@@ -142,22 +144,22 @@ static Status runs_at_once(bellman_sweep *sweep, int threads, double *runs) {
 
 Status sweep_work(bellman_sweep *sweep, const bellman_exchange *exchange) {
     bellman_solver *solver = sweep->solver;
-    Team team = {.sweep = sweep,
-                 .exchange = exchange ? *exchange : (bellman_exchange){claim_own, store_own, sweep},
-                 .mutex = BRIEF_MUTEX};
+    Workers workers = {.sweep = sweep,
+                       .exchange = exchange ? *exchange : (bellman_exchange){claim_own, store_own, sweep},
+                       .mutex = BRIEF_MUTEX};
     if (!sweep->record)
         return FAIL(&solver->log, BAD_INPUT, "the sweep has not begun");
     double runs;
     int threads = pool_size(solver_pool(solver));
     TRY(runs_at_once(sweep, threads, &runs));
-    int workers = (int)fmin(runs, solver->account.on_gpu ? fmin(threads, MOST_CREWS) : threads);
-    team.members = (int)ceil(runs / workers);
-    team.in_turn = workers == 1;
-    pool_for(solver->pool, workers, worker, &team);
+    int count = (int)fmin(runs, solver->account.on_gpu ? fmin(threads, MOST_BATCHES) : threads);
+    workers.members = (int)ceil(runs / count);
+    workers.in_turn = count == 1;
+    pool_for(solver->pool, count, worker, &workers);
     if (solver->account.on_gpu)
         solver->account.gpu = gpu_counters(solver->gpu);
-    if (team.warned)
+    if (workers.warned)
         log_warning(&solver->log, "%s run%s gave warnings, which are in info_message in the result",
-                    word_count((double)team.warned).s, team.warned == 1 ? "" : "s");
-    return team.status;
+                    word_count((double)workers.warned).s, workers.warned == 1 ? "" : "s");
+    return workers.status;
 }

@@ -8,7 +8,7 @@ import statistics
 import subprocess
 import sys
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +22,7 @@ class Timing:
     solve: float  # solve_seconds
     process: float  # from starting the program to its exit
     summary: dict[str, Any]
+    relative: tuple[float, float] | None = None  # both times over those of another build, run by turns
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,8 @@ class Bellman:
     program: Path
     folder: Path
     repeats: int
+    other: Path | None = None  # a build to compare with
+    peer: bool = True
 
     @property
     def result(self) -> Path:
@@ -53,9 +56,15 @@ class Bellman:
 
     def median(self, command: str, write: bool = True, expect: int = 0) -> Timing:
         """An extra first run fills the kernel cache."""
-        runs = [self.once(command, write, expect) for _ in range(self.repeats + 1)][1:]
-        solve, process = statistics.median(r.solve for r in runs), statistics.median(r.process for r in runs)
-        return Timing(solve, process, runs[-1].summary)
+        builds = [replace(self, program=self.other), self] if self.other else [self]
+        rounds = [[build.once(command, write, expect) for build in builds] for _ in range(self.repeats + 1)][1:]
+        medians = [
+            (statistics.median(r.solve for r in runs), statistics.median(r.process for r in runs))
+            for runs in zip(*rounds, strict=True)
+        ]
+        solve, process = medians[-1]
+        relative = (solve / medians[0][0], process / medians[0][1]) if self.other else None
+        return Timing(solve, process, rounds[-1][-1].summary, relative)
 
     def first(self, dataset: str) -> float:
         with h5py.File(self.result) as file:

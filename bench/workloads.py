@@ -29,11 +29,12 @@ def require_near(got: float, want: float, within: float) -> None:
 
 def row(name: str, ours: Timing, baseline: str = "", ratio: float | None = None) -> None:
     against = f"{ratio:10.1f} x {baseline}" if ratio else ""
-    print(f"{name:44}{ours.solve * 1e3:11.2f}{ours.process * 1e3:13.1f}{against}", flush=True)
+    relative = f"  ({ours.relative[0]:.2f} and {ours.relative[1]:.2f} of --against)" if ours.relative else ""
+    print(f"{name:44}{ours.solve * 1e3:11.2f}{ours.process * 1e3:13.1f}{against}{relative}", flush=True)
 
 
-def beside_jax(name: str, ours: Timing, arguments: str, value: float | None = None) -> None:
-    peer = jax_peer(arguments)
+def beside_jax(bellman: Bellman, name: str, ours: Timing, arguments: str, value: float | None = None) -> None:
+    peer = jax_peer(arguments) if bellman.peer else None
     if peer and value is not None:
         require_near(value, peer[1], 2e-8)
     row(name, ours, f"JAX ({peer[0] * 1e3:.1f} ms)" if peer else "", peer[0] / ours.solve if peer else None)
@@ -42,13 +43,13 @@ def beside_jax(name: str, ours: Timing, arguments: str, value: float | None = No
 def exhaustive_step(bellman: Bellman, model: str, steps: int) -> Timing:
     """One step's share of a few, setting up included."""
     timing = bellman.median(f"solve {model} {GPU} {TEXTBOOK} --max-iterations {steps}", expect=3)
-    return Timing(timing.solve / steps, timing.process, timing.summary)
+    return Timing(timing.solve / steps, timing.process, timing.summary, timing.relative)
 
 
 def gpu_growth(bellman: Bellman) -> None:
     ours = bellman.median(f"solve params.json {GPU}")
     require_near(bellman.first("value"), -18.44772931, 2e-8)
-    beside_jax("params.json", ours, "growth 65536 4", bellman.first("value"))
+    beside_jax(bellman, "params.json", ours, "growth 65536 4", bellman.first("value"))
     row("the same as a model file", bellman.median(f"solve models/growth.json {GPU}"))
     require_near(bellman.first("value"), -18.44772931, 2e-8)
 
@@ -71,7 +72,7 @@ def gpu_sweep(bellman: Bellman) -> None:
     last = bellman.read("stat_value_mean")[-1]
     bellman.once(f"solve {growth(1024, 7)} --set beta=0.99 --set eta=5 --backend cpu")
     require_near(last, bellman.read("value").mean(), 2e-8)
-    peer = jax_peer("sweep 400")
+    peer = jax_peer("sweep 400") if bellman.peer else None
     row("10,000 runs of growth 1,024 x 7", ours, "JAX (400 runs, scaled)", peer[0] * 25 / ours.solve if peer else None)
 
 
@@ -82,12 +83,12 @@ def gpu_steps(bellman: Bellman) -> None:
         value = bellman.first("value")
         bellman.once(f"solve {model} --backend cpu --method vfi --max-iterations 20", expect=3)
         require_near(value, bellman.first("value"), 1e-9)
-        beside_jax(f"an exhaustive step, 16,384 x 16, eta {eta}", ours, f"step 16384 16 {eta}")
+        beside_jax(bellman, f"an exhaustive step, 16,384 x 16, eta {eta}", ours, f"step 16384 16 {eta}")
 
 
 def gpu_savings(bellman: Bellman) -> None:
     ours = bellman.median(f"solve bench/savings.json {GPU}")
-    beside_jax("savings 4,096 x 100", ours, "savings 4096 100", bellman.first("value"))
+    beside_jax(bellman, "savings 4,096 x 100", ours, "savings 4096 100", bellman.first("value"))
 
 
 def gpu_cliffs(bellman: Bellman) -> None:
@@ -151,12 +152,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--suites", nargs="+", choices=SUITES, help="default: all that this machine can run")
     parser.add_argument("--bellman", type=Path, default=ROOT / "build" / "bellman")
+    parser.add_argument("--against", type=Path, help="another build, to run by turns with this one")
+    parser.add_argument("--no-peer", action="store_true", help="leave out JAX, which takes most of the time")
     parser.add_argument("--repeats", type=int, default=5)
     arguments = parser.parse_args()
     devices = subprocess.run([arguments.bellman, "devices"], capture_output=True, text=True, check=True).stdout
     print(f"{devices}\n{'workload':44}{'solve, ms':>11}{'process, ms':>13}     ratio", flush=True)
     with tempfile.TemporaryDirectory() as folder:
-        bellman = Bellman(arguments.bellman.resolve(), Path(folder), arguments.repeats)
+        other = arguments.against and arguments.against.resolve()
+        bellman = Bellman(arguments.bellman.resolve(), Path(folder), arguments.repeats, other, not arguments.no_peer)
         for suite in arguments.suites or (SUITES if "gpu 0" in devices else ["cpu", "scaling"]):
             for workload in SUITES[suite]:
                 workload(bellman)

@@ -67,7 +67,7 @@ static Status load(Loader *loader, const Config *config, bool check_ranges) {
     if (loader_failed(loader))
         return OUT_OF_MEMORY(loader->log);
     TRY(status);
-    return loader->mistaken ? BAD_INPUT : model_finish(model, loader->log);
+    return loader->mistaken ? BAD_INPUT : OK;
 }
 
 Status config_model(const Config *config, bool distribution, bool check_ranges, Model *model, Log *log) {

@@ -8,7 +8,7 @@ typedef struct {
     Symbol *symbol;
     int pending;    /* the next of its expressions to look through */
     const char *at; /* how far the search has come in the present one */
-} Frame;
+} LinkFrame;
 
 /* A variable or an aggregate is a leaf of the graph, whatever its own expressions say. */
 static bool is_needed(const Symbol *symbol, Suffix suffix) {
@@ -18,7 +18,7 @@ static bool is_needed(const Symbol *symbol, Suffix suffix) {
 }
 
 /* The next symbol that the frame's expressions need and that is not linked yet, or NULL. */
-static Symbol *next_need(const Loader *loader, Frame *frame) {
+static Symbol *next_need(const Loader *loader, LinkFrame *frame) {
     for (;;) {
         Token token = token_at(frame->at);
         frame->at = token.end;
@@ -32,7 +32,7 @@ static Symbol *next_need(const Loader *loader, Frame *frame) {
     }
 }
 
-static void report_cycle(Loader *loader, const Frame *stack, int depth, Symbol *start) {
+static void report_cycle(Loader *loader, const LinkFrame *stack, int depth, Symbol *start) {
     if (start->in_cycle)
         return;
     start->in_cycle = true;
@@ -63,8 +63,8 @@ static Status finish(Loader *loader, Symbol *symbol) {
     return OK;
 }
 
-static Status link_symbol(Loader *loader, Symbol *root, Frame *stack) {
-    stack[0] = (Frame){root, root->first, ""};
+static Status link_symbol(Loader *loader, Symbol *root, LinkFrame *stack) {
+    stack[0] = (LinkFrame){root, root->first, ""};
     root->depth = 1;
     for (int depth = 1; depth;) {
         Symbol *next = next_need(loader, &stack[depth - 1]);
@@ -73,7 +73,7 @@ static Status link_symbol(Loader *loader, Symbol *root, Frame *stack) {
         } else if (next->depth) {
             report_cycle(loader, stack, depth, next);
         } else {
-            stack[depth++] = (Frame){next, next->first, ""};
+            stack[depth++] = (LinkFrame){next, next->first, ""};
             next->depth = depth;
         }
     }
@@ -81,7 +81,7 @@ static Status link_symbol(Loader *loader, Symbol *root, Frame *stack) {
 }
 
 static Status link_all(Loader *loader, Arena *scratch) {
-    Frame *stack;
+    LinkFrame *stack;
     NEW(scratch, stack, loader_symbols(loader), loader->log);
     for (int i = 0; i < loader_symbols(loader); i++)
         if (!loader_symbol(loader, i)->linked)

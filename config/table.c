@@ -26,9 +26,9 @@ typedef struct {
     int mistakes;
     bool warned;
     Log *log;
-} Table;
+} TableReading;
 
-static void refuse_cell(Table *table, Sighting at, const char *cause) {
+static void refuse_cell(TableReading *table, Sighting at, const char *cause) {
     const Header *header = &table->header;
     int target = at.column <= header->width ? header->target[at.column - 1] : COLUMN_UNNAMED;
     const char *name = target >= 0                ? points_name(table->model, header->parameter[target])
@@ -41,7 +41,7 @@ static void refuse_cell(Table *table, Sighting at, const char *cause) {
     table->mistakes++;
 }
 
-static double read_cell(Table *table, Sighting at) {
+static double read_cell(TableReading *table, Sighting at) {
     Typed typed = number_read(at.cell);
     if (typed.flaw)
         refuse_cell(table, at, typed.flaw);
@@ -53,7 +53,7 @@ static double read_cell(Table *table, Sighting at) {
 }
 
 /* An unnamed column on the left is a row index, as pandas and R write one. On the right it means a shifted row. */
-static void pass_over(Table *table, Sighting at, bool is_last) {
+static void pass_over(TableReading *table, Sighting at, bool is_last) {
     if (is_last) {
         refuse_cell(table, at,
                     table->header.body.separator == ','
@@ -65,7 +65,7 @@ static void pass_over(Table *table, Sighting at, bool is_last) {
     }
 }
 
-static void read_row(Table *table, Cells *cells, int64_t last_named, double *values) {
+static void read_row(TableReading *table, Cells *cells, int64_t last_named, double *values) {
     const Header *header = &table->header;
     for (Span cell; cells_next(cells, &cell);) {
         Sighting at = {cells->row, cells->column, cell};
@@ -87,7 +87,7 @@ static void read_row(Table *table, Cells *cells, int64_t last_named, double *val
 }
 
 /* 1,024 and 1.024 are decimals unless the rest of the table gives cause for doubt. */
-static void check_marks(Table *table) {
+static void check_marks(TableReading *table) {
     const Usage *point = &table->point, *comma = &table->comma;
     bool has_points = point->certain.row || point->doubtful.row;
     if (point->doubtful.row && comma->certain.row)
@@ -99,7 +99,7 @@ static void check_marks(Table *table) {
                     "is ambiguous, as its comma may separate thousands; use a decimal point, or drop the comma");
 }
 
-static Status count_rows(const Table *table, const Points *points, int64_t *rows) {
+static Status count_rows(const TableReading *table, const Points *points, int64_t *rows) {
     Cells cells = table->header.body;
     for (*rows = 0; *rows <= MOST_RUNS && cells_next_row(&cells);)
         ++*rows;
@@ -109,7 +109,7 @@ static Status count_rows(const Table *table, const Points *points, int64_t *rows
     return points_check_count(points, (double)*rows, table->source, table->log);
 }
 
-static Status read_table(Table *table, Points *points) {
+static Status read_table(TableReading *table, Points *points) {
     const Header *header = &table->header;
     PointsAxis axis = {.columns = header->columns};
     TRY(count_rows(table, points, &axis.count));
@@ -128,7 +128,7 @@ static Status read_table(Table *table, Points *points) {
 /* Frees `text`, whose reading gave `status`. */
 static Status read_decoded(Points *points, const Model *model, Status status, Text *text, const char *source,
                            Log *log) {
-    Table table = {.model = model, .source = source, .log = log};
+    TableReading table = {.model = model, .source = source, .log = log};
     Arena scratch = {0};
     if (status == OK)
         status = header_read(&table.header, points, model, text_string(text), source, &scratch, log);

@@ -1,16 +1,22 @@
 /* The back end's operations on a card. */
-#include "gpu/lane.h"
+#include "gpu/stream.h"
 
 #include "solver/base/host.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_SHARED = 128, LARGEST_CARVED = 4 << 20 };
+enum { MOST_SHARED = 128, LARGEST_CARVED = 4 << 20, STEPS_A_RUN = 6 };
+
+/* Arrays that are in use in the card's cache. */
+typedef struct {
+    Cached *entry[MOST_SHARED];
+    int count;
+} Loans;
 
 typedef struct {
     Backend base;
-    Lane own_lane, *lane;
+    Stream own_stream, *stream;
     Submit *submit;
     void *context;
     Request request;
@@ -19,26 +25,21 @@ typedef struct {
         size_t bytes;
         bool carved;
     } store[STORES];
-    struct {
-        const void *array;
-        size_t bytes;
-        Cached *entry;
-    } shared[MOST_SHARED];
-    int shares;
-    Arena words;
+    const Module *runner[2]; /* in double precision, and in single */
+    Loans shared, tables;
 } Member;
 
-/* A solver may move between threads, but a crew stays on the one that opened its lane. */
+/* A solver may move between threads, but a batch stays on the one that opened its stream. */
 static Status enter(Backend *backend) {
     const Member *member = (Member *)backend;
-    return member->submit ? OK : device_enter(member->lane->gpu, backend->log);
+    return member->submit ? OK : device_enter(member->stream->gpu, backend->log);
 }
 
 static Status admit(Backend *backend, double bytes, double host_bytes) {
     Member *member = (Member *)backend;
     double available = INFINITY;
     if (bytes > 16e6)
-        TRY(gpu_free_bytes(member->lane->gpu, &available, backend->log));
+        TRY(gpu_free_bytes(member->stream->gpu, &available, backend->log));
     for (int store = 0; store < STORES; store++)
         available += (double)member->store[store].bytes;
     if (bytes > available)
@@ -46,26 +47,26 @@ static Status admit(Backend *backend, double bytes, double host_bytes) {
     return host_require(host_bytes, "the model", backend->log);
 }
 
-static Status release(Member *member, Store store, Log *log) {
-    Status status = member->store[store].carved
-                        ? OK
-                        : device_free(member->lane->gpu, member->store[store].memory, member->store[store].bytes, log);
+static Status free_store(Member *member, Store store, Log *log) {
+    Status status = member->store[store].carved ? OK
+                                                : device_free(member->stream->gpu, member->store[store].memory,
+                                                              member->store[store].bytes, log);
     member->store[store].memory = NULL;
     member->store[store].bytes = 0;
     return status;
 }
 
-/* Carved memory is not given back until the lane closes, so a store that outgrows it at least doubles. */
-static Status reserve(Backend *backend, Store store, size_t bytes, void **memory) {
+/* Carved memory is not given back until the stream closes, so a store that outgrows it at least doubles. */
+static Status hold(Backend *backend, Store store, size_t bytes, void **memory) {
     Member *member = (Member *)backend;
     size_t held = member->store[store].bytes;
     if (bytes > held) {
         bool carved = member->submit && bytes <= LARGEST_CARVED;
         bytes = carved && bytes < 2 * held ? 2 * held : bytes;
         TRY(enter(backend));
-        TRY(release(member, store, backend->log));
-        TRY(carved ? lane_carve(member->lane, bytes, memory, backend->log)
-                   : device_allocate(member->lane->gpu, bytes, memory, backend->log));
+        TRY(free_store(member, store, backend->log));
+        TRY(carved ? stream_carve(member->stream, bytes, memory, backend->log)
+                   : device_allocate(member->stream->gpu, bytes, memory, backend->log));
         member->store[store].memory = *memory;
         member->store[store].bytes = bytes;
         member->store[store].carved = carved;
@@ -74,99 +75,127 @@ static Status reserve(Backend *backend, Store store, size_t bytes, void **memory
     return OK;
 }
 
-static Status share(Backend *backend, const void *array, size_t bytes, const void **shared) {
-    Member *member = (Member *)backend;
-    int i = 0;
-    while (i < member->shares && (member->shared[i].array != array || member->shared[i].bytes != bytes))
-        i++;
-    if (i == MOST_SHARED)
+static Status borrow(Member *member, Loans *loans, const void *array, size_t bytes, const void **shared) {
+    Backend *backend = &member->base;
+    if (loans->count == MOST_SHARED)
         return FAIL(backend->log, MACHINE_FAULT, "the model has more than %d arrays for the GPU", MOST_SHARED);
-    if (i == member->shares) {
-        TRY(enter(backend));
-        TRY(cache_acquire(member->lane->gpu, member->lane->stream, backend->pool, array, bytes,
-                          &member->shared[i].entry, backend->log));
-        member->shared[i].array = array;
-        member->shared[member->shares++].bytes = bytes;
-    }
-    *shared = member->shared[i].entry->memory;
+    TRY(enter(backend));
+    TRY(cache_acquire(member->stream->gpu, member->stream->handle, backend->pool, array, bytes,
+                      &loans->entry[loans->count], backend->log));
+    *shared = loans->entry[loans->count++]->memory;
     return OK;
 }
 
-static void let_go(Backend *backend) {
-    Member *member = (Member *)backend;
-    while (member->shares)
-        cache_release(member->lane->gpu, member->shared[--member->shares].entry);
-    arena_free(&member->words);
+static void give_back(Member *member, Loans *loans) {
+    while (loans->count)
+        cache_release(member->stream->gpu, loans->entry[--loans->count]);
 }
 
-static Status bind(Backend *backend, const Program *reward, const Job *job) {
+static Status share(Backend *backend, const void *array, size_t bytes, const void **shared) {
+    Member *member = (Member *)backend;
+    return borrow(member, &member->shared, array, bytes, shared);
+}
+
+static void release(Backend *backend) {
+    Member *member = (Member *)backend;
+    give_back(member, &member->shared);
+    give_back(member, &member->tables);
+}
+
+static Status load_runner(Member *member, const Workspace *work) {
+    Log *log = member->base.log;
+    if (!member->runner[work->single])
+        TRY(device_module(member->stream->gpu, NULL, work, &member->runner[work->single], log));
+    return work->blas ? blas_prepare(member->stream, work->single, log) : OK;
+}
+
+static Status load(Backend *backend, const Program *reward, const Workspace *work) {
+    Member *member = (Member *)backend;
+    TRY(enter(backend));
+    TRY(load_runner(member, work));
+    return device_module(member->stream->gpu, reward, work, &member->request.search, backend->log);
+}
+
+/* A state and its next value have one grid, which may be large enough to be worth hashing only once. */
+static Status fill_words(Member *member, const Closure *reward, uint64_t *word) {
+    memcpy(word, reward->constant, (size_t)reward->program->constants * sizeof *word);
+    word += reward->program->constants;
+    for (int t = 0; t < reward->program->tables; t++) {
+        const void *table = NULL;
+        int same = 0;
+        while (reward->table[same] != reward->table[t])
+            same++;
+        if (same == t)
+            TRY(borrow(member, &member->tables, reward->table[t], (size_t)reward->table_count[t] * sizeof(double),
+                       &table));
+        word[t] = same == t ? (uintptr_t)table : word[same];
+    }
+    return OK;
+}
+
+static Status set(Backend *backend, const Closure *reward) {
     Member *member = (Member *)backend;
     Request *request = &member->request;
-    Gpu *gpu = member->lane->gpu;
-    int count = reward->constants + reward->tables;
-    uint64_t *word = request->order.word;
-    TRY(enter(backend));
-    TRY(device_module(gpu, NULL, job, &request->operators, backend->log));
-    TRY(device_module(gpu, reward, job, &request->search, backend->log));
-    if (job->blas)
-        TRY(blas_prepare(member->lane, job->single, backend->log));
-    if (count > INLINE_WORDS)
-        NEW(&member->words, word, count, backend->log);
-    memcpy(word, reward->constant, (size_t)reward->constants * sizeof *word);
-    for (int t = 0; t < reward->tables; t++) {
-        const void *table;
-        TRY(share(backend, reward->table[t].values, (size_t)reward->table[t].count * sizeof(double), &table));
-        word[reward->constants + t] = (uintptr_t)table;
-    }
-    request->order.more_words = NULL;
-    return count > INLINE_WORDS
-               ? share(backend, word, (size_t)count * sizeof *word, (const void **)&request->order.more_words)
-               : OK;
+    int count = reward->program->constants + reward->program->tables;
+    give_back(member, &member->tables);
+    request->more_words = NULL;
+    if (count <= INLINE_WORDS)
+        return fill_words(member, reward, request->word);
+    Arena scratch = {0};
+    uint64_t *word;
+    NEW(&scratch, word, count, backend->log);
+    Status status = fill_words(member, reward, word);
+    if (status == OK)
+        status =
+            borrow(member, &member->tables, word, (size_t)count * sizeof *word, (const void **)&request->more_words);
+    arena_free(&scratch);
+    return status;
 }
 
 static Status put(Backend *backend, void *memory, const void *host, size_t bytes) {
-    Lane *lane = ((Member *)backend)->lane;
+    Stream *stream = ((Member *)backend)->stream;
     TRY(enter(backend));
-    return device_upload(lane->gpu, lane->stream, memory, host, bytes, backend->log);
+    return device_upload(stream->gpu, stream->handle, memory, host, bytes, backend->log);
 }
 
 static Status get(Backend *backend, void *host, const void *memory, size_t bytes) {
-    Lane *lane = ((Member *)backend)->lane;
+    Stream *stream = ((Member *)backend)->stream;
     TRY(enter(backend));
-    TRY(GPU(lane->gpu, backend->log, cuMemcpyDtoHAsync, host, memory, bytes, lane->stream));
-    return GPU(lane->gpu, backend->log, cuStreamSynchronize, lane->stream);
+    TRY(GPU(stream->gpu, backend->log, cuMemcpyDtoHAsync, host, memory, bytes, stream->handle));
+    return GPU(stream->gpu, backend->log, cuStreamSynchronize, stream->handle);
 }
 
-static Status run(Backend *backend, const Job *job, Tally *tally) {
+static Status run(Backend *backend, Workspace *work, Script *script) {
     Member *member = (Member *)backend;
     Request *request = &member->request;
-    request->order.job = *job;
-    request->tally = tally;
     TRY(enter(backend));
-    if (job->blas)
-        return blas_run(member->lane, request, backend->log);
-    request_plan(request, job->operators);
+    TRY(load_runner(member, work));
+    request->work = work;
+    request->script = script;
+    request->runner = member->runner[work->single];
+    if (work->blas)
+        return blas_run(member->stream, request, backend->log);
     return member->submit ? member->submit(member->context, request, backend->log)
-                          : lane_round(member->lane, &request, 1, backend->log);
+                          : stream_round(member->stream, &request, 1, backend->log);
 }
 
-static bool prefers_blas(const Level *level) { return tile_capacity(level, sizeof(double)) < NARROWEST_TILE; }
+static bool prefers_blas(const GridShape *shape) { return tile_capacity(shape, sizeof(double)) < NARROWEST_TILE; }
 
 static void destroy(Backend *backend) {
     Member *member = (Member *)backend;
     Log ignored = {0};
-    let_go(backend);
-    device_enter(member->lane->gpu, &ignored);
+    release(backend);
+    device_enter(member->stream->gpu, &ignored);
     for (Store store = 0; store < STORES; store++)
-        release(member, store, &ignored);
-    lane_close(&member->own_lane);
+        free_store(member, store, &ignored);
+    stream_close(&member->own_stream);
     log_free(&ignored);
     free(member);
 }
 
-static Status create(Backend **backend, Lane *lane, Gpu *gpu, Log *log) {
-    static const BackendOperations operations = {admit, reserve, share, let_go,       bind,
-                                                 put,   get,     run,   prefers_blas, destroy};
+static Status create(Backend **backend, Stream *stream, Gpu *gpu, Log *log) {
+    static const BackendOperations operations = {load, set, admit, hold,         share,  release,
+                                                 put,  get, run,   prefers_blas, destroy};
     Member *member = calloc(1, sizeof *member);
     *backend = (Backend *)member;
     if (!member)
@@ -175,19 +204,19 @@ static Status create(Backend **backend, Lane *lane, Gpu *gpu, Log *log) {
     member->base = (Backend){.operations = &operations,
                              .log = log,
                              .pace = gpu->processors * (fast_doubles ? 4e9 : 2e8),
-                             .sweep_limit = gpu->processors * 4e8};
-    member->lane = lane ? lane : &member->own_lane;
+                             .steps_a_run = STEPS_A_RUN};
+    member->stream = stream ? stream : &member->own_stream;
     return OK;
 }
 
 Status gpu_create(Backend **backend, Gpu *gpu, Pool *pool, Log *log) {
     TRY(create(backend, NULL, gpu, log));
     (*backend)->pool = pool;
-    return lane_open(((Member *)*backend)->lane, gpu, 1, log);
+    return stream_open(((Member *)*backend)->stream, gpu, 1, log);
 }
 
-Status member_create(Backend **backend, Lane *lane, Submit *submit, void *context, Log *log) {
-    TRY(create(backend, lane, lane->gpu, log));
+Status member_create(Backend **backend, Stream *stream, Submit *submit, void *context, Log *log) {
+    TRY(create(backend, stream, stream->gpu, log));
     ((Member *)*backend)->submit = submit;
     ((Member *)*backend)->context = context;
     return OK;

@@ -1,6 +1,6 @@
-/* Products by cuBLAS: when asked for, and for shocks with too many nodes to fuse. A kernel gathers, a GEMM applies each
- * shock, and a kernel settles the result. */
-#include "gpu/lane.h"
+/* Products by cuBLAS: when asked for, and for shocks with too many nodes to fuse. The kernel gathers a product's input
+ * and stops, a GEMM applies each shock, and the kernel goes on from there. */
+#include "gpu/stream.h"
 
 #include "solver/base/host.h"
 
@@ -9,54 +9,54 @@ enum { AS_IS = 0, TRANSPOSED = 1, PEDANTIC_MATH = 2, WARM_UP_SIZE = 64 };
 static Status check(int result, const char *call, Log *log) {
     return result ? FAIL(log, MACHINE_FAULT, "cuBLAS failed in %s (status %d)", call, result) : OK;
 }
-#define BLAS(name, ...) check(lane->gpu->blas.name(__VA_ARGS__), #name, log)
+#define BLAS(name, ...) check(stream->gpu->blas.name(__VA_ARGS__), #name, log)
 
 /* For each of `batch` blocks of n rows by `width`: out = matrix * in. cuBLAS sees each block transposed. */
-static Status multiply(Lane *lane, bool single, const void *matrix, int32_t n, int64_t width, int64_t batch,
+static Status multiply(Stream *stream, bool single, const void *matrix, int32_t n, int64_t width, int64_t batch,
                        const void *in, void *out, Log *log) {
     if (single)
-        return BLAS(cublasSgemmStridedBatched, lane->blas, AS_IS, TRANSPOSED, width, n, n, &(float){1}, in, width,
+        return BLAS(cublasSgemmStridedBatched, stream->blas, AS_IS, TRANSPOSED, width, n, n, &(float){1}, in, width,
                     n * width, matrix, padded(n), 0, &(float){0}, out, width, n * width, batch);
-    return BLAS(cublasDgemmStridedBatched, lane->blas, AS_IS, TRANSPOSED, width, n, n, &(double){1}, in, width,
+    return BLAS(cublasDgemmStridedBatched, stream->blas, AS_IS, TRANSPOSED, width, n, n, &(double){1}, in, width,
                 n * width, matrix, padded(n), 0, &(double){0}, out, width, n * width, batch);
 }
 
 /* The math mode overrides environment variables that would emulate doubles or round floats to TF32. The first product
  * loads cuBLAS's kernels, so it is made here, on zeros. */
-static Status start(Lane *lane, bool single, Log *log) {
-    Gpu *gpu = lane->gpu;
+static Status start(Stream *stream, bool single, Log *log) {
+    Gpu *gpu = stream->gpu;
     static const double zeros[WARM_UP_SIZE * WARM_UP_SIZE];
     void *in, *out;
     if (!gpu->blas.cublasCreate)
         TRY(blas_load(&gpu->blas, gpu->driver.version / 1000, log));
-    TRY(BLAS(cublasCreate, &lane->blas));
-    TRY(BLAS(cublasSetStream, lane->blas, lane->stream));
-    TRY(BLAS(cublasSetMathMode, lane->blas, PEDANTIC_MATH));
-    TRY(lane_carve(lane, sizeof zeros, &in, log));
-    TRY(lane_carve(lane, sizeof zeros, &out, log));
-    TRY(GPU(gpu, log, cuMemcpyHtoDAsync, in, zeros, sizeof zeros, lane->stream));
-    TRY(multiply(lane, single, in, WARM_UP_SIZE, WARM_UP_SIZE, 1, in, out, log));
-    return GPU(gpu, log, cuStreamSynchronize, lane->stream);
+    TRY(BLAS(cublasCreate, &stream->blas));
+    TRY(BLAS(cublasSetStream, stream->blas, stream->handle));
+    TRY(BLAS(cublasSetMathMode, stream->blas, PEDANTIC_MATH));
+    TRY(stream_carve(stream, sizeof zeros, &in, log));
+    TRY(stream_carve(stream, sizeof zeros, &out, log));
+    TRY(GPU(gpu, log, cuMemcpyHtoDAsync, in, zeros, sizeof zeros, stream->handle));
+    TRY(multiply(stream, single, in, WARM_UP_SIZE, WARM_UP_SIZE, 1, in, out, log));
+    return GPU(gpu, log, cuStreamSynchronize, stream->handle);
 }
 
-Status blas_prepare(Lane *lane, bool single, Log *log) {
-    if (lane->blas)
+Status blas_prepare(Stream *stream, bool single, Log *log) {
+    if (stream->blas)
         return OK;
-    pthread_mutex_lock(&lane->gpu->module_mutex);
+    pthread_mutex_lock(&stream->gpu->module_mutex);
     double began = host_seconds();
-    Status status = start(lane, single, log);
-    lane->gpu->setup_seconds += host_seconds() - began;
-    pthread_mutex_unlock(&lane->gpu->module_mutex);
+    Status status = start(stream, single, log);
+    stream->gpu->setup_seconds += host_seconds() - began;
+    pthread_mutex_unlock(&stream->gpu->module_mutex);
     return status;
 }
 
-/* Goes back and forth between the two buffers, from `in`. */
-static Status apply_shocks(Lane *lane, const Job *job, void *in, void *out, Log *log) {
-    int64_t count = level_count(&job->level), width = count;
-    for (int s = 0; s < job->level.shocks; s++) {
-        int32_t n = job->level.size[SHOCK + s];
-        width /= n;
-        TRY(multiply(lane, job->single, job->matrix[s], n, width, count / width / n, in, out, log));
+static Status apply_shocks(Stream *stream, const Workspace *work, Operation operation, Log *log) {
+    void *in = work->scratch, *out = workspace_array(work, operation.out);
+    for (int s = 0; s < work->shape.shocks; s++) {
+        int32_t n = work->shape.size[SHOCK + s];
+        int64_t width = (int64_t)shock_step(&work->shape, s) * work->shape.nx;
+        TRY(multiply(stream, work->single, product_matrix(work, operation, s), n, width,
+                     state_count(&work->shape) / width / n, in, out, log));
         void *done = out;
         out = in;
         in = done;
@@ -64,56 +64,17 @@ static Status apply_shocks(Lane *lane, const Job *job, void *in, void *out, Log 
     return OK;
 }
 
-static Status expect(Lane *lane, Request *request, void *from, void *to, Log *log) {
-    Order *order = &request->order;
-    order->from = from;
-    order->to = to;
-    order->product = order->job.level.shocks % 2 ? to : order->job.values.scratch;
-    request_plan(request, 0);
-    TRY(lane_send(lane, &request, 1, log));
-    TRY(lane_launch(lane, &request, 1, GATHER_VALUES, log));
-    TRY(apply_shocks(lane, &order->job, order->job.values.scratch, to, log));
-    TRY(lane_launch(lane, &request, 1, SETTLE_VALUES, log));
-    return lane_receive(lane, &request, 1, log);
-}
-
-static Status push(Lane *lane, Request *request, int step, Log *log) {
-    Order *order = &request->order;
-    void *target = push_target(&order->job, step), *other = order->job.masses.partial;
-    bool odd = order->job.level.shocks % 2;
-    order->from = push_source(&order->job, step);
-    order->to = odd ? other : target;
-    request_plan(request, 0);
-    TRY(lane_send(lane, &request, 1, log));
-    TRY(lane_launch(lane, &request, 1, GATHER_MASSES, log));
-    TRY(apply_shocks(lane, &order->job, order->to, odd ? target : other, log));
-    return lane_receive(lane, &request, 1, log);
-}
-
-static Status fused(Lane *lane, Request *request, int operators, Log *log) {
-    request_plan(request, operators);
-    return operators ? lane_round(lane, &request, 1, log) : OK;
-}
-
-Status blas_run(Lane *lane, Request *request, Log *log) {
-    const Job *job = &request->order.job;
-    const Values *values = &job->values;
-    int operators = job->operators;
-    for (int step = 0; operators & DO_PUSH && step < job->masses.pushes; step++)
-        TRY(push(lane, request, step, log));
-    TRY(fused(lane, request, operators & (DO_SHIFT | DO_FORGET | DO_REFINE | DO_DOOM), log));
-    for (int done = 2; operators & DO_SWEEP && done <= values->sweeps; done += 2) {
-        TRY(expect(lane, request, values->w, values->spare, log));
-        TRY(expect(lane, request, values->spare, values->w, log));
-        if (quiet_span(request->tally->of) <= values->goal)
-            break;
+Status blas_run(Stream *stream, Request *request, Log *log) {
+    TRY(stream_send(stream, &request, 1, log));
+    while (request->script->state == SCRIPT_RUNNING) {
+        Operation operation = script_operation(request->script);
+        Resumption resumption = stream->host->arguments.gathered ? GEMMS_DONE
+                                : operation.code == DO_MAXIMISE  ? SEARCH_DONE
+                                                                 : NOTHING_DONE;
+        if (resumption == GEMMS_DONE)
+            TRY(apply_shocks(stream, request->work, operation, log));
+        TRY(stream_turn(stream, &request, 1, resumption, log));
+        TRY(stream_receive(stream, &request, 1, log));
     }
-    *request->tally = (Tally){{0}};
-    TRY(fused(lane, request, operators & DO_SEARCH, log));
-    Tally searched = *request->tally;
-    if (operators & DO_MEASURE)
-        TRY(expect(lane, request, values->w, values->spare, log));
-    for (int entry = TALLY_DIED; entry < TALLIES && operators & DO_SEARCH; entry++)
-        request->tally->of[entry] = searched.of[entry];
-    return fused(lane, request, operators & (DO_VALUE | DO_COMBINE | DO_DOTS), log);
+    return OK;
 }

@@ -14,7 +14,7 @@
 
 extern const Embedded kernel_sources[];
 
-enum { MOST_SOURCES = 32, OPTIONS = 4, LARGEST_ENTRY = 1 << 28 };
+enum { MOST_SOURCES = 64, OPTIONS = 4, LARGEST_ENTRY = 1 << 28 };
 
 typedef struct {
     const char *name[MOST_SOURCES], *text[MOST_SOURCES], *option[OPTIONS];
@@ -32,7 +32,7 @@ static void gather_unit(Unit *unit, const Compiler *compiler, const char *reward
     for (const Embedded *file = kernel_sources; file->path && unit->count < MOST_SOURCES; file++, unit->count++) {
         unit->name[unit->count] = file->path;
         unit->text[unit->count] = file->text;
-        if (!strcmp(file->path, reward ? "gpu/kernels/search.cu" : "gpu/kernels/operators.cu"))
+        if (!strcmp(file->path, reward ? "gpu/kernels/search.cu" : "gpu/kernels/run_script.cu"))
             unit->main = unit->count;
     }
     unit->key = hash_bytes((Hash){0}, (int[]){compiler->major, compiler->minor, unit->main}, 3 * sizeof(int));
@@ -118,7 +118,7 @@ Status compile_kernels(const Compiler *compiler, const char *reward, bool single
     return OK;
 }
 
-Status gpu_compile_only(const Program *reward, const Job *job, int architecture, Log *log) {
+Status gpu_compile_only(const Program *reward, const Workspace *work, int architecture, Log *log) {
     Compiler compiler;
     Text source = {0};
     Arena arena = {0};
@@ -126,9 +126,9 @@ Status gpu_compile_only(const Program *reward, const Job *job, int architecture,
     bool compiled;
     TRY(compiler_load(&compiler, NEWEST_CUDA, architecture, log));
     if (reward)
-        print_reward(reward, &job->level, &source);
+        print_reward(reward, &work->shape, &source);
     Status status = source.failed ? OUT_OF_MEMORY(log)
-                                  : compile_kernels(&compiler, source.data, job->single, architecture, false, &arena,
+                                  : compile_kernels(&compiler, source.data, work->single, architecture, false, &arena,
                                                     &cubin, &compiled, log);
     text_free(&source);
     arena_free(&arena);

@@ -4,12 +4,12 @@
 
 #include "gpu/driver.h"
 #include "solver/expr/program.h"
-#include "solver/kernel/job.h"
+#include "solver/kernel/grid.h"
 
 /* The file reward.cuh that kernels/search.cu includes. It holds no number that a parameter could change. */
-void print_reward(const Program *program, const Level *level, Text *source);
+void print_reward(const Program *program, const GridShape *shape, Text *source);
 
-/* The CUBIN of the search kernel for a printed reward or, if that is NULL, of the other operators. It comes from the
+/* The CUBIN of the search kernel for a printed reward or, if that is NULL, of run_script. It comes from the
  * cache on disk where it can; `compiled` says whether it did not. */
 Status compile_kernels(const Compiler *compiler, const char *reward, bool single, int architecture, bool use_cache,
                        Arena *arena, const void **cubin, bool *compiled, Log *log);

@@ -25,8 +25,8 @@ static Status identify(Gpu *gpu, int ordinal, Log *log) {
     TRY(GPU(gpu, log, cuDeviceGetAttribute, &major, CAPABILITY_MAJOR, gpu->device));
     TRY(GPU(gpu, log, cuDeviceGetAttribute, &minor, CAPABILITY_MINOR, gpu->device));
     TRY(GPU(gpu, log, cuDeviceGetAttribute, &cooperative, COOPERATIVE_LAUNCH, gpu->device));
-    TRY(GPU(gpu, log, cuDeviceGetAttribute, &gpu->sweep_room, MOST_SHARED_MEMORY, gpu->device));
-    gpu->sweep_room -= TILE_BYTES + 2 * (int)sizeof(Order) + 1024;
+    TRY(GPU(gpu, log, cuDeviceGetAttribute, &gpu->room, MOST_SHARED_MEMORY, gpu->device));
+    gpu->room -= TILE_BYTES + (int)sizeof(LaunchArguments) + 2048;
     gpu->architecture = 10 * major + minor;
     if (!cooperative)
         return FAIL(log, MACHINE_FAULT, "no GPU can be used: the %s is too old to launch kernels cooperatively",
@@ -140,59 +140,41 @@ Status device_upload(Gpu *gpu, void *stream, void *memory, const void *host, siz
     return GPU(gpu, log, cuStreamSynchronize, stream);
 }
 
-/* Everything that print_reward reads, which is quicker to hash than to print. */
-static Hash module_key(const Program *reward, const Job *job) {
+/* Everything that print_reward reads. */
+static Hash module_key(const Program *reward, const Workspace *work) {
     if (!reward)
-        return (Hash){(uint64_t)job->single, 0};
-    int shape[] = {job->single,   job->level.shocks, job->level.states, job->level.choices,
-                   reward->carry, reward->action,    reward->guard,     reward->result};
-    Hash key =
-        hash_bytes(hash_bytes((Hash){0}, shape, sizeof shape), reward->step, (size_t)reward->steps * sizeof(Step));
-    for (const Step *step = reward->step; step < reward->step + reward->steps; step++)
-        if (step->op == STEP_LITERAL || step->op == STEP_TABLE)
-            key = hash_bytes(key,
-                             step->op == STEP_TABLE ? (const void *)&reward->table[step->index].uses
-                                                    : &reward->constant[step->index],
-                             8);
-    return key;
+        return (Hash){(uint64_t)work->single, 0};
+    int axes[] = {work->single, work->shape.shocks, work->shape.states, work->shape.choices};
+    return hash_bytes(reward->fingerprint, axes, sizeof axes);
 }
 
-static Status find_kernels(Gpu *gpu, bool search, Module *module, Log *log) {
-    static const char *const names[KERNELS] = {"prepare", "sweep",         "search",        "measure",      "finish",
-                                               "masses",  "gather_values", "settle_values", "gather_masses"};
-    for (int k = 0; k < KERNELS; k++) {
-        if ((k == SEARCH) != search)
-            continue;
-        TRY(GPU(gpu, log, cuModuleGetFunction, &module->function[k], module->handle, names[k]));
-        TRY(GPU(gpu, log, cuOccupancyMaxActiveBlocksPerMultiprocessor, &module->resident[k], module->function[k],
-                THREADS, 0));
-        module->resident[k] *= gpu->processors;
-        if (k == SWEEP)
-            TRY(GPU(gpu, log, cuFuncSetAttribute, module->function[k], MOST_DYNAMIC_MEMORY, gpu->sweep_room));
-    }
-    return OK;
+static Status find_kernel(Gpu *gpu, bool search, Module *module, Log *log) {
+    TRY(GPU(gpu, log, cuModuleGetFunction, &module->function, module->handle, search ? "search" : "run_script"));
+    TRY(GPU(gpu, log, cuOccupancyMaxActiveBlocksPerMultiprocessor, &module->resident, module->function, THREADS, 0));
+    module->resident *= gpu->processors;
+    return search ? OK : GPU(gpu, log, cuFuncSetAttribute, module->function, MOST_DYNAMIC_MEMORY, gpu->room);
 }
 
-static Status load_module(Gpu *gpu, const Program *reward, const Job *job, Module *module, Log *log) {
+static Status load_module(Gpu *gpu, const Program *reward, const Workspace *work, Module *module, Log *log) {
     Text source = {0};
     Arena arena = {0};
     const void *cubin = NULL;
     bool compiled = false;
     if (reward)
-        print_reward(reward, &job->level, &source);
+        print_reward(reward, &work->shape, &source);
     Status status = source.failed ? OUT_OF_MEMORY(log)
-                                  : compile_kernels(&gpu->compiler, source.data, job->single, gpu->architecture, true,
+                                  : compile_kernels(&gpu->compiler, source.data, work->single, gpu->architecture, true,
                                                     &arena, &cubin, &compiled, log);
     if (status == OK)
         status = GPU(gpu, log, cuModuleLoadData, &module->handle, cubin);
     gpu->compiles += reward && compiled;
     text_free(&source);
     arena_free(&arena);
-    return status == OK ? find_kernels(gpu, reward, module, log) : status;
+    return status == OK ? find_kernel(gpu, reward, module, log) : status;
 }
 
-Status device_module(Gpu *gpu, const Program *reward, const Job *job, const Module **found, Log *log) {
-    Hash key = module_key(reward, job);
+Status device_module(Gpu *gpu, const Program *reward, const Workspace *work, const Module **found, Log *log) {
+    Hash key = module_key(reward, work);
     Status status = OK;
     pthread_mutex_lock(&gpu->module_mutex);
     Module *module = gpu->modules;
@@ -201,7 +183,7 @@ Status device_module(Gpu *gpu, const Program *reward, const Job *job, const Modu
     if (!module) {
         double start = host_seconds();
         module = calloc(1, sizeof *module);
-        status = module ? load_module(gpu, reward, job, module, log) : OUT_OF_MEMORY(log);
+        status = module ? load_module(gpu, reward, work, module, log) : OUT_OF_MEMORY(log);
         if (status == OK) {
             module->key = key;
             module->next = gpu->modules;

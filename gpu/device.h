@@ -13,8 +13,8 @@
 typedef struct Module {
     struct Module *next;
     Hash key;
-    void *handle, *function[KERNELS];
-    int resident[KERNELS]; /* blocks that the card runs at once */
+    void *handle, *function;
+    int resident; /* blocks that the card runs at once */
 } Module;
 
 /* An array on the card that kernels only read, known by its contents. */
@@ -32,10 +32,10 @@ struct Gpu {
     Blas blas;
     void *context;
     int device, architecture, processors;
-    int sweep_room; /* bytes of shared memory that a sweep may have beyond its tile */
+    int room; /* bytes of shared memory that run_script may have beyond its own */
     char name[128];
     atomic_llong upload_bytes, held_bytes, peak_bytes;
-    atomic_int members;           /* of all crews */
+    atomic_int members;           /* of all batches */
     pthread_mutex_t module_mutex; /* also for loading cuBLAS, and the two counts below */
     Module *modules;
     int64_t compiles;
@@ -54,8 +54,8 @@ Status device_allocate(Gpu *gpu, size_t bytes, void **memory, Log *log);
 Status device_free(Gpu *gpu, void *memory, size_t bytes, Log *log);
 Status device_upload(Gpu *gpu, void *stream, void *memory, const void *host, size_t bytes, Log *log);
 
-/* The search kernel for a reward or, if that is NULL, the other operators. */
-Status device_module(Gpu *gpu, const Program *reward, const Job *job, const Module **found, Log *log);
+/* The search kernel for a reward or, if that is NULL, run_script. */
+Status device_module(Gpu *gpu, const Program *reward, const Workspace *work, const Module **found, Log *log);
 
 Status cache_acquire(Gpu *gpu, void *stream, Pool *pool, const void *array, size_t bytes, Cached **found, Log *log);
 void cache_release(Gpu *gpu, Cached *entry);

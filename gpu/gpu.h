@@ -27,14 +27,14 @@ void gpu_describe(Text *text);
 Status gpu_create(Backend **backend, Gpu *gpu, Pool *pool, Log *log);
 
 /* Calls `body` `members` times on this thread, each with a back end of its own. The calls take turns: each runs until
- * it needs an operator, and then all their operators go in one launch. A back end's log is the body's to set. */
-typedef void CrewBody(void *context, Backend *backend);
-Status gpu_crew(Gpu *gpu, int members, CrewBody *body, void *context, Log *log);
+ * it has a script to run, and then all their scripts share their launches. A back end's log is the body's to set. */
+typedef void BatchBody(void *context, Backend *backend);
+Status gpu_batch(Gpu *gpu, int members, BatchBody *body, void *context, Log *log);
 /* How many models of this many states keep the card busy. */
-int gpu_crew_size(const Gpu *gpu, double states);
+int gpu_batch_size(const Gpu *gpu, double states);
 
-/* Compiles the kernels for a reward (or the rest, if it is NULL) for compute capability `architecture`; needs no card.
+/* Compiles the search for a reward (or run_script, if it is NULL) for compute capability `architecture`; needs no card.
  */
-Status gpu_compile_only(const Program *reward, const Job *job, int architecture, Log *log);
+Status gpu_compile_only(const Program *reward, const Workspace *work, int architecture, Log *log);
 
 #endif

@@ -1,6 +1,6 @@
 /* Prints a Program as CUDA, from its steps and never from the user's text. */
 #include "gpu/compile.h"
-#include "solver/kernel/functions.h"
+#include "solver/expr/functions.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -14,7 +14,7 @@ static const char *function_name(int op) {
     case STEP_VECTOR_LOG: return "log";
     case STEP_VECTOR_EXP: return "exp";
     case STEP_HALF_POWER: return "half_power";
-    case STEP_LOOSE_POWER: return "loose_power<HASTY>";
+    case STEP_LOOSE_POWER: return "loose_power<APPROXIMATE>";
     case STEP_UTILITY: return "half_utility";
     default: return "";
     }
@@ -24,7 +24,7 @@ static void print_operand(const Program *program, int s, Text *source) {
     const Step *step = &program->step[s];
     uint64_t bits;
     if (step->op == STEP_LITERAL) {
-        memcpy(&bits, &program->constant[step->index], sizeof bits);
+        memcpy(&bits, &program->constant[step->index].literal, sizeof bits);
         text_printf(source, "__longlong_as_double(0x%016" PRIx64 "ULL)", bits);
     } else if (step->op == STEP_CONSTANT) {
         text_printf(source, "data.c%d", step->index);
@@ -41,7 +41,7 @@ static void print_lookup(const Program *program, int t, Text *source) {
     for (Uses left = uses; left; left &= left - 1) {
         int v = __builtin_ctzll(left);
         if (left != uses)
-            text_printf(source, " * order.job.level.size[%d] + ",
+            text_printf(source, " * own.work.shape.size[%d] + ",
                         v); /* joint tables hold no states, so no coarse grids */
         text_printf(source, "at[%d])", v);
     }
@@ -100,19 +100,20 @@ static void print_data(const Program *program, Text *source) {
     text_printf(source, "    }\n};\n");
 }
 
-void print_reward(const Program *program, const Level *level, Text *source) {
-    text_printf(source, "constexpr int SHOCKS = %d, STATES = %d, CHOICES = %d, UNROLL = %d;\n", level->shocks,
-                level->states, level->choices,
+void print_reward(const Program *program, const GridShape *shape, Text *source) {
+    text_printf(source, "constexpr int SHOCKS = %d, STATES = %d, CHOICES = %d, UNROLL = %d;\n", shape->shocks,
+                shape->states, shape->choices,
                 program->steps - program->action <= 12 && !stops_at_guard(program) ? 16 : 2);
     print_data(program, source);
-    text_printf(source, "struct Today {\n    static constexpr bool HASTY = false;\n");
+    text_printf(source, "struct Today {\n    static constexpr bool APPROXIMATE = false;\n");
     for (int s = program->carry; s < program->action; s++)
         text_printf(source, "    double v%d;\n", s);
     text_printf(source, "    __device__ __forceinline__ void prepare(const Data &data, const int32_t *at) {\n");
     print_steps(program, 0, program->action, source);
-    text_printf(source, "    }\n    template <bool HASTY> __device__ __forceinline__ bool reward(const Data &data, "
-                        "const int32_t *at, double "
-                        "&reward) const {\n");
+    text_printf(source,
+                "    }\n    template <bool APPROXIMATE> __device__ __forceinline__ bool reward(const Data &data, "
+                "const int32_t *at, double "
+                "&reward) const {\n");
     /* The caller is told whether the choice is feasible, so the last step, which gives -inf if not, is left out. */
     bool guarded = program->guard != NO_NODE;
     print_steps(program, program->action, program->steps - guarded, source);

@@ -2,7 +2,7 @@
 #ifndef BELLMAN_COLUMN_H
 #define BELLMAN_COLUMN_H
 
-#include "solver/kernel/variables.h"
+#include "solver/expr/variables.h"
 
 #include <stddef.h>
 

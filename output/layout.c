@@ -188,7 +188,7 @@ Status layout_of_solve(Layout *layout, const Engine *engine, const char *config,
     int steps = engine->solution.milestones;
     TRY(reserve_columns(layout, engine->model, log));
     add_common(&builder, &engine->options, config);
-    add_text(&builder, "info_search", solution_search(&engine->solution));
+    add_text(&builder, "info_search", exactness_words(engine->solution.exactness));
     add_text(&builder, "info_warnings", warnings);
     if (steps) {
         add_counting(&builder, "info_step", ROLE_AXIS, 1, steps);

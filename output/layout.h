@@ -4,7 +4,7 @@
 #define BELLMAN_LAYOUT_H
 
 #include "output/column.h"
-#include "solver/engine.h"
+#include "solver/solve/engine.h"
 
 typedef enum {
     FROM_TEXT,     /* text */

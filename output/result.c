@@ -17,8 +17,8 @@ static Status put_numbers(Writer *writer, const Layout *layout, int c, Engine *e
         TRY(layout_fill(layout, c, engine, OK, first, count, slab));
         TRY(writer_put(writer, c, first, count, filled_type(&layout->column[c]), slab));
         if (engine && first) {
-            engine->progress = (Progress){"writing", first, NAN, NAN, NULL};
-            TRY(engine_poll(engine));
+            engine->monitor.progress = (Progress){"writing", first, NAN, NAN, NULL};
+            TRY(monitor_poll(&engine->monitor));
         }
     }
     return OK;

@@ -1,46 +1,61 @@
-/* What the host hands to every kernel, and what it reads back. Compiled as C and as CUDA. */
+/* What the host hands to the kernels, and reads back. Compiled as C and as CUDA.
+ *
+ * Two kernels take turns on a script. `search` holds one model's reward, and runs DO_MAXIMISE. `run_script` is the same
+ * for every model: it runs all other operations and applies the rule, until it comes to the next DO_MAXIMISE. Each
+ * returns at once if it is not wanted, so the host can queue several turns without waiting for any. */
 #ifndef BELLMAN_LAUNCH_H
 #define BELLMAN_LAUNCH_H
 
-#include "solver/kernel/job.h"
+#include "solver/kernel/script.h"
 
-enum { THREADS = 512, TILE_BYTES = 40960, NARROWEST_TILE = 8, INLINE_WORDS = 16, FEW_NODES = 8 };
+enum { THREADS = 512, TILE_BYTES = 40960, NARROWEST_TILE = 8, INLINE_WORDS = 16, FEW_NODES = 8, KEY_SLOTS = 3 };
+enum { ONE_BLOCK_WORK = 4096 }; /* below this, a barrier across blocks costs more than it spreads */
 
-/* The first six run a whole operator. The others go between calls of cuBLAS. */
-typedef enum {
-    PREPARE,
-    SWEEP,
-    SEARCH,
-    MEASURE,
-    FINISH,
-    MASSES,
-    GATHER_VALUES,
-    SETTLE_VALUES,
-    GATHER_MASSES,
-    KERNELS
-} Kernel;
+/* What has been done elsewhere of the script's present operation, when `run_script` starts. */
+typedef enum { NOTHING_DONE, SEARCH_DONE, GEMMS_DONE } Resumption;
 
+/* Each block works on a copy of this. */
 typedef struct {
-    Job job;
+    Workspace work;
     uint64_t word[INLINE_WORDS]; /* the reward's constants, then the addresses of its tables */
     const uint64_t *more_words;  /* all of them instead, if they do not fit */
-    const void *from, *product;  /* for the kernels around cuBLAS */
-    void *to;
-    int32_t blocks[KERNELS]; /* how many blocks each kernel may put on this job; 0 leaves it out */
-} Order;
+    int32_t blocks;              /* how many `run_script` may use */
+    int32_t gathered;            /* the scratch array holds a product's input, for cuBLAS */
+    Script script;
+} LaunchArguments;
 
-/* Starts as zeros. Tallies are kept as keys that order as their doubles do, so an atomic maximum joins them. */
+/* Where a team's blocks meet. It starts as zeros. Reductions are kept as keys that order as their doubles do, so that
+ * an atomic maximum joins them. */
 typedef struct {
-    uint64_t key[TALLIES];
-    double sum[MOST_VECTORS + 1];
-    uint32_t arrivals[KERNELS];
-} Reply;
+    uint64_t searched[REDUCTIONS], measured[KEY_SLOTS][REDUCED_DIED];
+    uint32_t arrivals;
+} Meeting;
 
-SHARED bool has_few_nodes(const Level *level) { return level->shocks == 1 && level->nz <= FEW_NODES; }
+typedef struct {
+    LaunchArguments arguments;
+    Meeting meeting;
+} Launch;
+
+SHARED bool has_few_nodes(const GridShape *shape) { return shape->shocks == 1 && shape->nz <= FEW_NODES; }
 
 /* How many columns of the states fit a block's shared memory, all shock rows deep. */
-SHARED int32_t tile_capacity(const Level *level, int32_t item_bytes) {
-    return TILE_BYTES / item_bytes / (level->shocks > 1 ? 2 : 1) / level->nz;
+SHARED int32_t tile_capacity(const GridShape *shape, int32_t item_bytes) {
+    return TILE_BYTES / item_bytes / (shape->shocks > 1 ? 2 : 1) / shape->nz;
+}
+
+SHARED int32_t blocks_for(int64_t threads) { return (int32_t)least(tasks_for(threads, THREADS), 1 << 20); }
+
+/* How many blocks a search of so many states can use. */
+SHARED int32_t search_blocks(const GridShape *shape, int method, int64_t states) {
+    if (method == SEARCH_DIVIDE)
+        return states <= ONE_BLOCK_WORK / 2 ? 1 : blocks_for(2 * states);
+    bool wide = (method == SEARCH_ALL || method == SEARCH_LOST) && (int64_t)shape->nx * shape->nh >= 64;
+    return blocks_for(states * (wide ? 32 : 1));
+}
+
+/* cuBLAS goes back and forth between the scratch array and the output, and starts in the scratch array. */
+SHARED void *gemm_result(const Workspace *work, Operation operation) {
+    return work->shape.shocks % 2 ? workspace_array(work, operation.out) : work->scratch;
 }
 
 #endif

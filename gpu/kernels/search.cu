@@ -2,17 +2,17 @@
 // the same for all; a wide window goes to a whole warp, and the few widest to a whole block.
 #include "gpu/kernels/team.cuh"
 
-#include "solver/kernel/functions.h"
+#include "solver/expr/functions.h"
 #include "solver/kernel/search.h"
 
 #define DEFINE(name, formula)                                                                                          \
     __device__ __forceinline__ double op_##name(double a, double b = 0, double c = 0) { return formula; }
 PURE_FUNCTIONS(DEFINE)
 
-// A division's handling of zero, subnormal and infinite divisors is a fifth of a simple reward. HASTY leaves it out,
-// and gives NaN for those: the caller then looks again without haste.
-template <bool HASTY> __device__ __forceinline__ double loose_power(double x, int halves) {
-    if (!HASTY || halves > -2)
+// A division's handling of zero, subnormal and infinite divisors is a fifth of a simple reward. APPROXIMATE leaves it
+// out, and gives NaN for those: the caller then looks again with the exact division.
+template <bool APPROXIMATE> __device__ __forceinline__ double loose_power(double x, int halves) {
+    if (!APPROXIMATE || halves > -2)
         return half_power(x, halves);
     double divisor = half_power(x, -halves), inverse;
     asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(inverse) : "d"(divisor));
@@ -28,13 +28,13 @@ constexpr int WIDE = 48, VERY_WIDE = 8192, GROUP = 16;
 
 // Splits a flat index into the variables from FIRST on. THINNED says that the grids may be coarse ones.
 template <int FIRST, int COUNT, bool THINNED> __device__ __forceinline__ void locate(int32_t flat, int32_t *at) {
-    const Level &level = order.job.level;
+    const GridShape &shape = own.work.shape;
 #pragma unroll
     for (int i = COUNT - 1; i >= 0; i--) {
-        int32_t size = level.size[FIRST + i], rest = i ? (uint32_t)flat / (uint32_t)size : 0,
+        int32_t size = shape.size[FIRST + i], rest = i ? (uint32_t)flat / (uint32_t)size : 0,
                 index = flat - rest * size;
         flat = rest;
-        at[FIRST + i] = THINNED ? full_index(index, size, level.stride[i], level.full[i]) : index;
+        at[FIRST + i] = THINNED ? full_index(index, size, shape.stride[i], shape.full[i]) : index;
     }
 }
 
@@ -47,24 +47,24 @@ struct State {
     double total; // of the rewards tried: one addition keeps any NaN or +inf in sight
 
     __device__ __forceinline__ State(const Data &data, int32_t z, int32_t x) : data(data), total(0) {
-        index = (int64_t)z * order.job.level.nx + x;
-        w = (const real *)order.job.values.w + (index - x);
+        index = (int64_t)z * own.work.shape.nx + x;
+        w = (const real *)own.work.w + (index - x);
         asm("" : "+l"(w)); // or the compiler works the address out again for every action
         locate<SHOCK, SHOCKS, false>(z, at);
         locate<STATE, STATES, true>(x, at);
         today.prepare(data, at);
     }
 
-    // Calls take(candidate), unless the action is plainly infeasible. HASTY is for the full grids only.
-    template <bool HASTY, typename Take> __device__ __forceinline__ void attempt(int32_t action, Take take) {
-        int32_t next = CHOICES ? (uint32_t)action / (uint32_t)order.job.level.nh : action;
-        locate<NEXT, STATES, !HASTY>(next, at);
-        locate<CHOICE, CHOICES, false>(action - next * order.job.level.nh, at);
+    // Calls take(candidate), unless the action is plainly infeasible. APPROXIMATE is for the full grids only.
+    template <bool APPROXIMATE, typename Take> __device__ __forceinline__ void attempt(int32_t action, Take take) {
+        int32_t next = CHOICES ? (uint32_t)action / (uint32_t)own.work.shape.nh : action;
+        locate<NEXT, STATES, !APPROXIMATE>(next, at);
+        locate<CHOICE, CHOICES, false>(action - next * own.work.shape.nh, at);
         double tomorrow = __ldg(w + next), reward;
-        if (today.reward<HASTY>(data, at, reward)) {
-            if (!HASTY)
+        if (today.reward<APPROXIMATE>(data, at, reward)) {
+            if (!APPROXIMATE)
                 total += reward;
-            take(Candidate{reward + tomorrow, reward, action});
+            take(Candidate{action_value(reward, tomorrow), reward, action});
         }
     }
 
@@ -74,29 +74,29 @@ struct State {
         return result;
     }
 
-    __device__ __forceinline__ void report(Tallies &tallies) const {
+    __device__ __forceinline__ void report(Reductions &reductions) const {
         if (!(total < INFINITY))
-            tallies.of[TALLY_MINUS_FAULT] = larger(tallies.of[TALLY_MINUS_FAULT], -(double)index);
+            reductions.of[REDUCED_MINUS_FAULT] = larger(reductions.of[REDUCED_MINUS_FAULT], -(double)index);
     }
 };
 
 // The best of every `lanes`-th action of a window.
 __device__ __forceinline__ Candidate scan(const Data &data, const Window &window, int lane, int lanes,
-                                          Tallies &tallies) {
+                                          Reductions &reductions) {
     State state(data, window.z, window.x);
     Candidate best = no_candidate();
 #pragma unroll 2
     for (uint32_t k = lane; k < (uint32_t)window.count; k += lanes)
         state.attempt<false>(window.first + k * window.step,
                              [&](Candidate tried) { best = tried.objective > best.objective ? tried : best; });
-    state.report(tallies);
+    state.report(reductions);
     return best;
 }
 
 // The same for all actions on the full grids, where every instruction counts. Keeping a running best costs as much as a
 // simple reward. So a sample sets the bar, a group of actions is only asked whether any reaches it (or is NaN), and
 // the few groups that say yes are gone through again. The threads of a warp read the same W.
-__device__ __forceinline__ Candidate scan_all(const Data &data, const Window &window, Tallies &tallies) {
+__device__ __forceinline__ Candidate scan_all(const Data &data, const Window &window, Reductions &reductions) {
     State state(data, window.z, window.x);
     Candidate best = no_candidate();
     auto keep = [&](int32_t first, int32_t end, int32_t step) {
@@ -116,7 +116,7 @@ __device__ __forceinline__ Candidate scan_all(const Data &data, const Window &wi
             keep(first, first + GROUP, 1);
     }
     keep(first, window.count, 1);
-    state.report(tallies);
+    state.report(reductions);
     return best;
 }
 
@@ -134,34 +134,34 @@ __device__ __forceinline__ Window window_at(const Pass &pass, int64_t task) {
     int64_t line;
     int32_t within;
     split(task, pass.tasks, line, within);
-    return window_of(&order.job, &pass, line, within);
+    return window_of(&own.work, &pass, line, within);
 }
 
-__device__ __forceinline__ void scan_by_blocks(const Team &team, const Data &data, const Pass &pass, int64_t first,
-                                               int64_t end, Tallies &tallies) {
+__device__ __forceinline__ void scan_by_blocks(const Data &data, const Pass &pass, int64_t first, int64_t end,
+                                               Reductions &reductions) {
     __shared__ Candidate found[WARPS];
     for (int64_t task = first + team.block; task < end; task += team.blocks) {
         Window window = window_at(pass, task);
         Candidate best =
-            window.count > 0 ? warp_best(scan(data, window, threadIdx.x, THREADS, tallies)) : no_candidate();
+            window.count > 0 ? warp_best(scan(data, window, threadIdx.x, THREADS, reductions)) : no_candidate();
         if (threadIdx.x % 32 == 0)
             found[threadIdx.x / 32] = best;
         __syncthreads();
         best = warp_best(found[threadIdx.x % WARPS]);
         if (threadIdx.x == 0)
-            window_settle(&order.job, &pass, &window, best, SINGLE, tallies.of);
+            window_settle(&own.work, &pass, &window, best, SINGLE, reductions.of);
         __syncthreads();
     }
 }
 
 // A warp takes `each` windows at a time: 32, or 1 if they are wide and few.
-__device__ __forceinline__ void scan_by_warps(const Team &team, const Data &data, const Pass &pass, int64_t first,
-                                              int64_t end, int each, Tallies &tallies) {
-    const Level &level = order.job.level;
+__device__ __forceinline__ void scan_by_warps(const Data &data, const Pass &pass, int64_t first, int64_t end, int each,
+                                              Reductions &reductions) {
+    const GridShape &shape = own.work.shape;
     int lane = threadIdx.x % 32;
-    bool uniform = pass.search == SEARCH_ALL && each > 1, thinned = false;
+    bool uniform = pass.method == SEARCH_ALL && each > 1, thinned = false;
     for (int i = 0; i < STATES; i++)
-        thinned |= level.stride[i] > 1;
+        thinned |= shape.stride[i] > 1;
     int64_t warp = (int64_t)(threadIdx.x / 32) * team.blocks + team.block; // so that a short pass reaches every block
     for (int64_t task = first + (end - first < team.size() ? warp : team.rank() / 32) * each; task < end;
          task += team.size() / 32 * each) {
@@ -172,8 +172,8 @@ __device__ __forceinline__ void scan_by_warps(const Team &team, const Data &data
         bool wide = !uniform && window.count > (each > 1 ? WIDE : 2);
         Candidate best = no_candidate();
         if (window.count > 0 && !wide)
-            best = uniform && !thinned && window.count > GROUP * WIDE ? scan_all(data, window, tallies)
-                                                                      : scan(data, window, 0, 1, tallies);
+            best = uniform && !thinned && window.count > GROUP * WIDE ? scan_all(data, window, reductions)
+                                                                      : scan(data, window, 0, 1, reductions);
         for (unsigned left = __ballot_sync(WHOLE_WARP, wide); left; left &= left - 1) {
             int owner = __ffs(left) - 1;
             Window shared = {0,
@@ -183,59 +183,64 @@ __device__ __forceinline__ void scan_by_warps(const Team &team, const Data &data
                              __shfl_sync(WHOLE_WARP, window.first, owner),
                              pass.step,
                              __shfl_sync(WHOLE_WARP, window.count, owner)};
-            Candidate found = warp_best(scan(data, shared, lane, 32, tallies));
+            Candidate found = warp_best(scan(data, shared, lane, 32, reductions));
             best = lane == owner ? found : best;
         }
         if (mine)
-            window_settle(&order.job, &pass, &window, best, SINGLE, tallies.of);
+            window_settle(&own.work, &pass, &window, best, SINGLE, reductions.of);
     }
 }
 
-__device__ __forceinline__ void climb(const Team &team, const Data &data, Tallies &tallies) {
-    const Job *job = &order.job;
-    each_state(team, [&](int64_t index, int32_t z, int32_t x) {
-        int32_t next = job->values.next[index];
+__device__ __forceinline__ void climb(const Data &data, Reductions &reductions) {
+    const Workspace *work = &own.work;
+    each_state([&](int64_t index, int32_t z, int32_t x) {
+        int32_t next = work->next[index];
         if (next == DOOMED)
             return;
         State state(data, z, x);
-        Climb climb = climb_start(&job->level, state.candidate(next < 0 ? 0 : action_at(job, index)));
-        for (int32_t action; (action = climb_propose(&climb, &job->level)) >= 0;)
+        Climb climb = climb_start(&work->shape, state.candidate(next < 0 ? 0 : action_at(work, index)));
+        for (int32_t action; (action = climb_propose(&climb, &work->shape)) >= 0;)
             climb_observe(&climb, state.candidate(action));
-        climb_settle(job, index, climb.best, climb.ties >= 2, SINGLE, tallies.of);
-        state.report(tallies);
+        climb_settle(work, index, climb.best, climb.ties >= 2, SINGLE, reductions.of);
+        state.report(reductions);
     });
 }
 
-KERNEL(search) {
-    Team team;
-    Tallies tallies;
-    if (!team.join(orders, replies, stride, SEARCH))
+extern "C" __global__ void __launch_bounds__(THREADS, 2) search(Launch *launches, int stride) {
+    const Workspace *work = &own.work;
+    const Search &search = work->search;
+    join_team(launches, stride, [&] {
+        bool wanted = own.script.state == SCRIPT_RUNNING && script_operation(&own.script).code == DO_MAXIMISE;
+        bool sliced = search.method == SEARCH_ALL || search.method == SEARCH_LOST;
+        int64_t states = sliced ? search.last - search.first : state_count(&work->shape);
+        return wanted ? search_blocks(&work->shape, search.method, states) : 0;
+    });
+    if (team.block >= team.blocks)
         return;
-    const Job *job = &order.job;
-    const Values &values = job->values;
-    const Data data(order.more_words ? order.more_words : order.word);
-    bool divides = values.search == SEARCH_DIVIDE, verifies = values.search == SEARCH_VERIFY;
-    if (values.search == SEARCH_CLIMB)
-        climb(team, data, tallies);
+    bool divides = search.method == SEARCH_DIVIDE, verifies = search.method == SEARCH_VERIFY,
+         climbs = search.method == SEARCH_CLIMB;
+    Reductions reductions;
+    const Data data(own.more_words ? own.more_words : own.word);
+    if (climbs)
+        climb(data, reductions);
     if (verifies) {
-        each_state(team, [&](int64_t, int32_t z, int32_t x) { mark_place(job, z, x); });
+        each_state([&](int64_t, int32_t z, int32_t x) { mark_place(work, z, x); });
         team.sync();
     }
-    for (int64_t other = values.first;
-         other < (divides ? values.last : values.first + 1) && values.search != SEARCH_CLIMB; other++)
-        for (int32_t half = divides ? widest_half(job) : 1; half; half /= 2) {
-            Pass pass = pass_of(job, (int32_t)other, half);
-            int64_t first = divides || verifies ? 0 : values.first,
-                    end = divides || verifies ? pass.lines * pass.tasks : values.last;
-            int64_t width = divides || verifies ? 2LL * half : job->level.nx * job->level.nh;
+    for (int64_t other = search.first; other < (divides ? search.last : search.first + 1) && !climbs; other++)
+        for (int32_t half = divides ? widest_half(work) : 1; half; half /= 2) {
+            Pass pass = pass_of(work, (int32_t)other, half);
+            int64_t first = divides || verifies ? 0 : search.first,
+                    end = divides || verifies ? pass.lines * pass.tasks : search.last;
+            int64_t width = divides || verifies ? 2LL * half : work->shape.nx * work->shape.nh;
             bool few = end - first < (divides ? team.size() / 8 : team.size() / 2);
             if (width >= VERY_WIDE && end - first < WARPS * team.blocks)
-                scan_by_blocks(team, data, pass, first, end, tallies);
+                scan_by_blocks(data, pass, first, end, reductions);
             else
-                scan_by_warps(team, data, pass, first, end, (few && width >= 16) || (divides && width > WIDE) ? 1 : 32,
-                              tallies);
+                scan_by_warps(data, pass, first, end, (few && width >= 16) || (divides && width > WIDE) ? 1 : 32,
+                              reductions);
             if (divides)
                 team.sync();
         }
-    tallies.publish<TALLY_DIED, TALLIES>(team);
+    reductions.publish<REDUCED_DIED, REDUCTIONS>(team.launch->meeting.searched);
 }

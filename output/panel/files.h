@@ -1,8 +1,9 @@
-/* The panel's HDF5 and CSV files, written a batch at a time. Neither appears unless it is whole. */
+/* The panel's HDF5 and CSV files, written a stretch at a time. Neither appears unless it is whole. */
 #ifndef BELLMAN_PANEL_FILES_H
 #define BELLMAN_PANEL_FILES_H
 
-#include "output/panel/batch.h"
+#include "output/panel/simulate.h"
+#include "output/panel/stored.h"
 #include "output/writer.h"
 #include "solver/base/draft.h"
 
@@ -13,12 +14,14 @@ typedef struct {
     Writer *writer;
     Draft draft;
     FILE *csv;
+    const Panel *panel;
+    Text *rows; /* of CSV, for each chunk */
 } PanelFiles;
 
-/* Call panel_close whatever the status. */
-Status panel_open(PanelFiles *files, Economy *economy, const Simulation *simulation);
-Status panel_put(PanelFiles *files, const Batch *batch);
+/* Call panel_files_close whatever the status. */
+Status panel_files_open(PanelFiles *files, StoredEconomy *stored, const Panel *panel, PanelPaths paths);
+Status panel_files_put(PanelFiles *files);
 /* Puts the files in place if `status` is OK, and leaves no trace otherwise. */
-Status panel_close(PanelFiles *files, Status status);
+Status panel_files_close(PanelFiles *files, Status status);
 
 #endif

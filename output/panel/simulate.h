@@ -1,22 +1,15 @@
-/* Follows agents through a solved model. The panel depends on the seed, and never on the threads. */
+/* Simulates a result, and writes the panel. */
 #ifndef BELLMAN_SIMULATE_H
 #define BELLMAN_SIMULATE_H
 
-#include "solver/base/log.h"
-#include "solver/base/pool.h"
+#include "solver/solve/simulation/panel.h"
 
-#include <stdint.h>
-
+/* Files to write; either may be NULL. */
 typedef struct {
-    int64_t agents, periods, burn; /* `burn` periods go unrecorded before the `periods` recorded ones */
-    uint64_t seed;
-    const char *panel, *csv; /* files to write; either may be NULL */
-    Pool *pool;
-    bool (*keep_going)(void *context, double share_done); /* may be NULL; false gives CANCELLED */
-    void *context;
-} Simulation;
+    const char *hdf5, *csv;
+} PanelPaths;
 
 /* Appends the panel's moments to `summary`. */
-Status simulate_result(const char *path, const Simulation *simulation, Text *summary, Log *log);
+Status simulate_result(const char *path, const Simulation *simulation, PanelPaths paths, Text *summary, Log *log);
 
 #endif

@@ -1,54 +1,38 @@
 /* Where agents start. */
+#include "solver/solve/distribution/start.h"
 #include "config/config.h"
-#include "output/panel/economy.h"
-#include "solver/model/instance.h"
+#include "output/panel/stored.h"
 
 #include <string.h>
 
-static Status weigh_evenly(Economy *economy) {
-    Reader *reader = &economy->reader;
-    int64_t count = economy->space.count, finite = 0;
-    TRY(reader_get(reader, economy->space.value, 0, count, TYPE_F64, economy->start));
+static Status weigh_evenly(StoredEconomy *stored) {
+    Reader *reader = &stored->reader;
+    int64_t count = stored->space.count, finite = 0;
+    TRY(reader_get(reader, stored->space.value, 0, count, TYPE_F64, stored->economy.start));
     for (int64_t i = 0; i < count; i++)
-        finite += isfinite(economy->start[i]) != 0;
+        finite += isfinite(stored->economy.start[i]) != 0;
     if (!finite)
         return FAIL(reader->log, BAD_INPUT, "%s: no state has a finite value, so there is no policy to follow",
                     reader->path);
     for (int64_t i = 0; i < count; i++)
-        economy->start[i] = isfinite(economy->start[i]) ? 1 / (double)finite : 0;
+        stored->economy.start[i] = isfinite(stored->economy.start[i]) ? 1 / (double)finite : 0;
     return OK;
 }
 
-/* Point i's part of a unit mass at `x`, which is split linearly between its two neighbours. */
-static double share_of(const double *grid, int64_t size, int64_t i, double x) {
-    if (x < grid[i])
-        return i ? fmax((x - grid[i - 1]) / (grid[i] - grid[i - 1]), 0) : 1;
-    return i + 1 < size ? fmax((grid[i + 1] - x) / (grid[i + 1] - grid[i]), 0) : 1;
+static Status weigh_instance(StoredEconomy *stored, Instance *instance) {
+    const Space *space = &stored->space;
+    for (int d = space->first_shock; d < space->rank; d++) {
+        int variable = d < space->first_state ? SHOCK + d - space->first_shock : STATE + d - space->first_state;
+        if (instance->points[variable] != (double)space->size[d])
+            return reader_damaged(&stored->reader, "config");
+    }
+    TRY(instance_build(instance));
+    return initial_masses(instance, stored->economy.start);
 }
 
-static Status weigh_instance(Economy *economy, Instance *instance) {
-    const Space *space = &economy->space;
-    for (int64_t i = 0; i < space->count; i++)
-        economy->start[i] = 1;
-    for (int d = space->first_shock; d < space->first_state; d++) {
-        const double *stationary;
-        if (instance->points[SHOCK + d - space->first_shock] != (double)space->size[d])
-            return reader_damaged(&economy->reader, "config");
-        TRY(instance_stationary(instance, d - space->first_shock, &stationary));
-        for (int64_t i = 0; i < space->count; i++)
-            economy->start[i] *= stationary[space_index(space, d, i)];
-    }
-    for (int d = space->first_state; d < space->rank; d++) {
-        double x = instance_value(instance, instance->model->state[d - space->first_state].initial, NAN);
-        for (int64_t i = 0; i < space->count; i++)
-            economy->start[i] *= share_of(economy->grid[d], space->size[d], space_index(space, d, i), x);
-    }
-    return OK;
-}
-
-static Status check_model(Economy *economy, const Model *model) {
-    const Reader *reader = &economy->reader;
-    const Space *space = &economy->space;
+static Status check_model(StoredEconomy *stored, const Model *model) {
+    const Reader *reader = &stored->reader;
+    const Space *space = &stored->space;
     if (model->shocks != space->first_state - space->first_shock || model->states != space->rank - space->first_state)
         return reader_damaged(reader, "config");
     for (const Grid *state = model->state; state < model->state + model->states; state++)
@@ -60,11 +44,11 @@ static Status check_model(Economy *economy, const Model *model) {
     return OK;
 }
 
-static Status weigh_model(Economy *economy, const Model *model) {
-    Reader *reader = &economy->reader;
+static Status weigh_model(StoredEconomy *stored, const Model *model) {
+    Reader *reader = &stored->reader;
     double *solved; /* the input holds only first guesses of an equilibrium's unknowns */
-    TRY(check_model(economy, model));
-    NEW(&economy->arena, solved, model->parameters + 1, reader->log);
+    TRY(check_model(stored, model));
+    NEW(&stored->arena, solved, model->parameters + 1, reader->log);
     for (int p = 0; p <= model->parameters; p++)
         solved[p] = NAN;
     for (const Unknown *unknown = model->unknown; unknown < model->unknown + model->unknowns; unknown++)
@@ -72,13 +56,13 @@ static Status weigh_model(Economy *economy, const Model *model) {
     Instance instance;
     Status status = instance_check(&instance, model, solved, reader->log);
     if (status == OK)
-        status = weigh_instance(economy, &instance);
+        status = weigh_instance(stored, &instance);
     instance_free(&instance);
     return status;
 }
 
-static Status weigh_initial(Economy *economy) {
-    Reader *reader = &economy->reader;
+static Status weigh_initial(StoredEconomy *stored) {
+    Reader *reader = &stored->reader;
     const char *text;
     Config *config = NULL;
     Model model = {0};
@@ -87,21 +71,21 @@ static Status weigh_initial(Economy *economy) {
     if (status == OK)
         status = config_model(config, false, true, &model, reader->log);
     if (status == OK)
-        status = weigh_model(economy, &model);
+        status = weigh_model(stored, &model);
     model_free(&model);
     config_free(config);
     return status;
 }
 
-Status economy_weigh_start(Economy *economy) {
-    const Column *distribution = reader_find(&economy->reader, "distribution");
+Status stored_weigh_start(StoredEconomy *stored) {
+    const Column *distribution = reader_find(&stored->reader, "distribution");
     if (distribution) {
-        economy->origin =
-            space_has_horizon(&economy->space) ? "the distribution of period 0" : "the stationary distribution";
-        TRY(space_check(&economy->reader, &economy->space, distribution));
-        return reader_get(&economy->reader, distribution, 0, economy->space.count, TYPE_F64, economy->start);
+        stored->origin =
+            space_has_horizon(&stored->space) ? "the distribution of period 0" : "the stationary distribution";
+        TRY(space_check(&stored->reader, &stored->space, distribution));
+        return reader_get(&stored->reader, distribution, 0, stored->space.count, TYPE_F64, stored->economy.start);
     }
-    economy->arbitrary_start = !space_has_horizon(&economy->space);
-    economy->origin = economy->arbitrary_start ? "an even spread over the states" : "the model's initial states";
-    return economy->arbitrary_start ? weigh_evenly(economy) : weigh_initial(economy);
+    stored->arbitrary_start = !space_has_horizon(&stored->space);
+    stored->origin = stored->arbitrary_start ? "an even spread over the states" : "the model's initial states";
+    return stored->arbitrary_start ? weigh_evenly(stored) : weigh_initial(stored);
 }

@@ -17,7 +17,7 @@ typedef struct {
     Hash fingerprint;
     int64_t first, count, record_bytes;
     int64_t on_gpu; /* may differ on resuming */
-} Header;
+} JournalHeader;
 
 static const char MAGIC[16] = "bellman journal";
 
@@ -83,13 +83,13 @@ static Status open_file(Journal *journal, Log *log) {
 }
 
 Status journal_open(Journal *journal, const char *path, bool resume, Log *log) {
-    Header wanted = {"",
-                     journal->fingerprint,
-                     journal->first,
-                     journal->count,
-                     (int64_t)journal->record_bytes,
-                     journal->on_gpu},
-           found;
+    JournalHeader wanted = {"",
+                            journal->fingerprint,
+                            journal->first,
+                            journal->count,
+                            (int64_t)journal->record_bytes,
+                            journal->on_gpu},
+                  found;
     memcpy(wanted.magic, MAGIC, sizeof MAGIC);
     if (path && !(journal->path = arena_printf(&journal->arena, "%s", path)))
         return OUT_OF_MEMORY(log);
@@ -98,7 +98,7 @@ Status journal_open(Journal *journal, const char *path, bool resume, Log *log) {
         return fault(journal, "read", log);
     if (resume && *found.magic && strncmp(found.magic, MAGIC, strnlen(found.magic, sizeof MAGIC)) != 0)
         return FAIL(log, BAD_INPUT, "%s: cannot resume: not the journal of a sweep", path);
-    if (resume && found.record_bytes && memcmp(&found, &wanted, offsetof(Header, on_gpu)) != 0)
+    if (resume && found.record_bytes && memcmp(&found, &wanted, offsetof(JournalHeader, on_gpu)) != 0)
         return FAIL(
             log, BAD_INPUT,
             "%s: cannot resume: the model, the points, the options or the shard have changed since the sweep began; "
@@ -174,7 +174,7 @@ Status record_make(const Journal *journal, Engine *engine, int64_t run, Status o
 }
 
 static off_t place(const Journal *journal, int64_t run) {
-    return (off_t)(sizeof(Header) + (size_t)(run - journal->first) * journal->record_bytes);
+    return (off_t)(sizeof(JournalHeader) + (size_t)(run - journal->first) * journal->record_bytes);
 }
 
 Status journal_write(Journal *journal, const void *record, Log *log) {

@@ -20,7 +20,7 @@ typedef struct {
     Marginal state[MAX_AXES];
     Marginal side[2]; /* of the joint distribution, if there is one */
     double *joint;
-} Period;
+} PeriodMass;
 
 static Status begin_marginal(Digest *digest, const Space *space, int axis, int most, Marginal *marginal) {
     int64_t size = space->size[axis], width = (size + most - 1) / most, centres[MOST_GROUPS];
@@ -36,7 +36,7 @@ static int64_t group_of(const Space *space, const Marginal *marginal, int64_t po
     return space_index(space, marginal->axis, position) / marginal->width;
 }
 
-static void add_mass(const Space *space, Period *period, int64_t position, double mass) {
+static void add_mass(const Space *space, PeriodMass *period, int64_t position, double mass) {
     for (Marginal *state = period->state; state < period->state + MAX_AXES && state->width; state++)
         state->mass[group_of(space, state, position)] += mass;
     const Marginal *x = period->side, *y = x + 1;
@@ -44,7 +44,7 @@ static void add_mass(const Space *space, Period *period, int64_t position, doubl
         period->joint[group_of(space, y, position) * x->groups + group_of(space, x, position)] += mass;
 }
 
-static Status read_period(Digest *digest, const Space *space, const Column *column, int64_t t, Period *period) {
+static Status read_period(Digest *digest, const Space *space, const Column *column, int64_t t, PeriodMass *period) {
     int x, y;
     period->label = space_has_horizon(space) ? digest_words(digest, "%lld", (long long)t) : NULL;
     for (int d = space->first_state; d < space->rank; d++)
@@ -157,7 +157,7 @@ static Status begin_by_period(Digest *digest, const Space *space, Figure content
     return digest_figure(digest, contents, figure);
 }
 
-static Status plot_cumulative(Digest *digest, const Space *space, const Period *periods, int count, int s) {
+static Status plot_cumulative(Digest *digest, const Space *space, const PeriodMass *periods, int count, int s) {
     const Column *state = space->scale[space->first_state + s];
     int last = 0;
     for (int p = 0; p < count; p++)
@@ -170,7 +170,7 @@ static Status plot_cumulative(Digest *digest, const Space *space, const Period *
     return OK;
 }
 
-static Status plot_lorenz(Digest *digest, const Space *space, const Period *periods, int count, int s) {
+static Status plot_lorenz(Digest *digest, const Space *space, const PeriodMass *periods, int count, int s) {
     const Column *state = space->scale[space->first_state + s];
     Figure contents =
         state_figure(digest, state, "Lorenz curve", digest_words(digest, "share of total %s", state->name));
@@ -188,7 +188,7 @@ static Status plot_lorenz(Digest *digest, const Space *space, const Period *peri
     return figure ? digest_guide(digest, figure, "equality", 0, 0, 1, 1) : OK;
 }
 
-static Status plot_joint(Digest *digest, const Space *space, const Period *period) {
+static Status plot_joint(Digest *digest, const Space *space, const PeriodMass *period) {
     const Marginal *x = period->side, *y = x + 1;
     const Column *across = space->scale[x->axis], *up = space->scale[y->axis];
     Figure contents = state_figure(digest, across, "Joint distribution", digest_label(digest, up, up->name)), *figure;
@@ -203,7 +203,7 @@ Status plot_distribution(Digest *digest, const Space *space) {
     if (!column || !digest_wants(digest, SECTION))
         return OK;
     TRY(space_check(&digest->reader, space, column));
-    Period periods[MOST_PERIODS] = {0};
+    PeriodMass periods[MOST_PERIODS] = {0};
     int count = at_most(space->periods, MOST_PERIODS);
     for (int p = 0; p < count; p++)
         TRY(read_period(digest, space, column, sample_index(space->periods, count, p), &periods[p]));

@@ -14,7 +14,7 @@ static bool spans_decades(const Varied *varied) {
     return low > 0 && high >= 100 * low && middle <= high / 8;
 }
 
-static const char *list_held(Digest *digest, const Runs *runs, const Lattice *lattice) {
+static const char *list_held(Digest *digest, const Runs *runs, const RunGrid *lattice) {
     const char *list = "";
     for (const Varied *varied = runs->varied; varied < runs->varied + runs->varied_count; varied++)
         if (varied != lattice->x && varied != lattice->y && varied->levels > 1)
@@ -38,7 +38,7 @@ static Status begin_figure(Digest *digest, const char *section, const Varied *x,
     return digest_figure(digest, contents, figure);
 }
 
-static Status add_lines(Digest *digest, const Runs *runs, const Lattice *lattice, const Column *outcome,
+static Status add_lines(Digest *digest, const Runs *runs, const RunGrid *lattice, const Column *outcome,
                         Figure *figure) {
     figure->caption = list_held(digest, runs, lattice);
     figure->legend = lattice->y ? lattice->y->name : NULL;
@@ -80,7 +80,7 @@ static Status plot_against(Digest *digest, const Runs *runs, const Varied *x) {
     const char *section = digest_words(digest, "Against %s", x->name);
     if (!digest_wants(digest, section))
         return OK;
-    Lattice lattice = {.x = x, .y = finest(runs, x), .nx = LINE_SAMPLES, .ny = digest->brief ? 3 : 5};
+    RunGrid lattice = {.x = x, .y = finest(runs, x), .nx = LINE_SAMPLES, .ny = digest->brief ? 3 : 5};
     if (!digest->brief && lattice.y && lattice.y->levels <= MOST_LINES)
         lattice.ny = MOST_LINES;
     TRY(runs_lattice(digest, runs, &lattice));
@@ -95,7 +95,7 @@ static Status plot_against(Digest *digest, const Runs *runs, const Varied *x) {
 
 static Status plot_plane(Digest *digest, const Runs *runs, const Varied *x, const Varied *y) {
     const char *section = digest_words(digest, "Over %s and %s", x->name, y->name);
-    Lattice lattice = {.x = x, .y = y, .nx = MOST_CELLS, .ny = MOST_CELLS};
+    RunGrid lattice = {.x = x, .y = y, .nx = MOST_CELLS, .ny = MOST_CELLS};
     TRY(runs_lattice(digest, runs, &lattice));
     for (int o = 0; lattice.full && o < runs->outcome_count; o++) {
         Figure *figure;

@@ -103,7 +103,7 @@ static Status thin_levels(Digest *digest, const Varied *varied, int *count, doub
 }
 
 /* Adds a parameter's part to each run's cell, or marks the run as off the lattice. */
-static void place_runs(const Lattice *lattice, const Varied *varied, const double *values, int count, int *cell) {
+static void place_runs(const RunGrid *lattice, const Varied *varied, const double *values, int count, int *cell) {
     bool across = varied == lattice->x, up = varied == lattice->y;
     const double *level = across ? lattice->x_level : up ? lattice->y_level : &varied->held;
     size_t levels = (size_t)(across ? lattice->nx : up ? lattice->ny : 1);
@@ -115,7 +115,7 @@ static void place_runs(const Lattice *lattice, const Varied *varied, const doubl
     }
 }
 
-static Status scan_slab(Digest *digest, const Runs *runs, Lattice *lattice, int64_t first) {
+static Status scan_slab(Digest *digest, const Runs *runs, RunGrid *lattice, int64_t first) {
     double values[SLAB];
     int cell[SLAB] = {0}, count = at_most(runs->count - first, SLAB), left = count;
     for (const Varied *varied = runs->varied; varied < runs->varied + runs->varied_count && left; varied++) {
@@ -131,7 +131,7 @@ static Status scan_slab(Digest *digest, const Runs *runs, Lattice *lattice, int6
     return OK;
 }
 
-Status runs_lattice(Digest *digest, const Runs *runs, Lattice *lattice) {
+Status runs_lattice(Digest *digest, const Runs *runs, RunGrid *lattice) {
     TRY(thin_levels(digest, lattice->x, &lattice->nx, &lattice->x_level));
     TRY(thin_levels(digest, lattice->y, &lattice->ny, &lattice->y_level));
     int cells = lattice->nx * lattice->ny, filled = 0;

@@ -30,11 +30,11 @@ typedef struct {
     double *x_level, *y_level;
     int64_t *run; /* ny rows of nx; some may be NO_RUN */
     bool full;    /* most cells have a run */
-} Lattice;
+} RunGrid;
 
 Status runs_read(Digest *digest, Runs *runs);
 /* Fills a lattice whose x and y are set, and whose nx and ny say how many levels it may take. */
-Status runs_lattice(Digest *digest, const Runs *runs, Lattice *lattice);
+Status runs_lattice(Digest *digest, const Runs *runs, RunGrid *lattice);
 /* A column's number in each of the runs `which`: the mean, if it has one a period, and NaN at NO_RUN. */
 Status runs_values(Digest *digest, const Runs *runs, const Column *column, const int64_t *which, int count,
                    double *values);

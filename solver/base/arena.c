@@ -9,17 +9,17 @@ enum { ALIGNMENT = 64, HUGE_PAGE = 2 << 20 };
 typedef struct ArenaBlock {
     struct ArenaBlock *previous;
     size_t mapped; /* 0 for a block from calloc */
-} Block;
+} ArenaBlock;
 
 static char *align_up(char *address, size_t alignment) { return address + (-(uintptr_t)address & (alignment - 1)); }
 
 /* Huge pages spare the solver's arrays most of their page faults and TLB misses. */
 static void *map_block(Arena *arena, size_t bytes) {
     size_t mapped = bytes + 2 * (size_t)HUGE_PAGE;
-    Block *block = mmap(NULL, mapped, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    ArenaBlock *block = mmap(NULL, mapped, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (block == MAP_FAILED)
         return NULL;
-    *block = (Block){arena->last, mapped};
+    *block = (ArenaBlock){arena->last, mapped};
     arena->last = block;
     char *data = align_up((char *)(block + 1), HUGE_PAGE);
 #ifdef MADV_HUGEPAGE
@@ -34,7 +34,7 @@ void *arena_alloc(Arena *arena, int64_t count, size_t size) {
         return NULL;
     if (bytes >= HUGE_PAGE / 2)
         return map_block(arena, bytes);
-    Block *block = calloc(1, sizeof(Block) + ALIGNMENT + bytes);
+    ArenaBlock *block = calloc(1, sizeof(ArenaBlock) + ALIGNMENT + bytes);
     if (!block)
         return NULL;
     block->previous = arena->last;
@@ -60,7 +60,7 @@ char *arena_printf(Arena *arena, const char *format, ...) {
 
 void arena_free(Arena *arena) {
     while (arena->last) {
-        Block *block = arena->last;
+        ArenaBlock *block = arena->last;
         arena->last = block->previous;
         if (block->mapped)
             munmap(block, block->mapped);

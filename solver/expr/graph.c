@@ -1,7 +1,7 @@
 #include "solver/expr/graph.h"
 
 #include "solver/base/hash.h"
-#include "solver/kernel/functions.h"
+#include "solver/expr/functions.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -3,7 +3,7 @@
 #ifndef BELLMAN_GRAPH_H
 #define BELLMAN_GRAPH_H
 
-#include "solver/kernel/variables.h"
+#include "solver/expr/variables.h"
 
 typedef enum {
     OP_BROKEN, /* stands in for an expression whose mistake has been reported */

@@ -1,9 +1,8 @@
 #include "solver/expr/program.h"
 
-#include "solver/expr/lattice.h"
-#include "solver/kernel/functions.h"
+#include "solver/expr/functions.h"
 
-enum { MOST_HOISTED = 32, LARGEST_JOINT_TABLE = 1 << 20, STEPS_A_NODE = 12 };
+enum { LARGEST_JOINT_TABLE = 1 << 20, STEPS_A_NODE = 12 };
 
 typedef struct {
     bool needed, costly, hoisted;
@@ -16,7 +15,7 @@ typedef struct {
 
 typedef struct {
     Program *program;
-    const Instance *instance;
+    const Environment *environment;
     const Node *node;
     Mark *mark;
     int nodes;
@@ -33,12 +32,47 @@ static bool tests_operand(Op op, int k) {
     return op_is_comparison(op) || op == OP_NOT || op == OP_AND || op == OP_OR || op == OP_FLOOR || (op == OP_IF && !k);
 }
 
-static bool fits_table(const Compiler *compiler, const Node *node) {
-    Uses uses = node->uses & USES_POINT;
+/* The classes of an exponent. A smaller number is a power's count of halves. */
+enum { WHOLE_POWER = MOST_HALVES + 1, OTHER_POWER, LOGARITHM };
+
+static bool is_half_power(double exponent) {
+    return fabs(2 * exponent) <= MOST_HALVES && 2 * exponent == floor(2 * exponent);
+}
+
+/* Under a condition, only the powers that one correctly rounded operation gives may be made cheaper. */
+static int answer(const Environment *environment, Question question, int node) {
+    double x = environment->scalar[node];
+    switch (question) {
+    case ASK_POWER: return is_half_power(x) ? (int)(2 * x) : x == floor(x) ? WHOLE_POWER : OTHER_POWER;
+    case ASK_STRICT_POWER: return x == 2 || x == 1 || x == 0.5 || x == 0 || x == -1 ? (int)(2 * x) : WHOLE_POWER;
+    case ASK_UTILITY:
+        return !isfinite(x)           ? WHOLE_POWER
+               : is_log_utility(x)    ? LOGARITHM
+               : is_half_power(1 - x) ? (int)(2 * (1 - x))
+                                      : OTHER_POWER;
+    default: return environment_points(environment, environment->graph->node[node].uses) <= LARGEST_JOINT_TABLE;
+    }
+}
+
+/* The only way in which the compiler may look at numbers. */
+static int ask(const Compiler *compiler, Question question, int node) {
+    Assumption assumption = {question, node, answer(compiler->environment, question, node)};
+    compiler->program->assumption[compiler->program->assumptions++] = assumption;
+    return assumption.answer;
+}
+
+bool program_suits(const Program *program, const Environment *environment) {
+    for (const Assumption *made = program->assumption; made < program->assumption + program->assumptions; made++)
+        if (answer(environment, made->question, made->node) != made->answer)
+            return false;
+    return true;
+}
+
+static bool fits_table(const Compiler *compiler, int i) {
+    Uses uses = compiler->node[i].uses & USES_POINT;
     if (compiler->how == COMPILE_PLAIN || uses & USES_EXPECTATION)
         return false;
-    return !(uses & (uses - 1)) || (!(uses & (USES_AXES(STATE) | USES_AXES(NEXT))) &&
-                                    instance_points(compiler->instance, uses) <= LARGEST_JOINT_TABLE);
+    return !(uses & (uses - 1)) || (!(uses & (USES_AXES(STATE) | USES_AXES(NEXT))) && ask(compiler, ASK_TABLE_FITS, i));
 }
 
 static void mark_costly(Compiler *compiler) {
@@ -73,7 +107,7 @@ static int mark_needed(Compiler *compiler) {
         needed += mark->needed;
         if (!mark->needed || is_scalar(node) || !op_is_pure(node->op))
             continue;
-        mark->hoisted = mark->costly && hoisted < MOST_HOISTED && fits_table(compiler, node);
+        mark->hoisted = mark->costly && hoisted < MOST_HOISTED && fits_table(compiler, i);
         hoisted += mark->hoisted;
         for (int k = 0; k < 3 && node->operand[k] != NO_NODE && !mark->hoisted; k++) {
             Mark *operand = &compiler->mark[node->operand[k]];
@@ -96,18 +130,19 @@ static int emit_unary(Program *program, int op, int a, int index) {
 }
 static int emit_binary(Program *program, int op, int a, int b) { return emit(program, op, a, b, NO_NODE, 0); }
 
-static int emit_number(Program *program, int op, double number) {
-    program->constant[program->constants] = number;
+static int emit_constant(Program *program, Constant constant) {
+    program->constant[program->constants] = constant;
+    int op = constant.derivation == CONSTANT_LITERAL ? STEP_LITERAL : STEP_CONSTANT;
     return emit_unary(program, op, NO_NODE, program->constants++);
 }
 
-static int emit_table(Program *program, const Instance *instance, Uses uses, const double *values) {
-    program->table[program->tables] = (Table){uses, (int64_t)instance_points(instance, uses), values};
-    return emit_unary(program, STEP_TABLE, NO_NODE, program->tables++);
+static int emit_literal(Program *program, double number) {
+    return emit_constant(program, (Constant){CONSTANT_LITERAL, NO_NODE, number});
 }
 
-static bool is_half_power(double exponent) {
-    return fabs(2 * exponent) <= MOST_HALVES && 2 * exponent == floor(2 * exponent);
+static int emit_table(Program *program, int node, Uses uses) {
+    program->table[program->tables] = (Lookup){node, uses};
+    return emit_unary(program, STEP_TABLE, NO_NODE, program->tables++);
 }
 
 static int emit_exp_log(Program *program, int base, int exponent) {
@@ -115,99 +150,76 @@ static int emit_exp_log(Program *program, int base, int exponent) {
     return emit_unary(program, STEP_VECTOR_EXP, emit_binary(program, OP_MUL, exponent, logarithm), 0);
 }
 
-/* Under a condition, only the powers that one correctly rounded operation gives. */
-static int emit_power(Program *program, int base, int exponent, double value, bool strict) {
-    bool one_rounding = value == 2 || value == 1 || value == 0.5 || value == 0 || value == -1;
-    if (strict ? one_rounding : is_half_power(value)) {
-        if (value != floor(value)) /* the root of -0 is -0, and its reciprocal would be -inf */
-            base = emit_binary(program, OP_ADD, base, emit_number(program, STEP_LITERAL, 0));
-        return emit_unary(program, strict ? STEP_HALF_POWER : STEP_LOOSE_POWER, base, (int)(2 * value));
-    }
-    if (strict || !(value != floor(value)))
+static int emit_power(Program *program, int base, int exponent, int halves, bool strict) {
+    if (halves == WHOLE_POWER)
         return emit_binary(program, OP_POW, base, exponent);
-    return emit_exp_log(program, base, exponent);
+    if (halves == OTHER_POWER)
+        return emit_exp_log(program, base, exponent);
+    if (halves % 2) /* the root of -0 is -0, and its reciprocal would be -inf */
+        base = emit_binary(program, OP_ADD, base, emit_literal(program, 0));
+    return emit_unary(program, strict ? STEP_HALF_POWER : STEP_LOOSE_POWER, base, halves);
 }
 
-static int emit_utility(Program *program, int c, bool positive, double gamma) {
-    bool logarithmic = is_log_utility(gamma);
-    int scale = logarithmic ? NO_NODE : emit_number(program, STEP_CONSTANT, 1 / (1 - gamma));
-    int halves = is_half_power(1 - gamma) ? (int)(2 * (1 - gamma)) : 0;
-    if (halves && positive)
+/* `gamma` is a node, and `halves` the class of 1 - gamma. */
+static int emit_utility(Program *program, int c, bool positive, int gamma, int halves) {
+    int scale = halves == LOGARITHM ? NO_NODE : emit_constant(program, (Constant){CONSTANT_OVER_ONE_MINUS, gamma, 0});
+    if (halves <= MOST_HALVES && positive)
         return emit_binary(program, OP_MUL, emit_unary(program, STEP_LOOSE_POWER, c, halves), scale);
-    if (halves)
+    if (halves <= MOST_HALVES)
         return emit(program, STEP_UTILITY, c, scale, NO_NODE, halves);
     int size = positive ? c : emit_unary(program, OP_ABS, c, 0), utility;
-    if (logarithmic) {
+    if (halves == LOGARITHM) {
         utility = emit_unary(program, STEP_VECTOR_LOG, size, 0);
     } else {
-        int power = emit_exp_log(program, size, emit_number(program, STEP_CONSTANT, 1 - gamma));
+        int power = emit_exp_log(program, size, emit_constant(program, (Constant){CONSTANT_ONE_MINUS, gamma, 0}));
         utility = emit_binary(program, OP_MUL, power, scale);
     }
     if (positive)
         return utility;
-    int negative = emit_binary(program, OP_LT, c, emit_number(program, STEP_LITERAL, 0));
-    return emit(program, OP_IF, negative, emit_number(program, STEP_LITERAL, -INFINITY), utility, 0);
+    int negative = emit_binary(program, OP_LT, c, emit_literal(program, 0));
+    return emit(program, OP_IF, negative, emit_literal(program, -INFINITY), utility, 0);
 }
 
 static int emit_function(const Compiler *compiler, int i) {
     const Node *node = &compiler->node[i];
     Program *program = compiler->program;
-    int operand[3];
+    int operand[3], exponent = node->operand[1];
     for (int k = 0; k < 3; k++)
         operand[k] = node->operand[k] == NO_NODE ? NO_NODE : compiler->mark[node->operand[k]].step;
     bool strict = compiler->mark[i].strict;
-    if ((node->op == OP_POW || node->op == OP_CRRA) && is_scalar(&compiler->node[node->operand[1]])) {
-        double number = compiler->instance->scalar[node->operand[1]];
-        if (node->op == OP_POW)
-            return emit_power(program, operand[0], operand[1], number, strict);
-        if (!strict && isfinite(number))
-            return emit_utility(program, operand[0], compiler->mark[node->operand[0]].positive, number);
+    if (node->op == OP_POW && is_scalar(&compiler->node[exponent]))
+        return emit_power(program, operand[0], operand[1],
+                          ask(compiler, strict ? ASK_STRICT_POWER : ASK_POWER, exponent), strict);
+    if (node->op == OP_CRRA && !strict && is_scalar(&compiler->node[exponent])) {
+        int halves = ask(compiler, ASK_UTILITY, exponent);
+        if (halves != WHOLE_POWER)
+            return emit_utility(program, operand[0], compiler->mark[node->operand[0]].positive, exponent, halves);
     }
     if (!strict && (node->op == OP_LOG || node->op == OP_EXP))
         return emit_unary(program, node->op == OP_LOG ? STEP_VECTOR_LOG : STEP_VECTOR_EXP, operand[0], 0);
     return emit(program, (int)node->op, operand[0], operand[1], operand[2], 0);
 }
 
-/* The search, the proof and the definitions tend to hoist the same terms, so the instance keeps them. */
-static Status tabulate_term(const Instance *instance, Pool *pool, int i) {
-    Uses uses = instance->model->graph.node[i].uses;
-    Term *term = &instance->term[i];
-    if (term->values && (term->period == instance->period || !(uses & USES_PERIOD)))
-        return OK;
-    if (!term->values)
-        NEW(instance->term_arena, term->values, instance_points(instance, uses), instance->log);
-    term->period = instance->period;
-    return lattice_tabulate(instance, pool, i, uses, COMPILE_PLAIN, term->values);
-}
-
-static Status emit_node(const Compiler *compiler, Pool *pool, int i) {
-    const Instance *instance = compiler->instance;
+static int emit_node(const Compiler *compiler, int i) {
     const Node *node = &compiler->node[i];
-    Mark *mark = &compiler->mark[i];
-    Uses uses = node->uses & USES_POINT;
-    if (is_scalar(node)) {
-        mark->step =
-            emit_number(compiler->program, node->op == OP_NUMBER ? STEP_LITERAL : STEP_CONSTANT, instance->scalar[i]);
-    } else if (node->op == OP_VARIABLE) {
-        mark->step = emit_table(compiler->program, instance, uses, instance->grid[node->index]);
-    } else if (node->op == OP_EXPECT) {
-        mark->step = emit_unary(compiler->program, STEP_EXPECTATION, NO_NODE, i);
-    } else if (mark->hoisted) {
-        TRY(tabulate_term(instance, pool, i));
-        mark->step = emit_table(compiler->program, instance, uses, instance->term[i].values);
-    } else {
-        mark->step = emit_function(compiler, i);
-    }
-    return OK;
+    if (node->op == OP_NUMBER)
+        return emit_literal(compiler->program, node->number);
+    if (is_scalar(node))
+        return emit_constant(compiler->program, (Constant){CONSTANT_SAME, i, 0});
+    if (node->op == OP_EXPECT)
+        return emit_unary(compiler->program, STEP_EXPECTATION, NO_NODE, i);
+    if (node->op == OP_VARIABLE || compiler->mark[i].hoisted)
+        return emit_table(compiler->program, i, node->uses & USES_POINT);
+    return emit_function(compiler, i);
 }
 
 /* Feasibility comes first among the terms of the action, so that a back end can stop there. */
-static Status emit_nodes(const Compiler *compiler, Pool *pool) {
+static void emit_nodes(const Compiler *compiler) {
     Program *program = compiler->program;
     Mark *mark = compiler->mark;
     for (int i = 0; i < compiler->nodes; i++)
         if (mark[i].needed && !is_action_term(compiler, &compiler->node[i]))
-            TRY(emit_node(compiler, pool, i));
+            mark[i].step = emit_node(compiler, i);
     program->carry = program->steps;
     for (int i = 0; i < compiler->nodes; i++)
         if (mark[i].carried && !is_scalar(&compiler->node[i]) && !is_action_term(compiler, &compiler->node[i]))
@@ -216,8 +228,7 @@ static Status emit_nodes(const Compiler *compiler, Pool *pool) {
     for (int guards = 1; guards >= 0; guards--)
         for (int i = 0; i < compiler->nodes; i++)
             if (mark[i].needed && mark[i].guards == guards && is_action_term(compiler, &compiler->node[i]))
-                TRY(emit_node(compiler, pool, i));
-    return OK;
+                mark[i].step = emit_node(compiler, i);
 }
 
 /* Reuses registers, so that a long expression stays in the first-level cache. What outlives one run keeps its own. */
@@ -243,11 +254,24 @@ static Status assign_slots(Program *program, Arena *scratch, Log *log) {
     return OK;
 }
 
-static Status compile(Compiler *compiler, Arena *arena, Arena *scratch, Pool *pool, int root, int feasible) {
+static Hash fingerprint_of(const Program *program) {
+    int parts[] = {program->carry, program->action, program->guard, program->result};
+    Hash hash = hash_bytes((Hash){0}, parts, sizeof parts);
+    hash = hash_bytes(hash, program->step, (size_t)program->steps * sizeof(Step));
+    for (int c = 0; c < program->constants; c++)
+        hash = hash_bytes(hash, &program->constant[c].literal, sizeof(double));
+    for (int t = 0; t < program->tables; t++)
+        hash = hash_bytes(hash, &program->table[t].uses, sizeof(Uses));
+    return hash;
+}
+
+/* The arrays are made in `scratch`, as long as they could be. */
+static Status compile(Compiler *compiler, Arena *scratch, int root, int feasible) {
     Program *program = compiler->program;
-    Log *log = compiler->instance->log;
+    Log *log = compiler->environment->log;
     bool split = compiler->how == COMPILE_SEARCH;
     NEW(scratch, compiler->mark, compiler->nodes, log);
+    NEW(scratch, program->assumption, 2 * (int64_t)compiler->nodes, log);
     mark_costly(compiler);
     compiler->mark[root].needed = true;
     compiler->mark[root].carried = split;
@@ -259,28 +283,37 @@ static Status compile(Compiler *compiler, Arena *arena, Arena *scratch, Pool *po
         mark_positive(compiler, feasible, 0);
     }
     int64_t needed = mark_needed(compiler) + 1;
-    NEW(arena, program->step, STEPS_A_NODE * needed, log);
-    NEW(arena, program->constant, STEPS_A_NODE / 2 * needed, log);
-    NEW(arena, program->table, VARIABLES + MOST_HOISTED, log);
-    TRY(emit_nodes(compiler, pool));
+    NEW(scratch, program->step, STEPS_A_NODE * needed, log);
+    NEW(scratch, program->constant, STEPS_A_NODE / 2 * needed, log);
+    NEW(scratch, program->table, MOST_TABLES, log);
+    emit_nodes(compiler);
     program->result = compiler->mark[root].step;
     if (feasible != NO_NODE) {
         program->guard = compiler->mark[feasible].step;
-        int never = emit_number(program, STEP_LITERAL, -INFINITY);
-        program->result = emit(program, OP_IF, program->guard, program->result, never, 0);
+        program->result = emit(program, OP_IF, program->guard, program->result, emit_literal(program, -INFINITY), 0);
     }
     return assign_slots(program, scratch, log);
 }
 
-Status program_compile(Program *program, Arena *arena, const Instance *instance, Pool *pool, int node, int feasible,
-                       Compilation how) {
+static void *kept(Arena *arena, const void *items, int count, size_t size) {
+    return arena_copy(arena, items, (size_t)count * size);
+}
+
+Status program_compile(Program *program, Arena *arena, const Environment *environment, Goal goal) {
     *program = (Program){.guard = NO_NODE};
-    for (int v = 0; v < VARIABLES; v++)
-        program->size[v] = instance->size[v];
-    Compiler compiler = {program, instance, instance->model->graph.node, NULL, (node > feasible ? node : feasible) + 1,
-                         how};
+    int nodes = (goal.node > goal.feasible ? goal.node : goal.feasible) + 1;
+    Compiler compiler = {program, environment, environment->graph->node, NULL, nodes, goal.how};
     Arena scratch = {0};
-    Status status = compile(&compiler, arena, &scratch, pool, node, feasible);
+    Status status = compile(&compiler, &scratch, goal.node, goal.feasible);
+    if (status == OK) {
+        program->fingerprint = fingerprint_of(program);
+        program->step = kept(arena, program->step, program->steps, sizeof(Step));
+        program->constant = kept(arena, program->constant, program->constants, sizeof(Constant));
+        program->table = kept(arena, program->table, program->tables, sizeof(Lookup));
+        program->assumption = kept(arena, program->assumption, program->assumptions, sizeof(Assumption));
+        if (!program->step || !program->constant || !program->table || !program->assumption)
+            status = OUT_OF_MEMORY(environment->log);
+    }
     arena_free(&scratch);
     return status;
 }

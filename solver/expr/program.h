@@ -1,10 +1,11 @@
-/* An expression compiled for one instance and period: straight-line steps that the CPU runs over blocks of points
- * and that the GPU back end prints as CUDA. Numbers travel as data; only the class of an exponent shapes the steps. */
+/* An expression as straight-line steps, which the CPU runs over blocks of points and the GPU back end prints as CUDA.
+ * A program is structure alone, and a Closure gives it numbers. So one serves every parameter vector and age, unless
+ * an exponent changes its class (a square, a root, any other power) or a table outgrows its limit. */
 #ifndef BELLMAN_PROGRAM_H
 #define BELLMAN_PROGRAM_H
 
-#include "solver/base/pool.h"
-#include "solver/model/instance.h"
+#include "solver/base/hash.h"
+#include "solver/expr/environment.h"
 
 /* A step is one of these, or a pure Op. */
 enum {
@@ -25,25 +26,20 @@ typedef struct {
     int slot; /* the CPU's register */
 } Step;
 
-/* Values over the product of the grids in `uses`, the last variable varying fastest. */
-typedef struct {
-    Uses uses;
-    int64_t count;
-    const double *values;
-} Table;
+/* How a constant follows from the number x of its node. */
+typedef enum { CONSTANT_LITERAL, CONSTANT_SAME, CONSTANT_ONE_MINUS, CONSTANT_OVER_ONE_MINUS } Derivation;
 
 typedef struct {
-    /* Steps before `carry` depend on the state alone, those up to `action` carry their results, and the rest are
-     * run for each action. Constants may stand anywhere. */
-    Step *step;
-    int steps, carry, action;
-    int guard;  /* the step that decides feasibility, or NO_NODE */
-    int result; /* a step */
-    double *constant;
-    Table *table;
-    int constants, tables, slots;
-    int32_t size[VARIABLES];
-} Program;
+    Derivation derivation;
+    int node;
+    double literal;
+} Constant;
+
+/* A node's values over the product of the grids in `uses`, the last variable varying fastest. */
+typedef struct {
+    int node;
+    Uses uses;
+} Lookup;
 
 typedef enum {
     COMPILE_PLAIN,  /* every operation as written */
@@ -52,8 +48,38 @@ typedef enum {
     COMPILE_SEARCH, /* also split into terms of the state and of the action */
 } Compilation;
 
-/* The program gives `node` where `feasible` holds (everywhere, if it is NO_NODE), and -inf elsewhere. */
-Status program_compile(Program *program, Arena *arena, const Instance *instance, Pool *pool, int node, int feasible,
-                       Compilation how);
+/* `node` where `feasible` holds (everywhere, if it is NO_NODE), and -inf elsewhere. */
+typedef struct {
+    int node, feasible;
+    Compilation how;
+} Goal;
+
+/* Something about the numbers that shaped a program. */
+typedef enum { ASK_POWER, ASK_STRICT_POWER, ASK_UTILITY, ASK_TABLE_FITS } Question;
+
+typedef struct {
+    Question question;
+    int node, answer;
+} Assumption;
+
+typedef struct {
+    /* Steps before `carry` depend on the state alone, those up to `action` carry their results, and the rest are
+     * run for each action. Constants may stand anywhere. */
+    Step *step;
+    int steps, carry, action;
+    int guard;  /* the step that decides feasibility, or NO_NODE */
+    int result; /* a step */
+    Constant *constant;
+    Lookup *table;
+    Assumption *assumption;
+    int constants, tables, assumptions, slots;
+    Hash fingerprint; /* the same for programs that need the same code, whatever their model */
+} Program;
+
+enum { MOST_HOISTED = 32, MOST_TABLES = VARIABLES + MOST_HOISTED };
+
+Status program_compile(Program *program, Arena *arena, const Environment *environment, Goal goal);
+/* Whether the program would come out the same for these numbers. */
+bool program_suits(const Program *program, const Environment *environment);
 
 #endif

@@ -1,5 +1,7 @@
 #include "solver/expr/spelling.h"
 
+#include "solver/base/portable.h"
+
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
@@ -7,7 +9,7 @@
 enum { LONGEST_COMPARED = 64 };
 
 Character character_at(const char *text) {
-    static const int32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
+    static const int32_t lowest[] = {0, 0, 0x80, 0x800, 0x10000};
     const unsigned char *at = (const unsigned char *)text;
     if (at[0] < 0x80)
         return (Character){at[0], 1};
@@ -18,7 +20,7 @@ Character character_at(const char *text) {
         valid = (at[i] & 0xc0) == 0x80;
         code = code << 6 | (at[i] & 0x3f);
     }
-    valid = valid && code >= least[bytes] && code <= 0x10ffff && !(code >= 0xd800 && code <= 0xdfff);
+    valid = valid && code >= lowest[bytes] && code <= 0x10ffff && !(code >= 0xd800 && code <= 0xdfff);
     return valid ? (Character){code, bytes} : (Character){-1, 1};
 }
 
@@ -104,7 +106,6 @@ Excerpt excerpt(const char *text, size_t length) {
 Excerpt excerpt_string(const char *text) { return excerpt(text, strnlen(text, sizeof(Excerpt))); }
 
 static bool alike(char a, char b) { return !strncasecmp(&a, &b, 1); }
-static int least(int a, int b) { return a < b ? a : b; }
 
 /* Insertions, deletions, replacements and swaps of neighbours; letter case is free. */
 static int edit_distance(const char *a, int m, const char *b, int n) {

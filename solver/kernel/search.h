@@ -3,7 +3,8 @@
 #ifndef BELLMAN_SEARCH_H
 #define BELLMAN_SEARCH_H
 
-#include "solver/kernel/job.h"
+#include "solver/kernel/choose.h"
+#include "solver/kernel/reductions.h"
 
 typedef struct {
     double objective, reward;
@@ -19,26 +20,19 @@ SHARED bool beats(double objective, int32_t action, Candidate other) {
     return objective > other.objective || (objective == other.objective && action < other.action);
 }
 
-SHARED int32_t action_at(const Job *job, int64_t state) {
-    const Values *values = &job->values;
-    return values->choice ? values->next[state] * job->level.nh + values->choice[state] : values->next[state];
+SHARED int32_t action_at(const Workspace *work, int64_t state) {
+    return work->choice ? work->next[state] * work->shape.nh + work->choice[state] : work->next[state];
 }
 
-SHARED void set_action(const Job *job, int64_t state, int32_t action) {
-    const Values *values = &job->values;
-    values->next[state] = values->choice ? action / job->level.nh : action;
-    if (values->choice)
-        values->choice[state] = action % job->level.nh;
+SHARED void set_action(const Workspace *work, int64_t state, int32_t action) {
+    work->next[state] = work->choice ? action / work->shape.nh : action;
+    if (work->choice)
+        work->choice[state] = action % work->shape.nh;
 }
 
-SHARED double storable(double reward, bool single) {
-    double limit = reward_limit(single), held = reward < -limit ? -limit : reward > limit ? limit : reward;
-    return single ? (float)held : held;
-}
-
-SHARED void adopt(const Job *job, int64_t state, Candidate best, bool single) {
-    set_action(job, state, best.action);
-    store_real(job->values.reward, state, storable(best.reward, single), single);
+SHARED void adopt(const Workspace *work, int64_t state, Candidate best, bool single) {
+    set_action(work, state, best.action);
+    store_real(work->reward, state, storable(best.reward, single), single);
 }
 
 /* ---- Climbing: one axis at a time, in strides that double while they pay and then halve ---- */
@@ -51,35 +45,35 @@ typedef struct {
     int32_t calm, turns; /* axes in a row that gave no gain, and axes tried */
 } Climb;
 
-SHARED void climb_turn(Climb *climb, const Level *level) {
+SHARED void climb_turn(Climb *climb, const GridShape *shape) {
     climb->step = climb->axis ? climb->step * climb->size : 1;
-    climb->axis = (climb->axis ? climb->axis : level->states + level->choices) - 1;
-    climb->size = level->size[climb->axis < level->states ? NEXT + climb->axis : CHOICE + climb->axis - level->states];
+    climb->axis = (climb->axis ? climb->axis : shape->states + shape->choices) - 1;
+    climb->size = shape->size[climb->axis < shape->states ? NEXT + climb->axis : CHOICE + climb->axis - shape->states];
     climb->at =
-        level->states + level->choices == 1 ? climb->best.action : climb->best.action / climb->step % climb->size;
+        shape->states + shape->choices == 1 ? climb->best.action : climb->best.action / climb->step % climb->size;
     climb->reach = -1;
     climb->hits = climb->misses = climb->ties = 0;
     climb->calm++;
     climb->turns++;
 }
 
-SHARED Climb climb_start(const Level *level, Candidate start) {
+SHARED Climb climb_start(const GridShape *shape, Candidate start) {
     Climb climb = {start, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0};
-    climb_turn(&climb, level);
+    climb_turn(&climb, shape);
     return climb;
 }
 
 /* The next action to try, or -1 at the top. */
-SHARED int32_t climb_propose(Climb *climb, const Level *level) {
+SHARED int32_t climb_propose(Climb *climb, const GridShape *shape) {
     for (;;) {
-        int32_t axes = level->states + level->choices;
+        int32_t axes = shape->states + shape->choices;
         if (climb->misses >= 2 && (climb->reach > 1 || climb->reach < -1)) {
             climb->reach /= 2;
             climb->misses = climb->ties = 0;
         } else if (climb->misses >= 2) {
             if (climb->calm >= axes || climb->turns >= 4 * axes)
                 return -1;
-            climb_turn(climb, level);
+            climb_turn(climb, shape);
         }
         int64_t to = (int64_t)climb->at + climb->reach;
         climb->to = to < 0 ? 0 : to >= climb->size ? climb->size - 1 : (int32_t)to;
@@ -111,15 +105,16 @@ SHARED void climb_observe(Climb *climb, Candidate tried) {
 }
 
 /* A climb never dooms a state: only a search of all its actions may. */
-SHARED void climb_settle(const Job *job, int64_t state, Candidate best, bool flat, bool single, double *tally) {
+SHARED void climb_settle(const Workspace *work, int64_t state, Candidate best, bool flat, bool single,
+                         double *reduced) {
     if (best.objective > -INFINITY) {
-        adopt(job, state, best, single);
+        adopt(work, state, best, single);
     } else {
-        job->values.next[state] = UNSEARCHED;
-        tally[TALLY_LOST]++;
+        work->next[state] = UNSEARCHED;
+        reduced[REDUCED_LOST]++;
     }
-    if (flat || (best.objective > -INFINITY && fabs(best.objective) > job->values.huge))
-        tally[TALLY_FLAT] = 1;
+    if (flat || (best.objective > -INFINITY && fabs(best.objective) > work->search.huge))
+        reduced[REDUCED_FLAT] = 1;
 }
 
 /* ---- Scanning: every action of a window ---- */
@@ -130,7 +125,7 @@ typedef struct {
     int64_t lines;
     int32_t tasks, half;
     int32_t n, inner, step, base; /* along the axis: points, and the states and the actions between two of them */
-    int32_t search;
+    int32_t method;
     bool opens, closes; /* it is the first, or the last, to look at these states */
 } Pass;
 
@@ -140,36 +135,36 @@ typedef struct {
     int32_t first, step, count; /* count is -1 where the state needs no search */
 } Window;
 
-SHARED int32_t other_actions(const Job *job) {
-    return job->level.nx / job->level.size[STATE + job->values.axis] * job->level.nh;
+SHARED int32_t other_actions(const Workspace *work) {
+    return work->shape.nx / work->shape.size[STATE + work->search.axis] * work->shape.nh;
 }
 
-SHARED int32_t widest_half(const Job *job) {
+SHARED int32_t widest_half(const Workspace *work) {
     int32_t half = 1;
-    while (half <= job->level.size[STATE + job->values.axis] / 2)
+    while (half <= work->shape.size[STATE + work->search.axis] / 2)
         half *= 2;
     return half;
 }
 
-SHARED Pass pass_of(const Job *job, int32_t other, int32_t half) {
-    const Level *level = &job->level;
-    Pass pass = {level->nz, level->nx, half, level->nx, 1, 1, 0, job->values.search, true, true};
-    if (pass.search == SEARCH_DIVIDE) {
-        pass.n = level->size[STATE + job->values.axis];
-        pass.inner = axis_step(level, job->values.axis);
-        pass.step = pass.inner * level->nh;
+SHARED Pass pass_of(const Workspace *work, int32_t other, int32_t half) {
+    const GridShape *shape = &work->shape;
+    Pass pass = {shape->nz, shape->nx, half, shape->nx, 1, 1, 0, work->search.method, true, true};
+    if (pass.method == SEARCH_DIVIDE) {
+        pass.n = shape->size[STATE + work->search.axis];
+        pass.inner = axis_step(shape, work->search.axis);
+        pass.step = pass.inner * shape->nh;
         pass.base = other / pass.step * pass.step * pass.n + other % pass.step;
-        pass.lines = level_count(level) / pass.n;
+        pass.lines = state_count(shape) / pass.n;
         pass.tasks = (pass.n / half - 1) / 2 + 1;
         pass.opens = other == 0;
-        pass.closes = other == other_actions(job) - 1;
+        pass.closes = other == other_actions(work) - 1;
     }
     return pass;
 }
 
 /* Places run from the top of the grid down when the proof is flipped. This is its own inverse. */
-SHARED int32_t place_of(const Job *job, int32_t n, int32_t index) {
-    return job->values.flipped ? n - 1 - index : index;
+SHARED int32_t place_of(const Workspace *work, int32_t n, int32_t index) {
+    return work->search.flipped ? n - 1 - index : index;
 }
 
 /* Marks other than places: the state found nothing feasible, or its objective is too huge for its choice to be trusted.
@@ -178,12 +173,12 @@ enum { NO_PLACE = -1, UNSURE = -2 };
 
 /* The places that the nearest searched states on either side chose. Where choices are nested, a state that found
  * nothing leaves nothing for those below it. */
-SHARED void divide_bounds(const Job *job, const Pass *pass, const int32_t *marks, int32_t point, int32_t *low,
+SHARED void divide_bounds(const Workspace *work, const Pass *pass, const int32_t *marks, int32_t point, int32_t *low,
                           int32_t *high) {
     int64_t below = (int64_t)point + 1 - pass->half, above = (int64_t)point + 1 + pass->half;
     while (below > 0 && marks[below - 1] < 0)
         below &= below - 1;
-    while (above <= pass->n && marks[above - 1] < (job->values.nested ? NO_PLACE : 0))
+    while (above <= pass->n && marks[above - 1] < (work->search.nested ? NO_PLACE : 0))
         above += above & -above;
     *low = below > 0 ? marks[below - 1] : 0;
     *high = above <= pass->n ? marks[above - 1] : pass->n - 1;
@@ -197,72 +192,69 @@ SHARED void verify_bounds(const Pass *pass, const int32_t *marks, int32_t point,
 }
 
 /* Before SEARCH_VERIFY, every state's place is copied, so that neighbours read the old policy. */
-SHARED void mark_place(const Job *job, int32_t z, int32_t point) {
-    const Values *values = &job->values;
-    int64_t row = (int64_t)z * job->level.nx;
-    int32_t next = values->next[row + (values->order ? values->order[row + point] : point)];
-    ((int32_t *)values->scratch)[row + point] = next < 0 ? NO_PLACE : place_of(job, job->level.nx, next);
+SHARED void mark_place(const Workspace *work, int32_t z, int32_t point) {
+    int64_t row = (int64_t)z * work->shape.nx;
+    int32_t next = work->next[row + (work->search.order ? work->search.order[row + point] : point)];
+    ((int32_t *)work->scratch)[row + point] = next < 0 ? NO_PLACE : place_of(work, work->shape.nx, next);
 }
 
-SHARED Window window_of(const Job *job, const Pass *pass, int64_t line, int32_t task) {
-    const Values *values = &job->values;
-    bool monotone = pass->search == SEARCH_DIVIDE || pass->search == SEARCH_VERIFY;
-    int32_t point = pass->search == SEARCH_DIVIDE ? (int32_t)((2 * (int64_t)task + 1) * pass->half - 1) : task;
-    Window window = {0, line * pass->n + point, (int32_t)line, point, 0, pass->step, job->level.nx * job->level.nh};
-    if (monotone && values->order)
-        window.x = values->order[window.mark];
-    if (pass->n != job->level.nx) {
-        int32_t per_row = job->level.nx / pass->n, within = (int32_t)(line % per_row);
+SHARED Window window_of(const Workspace *work, const Pass *pass, int64_t line, int32_t task) {
+    bool monotone = pass->method == SEARCH_DIVIDE || pass->method == SEARCH_VERIFY;
+    int32_t point = pass->method == SEARCH_DIVIDE ? (int32_t)((2 * (int64_t)task + 1) * pass->half - 1) : task;
+    Window window = {0, line * pass->n + point, (int32_t)line, point, 0, pass->step, work->shape.nx * work->shape.nh};
+    if (monotone && work->search.order)
+        window.x = work->search.order[window.mark];
+    if (pass->n != work->shape.nx) {
+        int32_t per_row = work->shape.nx / pass->n, within = (int32_t)(line % per_row);
         window.z = (int32_t)(line / per_row);
         window.x = (within / pass->inner * pass->n + window.x) * pass->inner + within % pass->inner;
     }
-    window.state = (int64_t)window.z * job->level.nx + window.x;
-    int32_t next = values->next[window.state], low, high;
-    if (next == DOOMED || (pass->search == SEARCH_LOST && next != UNSEARCHED)) {
+    window.state = (int64_t)window.z * work->shape.nx + window.x;
+    int32_t next = work->next[window.state], low, high;
+    if (next == DOOMED || (pass->method == SEARCH_LOST && next != UNSEARCHED)) {
         window.count = -1;
     } else if (monotone) {
-        const int32_t *marks = (const int32_t *)values->scratch + line * pass->n;
-        if (pass->search == SEARCH_DIVIDE)
-            divide_bounds(job, pass, marks, point, &low, &high);
+        const int32_t *marks = (const int32_t *)work->scratch + line * pass->n;
+        if (pass->method == SEARCH_DIVIDE)
+            divide_bounds(work, pass, marks, point, &low, &high);
         else
             verify_bounds(pass, marks, point, &low, &high);
-        window.first = pass->base + (values->flipped ? pass->n - 1 - high : low) * pass->step;
+        window.first = pass->base + (work->search.flipped ? pass->n - 1 - high : low) * pass->step;
         window.count = high < low ? 0 : high - low + 1;
     }
     return window;
 }
 
-SHARED void window_settle(const Job *job, const Pass *pass, const Window *window, Candidate best, bool single,
-                          double *tally) {
-    const Values *values = &job->values;
+SHARED void window_settle(const Workspace *work, const Pass *pass, const Window *window, Candidate best, bool single,
+                          double *reduced) {
     int64_t state = window->state;
     bool found = window->count > 0 && best.objective > -INFINITY;
-    if (pass->search == SEARCH_DIVIDE) {
+    if (pass->method == SEARCH_DIVIDE) {
         int32_t index = pass->step == 1 ? best.action - pass->base : (best.action - pass->base) / pass->step;
-        ((int32_t *)values->scratch)[window->mark] = !found ? NO_PLACE
-                                                     : fabs(best.objective) > values->huge
-                                                         ? UNSURE
-                                                         : place_of(job, pass->n, index);
+        ((int32_t *)work->scratch)[window->mark] = !found ? NO_PLACE
+                                                   : fabs(best.objective) > work->search.huge
+                                                       ? UNSURE
+                                                       : place_of(work, pass->n, index);
     }
-    if (window->count < 0 || (pass->search == SEARCH_VERIFY && (!found || best.action == values->next[state])))
+    if (window->count < 0 || (pass->method == SEARCH_VERIFY && (!found || best.action == work->next[state])))
         return;
-    if (pass->search == SEARCH_VERIFY)
-        tally[TALLY_CHANGED] = 1;
-    if (!pass->opens && values->next[state] >= 0) {
+    if (pass->method == SEARCH_VERIFY)
+        reduced[REDUCED_CHANGED] = 1;
+    if (!pass->opens && work->next[state] >= 0) {
         int64_t row = state - window->x;
-        Candidate held = {load_real(values->reward, state, single) +
-                              load_real(values->w, row + values->next[state], single),
-                          0, action_at(job, state)};
-        double w = found ? load_real(values->w, row + best.action / job->level.nh, single) : 0;
-        if (!found || !beats(storable(best.reward, single) + w, best.action, held))
+        Candidate held = {
+            action_value(load_real(work->reward, state, single), load_real(work->w, row + work->next[state], single)),
+            0, action_at(work, state)};
+        double w = found ? load_real(work->w, row + best.action / work->shape.nh, single) : 0;
+        if (!found || !beats(action_value(storable(best.reward, single), w), best.action, held))
             return;
     }
     if (found)
-        adopt(job, state, best, single);
+        adopt(work, state, best, single);
     else
-        values->next[state] = pass->closes ? DOOMED : UNSEARCHED;
+        work->next[state] = pass->closes ? DOOMED : UNSEARCHED;
     if (!found && pass->closes)
-        tally[TALLY_DIED] = 1;
+        reduced[REDUCED_DIED] = 1;
 }
 
 #endif

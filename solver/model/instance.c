@@ -238,8 +238,6 @@ Status instance_build(Instance *instance) {
                     word_count(fmax(actions, nodes)).s,
                     actions > nodes ? "combinations of next states and choices" : "combinations of shocks",
                     word_count(INT32_MAX).s);
-    NEW(&instance->arena, instance->term, model->graph.count, instance->log);
-    NEW(&instance->arena, instance->term_arena, 1, instance->log);
     for (int v = 0; v < VARIABLES; v++)
         instance->size[v] = (int32_t)instance->points[v];
     for (int x = 0; x < model->states; x++) {
@@ -256,8 +254,6 @@ Status instance_build(Instance *instance) {
 }
 
 void instance_free(Instance *instance) {
-    if (instance->term_arena)
-        arena_free(instance->term_arena);
     arena_free(&instance->arena);
     *instance = (Instance){0};
 }

@@ -10,12 +10,6 @@ typedef struct {
     bool tried;
 } Chain;
 
-/* A node's values over the variables that it uses, kept by the expression compiler. */
-typedef struct {
-    double *values;
-    int period;
-} Term;
-
 typedef struct {
     const Model *model;
     Arena arena;
@@ -31,8 +25,6 @@ typedef struct {
     double *grid[VARIABLES];   /* likewise; shocks have theirs after instance_check */
     int64_t nz, nx, nh, count; /* shock nodes, state points, choices within the period, and nz * nx */
     Chain chain[MAX_AXES];
-    Term *term;        /* for each node */
-    Arena *term_arena; /* holds their values */
 } Instance;
 
 /* Evaluates every number of the model and reports each one out of range, without making the state grids.

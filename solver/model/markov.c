@@ -1,17 +1,15 @@
 #include "solver/model/markov.h"
 
 #include "solver/base/arena.h"
+#include "solver/base/portable.h"
 
-#include <math.h>
 #include <string.h>
 
 double markov_normalise(int64_t n, double *row) {
-    double sum = 0, lost = 0;
-    for (int64_t j = 0; j < n; j++) {
-        double term = row[j] - lost, total = sum + term;
-        lost = (total - sum) - term;
-        sum = total;
-    }
+    Total total = {0, 0};
+    for (int64_t j = 0; j < n; j++)
+        total_add(&total, row[j]);
+    double sum = total.sum;
     for (int64_t j = 0; j < n && sum > 0 && sum != 1; j++)
         row[j] /= sum;
     return sum;

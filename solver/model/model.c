@@ -1,15 +1,6 @@
 #include "solver/model/model.h"
 
-#include "solver/proof/form.h"
-
 #include <string.h>
-
-Status model_finish(Model *model, Log *log) {
-    NEW(&model->arena, model->form, model->states, log);
-    for (int axis = 0; axis < model->states; axis++)
-        TRY(form_find(model, axis, &model->form[axis], log));
-    return model->graph.failed ? OUT_OF_MEMORY(log) : OK;
-}
 
 void model_free(Model *model) {
     graph_free(&model->graph);
@@ -22,6 +13,13 @@ int model_find_parameter(const Model *model, const char *name) {
         if (!strcmp(model->parameter[i].name, name))
             return i;
     return -1;
+}
+
+int model_expectations(const Model *model) {
+    int count = 0;
+    for (int i = 0; i < model->graph.count; i++)
+        count += model->graph.node[i].op == OP_EXPECT;
+    return count;
 }
 
 bool model_has_variable(const Model *model, int variable) {

@@ -1,5 +1,5 @@
 /* A model as its file describes it: names resolved, every number still an expression of the parameters. It never
- * changes once loaded, so threads share it. An Instance gives it numbers. */
+ * changes once planned, so threads share it. An Instance gives it numbers. */
 #ifndef BELLMAN_MODEL_H
 #define BELLMAN_MODEL_H
 
@@ -78,14 +78,12 @@ typedef struct {
     Requirement *requirement;
     Field feasible, reward, discount, horizon, terminal, population, tol;
     bool distribution; /* whether to compute it */
-    struct Form *form; /* one a state; set by model_finish */
 } Model;
 
-/* Call once a model has loaded without mistakes. */
-Status model_finish(Model *model, Log *log);
 void model_free(Model *model);
 
 int model_find_parameter(const Model *model, const char *name); /* -1 if there is none */
+int model_expectations(const Model *model);                     /* how many different E(...) it has */
 bool model_has_variable(const Model *model, int variable);
 /* A next state has its state's name. */
 const char *model_variable_name(const Model *model, int variable);

@@ -1,5 +1,5 @@
 /* What every back end must do, through the public interface. */
-#include "solver/kernel/functions.h"
+#include "solver/expr/functions.h"
 #include "tests/unit/solving.h"
 
 #include <stdlib.h>

@@ -2,6 +2,7 @@
 #include "config/config.h"
 #include "gpu/gpu.h"
 #include "solver/base/embedded.h"
+#include "solver/plan/plan.h"
 
 #include <check.h>
 #include <stdio.h>
@@ -9,9 +10,9 @@
 
 extern const Embedded gallery[];
 
-static void assert_compiles(const Program *reward, const Job *job, int architecture) {
+static void assert_compiles(const Program *reward, const Workspace *work, int architecture) {
     Log log = {0};
-    Status status = gpu_compile_only(reward, job, architecture, &log);
+    Status status = gpu_compile_only(reward, work, architecture, &log);
     if (status != OK && strstr(log_errors(&log), "was not found"))
         printf("skipped: %s", log_errors(&log));
     else
@@ -24,25 +25,29 @@ static void assert_model_compiles(const char *json, bool single) {
     Config *config;
     Model model;
     Instance instance;
+    Plan plan;
+    Environment environment;
     Program reward;
     ck_assert_int_eq(config_read_text(&config, json, strlen(json), "model", &log), OK);
     ck_assert_msg(config_model(config, false, true, &model, &log) == OK, "%s", log_errors(&log));
+    ck_assert_int_eq(plan_create(&plan, &model, &log), OK);
     ck_assert_int_eq(instance_check(&instance, &model, NULL, &log), OK);
     ck_assert_int_eq(instance_build(&instance), OK);
-    int feasible = field_given(model.feasible) ? model.feasible.node : NO_NODE;
-    ck_assert_int_eq(
-        program_compile(&reward, &instance.arena, &instance, NULL, model.reward.node, feasible, COMPILE_SEARCH), OK);
-    assert_compiles(
-        &reward,
-        &(Job){.single = single, .level = {.shocks = model.shocks, .states = model.states, .choices = model.choices}},
-        90);
+    ck_assert_int_eq(plan_environment(&plan, &instance, NULL, &environment), OK);
+    ck_assert_int_eq(program_compile(&reward, &instance.arena, &environment, plan.reward), OK);
+    assert_compiles(&reward,
+                    &(Workspace){.single = single,
+                                 .shape = {.shocks = model.shocks, .states = model.states, .choices = model.choices}},
+                    90);
+    arena_free(&environment.arena);
+    plan_free(&plan);
     instance_free(&instance);
     model_free(&model);
     config_free(config);
     log_free(&log);
 }
 
-START_TEST(operators_compile) { assert_compiles(NULL, &(Job){.single = _i % 2}, _i < 2 ? 90 : 75); }
+START_TEST(operators_compile) { assert_compiles(NULL, &(Workspace){.single = _i % 2}, _i < 2 ? 90 : 75); }
 END_TEST
 
 START_TEST(gallery_compiles) { assert_model_compiles(gallery[_i].text, _i % 2); }

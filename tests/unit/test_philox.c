@@ -1,4 +1,4 @@
-#include "output/panel/philox.h"
+#include "solver/solve/simulation/philox.h"
 
 #include <check.h>
 

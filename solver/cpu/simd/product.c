@@ -1,55 +1,40 @@
 /* Linear algebra on the CPU. This file alone may fuse products with sums: it computes no condition of a model. */
-#include "solver/cpu/simd/simd.h"
-#include "solver/kernel/transfer.h"
+#include "solver/base/simd.h"
+#include "solver/cpu/loops.h"
+#include "solver/kernel/pointwise.h"
 
 #include <string.h>
 
+static bool all_have_actions(const int32_t *restrict next, int32_t n) {
+    int32_t signs = 0;
+    for (int32_t i = 0; i < n; i++)
+        signs |= next[i];
+    return signs >= 0;
+}
+
+/* Most targets have a source or two, and one loop over the sources has no branch to mispredict. False if they are so
+ * many that their sums need compensating. */
+static bool scatter_mass(const Tile *tile, int64_t z, const double *mass, double *restrict arrived) {
+    const Workspace *work = tile->work;
+    const int64_t nx = work->shape.nx;
+    const int32_t *start = work->start + z * (nx + 1) + tile->first, *source = work->source + z * nx;
+    const int32_t *next = work->next + z * nx, first = tile->first, end = start[tile->count];
+    if (end - start[0] > 4 * tile->width)
+        return false;
+    memset(arrived, 0, (size_t)tile->count * sizeof *arrived);
+    for (int32_t e = start[0]; e < end; e++)
+        arrived[next[source[e]] - first] += mass[source[e]];
+    return true;
+}
+
+#define COLUMNS 2
+#define MULTIPLY_ADD(a, b, c) ((a) * (b) + (c))
+#define CHAIN_UNROLL
 #define REAL double
 #include "solver/cpu/simd/product.inc"
 #undef REAL
 #define REAL float
 #include "solver/cpu/simd/product.inc"
-
-/* Most targets have a source or two, and one loop over the sources has no branch to mispredict. */
-static void gather_mass(const Tile *tile, int64_t z, double *restrict inflow) {
-    const Masses *masses = &tile->job->masses;
-    const int64_t nx = tile->job->level.nx;
-    const int32_t *start = masses->start + z * (nx + 1) + tile->first, *source = masses->source + z * nx;
-    const int32_t *next = masses->next + z * nx, first = tile->first, end = start[tile->count];
-    const double *mass = (const double *)tile->from + z * nx;
-    memset(inflow, 0, (size_t)tile->width * sizeof *inflow);
-    if (end - start[0] <= 4 * tile->width) {
-        for (int32_t e = start[0]; e < end; e++)
-            inflow[next[source[e]] - first] += mass[source[e]];
-        return;
-    }
-    for (int32_t i = 0; i < tile->count; i++) {
-        Total total = {0, 0};
-        for (int32_t e = start[i]; e < start[i + 1]; e++)
-            total_add(&total, mass[source[e]]);
-        inflow[i] = total.sum;
-    }
-}
-
-void SIMD(push)(const Tile *tile) {
-    const Level *level = &tile->job->level;
-    for (int64_t z = 0; z < level->nz; z++)
-        gather_mass(tile, z, (double *)tile->buffer + z * tile->width);
-    const double *mass = apply_shocks_double(tile);
-    for (int64_t z = 0; z < level->nz; z++)
-        memcpy((double *)tile->to + z * level->nx + tile->first, mass + z * tile->width,
-               (size_t)tile->count * sizeof *mass);
-}
-
-void SIMD(combine)(const Masses *masses, int64_t count, int64_t first, int n) {
-    double sum[SUM_CHUNK] = {0};
-    for (int v = 0; v < masses->terms; v++) {
-        const double *x = masses->vectors + v * count + first, weight = masses->weight[v];
-        for (int i = 0; i < n && weight != 0; i++)
-            sum[i] += weight * x[i];
-    }
-    memcpy(masses->vectors + masses->to * count + first, sum, (size_t)n * sizeof *sum);
-}
 
 /* Four running vectors hide the latency of the additions. */
 static double dot(const double *x, const double *y, int n) {
@@ -67,12 +52,23 @@ static double dot(const double *x, const double *y, int n) {
     return sum;
 }
 
-void SIMD(dots)(const Masses *masses, int64_t count, int64_t first, int n, double *sums) {
-    const double *x = masses->vectors + masses->to * count + first;
-    double sign[SUM_CHUNK];
-    for (int v = 0; v <= masses->to; v++)
-        sums[v] = dot(x, masses->vectors + v * count + first, n);
+static void combine(const Workspace *work, Operation operation, int64_t first, int n, double *sums) {
+    const int64_t count = state_count(&work->shape);
+    const int own = operation.out - ARRAY_VECTOR;
+    double sum[SUM_CHUNK] = {0}, *x = work->vectors + own * count + first;
+    for (int v = 0; v < work->combination.terms; v++) {
+        const double *term = work->vectors + v * count + first, weight = work->combination.weight[v];
+        for (int i = 0; i < n && weight != 0; i++)
+            sum[i] += weight * term[i];
+    }
+    memcpy(x, sum, (size_t)n * sizeof *sum);
+    if (!operation.measured)
+        return;
+    for (int v = 0; v <= own; v++)
+        sums[v] = dot(x, work->vectors + v * count + first, n);
     for (int i = 0; i < n; i++)
-        sign[i] = copysign(1, x[i]);
-    sums[masses->to + 1] = dot(x, sign, n);
+        sum[i] = copysign(1, x[i]);
+    sums[own + 1] = dot(x, sum, n);
 }
+
+const AlgebraLoops SIMD(ALGEBRA_LOOPS) = {{product_double, product_float}, combine};

@@ -1,0 +1,202 @@
+// Every operation that does not evaluate the reward. Each is a function of its own, so that it has all the registers.
+#include "gpu/kernels/product.cuh"
+#include "solver/kernel/pointwise.h"
+#include "solver/kernel/refine.h"
+#include "solver/kernel/summary.h"
+
+#define OPERATION __device__ __noinline__ void
+
+// Where very many states flow to one, their masses are first summed in runs, so that no one thread adds them all.
+__device__ __forceinline__ const double *sum_runs(int code, const void *mass) {
+    const Workspace &work = own.work;
+    if (SINGLE || code != DO_INFLOW || !work.crowded || work.blas)
+        return nullptr;
+    int64_t runs = state_count(&work.shape) / CROWD, z;
+    for (int64_t run = team.rank() / 32; run < runs; run += team.size() / 32) {
+        double sum = 0;
+        int32_t entry;
+        for (int i = threadIdx.x % 32; i < CROWD; i += 32) {
+            split(run * CROWD + i, work.shape.nx, z, entry);
+            sum += ((const double *)mass)[z * work.shape.nx + work.source[run * CROWD + i]];
+        }
+        sum = warp_sum(sum);
+        if (threadIdx.x % 32 == 0)
+            ((double *)work.scratch)[run] = sum;
+    }
+    team.sync();
+    return (const double *)work.scratch;
+}
+
+OPERATION at_each_state(Operation operation, const real *in, real *out) {
+    const double *runs = sum_runs(operation.code, in);
+    each_state([&](int64_t, int32_t z, int32_t x) {
+        run_at_state(&own.work, operation.code, operation.feed, in, out, z, x, runs, SINGLE);
+    });
+}
+
+// The two ends of a product. Its members are copied out of shared memory into registers.
+template <bool MEASURED> struct Ends {
+    const real *in;
+    real *out;
+    int32_t nx;
+    real discount;
+    bool doomed;
+    Reductions reductions;
+
+    __device__ __forceinline__ Ends(Operation operation, const real *in, real *out)
+        : in(in), out(out), nx(own.work.shape.nx), discount((real)own.work.discount),
+          doomed(keeps_doom(&own.work, operation)) {}
+
+    __device__ __forceinline__ real take(real value) {
+        if (MEASURED)
+            reductions.of[REDUCED_MAGNITUDE] = larger(reductions.of[REDUCED_MAGNITUDE], fabs(value));
+        return value;
+    }
+
+    __device__ __forceinline__ void settle(int z, int x, real mean) {
+        int64_t state = (int64_t)z * nx + x;
+        real fresh = discount * mean;
+        if (MEASURED || doomed) {
+            real old = in[state];
+            fresh = doomed && old == (real)-INFINITY ? old : fresh;
+            if (MEASURED)
+                reduce_change(reductions.of, change_of(fresh, old, own.work.noise));
+        }
+        out[state] = fresh;
+    }
+
+    __device__ __forceinline__ void publish(uint64_t *keys) {
+        if (MEASURED)
+            reductions.publish<REDUCED_HIGH, REDUCED_DIED>(keys);
+    }
+};
+
+// DO_EXPECT fed by DO_VALUE, where most of the time goes. A step with unsearched states is never used, so any state
+// with no action is taken for doomed. NODES is 0 for tiles.
+template <bool MEASURED, int NODES>
+OPERATION evaluate_policy(Operation operation, const real *in, real *out, uint64_t *keys) {
+    Ends<MEASURED> ends(operation, in, out);
+    const real *reward = in_global((const real *)own.work.reward);
+    const int32_t *next = in_global(own.work.next);
+    auto gather = [&](int z, int x) {
+        int64_t row = (int64_t)z * ends.nx;
+        int32_t chosen = next[row + x];
+        real value = (real)policy_value(reward, in, row, row + x, max(chosen, 0), SINGLE);
+        return ends.take(chosen < 0 ? 0 : value);
+    };
+    auto store = [&](int z, int x, real mean) { ends.settle(z, x, mean); };
+    if constexpr (NODES != 0)
+        product_in_registers<NODES>(gather, store);
+    else
+        product_in_tiles<4>(operation, gather, store);
+    ends.publish(keys);
+}
+
+template <bool MEASURED>
+__device__ __forceinline__ void evaluate_policy(Operation operation, const real *in, real *out, uint64_t *keys) {
+    if (!has_few_nodes(&own.work.shape))
+        evaluate_policy<MEASURED, 0>(operation, in, out, keys);
+    else if (own.work.shape.nz <= 4)
+        evaluate_policy<MEASURED, 4>(operation, in, out, keys);
+    else
+        evaluate_policy<MEASURED, FEW_NODES>(operation, in, out, keys);
+}
+
+// Any other product. FEED is the operation's own where that is worth a copy of the code, and otherwise -1.
+template <bool MEASURED, int FEED> OPERATION product(Operation operation, const real *in, real *out, uint64_t *keys) {
+    Ends<MEASURED> ends(operation, in, out);
+    int feed = FEED < 0 ? operation.feed : FEED;
+    const double *runs = sum_runs(feed, in);
+    product_in_tiles<1>(
+        operation,
+        [&](int z, int x) { return ends.take((real)finite_part(pointwise(&own.work, feed, in, z, x, runs, SINGLE))); },
+        [&](int z, int x, real mean) { ends.settle(z, x, mean); });
+    if (operation.measured)
+        ends.publish(keys);
+}
+
+// What goes before cuBLAS's part of a product, and what comes after it.
+OPERATION gather_for_gemms(Operation operation, const real *in, uint64_t *keys) {
+    Ends<true> ends(operation, in, nullptr);
+    each_state([&](int64_t state, int32_t z, int32_t x) {
+        ((real *)own.work.scratch)[state] =
+            ends.take((real)finite_part(pointwise(&own.work, operation.feed, in, z, x, nullptr, SINGLE)));
+    });
+    if (operation.measured)
+        ends.publish(keys);
+}
+
+OPERATION settle_gemms(Operation operation, const real *in, real *out, uint64_t *keys) {
+    Ends<true> ends(operation, in, out);
+    const real *mean = (const real *)gemm_result(&own.work, operation);
+    each_state([&](int64_t state, int32_t z, int32_t x) { ends.settle(z, x, mean[state]); });
+    if (operation.measured)
+        ends.publish(keys);
+}
+
+// A thread keeps one stencil for a few rows, or for all of them when there are columns enough to go round.
+OPERATION refine() {
+    const Workspace *work = &own.work;
+    int32_t nz = work->shape.nz, rows = (int32_t)min((int64_t)nz, state_count(&work->shape) / team.size() + 1), x;
+    for (int64_t item = team.rank(), band; item < (int64_t)work->shape.nx * ((nz - 1) / rows + 1);
+         item += team.size()) {
+        split(item, work->shape.nx, band, x);
+        Stencil stencil = stencil_of(work, x);
+        for (int64_t z = band * rows; z < min((band + 1) * rows, (int64_t)nz); z++)
+            refine_state(work, &stencil, (int32_t)z, x, SINGLE);
+    }
+    team.sync();
+    each_state([&](int64_t state, int32_t, int32_t) { set_action(work, state, ((int32_t *)work->scratch)[state]); });
+}
+
+// Each of `sums` sums of term(k, state), in an order that only the number of states decides.
+template <typename Term> __device__ __forceinline__ void add_up(int sums, Term term) {
+    int64_t count = state_count(&own.work.shape), chunks = (count - 1) / SUM_CHUNK + 1, chunk;
+    int32_t lane = threadIdx.x % 32, k;
+    double *partial = (double *)own.work.scratch;
+    for (int64_t item = team.rank() / 32; item < chunks * sums; item += team.size() / 32) {
+        split(item, sums, chunk, k);
+        double sum = 0;
+#pragma unroll 8
+        for (int i = lane; i < SUM_CHUNK; i += 32)
+            sum += chunk * SUM_CHUNK + i < count ? term(k, chunk * SUM_CHUNK + i) : 0;
+        sum = warp_sum(sum);
+        if (lane == 0)
+            partial[k * chunks + chunk] = sum;
+    }
+    team.sync();
+    for (int64_t which = team.rank() / 32; which < sums; which += team.size() / 32) {
+        Total total = {0, 0};
+#pragma unroll 8
+        for (chunk = lane; chunk < chunks; chunk += 32)
+            total_add(&total, partial[which * chunks + chunk]);
+        double sum = warp_sum(total.sum);
+        if (lane == 0)
+            team.launch->arguments.script.sum[which] = sum;
+    }
+}
+
+OPERATION summarise(const real *values) {
+    add_up(summary_sums(&own.work.shape),
+           [&](int k, int64_t state) { return summary_term(&own.work, values, k, state, SINGLE); });
+}
+
+OPERATION combine(Operation operation, double *out) {
+    const Combination &combination = own.work.combination;
+    const double *vectors = in_global(own.work.vectors);
+    int64_t count = state_count(&own.work.shape);
+    for (int64_t state = team.rank(); state < count; state += team.size()) {
+        double sum = 0;
+#pragma unroll 4
+        for (int v = 0; v < combination.terms; v++)
+            sum = combination.weight[v] != 0 ? fma(combination.weight[v], vectors[v * count + state], sum) : sum;
+        out[state] = sum;
+    }
+    if (!operation.measured)
+        return;
+    team.sync();
+    int sums = combination_sums(operation);
+    add_up(sums, [&](int v, int64_t state) {
+        return v == sums - 1 ? fabs(out[state]) : out[state] * vectors[v * count + state];
+    });
+}

@@ -1,0 +1,118 @@
+// Runs a script as far as its next search. Every block applies the rule to its own copy, from the same reductions, so
+// all come to the same decision and none has to be told. It compiles once for each precision, whatever the model.
+#include "gpu/kernels/team.cuh"
+
+#include "gpu/kernels/operations.cuh"
+
+// A small model that has a block to itself evaluates its policy in shared memory, if the launch left room.
+extern __shared__ real room[];
+__shared__ bool fits, resident;
+
+// Slots of keys take turns: one is being filled, one read, and the one before that cleared.
+__shared__ int slot;
+
+__device__ __forceinline__ bool fits_room() {
+    unsigned bytes;
+    asm("mov.u32 %0, %%dynamic_smem_size;" : "=r"(bytes));
+    return team.blocks == 1 && own.script.rule == RULE_BELLMAN && !own.work.blas &&
+           2 * state_count(&own.work.shape) * sizeof(real) <= bytes;
+}
+
+OPERATION move_iterates(bool inward) {
+    int count = (int)state_count(&own.work.shape);
+    for (int name = ARRAY_W; name <= ARRAY_W_NEXT; name++) {
+        real *home = in_global((real *)workspace_array(&own.work, name)), *near = room + name * count;
+#pragma unroll 4
+        for (int i = threadIdx.x; i < count; i += THREADS)
+            (inward ? near : home)[i] = (inward ? home : near)[i];
+    }
+    __syncthreads();
+    if (threadIdx.x == 0)
+        resident = inward;
+    __syncthreads();
+}
+
+__device__ __forceinline__ real *array_of(int name) {
+    return resident ? room + name * state_count(&own.work.shape) : (real *)workspace_array(&own.work, name);
+}
+
+__device__ __forceinline__ uint64_t *keys_of(Operation operation) {
+    bool shares = operation.measured && is_product(operation.code) && team.blocks > 1;
+    return shares ? team.launch->meeting.measured[slot] : nullptr;
+}
+
+__device__ __forceinline__ void run_operation(Operation operation) {
+    real *in = array_of(operation.in), *out = array_of(operation.out);
+    uint64_t *keys = keys_of(operation);
+    if (is_product(operation.code) && own.work.blas)
+        own.gathered ? settle_gemms(operation, in, out, keys) : gather_for_gemms(operation, in, keys);
+    else if (operation.code == DO_EXPECT && operation.feed == DO_VALUE)
+        operation.measured ? evaluate_policy<true>(operation, in, out, keys)
+                           : evaluate_policy<false>(operation, in, out, keys);
+    else if (!SINGLE && is_product(operation.code) && operation.feed == DO_INFLOW && !operation.measured)
+        product<false, DO_INFLOW>(operation, in, out, keys);
+    else if (is_product(operation.code))
+        product<true, -1>(operation, in, out, keys);
+    else if (operation.code == DO_REFINE)
+        refine();
+    else if (operation.code == DO_SUMMARISE)
+        summarise(in);
+    else if (!SINGLE && operation.code == DO_COMBINE)
+        combine(operation, (double *)out);
+    else
+        at_each_state(operation, in, out);
+}
+
+OPERATION advance() { script_advance(&own.script, &own.work); }
+
+__device__ __forceinline__ void clear_keys(uint64_t *keys, int count) {
+    for (int i = 0; i < count && team.block == 0; i++)
+        keys[i] = 0;
+}
+
+// A product by cuBLAS is in two halves, and the host's part comes between them.
+__device__ __forceinline__ void conclude(Operation operation) {
+    if (uint64_t *keys = keys_of(operation)) {
+        collect<REDUCED_HIGH, REDUCED_DIED>(keys);
+        clear_keys(team.launch->meeting.measured[(slot + KEY_SLOTS - 1) % KEY_SLOTS], REDUCED_DIED);
+        slot = (slot + 1) % KEY_SLOTS;
+    }
+    own.gathered = is_product(operation.code) && own.work.blas && !own.gathered;
+    if (!own.gathered)
+        advance();
+}
+
+__device__ __forceinline__ bool wants_search() { return script_operation(&own.script).code == DO_MAXIMISE; }
+
+extern "C" __global__ void __launch_bounds__(THREADS, 2) run_script(Launch *launches, int stride, int resumption) {
+    join_team(launches, stride, [&] {
+        bool waits = (wants_search() && resumption != SEARCH_DONE) || (own.gathered && resumption != GEMMS_DONE);
+        return own.script.state != SCRIPT_RUNNING || waits ? 0 : own.blocks;
+    });
+    if (team.block >= team.blocks)
+        return;
+    stage_matrix();
+    if (threadIdx.x == 0) {
+        fits = fits_room(), resident = false, slot = 0;
+        if (wants_search())
+            collect<REDUCED_DIED, REDUCTIONS>(team.launch->meeting.searched);
+        clear_keys(team.launch->meeting.measured[0], KEY_SLOTS * REDUCED_DIED);
+    }
+    team.sync([] { // from here on no block reads the arguments, so they may be written
+        clear_keys(team.launch->meeting.searched, REDUCTIONS);
+        if (wants_search())
+            advance();
+    });
+    while (own.script.state == SCRIPT_RUNNING && !wants_search()) {
+        if (fits && resident != (own.script.routine == EVALUATE_POLICY))
+            move_iterates(!resident);
+        run_operation(script_operation(&own.script));
+        team.sync([] { conclude(script_operation(&own.script)); });
+        if (own.gathered)
+            break;
+    }
+    if (resident)
+        move_iterates(false);
+    if (team.block == 0)
+        copy_words(&team.launch->arguments, &own, sizeof own - sizeof own.script.sum);
+}

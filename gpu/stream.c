@@ -1,0 +1,169 @@
+#include "gpu/stream.h"
+
+#include <string.h>
+
+enum { NON_BLOCKING = 1, ALIGNMENT = 256, LARGEST_SLAB = 64 << 20 };
+
+static size_t round_bytes(int count) { return (size_t)count * sizeof(Launch); }
+
+Status stream_open(Stream *stream, Gpu *gpu, int capacity, Log *log) {
+    *stream = (Stream){.gpu = gpu, .capacity = capacity};
+    TRY(device_enter(gpu, log));
+    TRY(GPU(gpu, log, cuStreamCreate, &stream->handle, NON_BLOCKING));
+    TRY(GPU(gpu, log, cuMemAllocHost, (void **)&stream->host, round_bytes(capacity)));
+    return device_allocate(gpu, round_bytes(capacity), (void **)&stream->device, log);
+}
+
+/* As in gpu_close, faults here are of no consequence. */
+void stream_close(Stream *stream) {
+    Gpu *gpu = stream->gpu;
+    Log ignored = {0};
+    if (gpu && stream->handle && device_enter(gpu, &ignored) == OK) {
+        if (stream->blas)
+            gpu->blas.cublasDestroy(stream->blas);
+        for (Slab *slab = stream->slab; slab; slab = slab->previous)
+            device_free(gpu, slab->memory, slab->bytes, &ignored);
+        device_free(gpu, stream->device, round_bytes(stream->capacity), &ignored);
+        if (stream->host)
+            GPU(gpu, &ignored, cuMemFreeHost, stream->host);
+        GPU(gpu, &ignored, cuStreamDestroy, stream->handle);
+    }
+    arena_free(&stream->arena);
+    log_free(&ignored);
+}
+
+Status stream_carve(Stream *stream, size_t bytes, void **memory, Log *log) {
+    bytes = (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+    if (!stream->slab || stream->slab->used + bytes > stream->slab->bytes) {
+        Slab *slab;
+        NEW(&stream->arena, slab, 1, log);
+        *slab =
+            (Slab){stream->slab, NULL, bytes * (size_t)least(stream->capacity, LARGEST_SLAB / (int64_t)bytes + 1), 0};
+        TRY(device_allocate(stream->gpu, slab->bytes, (void **)&slab->memory, log));
+        stream->slab = slab;
+    }
+    *memory = stream->slab->memory + stream->slab->used;
+    stream->slab->used += bytes;
+    return OK;
+}
+
+/* A team is as large as its products can use, since they are most of its work. */
+static int32_t runner_blocks(const Workspace *work) {
+    const GridShape *shape = &work->shape;
+    int64_t count = state_count(shape), nodes = 0;
+    for (int s = 0; s < shape->shocks; s++)
+        nodes += shape->size[SHOCK + s];
+    int64_t effort = count + count * nodes / 16;
+    if (work->blas)
+        return blocks_for(count);
+    if (has_few_nodes(shape) && !work->vectors)
+        return shape->nx <= 2 * THREADS + 1 ? 1 : blocks_for(shape->nx);
+    return effort <= ONE_BLOCK_WORK ? 1 : blocks_for(least(effort / 2, (int64_t)shape->nx * THREADS / NARROWEST_TILE));
+}
+
+Status stream_send(Stream *stream, Request *const *requests, int count, Log *log) {
+    for (int i = 0; i < count; i++) {
+        LaunchArguments *arguments = &stream->host[i].arguments;
+        arguments->work = *requests[i]->work;
+        arguments->script = *requests[i]->script;
+        memcpy(arguments->word, requests[i]->word, sizeof arguments->word);
+        arguments->more_words = requests[i]->more_words;
+        arguments->blocks = runner_blocks(requests[i]->work);
+        arguments->gathered = false;
+        stream->host[i].meeting = (Meeting){0};
+    }
+    return GPU(stream->gpu, log, cuMemcpyHtoDAsync, stream->device, stream->host, round_bytes(count), stream->handle);
+}
+
+/* The most searches that a script can want before it pauses. */
+static int searches_ahead(const Script *script) {
+    if (script->rule == RULE_BELLMAN)
+        return script->steps_a_run;
+    int searches = 0;
+    for (int at = script->at; at < script->start[script->routines]; at++)
+        searches += script->operation[at].code == DO_MAXIMISE;
+    return searches;
+}
+
+/* Consecutive requests that have the same code. */
+typedef struct {
+    const Module *module;
+    int first, end;
+    int blocks, room; /* the most that any of them could use */
+} Group;
+
+static void join_group(Group *group, const Gpu *gpu, const Request *request, bool search) {
+    const Workspace *work = request->work;
+    int64_t count = state_count(&work->shape), room = count * (work->single ? 8 : 16);
+    bool iterates = request->script->rule == RULE_BELLMAN;
+    int blocks = !search ? runner_blocks(work)
+                 : searches_ahead(request->script)
+                     ? search_blocks(&work->shape, iterates ? SEARCH_ALL : work->search.method, count)
+                     : 0;
+    group->blocks = blocks > group->blocks ? blocks : group->blocks;
+    if (!search && iterates && room > group->room && room <= gpu->room)
+        group->room = (int)room;
+}
+
+/* Scripts share the card evenly with those of other threads. Teams of one block need no cooperative launch. */
+static Status launch_group(Stream *stream, const Group *group, Resumption resumption, Log *log) {
+    Gpu *gpu = stream->gpu;
+    int members = gpu->members, scripts = group->end - group->first, resumed = resumption;
+    int share = group->module->resident / (members > scripts ? members : scripts);
+    int stride = (int)least(group->blocks, share > 1 ? share : 1);
+    Launch *launches = stream->device + group->first;
+    void *arguments[] = {&launches, &stride, &resumed}, *function = group->module->function;
+    unsigned blocks = (unsigned)(stride * scripts);
+    if (stride == 1)
+        return GPU(gpu, log, cuLaunchKernel, function, blocks, 1, 1, THREADS, 1, 1, (unsigned)group->room,
+                   stream->handle, arguments, NULL);
+    return GPU(gpu, log, cuLaunchCooperativeKernel, function, blocks, 1, 1, THREADS, 1, 1, 0, stream->handle,
+               arguments);
+}
+
+static Status launch(Stream *stream, Request *const *requests, int count, bool search, Resumption resumption,
+                     Log *log) {
+    for (int first = 0; first < count;) {
+        Group group = {search ? requests[first]->search : requests[first]->runner, first, first, 0, 0};
+        for (;
+             group.end < count && (search ? requests[group.end]->search : requests[group.end]->runner) == group.module;
+             group.end++)
+            join_group(&group, stream->gpu, requests[group.end], search);
+        if (group.blocks)
+            TRY(launch_group(stream, &group, resumption, log));
+        first = group.end;
+    }
+    return OK;
+}
+
+Status stream_turn(Stream *stream, Request *const *requests, int count, Resumption resumption, Log *log) {
+    if (resumption == SEARCH_DONE)
+        TRY(launch(stream, requests, count, true, resumption, log));
+    return launch(stream, requests, count, false, resumption, log);
+}
+
+Status stream_receive(Stream *stream, Request *const *requests, int count, Log *log) {
+    TRY(GPU(stream->gpu, log, cuMemcpyDtoHAsync, stream->host, stream->device, round_bytes(count), stream->handle));
+    TRY(GPU(stream->gpu, log, cuStreamSynchronize, stream->handle));
+    for (int i = 0; i < count; i++) {
+        *requests[i]->work = stream->host[i].arguments.work;
+        *requests[i]->script = stream->host[i].arguments.script;
+    }
+    return OK;
+}
+
+Status stream_round(Stream *stream, Request *const *requests, int count, Log *log) {
+    int searches = 0;
+    bool waiting = true; /* all of them, for a search */
+    for (int i = 0; i < count; i++) {
+        int ahead = searches_ahead(requests[i]->script);
+        searches = ahead > searches ? ahead : searches;
+        waiting &= script_operation(requests[i]->script).code == DO_MAXIMISE;
+    }
+    TRY(stream_send(stream, requests, count, log));
+    if (!waiting)
+        TRY(stream_turn(stream, requests, count, NOTHING_DONE, log));
+    for (int turn = 0; turn < searches; turn++)
+        TRY(stream_turn(stream, requests, count, SEARCH_DONE, log));
+    return stream_receive(stream, requests, count, log);
+}

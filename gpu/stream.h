@@ -1,0 +1,50 @@
+/* One thread's way onto the card: a stream, and rounds of scripts that share their launches. */
+#ifndef BELLMAN_STREAM_H
+#define BELLMAN_STREAM_H
+
+#include "gpu/device.h"
+
+typedef struct Slab {
+    struct Slab *previous;
+    char *memory;
+    size_t bytes, used;
+} Slab;
+
+typedef struct {
+    Gpu *gpu;
+    void *handle, *blas;
+    int capacity;
+    Launch *host, *device; /* one for each request of a round */
+    Slab *slab;            /* memory for a batch's small stores, which would be slow to allocate one by one */
+    Arena arena;
+} Stream;
+
+typedef struct {
+    Workspace *work;
+    Script *script;
+    const Module *runner, *search;
+    uint64_t word[INLINE_WORDS]; /* as in LaunchArguments */
+    const uint64_t *more_words;
+} Request;
+
+/* Call stream_close whatever the status. */
+Status stream_open(Stream *stream, Gpu *gpu, int capacity, Log *log);
+void stream_close(Stream *stream);
+Status stream_carve(Stream *stream, size_t bytes, void **memory, Log *log);
+
+/* Takes the requests' scripts on until they pause or end, or for a few searches, and waits for them. */
+Status stream_round(Stream *stream, Request *const *requests, int count, Log *log);
+/* The parts of a round: send, any number of turns, and receive. A turn of SEARCH_DONE launches both kernels. */
+Status stream_send(Stream *stream, Request *const *requests, int count, Log *log);
+Status stream_turn(Stream *stream, Request *const *requests, int count, Resumption resumption, Log *log);
+Status stream_receive(Stream *stream, Request *const *requests, int count, Log *log);
+
+/* A request whose products go through cuBLAS. */
+Status blas_prepare(Stream *stream, bool single, Log *log);
+Status blas_run(Stream *stream, Request *request, Log *log);
+
+/* A back end on a stream that is not its own. It hands each request to `submit`, which returns once that has run. */
+typedef Status Submit(void *context, Request *request, Log *log);
+Status member_create(Backend **backend, Stream *stream, Submit *submit, void *context, Log *log);
+
+#endif

@@ -1,0 +1,143 @@
+#include "output/panel/stored.h"
+
+#include "output/view/sample.h"
+#include "solver/base/host.h"
+
+static bool is_recorded(const Column *column) { return column->role == ROLE_CHOICE || column->role == ROLE_DEFINITION; }
+
+static Status load_numbers(StoredEconomy *stored, const Column *column, int64_t count, double **numbers) {
+    NEW(&stored->arena, *numbers, count, stored->reader.log);
+    return reader_get(&stored->reader, column, 0, count, TYPE_F64, *numbers);
+}
+
+/* Gives false unless the weights are probabilities, to rounding. */
+static bool accumulate(double *weights, int64_t count) {
+    double total = 0;
+    for (int64_t i = 0; i < count; i++) {
+        if (!(weights[i] > -1e-6))
+            return false;
+        weights[i] = total += fmax(weights[i], 0);
+    }
+    return fabs(total - 1) < 1e-3;
+}
+
+static Status load_chain(StoredEconomy *stored, int axis) {
+    const Column *column;
+    int64_t n = stored->space.size[axis];
+    TRY(space_companion(&stored->reader, &stored->space, axis, "_transition", &column));
+    if (column->rank != 2 || column->shape[0] != n || column->shape[1] != n)
+        return reader_damaged(&stored->reader, column->name);
+    TRY(load_numbers(stored, column, n * n, &stored->economy.cumulative[axis - stored->space.first_shock]));
+    for (int64_t row = 0; row < n; row++)
+        if (!accumulate(stored->economy.cumulative[axis - stored->space.first_shock] + row * n, n))
+            return reader_damaged(&stored->reader, column->name);
+    return OK;
+}
+
+static Status load_policy(StoredEconomy *stored, int axis) {
+    const Space *space = &stored->space;
+    const Column *column;
+    TRY(space_companion(&stored->reader, space, axis, "_next_index", &column));
+    TRY(space_check(&stored->reader, space, column));
+    int32_t index[SLAB];
+    for (int64_t done = 0; done < stored->points; done += SLAB) {
+        int32_t length = at_most(stored->points - done, SLAB), *next = stored->economy.next + done;
+        TRY(reader_get(&stored->reader, column, done, length, TYPE_I32, index));
+        for (int i = 0; i < length; i++) {
+            if (index[i] < NO_POLICY || index[i] >= space->size[axis])
+                return reader_damaged(&stored->reader, column->name);
+            bool none = index[i] == NO_POLICY || next[i] == NO_POLICY;
+            next[i] = none ? NO_POLICY : next[i] + (int32_t)(index[i] * space->stride[axis]);
+        }
+    }
+    return OK;
+}
+
+static Status load_variables(StoredEconomy *stored) {
+    Reader *reader = &stored->reader;
+    const Space *space = &stored->space;
+    int most = reader->count + 2 * space->rank;
+    NEW(&stored->arena, stored->economy.variable, most, reader->log);
+    NEW(&stored->arena, stored->column, most, reader->log); /* NOLINT(bugprone-sizeof-expression) */
+    Variable *variable = stored->economy.variable;
+    const Column **source = stored->column;
+    for (int d = space->first_shock; d < space->rank; d++) {
+        *variable++ = (Variable){d - space->first_shock, false, stored->grid[d]};
+        *source++ = space->scale[d];
+    }
+    for (int d = space->first_state; d < space->rank; d++) {
+        *variable++ = (Variable){d - space->first_shock, true, stored->grid[d]};
+        TRY(space_companion(reader, space, d, "_next", source++));
+    }
+    for (const Column *column = reader->columns; column < reader->columns + reader->count; column++)
+        if (is_recorded(column)) {
+            *variable = (Variable){.axis = -1};
+            *source++ = column;
+            TRY(space_check(reader, space, column));
+            TRY(load_numbers(stored, column, stored->points, &variable++->values));
+        }
+    stored->economy.variables = (int)(variable - stored->economy.variable);
+    return OK;
+}
+
+static Status lay_out(StoredEconomy *stored) {
+    const Space *space = &stored->space;
+    int shocks = space->first_state - space->first_shock;
+    if (shocks > MAX_AXES || space->rank - space->first_state > MAX_AXES)
+        return reader_damaged(&stored->reader, "value");
+    stored->economy = (Economy){.source = stored->reader.path,
+                                .stages = stages_plan(shocks),
+                                .shocks = shocks,
+                                .count = space->count,
+                                .ages = space_has_horizon(space)};
+    for (int d = space->first_shock; d < space->rank; d++) {
+        stored->economy.size[d - space->first_shock] = space->size[d];
+        stored->economy.stride[d - space->first_shock] = space->stride[d];
+    }
+    return OK;
+}
+
+static Status check_size(StoredEconomy *stored, int64_t periods) {
+    const Reader *reader = &stored->reader;
+    const Space *space = &stored->space;
+    if (space_has_horizon(space) && periods > space->periods)
+        return FAIL(reader->log, BAD_INPUT,
+                    "%s: the model's horizon is %s periods, but --burn and --periods add up to %s", reader->path,
+                    word_count((double)space->periods).s, word_count((double)periods).s);
+    if (space->stride[space->first_state] * space->size[space->first_state] > INT32_MAX)
+        return reader_damaged(reader, "value");
+    stored->points = space->count * (space_has_horizon(space) ? periods : 1);
+    double numbers = (double)space->count + (double)stored->points / 2;
+    for (int c = 0; c < reader->count; c++)
+        numbers += is_recorded(&reader->columns[c]) ? (double)stored->points : 0;
+    for (int d = space->first_shock; d < space->rank; d++)
+        numbers += pow((double)space->size[d], d < space->first_state ? 2 : 1);
+    return host_require(numbers * sizeof(double), "the simulation", reader->log);
+}
+
+Status stored_load(StoredEconomy *stored, const char *path, int64_t periods, Log *log) {
+    *stored = (StoredEconomy){0};
+    const Space *space = &stored->space;
+    TRY(reader_open(&stored->reader, path, log));
+    TRY(reader_need_kind(&stored->reader, "solve"));
+    TRY(space_read(&stored->reader, &stored->space));
+    TRY(lay_out(stored));
+    TRY(check_size(stored, periods));
+    NEW(&stored->arena, stored->economy.next, stored->points, log);
+    NEW(&stored->arena, stored->economy.start, space->count, log);
+    for (int d = space->first_shock; d < space->rank; d++) {
+        TRY(load_numbers(stored, space->scale[d], space->size[d], &stored->grid[d]));
+        TRY(d < space->first_state ? load_chain(stored, d) : load_policy(stored, d));
+    }
+    TRY(load_variables(stored));
+    TRY(stored_weigh_start(stored));
+    if (!accumulate(stored->economy.start, space->count))
+        return FAIL(log, BAD_INPUT, "%s: agents cannot start from %s: its mass does not add up to 1", path,
+                    stored->origin);
+    return OK;
+}
+
+void stored_free(StoredEconomy *stored) {
+    reader_close(&stored->reader);
+    arena_free(&stored->arena);
+}

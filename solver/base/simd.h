@@ -1,0 +1,20 @@
+/* For the files that CMake compiles once for each instruction set, with ISA set to its name. */
+#ifndef BELLMAN_SIMD_H
+#define BELLMAN_SIMD_H
+
+#if defined(__AVX512F__)
+#define VECTOR_BYTES 64
+#elif defined(__AVX2__)
+#define VECTOR_BYTES 32
+#else
+#define VECTOR_BYTES 16
+#endif
+
+#define JOIN_NOW(a, b) a##_##b
+#define JOIN(a, b) JOIN_NOW(a, b)
+#define SIMD(name) JOIN(name, ISA)
+
+typedef double Doubles __attribute__((vector_size(VECTOR_BYTES), aligned(8), may_alias));
+enum { DOUBLES = VECTOR_BYTES / sizeof(double) };
+
+#endif

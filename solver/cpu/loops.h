@@ -1,0 +1,33 @@
+/* The CPU's inner loops, of which simd/ has a copy for each instruction set. */
+#ifndef BELLMAN_LOOPS_H
+#define BELLMAN_LOOPS_H
+
+#include "solver/expr/interpreter.h"
+#include "solver/kernel/search.h"
+
+/* Each takes at most LANES consecutive states, or windows of the pass. */
+typedef struct {
+    void (*climb)(const Workspace *work, Interpreter *interpreter, int64_t first, int n, double *reduced);
+    void (*search_all)(const Workspace *work, Interpreter *interpreter, int64_t first, int n, double *reduced);
+    void (*scan)(const Workspace *work, const Pass *pass, Interpreter *interpreter, int64_t first, int n,
+                 double *reduced);
+} SearchLoops;
+
+/* A block of columns, all shock rows deep, passes through two buffers of nz * width numbers. */
+typedef struct {
+    const Workspace *work;
+    Operation operation;
+    void *buffer;
+    int32_t first, count, width; /* width is count rounded up to a multiple of TILE_UNIT */
+    double *reduced;
+} Tile;
+
+enum { TILE_UNIT = 32 };
+
+typedef struct {
+    void (*product[2])(const Tile *tile); /* in double precision, and in single */
+    /* Takes at most SUM_CHUNK states. */
+    void (*combine)(const Workspace *work, Operation operation, int64_t first, int n, double *sums);
+} AlgebraLoops;
+
+#endif

@@ -1,0 +1,204 @@
+#include "solver/cpu/operations.h"
+
+#include "solver/kernel/pointwise.h"
+#include "solver/kernel/refine.h"
+#include "solver/kernel/summary.h"
+
+enum {
+    TILE_NUMBERS = 16384,
+    WIDEST_TILE = 1024,
+    STATES_A_TASK = 4096,
+    SMALLEST_SHARED_LOOP = 2048,
+    FLUSH_TO_ZERO = 0x8040
+};
+
+typedef struct Loop Loop;
+typedef void LoopBody(const Loop *loop, int64_t first, int n, int worker);
+
+struct Loop {
+    const Cores *cores;
+    const Workspace *work;
+    Operation operation;
+    Pass pass;
+    int64_t first, end, each;
+    LoopBody *body;
+};
+
+/* A distribution's far tail underflows, and subnormal numbers cost a hundred times the rest. */
+static void loop_task(void *context, int64_t task, int worker) {
+    const Loop *loop = context;
+    int64_t first = loop->first + task * loop->each;
+#ifdef __x86_64__
+    bool flush = loop->operation.code == DO_SPREAD || loop->operation.code == DO_COMBINE;
+    unsigned mode = flush ? __builtin_ia32_stmxcsr() : 0;
+    if (flush)
+        __builtin_ia32_ldmxcsr(mode | FLUSH_TO_ZERO);
+#endif
+    loop->body(loop, first, (int)least(loop->each, loop->end - first), worker);
+#ifdef __x86_64__
+    if (flush)
+        __builtin_ia32_ldmxcsr(mode);
+#endif
+}
+
+/* Runs `body` on [first, end) in tasks of `each`. Waking threads for less `work` than this would cost time. */
+static void share_out(Loop *loop, int64_t first, int64_t end, int64_t each, double work, LoopBody *body) {
+    loop->first = first, loop->end = end, loop->each = each, loop->body = body;
+    pool_for(work < SMALLEST_SHARED_LOOP ? NULL : loop->cores->pool, tasks_for(end - first, each), loop_task, loop);
+}
+
+static void share_states(Loop *loop, int64_t each, LoopBody *body) {
+    int64_t count = state_count(&loop->work->shape);
+    share_out(loop, 0, count, each, (double)count, body);
+}
+
+/* ---- One state at a time ---- */
+
+/* The workspace is copied to a local, which stores cannot alias. */
+#define STATE_BODY(name, statement)                                                                                    \
+    static void name(const Loop *loop, int64_t state, int n, int worker) {                                             \
+        const Workspace copy = *loop->work, *work = &copy;                                                             \
+        const Operation operation = loop->operation;                                                                   \
+        void *in = workspace_array(work, operation.in), *out = workspace_array(work, operation.out);                   \
+        int32_t nx = work->shape.nx, z = (int32_t)(state / nx), x = (int32_t)(state % nx);                             \
+        for ((void)worker, (void)in, (void)out; n--; state++, x = x + 1 < nx ? x + 1 : (z++, 0))                       \
+            (statement);                                                                                               \
+    }
+
+STATE_BODY(pointwise_body, run_at_state(work, operation.code, operation.feed, in, out, z, x, NULL, work->single))
+STATE_BODY(unpack_body, set_action(work, state, ((int32_t *)work->scratch)[state]))
+STATE_BODY(mark_body, mark_place(work, z, x))
+
+static void refine_body(const Loop *loop, int64_t first, int n, int worker) {
+    const Workspace copy = *loop->work, *work = &copy;
+    Stencil stencil[LANES];
+    (void)worker;
+    for (int i = 0; i < n; i++)
+        stencil[i] = stencil_of(work, (int32_t)first + i);
+    for (int32_t z = 0; z < work->shape.nz; z++)
+        for (int i = 0; i < n; i++)
+            refine_state(work, &stencil[i], z, (int32_t)first + i, work->single);
+}
+
+/* ---- Sums, by chunks whose order is fixed ---- */
+
+static double *chunk_sums(const Loop *loop, int64_t first, int sums) {
+    return (double *)loop->work->scratch + first / SUM_CHUNK * sums;
+}
+
+static void summary_body(const Loop *loop, int64_t first, int n, int worker) {
+    const Workspace *work = loop->work;
+    const void *values = workspace_array(work, loop->operation.in);
+    int sums = summary_sums(&work->shape);
+    (void)worker;
+    for (int k = 0; k < sums; k++) {
+        double sum = 0;
+        for (int i = 0; i < n; i++)
+            sum += summary_term(work, values, k, first + i, work->single);
+        chunk_sums(loop, first, sums)[k] = sum;
+    }
+}
+
+static void combine_body(const Loop *loop, int64_t first, int n, int worker) {
+    (void)worker;
+    loop->cores->algebra->combine(loop->work, loop->operation, first, n,
+                                  chunk_sums(loop, first, combination_sums(loop->operation)));
+}
+
+static void add_up(Loop *loop, LoopBody *body, int sums, double *sum) {
+    share_states(loop, SUM_CHUNK, body);
+    for (int k = 0; k < sums; k++) {
+        Total total = {0, 0};
+        for (int64_t first = 0; first < loop->end; first += SUM_CHUNK)
+            total_add(&total, chunk_sums(loop, first, sums)[k]);
+        sum[k] = total.sum;
+    }
+}
+
+/* ---- Searches ---- */
+
+static void search_body(const Loop *loop, int64_t first, int n, int worker) {
+    const SearchLoops *searches = loop->cores->searches;
+    Interpreter *interpreter = &loop->cores->interpreter[worker];
+    double *reduced = loop->cores->desk[worker].reduced;
+    if (loop->pass.method == SEARCH_CLIMB)
+        searches->climb(loop->work, interpreter, first, n, reduced);
+    else if (loop->pass.method == SEARCH_ALL && loop->each == LANES)
+        searches->search_all(loop->work, interpreter, first, n, reduced);
+    else
+        searches->scan(loop->work, &loop->pass, interpreter, first, n, reduced);
+}
+
+/* Few windows are wide ones, so threads take them in smaller lots. */
+static void scan(Loop *loop, int64_t first, int64_t end, double work) {
+    int64_t each = (end - first) / (4 * (int64_t)pool_size(loop->cores->pool));
+    share_out(loop, first, end, each < 1 ? 1 : each > LANES / 4 ? LANES : each, work, search_body);
+}
+
+static void maximise(Loop *loop) {
+    const Workspace *work = loop->work;
+    const Search *search = &work->search;
+    int64_t count = state_count(&work->shape);
+    loop->pass = pass_of(work, 0, 1);
+    if (search->method == SEARCH_CLIMB) {
+        share_out(loop, 0, count, LANES, 8.0 * (double)count, search_body);
+    } else if (search->method == SEARCH_VERIFY) {
+        share_states(loop, STATES_A_TASK, mark_body);
+        scan(loop, 0, count, 8.0 * (double)count);
+    } else if (search->method != SEARCH_DIVIDE) {
+        scan(loop, search->first, search->last,
+             (double)(search->last - search->first) * work->shape.nx * work->shape.nh);
+    } else {
+        for (int64_t other = search->first; other < search->last; other++)
+            for (int32_t half = widest_half(work); half; half /= 2) {
+                loop->pass = pass_of(work, (int32_t)other, half);
+                scan(loop, 0, loop->pass.lines * loop->pass.tasks, 2.0 * (double)count);
+            }
+    }
+}
+
+/* ---- Products with the shocks' matrices ---- */
+
+static int64_t tile_width(const GridShape *shape) {
+    int64_t width = least(TILE_NUMBERS / shape->nz, shape->nx / 8 + TILE_UNIT - 1) / TILE_UNIT * TILE_UNIT;
+    return width < TILE_UNIT ? TILE_UNIT : width > WIDEST_TILE ? WIDEST_TILE : width;
+}
+
+size_t tile_bytes(const GridShape *shape) { return 2 * (size_t)shape->nz * (size_t)tile_width(shape) * sizeof(double); }
+
+static void product_body(const Loop *loop, int64_t first, int n, int worker) {
+    Desk *desk = &loop->cores->desk[worker];
+    int32_t width = (int32_t)tasks_for(n, TILE_UNIT) * TILE_UNIT;
+    Tile tile = {loop->work, loop->operation, desk->buffer, (int32_t)first, n, width, desk->reduced};
+    loop->cores->algebra->product[loop->work->single](&tile);
+}
+
+static void join_reductions(const Cores *cores, double *reduced) {
+    for (Desk *desk = cores->desk; desk < cores->desk + pool_size(cores->pool); desk++) {
+        for (int entry = 0; entry < REDUCTIONS; entry++)
+            reduced[entry] = reduction_join(entry, reduced[entry], desk->reduced[entry]);
+        reductions_clear(desk->reduced);
+    }
+}
+
+void cores_run(const Cores *cores, const Workspace *work, Script *script) {
+    Operation operation = script_operation(script);
+    const GridShape *shape = &work->shape;
+    Loop loop = {.cores = cores, .work = work, .operation = operation};
+    switch (operation.code) {
+    case DO_EXPECT:
+    case DO_SPREAD: share_out(&loop, 0, shape->nx, tile_width(shape), (double)state_count(shape), product_body); break;
+    case DO_MAXIMISE: maximise(&loop); break;
+    case DO_REFINE:
+        share_out(&loop, 0, shape->nx, LANES, (double)state_count(shape), refine_body);
+        share_states(&loop, STATES_A_TASK, unpack_body);
+        break;
+    case DO_SUMMARISE: add_up(&loop, summary_body, summary_sums(shape), script->sum); break;
+    case DO_COMBINE:
+        add_up(&loop, combine_body, operation.measured ? combination_sums(operation) : 0, script->sum);
+        break;
+    default: share_states(&loop, operation.code == DO_DOOM ? LANES : STATES_A_TASK, pointwise_body);
+    }
+    if (operation.measured || operation.code == DO_MAXIMISE)
+        join_reductions(cores, script->reduced);
+}

@@ -1,0 +1,28 @@
+/* Cuts each operation into tasks for a pool. No result depends on which thread takes which. */
+#ifndef BELLMAN_CPU_OPERATIONS_H
+#define BELLMAN_CPU_OPERATIONS_H
+
+#include "solver/cpu/loops.h"
+#include "solver/kernel/script.h"
+
+#include <stdalign.h>
+
+/* What belongs to one thread, on cache lines of its own. */
+typedef struct {
+    alignas(64) double reduced[REDUCTIONS];
+    void *buffer; /* of tile_bytes */
+} Desk;
+
+typedef struct {
+    Pool *pool;
+    const SearchLoops *searches;
+    const AlgebraLoops *algebra;
+    Interpreter *interpreter; /* one for each thread */
+    Desk *desk;               /* likewise */
+} Cores;
+
+size_t tile_bytes(const GridShape *shape);
+/* Runs the script's present operation, and gives the script its reductions and sums. */
+void cores_run(const Cores *cores, const Workspace *work, Script *script);
+
+#endif

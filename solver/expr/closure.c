@@ -1,0 +1,76 @@
+#include "solver/expr/closure.h"
+
+#include "solver/expr/lattice.h"
+
+#include <string.h>
+
+typedef struct Compiled {
+    struct Compiled *next;
+    Goal goal;
+    Program program;
+} Compiled;
+
+Status programs_open(Programs *programs, const Graph *graph, Log *log) {
+    *programs = (Programs){.mutex = BRIEF_MUTEX};
+    NEW(&programs->arena, programs->of_node, graph->count, log); /* NOLINT(bugprone-sizeof-expression) */
+    return OK;
+}
+
+void programs_close(Programs *programs) { arena_free(&programs->arena); }
+
+static Status find_or_compile(Programs *programs, const Environment *environment, Goal goal, const Program **program) {
+    Compiled *compiled = programs->of_node[goal.node];
+    while (compiled && !(compiled->goal.feasible == goal.feasible && compiled->goal.how == goal.how &&
+                         program_suits(&compiled->program, environment)))
+        compiled = compiled->next;
+    if (!compiled) {
+        NEW(&programs->arena, compiled, 1, environment->log);
+        *compiled = (Compiled){.next = programs->of_node[goal.node], .goal = goal};
+        TRY(program_compile(&compiled->program, &programs->arena, environment, goal));
+        programs->of_node[goal.node] = compiled;
+        programs->count++;
+    }
+    *program = &compiled->program;
+    return OK;
+}
+
+static double constant_value(const Constant *constant, const double *scalar) {
+    switch (constant->derivation) {
+    case CONSTANT_SAME: return scalar[constant->node];
+    case CONSTANT_ONE_MINUS: return 1 - scalar[constant->node];
+    case CONSTANT_OVER_ONE_MINUS: return 1 / (1 - scalar[constant->node]);
+    default: return constant->literal;
+    }
+}
+
+static Status tabulate(Environment *environment, int i, const double **values) {
+    const Node *node = &environment->graph->node[i];
+    Term *term = &environment->term[i];
+    if (node->op == OP_VARIABLE) {
+        *values = environment->grid[node->index];
+        return OK;
+    }
+    bool known = term->values && (term->period == *environment->period || !(node->uses & USES_PERIOD));
+    if (!term->values)
+        NEW(&environment->arena, term->values, environment_points(environment, node->uses), environment->log);
+    term->period = *environment->period;
+    *values = term->values;
+    return known ? OK : lattice_tabulate(environment, i, node->uses, COMPILE_PLAIN, term->values);
+}
+
+Status closure_bind(Closure *closure, Arena *arena, Environment *environment, Goal goal) {
+    pthread_mutex_lock(&environment->programs->mutex);
+    Status status = find_or_compile(environment->programs, environment, goal, &closure->program);
+    pthread_mutex_unlock(&environment->programs->mutex);
+    TRY(status);
+    const Program *program = closure->program;
+    memcpy(closure->size, environment->size, sizeof closure->size);
+    NEW(arena, closure->constant, program->constants, environment->log);
+    for (int c = 0; c < program->constants; c++)
+        closure->constant[c] = constant_value(&program->constant[c], environment->scalar);
+    for (int t = 0; t < program->tables; t++) {
+        closure->table_count[t] = (int64_t)environment_points(environment, program->table[t].uses);
+        TRY(tabulate(environment, program->table[t].node, &closure->table[t]));
+    }
+    return OK;
+}

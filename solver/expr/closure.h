@@ -1,0 +1,29 @@
+/* A program with its numbers. Making one compiles nothing that was compiled before. */
+#ifndef BELLMAN_CLOSURE_H
+#define BELLMAN_CLOSURE_H
+
+#include "solver/expr/program.h"
+
+/* Every program compiled for one graph. Threads may share it. */
+typedef struct Programs {
+    pthread_mutex_t mutex;
+    Arena arena;
+    struct Compiled **of_node;
+    int count;
+} Programs;
+
+Status programs_open(Programs *programs, const Graph *graph, Log *log);
+void programs_close(Programs *programs);
+
+typedef struct {
+    const Program *program;
+    double *constant;
+    const double *table[MOST_TABLES];
+    int64_t table_count[MOST_TABLES];
+    int32_t size[VARIABLES];
+} Closure;
+
+/* The tables belong to the environment, and those that depend on the age last until it is bound at another. */
+Status closure_bind(Closure *closure, Arena *arena, Environment *environment, Goal goal);
+
+#endif

@@ -1,0 +1,37 @@
+/* The numbers that a graph's leaves stand for: one set of parameter values, at one age. */
+#ifndef BELLMAN_ENVIRONMENT_H
+#define BELLMAN_ENVIRONMENT_H
+
+#include "solver/base/arena.h"
+#include "solver/base/pool.h"
+#include "solver/expr/graph.h"
+
+/* A node's values over the variables that it uses. The search, the proof and the definitions tend to tabulate the
+ * same ones, so they are kept. */
+typedef struct {
+    double *values;
+    int period;
+} Term;
+
+typedef struct {
+    const Graph *graph;
+    struct Programs *programs;
+    Pool *pool; /* may be NULL */
+    Log *log;
+    const double *scalar; /* by node, for each that is one number */
+    double *const *grid;  /* by variable */
+    const int32_t *size;  /* likewise */
+    const int *period;
+    Term *term;  /* by node */
+    Arena arena; /* holds the terms */
+} Environment;
+
+/* The product of the sizes of the variables in `uses`. */
+static inline double environment_points(const Environment *environment, Uses uses) {
+    double points = 1;
+    for (Uses left = uses & (USES_TODAY | USES_ACTION); left; left &= left - 1)
+        points *= environment->size[__builtin_ctzll(left)];
+    return points;
+}
+
+#endif

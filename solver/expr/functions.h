@@ -1,0 +1,73 @@
+/* The functions of the expression language, defined once for the tree walk, the vector loops and the GPU. */
+#ifndef BELLMAN_FUNCTIONS_H
+#define BELLMAN_FUNCTIONS_H
+
+#include "solver/expr/variables.h"
+
+SHARED bool is_log_utility(double gamma) { return fabs(gamma - 1) < 1e-9; }
+
+/* fabs keeps -0 from turning the sign of an infinity. */
+SHARED double crra(double c, double gamma) {
+    if (c < 0)
+        return -INFINITY;
+    return is_log_utility(gamma) ? log(c) : pow(fabs(c), 1 - gamma) / (1 - gamma);
+}
+
+/* A negative number has no fractional power, though pow gives -inf one. */
+SHARED double real_power(double x, double y) { return x == -INFINITY && y != floor(y) ? x - x : pow(x, y); }
+
+/* Unlike fmin and fmax these pass NaN on, so that a faulty reward cannot hide behind one. */
+SHARED double lesser(double a, double b) { return a < b || a != a ? a : b; }
+SHARED double greater(double a, double b) { return a > b || a != a ? a : b; }
+
+/* x^(halves / 2) by products, a root and a division. Callers pass a constant, so the branches fold away. */
+SHARED double half_power(double x, int halves) {
+    int magnitude = halves < 0 ? -halves : halves;
+    double power = magnitude & 1 ? sqrt(x) : 1, square = x;
+#ifdef __CUDACC__
+    if (halves == -1)
+        return rsqrt(x);
+#endif
+    power = magnitude & 2 ? power * square : power;
+    square *= square;
+    power = magnitude & 4 ? power * square : power;
+    square *= square;
+    power = magnitude & 8 ? power * square : power;
+    return halves < 0 ? 1 / power : power;
+}
+
+SHARED double half_utility(double c, int halves, double scale) {
+    double utility = half_power(fabs(c), halves) * scale;
+    return c < 0 ? -INFINITY : utility;
+}
+
+enum { MOST_HALVES = 15 };
+
+/* X(name, formula in the operands a, b and c) */
+#define PURE_FUNCTIONS(X)                                                                                              \
+    X(NEG, -a)                                                                                                         \
+    X(NOT, a == 0 ? 1.0 : 0.0)                                                                                         \
+    X(ABS, fabs(a))                                                                                                    \
+    X(EXP, exp(a))                                                                                                     \
+    X(LOG, log(a))                                                                                                     \
+    X(SQRT, sqrt(a))                                                                                                   \
+    X(FLOOR, floor(a))                                                                                                 \
+    X(ADD, a + b)                                                                                                      \
+    X(SUB, a - b)                                                                                                      \
+    X(MUL, (a * b))                                                                                                    \
+    X(DIV, a / b)                                                                                                      \
+    X(POW, real_power(a, b))                                                                                           \
+    X(CRRA, crra(a, b))                                                                                                \
+    X(MIN, lesser(a, b))                                                                                               \
+    X(MAX, greater(a, b))                                                                                              \
+    X(LT, a < b ? 1.0 : 0.0)                                                                                           \
+    X(LE, a <= b ? 1.0 : 0.0)                                                                                          \
+    X(GT, a > b ? 1.0 : 0.0)                                                                                           \
+    X(GE, a >= b ? 1.0 : 0.0)                                                                                          \
+    X(EQ, a == b ? 1.0 : 0.0)                                                                                          \
+    X(NE, a != b ? 1.0 : 0.0)                                                                                          \
+    X(AND, ((a != 0) & (b != 0)) ? 1.0 : 0.0)                                                                          \
+    X(OR, ((a != 0) | (b != 0)) ? 1.0 : 0.0)                                                                           \
+    X(IF, a != 0 ? b : c)
+
+#endif

@@ -1,0 +1,63 @@
+#include "solver/expr/interpreter.h"
+
+#include "solver/base/isa.h"
+
+FOR_EACH_ISA(StepLoops, STEP_LOOPS);
+
+Status interpreter_create(Interpreter **interpreters, int count, Arena *arena, const Program *program, Log *log) {
+    NEW(arena, *interpreters, count, log);
+    for (Interpreter *interpreter = *interpreters; interpreter < *interpreters + count; interpreter++) {
+        *interpreter = (Interpreter){.loops = STEP_LOOPS[isa_best()]};
+        NEW(arena, interpreter->slot, (int64_t)program->slots * LANES, log);
+        NEW(arena, interpreter->at, VARIABLES, log);
+    }
+    return OK;
+}
+
+void interpreter_set(Interpreter *interpreters, int count, const Closure *closure) {
+    const Program *program = closure->program;
+    for (Interpreter *interpreter = interpreters; interpreter < interpreters + count; interpreter++) {
+        interpreter->closure = closure;
+        for (const Step *step = program->step; step < program->step + program->steps; step++)
+            for (int i = 0; i < LANES && (step->op == STEP_CONSTANT || step->op == STEP_LITERAL); i++)
+                interpreter->slot[(int64_t)step->slot * LANES + i] = closure->constant[step->index];
+    }
+}
+
+static double *result_of(const Interpreter *interpreter, int step) {
+    return interpreter->slot + (int64_t)interpreter->closure->program->step[step].slot * LANES;
+}
+
+const double *interpreter_run(Interpreter *interpreter, int n) {
+    interpreter->loops->steps(interpreter, 0, interpreter->closure->program->steps, n);
+    return result_of(interpreter, interpreter->closure->program->result);
+}
+
+void interpreter_state(Interpreter *interpreter, int n) {
+    interpreter->lane = NULL;
+    interpreter->loops->steps(interpreter, 0, interpreter->closure->program->carry, n);
+}
+
+void interpreter_carry(Interpreter *interpreter, const int32_t *lane, int n) {
+    interpreter->lane = lane;
+    interpreter->loops->steps(interpreter, interpreter->closure->program->carry, interpreter->closure->program->action,
+                              n);
+}
+
+/* With one action, neighbouring states tend to be infeasible together, and NULL says that they all are. */
+const double *interpreter_action(Interpreter *interpreter, int n) {
+    const Program *program = interpreter->closure->program;
+    int from = program->action;
+    if (interpreter->one_action && program->guard >= from) {
+        interpreter->loops->steps(interpreter, from, program->guard + 1, n);
+        from = program->guard + 1;
+        const double *feasible = result_of(interpreter, program->guard);
+        int i = n - 1;
+        while (i >= 0 && feasible[i] == 0)
+            i--;
+        if (i < 0)
+            return NULL;
+    }
+    interpreter->loops->steps(interpreter, from, program->steps, n);
+    return result_of(interpreter, program->result);
+}

@@ -1,0 +1,46 @@
+/* Runs a Closure on the CPU, one step at a time over a block of points, with the widest vectors that it has. */
+#ifndef BELLMAN_INTERPRETER_H
+#define BELLMAN_INTERPRETER_H
+
+#include "solver/expr/closure.h"
+
+enum { LANES = 128 };
+
+typedef struct {
+    const Closure *closure;
+    const struct StepLoops *loops;
+    double *slot;
+    int32_t (*at)[LANES];             /* at[variable][lane]: the point, as indices into the full grids */
+    const int32_t *lane;              /* see interpreter_carry */
+    const double *const *expectation; /* by node: the values of each E(...) from state 0 on */
+    int64_t first;                    /* the state in lane 0, for those */
+    bool one_action;                  /* every lane takes the action in lane 0 */
+} Interpreter;
+
+/* The range of some values, and of the steps between neighbours. */
+typedef struct {
+    double low, high, least_step, greatest_step;
+    bool nan;
+} Extremes;
+
+/* The loops over lanes, for one instruction set. */
+typedef struct StepLoops {
+    void (*steps)(Interpreter *interpreter, int from, int to, int n);
+    /* No step is taken into a lane whose `at` is 0. */
+    Extremes (*extremes)(const double *values, const int32_t *at, int n);
+} StepLoops;
+
+/* One interpreter for each of `count` threads, with room for the program. */
+Status interpreter_create(Interpreter **interpreters, int count, Arena *arena, const Program *program, Log *log);
+/* Gives them a closure of that program, or of one with its fingerprint, which must stay where it is. */
+void interpreter_set(Interpreter *interpreters, int count, const Closure *closure);
+
+/* A program that is not split, at the first n points. */
+const double *interpreter_run(Interpreter *interpreter, int n);
+
+/* A split program, in three stages. Each of the n actions belongs to state lane[i] (to state i, if lane is NULL). */
+void interpreter_state(Interpreter *interpreter, int n);
+void interpreter_carry(Interpreter *interpreter, const int32_t *lane, int n);
+const double *interpreter_action(Interpreter *interpreter, int n);
+
+#endif

@@ -1,0 +1,160 @@
+/* The steps of a Program, each as a loop over lanes. Loops run to a whole number of vectors, and spare lanes hold
+ * leftovers: so a point gives the same bits in whichever lane it falls. */
+#include "solver/base/simd.h"
+#include "solver/expr/functions.h"
+#include "solver/expr/interpreter.h"
+
+#include <string.h>
+
+#define EACH_LANE _Pragma("omp simd") for (int i = 0; i < n; i++)
+
+/* glibc's vector logarithm and exponential, by the names that the x86-64 vector ABI gives them. */
+#ifdef HAVE_LIBMVEC
+#if VECTOR_BYTES == 64
+#define VECTOR_ABI "_ZGVeN8v_"
+#elif VECTOR_BYTES == 32
+#define VECTOR_ABI "_ZGVdN4v_"
+#else
+#define VECTOR_ABI "_ZGVbN2v_"
+#endif
+Doubles vector_log(Doubles x) __asm__(VECTOR_ABI "log");
+Doubles vector_exp(Doubles x) __asm__(VECTOR_ABI "exp");
+#define IN_PLACE(function, x, n)                                                                                       \
+    for (int at = 0; at < (n); at += DOUBLES)                                                                          \
+    (*(Doubles *)((x) + at) = vector_##function(*(Doubles *)((x) + at)))
+#else
+#define IN_PLACE(function, x, n)                                                                                       \
+    for (int at = 0; at < (n); at++)                                                                                   \
+    (x)[at] = function((x)[at])
+#endif
+
+/* The library drops to scalar code for the special arguments that infeasible choices give, so it never sees them. */
+static void logarithm(double *restrict out, const double *restrict x, int n) {
+    EACH_LANE out[i] = x[i] > 0 ? x[i] : 1;
+    IN_PLACE(log, out, n);
+    EACH_LANE out[i] = x[i] > 0 ? out[i] : x[i] == 0 ? -INFINITY : NAN;
+}
+
+static void exponential(double *restrict out, const double *restrict x, int n) {
+    EACH_LANE out[i] = x[i] == x[i] ? x[i] : 0;
+    IN_PLACE(exp, out, n);
+    EACH_LANE out[i] = x[i] == x[i] ? out[i] : NAN;
+}
+
+#define FOUR_CASES(CASE, k) CASE(k) CASE((k) + 1) CASE((k) + 2) CASE((k) + 3)
+#define SIXTEEN_CASES(CASE, k)                                                                                         \
+    FOUR_CASES(CASE, k) FOUR_CASES(CASE, (k) + 4) FOUR_CASES(CASE, (k) + 8) FOUR_CASES(CASE, (k) + 12)
+
+static void power(double *restrict out, const double *restrict x, const double *scale, int halves, int n) {
+    double factor = scale ? *scale : 1;
+#define POWER(k)                                                                                                       \
+    case k:                                                                                                            \
+        if (scale)                                                                                                     \
+            EACH_LANE out[i] = half_utility(x[i], k, factor);                                                          \
+        else                                                                                                           \
+            EACH_LANE out[i] = half_power(x[i], k);                                                                    \
+        break;
+    /* NOLINTNEXTLINE(bugprone-branch-clone): each case has its own constant */
+    switch (halves) { SIXTEEN_CASES(POWER, -MOST_HALVES - 1) SIXTEEN_CASES(POWER, 0) default : break; }
+}
+
+/* A run of states mostly has one shock and consecutive points, and checking that is quicker than gathering. */
+static bool rises_by(const int32_t *at, int n, int32_t step) {
+    int32_t differs = 0;
+    if (n < DOUBLES || at[n - 1] - at[0] != step * (n - 1))
+        return false;
+    for (int i = 1; i < n; i++)
+        differs |= at[i] - at[i - 1] - step;
+    return !differs;
+}
+
+static void look_up(const Interpreter *interpreter, int t, double *restrict out, int n) {
+    const Lookup *table = &interpreter->closure->program->table[t];
+    const double *restrict values = interpreter->closure->table[t];
+    int only = __builtin_ctzll(table->uses);
+    if (table->uses == USES(only)) {
+        const int32_t *restrict at = interpreter->at[only];
+        if (only >= NEXT ? interpreter->one_action : rises_by(at, n, 0))
+            EACH_LANE out[i] = values[at[0]];
+        else if (only < NEXT && rises_by(at, n, 1))
+            memcpy(out, values + at[0], (size_t)n * sizeof *out);
+        else
+            for (int i = 0; i < n; i++)
+                out[i] = values[at[i]];
+        return;
+    }
+    int32_t index[LANES] = {0};
+    for (Uses left = table->uses; left; left &= left - 1) {
+        int v = __builtin_ctzll(left);
+        const int32_t *at = interpreter->at[v], *lane = v < NEXT ? interpreter->lane : NULL;
+        bool uniform = v >= NEXT && interpreter->one_action;
+        for (int i = 0; i < n; i++)
+            index[i] = index[i] * interpreter->closure->size[v] + at[uniform ? 0 : lane ? lane[i] : i];
+    }
+    for (int i = 0; i < n; i++)
+        out[i] = values[index[i]];
+}
+
+static void pure_function(int op, double *restrict out, const double *restrict x, const double *restrict y,
+                          const double *restrict z, int n) {
+    switch (op) {
+#define CASE(name, formula)                                                                                            \
+    case OP_##name:                                                                                                    \
+        for (int i = 0; i < n; i++) {                                                                                  \
+            __attribute__((unused)) double a = x[i], b = y[i], c = z[i];                                               \
+            out[i] = formula;                                                                                          \
+        }                                                                                                              \
+        break;
+        PURE_FUNCTIONS(CASE) /* NOLINT(clang-analyzer-deadcode.DeadStores): not every function reads three operands */
+    default: break;
+    }
+}
+
+static void steps(Interpreter *interpreter, int from, int to, int n) {
+    const Program *program = interpreter->closure->program;
+    int whole = (n + DOUBLES - 1) / DOUBLES * DOUBLES;
+    for (const Step *step = program->step + from; step < program->step + to; step++) {
+        double *out = interpreter->slot + (int64_t)step->slot * LANES;
+        const double *in[3];
+        for (int k = 0; k < 3; k++)
+            in[k] = step->operand[k] == NO_NODE
+                        ? (k ? in[0] : out)
+                        : interpreter->slot + (int64_t)program->step[step->operand[k]].slot * LANES;
+        switch (step->op) {
+        case STEP_CONSTANT:
+        case STEP_LITERAL: break;
+        case STEP_TABLE: look_up(interpreter, step->index, out, n); break;
+        case STEP_EXPECTATION:
+            memcpy(out, interpreter->expectation[step->index] + interpreter->first, (size_t)n * sizeof *out);
+            break;
+        case STEP_CARRY:
+            if (!interpreter->lane)
+                memcpy(out, in[0], (size_t)n * sizeof *out);
+            for (int i = 0; interpreter->lane && i < n; i++)
+                out[i] = in[0][interpreter->lane[i]];
+            break;
+        case STEP_LOOSE_POWER:
+        case STEP_HALF_POWER: power(out, in[0], NULL, step->index, whole); break;
+        case STEP_UTILITY: power(out, in[0], in[1], step->index, whole); break;
+        case STEP_VECTOR_LOG: logarithm(out, in[0], whole); break;
+        case STEP_VECTOR_EXP: exponential(out, in[0], whole); break;
+        default: pure_function(step->op, out, in[0], in[1], in[2], whole);
+        }
+    }
+}
+
+static Extremes extremes(const double *values, const int32_t *at, int n) {
+    double low = values[0], high = values[0], smallest = INFINITY, greatest = -INFINITY, nan = isnan(values[0]);
+#pragma omp simd reduction(min : low, smallest) reduction(max : high, greatest, nan)
+    for (int i = 1; i < n; i++) {
+        double x = values[i], step = x - values[i - 1], wraps = at[i] ? 0 : INFINITY, bad = x == x ? 0 : 1;
+        low = low < x ? low : x;
+        high = high > x ? high : x;
+        smallest = smallest < step + wraps ? smallest : step + wraps;
+        greatest = greatest > step - wraps ? greatest : step - wraps;
+        nan = nan > bad ? nan : bad;
+    }
+    return (Extremes){low, high, smallest, greatest, nan > 0};
+}
+
+const StepLoops SIMD(STEP_LOOPS) = {steps, extremes};

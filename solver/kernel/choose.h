@@ -1,0 +1,47 @@
+/* The choose stage under a given policy, and its link, for one state each. search.h finds the policy. */
+#ifndef BELLMAN_CHOOSE_H
+#define BELLMAN_CHOOSE_H
+
+#include "solver/kernel/workspace.h"
+
+/* What the stage maximises, given W at the action's next state. */
+SHARED double action_value(double reward, double continuation) { return reward + continuation; }
+
+/* V of a state that has an action. `row` is where its shock's row starts. */
+SHARED double policy_value(const void *reward, const void *w, int64_t row, int64_t state, int32_t next, bool single) {
+    double value = action_value(load_real(reward, state, single), load_real(w, row + next, single));
+    return single ? (float)value : value;
+}
+
+/* An interrupted search leaves some states with no action; their own W stands in. */
+SHARED double state_value(const Workspace *work, const void *w, int64_t row, int64_t state, bool single) {
+    int32_t next = work->next[state];
+    if (next < 0)
+        return next == DOOMED ? -INFINITY : load_real(w, state, single);
+    return policy_value(work->reward, w, row, state, next, single);
+}
+
+/* A state with no action is linked to nothing. */
+SHARED double follow(const Workspace *work, const double *values, int64_t row, int64_t state) {
+    return work->next[state] < 0 ? 0 : values[row + work->next[state]];
+}
+
+/* The transpose of `follow`, as a gather, so that no two threads add to one place and the order of additions is fixed.
+ * `runs`, unless it is NULL, holds the sum over each CROWD consecutive sources. */
+SHARED double inflow(const Workspace *work, const double *mass, int32_t z, int32_t x, const double *runs) {
+    int64_t row = (int64_t)z * work->shape.nx;
+    const int32_t *start = work->start + row + z + x, *source = work->source + row;
+    Total total = {0, 0};
+    int32_t entry = start[0], end = start[1];
+    if (runs && end - entry > CROWD) {
+        for (; (row + entry) % CROWD; entry++)
+            total_add(&total, mass[row + source[entry]]);
+        for (; end - entry >= CROWD; entry += CROWD)
+            total_add(&total, runs[(row + entry) / CROWD]);
+    }
+    for (; entry < end; entry++)
+        total_add(&total, mass[row + source[entry]]);
+    return total.sum;
+}
+
+#endif

@@ -1,0 +1,41 @@
+/* The grids in use, which may be thinned copies of the model's own. */
+#ifndef BELLMAN_GRID_H
+#define BELLMAN_GRID_H
+
+#include "solver/expr/variables.h"
+
+/* Every stride-th point of each state's own grid, and always the last. State (z, x) lies at z * nx + x. */
+typedef struct {
+    int32_t shocks, states, choices;
+    int32_t nz, nx, nh;
+    int32_t size[VARIABLES];
+    int32_t full[MAX_AXES], stride[MAX_AXES];
+} GridShape;
+
+SHARED int64_t state_count(const GridShape *shape) { return (int64_t)shape->nz * shape->nx; }
+
+/* The index, on a state's own grid, of point i of `size` taken at `stride`. */
+SHARED int32_t full_index(int32_t i, int32_t size, int32_t stride, int32_t full) {
+    return i == size - 1 ? full - 1 : i * stride;
+}
+
+/* Rounded, so that the last interval is between a half and one and a half strides. */
+SHARED int32_t strided_size(int32_t full, int32_t stride) { return (int32_t)((full - 1LL + stride / 2) / stride) + 1; }
+
+/* How far apart neighbours along a state's axis lie within a row. */
+SHARED int32_t axis_step(const GridShape *shape, int axis) {
+    int32_t step = 1;
+    for (int x = shape->states - 1; x > axis; x--)
+        step *= shape->size[STATE + x];
+    return step;
+}
+
+/* How many rows apart neighbouring nodes of a shock lie. */
+SHARED int32_t shock_step(const GridShape *shape, int shock) {
+    int32_t step = 1;
+    for (int s = shape->shocks - 1; s > shock; s--)
+        step *= shape->size[SHOCK + s];
+    return step;
+}
+
+#endif

@@ -1,0 +1,221 @@
+/* Modified policy iteration on one grid, as a rule that a back end asks what to run next. Steps guess cheaply; the one
+ * that gives the bound is exact. */
+#ifndef BELLMAN_ITERATION_H
+#define BELLMAN_ITERATION_H
+
+#include "solver/kernel/bound.h"
+
+/* The routines of a script that follows this rule. */
+enum {
+    FINISHED = -1,
+    OPEN,            /* gives the first W */
+    APPLY_BELLMAN,   /* IMPROVE_POLICY, then MEASURE_STEP */
+    IMPROVE_POLICY,  /* by the workspace's search */
+    MEASURE_STEP,    /* W_NEXT from W, with the reductions of their difference */
+    MARK_DOOM,       /* W_NEXT with its -inf becomes W */
+    RECENTRE,        /* W += shift */
+    EVALUATE_POLICY, /* STEPS_A_CHECK steps from W back to W, the last of them measured */
+    ROUTINES
+};
+
+enum { STEPS_A_CHECK = 4, MOST_VERIFICATIONS = 8, PATIENCE = 12, DESPAIR = 2000, MOST_RECORDED = 8 };
+
+/* By how much the residual is cut: on the coarsest grid, on each later coarse one, by the policy evaluation of one
+ * step at most and at least, and how many times more where each step pays for an exact search. */
+#define FIRST_RUNG_GAIN 500.0
+#define RUNG_GAIN 25.0
+#define MOST_EVALUATION_GAIN 4.0
+#define LEAST_EVALUATION_GAIN 2.5
+#define EXACT_STEP_GAIN 10.0
+
+/* What the routine that is running will have done. */
+typedef enum { MOVED, RECENTRED, EVALUATED, CLIMBED, RESCUED, SEARCHED, VERIFIED, PROVED } Phase;
+
+/* Set the members down to has_policy, and leave the rest zero. */
+typedef struct {
+    double tol, row_error;
+    int64_t max_steps; /* 0 for no cap */
+    int32_t exact;     /* the search that is sure to find the best action */
+    bool textbook, guessing, verifiable;
+    bool final, first_rung, has_policy;
+
+    bool died;    /* in this step: so the set of doomed states is not yet known, and nothing is bounded */
+    bool tracked; /* some step has given a residual */
+    int32_t phase;
+    int32_t method;            /* the search that gave the present policy */
+    int32_t passes, checks;    /* of verification, so far; of policy evaluation, left */
+    int32_t refuted, recorded; /* guesses that proved wrong; entries in `bound`, which the caller may empty */
+    int64_t steps, stalled;
+    Verdict verdict;
+    double magnitude, span;
+    double goal;     /* the span at which policy evaluation stops */
+    double enough;   /* where a coarse grid may stop */
+    double prove_at; /* a guess this good is worth an exact search */
+    double first_remaining, best_remaining, last_remaining, hoped;
+    double bound[MOST_RECORDED];
+} Iteration;
+
+/* Simple rewards that a whole search evaluates, roughly. */
+SHARED double search_work(const Workspace *work, int method) {
+    int32_t n = work->shape.size[STATE + work->search.axis];
+    double actions = (double)work->shape.nx * work->shape.nh;
+    double each = method == SEARCH_DIVIDE                             ? actions / n * (halvings(n) + 3) * 4
+                  : method == SEARCH_CLIMB || method == SEARCH_VERIFY ? 16
+                                                                      : actions;
+    return (double)state_count(&work->shape) * each * work->search.cost;
+}
+
+SHARED void iteration_judge(Iteration *it, const Workspace *work, const double *reduced) {
+    it->magnitude = fmax(reduced[REDUCED_MAGNITUDE], 0.0);
+    it->span = span_above_rounding(reduced);
+    it->died = reduced[REDUCED_DIED] > 0;
+    Problem problem = {work->discount, it->tol, step_rounding(work, it->method, it->magnitude), work->noise,
+                       it->row_error};
+    it->verdict = it->died ? verdict_of(INFINITY, false) : judge_step(&problem, reduced);
+}
+
+/* The residual may rise for as long as good news takes to travel across the states, so only one that is mere noise
+ * is given up on soon. Floats always end in noise; doubles rarely do, and can be given longer. */
+SHARED bool is_stuck(const Iteration *it, const Workspace *work) {
+    double periods = 1 / (1 - work->discount), patience = work->single ? PATIENCE : 10 * PATIENCE;
+    return (double)it->stalled >
+           (it->verdict.in_noise ? patience + (it->textbook ? 2 * periods : 0) : DESPAIR + 20 * periods);
+}
+
+SHARED bool is_finished(const Iteration *it, const Workspace *work) {
+    return it->verdict.done || is_stuck(it, work) || (!it->final && it->verdict.remaining <= it->enough);
+}
+
+SHARED bool is_last_step(const Iteration *it) { return it->final && it->steps + 1 == it->max_steps; }
+
+/* The first residual on a grid is mostly the last grid's discretisation error, which tells the size of its own. */
+SHARED void track(Iteration *it, const Workspace *work) {
+    double remaining = it->verdict.remaining;
+    if (!it->tracked) {
+        it->tracked = true;
+        it->first_remaining = remaining;
+        it->best_remaining = it->last_remaining = INFINITY;
+        it->enough = it->final ? 0 : fmax(remaining / (it->first_rung ? FIRST_RUNG_GAIN : RUNG_GAIN), it->tol / 2);
+    }
+    if (!it->final && work->single) /* floats resolve nothing finer */
+        it->enough = fmax(it->enough, it->verdict.floor);
+    it->stalled = remaining < it->best_remaining ? 0 : it->stalled + 1;
+    it->best_remaining = fmin(it->best_remaining, remaining);
+}
+
+SHARED int go_on(Iteration *it, int routine, Phase phase) {
+    it->phase = phase;
+    return routine;
+}
+
+SHARED int apply_bellman(Iteration *it, Workspace *work, int method, Phase phase) {
+    work->search.method = it->method = method;
+    return go_on(it, APPLY_BELLMAN, phase);
+}
+
+SHARED int begin_step(Iteration *it, Workspace *work) {
+    bool guess = it->guessing && it->has_policy;
+    it->has_policy = true;
+    return guess ? apply_bellman(it, work, SEARCH_CLIMB, CLIMBED) : apply_bellman(it, work, it->exact, SEARCHED);
+}
+
+SHARED int evaluate_policy(Iteration *it, Workspace *work) {
+    return it->checks-- > 0 && it->span > it->goal ? go_on(it, EVALUATE_POLICY, EVALUATED) : begin_step(it, work);
+}
+
+/* If the last step gained little, the policy is still moving, and its value is not worth knowing well. */
+SHARED void plan_evaluation(Iteration *it, const Workspace *work) {
+    double gap = 1 - work->discount, ratio = it->verdict.remaining / it->last_remaining;
+    double forcing = fmin(fmax(ratio * ratio, 1 / MOST_EVALUATION_GAIN), 1 / LEAST_EVALUATION_GAIN);
+    forcing /= it->guessing ? 1 : EXACT_STEP_GAIN;
+    it->last_remaining = it->verdict.remaining;
+    it->goal = fmax(it->span * forcing, fmax(it->verdict.span_goal, 2 * gap * it->enough) / 1.5);
+    it->checks = it->textbook ? 0 : (int32_t)(fmin(4 / gap + 16, 4096.0) / STEPS_A_CHECK);
+}
+
+SHARED int end_step(Iteration *it, Workspace *work) {
+    bool last = is_last_step(it);
+    it->steps++;
+    it->bound[it->recorded++] = it->verdict.bound;
+    if (last || (is_finished(it, work) && !(it->final && it->method == SEARCH_CLIMB)))
+        return FINISHED;
+    if (it->died) {
+        work->doomed = true;
+        return go_on(it, MARK_DOOM, MOVED);
+    }
+    plan_evaluation(it, work);
+    workspace_swap(work);
+    work->shift = it->verdict.recentre * work->discount;
+    return work->shift != 0 ? go_on(it, RECENTRE, RECENTRED) : evaluate_policy(it, work);
+}
+
+/* Makes a guessed step exact. Verifying chains comparisons from state to state, so it is trusted only where the
+ * objective's curvature stands clear of rounding. */
+SHARED int prove(Iteration *it, Workspace *work, bool flat) {
+    if (!it->verifiable || flat || it->passes == MOST_VERIFICATIONS)
+        return apply_bellman(it, work, it->exact, PROVED);
+    work->search.method = SEARCH_VERIFY;
+    it->passes++;
+    return go_on(it, IMPROVE_POLICY, VERIFIED);
+}
+
+/* A coarse grid needs no proof, but a state stuck on a lesser peak would leave a dent in every finer one. */
+SHARED bool wants_proof(const Iteration *it, const Workspace *work) {
+    bool near = is_finished(it, work) || it->verdict.remaining <= it->prove_at;
+    return it->method == SEARCH_CLIMB && !it->died && (is_last_step(it) || (near && (it->final || it->steps)));
+}
+
+/* Guesses that the proof has shown up are trusted less. */
+SHARED void review_guesses(Iteration *it, const Workspace *work) {
+    bool stuck = is_stuck(it, work);
+    if (it->verdict.remaining > 2 * it->hoped &&
+        (!is_finished(it, work) || (stuck && it->final && !it->verdict.done))) {
+        it->prove_at = it->verdict.remaining / 1000;
+        it->best_remaining = INFINITY; /* it was the guesses that stalled, not the iteration */
+        it->stalled = 0;
+        it->refuted += it->verifiable || it->verdict.at_floor || stuck;
+        it->guessing = it->refuted < (it->verifiable ? 2 : PATIENCE);
+    }
+}
+
+/* Searches again where climbs found nothing feasible, or everywhere if that is quicker. */
+SHARED int rescue(Iteration *it, Workspace *work, double lost) {
+    double share = lost / (double)state_count(&work->shape);
+    if (share * search_work(work, SEARCH_ALL) > search_work(work, it->exact) / 2)
+        return apply_bellman(it, work, it->exact, SEARCHED);
+    work->search.method = SEARCH_LOST;
+    work->search.lost = lost;
+    return go_on(it, APPLY_BELLMAN, RESCUED);
+}
+
+/* The routine to run after the one that gave these reductions. */
+SHARED int iteration_next(Iteration *it, Workspace *work, const double *reduced) {
+    if (it->phase == MOVED)
+        return begin_step(it, work);
+    if (it->phase == EVALUATED)
+        it->span = span_above_rounding(reduced);
+    if (it->phase == EVALUATED || it->phase == RECENTRED)
+        return evaluate_policy(it, work);
+    if (it->phase == CLIMBED && reduced[REDUCED_LOST] > 0)
+        return rescue(it, work, reduced[REDUCED_LOST]);
+    if (it->phase == VERIFIED && reduced[REDUCED_CHANGED] > 0)
+        return prove(it, work, false);
+    if (it->phase == VERIFIED) {
+        it->method = SEARCH_VERIFY;
+        if (it->passes > 1)
+            return go_on(it, MEASURE_STEP, PROVED);
+    } else {
+        iteration_judge(it, work, reduced);
+    }
+    if (it->phase == PROVED)
+        review_guesses(it, work);
+    else if (it->phase != VERIFIED && !it->died)
+        track(it, work);
+    if (!wants_proof(it, work))
+        return end_step(it, work);
+    it->hoped = it->verdict.remaining;
+    it->passes = 0;
+    return prove(it, work, it->phase == RESCUED || reduced[REDUCED_FLAT] > 0);
+}
+
+#endif

@@ -1,0 +1,57 @@
+/* The few numbers that operations report, from which every decision is made. */
+#ifndef BELLMAN_REDUCTIONS_H
+#define BELLMAN_REDUCTIONS_H
+
+#include "solver/base/portable.h"
+
+/* Threads combine these by taking the greater, hence the negations. LOST is a count. */
+enum {
+    /* Of a measured product. */
+    REDUCED_HIGH, /* of out - in */
+    REDUCED_MINUS_LOW,
+    REDUCED_CLEAR_HIGH, /* the same, with each state's own rounding taken off */
+    REDUCED_MINUS_CLEAR_LOW,
+    REDUCED_MAGNITUDE, /* the greatest finite |V| or |W| */
+    /* Of a search. */
+    REDUCED_DIED,        /* positive if a state was newly found DOOMED */
+    REDUCED_CHANGED,     /* positive if SEARCH_VERIFY moved a choice */
+    REDUCED_FLAT,        /* positive if a climb ended level, to within rounding, with both its neighbours */
+    REDUCED_MINUS_FAULT, /* the first state with a reward of NaN or +inf */
+    REDUCED_LOST,
+    REDUCTIONS
+};
+
+SHARED double reduction_start(int entry) { return entry == REDUCED_LOST ? 0 : -INFINITY; }
+SHARED double reduction_join(int entry, double a, double b) { return entry == REDUCED_LOST ? a + b : larger(a, b); }
+
+SHARED void reductions_clear(double *reduced) {
+    for (int entry = 0; entry < REDUCTIONS; entry++)
+        reduced[entry] = reduction_start(entry);
+}
+
+/* One state's share in the first five. */
+typedef struct {
+    double high, minus_low, clear_high, minus_clear_low, magnitude;
+} Change;
+
+SHARED Change change_of(double fresh, double w, double noise) {
+    bool finite = w > -INFINITY;
+    double step = fresh - w, size = finite ? fabs(w) : 0, up = finite ? step : -INFINITY,
+           down = finite ? -step : -INFINITY;
+    Change change = {up, down, up - noise * size, down - noise * size, size};
+    return change;
+}
+
+SHARED void reduce_change(double *reduced, Change change) {
+    reduced[REDUCED_HIGH] = larger(reduced[REDUCED_HIGH], change.high);
+    reduced[REDUCED_MINUS_LOW] = larger(reduced[REDUCED_MINUS_LOW], change.minus_low);
+    reduced[REDUCED_CLEAR_HIGH] = larger(reduced[REDUCED_CLEAR_HIGH], change.clear_high);
+    reduced[REDUCED_MINUS_CLEAR_LOW] = larger(reduced[REDUCED_MINUS_CLEAR_LOW], change.minus_clear_low);
+    reduced[REDUCED_MAGNITUDE] = larger(reduced[REDUCED_MAGNITUDE], change.magnitude);
+}
+
+SHARED double span_above_rounding(const double *reduced) {
+    return reduced[REDUCED_CLEAR_HIGH] + reduced[REDUCED_MINUS_CLEAR_LOW];
+}
+
+#endif

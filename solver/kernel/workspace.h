@@ -1,0 +1,102 @@
+/* Everything that operations read and write: arrays in a back end's memory, and the numbers that go with them. */
+#ifndef BELLMAN_WORKSPACE_H
+#define BELLMAN_WORKSPACE_H
+
+#include "solver/kernel/grid.h"
+#include "solver/plan/operation.h"
+
+enum { DOOMED = -1, UNSEARCHED = -2 }; /* in `next` */
+enum { SUM_CHUNK = 1024, MOST_SUMS = MOST_VECTORS + 1, CROWD = 256 };
+
+/* Of DO_MAXIMISE. */
+typedef struct {
+    int32_t method;
+    int32_t axis, flipped, nested; /* these and the order are the Proof's */
+    const int32_t *order;
+    int64_t first, last; /* the states of SEARCH_ALL and SEARCH_LOST; the other actions of SEARCH_DIVIDE */
+    double huge;         /* an objective this large rounds away differences that matter to other states */
+    double cost;         /* of one reward, against the simplest */
+    double lost;         /* how many states SEARCH_LOST has to do */
+} Search;
+
+/* Of DO_REFINE: the grid that it comes from. */
+typedef struct {
+    int32_t axis, size, stride;
+    double floor; /* stands in for -inf */
+} Coarser;
+
+/* Of DO_COMBINE. */
+typedef struct {
+    int32_t terms;
+    double weight[MOST_VECTORS];
+} Combination;
+
+/* Arrays typed void hold floats if `single`, and doubles otherwise. A workspace with vectors is never single. */
+typedef struct {
+    GridShape shape;
+    int32_t single, blas;
+    void *w, *w_next;
+    double *vectors;
+    void *scratch; /* MOST_SUMS doubles for each SUM_CHUNK states; for searches an index, for cuBLAS a number a state */
+
+    void *reward;
+    int32_t *next, *choice; /* flat indices; choice is NULL if nh is 1 */
+    /* The inverse of `next`: (z, x') is reached from source[start[i]..start[i + 1]) of row z, for i = z * (nx + 1) +
+     * x'.
+     */
+    const int32_t *start, *source;
+    int32_t crowded; /* some state has several times CROWD sources */
+
+    int32_t doomed; /* values may hold -inf */
+    /* For each shock, entry [k * padded(n) + i] weighs input node k in output node i. A probability so small that it
+     * would slow the product with subnormal numbers is stored as -0. */
+    const void *matrix[MAX_AXES], *transposed[MAX_AXES];
+    double discount, shift;
+    double noise; /* the share of |W| that is rounding */
+
+    Search search;
+    Coarser coarser;
+    Combination combination;
+} Workspace;
+
+SHARED void *workspace_array(const Workspace *work, int name) {
+    return name == ARRAY_W        ? work->w
+           : name == ARRAY_W_NEXT ? work->w_next
+                                  : (void *)(work->vectors + (name - ARRAY_VECTOR) * state_count(&work->shape));
+}
+
+SHARED void workspace_swap(Workspace *work) {
+    void *w = work->w;
+    work->w = work->w_next;
+    work->w_next = w;
+}
+
+SHARED const void *product_matrix(const Workspace *work, Operation operation, int shock) {
+    return operation.code == DO_SPREAD ? work->transposed[shock] : work->matrix[shock];
+}
+
+/* How many sums a measured DO_COMBINE gives. */
+SHARED int combination_sums(Operation operation) { return operation.out - ARRAY_VECTOR + 2; }
+
+SHARED int32_t padded(int32_t n) { return (n + 3) & ~3; }
+
+/* Rewards are stored no larger than this, so that sums of them stay finite. A solution that reaches it is refused. */
+SHARED double reward_limit(bool single) { return single ? 1e30 : 1e290; }
+
+SHARED double storable(double reward, bool single) {
+    double limit = reward_limit(single), held = reward < -limit ? -limit : reward > limit ? limit : reward;
+    return single ? (float)held : held;
+}
+
+SHARED double load_real(const void *array, int64_t i, bool single) {
+    return single ? ((const float *)array)[i] : ((const double *)array)[i];
+}
+
+SHARED void store_real(void *array, int64_t i, double x, bool single) {
+    if (single)
+        ((float *)array)[i] = (float)x;
+    else
+        ((double *)array)[i] = x;
+}
+
+#endif

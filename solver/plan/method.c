@@ -1,0 +1,28 @@
+#include "solver/plan/method.h"
+
+enum { FEW_ACTIONS = 8 };
+
+Status method_choose(Method *method, Arena *arena, const Plan *plan, Environment *environment, const Options *options) {
+    *method = (Method){.exact = SEARCH_ALL};
+    if (options->exhaustive)
+        return OK;
+    TRY(prove_monotone(environment, plan->form, plan->model->states, arena, &method->proof));
+    if (method->proof.holds && environment->size[STATE + method->proof.axis] > FEW_ACTIONS)
+        method->exact = SEARCH_DIVIDE;
+    method->guessed = !options->textbook && !field_given(plan->model->horizon) &&
+                      environment_points(environment, USES_ACTION) > FEW_ACTIONS;
+    return OK;
+}
+
+void exactness_note(Exactness *exactness, const Method *method) {
+    *(method->exact == SEARCH_DIVIDE ? &exactness->proved
+      : method->guessed              ? &exactness->checked
+                                     : &exactness->exhaustive) = true;
+}
+
+const char *exactness_words(Exactness exactness) {
+    if (exactness.proved)
+        return exactness.checked || exactness.exhaustive ? "proved monotone in some periods, exhaustive in others"
+                                                         : "proved monotone";
+    return exactness.checked ? "guessed, then checked against all choices" : "exhaustive";
+}

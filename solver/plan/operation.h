@@ -1,0 +1,47 @@
+/* What a back end can be asked to do. Compiled as C and as CUDA. */
+#ifndef BELLMAN_OPERATION_H
+#define BELLMAN_OPERATION_H
+
+#include "solver/base/portable.h"
+
+/* Arrays of a number for each state (z, x), by name. W = discount * E[V] is the iterate of a stationary problem, and
+ * V is stored only when W is not being iterated on, so V and the next W share their memory. */
+enum { ARRAY_W, ARRAY_W_NEXT, ARRAY_VALUE = ARRAY_W_NEXT, ARRAY_VECTOR, MOST_VECTORS = 28 };
+
+typedef enum {
+    DO_NOTHING,
+    /* Of one state at a time. */
+    DO_VALUE,  /* out(z, x) = reward(z, x) + in(z, next(z, x)) */
+    DO_FOLLOW, /* out(z, x) = in(z, next(z, x)) */
+    DO_INFLOW, /* out(z, x') = the sum of in(z, x) over those x with next(z, x) = x' */
+    DO_CLEAR,  /* out = 0 */
+    DO_SHIFT,  /* out = in + shift */
+    DO_FORGET, /* next = UNSEARCHED */
+    DO_DOOM,   /* out(z, x) = -inf if in(z', x) is for some z' that may follow; passed over unless `doomed` is set */
+    /* Products with the shocks' matrix P, which take -inf for 0. */
+    DO_EXPECT, /* out = discount * P in; if measured, reduces out - in */
+    DO_SPREAD, /* out = discount * P' in */
+    /* The rest. */
+    DO_MAXIMISE,  /* the policy and its reward, for W, by the workspace's search */
+    DO_REFINE,    /* W_NEXT and the policy, from W and the policy on the coarser grid; all made finite */
+    DO_SUMMARISE, /* the sums of kernel/summary.h, of V */
+    DO_COMBINE,   /* out = a weighted sum of vectors; if measured, its products with those up to itself, and L1 norm */
+    DO_SWAP,      /* exchanges W and W_NEXT; the script does this itself */
+} Opcode;
+
+/* A product, or DO_DOOM, may read the result of its `feed` on `in`, which is then never stored. */
+typedef struct {
+    uint8_t code, feed, in, out, measured;
+} Operation;
+
+typedef enum {
+    SEARCH_CLIMB,  /* uphill from the present policy: a guess */
+    SEARCH_ALL,    /* every action */
+    SEARCH_LOST,   /* every action, where a climb found nothing feasible */
+    SEARCH_DIVIDE, /* divide and conquer along the monotone axis, for each value of the other actions */
+    SEARCH_VERIFY, /* between the neighbours' choices; under monotonicity a policy that stays put is the best of all */
+} SearchMethod;
+
+SHARED bool is_product(int code) { return code == DO_EXPECT || code == DO_SPREAD; }
+
+#endif

@@ -1,0 +1,26 @@
+/* All that follows from a model's structure, whatever its numbers. It is made once, and threads share it. */
+#ifndef BELLMAN_PLAN_H
+#define BELLMAN_PLAN_H
+
+#include "solver/expr/closure.h"
+#include "solver/model/instance.h"
+#include "solver/plan/form.h"
+#include "solver/plan/stage.h"
+
+typedef struct {
+    const Model *model;
+    Stages stages;
+    Goal reward;
+    bool reward_ages; /* the reward or a constraint depends on t */
+    Form form[MAX_AXES];
+    Programs programs;
+} Plan;
+
+/* Adds nodes to the model's graph, so make instances afterwards. Call plan_free whatever the status. */
+Status plan_create(Plan *plan, Model *model, Log *log);
+void plan_free(Plan *plan);
+
+/* The numbers of a built instance, for evaluating expressions. Free the environment's arena whatever the status. */
+Status plan_environment(Plan *plan, Instance *instance, Pool *pool, Environment *environment);
+
+#endif

@@ -1,0 +1,55 @@
+/* A period is a list of stages. Each takes a value back from its end to its start, and leaves a link: the linear map
+ * that does so under the policy found. A link is applied to values, transposed for masses, and sampled for agents. */
+#ifndef BELLMAN_STAGE_H
+#define BELLMAN_STAGE_H
+
+#include "solver/model/model.h"
+#include "solver/plan/operation.h"
+
+/* Policy evaluation goes four times round the period, and no routine is longer. */
+enum { MOST_STAGES = 4, LONGEST_ROUTINE = 4 * MOST_STAGES };
+
+/* Any of the operations may be DO_NOTHING. */
+typedef struct {
+    int reads, writes; /* the values at its end and at its start */
+    Opcode improve;    /* finds the stage's policy */
+    Opcode evaluate;   /* its backward step under that policy */
+    Opcode link, transpose;
+    void (*describe)(const Model *model, Text *text);
+} Stage;
+
+/* In the order of time. */
+typedef struct {
+    int count;
+    const Stage *stage[MOST_STAGES];
+} Stages;
+
+typedef struct {
+    int count;
+    Operation operation[LONGEST_ROUTINE];
+} Routine;
+
+/* The planner, for a model with this many shocks. */
+Stages stages_plan(int shocks);
+
+/* Today's V and policy, from tomorrow's V. */
+Routine stages_backward(const Stages *stages);
+/* The part of that which comes before W. */
+Routine stages_continuation(const Stages *stages);
+/* The rest, under the policy in hand. */
+Routine stages_value(const Stages *stages);
+/* Every stage's policy, for W. */
+Routine stages_improve(const Stages *stages);
+/* Once round the period, from one W to the next, under the policy in hand. */
+Routine stages_evaluate(const Stages *stages, int in, int out, bool measured);
+/* Puts in W_NEXT the -inf that stages_evaluate leaves out. */
+Routine stages_doom(const Stages *stages);
+
+/* The period's link and its transpose. `between` is overwritten, where stages do not fuse. */
+Routine stages_link(const Stages *stages, int in, int between, int out);
+Routine stages_transpose(const Stages *stages, int in, int between, int out);
+
+Routine routine_of(Opcode code, int in, int out);
+Routine routine_join(Routine first, Routine second);
+
+#endif

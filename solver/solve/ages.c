@@ -1,0 +1,106 @@
+/* Backward induction. Each period's search is exact, so the only error is rounding. */
+#include "solver/base/host.h"
+#include "solver/expr/lattice.h"
+#include "solver/solve/drivers.h"
+#include "solver/solve/fault.h"
+
+typedef struct {
+    double *value;
+    int32_t *next, *choice;
+    double error, magnitude; /* of the values of the period after this one */
+    double sum;              /* of all finite values */
+    int solved;              /* the earliest period done */
+} Induction;
+
+static double magnitude_of(const double *values, int64_t count) {
+    double magnitude = 0;
+    for (int64_t state = 0; state < count; state++)
+        magnitude = larger(magnitude, values[state] > -INFINITY ? fabs(values[state]) : 0);
+    return magnitude;
+}
+
+/* The first period's values are not yet in use, so the terminal ones pass through them. */
+static Status put_terminal(Engine *engine, Induction *induction) {
+    const Instance *instance = &engine->instance;
+    Period *period = &engine->period;
+    double *values = induction->value;
+    if (field_given(engine->model->terminal))
+        TRY(lattice_tabulate(&period->environment, engine->model->terminal.node, USES_TODAY, COMPILE_EXACT, values));
+    for (int64_t state = 0; state < instance->count; state++)
+        if (!(values[state] < INFINITY))
+            return explain_terminal(instance, &period->work.shape, state);
+    TRY(period_put_values(period, values));
+    induction->magnitude = magnitude_of(values, instance->count);
+    return OK;
+}
+
+static Status step_back(Engine *engine, Induction *induction, int t) {
+    Solution *solution = &engine->solution;
+    Period *period = &engine->period;
+    int64_t count = engine->instance.count, doomed_before = solution->doomed;
+    double discount = period->work.discount = instance_value(&engine->instance, engine->model->discount, 0);
+    Script script;
+    TRY(period_run(period,
+                   routine_join(stages_backward(&engine->plan->stages), routine_of(DO_SUMMARISE, ARRAY_VALUE, 0)),
+                   period->method.exact, &script));
+    induction->sum += solution_add_summary(solution, &period->work.shape, script.sum);
+    period->work.doomed = solution->doomed > doomed_before;
+    double *value = induction->value + t * count, tomorrow = induction->magnitude;
+    TRY(solution_values(engine, t, 0, count, value));
+    TRY(solution_policy(engine, t, 0, count, induction->next + t * count,
+                        induction->choice ? induction->choice + t * count : NULL));
+    induction->magnitude = magnitude_of(value, count);
+    double magnitude = fmax(discount * tomorrow, induction->magnitude);
+    TRY(period_check_magnitude(period, fmax(magnitude, tomorrow)));
+    induction->error = discount * (1 + period->row_error) * induction->error +
+                       step_rounding(&period->work, period->method.exact, magnitude);
+    induction->solved = t;
+    solution->error_bound = fmax(solution->error_bound, induction->error);
+    return OK;
+}
+
+static Status induct(Engine *engine, Induction *induction) {
+    int periods = engine->instance.horizon;
+    double start = host_seconds();
+    for (int t = periods - 1; t >= 0; t--) {
+        instance_set_period(&engine->instance, t);
+        if (t == periods - 1 || engine->plan->reward_ages) {
+            TRY(period_bind(&engine->period));
+            TRY(period_set_grids(&engine->period, NULL));
+            exactness_note(&engine->solution.exactness, &engine->period.method);
+        }
+        if (t == periods - 1)
+            TRY(put_terminal(engine, induction));
+        TRY(step_back(engine, induction, t));
+        double left = (host_seconds() - start) * t / (periods - t);
+        engine->monitor.progress = (Progress){"period", periods - t, engine->solution.error_bound, left, NULL};
+        if (t)
+            TRY(monitor_poll(&engine->monitor));
+    }
+    return OK;
+}
+
+Status solve_ages(Engine *engine) {
+    Solution *solution = &engine->solution;
+    const Instance *instance = &engine->instance;
+    int64_t total = instance->horizon * instance->count;
+    Induction induction = {.solved = instance->horizon};
+    NEW(&solution->arena, induction.value, total, engine->log);
+    NEW(&solution->arena, induction.next, total, engine->log);
+    if (instance->nh > 1)
+        NEW(&solution->arena, induction.choice, total, engine->log);
+    Status status = induct(engine, &induction);
+    if (status != OK && status != CANCELLED)
+        return status;
+    for (int64_t state = 0; state < induction.solved * instance->count; state++)
+        induction.value[state] = NAN, induction.next[state] = UNSEARCHED;
+    solution->value = induction.value;
+    solution->next = induction.next;
+    solution->choice = induction.choice;
+    solution->exists = true;
+    solution->converged = status == OK;
+    solution->iterations = instance->horizon - induction.solved;
+    solution->error_bound = status == OK ? solution->error_bound : INFINITY;
+    solution->value_mean = induction.sum / (double)(solution->iterations * instance->count - solution->doomed);
+    return status;
+}

@@ -1,0 +1,12 @@
+/* The distribution of agents under the policy, and what is computed from it. */
+#ifndef BELLMAN_DISTRIBUTION_H
+#define BELLMAN_DISTRIBUTION_H
+
+#include "solver/solve/engine.h"
+
+/* The stationary distribution, or each period's, and the aggregates. */
+Status distribution_solve(Engine *engine);
+/* Statistics of each state and definition, and warnings. */
+Status distribution_describe(Engine *engine);
+
+#endif

@@ -1,0 +1,102 @@
+#include "solver/solve/engine.h"
+
+#include "solver/base/host.h"
+#include "solver/solve/distribution/distribution.h"
+#include "solver/solve/drivers.h"
+#include "solver/solve/equilibrium/equilibrium.h"
+#include "solver/solve/expectation.h"
+#include "solver/solve/footprint.h"
+#include "solver/solve/warnings.h"
+
+void engine_drop_solution(Engine *engine) {
+    period_close(&engine->period);
+    arena_free(&engine->solution.arena);
+    engine->solution = (Solution){.mass_residual = NAN, .residual = {NAN, NAN, NAN, NAN}};
+    instance_free(&engine->instance);
+}
+
+static Status admit(Engine *engine) {
+    Footprint bytes = footprint(&engine->instance, &engine->options);
+    if (bytes.backend + bytes.host > engine->admitted)
+        TRY(engine->backend->operations->admit(engine->backend, bytes.backend, bytes.host));
+    engine->admitted = fmax(engine->admitted, bytes.backend + bytes.host);
+    return OK;
+}
+
+static Status make_instance(Engine *engine, const double *override) {
+    double start = host_seconds();
+    engine_drop_solution(engine);
+    Status status = instance_check(&engine->instance, engine->model, override, engine->log);
+    if (status == OK)
+        status = admit(engine);
+    engine->too_large = status == MACHINE_FAULT;
+    TRY(status);
+    TRY(instance_build(&engine->instance));
+    engine->solution.periods = engine->instance.horizon ? engine->instance.horizon : 1;
+    engine->setup_seconds += host_seconds() - start;
+    return OK;
+}
+
+static Status open_period(Engine *engine) {
+    engine->period = (Period){engine->plan,    &engine->instance, &engine->options,
+                              engine->backend, &engine->monitor,  .work = engine->period.work};
+    Status status = period_open(&engine->period, &engine->warm.values);
+    if (status != OK || !engine->warm.values)
+        engine_forget(engine);
+    return status;
+}
+
+Status engine_trial(Engine *engine, const double *override) {
+    const Model *model = engine->model;
+    Solution *solution = &engine->solution;
+    TRY(make_instance(engine, override));
+    TRY(open_period(engine));
+    engine->monitor.progress = (Progress){engine->instance.horizon ? "period" : "value", 0, INFINITY, NAN, NULL};
+    Status status = engine->instance.horizon ? solve_ages(engine) : solve_fixed_point(engine);
+    engine->guess = NULL;
+    if (!solution->exists)
+        return status;
+    if (solution->doomed == solution->periods * engine->instance.count) {
+        solution->exists = false;
+        return FAIL(
+            engine->log, BAD_INPUT,
+            "%s: every state has value -inf: whatever is chosen, a state with no feasible choice may be reached",
+            model->source);
+    }
+    if (model->distribution || model_expectations(model)) {
+        Status kept = solution_keep_policy(engine);
+        if (kept == OK && model_expectations(model))
+            kept = expectations_compute(engine);
+        solution->exists = kept == OK;
+        TRY(kept);
+    }
+    if (status == OK && model->distribution) {
+        status = distribution_solve(engine);
+        solution->converged = status == OK;
+    }
+    return status;
+}
+
+Status engine_solve(Engine *engine, const double *override) {
+    engine_drop_solution(engine);
+    engine->too_large = false;
+    Status status = engine->model->unknowns ? equilibrium_solve(engine, override) : engine_trial(engine, override);
+    if (status == BAD_INPUT || status == MACHINE_FAULT)
+        engine->solution.exists = false;
+    if (!engine->solution.exists)
+        return status;
+    warn_of_solution(engine);
+    Status described = engine->solution.mass && status != CANCELLED ? distribution_describe(engine) : OK;
+    engine->solution.exists = described == OK;
+    return described == OK ? status : described;
+}
+
+void engine_forget(Engine *engine) {
+    arena_free(&engine->warm.arena);
+    engine->warm = (WarmStart){0};
+}
+
+void engine_free(Engine *engine) {
+    engine_drop_solution(engine);
+    engine_forget(engine);
+}

@@ -1,0 +1,45 @@
+/* Solves one model, again and again, on one back end. */
+#ifndef BELLMAN_ENGINE_H
+#define BELLMAN_ENGINE_H
+
+#include "solver/solve/guess.h"
+#include "solver/solve/period.h"
+#include "solver/solve/solution.h"
+
+/* What one solve leaves for the next to start from. */
+typedef struct {
+    bool values;      /* the back end holds W and a policy */
+    double magnitude; /* of those values */
+    double *mass;     /* the last stationary distribution, or NULL */
+    Arena arena;
+} WarmStart;
+
+/* Set the first six members, and leave the rest zero. It must then stay where it is. */
+typedef struct Engine {
+    const Model *model;
+    Plan *plan;
+    Options options;
+    Backend *backend;
+    Log *log;
+    Monitor monitor;
+    const Guess *guess; /* for the next solve only */
+    Instance instance;
+    Period period;
+    Solution solution;
+    WarmStart warm;
+    bool provisional;     /* a trial, whose distribution need not be confirmed from a second start */
+    double admitted;      /* the most bytes that the back end has agreed to */
+    bool too_large;       /* the last solve was refused for its size, and the back end is unharmed */
+    double setup_seconds; /* spent on making instances, which solve_seconds leaves out */
+} Engine;
+
+/* The whole job: equilibrium if there is one, distribution, statistics and warnings. Starts from the last solution
+ * where that fits. After OK, UNCONVERGED or CANCELLED, `solution.exists` says whether there is a result. */
+Status engine_solve(Engine *engine, const double *override);
+/* One solve at given parameters, as far as the aggregates. */
+Status engine_trial(Engine *engine, const double *override);
+void engine_drop_solution(Engine *engine); /* before the model goes away; the next solve may still start warm */
+void engine_forget(Engine *engine);        /* the next solve starts cold */
+void engine_free(Engine *engine);          /* leaves the back end to its owner */
+
+#endif

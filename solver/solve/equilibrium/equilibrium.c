@@ -1,0 +1,218 @@
+#include "solver/solve/equilibrium/equilibrium.h"
+
+#include "solver/base/host.h"
+#include "solver/solve/equilibrium/roots.h"
+
+#include <string.h>
+
+static const double BRACKET_WIDTH = 1e-8;
+enum { USUAL_TRIALS = 30 }; /* for each unknown; only to estimate the time left */
+
+typedef struct {
+    Engine *engine;
+    Arena arena;
+    double *override, low[MAX_UNKNOWNS], high[MAX_UNKNOWNS];
+    Point last;
+    int64_t trials;
+    double start;
+    size_t warnings; /* the length of the log before any trial */
+    bool tolerant;   /* a point where the model makes no sense is merely a bad point */
+    /* Next to a jump the policy turns on the last digits of W, so the answer is solved again from the very W that
+     * gave its residual. One unknown keeps a W for each sign. */
+    void *kept[2];
+    size_t kept_bytes[2];
+} Market;
+
+static double unknown_at(const Market *market, const Point *point, int u) {
+    return point->x[u] == 1 ? market->high[u] : market->low[u] + point->x[u] * (market->high[u] - market->low[u]);
+}
+
+static void describe(const Market *market, const Point *point, bool conditions, Text *text) {
+    const Model *model = market->engine->model;
+    for (int u = 0; u < model->unknowns; u++) {
+        text_printf(text, "%s%s = %.10g", u ? ", " : "", model->parameter[model->unknown[u].parameter].name,
+                    unknown_at(market, point, u));
+        if (conditions)
+            text_printf(text, " (condition %.6g)", point->f[u]);
+    }
+}
+
+static void read_conditions(Engine *engine, Point *point) {
+    const Model *model = engine->model;
+    Instance *instance = &engine->instance;
+    Solution *solution = &engine->solution;
+    double population = 0;
+    memset(instance->mean, 0, (size_t)model->aggregates * sizeof *instance->mean);
+    for (int t = 0; t < solution->periods; t++) {
+        instance_set_period(instance, t);
+        double weight = instance_value(instance, model->population, 1);
+        population += weight;
+        for (int a = 0; a < model->aggregates && weight > 0; a++)
+            instance->mean[a] += weight * solution->aggregate[a * solution->periods + t];
+    }
+    for (int a = 0; a < model->aggregates; a++)
+        instance->mean[a] /= population;
+    instance_set_period(instance, 0);
+    for (int u = 0; u < model->unknowns; u++)
+        solution->residual[u] = point->f[u] = instance_value(instance, model->unknown[u].zero, NAN);
+}
+
+static size_t w_bytes(const Engine *engine) {
+    return (size_t)engine->instance.count * (engine->period.work.single ? sizeof(float) : sizeof(double));
+}
+
+static Status keep_in(Market *market, int slot) {
+    Engine *engine = market->engine;
+    if (!engine->warm.values || !engine->solution.exists)
+        return OK;
+    if (market->kept_bytes[slot] != w_bytes(engine)) {
+        market->kept_bytes[slot] = w_bytes(engine);
+        if (!(market->kept[slot] = arena_alloc(&market->arena, (int64_t)w_bytes(engine), 1)))
+            return OUT_OF_MEMORY(engine->log);
+    }
+    return engine->backend->operations->get(engine->backend, market->kept[slot], engine->period.work.w,
+                                            w_bytes(engine));
+}
+
+static Status keep(void *context) { return keep_in(context, 0); }
+
+static Status announce(Market *market, const Point *point) {
+    Engine *engine = market->engine;
+    Text note = {0};
+    double worst = 0, each = (host_seconds() - market->start) / (double)market->trials;
+    for (int u = 0; u < engine->model->unknowns; u++)
+        worst = fmax(worst, fabs(point->f[u]));
+    describe(market, point, true, &note);
+    double left = fmax((double)(USUAL_TRIALS * engine->model->unknowns - market->trials), 2);
+    engine->monitor.progress = (Progress){"trial", market->trials, worst, left * each, text_string(&note)};
+    Status status = monitor_poll(&engine->monitor);
+    engine->monitor.progress.note = NULL;
+    text_free(&note);
+    return status;
+}
+
+static Status evaluate(void *context, Point *point) {
+    Market *market = context;
+    Engine *engine = market->engine;
+    const Model *model = engine->model;
+    Log *log = engine->log;
+    for (int u = 0; u < model->unknowns; u++) {
+        market->override[model->unknown[u].parameter] = unknown_at(market, point, u);
+        point->f[u] = NAN;
+    }
+    text_truncate(&log->warnings, market->warnings); /* only the last trial's apply */
+    Status status = engine_trial(engine, market->override);
+    engine->solution.trials = ++market->trials;
+    if (status == OK)
+        read_conditions(engine, point);
+    market->last = *point;
+    if (status == BAD_INPUT && market->tolerant) {
+        text_truncate(&log->errors, 0);
+        log->error_count = 0;
+    } else if (status == BAD_INPUT || status == UNCONVERGED) {
+        Text where = {0};
+        describe(market, point, false, &where);
+        log_error(log, "that was in the search for an equilibrium, at %s", text_string(&where));
+        text_free(&where);
+        return status;
+    } else {
+        TRY(status);
+    }
+    if (model->unknowns == 1)
+        TRY(keep_in(market, point->f[0] > 0));
+    return announce(market, point);
+}
+
+static Status return_to(Market *market, Point point, int slot) {
+    Engine *engine = market->engine;
+    bool there =
+        engine->solution.exists && !(engine->provisional && engine->warm.values && engine->model->distribution);
+    engine->provisional = false;
+    for (int u = 0; u < engine->model->unknowns; u++)
+        there &= point.x[u] == market->last.x[u];
+    if (there)
+        return OK;
+    if (engine->warm.values && engine->instance.count && market->kept_bytes[slot] == w_bytes(engine))
+        TRY(engine->backend->operations->put(engine->backend, engine->period.work.w, market->kept[slot],
+                                             w_bytes(engine)));
+    market->tolerant = false;
+    return evaluate(market, &point);
+}
+
+static Status solve_one(Market *market) {
+    const Model *model = market->engine->model;
+    const char *name = model->parameter[model->unknown[0].parameter].name;
+    Bracket bracket;
+    TRY(root_bracket(evaluate, market, (Point){{0}, {0}}, 0, BRACKET_WIDTH, &bracket));
+    Point failed = market->last;
+    TRY(return_to(market, bracket.point, bracket.point.f[0] > 0));
+    if (bracket.found)
+        return OK;
+    if (failed.x[0] != 1)
+        return FAIL(market->engine->log, UNCONVERGED, "no equilibrium: the condition of %s is NaN at %s = %.10g", name,
+                    name, unknown_at(market, &failed, 0));
+    return FAIL(market->engine->log, UNCONVERGED,
+                "no equilibrium: the condition of %s has no sign change over its range: it is %.6g at %s = %.10g and "
+                "%.6g at %s = %.10g",
+                name, bracket.ends[0].f[0], name, market->low[0], bracket.ends[1].f[0], name, market->high[0]);
+}
+
+static Status solve_several(Market *market, Point point) {
+    bool found;
+    market->tolerant = true;
+    TRY(root_system(evaluate, keep, market, market->engine->model->unknowns, &point, &found));
+    TRY(return_to(market, point, 0));
+    if (found)
+        return OK;
+    Text where = {0};
+    describe(market, &market->last, true, &where);
+    log_error(market->engine->log, "no equilibrium: some condition has no sign change near the closest point found, %s",
+              text_string(&where));
+    text_free(&where);
+    return UNCONVERGED;
+}
+
+/* The file's values of the unknowns are only a first guess, so they need not make sense themselves. */
+static Status read_ranges(Market *market, const double *override, Point *start) {
+    const Model *model = market->engine->model;
+    Instance instance;
+    Log ignored = {0};
+    Status status = instance_check(&instance, model, override, &ignored);
+    bool sound = status != MACHINE_FAULT;
+    for (int u = 0; u < model->unknowns && sound; u++) {
+        const Unknown *unknown = &model->unknown[u];
+        double low = market->low[u] = instance_value(&instance, unknown->min, NAN);
+        double high = market->high[u] = instance_value(&instance, unknown->max, NAN);
+        double share =
+            (instance_value(&instance, model->parameter[unknown->parameter].field, NAN) - low) / (high - low);
+        start->x[u] = share >= 0 && share <= 1 ? share : 0.5;
+        sound = isfinite(high - low) && high > low;
+    }
+    if (!sound)
+        log_error(market->engine->log, "%.*s", (int)strlen(log_errors(&ignored)) - 1, log_errors(&ignored));
+    log_free(&ignored);
+    instance_free(&instance);
+    return sound ? OK : status;
+}
+
+static Status solve(Market *market, const double *override) {
+    const Model *model = market->engine->model;
+    Point start = {{0}, {0}};
+    NEW(&market->arena, market->override, model->parameters + 1, market->engine->log);
+    for (int p = 0; p <= model->parameters; p++)
+        market->override[p] = override ? override[p] : NAN;
+    TRY(read_ranges(market, override, &start));
+    return model->unknowns == 1 ? solve_one(market) : solve_several(market, start);
+}
+
+Status equilibrium_solve(Engine *engine, const double *override) {
+    Market market = {.engine = engine, .start = host_seconds(), .warnings = engine->log->warnings.length};
+    engine->provisional = true;
+    Status status = solve(&market, override);
+    if (status == OK && engine->solution.start_mattered) /* so the trials' distributions were not to be trusted */
+        status = solve(&market, override);
+    engine->provisional = false;
+    engine->solution.converged &= status == OK;
+    arena_free(&market.arena);
+    return status;
+}

@@ -1,0 +1,174 @@
+/* Several unknowns. Damped Newton steps use differences wide enough to span the jumps; if no start leads them to a
+ * zero, nested bracketing, which needs no slope at all, finds them one. */
+#include "solver/solve/equilibrium/roots.h"
+
+#include <string.h>
+
+enum { N = MAX_UNKNOWNS, MOST_STEPS = 40, HALVINGS = 7, STARTS = 6 };
+static const double NEAR = 0.01, WIDEST_DIFFERENCE = 0.02, NARROWEST_DIFFERENCE = 1e-3, EXACT = 1e-9;
+
+typedef struct {
+    Evaluate *evaluate;
+    Status (*keep)(void *context);
+    void *context;
+    int n, level;
+    double slope[N][N]; /* [condition][unknown], each row scaled to length 1 */
+    double scale[N];
+} System;
+
+static double clamp(double x) { return fmin(fmax(x, 0), 1); }
+
+static Status estimate_slopes(System *system, const Point *at, double width) {
+    for (int j = 0; j < system->n; j++) {
+        Point probe = *at;
+        double step = at->x[j] + width <= 1 ? width : -width;
+        probe.x[j] += step;
+        TRY(system->evaluate(system->context, &probe));
+        for (int i = 0; i < system->n; i++)
+            system->slope[i][j] = isfinite(probe.f[i] - at->f[i]) ? (probe.f[i] - at->f[i]) / step : 0;
+    }
+    for (int i = 0; i < system->n; i++) {
+        double length = 0;
+        for (int j = 0; j < system->n; j++)
+            length = hypot(length, system->slope[i][j]);
+        system->scale[i] = length > 0 ? length : fmax(fabs(at->f[i]), 1e-300);
+        for (int j = 0; j < system->n; j++)
+            system->slope[i][j] /= system->scale[i];
+    }
+    return OK;
+}
+
+/* The Newton step from a point with the present slopes, slightly regularised. Its length is the measure of progress,
+ * since that does not depend on the units of the conditions. A condition that nothing moves counts in full. */
+static double newton_step(const System *system, const Point *at, double *step) {
+    int n = system->n;
+    double a[N][N + 1] = {{0}}, length = 0;
+    for (int j = 0; j < n; j++) {
+        for (int i = 0; i < n; i++) {
+            for (int k = 0; k < n; k++)
+                a[j][k] += system->slope[i][j] * system->slope[i][k];
+            a[j][N] -= system->slope[i][j] * at->f[i] / system->scale[i];
+        }
+        a[j][j] += 1e-10;
+    }
+    for (int j = 0; j < n; j++)
+        for (int i = 0; i < n; i++) {
+            double factor = i == j ? 0 : a[i][j] / a[j][j];
+            for (int k = 0; k <= N; k++)
+                a[i][k] -= factor * a[j][k];
+        }
+    for (int j = 0; j < n; j++)
+        length = hypot(length, step[j] = a[j][N] / a[j][j]);
+    for (int i = 0; i < n; i++) {
+        double left = at->f[i] / system->scale[i];
+        for (int j = 0; j < n; j++)
+            left += system->slope[i][j] * step[j];
+        length = hypot(length, left);
+    }
+    return isfinite(length) ? length : INFINITY;
+}
+
+/* Halves the step until it helps. `moved` is how far the point went. */
+static Status line_search(System *system, Point *point, double *distance, double *moved) {
+    double step[N] = {0}, ignored[N];
+    *distance = newton_step(system, point, step);
+    *moved = 0;
+    double share = fmin(1, 0.5 / *distance);
+    for (int halving = 0; halving < HALVINGS && share > 0 && *distance > EXACT; halving++, share /= 2) {
+        Point trial = *point;
+        for (int j = 0; j < system->n; j++)
+            trial.x[j] = clamp(point->x[j] + share * step[j]);
+        if (!memcmp(trial.x, point->x, sizeof trial.x)) /* NOLINT(bugprone-suspicious-memory-comparison) */
+            break;
+        TRY(system->evaluate(system->context, &trial));
+        double left = newton_step(system, &trial, ignored);
+        if (left < (1 - share / 20) * *distance) {
+            *moved = share * *distance;
+            *distance = left;
+            *point = trial;
+            return system->keep(system->context);
+        }
+    }
+    return OK;
+}
+
+/* Once steps are shorter than any difference could be, the slopes are kept. */
+static Status newton(System *system, Point *point, double *distance) {
+    TRY(system->evaluate(system->context, point));
+    TRY(system->keep(system->context));
+    double width = WIDEST_DIFFERENCE, moved = 1;
+    bool retried = false;
+    *distance = INFINITY;
+    for (int steps = 0; steps<MOST_STEPS && * distance> EXACT; steps++) {
+        bool fresh = moved > NARROWEST_DIFFERENCE / 4 || moved == 0;
+        if (fresh)
+            TRY(estimate_slopes(system, point, width));
+        TRY(line_search(system, point, distance, &moved));
+        if (moved == 0 && fresh && (retried || *distance < NARROWEST_DIFFERENCE))
+            break;
+        retried |= moved == 0 && fresh;
+        width = moved == 0 && fresh ? 8 * width : fmin(fmax(*distance, NARROWEST_DIFFERENCE), WIDEST_DIFFERENCE);
+    }
+    return OK;
+}
+
+/* Probes the axes and then the corners of the box around the point, until each condition has shown both signs. */
+static Status surrounds_zero(System *system, const Point *point, bool *found) {
+    int n = system->n;
+    bool seen[N][2] = {{false}};
+    Point probe = *point;
+    for (int tried = 0;; tried++) {
+        *found = true;
+        for (int i = 0; i < n; i++) {
+            seen[i][0] |= probe.f[i] <= 0;
+            seen[i][1] |= probe.f[i] >= 0;
+            *found &= seen[i][0] && seen[i][1];
+        }
+        if (*found || tried == 2 * n + (1 << n))
+            return OK;
+        for (int j = 0; j < n; j++) {
+            int sign = tried < 2 * n ? (j == tried / 2) * (tried % 2 ? -1 : 1) : (tried - 2 * n) >> j & 1 ? -1 : 1;
+            probe.x[j] = clamp(point->x[j] + sign * NEAR);
+        }
+        TRY(system->evaluate(system->context, &probe));
+    }
+}
+
+/* Evaluates a point with the unknowns from `level` on solved for, each by its own condition. */
+static Status evaluate_nested(void *context, Point *point) {
+    System inner = *(System *)context;
+    if (inner.level == inner.n)
+        return inner.evaluate(inner.context, point);
+    Bracket bracket;
+    inner.level++;
+    TRY(root_bracket(evaluate_nested, &inner, *point, inner.level - 1, inner.n == 2 ? 1e-5 : NEAR / 2, &bracket));
+    *point = bracket.point;
+    return OK;
+}
+
+/* Start 1 is the centre, and later ones follow Halton's sequence. */
+static void spread_start(Point *point, int n, int start) {
+    static const int bases[N] = {2, 3, 5, 7};
+    for (int j = 0; j < n; j++) {
+        double digit = 1;
+        point->x[j] = start == 1 ? 0.5 : 0;
+        for (int rest = start == 1 ? 0 : start; rest; rest /= bases[j])
+            point->x[j] += (digit /= bases[j]) * (rest % bases[j]);
+    }
+}
+
+Status root_system(Evaluate *evaluate, Status (*keep)(void *context), void *context, int n, Point *point, bool *found) {
+    System system = {.evaluate = evaluate, .keep = keep, .context = context, .n = n};
+    *found = false;
+    for (int start = 0; start <= STARTS && !*found; start++) {
+        double distance;
+        if (start == STARTS)
+            TRY(evaluate_nested(&system, point));
+        else if (start)
+            spread_start(point, n, start);
+        TRY(newton(&system, point, &distance));
+        if (distance <= NEAR || start == STARTS)
+            TRY(surrounds_zero(&system, point, found));
+    }
+    return OK;
+}

@@ -1,0 +1,89 @@
+#include "solver/solve/expectation.h"
+
+#include "solver/expr/lattice.h"
+#include "solver/solve/footprint.h"
+#include "solver/solve/links.h"
+
+typedef struct {
+    Engine *engine;
+    Links links;
+    Arena scratch;
+    double *tomorrow, *part;
+} Expectations;
+
+/* After the last period there is no policy, so only an expression of states and shocks has a value there. */
+static Status evaluate_tomorrow(Engine *engine, int node, int t, double *values) {
+    const Instance *instance = &engine->instance;
+    if (!instance->horizon || t + 1 < instance->horizon)
+        return solution_evaluate(engine, node, instance->horizon ? t + 1 : 0, 0, instance->count, values);
+    if (!(engine->model->graph.node[node].uses & ~USES_TODAY))
+        return lattice_tabulate(&engine->period.environment, node, USES_TODAY, COMPILE_FAST, values);
+    for (int64_t state = 0; state < instance->count; state++)
+        values[state] = NAN;
+    return OK;
+}
+
+/* The link of sign * x, with NaN taken for -inf and +inf for 0: a link carries -inf just where it may follow. */
+static Status apply_signed(Expectations *job, double sign, double *mean) {
+    Links *links = &job->links;
+    links->work.doomed = false;
+    for (int64_t state = 0; state < job->engine->instance.count; state++) {
+        double x = sign * job->tomorrow[state];
+        job->part[state] = x == INFINITY ? 0 : isnan(x) ? -INFINITY : x;
+        links->work.doomed |= job->part[state] == -INFINITY;
+    }
+    TRY(links_put(links, 0, job->part));
+    links_apply(links, 0, 1);
+    TRY(links_run(links));
+    return links_get(links, 1, mean);
+}
+
+static Status expect_period(Expectations *job, int node, int t, double *mean) {
+    Engine *engine = job->engine;
+    int64_t count = engine->instance.count;
+    const int32_t *next = engine->solution.next + t * count;
+    bool wild = false;
+    TRY(evaluate_tomorrow(engine, node, t, job->tomorrow));
+    for (int64_t state = 0; state < count; state++)
+        wild |= !(job->tomorrow[state] < INFINITY);
+    TRY(links_set_policy(&job->links, next));
+    TRY(apply_signed(job, 1, mean));
+    if (wild)
+        TRY(apply_signed(job, -1, job->part));
+    for (int64_t state = 0; state < count; state++) {
+        mean[state] += wild && job->part[state] == -INFINITY ? INFINITY : 0; /* NaN, if -inf may follow as well */
+        mean[state] = next[state] < 0 ? NAN : mean[state];
+    }
+    return OK;
+}
+
+static Status expect_all(Expectations *job) {
+    Engine *engine = job->engine;
+    Solution *solution = &engine->solution;
+    const Graph *graph = &engine->model->graph;
+    int64_t count = engine->instance.count;
+    NEW(&job->scratch, job->tomorrow, count, engine->log);
+    NEW(&job->scratch, job->part, count, engine->log);
+    NEW(&solution->arena, solution->expectation, graph->count, engine->log);
+    TRY(links_open(&job->links, &engine->period, FEWEST_VECTORS, false, &job->scratch));
+    for (int node = 0; node < graph->count; node++) {
+        double *mean;
+        if (graph->node[node].op != OP_EXPECT)
+            continue;
+        NEW(&solution->arena, mean, solution->periods * count, engine->log);
+        for (int t = 0; t < solution->periods; t++)
+            TRY(expect_period(job, graph->node[node].operand[0], t, mean + t * count));
+        solution->expectation[node] = mean;
+    }
+    return OK;
+}
+
+/* An interrupted solve still has its definitions written, so this is not to be cancelled. */
+Status expectations_compute(Engine *engine) {
+    Expectations job = {.engine = engine};
+    engine->period.monitor = &(Monitor){0};
+    Status status = expect_all(&job);
+    engine->period.monitor = &engine->monitor;
+    arena_free(&job.scratch);
+    return status;
+}

@@ -1,0 +1,10 @@
+/* E(x) in definitions and aggregates: the period's link, applied to x. */
+#ifndef BELLMAN_EXPECTATION_H
+#define BELLMAN_EXPECTATION_H
+
+#include "solver/solve/engine.h"
+
+/* Computes each one under the policy, which must be on the host. */
+Status expectations_compute(Engine *engine);
+
+#endif

@@ -1,0 +1,216 @@
+/* The stationary problem: the iteration of kernel/iteration.h, on each rung of a ladder of grids. */
+#include "solver/base/host.h"
+#include "solver/solve/drivers.h"
+
+enum { COARSEST = 64, REFINEMENT = 4, MOST_RUNGS = 64 };
+
+typedef struct {
+    Engine *engine;
+    Period *period;
+    const Stages *stages;
+    int32_t stride[MAX_AXES];
+    int axes[MOST_RUNGS], rungs; /* the axis that each rung still to come refines, from the top down */
+    Script script;
+} Ladder;
+
+/* From the full grids down: each rung thins the axis that is then longest. */
+static void plan_ladder(Ladder *ladder) {
+    const GridShape *shape = &ladder->period->work.shape;
+    for (int32_t *stride = ladder->stride; ladder->rungs < MOST_RUNGS; ladder->rungs++) {
+        int longest = 0;
+        for (int x = 1; x < shape->states; x++)
+            longest = shape->full[x] / stride[x] > shape->full[longest] / stride[longest] ? x : longest;
+        if (shape->full[longest] / stride[longest] < COARSEST * REFINEMENT)
+            return;
+        stride[ladder->axes[ladder->rungs] = longest] *= REFINEMENT;
+    }
+}
+
+/* Moves to a finer grid, and gives the routine that carries the solution there. It is also used, with a factor of 1, on
+ * a warm start: -inf sustains itself, so it is never inherited. */
+static Status refine(Ladder *ladder, int axis, int factor, Routine *opening) {
+    Workspace *work = &ladder->period->work;
+    work->coarser =
+        (Coarser){axis, work->shape.size[STATE + axis], ladder->stride[axis], -ladder->engine->warm.magnitude};
+    work->doomed = false;
+    ladder->stride[axis] /= factor;
+    *opening = routine_join(routine_of(DO_REFINE, ARRAY_W, ARRAY_W_NEXT), routine_of(DO_SWAP, 0, 0));
+    return period_set_grids(ladder->period, ladder->stride);
+}
+
+static Routine bellman_step(const Stages *stages) {
+    return routine_join(stages_improve(stages), stages_evaluate(stages, ARRAY_W, ARRAY_W_NEXT, true));
+}
+
+static void write_script(Ladder *ladder, Routine opening, bool first_rung) {
+    const Engine *engine = ladder->engine;
+    const Method *method = &ladder->period->method;
+    const Stages *stages = ladder->stages;
+    Routine routine[ROUTINES] = {[OPEN] = opening,
+                                 [APPLY_BELLMAN] = bellman_step(stages),
+                                 [IMPROVE_POLICY] = stages_improve(stages),
+                                 [MEASURE_STEP] = stages_evaluate(stages, ARRAY_W, ARRAY_W_NEXT, true),
+                                 [MARK_DOOM] = routine_join(stages_doom(stages), routine_of(DO_SWAP, 0, 0)),
+                                 [RECENTRE] = routine_of(DO_SHIFT, ARRAY_W, ARRAY_W)};
+    for (int step = 1; step <= STEPS_A_CHECK; step++)
+        routine[EVALUATE_POLICY] = routine_join(
+            routine[EVALUATE_POLICY], stages_evaluate(stages, step % 2 ? ARRAY_W : ARRAY_W_NEXT,
+                                                      step % 2 ? ARRAY_W_NEXT : ARRAY_W, step == STEPS_A_CHECK));
+    Iteration iteration = {.tol = engine->instance.tol,
+                           .row_error = ladder->period->row_error,
+                           .max_steps = engine->options.max_iterations,
+                           .exact = method->exact,
+                           .textbook = engine->options.textbook,
+                           .guessing = method->guessed,
+                           .verifiable =
+                               method->exact == SEARCH_DIVIDE && engine->model->states == 1 && !engine->model->choices,
+                           .final = !ladder->rungs,
+                           .first_rung = first_rung,
+                           .has_policy = opening.operation[0].code == DO_REFINE};
+    ladder->script = (Script){.rule = RULE_BELLMAN, .iteration = iteration};
+    for (int r = 0; r < ROUTINES; r++)
+        script_add(&ladder->script, routine[r], 1);
+}
+
+/* Takes the bounds of the last run's steps into the history, and the last of them into the progress. */
+static void record(Ladder *ladder, double seconds) {
+    Engine *engine = ladder->engine;
+    Solution *solution = &engine->solution;
+    Iteration *it = &ladder->script.iteration;
+    int64_t states = state_count(&ladder->period->work.shape);
+    if (!it->recorded)
+        return;
+    for (int step = 0; step < it->recorded; step++) {
+        solution->milestones -= solution->milestones == LONGEST_HISTORY;
+        solution->history[solution->milestones++] = (Milestone){it->bound[step], states};
+    }
+    it->recorded = 0;
+    engine->warm.magnitude = it->magnitude;
+    double ahead = (double)engine->instance.count / (double)states - 1;
+    double share =
+        log(it->first_remaining / it->verdict.remaining) / log(it->first_remaining / fmax(it->enough, it->tol));
+    double left = share > 0 ? seconds / fmin(share, 1) * (fmax(1 - share, 0) + ahead) : NAN;
+    engine->monitor.progress = (Progress){"value", it->steps, it->verdict.bound, left, NULL};
+}
+
+static Status solve_rung(Ladder *ladder) {
+    Period *period = ladder->period;
+    double start = host_seconds();
+    script_begin(&ladder->script, &period->work, period->backend);
+    for (;;) {
+        TRY(script_resume(&ladder->script, &period->work, period->backend, period->monitor));
+        TRY(period_check_rewards(period, &ladder->script));
+        record(ladder, host_seconds() - start);
+        if (ladder->script.state == SCRIPT_DONE)
+            return OK;
+        if (ladder->script.routine != OPEN) /* until then there is no W to wind up */
+            TRY(monitor_poll(period->monitor));
+    }
+}
+
+/* Brings an interrupted iterate to the full grids, with a bound if one more exact step is quick. There is none while
+ * states that have died are still to be marked in W. */
+static Status wind_up(Ladder *ladder) {
+    Period *period = ladder->period;
+    Iteration *it = &ladder->script.iteration;
+    Script script;
+    bool coarse = ladder->rungs, dying = !coarse && (it->died || ladder->script.reduced[REDUCED_DIED] > 0);
+    it->verdict = verdict_of(INFINITY, false);
+    for (Routine opening; ladder->rungs;) {
+        TRY(refine(ladder, ladder->axes[--ladder->rungs], REFINEMENT, &opening));
+        TRY(period_run(period, opening, SEARCH_CLIMB, &script));
+    }
+    if (search_work(&period->work, it->exact) >= period->backend->pace / 4)
+        return coarse ? period_run(period, stages_improve(ladder->stages), SEARCH_CLIMB, &script) : OK;
+    TRY(period_run(period, bellman_step(ladder->stages), it->method = it->exact, &script));
+    if (!dying)
+        iteration_judge(it, &period->work, script.reduced);
+    return OK;
+}
+
+static Status start_from_guess(Ladder *ladder, Routine *opening) {
+    Arena scratch = {0};
+    double *values;
+    Status status = guess_resample(ladder->engine->guess, &ladder->engine->instance, &scratch, &values);
+    if (status == OK)
+        status = period_put_values(ladder->period, values);
+    arena_free(&scratch);
+    *opening = stages_continuation(ladder->stages);
+    return status;
+}
+
+static Status start(Ladder *ladder, Routine *opening) {
+    Engine *engine = ladder->engine;
+    bool plain = !engine->guess && !engine->options.textbook, warm = plain && engine->warm.values;
+    engine->warm.values = false;
+    if (warm)
+        return refine(ladder, 0, 1, opening);
+    if (plain)
+        plan_ladder(ladder);
+    TRY(period_set_grids(ladder->period, ladder->stride));
+    ladder->period->work.doomed = false;
+    *opening = routine_of(DO_CLEAR, ARRAY_W, ARRAY_W);
+    if (engine->guess)
+        TRY(start_from_guess(ladder, opening));
+    *opening = routine_join(*opening, routine_of(DO_FORGET, 0, 0));
+    return OK;
+}
+
+static Status climb_ladder(Ladder *ladder) {
+    Routine opening;
+    TRY(start(ladder, &opening));
+    for (bool first_rung = true;; first_rung = false) {
+        write_script(ladder, opening, first_rung);
+        TRY(solve_rung(ladder));
+        if (!ladder->rungs)
+            return OK;
+        if (!ladder->script.iteration.died) /* W_NEXT is one step further on */
+            workspace_swap(&ladder->period->work);
+        TRY(refine(ladder, ladder->axes[--ladder->rungs], REFINEMENT, &opening));
+    }
+}
+
+static Status finish(Ladder *ladder, bool cancelled) {
+    Engine *engine = ladder->engine;
+    Solution *solution = &engine->solution;
+    const Iteration *it = &ladder->script.iteration;
+    Script script;
+    if (cancelled)
+        TRY(wind_up(ladder));
+    engine->warm.magnitude = fmax(engine->warm.magnitude, it->magnitude);
+    TRY(period_check_magnitude(ladder->period, engine->warm.magnitude));
+    TRY(period_run(ladder->period, routine_join(stages_value(ladder->stages), routine_of(DO_SUMMARISE, ARRAY_VALUE, 0)),
+                   SEARCH_ALL, &script));
+    double sum = solution_add_summary(solution, &ladder->period->work.shape, script.sum);
+    engine->warm.values = solution->exists = true;
+    solution->iterations = it->final ? it->steps : 0;
+    solution->error_bound = it->verdict.bound;
+    solution->shift = it->verdict.shift;
+    solution->value_mean = sum / (double)(engine->instance.count - solution->doomed) + solution->shift;
+    solution->converged =
+        !cancelled && (it->verdict.done || (it->verdict.in_noise && is_stuck(it, &ladder->period->work)));
+    return OK;
+}
+
+Status solve_fixed_point(Engine *engine) {
+    Solution *solution = &engine->solution;
+    Period *period = &engine->period;
+    Ladder ladder = {engine, period, &engine->plan->stages, .stride = {1, 1, 1, 1, 1, 1, 1, 1}};
+    NEW(&solution->arena, solution->history, LONGEST_HISTORY, engine->log);
+    TRY(period_bind(period));
+    exactness_note(&solution->exactness, &period->method);
+    period->work.discount = instance_value(&engine->instance, engine->model->discount, 0);
+    Status status = climb_ladder(&ladder);
+    if (status != OK && status != CANCELLED)
+        return status;
+    period->monitor = &(Monitor){0}; /* what is left is short, and must not be cut off */
+    Status finished = finish(&ladder, status == CANCELLED);
+    period->monitor = &engine->monitor;
+    TRY(finished);
+    if (status == OK && !solution->converged)
+        return FAIL(engine->log, UNCONVERGED,
+                    "not converged after %lld iteration%s: the error bound is %.3g, and tol is %.3g",
+                    (long long)solution->iterations, solution->iterations == 1 ? "" : "s", solution->error_bound,
+                    engine->instance.tol);
+    return status;
+}

@@ -1,0 +1,76 @@
+#include "solver/solve/footprint.h"
+
+#include "solver/kernel/workspace.h"
+
+enum { LARGE_DISTRIBUTION = 1 << 22 };
+
+static double aligned(double bytes) { return ceil(bytes / 256) * 256; }
+static double states(const Instance *instance) { return instance_points(instance, USES_TODAY); }
+static double partial_bytes(double count) { return MOST_SUMS * ceil(count / SUM_CHUNK) * sizeof(double); }
+
+ValueBytes value_bytes(const Instance *instance, bool single, bool blas) {
+    double count = states(instance);
+    ValueBytes bytes = {aligned(count * (single ? 4 : 8)), aligned(count * 4), 0, 0};
+    bytes.scratch = fmax(blas ? bytes.reals : bytes.indices, aligned(partial_bytes(count)));
+    bytes.total =
+        3 * bytes.reals + bytes.scratch + (instance_points(instance, USES_AXES(CHOICE)) > 1 ? 2 : 1) * bytes.indices;
+    return bytes;
+}
+
+LinkBytes link_bytes(const Instance *instance, int vectors, bool blas) {
+    double count = states(instance);
+    LinkBytes bytes = {aligned(fmax(partial_bytes(count), blas ? 8 * count : 0)), (vectors + 1) * 8 * count,
+                       4 * (3 * count + instance_points(instance, USES_AXES(SHOCK))), 0};
+    bytes.total = bytes.scratch + bytes.vectors + bytes.indices;
+    return bytes;
+}
+
+int distribution_vectors(const Instance *instance) {
+    return instance->horizon || !instance->model->distribution ? FEWEST_VECTORS
+           : states(instance) > LARGE_DISTRIBUTION             ? MOST_VECTORS / 2
+                                                               : MOST_VECTORS;
+}
+
+Footprint footprint(const Instance *instance, const Options *options) {
+    const Model *model = instance->model;
+    double count = states(instance), periods = fmax(instance->horizon, 1), tables = 0,
+           expectations = model_expectations(model);
+    for (int v = 0; v < VARIABLES; v++) /* each grid and a term hoisted over it; a shock's matrix and its copy */
+        tables += v >= NEXT && v < CHOICE ? 0 : 16 * instance->points[v] * (v < STATE ? instance->points[v] : 1);
+    Footprint bytes = {value_bytes(instance, options->single, options->blas).total + tables,
+                       tables + 40e6 * fmin(1, count / 1e6)};
+    if (instance->horizon || model->distribution || expectations)
+        bytes.host += count * (periods * (8 + 8 * expectations + (instance->horizon ? 8 : 0)) + 16);
+    if (model->distribution || expectations)
+        bytes.backend += link_bytes(instance, distribution_vectors(instance), options->blas).total;
+    if (model->distribution)
+        bytes.host += count * (8 * periods + 72);
+    if (model->unknowns)
+        bytes.host += 16 * count;
+    return bytes;
+}
+
+double core_seconds(const Instance *instance, const Options *options, bool proved) {
+    const Model *model = instance->model;
+    double count = states(instance), actions = instance_points(instance, USES_ACTION), longest = 1, nodes = 0;
+    for (int x = 0; x < model->states; x++)
+        longest = fmax(longest, instance->points[STATE + x]);
+    for (int s = 0; s < model->shocks; s++)
+        nodes += instance->points[SHOCK + s];
+    double step = 1e-9 + 6e-11 * nodes,
+           search = proved && !options->exhaustive ? actions / longest * log2(longest + 1) * 5e-9 : actions * 1e-9;
+    double discount = instance_value(instance, model->discount, 0), each;
+    if (instance->horizon)
+        each = instance->horizon * (search + step);
+    else if (options->textbook)
+        each = fmin(options->max_iterations ? (double)options->max_iterations : INFINITY, 10 / (1 - discount)) *
+               (search + step);
+    else if (proved && !options->exhaustive &&
+             actions == longest) /* fine grids need ever fewer steps of policy evaluation */
+        each = 2e-7 + step * fmin(400, 40 + 1e7 / longest);
+    else
+        each = (options->exhaustive ? 7 : 3) * search + 3e-7 + 300 * step;
+    if (model->distribution)
+        each += (instance->horizon ? 20 * instance->horizon : 1000) * step;
+    return count * each * (model->unknowns ? 20 * model->unknowns : 1);
+}

@@ -1,0 +1,31 @@
+/* The memory and the time that a solve will take, from its sizes alone. Doubles, since the sizes may be absurd. */
+#ifndef BELLMAN_FOOTPRINT_H
+#define BELLMAN_FOOTPRINT_H
+
+#include "solver/plan/method.h"
+
+enum { FEWEST_VECTORS = 2 }; /* for a link to go from and to */
+
+typedef struct {
+    double reals, indices, scratch; /* one array of each kind */
+    double total;
+} ValueBytes;
+
+typedef struct {
+    double scratch, vectors, indices, total;
+} LinkBytes;
+
+typedef struct {
+    double backend; /* on whichever back end runs */
+    double host;    /* besides */
+} Footprint;
+
+ValueBytes value_bytes(const Instance *instance, bool single, bool blas);
+LinkBytes link_bytes(const Instance *instance, int vectors, bool blas);
+int distribution_vectors(const Instance *instance);
+Footprint footprint(const Instance *instance, const Options *options);
+
+/* Seconds on one CPU core, to within a small factor. `proved` says whether the monotone search will apply. */
+double core_seconds(const Instance *instance, const Options *options, bool proved);
+
+#endif

@@ -1,0 +1,30 @@
+/* A period's link under a given policy, on vectors of doubles that a back end holds. */
+#ifndef BELLMAN_LINKS_H
+#define BELLMAN_LINKS_H
+
+#include "solver/solve/period.h"
+
+typedef struct {
+    Period *period;
+    Workspace work;
+    Script script; /* the last one run */
+    int vectors;
+    int32_t *indices; /* the host's copy of start, source and next, end to end */
+} Links;
+
+/* For moving masses forward, or else for taking values back. */
+Status links_open(Links *links, Period *period, int vectors, bool forward, Arena *arena);
+/* A state with no action is linked to nothing. */
+Status links_set_policy(Links *links, const int32_t *next);
+Status links_put(Links *links, int vector, const double *numbers);
+Status links_get(Links *links, int vector, double *numbers);
+
+/* Each adds to a script that has been cleared, or that links_run has run. */
+void links_apply(Links *links, int from, int to); /* where `from` holds -inf, set work.doomed */
+/* Mass `from` moves on `periods` times, by turns into vectors `to` and `to` + 1. */
+void links_push(Links *links, int from, int to, int periods);
+/* By work.combination. If measured, script.sum gets the sums of DO_COMBINE. */
+void links_combine(Links *links, int to, bool measured);
+Status links_run(Links *links);
+
+#endif

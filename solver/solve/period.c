@@ -1,0 +1,215 @@
+#include "solver/solve/period.h"
+
+#include "solver/solve/fault.h"
+#include "solver/solve/footprint.h"
+
+#include <float.h>
+#include <string.h>
+
+static GridShape shape_of(const Instance *instance) {
+    const Model *model = instance->model;
+    GridShape shape = {.shocks = model->shocks,
+                       .states = model->states,
+                       .choices = model->choices,
+                       .nz = (int32_t)instance->nz,
+                       .nx = (int32_t)instance->nx,
+                       .nh = (int32_t)instance->nh};
+    memcpy(shape.size, instance->size, sizeof shape.size);
+    for (int x = 0; x < MAX_AXES; x++)
+        shape.full[x] = instance->size[STATE + x], shape.stride[x] = 1;
+    return shape;
+}
+
+static Status lay_out(Period *period, bool *kept) {
+    Backend *backend = period->backend;
+    Workspace *work = &period->work;
+    GridShape shape = shape_of(period->instance);
+    bool single = period->options->single, blas = period->options->blas || backend->operations->prefers_blas(&shape);
+    *kept = *kept && !memcmp(&shape, &work->shape, sizeof shape) && work->single == single && work->blas == blas;
+    if (*kept)
+        return OK;
+    *work = (Workspace){.shape = shape, .single = single, .blas = blas};
+    ValueBytes bytes = value_bytes(period->instance, single, blas);
+    char *memory;
+    TRY(backend->operations->hold(backend, STORE_VALUES, (size_t)bytes.total, (void **)&memory));
+    work->w = memory;
+    work->w_next = memory += (size_t)bytes.reals;
+    work->reward = memory += (size_t)bytes.reals;
+    work->scratch = memory += (size_t)bytes.reals;
+    work->next = (int32_t *)(memory += (size_t)bytes.scratch);
+    work->choice = shape.nh > 1 ? (int32_t *)(memory + (size_t)bytes.indices) : NULL;
+    work->noise = (single ? 8 : 4) * unit_roundoff(single); /* a maximum picks out the lucky roundings */
+    return OK;
+}
+
+Status period_share_matrices(Period *period, Workspace *work, bool transposed) {
+    Backend *backend = period->backend;
+    size_t size = work->single ? sizeof(float) : sizeof(double);
+    double tiny = work->single ? 1e-30 : 1e-290;
+    for (int s = 0; s < work->shape.shocks; s++) {
+        const double *p = period->instance->chain[s].transition;
+        int64_t n = work->shape.size[SHOCK + s], pitch = padded((int32_t)n);
+        void *matrix = arena_alloc(&period->matrices, n * pitch, size);
+        if (!matrix)
+            return OUT_OF_MEMORY(period->instance->log);
+        for (int64_t k = 0; k < n; k++)
+            for (int64_t i = 0; i < n; i++) {
+                double entry = transposed ? p[k * n + i] : p[i * n + k];
+                store_real(matrix, k * pitch + i, entry >= tiny ? entry : entry > 0 ? -0.0 : 0.0, work->single);
+            }
+        TRY(backend->operations->share(backend, matrix, (size_t)(n * pitch) * size,
+                                       &(transposed ? work->transposed : work->matrix)[s]));
+    }
+    return OK;
+}
+
+static double row_error(const Instance *instance) {
+    double total = 0;
+    for (int s = 0; s < instance->model->shocks; s++) {
+        int64_t n = instance->size[SHOCK + s];
+        double worst = 0;
+        for (int64_t i = 0; i < n; i++) {
+            Total sum = {0, 0};
+            for (int64_t j = 0; j < n; j++)
+                total_add(&sum, instance->chain[s].transition[i * n + j]);
+            worst = fmax(worst, fabs(sum.sum - 1));
+        }
+        total += worst + DBL_EPSILON;
+    }
+    return total;
+}
+
+Status period_open(Period *period, bool *kept) {
+    TRY(plan_environment(period->plan, period->instance, period->backend->pool, &period->environment));
+    TRY(lay_out(period, kept));
+    period->row_error = row_error(period->instance);
+    return period_share_matrices(period, &period->work, false);
+}
+
+void period_close(Period *period) {
+    if (period->backend)
+        period->backend->operations->release(period->backend);
+    arena_free(&period->environment.arena);
+    arena_free(&period->matrices);
+    arena_free(&period->bound);
+}
+
+static double reward_cost(const Program *program) {
+    double steps = 0;
+    for (const Step *step = program->step + program->action; step < program->step + program->steps; step++) {
+        bool vector = step->op == STEP_VECTOR_LOG || step->op == STEP_VECTOR_EXP;
+        bool scalar = step->op == OP_POW || step->op == OP_CRRA || step->op == OP_LOG || step->op == OP_EXP;
+        steps += scalar ? 60 : vector ? 8 : 1;
+    }
+    return fmax(1, steps / 8);
+}
+
+Status period_bind(Period *period) {
+    Backend *backend = period->backend;
+    const Proof *proof = &period->method.proof;
+    arena_free(&period->bound);
+    TRY(closure_bind(&period->reward, &period->bound, &period->environment, period->plan->reward));
+    TRY(method_choose(&period->method, &period->bound, period->plan, &period->environment, period->options));
+    period->work.search = (Search){.axis = proof->axis,
+                                   .flipped = proof->flipped,
+                                   .nested = proof->nested,
+                                   .huge = 10 * fmax(period->instance->tol, 1e-8) / unit_roundoff(false),
+                                   .cost = reward_cost(period->reward.program)};
+    TRY(backend->operations->load(backend, period->reward.program, &period->work));
+    return backend->operations->set(backend, &period->reward);
+}
+
+/* The line of the full grids that a line of the thinned ones belongs to. */
+static int64_t full_line(const GridShape *shape, int axis, int64_t line) {
+    int64_t full = 0, scale = 1;
+    for (int x = shape->states - 1; x >= 0; x--) {
+        if (x == axis)
+            continue;
+        int32_t n = shape->size[STATE + x];
+        full += scale * full_index((int32_t)(line % n), n, shape->stride[x], shape->full[x]);
+        scale *= shape->full[x];
+        line /= n;
+    }
+    return full + scale * line;
+}
+
+/* The proof's order of the states, with those that the grids skip left out. */
+static Status put_order(Period *period, Arena *scratch) {
+    const GridShape *shape = &period->work.shape;
+    const Proof *proof = &period->method.proof;
+    Backend *backend = period->backend;
+    int32_t n = shape->size[STATE + proof->axis], full = shape->full[proof->axis];
+    int32_t stride = shape->stride[proof->axis], *order;
+    int64_t count = state_count(shape), at = 0;
+    NEW(scratch, order, count, period->instance->log);
+    for (int64_t line = 0; line < count / n; line++) {
+        const int32_t *points = proof->order + full_line(shape, proof->axis, line) * full;
+        for (int32_t i = 0; i < full; i++)
+            if (points[i] == full - 1 || (points[i] % stride == 0 && points[i] / stride < n - 1))
+                order[at++] = points[i] == full - 1 ? n - 1 : points[i] / stride;
+    }
+    void *memory;
+    TRY(backend->operations->hold(backend, STORE_ORDER, (size_t)period->instance->count * sizeof *order, &memory));
+    period->work.search.order = memory;
+    return backend->operations->put(backend, memory, order, (size_t)count * sizeof *order);
+}
+
+Status period_set_grids(Period *period, const int32_t *stride) {
+    GridShape *shape = &period->work.shape;
+    shape->nx = 1;
+    for (int x = 0; x < shape->states; x++) {
+        shape->stride[x] = stride ? stride[x] : 1;
+        shape->nx *= shape->size[STATE + x] = shape->size[NEXT + x] = strided_size(shape->full[x], shape->stride[x]);
+    }
+    if (period->method.exact != SEARCH_DIVIDE || !period->method.proof.order)
+        return OK;
+    Arena scratch = {0};
+    Status status = put_order(period, &scratch);
+    arena_free(&scratch);
+    return status;
+}
+
+Status period_put_values(Period *period, double *values) {
+    Workspace *work = &period->work;
+    int64_t count = period->instance->count;
+    Arena scratch = {0};
+    float *narrow = NULL;
+    if (work->single)
+        NEW(&scratch, narrow, count, period->instance->log);
+    work->doomed = false;
+    for (int64_t state = 0; state < count; state++) {
+        work->doomed |= values[state] == -INFINITY;
+        values[state] = values[state] == -INFINITY ? values[state] : storable(values[state], work->single);
+        if (narrow)
+            narrow[state] = (float)values[state];
+    }
+    Status status = period->backend->operations->put(period->backend, workspace_array(work, ARRAY_VALUE),
+                                                     narrow ? (void *)narrow : values,
+                                                     (size_t)count * (narrow ? sizeof *narrow : sizeof *values));
+    arena_free(&scratch);
+    return status;
+}
+
+Status period_check_rewards(Period *period, const Script *script) {
+    double state = -script->reduced[REDUCED_MINUS_FAULT];
+    return state < INFINITY ? explain_fault(period->instance, &period->environment, period->plan->reward,
+                                            &period->work.shape, (int64_t)state)
+                            : OK;
+}
+
+Status period_run(Period *period, Routine routine, SearchMethod method, Script *script) {
+    *script = (Script){0};
+    script_add(script, routine, 1);
+    period->work.search.method = method;
+    TRY(script_run(script, &period->work, period->backend, period->monitor));
+    return period_check_rewards(period, script);
+}
+
+Status period_check_magnitude(const Period *period, double magnitude) {
+    if (magnitude < reward_limit(period->work.single) / 4)
+        return OK;
+    return FAIL(period->instance->log, BAD_INPUT, "%s: values reach %.1e, too large for %s",
+                period->plan->model->source, magnitude,
+                period->work.single ? "single precision; use --precision double"
+                                    : "double precision; rescale the reward");
+}

@@ -1,0 +1,42 @@
+/* One period of one instance, as a back end holds it. */
+#ifndef BELLMAN_PERIOD_H
+#define BELLMAN_PERIOD_H
+
+#include "solver/plan/method.h"
+#include "solver/solve/scripts.h"
+
+/* Set the first five members, and leave the rest zero. */
+typedef struct {
+    Plan *plan;
+    Instance *instance;
+    const Options *options;
+    Backend *backend;
+    Monitor *monitor;
+    Environment environment;
+    Closure reward;
+    Method method;
+    double row_error; /* as in Problem */
+    Workspace work;
+    Arena matrices, bound;
+} Period;
+
+/* Lays out the arrays for the instance, which has been built. `kept` comes in true if they hold a solution, and stays
+ * true if that is still of the right shape. Call period_close whatever the status. */
+Status period_open(Period *period, bool *kept);
+void period_close(Period *period); /* leaves the arrays as they are */
+/* Sets the reward and chooses the method, at the instance's present age. */
+Status period_bind(Period *period);
+/* Takes every stride[x]-th point of state x; all of them if `stride` is NULL. */
+Status period_set_grids(Period *period, const int32_t *stride);
+/* Gives a workspace the shocks' matrices, or their transposes. */
+Status period_share_matrices(Period *period, Workspace *work, bool transposed);
+
+/* Makes V these values, and rounds them as it does. */
+Status period_put_values(Period *period, double *values);
+/* Runs one routine, with this search wherever it maximises. */
+Status period_run(Period *period, Routine routine, SearchMethod method, Script *script);
+/* Reports a reward of NaN or +inf, if the script met one. */
+Status period_check_rewards(Period *period, const Script *script);
+Status period_check_magnitude(const Period *period, double magnitude);
+
+#endif

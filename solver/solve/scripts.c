@@ -1,0 +1,47 @@
+#include "solver/solve/scripts.h"
+
+#include "solver/base/host.h"
+
+static const double RUN_SECONDS = 0.1;
+
+void script_add(Script *script, Routine routine, int repeats) {
+    if (!repeats)
+        return;
+    int at = script->start[script->routines];
+    for (int i = 0; i < routine.count; i++)
+        script->operation[at++] = routine.operation[i];
+    script->repeats[script->routines++] = repeats;
+    script->start[script->routines] = (uint8_t)at;
+}
+
+void script_begin(Script *script, Workspace *work, const Backend *backend) {
+    script->budget = RUN_SECONDS * backend->pace;
+    script->steps_a_run = backend->steps_a_run;
+    reductions_clear(script->reduced);
+    script_seek(script, work);
+}
+
+Status script_resume(Script *script, Workspace *work, Backend *backend, Monitor *monitor) {
+    if (script->state == SCRIPT_DONE)
+        return OK;
+    double start = host_seconds();
+    script->state = SCRIPT_RUNNING;
+    script->spent = 0;
+    TRY(backend->operations->run(backend, work, script));
+    if (script->state != SCRIPT_DONE && script_operation(script).code == DO_MAXIMISE && work->search.first) {
+        double seconds = host_seconds() - start, *left = &monitor->progress.seconds_left;
+        *left =
+            fmax(seconds * (double)(search_extent(work) - work->search.first) / (double)script->slice, *left - seconds);
+    }
+    return OK;
+}
+
+Status script_run(Script *script, Workspace *work, Backend *backend, Monitor *monitor) {
+    script_begin(script, work, backend);
+    for (;;) {
+        TRY(script_resume(script, work, backend, monitor));
+        if (script->state == SCRIPT_DONE)
+            return OK;
+        TRY(monitor_poll(monitor));
+    }
+}

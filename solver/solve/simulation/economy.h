@@ -1,0 +1,45 @@
+/* A solved model, in the form that agents move through. A point is a position in the solution's arrays, the period
+ * included. */
+#ifndef BELLMAN_ECONOMY_H
+#define BELLMAN_ECONOMY_H
+
+#include "solver/plan/stage.h"
+
+enum { NO_POLICY = -1 };
+
+/* Something that a panel records. */
+typedef struct {
+    int axis;  /* the shock or state whose grid `values` is, or -1 if there is a value for each point */
+    bool next; /* it is that state's next value */
+    double *values;
+} Variable;
+
+typedef struct {
+    const char *source; /* for messages */
+    Stages stages;
+    int shocks;
+    int64_t size[2 * MAX_AXES], stride[2 * MAX_AXES]; /* of each shock, then each state */
+    int64_t count;                                    /* of points in a period */
+    bool ages;                                        /* each period has a policy of its own */
+    int32_t *next;                /* for each point, the position of its next states among all states, or NO_POLICY */
+    double *cumulative[MAX_AXES]; /* of each shock's transition, along each row */
+    double *start;                /* the cumulative weight of period 0's points */
+    int variables;
+    Variable *variable;
+} Economy;
+
+int64_t economy_start(const Economy *economy, uint64_t seed, int64_t agent);
+/* Where an agent is in `period`, after a `point` that has a policy: a draw from each stage's link in turn. */
+int64_t economy_step(const Economy *economy, uint64_t seed, int64_t agent, int64_t period, int64_t point);
+
+static inline int64_t economy_index(const Economy *economy, int axis, int64_t point) {
+    return point / economy->stride[axis] % economy->size[axis];
+}
+
+static inline double economy_value(const Economy *economy, const Variable *variable, int64_t point) {
+    if (variable->axis < 0)
+        return variable->values[point];
+    return variable->values[economy_index(economy, variable->axis, variable->next ? economy->next[point] : point)];
+}
+
+#endif

@@ -1,0 +1,55 @@
+/* What a solve found. The value and policy of an infinite horizon stay on the back end until they are asked for. */
+#ifndef BELLMAN_SOLUTION_H
+#define BELLMAN_SOLUTION_H
+
+#include "solver/kernel/grid.h"
+#include "solver/plan/method.h"
+
+enum { PERCENTILES = 9, TOP_SHARES = 4, LONGEST_HISTORY = 1024 };
+extern const double PERCENTS[PERCENTILES], TOP_PERCENTS[TOP_SHARES];
+
+typedef struct {
+    double mean, sd, gini, percentile[PERCENTILES], top_share[TOP_SHARES];
+} Statistics;
+
+typedef struct {
+    double bound;
+    int64_t states;
+} Milestone;
+
+/* Arrays run over periods and then states; without a horizon there is one period. NULL means not computed. */
+typedef struct {
+    Arena arena;
+    bool exists, converged;
+    int periods;
+    double error_bound, value_mean;
+    double shift; /* to add to the back end's values */
+    int64_t iterations, trials, doomed, at_end[MAX_AXES][2];
+    Exactness exactness;
+    double *value;
+    int32_t *next, *choice;
+    const double **expectation; /* by node */
+    double *mass, mass_residual;
+    int64_t classes;
+    bool start_mattered;    /* iterating from two starts gave two distributions */
+    double *aggregate;      /* [aggregate][period] */
+    Statistics *statistics; /* [states, then definitions][period] */
+    double residual[MAX_UNKNOWNS];
+    Milestone *history;
+    int milestones;
+} Solution;
+
+/* Counts in what DO_SUMMARISE found of one period, and gives the sum of its finite values. */
+double solution_add_summary(Solution *solution, const GridShape *shape, const double *sum);
+
+struct Engine;
+/* Each reads `count` states of period t from `first` on. `choice` may be NULL. */
+Status solution_values(struct Engine *engine, int t, int64_t first, int64_t count, double *values);
+Status solution_policy(struct Engine *engine, int t, int64_t first, int64_t count, int32_t *next, int32_t *choice);
+/* Any node at the optimal action; NaN where there is none. */
+Status solution_evaluate(struct Engine *engine, int node, int t, int64_t first, int64_t count, double *values);
+
+/* Copies the policy to the host. */
+Status solution_keep_policy(struct Engine *engine);
+
+#endif

@@ -1,0 +1,47 @@
+#include "solver/solve/warnings.h"
+
+/* Whether it matters that `states` states choose an end point. A distribution says who is there. Without one, a state
+ * or two that stay at an end, where the rest move away from it, only show the policy being rounded to the grid. */
+static bool is_pressure(const Engine *engine, int x, int32_t point, int64_t states) {
+    const Solution *solution = &engine->solution;
+    int32_t n = engine->instance.size[STATE + x], step = axis_step(&engine->period.work.shape, x);
+    if (!solution->mass)
+        return states >= engine->instance.count / n || states > 1 + n / 10000;
+    double mass = 0;
+    for (int64_t i = 0; i < solution->periods * engine->instance.count; i++)
+        mass += solution->mass[i] > 0 && solution->next[i] / step % n == point ? solution->mass[i] : 0;
+    return mass > NOTICEABLE_MASS;
+}
+
+/* A lowest point at or below zero is taken for a borrowing limit, which is meant to bind. */
+static void warn_of_ends(const Engine *engine) {
+    const Instance *instance = &engine->instance;
+    for (int x = 0; x < engine->model->states; x++)
+        for (int top = 0; top < 2 && instance->size[STATE + x] >= SMALLEST_TRUE_GRID; top++) {
+            int32_t point = top ? instance->size[STATE + x] - 1 : 0;
+            double end = instance->grid[STATE + x][point];
+            int64_t states = engine->solution.at_end[x][top];
+            if (states && (top || end > 0) && is_pressure(engine, x, point, states))
+                log_warning(engine->log,
+                            "the policy presses on the %s end of the grid of %s (%.6g) in %s state%s; widen the grid "
+                            "unless that limit is meant",
+                            top ? "top" : "bottom", engine->model->state[x].name, end, word_count((double)states).s,
+                            states == 1 ? "" : "s");
+        }
+}
+
+void warn_of_solution(const Engine *engine) {
+    const Solution *solution = &engine->solution;
+    if (solution->doomed)
+        log_warning(engine->log,
+                    "%s of %s states have value -inf: every policy from them risks a state with no feasible choice",
+                    word_count((double)solution->doomed).s,
+                    word_count((double)(solution->periods * engine->instance.count)).s);
+    if (solution->converged && solution->error_bound > engine->instance.tol)
+        log_warning(engine->log,
+                    "rounding in %s precision puts tol %.3g out of reach: every state has settled at its own rounding "
+                    "level, and the error bound is %.3g",
+                    engine->period.work.single ? "single" : "double", engine->instance.tol, solution->error_bound);
+    if (solution->converged)
+        warn_of_ends(engine);
+}

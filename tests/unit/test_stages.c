@@ -1,0 +1,399 @@
+/* Each stage and each link against a plain loop, on every back end and instruction set. */
+#include "gpu/gpu.h"
+#include "solver/base/isa.h"
+#include "solver/cpu/cpu.h"
+#include "solver/kernel/summary.h"
+#include "solver/solve/links.h"
+#include "solver/solve/simulation/economy.h"
+#include "tests/unit/solving.h"
+
+#include <stdio.h>
+
+/* All have the reward of plain_reward. The last two are large enough for several threads or blocks. */
+#define SAVER(shocks, z, n, rest)                                                                                      \
+    "{`shocks`: {" shocks "}, `states`: {`a`: {`min`: 0, `max`: 4, `n`: " #n "}}, " rest " `discount`: 0.9, "          \
+    "`define`: {`c`: `" z " + a - a'`}, `feasible`: `c > 0.75`}"
+#define PLAIN "`reward`: `-1 / c`,"
+#define AR1(n) "`z`: {`process`: `rouwenhorst`, `n`: " #n ", `rho`: 0.7, `sigma`: 0.2, `exp`: true}"
+#define SPARSE "`y`: {`values`: [0, 0.25, 0.5], `transition`: [[1, 0, 0], [0.25, 0.5, 0.25], [0, 1e-300, 1]]}"
+
+static const char *const MODELS[] = {
+    SAVER("", "0.5", 37, PLAIN),
+    SAVER(SPARSE, "y", 45, PLAIN),
+    SAVER(AR1(7), "z", 70, "`choices`: {`h`: {`values`: [0, 1, 2]}}, `reward`: `-1 / c - (h - a) * (h - a)`,"),
+    SAVER(AR1(5) ", " SPARSE, "z + y", 33, PLAIN),
+    SAVER(AR1(4), "z", 1500, PLAIN),
+    SAVER(SPARSE ", " AR1(11), "y + z", 300, PLAIN),
+};
+
+enum { ON_CARD = ISAS, ON_CARD_WITH_BLAS, MACHINES, VECTORS = 4 };
+
+typedef struct {
+    Log log;
+    Config *config;
+    Model model;
+    Plan plan;
+    Instance instance;
+    Options options;
+    Monitor monitor;
+    Period period;
+    Arena arena;
+    Random random;
+    int64_t nz, nx, count;
+    double tolerance;
+} Bench;
+
+#define SUCCEED(call) ck_assert_msg((call) == OK, "%s", log_errors(&bench->log))
+
+static void *room_for(Bench *bench, size_t size) {
+    void *memory = arena_alloc(&bench->arena, bench->count, size);
+    ck_assert_ptr_nonnull(memory);
+    return memory;
+}
+
+static void open_bench(Bench *bench, const char *text, Backend *backend, Options options) {
+    Text json = with_quotes(text);
+    bool kept = false;
+    *bench = (Bench){.options = options, .random = {7}, .tolerance = options.single ? 1e-5 : 1e-13};
+    backend->log = &bench->log;
+    SUCCEED(config_read_text(&bench->config, json.data, json.length, "model", &bench->log));
+    SUCCEED(config_model(bench->config, false, true, &bench->model, &bench->log));
+    SUCCEED(plan_create(&bench->plan, &bench->model, &bench->log));
+    SUCCEED(instance_check(&bench->instance, &bench->model, NULL, &bench->log));
+    SUCCEED(instance_build(&bench->instance));
+    bench->period = (Period){&bench->plan, &bench->instance, &bench->options, backend, .monitor = &bench->monitor};
+    SUCCEED(period_open(&bench->period, &kept));
+    SUCCEED(period_bind(&bench->period));
+    SUCCEED(period_set_grids(&bench->period, NULL));
+    bench->period.work.discount = 0.9;
+    bench->nz = bench->instance.nz, bench->nx = bench->instance.nx, bench->count = bench->instance.count;
+    text_free(&json);
+}
+
+static void close_bench(Bench *bench) {
+    period_close(&bench->period);
+    instance_free(&bench->instance);
+    plan_free(&bench->plan);
+    model_free(&bench->model);
+    config_free(bench->config);
+    arena_free(&bench->arena);
+    log_free(&bench->log);
+}
+
+/* Runs a check on every model, in both precisions if `singles`. */
+static void on_machine(int machine, bool singles, void (*check)(Bench *bench)) {
+    Log log = {0};
+    Gpu *gpu = NULL;
+    Backend *backend = NULL;
+    isa_limit(machine < ISAS ? (Isa)machine : ISA_AVX512);
+    if (machine < ISAS ? (int)isa_best() != machine : gpu_open(&gpu, 0, &log) != OK) {
+        printf("skipped: this machine lacks %s\n", machine < ISAS ? isa_name((Isa)machine) : "a GPU");
+        log_free(&log);
+        return;
+    }
+    Pool *pool = pool_create(3);
+    ck_assert_int_eq(gpu ? gpu_create(&backend, gpu, pool, &log) : cpu_create(&backend, pool, &log), OK);
+    for (int m = 0; m < ROWS(MODELS); m++)
+        for (int single = 0; single <= singles; single++) {
+            Bench bench;
+            open_bench(&bench, MODELS[m], backend, (Options){.blas = machine == ON_CARD_WITH_BLAS, .single = single});
+            check(&bench);
+            close_bench(&bench);
+        }
+    backend_destroy(backend);
+    gpu_close(gpu);
+    pool_destroy(pool);
+    log_free(&log);
+}
+
+/* ---- The plain loops ---- */
+
+static double probability(const Bench *bench, int64_t z, int64_t z_next, bool *possible) {
+    double p = 1;
+    *possible = true;
+    for (int s = bench->model.shocks - 1; s >= 0; s--) {
+        int64_t n = bench->instance.size[SHOCK + s];
+        double own = bench->instance.chain[s].transition[z % n * n + z_next % n];
+        p *= own, *possible &= own > 0;
+        z /= n, z_next /= n;
+    }
+    return p;
+}
+
+static double plain_mean(const Bench *bench, const double *values, int64_t z, int64_t x) {
+    double mean = 0;
+    for (int64_t z_next = 0; z_next < bench->nz; z_next++) {
+        bool possible;
+        double p = probability(bench, z, z_next, &possible), value = values[z_next * bench->nx + x];
+        mean += !possible ? 0 : value == -INFINITY ? value : p * value;
+    }
+    return mean;
+}
+
+static double plain_reward(const Bench *bench, int64_t state, int32_t next, int32_t choice) {
+    const Instance *instance = &bench->instance;
+    double income = bench->model.shocks ? 0 : 0.5, a = instance->grid[STATE][state % bench->nx];
+    for (int64_t s = bench->model.shocks - 1, z = state / bench->nx; s >= 0; z /= instance->size[SHOCK + s--])
+        income += instance->grid[SHOCK + s][z % instance->size[SHOCK + s]];
+    double c = income + a - instance->grid[STATE][next];
+    return c > 0.75 ? -1 / c - (bench->model.choices ? (choice - a) * (choice - a) : 0) : -INFINITY;
+}
+
+/* ---- Numbers in and out ---- */
+
+static double *random_values(Bench *bench, int doomed_one_in) {
+    double *values = room_for(bench, sizeof *values);
+    for (int64_t state = 0; state < bench->count; state++)
+        values[state] = doomed_one_in && one_in(&bench->random, doomed_one_in)
+                            ? -INFINITY
+                            : (float)random_between(&bench->random, -1, 1);
+    return values;
+}
+
+/* Some states have no action, and a third go to one point, which in the larger models is a crowd. */
+static int32_t *random_policy(Bench *bench) {
+    int32_t *next = room_for(bench, sizeof *next);
+    for (int64_t state = 0; state < bench->count; state++)
+        next[state] = one_in(&bench->random, 20) ? DOOMED
+                      : state < bench->nx * 9 / 10 || one_in(&bench->random, 3)
+                          ? 2
+                          : random_below(&bench->random, (int)bench->nx);
+    return next;
+}
+
+static void *fetch(Bench *bench, const void *held, size_t size) {
+    void *copy = room_for(bench, size);
+    Backend *backend = bench->period.backend;
+    SUCCEED(backend->operations->get(backend, copy, held, (size_t)bench->count * size));
+    return copy;
+}
+
+static double *fetch_array(Bench *bench, int name) {
+    bool single = bench->options.single;
+    const void *stored = fetch(bench, workspace_array(&bench->period.work, name), single ? 4 : 8);
+    double *values = room_for(bench, sizeof *values);
+    for (int64_t state = 0; state < bench->count; state++)
+        values[state] = load_real(stored, state, single);
+    return values;
+}
+
+static void assert_near(const Bench *bench, double got, double want) {
+    if (got != want && !(fabs(got - want) <= bench->tolerance * fmax(1, fabs(want))))
+        ck_abort_msg("%.17g is not %.17g, in a model of %d x %d states", got, want, (int)bench->nz, (int)bench->nx);
+}
+
+static const double *put_random_w(Bench *bench) {
+    double *w = random_values(bench, 0);
+    SUCCEED(period_put_values(&bench->period, w));
+    workspace_swap(&bench->period.work);
+    return w;
+}
+
+static void choose(Bench *bench, SearchMethod method, Script *script) {
+    const Stages *stages = &bench->plan.stages;
+    Routine routine = routine_join(routine_of(DO_FORGET, 0, 0), stages_improve(stages));
+    routine = routine_join(routine_join(routine, stages_value(stages)), routine_of(DO_SUMMARISE, ARRAY_VALUE, 0));
+    SUCCEED(period_run(&bench->period, routine, method, script));
+}
+
+/* ---- Stages ---- */
+
+static void assert_chooses_best(Bench *bench, const double *w, SearchMethod method) {
+    const Workspace *work = &bench->period.work;
+    Script script;
+    choose(bench, method, &script);
+    const double *value = fetch_array(bench, ARRAY_VALUE);
+    const int32_t *next = fetch(bench, work->next, 4), *choice = work->choice ? fetch(bench, work->choice, 4) : NULL;
+    double finite = 0, at_bottom = 0;
+    for (int64_t state = 0; state < bench->count; state++) {
+        const double *row = w + state - state % bench->nx;
+        double best = -INFINITY;
+        for (int32_t x = 0; x < bench->nx; x++)
+            for (int32_t h = 0; h < bench->instance.nh; h++)
+                best = fmax(best, plain_reward(bench, state, x, h) + row[x]);
+        assert_near(bench, value[state], best);
+        assert_near(bench,
+                    next[state] == DOOMED
+                        ? -INFINITY
+                        : plain_reward(bench, state, next[state], choice ? choice[state] : 0) + row[next[state]],
+                    best);
+        finite += best > -INFINITY, at_bottom += !next[state];
+    }
+    ck_assert_double_eq(script.sum[SUM_FINITE], finite);
+    ck_assert_double_eq(script.sum[SUM_AT_ENDS], at_bottom);
+}
+
+static void check_choose(Bench *bench) {
+    const double *w = put_random_w(bench);
+    ck_assert_int_eq(bench->period.method.exact, SEARCH_DIVIDE);
+    assert_chooses_best(bench, w, SEARCH_ALL);
+    assert_chooses_best(bench, w, SEARCH_DIVIDE);
+    Backend *backend = bench->period.backend; /* so slow that each search is cut into slices */
+    double pace = backend->pace;
+    backend->pace = 2 * search_work(&bench->period.work, SEARCH_DIVIDE);
+    assert_chooses_best(bench, w, SEARCH_ALL);
+    assert_chooses_best(bench, w, SEARCH_DIVIDE);
+    backend->pace = pace;
+}
+
+static void check_expect(Bench *bench) {
+    for (int doomed_one_in = 0; doomed_one_in <= 40; doomed_one_in += 40) {
+        double *value = random_values(bench, doomed_one_in);
+        Script script;
+        SUCCEED(period_put_values(&bench->period, value));
+        SUCCEED(period_run(&bench->period, stages_continuation(&bench->plan.stages), SEARCH_ALL, &script));
+        const double *w = fetch_array(bench, ARRAY_W);
+        for (int64_t state = 0; state < bench->count; state++)
+            assert_near(bench, w[state], 0.9 * plain_mean(bench, value, state / bench->nx, state % bench->nx));
+    }
+}
+
+static void check_fused_step(Bench *bench) {
+    const Stages *stages = &bench->plan.stages;
+    const double *w = put_random_w(bench);
+    Script script;
+    choose(bench, SEARCH_DIVIDE, &script);
+    const double *value = fetch_array(bench, ARRAY_VALUE);
+    Routine step = stages_evaluate(stages, ARRAY_W, ARRAY_W_NEXT, true);
+    ck_assert_int_eq(step.count, 1);
+    SUCCEED(period_run(&bench->period, step, SEARCH_ALL, &script));
+    const double *fresh = fetch_array(bench, ARRAY_W_NEXT);
+    double high = -INFINITY, low = INFINITY;
+    for (int64_t state = 0; state < bench->count; state++)
+        high = fmax(high, fresh[state] - w[state]), low = fmin(low, fresh[state] - w[state]);
+    ck_assert_double_eq(script.reduced[REDUCED_HIGH], high);
+    ck_assert_double_eq(-script.reduced[REDUCED_MINUS_LOW], low);
+    bench->period.work.doomed = true;
+    SUCCEED(period_run(&bench->period, stages_doom(stages), SEARCH_ALL, &script));
+    fresh = fetch_array(bench, ARRAY_W_NEXT);
+    for (int64_t state = 0; state < bench->count; state++)
+        assert_near(bench, fresh[state], 0.9 * plain_mean(bench, value, state / bench->nx, state % bench->nx));
+}
+
+/* ---- Links ---- */
+
+static double *run_link(Bench *bench, const int32_t *next, const double *in, bool transposed) {
+    Links links;
+    double *out = room_for(bench, sizeof *out);
+    SUCCEED(links_open(&links, &bench->period, VECTORS, transposed, &bench->arena));
+    SUCCEED(links_set_policy(&links, next));
+    SUCCEED(links_put(&links, 0, in));
+    if (transposed)
+        links_push(&links, 0, 1, 1);
+    else
+        links_apply(&links, 0, 1);
+    SUCCEED(links_run(&links));
+    SUCCEED(links_get(&links, 1, out));
+    return out;
+}
+
+static void assert_link(Bench *bench, bool chooses, bool expects) {
+    const int32_t *next = random_policy(bench);
+    const double *x = random_values(bench, 0), *y = random_values(bench, 0);
+    const double *applied = run_link(bench, next, x, false), *transposed = run_link(bench, next, y, true);
+    double *pushed = room_for(bench, sizeof *pushed);
+    long double left = 0, right = 0;
+    for (int64_t state = 0; state < bench->count; state++) {
+        int64_t z = state / bench->nx, to = chooses ? next[state] : state % bench->nx;
+        double mean = 0;
+        for (int64_t z_next = 0; z_next < bench->nz && to >= 0; z_next++) {
+            bool possible;
+            double p = expects ? probability(bench, z, z_next, &possible) : z == z_next;
+            mean += p * x[z_next * bench->nx + to];
+            pushed[z_next * bench->nx + to] += p * y[state];
+        }
+        assert_near(bench, applied[state], mean);
+        left += applied[state] * y[state], right += x[state] * transposed[state];
+    }
+    bench->tolerance = 1e-11;
+    for (int64_t state = 0; state < bench->count; state++)
+        assert_near(bench, transposed[state], pushed[state]);
+    assert_near(bench, (double)left, (double)right);
+}
+
+static void check_links(Bench *bench) {
+    Stages period = bench->plan.stages;
+    assert_link(bench, true, true);
+    for (int s = 0; s < period.count; s++) {
+        bench->plan.stages = (Stages){1, {period.stage[s]}};
+        if (period.stage[s]->link != DO_NOTHING)
+            assert_link(bench, period.stage[s]->link == DO_FOLLOW, period.stage[s]->link == DO_EXPECT);
+    }
+}
+
+static void check_combination(Bench *bench) {
+    const double *x = random_values(bench, 0), *y = random_values(bench, 0);
+    double *out = room_for(bench, sizeof *out), want[4] = {0};
+    Links links;
+    SUCCEED(links_open(&links, &bench->period, VECTORS, true, &bench->arena));
+    SUCCEED(links_put(&links, 0, x));
+    SUCCEED(links_put(&links, 1, y));
+    links.work.combination = (Combination){2, {3, -0.5}};
+    links_combine(&links, 2, true);
+    SUCCEED(links_run(&links));
+    SUCCEED(links_get(&links, 2, out));
+    for (int64_t state = 0; state < bench->count; state++) {
+        double sum = 3 * x[state] - 0.5 * y[state];
+        assert_near(bench, out[state], sum);
+        want[0] += sum * x[state], want[1] += sum * y[state], want[2] += sum * sum, want[3] += fabs(sum);
+    }
+    bench->tolerance = 1e-11;
+    for (int k = 0; k < 4; k++)
+        assert_near(bench, links.script.sum[k], want[k]);
+}
+
+/* Agents who start at one state arrive where its mass does. */
+static void check_sampling(Bench *bench) {
+    enum { AGENTS = 100000 };
+    Economy economy = {.stages = bench->plan.stages, .shocks = bench->model.shocks, .count = bench->count};
+    int64_t start = bench->count / 2;
+    economy.next = random_policy(bench);
+    economy.next[start] = 5;
+    for (int64_t s = 0, stride = bench->count; s < economy.shocks; s++) {
+        int64_t n = economy.size[s] = bench->instance.size[SHOCK + s];
+        economy.stride[s] = stride /= n;
+        economy.cumulative[s] = room_for(bench, (size_t)n * sizeof(double));
+        for (int64_t i = 0; i < n * n; i++)
+            economy.cumulative[s][i] =
+                bench->instance.chain[s].transition[i] + (i % n ? economy.cumulative[s][i - 1] : 0);
+    }
+    double *mass = room_for(bench, sizeof *mass), *share = room_for(bench, sizeof *share);
+    mass[start] = 1;
+    mass = run_link(bench, economy.next, mass, true);
+    for (int agent = 0; agent < AGENTS; agent++)
+        share[economy_step(&economy, 1, agent, 1, start)] += 1.0 / AGENTS;
+    for (int64_t state = 0; state < bench->count; state++)
+        ck_assert_double_le(fabs(share[state] - mass[state]),
+                            5 * sqrt(mass[state] / AGENTS) + (mass[state] > 0) * 3e-5);
+}
+
+START_TEST(choose_takes_the_best_action) { on_machine(_i, true, check_choose); }
+END_TEST
+START_TEST(expect_averages_and_passes_on_doom) { on_machine(_i, true, check_expect); }
+END_TEST
+START_TEST(the_fused_step_is_one_stage_after_the_other) { on_machine(_i, true, check_fused_step); }
+END_TEST
+START_TEST(each_link_and_its_transpose_agree) { on_machine(_i, false, check_links); }
+END_TEST
+START_TEST(vectors_combine) { on_machine(_i, false, check_combination); }
+END_TEST
+START_TEST(samples_follow_the_link) { on_machine(ISA_BASE, false, check_sampling); }
+END_TEST
+
+Suite *stages_suite(void) {
+    Suite *suite = suite_create("stages");
+    const TTest *tests[] = {choose_takes_the_best_action, expect_averages_and_passes_on_doom,
+                            the_fused_step_is_one_stage_after_the_other, each_link_and_its_transpose_agree,
+                            vectors_combine};
+    for (int backend = 0; backend < BACKENDS; backend++) {
+        TCase *cases = tcase_create(backend == ON_CPU ? "cpu" : "gpu");
+        tcase_set_timeout(cases, 300);
+        for (int t = 0; t < ROWS(tests); t++)
+            tcase_add_loop_test(cases, tests[t], backend == ON_CPU ? 0 : ON_CARD,
+                                backend == ON_CPU ? ON_CARD : MACHINES);
+        if (backend == ON_CPU)
+            tcase_add_test(cases, samples_follow_the_link);
+        suite_add_tcase(suite, cases);
+    }
+    return suite;
+}
