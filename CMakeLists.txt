@@ -36,6 +36,7 @@ include(scripts/cmake/embed.cmake)
 # Each folder adds its sources to this library.
 add_library(bellman_core STATIC)
 target_link_libraries(bellman_core PUBLIC Threads::Threads m ${CMAKE_DL_LIBS})
+include(scripts/cmake/requirements.cmake)
 foreach(folder solver gpu config output api app)
   add_subdirectory(${folder})
 endforeach()

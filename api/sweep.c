@@ -3,6 +3,7 @@
 
 #include "output/sweep/merge.h"
 #include "solver/base/draft.h"
+#include "solver/base/fingerprint.h"
 #include "solver/base/host.h"
 #include "solver/solve/footprint.h"
 
@@ -133,8 +134,9 @@ static Status name_sweep(bellman_sweep *sweep, Hash *fingerprint) {
     const Options *options = &solver->options;
     int64_t settings[] = {options->textbook,       options->exhaustive,        options->blas,        options->single,
                           options->max_iterations, solver->model.distribution, sweep->shape.keep_all};
-    *fingerprint = points_hash(&sweep->points, hash_string(hash_bytes((Hash){0}, settings, sizeof settings),
-                                                           text_string(&solver->model_json)));
+    Hash seed = fingerprint_bytes((Hash){0}, settings, sizeof settings);
+    seed = fingerprint_bytes(seed, text_string(&solver->model_json), solver->model_json.length);
+    *fingerprint = points_hash(&sweep->points, seed);
     const char *varied = "";
     for (int c = 0; c < sweep->points.columns && varied; c++) {
         int p = sweep->points.parameter[c];

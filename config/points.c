@@ -1,5 +1,7 @@
 #include "config/sweep_axis.h"
 
+#include "solver/base/fingerprint.h"
+
 #include <string.h>
 
 const char *points_name(const Model *model, int parameter) {
@@ -72,13 +74,13 @@ void points_override(const Points *points, const Model *model, int64_t run, doub
 /* Each value of the column holds for `repeats` runs in a row. */
 static Hash hash_column(const Points *points, const PointsAxis *axis, int column, int64_t repeats) {
     enum { BLOCK = 256 };
-    Hash hash = hash_bytes((Hash){0}, &points->parameter[axis->first + column], sizeof *points->parameter);
+    Hash hash = fingerprint_bytes((Hash){0}, &points->parameter[axis->first + column], sizeof *points->parameter);
     double block[BLOCK];
     for (int64_t start = 0; start < points->runs; start += BLOCK) {
         size_t filled = 0;
         for (int64_t run = start; run < points->runs && filled < BLOCK; run++)
             block[filled++] = axis_value(axis, run / repeats % axis->count, column);
-        hash = hash_bytes(hash, block, filled * sizeof *block);
+        hash = fingerprint_bytes(hash, block, filled * sizeof *block);
     }
     return hash;
 }
@@ -92,5 +94,5 @@ Hash points_hash(const Points *points, Hash seed) {
             Hash column = hash_column(points, axis, c, repeats);
             sum = (Hash){sum.low + column.low, sum.high + column.high};
         }
-    return hash_bytes(seed, &sum, sizeof sum);
+    return fingerprint_bytes(seed, &sum, sizeof sum);
 }

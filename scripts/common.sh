@@ -54,7 +54,7 @@ install_packages() {
 
 # install_build_packages [MORE...] [--optional WANTED...]
 install_build_packages() {
-    install_packages gcc libc6-dev make cmake libcjson-dev libhdf5-dev "$@"
+    install_packages gcc libc6-dev make cmake libcjson-dev libhdf5-dev libxxhash-dev "$@"
 }
 
 # install_test_packages [MORE...]

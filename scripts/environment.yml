@@ -9,3 +9,4 @@ dependencies:
   - make
   - pkg-config
   - hdf5>=1.10=nompi*
+  - xxhash>=0.8

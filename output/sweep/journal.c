@@ -1,6 +1,7 @@
 #include "output/sweep/journal.h"
 
 #include "output/result.h"
+#include "solver/base/fingerprint.h"
 #include "solver/expr/lattice.h"
 
 #include <errno.h>
@@ -129,8 +130,8 @@ void journal_close(Journal *journal, bool remove) {
 }
 
 static uint64_t checksum(const Journal *journal, const void *record) {
-    return hash_bytes(journal->fingerprint, (const char *)record + sizeof(uint64_t),
-                      journal->record_bytes - sizeof(uint64_t))
+    return fingerprint_bytes(journal->fingerprint, (const char *)record + sizeof(uint64_t),
+                             journal->record_bytes - sizeof(uint64_t))
                .low |
            1;
 }

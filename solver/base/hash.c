@@ -4,30 +4,18 @@
 #include <stdio.h>
 #include <string.h>
 
-static uint64_t scramble(uint64_t x, uint64_t odd) {
-    x *= odd;
-    return x ^ x >> 32;
+#define XXH_INLINE_ALL /* so that there is no library to find when the program runs */
+#include <xxhash.h>
+
+static Hash xxh3(const void *bytes, size_t length) {
+    XXH128_hash_t hash = XXH3_128bits(bytes, length);
+    return (Hash){hash.low64, hash.high64};
 }
 
-/* One-to-one in the state for any input, so a difference once made is never lost by chance. */
-static Hash absorb(Hash state, uint64_t first, uint64_t second) {
-    uint64_t low = scramble(scramble(state.low ^ first, 0x9e3779b97f4a7c15), 0xd6e8feb86659fd93);
-    uint64_t high = scramble(scramble(state.high ^ second, 0xbf58476d1ce4e5b9), 0x94d049bb133111eb);
-    return (Hash){low + high + 1, low + 2 * high};
-}
-
+/* XXH3's own seed has only 64 bits, so a chain is continued by hashing the two hashes. */
 Hash hash_bytes(Hash seed, const void *bytes, size_t length) {
-    const char *at = bytes;
-    uint64_t words[2];
-    size_t left = length;
-    for (; left >= sizeof words; left -= sizeof words, at += sizeof words) {
-        memcpy(words, at, sizeof words);
-        seed = absorb(seed, words[0], words[1]);
-    }
-    words[0] = words[1] = 0;
-    if (left)
-        memcpy(words, at, left);
-    return absorb(absorb(seed, words[0], words[1]), length, 0);
+    Hash hash = xxh3(bytes, length);
+    return hash_equal(seed, (Hash){0}) ? hash : xxh3((Hash[]){seed, hash}, 2 * sizeof(Hash));
 }
 
 Hash hash_string(Hash seed, const char *string) { return hash_bytes(seed, string, strlen(string)); }

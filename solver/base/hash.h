@@ -1,4 +1,4 @@
-/* A 128-bit fingerprint for cache keys and checksums. It guards against accidents, not adversaries. */
+/* xxHash's XXH3-128, for tables and caches. It guards against accidents, not adversaries. */
 #ifndef BELLMAN_HASH_H
 #define BELLMAN_HASH_H
 
