@@ -28,7 +28,7 @@ static Status start(Stream *stream, bool single, Log *log) {
     static const double zeros[WARM_UP_SIZE * WARM_UP_SIZE];
     void *in, *out;
     if (!gpu->blas.cublasCreate)
-        TRY(blas_load(&gpu->blas, gpu->driver.version / 1000, log));
+        TRY(blas_load(&gpu->blas, &gpu->compiler, log));
     TRY(BLAS(cublasCreate, &stream->blas));
     TRY(BLAS(cublasSetStream, stream->blas, stream->handle));
     TRY(BLAS(cublasSetMathMode, stream->blas, PEDANTIC_MATH));

@@ -23,7 +23,7 @@ typedef struct {
     Hash key;
 } Unit;
 
-static void gather_unit(Unit *unit, const Compiler *compiler, const char *reward, bool single, int architecture) {
+static void gather_unit(Unit *unit, const Nvrtc *compiler, const char *reward, bool single, int architecture) {
     *unit = (Unit){.name = {"reward.cuh"},
                    .text = {reward ? reward : ""},
                    .count = 1,
@@ -81,7 +81,7 @@ static Status check(int result, const char *call, Log *log) {
 }
 #define NVRTC(name, ...) check(compiler->name(__VA_ARGS__), #name, log)
 
-static Status run_compiler(const Compiler *compiler, void *program, const Unit *unit, Arena *arena, Hash **entry,
+static Status run_compiler(const Nvrtc *compiler, void *program, const Unit *unit, Arena *arena, Hash **entry,
                            size_t *size, Log *log) {
     if (compiler->nvrtcCompileProgram(program, OPTIONS, unit->option)) {
         char *messages;
@@ -95,7 +95,7 @@ static Status run_compiler(const Compiler *compiler, void *program, const Unit *
     return NVRTC(nvrtcGetCUBIN, program, (char *)(*entry + 1));
 }
 
-Status compile_kernels(const Compiler *compiler, const char *reward, bool single, int architecture, bool use_cache,
+Status compile_kernels(const Nvrtc *compiler, const char *reward, bool single, int architecture, bool use_cache,
                        Arena *arena, const void **cubin, bool *compiled, Log *log) {
     Unit unit;
     char path[PATH_MAX];
@@ -119,12 +119,12 @@ Status compile_kernels(const Compiler *compiler, const char *reward, bool single
 }
 
 Status gpu_compile_only(const Program *reward, const Workspace *work, int architecture, Log *log) {
-    Compiler compiler;
+    Nvrtc compiler;
     Text source = {0};
     Arena arena = {0};
     const void *cubin;
     bool compiled;
-    TRY(compiler_load(&compiler, NEWEST_CUDA, architecture, log));
+    TRY(nvrtc_load(&compiler, NEWEST_CUDA, architecture, log));
     if (reward)
         print_reward(reward, &work->shape, &source);
     Status status = source.failed ? OUT_OF_MEMORY(log)

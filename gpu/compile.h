@@ -11,7 +11,7 @@ void print_reward(const Program *program, const GridShape *shape, Text *source);
 
 /* The CUBIN of the search kernel for a printed reward or, if that is NULL, of run_script. It comes from the
  * cache on disk where it can; `compiled` says whether it did not. */
-Status compile_kernels(const Compiler *compiler, const char *reward, bool single, int architecture, bool use_cache,
+Status compile_kernels(const Nvrtc *compiler, const char *reward, bool single, int architecture, bool use_cache,
                        Arena *arena, const void **cubin, bool *compiled, Log *log);
 
 #endif

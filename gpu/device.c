@@ -31,8 +31,8 @@ static Status identify(Gpu *gpu, int ordinal, Log *log) {
     if (!cooperative)
         return FAIL(log, MACHINE_FAULT, "no GPU can be used: the %s is too old to launch kernels cooperatively",
                     gpu->name);
-    TRY(compiler_load(&gpu->compiler, gpu->driver.version / 1000, gpu->architecture, log));
-    return blas_load(NULL, gpu->driver.version / 1000, log);
+    TRY(nvrtc_load(&gpu->compiler, gpu->driver.version / 1000, gpu->architecture, log));
+    return blas_load(NULL, &gpu->compiler, log);
 }
 
 static Status start(Gpu *gpu, int ordinal, Log *log) {

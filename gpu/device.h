@@ -28,7 +28,7 @@ typedef struct Cached {
 
 struct Gpu {
     Driver driver;
-    Compiler compiler;
+    Nvrtc compiler;
     Blas blas;
     void *context;
     int device, architecture, processors;

@@ -39,7 +39,7 @@
     X(cuLaunchCooperativeKernel, "",                                                                                   \
       (void *, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void *, void **))
 
-#define COMPILER_FUNCTIONS(X)                                                                                          \
+#define NVRTC_FUNCTIONS(X)                                                                                             \
     X(nvrtcVersion, "", (int *, int *))                                                                                \
     X(nvrtcGetNumSupportedArchs, "", (int *))                                                                          \
     X(nvrtcGetSupportedArchs, "", (int *))                                                                             \
@@ -71,8 +71,9 @@ typedef struct {
 
 typedef struct {
     int major, minor;
-    COMPILER_FUNCTIONS(DECLARE)
-} Compiler;
+    const char *path;
+    NVRTC_FUNCTIONS(DECLARE)
+} Nvrtc;
 
 typedef struct {
     BLAS_FUNCTIONS(DECLARE)
@@ -83,10 +84,12 @@ enum { NEWEST_CUDA = 13, OLDEST_CUDA = 12 };
 
 /* Libraries are never unloaded: they keep threads and exit handlers of their own. */
 Status driver_load(Driver *table, Log *log);
-/* The newest NVRTC, up to CUDA `newest`, that can compile for the architecture (90 is compute capability 9.0). */
-Status compiler_load(Compiler *table, int newest, int architecture, Log *log);
-/* With a NULL `table`, only finds out that it is there, since loading it takes longer than most solves. */
-Status blas_load(Blas *table, int newest, Log *log);
+/* An NVRTC that can compile for the architecture (90 is compute capability 9.0). One that has its cuBLAS is preferred,
+ * and then the newest major version up to `newest`. */
+Status nvrtc_load(Nvrtc *table, int newest, int architecture, Log *log);
+/* The cuBLAS of the same CUDA, and so for the same cards. With a NULL `table`, only finds out that it is there, since
+ * loading it takes longer than most solves. */
+Status blas_load(Blas *table, const Nvrtc *nvrtc, Log *log);
 
 Status driver_check(const Driver *driver, int result, const char *call, Log *log);
 #define CU(driver, log, name, ...) driver_check(driver, (driver)->name(__VA_ARGS__), #name, log)

@@ -46,11 +46,11 @@ def _workshop():
 
 
 @functools.cache
-def library(name):
+def library(name, *more_options):
     """Builds tests/shims/NAME.c."""
-    built = Path(_workshop().name) / f"{name}.so"
+    built = Path(tempfile.mkdtemp(dir=_workshop().name)) / f"{name}.so"
     source = ROOT / "tests" / "shims" / f"{name}.c"
-    options = ["-D_GNU_SOURCE", f"-I{ROOT}", "-O1", "-shared", "-fPIC"]
+    options = ["-D_GNU_SOURCE", f"-I{ROOT}", "-O1", "-shared", "-fPIC", *more_options]
     subprocess.run([shutil.which("cc") or "gcc", *options, source, "-o", built, "-ldl"], check=True)
     return built
 

@@ -1,11 +1,21 @@
-/* Stands in for the driver, NVRTC and cuBLAS as far as opening a card; every later call fails. SHIM_VERSION,
- * SHIM_DEVICES and SHIM_FREE describe the machine, and the function named in SHIM_FAILING fails too. */
+/* Stands in for the driver, NVRTC and cuBLAS as far as opening a card; every later call fails, or with SHIM_OBLIGING
+ * does nothing. SHIM_VERSION, SHIM_DEVICES, SHIM_CARD and SHIM_FREE describe the machine. The function named in
+ * SHIM_FAILING fails too, and the one in SHIM_TRACED prints its second argument and its library. */
 #include "gpu/driver.h"
 
+#include <dlfcn.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { NO_DEVICE = 100, UNKNOWN = 999, CAPABILITY_MAJOR = 75, CAPABILITY_MINOR = 76 };
+/* A copy may be built as another release, which knows the cards from OLDEST to NEWEST. */
+#ifndef RELEASE
+#define RELEASE 1204
+#define OLDEST setting("SHIM_ARCHITECTURE", 90)
+#define NEWEST OLDEST
+#endif
+
+enum { NO_DEVICE = 100, INVALID_DEVICE = 101, UNKNOWN = 999, CAPABILITY_MAJOR = 75, CAPABILITY_MINOR = 76 };
 
 static long setting(const char *name, long otherwise) {
     const char *value = getenv(name);
@@ -17,25 +27,44 @@ static int put(void *out, long number) {
     return 0;
 }
 
+static bool is_named(const char *variable, const char *name) {
+    const char *value = getenv(variable);
+    return value && !strcmp(name, value);
+}
+
+static int oblige(const char *name, void *first, void *second) {
+    static _Alignas(64) char pinned[1 << 20];
+    if (!strcmp(name, "cuMemAllocHost"))
+        *(void **)first = pinned;
+    else if (!strcmp(name, "nvrtcGetCUBINSize"))
+        *(size_t *)second = 1;
+    return 0;
+}
+
 static int answer(const char *name, void *first, void *second) {
-    const char *failing = getenv("SHIM_FAILING");
-    int attribute = (int)(intptr_t)second;
-    if (failing && !strcmp(name, failing))
+    int number = (int)(intptr_t)second;
+    long card = setting("SHIM_CARD", 90), devices = setting("SHIM_DEVICES", 1);
+    Dl_info self;
+    if (is_named("SHIM_TRACED", name) && dladdr(name, &self))
+        fprintf(stderr, "%s(%d) in %s\n", name, number, self.dli_fname);
+    if (is_named("SHIM_FAILING", name))
         return UNKNOWN;
     if (!strcmp(name, "cuInit"))
-        return setting("SHIM_DEVICES", 1) ? 0 : NO_DEVICE;
+        return devices ? 0 : NO_DEVICE;
     if (!strcmp(name, "cuDriverGetVersion"))
         return put(first, setting("SHIM_VERSION", 12040));
-    if (!strcmp(name, "cuDeviceGetCount") || !strcmp(name, "nvrtcGetNumSupportedArchs"))
-        return put(first, 1);
+    if (!strcmp(name, "cuDeviceGetCount"))
+        return put(first, devices);
     if (!strcmp(name, "cuDeviceGet"))
-        return put(first, 0);
+        return number < devices ? put(first, number) : INVALID_DEVICE;
     if (!strcmp(name, "cuDeviceGetAttribute"))
-        return put(first, attribute == CAPABILITY_MAJOR ? 9 : attribute != CAPABILITY_MINOR);
+        return put(first, number == CAPABILITY_MAJOR ? card / 10 : number == CAPABILITY_MINOR ? card % 10 : 1);
+    if (!strcmp(name, "nvrtcGetNumSupportedArchs"))
+        return put(first, 2);
     if (!strcmp(name, "nvrtcGetSupportedArchs"))
-        return put(first, setting("SHIM_ARCHITECTURE", 90));
+        return put(first, OLDEST) || put((int *)first + 1, card >= OLDEST && card <= NEWEST ? card : NEWEST);
     if (!strcmp(name, "nvrtcVersion"))
-        return put(first, 12) || put(second, 4);
+        return put(first, RELEASE / 100) || put(second, RELEASE % 100);
     if (!strcmp(name, "cuGetErrorString"))
         *(const char **)second = "a mock fault";
     else if (!strcmp(name, "cuDeviceGetName"))
@@ -45,7 +74,7 @@ static int answer(const char *name, void *first, void *second) {
     else if (!strcmp(name, "cuMemGetInfo") || !strcmp(name, "cuDeviceTotalMem"))
         *(size_t *)first = (size_t)setting("SHIM_FREE", 1L << 36);
     else if (strcmp(name, "cuCtxSetCurrent") != 0)
-        return UNKNOWN;
+        return setting("SHIM_OBLIGING", 0) ? oblige(name, first, second) : UNKNOWN;
     return 0;
 }
 
@@ -56,5 +85,5 @@ static int answer(const char *name, void *first, void *second) {
 
 MOCK(cuDriverGetVersion, "", ())
 DRIVER_FUNCTIONS(MOCK)
-COMPILER_FUNCTIONS(MOCK)
+NVRTC_FUNCTIONS(MOCK)
 BLAS_FUNCTIONS(MOCK)
