@@ -87,7 +87,7 @@ typedef struct {
     int architecture;
     Nvrtc best;
     Fitness fitness;
-} Choice;
+} NvrtcChoice;
 
 static Fitness judge(const Nvrtc *nvrtc, int architecture) {
     int count, supported[MOST_ARCHITECTURES];
@@ -101,7 +101,7 @@ static Fitness judge(const Nvrtc *nvrtc, int architecture) {
 }
 
 static bool consider_nvrtc(const char *path, void *context) {
-    Choice *choice = context;
+    NvrtcChoice *choice = context;
     Nvrtc nvrtc, *table = &nvrtc;
     Dl_info about;
     const char *missing = NULL;
@@ -114,20 +114,20 @@ static bool consider_nvrtc(const char *path, void *context) {
     nvrtc.path = about.dli_fname;
     Fitness fitness = judge(&nvrtc, choice->architecture);
     if (fitness > choice->fitness)
-        *choice = (Choice){choice->architecture, nvrtc, fitness};
+        *choice = (NvrtcChoice){choice->architecture, nvrtc, fitness};
     return fitness == COMPLETE;
 }
 
-static Choice choose_nvrtc(int newest, int oldest, int architecture) {
-    Choice choice = {.architecture = architecture};
+static NvrtcChoice choose_nvrtc(int newest, int oldest, int architecture) {
+    NvrtcChoice choice = {.architecture = architecture};
     for (int major = newest; major >= oldest && choice.fitness != COMPLETE; major--)
         locate_library(library_file("nvrtc", major).s, NULL, consider_nvrtc, &choice);
     return choice;
 }
 
 /* Says what to install, given the best NVRTC that the driver allows. */
-static Status refuse_nvrtc(Choice choice, int newest, Log *log) {
-    Choice later = choose_nvrtc(NEWEST_CUDA, newest + 1, choice.architecture);
+static Status refuse_nvrtc(NvrtcChoice choice, int newest, Log *log) {
+    NvrtcChoice later = choose_nvrtc(NEWEST_CUDA, newest + 1, choice.architecture);
     if (later.fitness >= LACKS_BLAS)
         return FAIL(log, MACHINE_FAULT,
                     "no GPU can be used: the NVIDIA driver supports only CUDA %d, and is too old for NVRTC %d.%d (%s); "
@@ -148,7 +148,7 @@ static Status refuse_nvrtc(Choice choice, int newest, Log *log) {
 
 Status nvrtc_load(Nvrtc *table, int newest, int architecture, Log *log) {
     newest = newest < NEWEST_CUDA ? newest : NEWEST_CUDA;
-    Choice choice = choose_nvrtc(newest, OLDEST_CUDA, architecture);
+    NvrtcChoice choice = choose_nvrtc(newest, OLDEST_CUDA, architecture);
     if (choice.fitness < LACKS_BLAS)
         return refuse_nvrtc(choice, newest, log);
     *table = choice.best;

@@ -31,10 +31,10 @@ typedef struct {
     const char *file;
     Accept *accept;
     void *context;
-} Search;
+} LibrarySearch;
 
 /* The first `length` bytes of `folder` are a name, whatever they would mean in a pattern. */
-static bool search_under(const Search *search, const char *folder, size_t length, const char *pattern) {
+static bool search_under(const LibrarySearch *search, const char *folder, size_t length, const char *pattern) {
     char whole[3 * PATH_MAX], *end = whole;
     if (length >= PATH_MAX)
         return false;
@@ -53,7 +53,7 @@ static bool search_under(const Search *search, const char *folder, size_t length
     return accepted;
 }
 
-static bool search_list(const Search *search, const char *folders, const char *pattern) {
+static bool search_list(const LibrarySearch *search, const char *folders, const char *pattern) {
     while (folders && *(folders += strspn(folders, ":"))) {
         size_t length = strcspn(folders, ":");
         if (search_under(search, folders, length, pattern))
@@ -64,13 +64,13 @@ static bool search_list(const Search *search, const char *folders, const char *p
 }
 
 /* In the same folder, or in another wheel of the same Python. */
-static bool search_beside(const Search *search, const char *companion) {
+static bool search_beside(const LibrarySearch *search, const char *companion) {
     const char *slash = companion ? strrchr(companion, '/') : NULL;
     return slash && search_under(search, companion, (size_t)(slash - companion), "{,/../../.." WHEELS "}");
 }
 
 bool locate_library(const char *file, const char *companion, Accept *accept, void *context) {
-    const Search search = {file, accept, context};
+    const LibrarySearch search = {file, accept, context};
     const char *only = getenv("BELLMAN_CUDA_LIBRARIES");
     if (only && *only)
         return search_under(&search, only, strlen(only), "{,/*/lib}");

@@ -30,7 +30,9 @@ def toolkit(folder, release):
 def wheels(packages, release):
     if release.startswith("13"):
         return toolkit(packages / "nvidia/cu13/lib", release)
-    return put(packages / "nvidia/cuda_nvrtc/lib", "nvrtc", release), put(packages / "nvidia/cublas/lib", "cublas", release)
+    return put(packages / "nvidia/cuda_nvrtc/lib", "nvrtc", release), put(
+        packages / "nvidia/cublas/lib", "cublas", release
+    )
 
 
 @pytest.fixture
@@ -166,3 +168,18 @@ def test_the_cublas_of_another_cuda_will_not_do(bellman, tmp_path, machine):
     toolkit(tmp_path / "lib", "13.0")
     listing = bellman("devices", env=machine(OLD_CARD, BELLMAN_CUDA_LIBRARIES=tmp_path / "lib")).stdout
     assert "cuBLAS (libcublas.so.12) was not found to go with NVRTC 12.9" in listing
+
+
+def test_nvrtc_gets_its_builtins_where_the_loader_does_not_look(bellman, tmp_path, machine):
+    nvrtc, _ = wheels(tmp_path / PACKAGES, "12.9")
+    builtins = shutil.copy(library("mock_cuda"), nvrtc.with_name("libnvrtc-builtins.so.12.9"))
+    run = bellman("devices", env=machine(VIRTUAL_ENV=tmp_path, LD_DEBUG="files"))
+    assert re.findall(r"calling init: (.*builtins.so.12.9)", run.stderr) == [str(builtins)]
+
+
+def test_an_installed_nvrtc_compiles_for_the_mock_card(bellman, tmp_path, machine):
+    environment = machine(card=90, SHIM_OBLIGING=1, SHIM_FAILING="cuModuleLoadData")
+    if "gpu 0" not in bellman("devices", env=environment).stdout:
+        pytest.skip("no NVRTC and cuBLAS are installed")
+    assert "cuModuleLoadData" in bellman("solve", *GROWTH, "--backend", "gpu", env=environment, expect=4).stderr
+    assert [b"\x7fELF" in kernel.read_bytes() for kernel in tmp_path.glob("driver/bellman/*.cubin")] == [True]

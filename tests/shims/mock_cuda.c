@@ -47,7 +47,7 @@ static int answer(const char *name, void *first, void *second) {
     Dl_info self;
     if (is_named("SHIM_TRACED", name) && dladdr(name, &self))
         fprintf(stderr, "%s(%d) in %s\n", name, number, self.dli_fname);
-    if (is_named("SHIM_FAILING", name))
+    if (is_named("SHIM_FAILING", name) || !strcmp(name, "cuGetExportTable"))
         return UNKNOWN;
     if (!strcmp(name, "cuInit"))
         return devices ? 0 : NO_DEVICE;
@@ -84,6 +84,7 @@ static int answer(const char *name, void *first, void *second) {
     int mock_##name(void *first, void *second) { return answer(#name, first, second); }
 
 MOCK(cuDriverGetVersion, "", ())
+MOCK(cuGetExportTable, "", ()) /* the real NVRTC 13 calls this in any driver that it finds */
 DRIVER_FUNCTIONS(MOCK)
 NVRTC_FUNCTIONS(MOCK)
 BLAS_FUNCTIONS(MOCK)
