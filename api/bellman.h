@@ -126,6 +126,10 @@ typedef struct {
     void *context;
 } bellman_exchange; /* its functions are never called twice at once */
 
+/* Before begin or join: this is process `place`, from 0, of `processes` on its machine, and `cores` are its alone. They
+ * divide the memory and any quota of CPU time, and take the cards in turn. The options threads and gpu prevail. */
+BELLMAN_API bellman_status bellman_share_machine(bellman_solver *solver, int place, int processes, int cores);
+
 BELLMAN_API bellman_status bellman_sweep_begin(bellman_sweep *sweep);
 BELLMAN_API bellman_status bellman_sweep_join(bellman_sweep *sweep);
 BELLMAN_API size_t bellman_sweep_record_size(const bellman_sweep *sweep);

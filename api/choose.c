@@ -53,16 +53,18 @@ Status solver_choose_backend(bellman_solver *solver, Instance *instance, double 
     bool *on_gpu = &solver->account.on_gpu;
     *on_gpu = solver->choice == BACKEND_GPU;
     if (*on_gpu)
-        return solver->gpu ? OK : gpu_open(&solver->gpu, solver->gpu_ordinal, &solver->log);
+        return share_open_gpu(solver, &solver->log);
     if (solver->choice == BACKEND_AUTO)
         TRY(wants_gpu(solver, instance, runs, on_gpu));
     if (!*on_gpu)
         return OK;
     Log ignored = {0};
     double free_bytes = 0, held = solver->backend_is_gpu ? solver->engine.admitted : 0;
-    *on_gpu = (solver->gpu || gpu_open(&solver->gpu, solver->gpu_ordinal, &ignored) == OK) &&
-              gpu_free_bytes(solver->gpu, &free_bytes, &ignored) == OK;
+    Status opened = share_open_gpu(solver, &ignored);
+    *on_gpu = opened == OK && gpu_free_bytes(solver->gpu, &free_bytes, &ignored) == OK;
     log_free(&ignored);
+    if (opened == BAD_INPUT) /* --gpu names no card, which the user must hear */
+        return share_open_gpu(solver, &solver->log);
     Footprint bytes = footprint(instance, &solver->options);
     if (*on_gpu && bytes.backend > free_bytes + held) {
         log_warning(&solver->log, "the model needs %s of GPU memory and %s is free, so the CPU takes it",

@@ -83,8 +83,11 @@ static Status set_option(bellman_solver *solver, const char *name, const char *v
         return option_whole(name, value, 1, (int64_t)1e15, &options->max_iterations, &solver->log);
     if (!strcmp(name, "threads"))
         return set_machine(solver, name, value, 1, &solver->threads);
-    if (!strcmp(name, "gpu"))
-        return set_machine(solver, name, value, 0, &solver->gpu_ordinal);
+    if (!strcmp(name, "gpu")) {
+        TRY(set_machine(solver, name, value, 0, &solver->gpu_ordinal));
+        solver->share.card_named = true;
+        return OK;
+    }
     return FAIL(&solver->log, BAD_INPUT, "there is no option called %s", name);
 }
 

@@ -3,6 +3,7 @@
 #define BELLMAN_API_SOLVER_H
 
 #include "api/bellman.h"
+#include "api/share.h"
 #include "config/config.h"
 #include "gpu/gpu.h"
 #include "output/layout.h"
@@ -36,6 +37,7 @@ struct bellman_solver {
     BackendChoice choice;
     bool distribution;
     int threads, gpu_ordinal;
+    MachineShare share;
     Text init;
     bellman_progress_callback *callback;
     void *callback_context;

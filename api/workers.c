@@ -2,7 +2,6 @@
  * the threads on each. A run's numbers do not depend on which of these happens. */
 #include "api/sweep.h"
 
-#include "solver/base/host.h"
 #include "solver/cpu/cpu.h"
 
 #include <string.h>
@@ -126,19 +125,19 @@ static void worker(void *context, int64_t task, int thread) {
         freelocale(uselocale(outer));
 }
 
-/* How many runs to have in hand at once. Half the memory is left for runs larger than those sampled. */
+/* How many runs to have in hand at once. */
 static Status runs_at_once(bellman_sweep *sweep, int threads, double *runs) {
     bellman_solver *solver = sweep->solver;
-    double host = sweep->run_host_bytes + 2e5, device = INFINITY;
+    double host = sweep->run_host_bytes + 2e5, room;
     *runs = (double)sweep->shape.count;
     if (solver->account.on_gpu) {
-        TRY(gpu_free_bytes(solver->gpu, &device, &solver->log));
         *runs = fmin(*runs, gpu_batch_size(solver->gpu, sweep->states));
     } else {
         host += sweep->run_bytes;
         *runs = sweep->states >= LARGE_STATES && *runs < 2 * threads ? 1 : fmin(*runs, threads);
     }
-    *runs = fmax(1, floor(fmin(*runs, fmin(host_available_bytes() / 2 / host, device / 2 / sweep->run_bytes))));
+    TRY(share_runs(solver, host, sweep->run_bytes, &room));
+    *runs = fmin(fmax(1, *runs), room);
     return OK;
 }
 
@@ -152,6 +151,8 @@ Status sweep_work(bellman_sweep *sweep, const bellman_exchange *exchange) {
     double runs;
     int threads = pool_size(solver_pool(solver));
     TRY(runs_at_once(sweep, threads, &runs));
+    if (runs < 1)
+        return OK;
     int count = (int)fmin(runs, solver->account.on_gpu ? fmin(threads, MOST_BATCHES) : threads);
     workers.members = (int)ceil(runs / count);
     workers.in_turn = count == 1;

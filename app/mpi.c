@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <mpi.h>
 #include <pthread.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -87,13 +88,17 @@ static int serve(Rank *rank, void *record, int others) {
     return worst;
 }
 
+static int abort_for_memory(void) {
+    fputs("bellman: out of memory\n", stderr);
+    return MPI_Abort(MPI_COMM_WORLD, BELLMAN_MACHINE_FAULT);
+}
+
 static int lead(Rank *rank, int ranks, const char *output) {
     pthread_t thread;
     void *record = malloc(bellman_sweep_record_size(rank->sweep));
     if (!record || pthread_create(&thread, NULL, work_locally, rank)) {
-        fputs("bellman: out of memory\n", stderr);
         free(record);
-        return MPI_Abort(MPI_COMM_WORLD, BELLMAN_MACHINE_FAULT);
+        return abort_for_memory();
     }
     int others = serve(rank, record, ranks - 1);
     pthread_join(thread, NULL);
@@ -110,16 +115,42 @@ static int follow(Rank *rank) {
     return 0; /* rank 0 gives the job its status */
 }
 
-/* Ranks on one machine take its cards in turn. */
-static int take_card(App *app) {
+typedef struct {
+    cpu_set_t allowed;
+    int cores;
+} Affinity;
+
+/* Of the ranks bound to a core, the one with fewest so far takes it, and in a tie the one with less choice. */
+static void deal_cores(Affinity *affinities, int ranks) {
+    for (int core = 0; core < CPU_SETSIZE; core++) {
+        Affinity *taker = NULL;
+        for (Affinity *next = affinities; next < affinities + ranks; next++)
+            if (CPU_ISSET(core, &next->allowed) &&
+                (!taker || next->cores < taker->cores ||
+                 (next->cores == taker->cores && CPU_COUNT(&next->allowed) < CPU_COUNT(&taker->allowed))))
+                taker = next;
+        if (taker)
+            taker->cores++;
+    }
+}
+
+static int share_machine(App *app) {
     MPI_Comm machine;
-    int place;
-    char text[16];
+    int place, ranks;
     MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &machine);
     MPI_Comm_rank(machine, &place);
+    MPI_Comm_size(machine, &ranks);
+    Affinity own = {0}, *affinities = calloc((size_t)ranks, sizeof *affinities);
+    if (!affinities)
+        return abort_for_memory();
+    if (sched_getaffinity(0, sizeof own.allowed, &own.allowed)) /* more cores than a set can hold */
+        memset(&own.allowed, 0xff, sizeof own.allowed);
+    MPI_Allgather(&own, sizeof own, MPI_BYTE, affinities, sizeof own, MPI_BYTE, machine);
     MPI_Comm_free(&machine);
-    snprintf(text, sizeof text, "%d", place);
-    return flag_value(app, "gpu") ? 0 : tell(app, bellman_set_option(app->solver, "gpu", text));
+    deal_cores(affinities, ranks);
+    int cores = affinities[place].cores;
+    free(affinities);
+    return tell(app, bellman_share_machine(app->solver, place, ranks, cores));
 }
 
 static int prepare(Rank *rank, bool leads, char *output) {
@@ -147,7 +178,7 @@ static void unmute_errors(void) {
 static int run_shared_sweep(App *app) {
     char output[PATH_MAX];
     unmute_errors();
-    int id, ranks, status = take_card(app);
+    int id, ranks, status = share_machine(app);
     MPI_Comm_rank(MPI_COMM_WORLD, &id);
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
     Rank rank = {.app = app, .sweep = bellman_sweep_create(app->solver), .wanted = 1};

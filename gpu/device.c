@@ -19,7 +19,10 @@ static const double CACHE_SHARE = 1.0 / 16;
 static Status identify(Gpu *gpu, int ordinal, Log *log) {
     int count, major, minor, cooperative;
     TRY(GPU(gpu, log, cuDeviceGetCount, &count));
-    TRY(GPU(gpu, log, cuDeviceGet, &gpu->device, ordinal % count));
+    if (ordinal >= count)
+        return FAIL(log, BAD_INPUT, "--gpu %d: there is no such card; they count from 0, and the driver finds %d%s",
+                    ordinal, count, getenv("CUDA_VISIBLE_DEVICES") ? " within CUDA_VISIBLE_DEVICES" : "");
+    TRY(GPU(gpu, log, cuDeviceGet, &gpu->device, ordinal));
     TRY(GPU(gpu, log, cuDeviceGetName, gpu->name, (int)sizeof gpu->name - 1, gpu->device));
     TRY(GPU(gpu, log, cuDeviceGetAttribute, &gpu->processors, PROCESSOR_COUNT, gpu->device));
     TRY(GPU(gpu, log, cuDeviceGetAttribute, &major, CAPABILITY_MAJOR, gpu->device));
@@ -43,6 +46,15 @@ static Status start(Gpu *gpu, int ordinal, Log *log) {
     const char *budget = getenv("BELLMAN_GPU_CACHE_BYTES");
     gpu->cache_budget = budget && *budget ? strtod(budget, NULL) : CACHE_SHARE * gpu->cache_budget;
     return OK;
+}
+
+int gpu_count(void) {
+    Driver driver = {0};
+    Log ignored = {0};
+    int count = 0;
+    bool counted = driver_load(&driver, &ignored) == OK && CU(&driver, &ignored, cuDeviceGetCount, &count) == OK;
+    log_free(&ignored);
+    return counted ? count : 0;
 }
 
 Status gpu_open(Gpu **out, int ordinal, Log *log) {

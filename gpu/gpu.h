@@ -14,7 +14,8 @@ typedef struct {
     double setup_seconds; /* compiling and loading */
 } GpuCounters;
 
-/* Takes card `ordinal`, modulo the number there are. MACHINE_FAULT says why none can be used. */
+int gpu_count(void); /* 0 if the driver does not start */
+/* BAD_INPUT says that there are cards but no such one, and MACHINE_FAULT why it cannot be used. */
 Status gpu_open(Gpu **out, int ordinal, Log *log);
 void gpu_close(Gpu *gpu);
 

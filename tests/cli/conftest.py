@@ -2,6 +2,7 @@
 
 import functools
 import os
+import shutil
 import signal
 import subprocess
 from pathlib import Path
@@ -66,3 +67,33 @@ def gpu():
 @pytest.fixture(params=["cpu", "gpu"])
 def backend(request):
     return request.getfixturevalue("gpu") if request.param == "gpu" else ("--backend", "cpu")
+
+
+@pytest.fixture
+def mpirun(bellman):
+    """Runs bellman-mpi on three ranks of this machine, talking through shared memory."""
+    program = bellman.path.with_name("bellman-mpi")
+    if not program.exists() or not shutil.which("mpirun"):
+        pytest.skip("bellman-mpi was not built, or there is no mpirun")
+    environment = {
+        **os.environ,
+        "OMPI_ALLOW_RUN_AS_ROOT": "1",
+        "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+        "OMPI_MCA_plm": "isolated",
+        "OMPI_MCA_pml": "ob1",
+        "OMPI_MCA_btl": "self,vader",
+        "OMPI_MCA_btl_vader_single_copy_mechanism": "none",
+        "OMPI_MCA_oob_tcp_if_include": "lo",
+        "OMPI_MCA_odls_base_sigkill_timeout": "0",
+        "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":detect_leaks=0",  # Open MPI leaks
+    }
+
+    def launch(*arguments, expect=0, env=None, threads=1):
+        command = ["mpirun", "--host", "localhost:3", "--oversubscribe", "--bind-to", "none", "-n", "3", program]
+        command += ["sweep", *map(str, arguments), *(("--threads", str(threads)) if threads else ())]
+        options = {"cwd": bellman.folder, "env": {**environment, **(env or {})}, "timeout": 120}
+        run = subprocess.run(command, capture_output=True, text=True, check=False, **options)
+        assert run.returncode == expect, run.stderr
+        return run
+
+    return launch

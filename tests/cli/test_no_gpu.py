@@ -76,6 +76,33 @@ def test_auto_takes_the_cpu_if_only_the_gpu_is_too_small(bellman, tmp_path):
     assert re.search(r"needs \d+ bytes .* of GPU memory, and 1000 bytes", run.stderr)
 
 
+def cards_taken(run):
+    return sorted(map(int, re.findall(r"cuDeviceGet\((\d+)\)", run.stderr)))
+
+
+@pytest.mark.parametrize("backend_name", ["gpu", "auto"])
+def test_a_card_is_taken_by_its_number_and_none_past_the_last(bellman, tmp_path, backend_name):
+    environment = mock_cuda(tmp_path, devices=2, traced="cuDeviceGet")
+    options = (*LOOKS_LONG, "--backend", backend_name, "--gpu")
+    assert cards_taken(bellman("check", *options, 1, env=environment)) == [1]
+    for command in (("check",), ("solve",), ("sweep", "--vary", "eta=2,3")):
+        run = bellman(*command, *options, 2, env=environment, expect=2)
+        assert "--gpu 2: there is no such card; they count from 0, and the driver finds 2" in run.stderr
+        assert not cards_taken(run)
+
+
+@pytest.mark.parametrize(("options", "cards"), [((), [0, 0, 1]), (("--gpu", 0), [0, 0, 0]), (("--gpu", 1), [1, 1, 1])])
+def test_ranks_take_the_cards_in_turn_unless_one_is_named(mpirun, tmp_path, options, cards):
+    environment = mock_cuda(tmp_path, devices=2, traced="cuDeviceGet")
+    assert cards_taken(mpirun(*SWEEP[1:], "--backend", "gpu", *options, env=environment, expect=4)) == cards
+
+
+def test_ranks_on_one_card_share_its_memory(mpirun, tmp_path):
+    environment = mock_cuda(tmp_path, devices=2, free=1000)
+    errors = mpirun(*SWEEP[1:], "--backend", "gpu", env=environment, expect=4).stderr
+    assert re.findall(r"process (\d) of the 3 on its machine stays idle", errors) == ["3"]
+
+
 def test_hiding_a_real_gpu(bellman, tmp_path, gpu):
     for environment, cause in [
         ({"CUDA_VISIBLE_DEVICES": ""}, "CUDA_VISIBLE_DEVICES is empty"),

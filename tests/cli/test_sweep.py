@@ -2,7 +2,6 @@
 
 import csv
 import json
-import os
 import re
 import shutil
 import signal
@@ -319,36 +318,6 @@ def test_resume_starts_a_new_sweep_and_leaves_a_finished_one(bellman, tmp_path):
 
 
 # MPI
-
-
-@pytest.fixture
-def mpirun(bellman):
-    """Runs bellman-mpi on three ranks of this machine, talking through shared memory."""
-    program = bellman.path.with_name("bellman-mpi")
-    if not program.exists() or not shutil.which("mpirun"):
-        pytest.skip("bellman-mpi was not built, or there is no mpirun")
-    environment = {
-        **os.environ,
-        "OMPI_ALLOW_RUN_AS_ROOT": "1",
-        "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
-        "OMPI_MCA_plm": "isolated",
-        "OMPI_MCA_pml": "ob1",
-        "OMPI_MCA_btl": "self,vader",
-        "OMPI_MCA_btl_vader_single_copy_mechanism": "none",
-        "OMPI_MCA_oob_tcp_if_include": "lo",
-        "OMPI_MCA_odls_base_sigkill_timeout": "0",
-        "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":detect_leaks=0",  # Open MPI leaks
-    }
-
-    def launch(*arguments, expect=0, env=None):
-        command = ["mpirun", "--host", "localhost:3", "--oversubscribe", "--bind-to", "none", "-n", "3", program]
-        command += ["sweep", *map(str, arguments), "--threads", "1"]
-        options = {"cwd": bellman.folder, "env": {**environment, **(env or {})}, "timeout": 120}
-        run = subprocess.run(command, capture_output=True, text=True, check=False, **options)
-        assert run.returncode == expect, run.stderr
-        return run
-
-    return launch
 
 
 @pytest.mark.parametrize(("points", "status"), [(MANY, 0), ((*MIXED, "--keep", "all"), 3)], ids=["many", "mixed"])
