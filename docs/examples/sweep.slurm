@@ -9,5 +9,8 @@
 
 # Each task solves its own part and writes savings.TASK-of-8.h5. With --resume, one that was preempted or ran out of
 # time keeps what it had finished. On nodes without a GPU, remove the --gres line.
-exec bellman sweep savings.json --vary beta=0.9:0.95:16 --vary gamma=1:5:5 \
+bellman sweep savings.json --vary beta=0.9:0.95:16 --vary gamma=1:5:5 \
     --shard "$SLURM_ARRAY_TASK_ID/8" --resume
+status=$?
+# With 3 some runs failed, but the shard is whole and may be merged.
+exit $((status == 3 ? 0 : status))
