@@ -5,8 +5,19 @@
 build=${BELLMAN_BUILD:-build}
 jobs=$(nproc)
 
+without_root='see "Without root" in docs/installation.md'
+
 as_root() {
-    if [[ $EUID -eq 0 ]]; then "$@"; else sudo "$@"; fi
+    if [[ $(id -u) -eq 0 ]]; then "$@"; else command -v sudo >/dev/null && sudo "$@"; fi
+}
+
+# A sudo may be there and refuse. It is asked only once, since each refusal can cost a password and a report to root.
+root_refused=false
+can_be_root() {
+    if $root_refused || ! as_root env true; then
+        root_refused=true
+        return 1
+    fi
 }
 
 is_installed() {
@@ -34,17 +45,21 @@ install_packages() {
     done
     [[ ${#needed[@]} -gt 0 || ${#wanted[@]} -gt 0 ]] || return 0
 
-    if [[ $EUID -ne 0 ]] && ! command -v sudo >/dev/null; then
-        echo "Going on without ${needed[*]} ${wanted[*]}: installing needs root (see docs/installation.md)." >&2
+    local missing=("${needed[@]}" "${wanted[@]}")
+    if ! can_be_root; then
+        echo "Going on without ${missing[*]}: installing needs root; $without_root." >&2
         return
     fi
     if [[ ${#needed[@]} -gt 0 || -z $(apt-get indextargets) ]]; then
-        echo "Installing: ${needed[*]} ${wanted[*]}" >&2
+        echo "Installing: ${missing[*]}" >&2
         as_root apt-get -qq update || echo "Some package lists could not be refreshed; trying those at hand." >&2
     fi
     local install=(as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300
         --no-install-recommends install)
-    [[ ${#needed[@]} -eq 0 ]] || "${install[@]}" "${needed[@]}" >/dev/null
+    if [[ ${#needed[@]} -gt 0 ]] && ! "${install[@]}" "${needed[@]}" >/dev/null; then
+        echo "apt-get could not install ${needed[*]}. For another way, $without_root." >&2
+        return 1
+    fi
     for package in "${wanted[@]}"; do
         if ! is_offered "$package" || ! "${install[@]}" "$package" >/dev/null; then
             echo "Going on without $package, which could not be installed." >&2
@@ -52,9 +67,21 @@ install_packages() {
     done
 }
 
+# CMake reports everything else that the build lacks.
+require_cmake() {
+    local oldest found
+    oldest=$(sed -n 's/^cmake_minimum_required(VERSION \([0-9.]*[0-9]\))$/\1/p' CMakeLists.txt)
+    found=$(cmake --version 2>/dev/null | sed -n '1s/.* version //p') || true
+    if ! printf '%s\n' "$oldest" "${found:-0}" | sort --version-sort --check=quiet; then
+        echo "The build needs CMake $oldest or later, and found ${found:-none}. To get it, $without_root." >&2
+        return 1
+    fi
+}
+
 # install_build_packages [MORE...] [--optional WANTED...]
 install_build_packages() {
     install_packages gcc libc6-dev make cmake libcjson-dev libhdf5-dev libxxhash-dev "$@"
+    require_cmake
 }
 
 # install_test_packages [MORE...]

@@ -1,4 +1,11 @@
 # What every folder relies on. A library that only one folder uses is found there.
+include(CheckSymbolExists)
+check_symbol_exists(__GLIBC__ features.h HAVE_GLIBC)
+if(NOT HAVE_GLIBC)
+  unset(HAVE_GLIBC CACHE)
+  message(FATAL_ERROR "The build needs Linux with glibc, which this compiler does not use. See docs/installation.md.")
+endif()
+
 find_path(XXHASH_INCLUDE_DIR xxhash.h)
 if(XXHASH_INCLUDE_DIR)
   file(STRINGS ${XXHASH_INCLUDE_DIR}/xxhash.h xxhash_version REGEX "^#define XXH_VERSION_(MAJOR|MINOR) ")
