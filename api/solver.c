@@ -1,6 +1,7 @@
 /* A solver's life: loading a model, solving it, and reading the result. */
 #include "api/solver.h"
 
+#include "config/normal.h"
 #include "config/number.h"
 #include "output/result.h"
 #include "solver/base/draft.h"
@@ -273,7 +274,7 @@ const char *bellman_dataset(const bellman_solver *solver, int index) {
 
 static int find_dataset(const bellman_solver *solver, const char *name) {
     int c = solver->layout.count - 1;
-    while (c >= 0 && strcmp(solver->layout.column[c].name, name) != 0)
+    while (c >= 0 && !same_name(solver->layout.column[c].name, name, strlen(name)))
         c--;
     return c;
 }

@@ -1,6 +1,7 @@
 #include "config/header.h"
 
 #include "config/names.h"
+#include "config/normal.h"
 #include "config/sweep_axis.h"
 #include "solver/expr/spelling.h"
 
@@ -40,6 +41,8 @@ static Span heading(const Cells *cells, Span cell) {
 }
 
 static int find_name(const HeaderSearch *search, Span name) {
+    NormalBuffer buffer;
+    name.text = normal_name(name.text, &name.length, &buffer);
     int parameter = names_find(&search->exact, name.text, name.length);
     return parameter != NO_NAME ? parameter : names_find(&search->any_case, name.text, name.length);
 }

@@ -6,7 +6,8 @@
 
 #include <cjson/cJSON.h>
 
-/* The text must hold one object. NaN and Infinity are read as infinite numbers, to be refused by their key. */
+/* The text must hold one object. NaN and Infinity are read as infinite numbers, to be refused by their key.
+ * Keys and strings are put in NFC. */
 Status json_parse(const char *text, const char *source, cJSON **root, Log *log);
 /* Every number reads back as the same double, which cJSON's own printing does not promise. */
 void json_print(const cJSON *root, Text *text);

@@ -2,6 +2,7 @@
  * rewritten as plain JSON, after which cJSON can fail only for want of memory. */
 #include "config/json.h"
 
+#include "config/normal.h"
 #include "config/source.h"
 #include "solver/base/host.h"
 #include "solver/expr/parse.h"
@@ -230,10 +231,22 @@ static Status scan_file(Scanner *scanner) {
     return host_require(scanner->values * BYTES_A_VALUE, scanner->source, scanner->log);
 }
 
+static bool normalise_strings(cJSON *item) {
+    for (; item; item = item->next)
+        if ((item->string && !normalise(&item->string)) || (item->valuestring && !normalise(&item->valuestring)) ||
+            !normalise_strings(item->child))
+            return false;
+    return true;
+}
+
 Status json_parse(const char *text, const char *source, cJSON **root, Log *log) {
     Scanner scanner = {.text = text, .at = text, .source = source, .log = log};
     Status status = scan_file(&scanner);
     *root = status == OK ? cJSON_Parse(scanner.plain.data) : NULL;
     text_free(&scanner.plain);
+    if (!normalise_strings(*root)) {
+        cJSON_Delete(*root);
+        *root = NULL;
+    }
     return status == OK && !*root ? OUT_OF_MEMORY(log) : status;
 }

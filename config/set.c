@@ -1,6 +1,7 @@
 /* Overrides are written into the parsed file, so that printing it gives the model that was solved. */
 #include "config/document.h"
 #include "config/keys.h"
+#include "config/normal.h"
 #include "config/number.h"
 #include "solver/expr/parse.h"
 #include "solver/expr/spelling.h"
@@ -31,7 +32,7 @@ static Status find_target(const Config *config, Span name, Target *target, Log *
     bool growth = is_growth_file(config->root);
     cJSON *parameters = growth ? NULL : json_keyword(config->root, "parameters");
     for (cJSON *item = parameters && cJSON_IsObject(parameters) ? parameters->child : NULL; item; item = item->next)
-        if (!strncmp(item->string, name.text, name.length) && !item->string[name.length]) {
+        if (same_name(item->string, name.text, name.length)) {
             *target = (Target){parameters, item, item->string};
             if (strcmp(item->string, "tol") != 0)
                 return OK;
@@ -63,6 +64,10 @@ static Status new_expression(Span text, const char *where, Arena *arena, cJSON *
     Status status = copy ? parse_expression(copy, &scope, &node, log) : OUT_OF_MEMORY(log);
     graph_free(&graph);
     *value = status == OK ? cJSON_CreateString(copy) : NULL;
+    if (*value && !normalise(&(*value)->valuestring)) {
+        cJSON_Delete(*value);
+        return OUT_OF_MEMORY(log);
+    }
     return status;
 }
 

@@ -1,4 +1,5 @@
 /* NAME=LOW:HIGH:COUNT and NAME=A,B,C. */
+#include "config/normal.h"
 #include "config/number.h"
 #include "config/sweep_axis.h"
 #include "solver/expr/spelling.h"
@@ -19,7 +20,7 @@ static Status find_parameter(const Spec *spec, const Model *model, Span name, in
         const char *known = points_name(model, p);
         /* tol and a growth file's own keys are keywords, so they match in any case. */
         bool is_keyword = p == model->parameters || !strcmp(model->parameter[p].field.path, known);
-        if (spells(name.text, name.length, known) && (is_keyword || !memcmp(name.text, known, name.length))) {
+        if (is_keyword ? spells(name.text, name.length, known) : same_name(known, name.text, name.length)) {
             *parameter = p;
             return points_check_column(spec->points, model, p, spec->where, spec->log);
         }

@@ -80,7 +80,7 @@ require_cmake() {
 
 # install_build_packages [MORE...] [--optional WANTED...]
 install_build_packages() {
-    install_packages gcc libc6-dev make cmake libcjson-dev libhdf5-dev libxxhash-dev "$@"
+    install_packages gcc libc6-dev make cmake libcjson-dev libhdf5-dev libutf8proc-dev libxxhash-dev "$@"
     require_cmake
 }
 

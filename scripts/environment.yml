@@ -6,6 +6,7 @@ channels:
 dependencies:
   - c-compiler
   - cmake>=3.18
+  - libutf8proc
   - make
   - pkg-config
   - hdf5>=1.10=nompi*
