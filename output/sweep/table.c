@@ -17,14 +17,36 @@ static int64_t cells(const Column *column) {
     return column->rank == 1 ? 1 : column->rank == 2 && column->role == ROLE_AGGREGATE ? column->shape[1] : 0;
 }
 
+static bool heads_a_cell(const Reader *reader, const char *name) {
+    const Column *column = reader_find(reader, name);
+    return column && column->rank == 1 && cells(column);
+}
+
+/* A dataset keeps its own name, so a period's cell gives way. No other period's name can end as this one then does. */
+static void name_period(const Reader *reader, const Column *column, int64_t t, Text *name) {
+    text_printf(name, "_t%lld", (long long)t);
+    size_t usual = name->length;
+    while (!name->failed && heads_a_cell(reader, name->data))
+        text_append(name, "_", 1);
+    if (name->length > usual)
+        log_warning(reader->log, "in the CSV table, period %lld of %s is called %s, since the model has its own %.*s",
+                    (long long)t, column->name, name->data, (int)usual, name->data);
+}
+
 static void add_header(const Reader *reader, Text *text) {
+    Text name = {0};
     for (const Column *column = reader->columns; column < reader->columns + reader->count; column++)
         for (int64_t t = 0; t < cells(column); t++) {
-            text_printf(text, "%s%s", text->length ? "," : "", column->name);
+            text_truncate(&name, 0);
+            text_printf(&name, "%s", column->name);
             if (column->rank == 2)
-                text_printf(text, "_t%lld", (long long)t);
+                name_period(reader, column, t, &name);
+            text_printf(text, "%s", text->length ? "," : "");
+            csv_text(text, text_string(&name));
+            text->failed |= name.failed;
         }
     text_printf(text, "\n");
+    text_free(&name);
 }
 
 static Status add_rows(Reader *reader, int64_t first, int64_t count, Arena *arena, Text *text) {
