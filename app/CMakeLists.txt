@@ -1,6 +1,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 list(FILTER sources EXCLUDE REGEX "/(main|mpi)\\.c$")
 add_library(bellman_commands OBJECT ${sources})
+target_link_libraries(bellman_commands PRIVATE bellman_core)
 
 add_executable(bellman main.c)
 target_link_libraries(bellman PRIVATE bellman_commands bellman_core hdf5_for_programs)

@@ -57,6 +57,9 @@ int print_summary(App *app, const char *file, const char *other_file);
 /* signals.c */
 void catch_signals(void);
 int caught_signal(void);
+/* Until this is called, the program ends half a second after a signal, whatever it is doing. */
+void let_work_stop_itself(void);
+void skip_hdf5_exit_handler(const App *app);
 void expect_exit(void); /* until this is called, an exit counts as a crash */
 /* Should the program die while writing `path`, its temporary file is removed. */
 void guard_output(const char *path);

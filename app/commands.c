@@ -83,6 +83,7 @@ static int dispatch(App *app, int argc, char **argv, int (*sweep)(App *app)) {
     app->quiet = flag_value(app, "quiet");
     app->json = flag_value(app, "json");
     catch_signals();
+    skip_hdf5_exit_handler(app);
     bellman_on_progress(app->solver, show_progress, app);
     CHECKED(apply_options(app));
     return app->command->bit == SWEEP ? sweep(app) : app->command->run(app);

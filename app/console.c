@@ -51,6 +51,8 @@ static void draw_line(App *app, const bellman_progress *progress) {
 int show_progress(const bellman_progress *progress, void *context) {
     App *app = context;
     double now = seconds_now();
+    if (progress->step || caught_signal()) /* there is work to save, or the request is about to be heard */
+        let_work_stop_itself();
     if (!app->quiet && progress->note) {
         erase_line(app);
         fprintf(stderr, "trial %2lld: %s\n", (long long)progress->step, progress->note);

@@ -1,23 +1,28 @@
-/* The first Ctrl-C or SIGTERM asks the work to stop and save. A later Ctrl-C, or a crash, only tidies up. */
+/* The first Ctrl-C or SIGTERM asks the work to stop and save. A later Ctrl-C, or a crash, only tidies up. So does
+ * a request that goes unheard while there is nothing to save: HDF5 can spin for ever on a damaged file. */
 #include "app/app.h"
 
 #include <errno.h>
+#include <hdf5.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/time.h>
 #include <unistd.h>
 
-enum { FOLDERS = 2, DRAFTS = 3 };
+enum { FOLDERS = 2, DRAFTS = 3, PATIENCE_MICROSECONDS = 500000 };
 
 static atomic_int caught;
+static atomic_bool patient;
 static double caught_at;
 static char drafts[FOLDERS * DRAFTS][PATH_MAX + 64];
 static int draft_count;
 static bool working;
 
 int caught_signal(void) { return caught; }
+void let_work_stop_itself(void) { patient = true; }
 
 /* The library names its temporary files so, in the folder of the file that they will become. */
 void guard_output(const char *path) {
@@ -55,14 +60,34 @@ static void on_early_exit(void) {
 
 void expect_exit(void) { working = false; }
 
+/* HDF5's exit handler crashes after a close that ran out of memory, and our files are closed by then. But the call
+ * itself allocates, so it is left out where no result is read or written. */
+void skip_hdf5_exit_handler(const App *app) {
+    const char *extension = app->file_count ? strrchr(app->files[0], '.') : ".json";
+    if (!flag_value(app, "no-write") || flag_value(app, "init") || !extension || strcmp(extension, ".json") != 0)
+        H5dont_atexit();
+}
+
+static void stop_now(int number) {
+    remove_drafts();
+    _exit(128 + number);
+}
+
+static void on_deadline(int number) {
+    (void)number;
+    if (!patient)
+        stop_now(caught);
+}
+
 /* Schedulers and `timeout` may send one signal twice, so only a person's second Ctrl-C counts as impatience. */
 static void on_request(int number) {
     if (!caught) {
         caught_at = seconds_now();
         caught = number;
+        sigaction(SIGALRM, &(struct sigaction){.sa_handler = on_deadline, .sa_flags = SA_RESTART}, NULL);
+        setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = PATIENCE_MICROSECONDS}, NULL);
     } else if (number == SIGINT && seconds_now() > caught_at + 0.5) {
-        remove_drafts();
-        _exit(128 + number);
+        stop_now(number);
     }
 }
 

@@ -32,6 +32,7 @@ int run_solve(App *app) {
     if (output && status == BELLMAN_CANCELLED)
         output = partial_path(output, partial);
     app->saving = true;
+    let_work_stop_itself();
     if (output)
         CHECKED(tell(app, bellman_save(app->solver, output)));
     if (output && status == BELLMAN_CANCELLED)

@@ -22,7 +22,6 @@ H5Visit h5_enter(void) {
     H5Visit visit = {0};
     pthread_mutex_lock(&hdf5_mutex);
     errno = 0;
-    H5dont_atexit(); /* after a failed close, HDF5's exit handler crashes; the call is refused, harmlessly, if late */
     if (H5Eget_auto2(H5E_DEFAULT, &visit.printer, &visit.printer_data) < 0 || H5Eset_auto2(H5E_DEFAULT, NULL, NULL) < 0)
         visit = (H5Visit){0};
     return visit;
@@ -56,6 +55,14 @@ hid_t h5_type(Type type) {
         return H5I_INVALID_HID;
     }
     return copy;
+}
+
+bool h5_set_attribute(hid_t object, const char *name, hid_t item, int length, const void *value) {
+    hid_t space = length ? H5Screate_simple(1, &(hsize_t){(hsize_t)length}, NULL) : H5Screate(H5S_SCALAR);
+    hid_t attribute = H5Acreate2(object, name, item, space, H5P_DEFAULT, H5P_DEFAULT);
+    bool sound = attribute >= 0 && H5Awrite(attribute, item, value) >= 0;
+    sound &= h5_close(attribute);
+    return h5_close(space) && sound;
 }
 
 /* The largest box that starts at `first` and holds at most `most` consecutive items. Returns how many it holds. */

@@ -22,6 +22,9 @@ bool h5_close(hid_t id);
 hid_t h5_file_access(void);
 hid_t h5_type(Type type); /* a copy, to be closed */
 
+/* A list of `length` items, or a scalar if that is 0. */
+bool h5_set_attribute(hid_t object, const char *name, hid_t item, int length, const void *value);
+
 /* Reads or writes `count` items from position `first` in C order. */
 bool h5_transfer(hid_t dataset, const Column *column, int64_t first, int64_t count, Type type, void *data, bool write);
 

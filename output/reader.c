@@ -1,6 +1,8 @@
 #include "output/reader.h"
 
+#include "config/normal.h"
 #include "output/h5.h"
+#include "output/seal.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -17,15 +19,31 @@ Status reader_damaged(const Reader *reader, const char *name) {
     return FAIL(reader->log, BAD_INPUT, "%s: the file is damaged: cannot read %s", reader->path, name);
 }
 
-bool reader_recognises(const char *path) {
-    char start[8] = "";
+static int open_ordinary(const char *path) {
     struct stat kind;
     bool ordinary = !stat(path, &kind) && S_ISREG(kind.st_mode); /* a pipe reads only once */
-    int file = ordinary ? open(path, O_RDONLY | O_CLOEXEC) : -1;
-    bool whole = file >= 0 && read(file, start, sizeof start) == sizeof start;
-    if (file >= 0)
-        close(file);
-    return whole && !memcmp(start, "\211HDF\r\n\032\n", sizeof start);
+    return ordinary ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+}
+
+static bool starts_like_hdf5(int file) {
+    char start[8];
+    return pread(file, start, sizeof start, 0) == sizeof start && !memcmp(start, HDF5_SIGNATURE, sizeof start);
+}
+
+/* With its first sector zeroed, a result is known only by its name. */
+static bool was_zeroed(int file, const char *path) {
+    char first;
+    const char *extension = strrchr(path, '.');
+    return extension && !strcmp(extension, ".h5") && pread(file, &first, 1, 0) == 1 && !first;
+}
+
+bool reader_recognises(const char *path) {
+    int file = open_ordinary(path);
+    if (file < 0)
+        return false;
+    bool known = starts_like_hdf5(file) || seal_is_present(file) || was_zeroed(file, path);
+    close(file);
+    return known;
 }
 
 static bool read_attribute(hid_t object, const char *name, Type type, void *value) {
@@ -111,6 +129,36 @@ static herr_t list_column(hid_t group, const char *name, const H5L_info_t *link,
     return h5_close(object) && sound ? 0 : -1;
 }
 
+/* Release 0.1 stored names as they were typed. One stays so if its normal form is another's name. */
+static Status index_columns(Reader *reader) {
+    NEW(&reader->arena, reader->stored, reader->count, reader->log);
+    for (int c = 0; c < reader->count; c++)
+        names_put(&reader->index, reader->stored[c] = reader->columns[c].name, c);
+    for (int c = 0; c < reader->count; c++) {
+        NormalBuffer buffer;
+        size_t length = strlen(reader->stored[c]);
+        const char *normal = normal_name(reader->stored[c], &length, &buffer);
+        if (names_find(&reader->index, normal, length) != NO_NAME)
+            continue;
+        if (!(reader->columns[c].name = arena_copy(&reader->arena, normal, length)))
+            return OUT_OF_MEMORY(reader->log);
+        names_put(&reader->index, reader->columns[c].name, c);
+    }
+    return reader->index.failed ? OUT_OF_MEMORY(reader->log) : OK;
+}
+
+static Status link_axes(Reader *reader) {
+    for (Column *column = reader->columns; column < reader->columns + reader->count; column++)
+        for (int d = 0; d < column->rank; d++) {
+            const Column *scale = reader_find(reader, column->axis[d]);
+            if (!scale || scale->rank != 1 || reader_find(reader, scale->axis[0]) != scale ||
+                scale->shape[0] != column->shape[d])
+                return reader_damaged(reader, column->name);
+            column->axis[d] = scale->name;
+        }
+    return OK;
+}
+
 static Status list_columns(Reader *reader) {
     H5G_info_t root;
     if (H5Gget_info(reader->file, &root) < 0 || root.nlinks > 1 << 24)
@@ -121,13 +169,8 @@ static Status list_columns(Reader *reader) {
         if (H5Literate(reader->file, H5_INDEX_NAME, H5_ITER_INC, NULL, list_column, reader) < 0)
             return reader_damaged(reader, "its list of datasets");
     }
-    for (const Column *column = reader->columns; column < reader->columns + reader->count; column++)
-        for (int d = 0; d < column->rank; d++) {
-            const Column *scale = reader_find(reader, column->axis[d]);
-            if (!scale || !column_is_scale(scale) || scale->shape[0] != column->shape[d])
-                return reader_damaged(reader, column->name);
-        }
-    return OK;
+    TRY(index_columns(reader));
+    return link_axes(reader);
 }
 
 static Status open_file(Reader *reader) {
@@ -140,16 +183,35 @@ static Status open_file(Reader *reader) {
     return list_columns(reader);
 }
 
+/* HDF5 may crash or spin on a damaged file, and so must never see one. */
+static Status check_bytes(int file, const char *path, Log *log) {
+    if (!seal_is_present(file))
+        return starts_like_hdf5(file)
+                   ? OK
+                   : FAIL(log, BAD_INPUT, "%s: not an HDF5 file, so either damaged or not a result of bellman", path);
+    if (seal_is_intact(file))
+        return OK;
+    if (errno)
+        return FAIL(log, BAD_INPUT, "%s: cannot read: %s", path, strerror(errno));
+    return FAIL(log, BAD_INPUT,
+                "%s: the file is truncated or damaged: it does not match its checksum; restore it from a copy, or "
+                "make it again",
+                path);
+}
+
 Status reader_open(Reader *reader, const char *path, Log *log) {
     *reader = (Reader){.path = path, .log = log, .file = H5I_INVALID_HID};
     if (access(path, R_OK))
         return FAIL(log, BAD_INPUT, "%s: cannot read: %s", path, strerror(errno));
-    if (!reader_recognises(path))
-        return FAIL(log, BAD_INPUT, "%s: not an HDF5 file, so not a result of bellman", path);
+    int file = open_ordinary(path);
+    Status status = check_bytes(file, path, log);
+    if (file >= 0)
+        close(file);
+    TRY(status);
     if (!h5_has_room())
         return OUT_OF_MEMORY(log);
     H5Visit visit = h5_enter();
-    Status status = open_file(reader);
+    status = open_file(reader);
     if (errno == ENOMEM) /* which otherwise passes for damage, or for a dataset that is not there */
         status = OUT_OF_MEMORY(log);
     h5_leave(visit);
@@ -162,15 +224,20 @@ void reader_close(Reader *reader) {
         h5_close(reader->file);
         h5_leave(visit);
     }
+    names_free(&reader->index);
     arena_free(&reader->arena);
     *reader = (Reader){0};
 }
 
 const Column *reader_find(const Reader *reader, const char *name) {
-    for (int c = 0; c < reader->count; c++)
-        if (!strcmp(reader->columns[c].name, name))
-            return &reader->columns[c];
-    return NULL;
+    NormalBuffer buffer;
+    size_t length = strlen(name);
+    int c = names_find(&reader->index, name, length);
+    if (c == NO_NAME) {
+        const char *normal = normal_name(name, &length, &buffer);
+        c = names_find(&reader->index, normal, length);
+    }
+    return c == NO_NAME ? NULL : &reader->columns[c];
 }
 
 Status reader_need(Reader *reader, const char *name, const Column **column) {
@@ -185,9 +252,13 @@ Status reader_need_kind(Reader *reader, const char *kind) {
                 reader->heading.kind, kind);
 }
 
+static hid_t open_dataset(const Reader *reader, const Column *column) {
+    return H5Dopen2(reader->file, reader->stored[column - reader->columns], H5P_DEFAULT);
+}
+
 Status reader_get(Reader *reader, const Column *column, int64_t first, int64_t count, Type type, void *data) {
     H5Visit visit = h5_enter();
-    hid_t dataset = H5Dopen2(reader->file, column->name, H5P_DEFAULT);
+    hid_t dataset = open_dataset(reader, column);
     bool sound = dataset >= 0 && (type == TYPE_TEXT) == (column->type == TYPE_TEXT) &&
                  h5_transfer(dataset, column, first, count, type, data, false);
     sound &= h5_close(dataset);
@@ -232,7 +303,7 @@ Status reader_pick(Reader *reader, const Column *column, const int64_t *position
         for (int64_t d = column->rank - 1, rest = positions[i]; d >= 0; rest /= column->shape[d--])
             coordinates[i * column->rank + d] = (hsize_t)(rest % column->shape[d]);
     H5Visit visit = h5_enter();
-    hid_t dataset = H5Dopen2(reader->file, column->name, H5P_DEFAULT);
+    hid_t dataset = open_dataset(reader, column);
     bool sound = dataset >= 0 && read_points(dataset, coordinates, (hsize_t)count, numbers);
     sound &= h5_close(dataset);
     h5_leave(visit);

@@ -2,6 +2,7 @@
 #ifndef BELLMAN_READER_H
 #define BELLMAN_READER_H
 
+#include "config/names.h"
 #include "output/column.h"
 #include "solver/base/arena.h"
 
@@ -10,14 +11,16 @@ typedef struct {
     Heading heading;
     Column *columns; /* in the order written; every axis of each is itself a column, of that length */
     int count;
+    const char **stored; /* by column: its name in the file, which may not be in NFC */
+    Names index;
     Arena arena;
     Log *log;
     int64_t file;
 } Reader;
 
-bool reader_recognises(const char *path); /* whether the file starts like HDF5 */
+bool reader_recognises(const char *path); /* whether the file is HDF5, or a result whose start is damaged */
 
-/* Call reader_close whatever the status. */
+/* Reads the whole file once, if it has a checksum. Call reader_close whatever the status. */
 Status reader_open(Reader *reader, const char *path, Log *log);
 void reader_close(Reader *reader);
 

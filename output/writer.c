@@ -1,20 +1,22 @@
 #include "output/writer.h"
 
-#include "output/h5.h"
+#include "output/scales.h"
+#include "output/vfd.h"
 #include "solver/base/draft.h"
 
 #include <errno.h>
-#include <hdf5_hl.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 
 struct Writer {
     Draft draft;
+    Seal seal;
     Log *log;
     const Column *columns;
     int count;
     bool starved; /* an allocation has failed inside HDF5 */
-    hid_t file, dataset[];
+    hid_t driver, file, dataset[];
 };
 
 /* HDF5 may get past a failed allocation and founder on it in a later call, so errno keeps naming that cause. */
@@ -26,19 +28,16 @@ static H5Visit enter(const Writer *writer) {
 
 static Status report(Writer *writer, bool sound) {
     writer->starved |= errno == ENOMEM;
-    if (sound)
+    if (sound && !writer->seal.error)
         return OK;
-    bool known = errno == ENOSPC || errno == EDQUOT || errno == EFBIG || errno == ENOMEM || errno == EIO;
+    int cause = writer->seal.error ? writer->seal.error : writer->starved ? ENOMEM : 0;
     return FAIL(writer->log, MACHINE_FAULT, "%s: cannot write: %s", writer->draft.path,
-                known ? strerror(errno) : "HDF5 reported a failure");
+                cause ? strerror(cause) : "HDF5 reported a failure");
 }
 
 static bool set_attribute(hid_t object, const char *name, Type type, const void *value) {
-    hid_t item = h5_type(type), space = H5Screate(H5S_SCALAR);
-    hid_t attribute = H5Acreate2(object, name, item, space, H5P_DEFAULT, H5P_DEFAULT);
-    bool sound = attribute >= 0 && H5Awrite(attribute, item, value) >= 0;
-    sound &= h5_close(attribute);
-    sound &= h5_close(space);
+    hid_t item = h5_type(type);
+    bool sound = h5_set_attribute(object, name, item, 0, value);
     return h5_close(item) && sound;
 }
 
@@ -49,9 +48,12 @@ static bool set_text(hid_t object, const char *name, const char *text) {
 static bool create_file(Writer *writer, const Heading *heading) {
     const unsigned ordered = H5P_CRT_ORDER_TRACKED | H5P_CRT_ORDER_INDEXED;
     const int32_t format = FORMAT_VERSION;
-    hid_t creation = H5Pcreate(H5P_FILE_CREATE), access = h5_file_access();
-    if (access >= 0 && H5Pset_link_creation_order(creation, ordered) >= 0 &&
-        H5Pset_attr_creation_order(creation, ordered) >= 0 && H5Pset_obj_track_times(creation, false) >= 0)
+    hid_t creation = H5Pcreate(H5P_FILE_CREATE), access = H5Pcreate(H5P_FILE_ACCESS);
+    writer->driver = vfd_select(access, &writer->seal);
+    /* The earliest format, which is not every HDF5's default, has the superblock that the seal needs. */
+    if (writer->driver >= 0 && H5Pset_libver_bounds(access, H5F_LIBVER_EARLIEST, H5F_LIBVER_LATEST) >= 0 &&
+        H5Pset_link_creation_order(creation, ordered) >= 0 && H5Pset_attr_creation_order(creation, ordered) >= 0 &&
+        H5Pset_obj_track_times(creation, false) >= 0)
         writer->file = H5Fcreate(writer->draft.temporary, H5F_ACC_TRUNC, creation, access);
     bool sound = h5_close(creation);
     sound &= h5_close(access);
@@ -69,7 +71,7 @@ static bool describe(hid_t dataset, const Column *column) {
     bool sound = !axes.failed && set_text(dataset, "role", role_name(column->role)) &&
                  set_text(dataset, "axis_names", axes.data) && set_text(dataset, "long_name", column->description);
     text_free(&axes);
-    return sound && (!column_is_scale(column) || H5DSset_scale(dataset, column->name) >= 0);
+    return sound;
 }
 
 static bool create_dataset(Writer *writer, int c) {
@@ -89,24 +91,13 @@ static bool create_dataset(Writer *writer, int c) {
     return sound && writer->dataset[c] >= 0 && describe(writer->dataset[c], column);
 }
 
-static bool attach_scales(const Writer *writer, int c) {
-    const Column *column = &writer->columns[c];
-    for (int d = 0; d < column->rank && !column_is_scale(column); d++) {
-        int scale = 0;
-        while (scale < writer->count && strcmp(writer->columns[scale].name, column->axis[d]) != 0)
-            scale++;
-        if (scale == writer->count || H5DSattach_scale(writer->dataset[c], writer->dataset[scale], (unsigned)d) < 0)
-            return false;
-    }
-    return true;
-}
-
 Status writer_open(Writer **out, const char *path, const Heading *heading, const Column *columns, int count, Log *log) {
     Writer *writer = h5_has_room() ? malloc(sizeof *writer + (size_t)count * sizeof(hid_t)) : NULL;
     *out = NULL;
     if (!writer)
         return OUT_OF_MEMORY(log);
-    *writer = (Writer){.log = log, .columns = columns, .count = count, .file = H5I_INVALID_HID};
+    *writer =
+        (Writer){.log = log, .columns = columns, .count = count, .driver = H5I_INVALID_HID, .file = H5I_INVALID_HID};
     for (int c = 0; c < count; c++)
         writer->dataset[c] = H5I_INVALID_HID;
     Status status = draft_begin(&writer->draft, path, log);
@@ -115,13 +106,14 @@ Status writer_open(Writer **out, const char *path, const Heading *heading, const
         return status;
     }
     *out = writer;
+    writer->seal.file = open(writer->draft.temporary, O_RDWR | O_CLOEXEC);
+    if (writer->seal.file < 0)
+        return FAIL(log, MACHINE_FAULT, "%s: cannot write: %s", writer->draft.path, strerror(errno));
     H5Visit visit = enter(writer);
     bool sound = create_file(writer, heading);
     for (int c = 0; c < count && sound; c++)
-        sound = create_dataset(writer, c);
-    for (int c = 0; c < count && sound; c++)
-        sound = attach_scales(writer, c);
-    status = report(writer, sound);
+        sound = create_dataset(writer, c) && !writer->seal.error;
+    status = report(writer, sound && scales_attach(writer->columns, writer->dataset, count));
     h5_leave(visit);
     return status;
 }
@@ -137,14 +129,20 @@ Status writer_put(Writer *writer, int column, int64_t first, int64_t count, Type
 Status writer_close(Writer *writer, Status status) {
     if (!writer)
         return status;
+    writer->starved |= status == MACHINE_FAULT && !writer->seal.error; /* it may have been a reader that ran short */
     H5Visit visit = enter(writer);
     bool sound = true;
     for (int c = 0; c < writer->count; c++)
         sound &= h5_close(writer->dataset[c]);
-    sound &= writer->file >= 0 && H5Fclose(writer->file) >= 0; /* a full disk may show only here */
+    sound &= writer->file >= 0 && H5Fclose(writer->file) >= 0;
+    h5_close(writer->driver);
     if (status == OK)
         status = report(writer, sound);
     h5_leave(visit);
+    sound = status == OK && seal_finish(&writer->seal);
+    sound &= seal_close(&writer->seal);
+    if (status == OK)
+        status = report(writer, sound);
     status = draft_end(&writer->draft, status, writer->log);
     free(writer);
     return status;

@@ -2,6 +2,7 @@
 
 #include "output/result.h"
 #include "solver/base/fingerprint.h"
+#include "output/transfer.h"
 #include "solver/expr/lattice.h"
 
 #include <errno.h>
@@ -52,21 +53,6 @@ Status journal_plan(Journal *journal, const Layout *layout, Hash fingerprint, in
 static Status fault(const Journal *journal, const char *verb, Log *log) {
     return FAIL(log, MACHINE_FAULT, "%s: cannot %s: %s", journal->path ? journal->path : "temporary file", verb,
                 strerror(errno));
-}
-
-/* Reading stops short at the end of the file, and leaves zeros there. */
-static bool transfer(int file, void *bytes, size_t length, off_t at, bool write) {
-    for (size_t done = 0; done < length;) {
-        char *rest = (char *)bytes + done;
-        ssize_t moved = write ? pwrite(file, rest, length - done, at + (off_t)done)
-                              : pread(file, rest, length - done, at + (off_t)done);
-        if (moved < 0 && errno != EINTR)
-            return false;
-        if (!moved && !write)
-            return memset(rest, 0, length - done);
-        done += moved > 0 ? (size_t)moved : 0;
-    }
-    return true;
 }
 
 static Status open_file(Journal *journal, Log *log) {

@@ -50,7 +50,7 @@ static Status find_varied(Digest *digest, Runs *runs) {
         if (!along_runs(column) || column->rank != 1)
             continue;
         Varied *varied = &runs->varied[runs->varied_count++];
-        *varied = (Varied){.name = name, .column = column};
+        *varied = (Varied){.name = strcmp(name, "tol") ? column->name : name, .column = column};
         TRY(find_levels(digest, runs, varied));
     }
     return OK;

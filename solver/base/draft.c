@@ -39,8 +39,23 @@ Status draft_begin(Draft *draft, const char *path, Log *log) {
     return OK;
 }
 
+void draft_start_writeback(int file) {
+    int before = errno;
+    sync_file_range(file, 0, 0, SYNC_FILE_RANGE_WRITE);
+    errno = before;
+}
+
+/* Otherwise a power cut may leave the new name on a file whose bytes never reached the disk. */
+static bool sync_file(const char *path) {
+    int file = open(path, O_WRONLY | O_CLOEXEC);
+    if (file < 0)
+        return false;
+    bool synced = !fsync(file) || errno == EINVAL || errno == ENOSYS || errno == ENOTSUP; /* not all file systems can */
+    return !close(file) && synced;
+}
+
 Status draft_end(Draft *draft, Status status, Log *log) {
-    if (status == OK && rename(draft->temporary, draft->path))
+    if (status == OK && (!sync_file(draft->temporary) || rename(draft->temporary, draft->path)))
         status = cannot_write(draft->path, log);
     if (status != OK)
         unlink(draft->temporary);

@@ -12,8 +12,10 @@ typedef struct {
 } Draft;
 
 Status draft_begin(Draft *draft, const char *path, Log *log);
-/* Renames if `status` is OK, and removes the temporary file otherwise. */
+/* Syncs and renames if `status` is OK, and removes the temporary file otherwise. */
 Status draft_end(Draft *draft, Status status, Log *log);
+/* Sets the disk to work on what has been written so far, so that draft_end has less to wait for. */
+void draft_start_writeback(int file);
 
 /* Finds out before long work whether `path` could be written. */
 Status draft_probe(const char *path, Log *log);
