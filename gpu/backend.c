@@ -25,7 +25,7 @@ typedef struct {
         size_t bytes;
         bool carved;
     } store[STORES];
-    const Module *runner[2]; /* in double precision, and in single */
+    RunnerKind kind; /* of request.runner */
     Loans shared, tables;
 } Member;
 
@@ -104,15 +104,16 @@ static void release(Backend *backend) {
 
 static Status load_runner(Member *member, const Workspace *work) {
     Log *log = member->base.log;
-    if (!member->runner[work->single])
-        TRY(device_module(member->stream->gpu, NULL, work, &member->runner[work->single], log));
+    RunnerKind kind = runner_kind(work);
+    if (!member->request.runner || memcmp(&kind, &member->kind, sizeof kind) != 0)
+        TRY(device_module(member->stream->gpu, NULL, work, &member->request.runner, log));
+    member->kind = kind;
     return work->blas ? blas_prepare(member->stream, work->single, log) : OK;
 }
 
 static Status load(Backend *backend, const Program *reward, const Workspace *work) {
     Member *member = (Member *)backend;
     TRY(enter(backend));
-    TRY(load_runner(member, work));
     return device_module(member->stream->gpu, reward, work, &member->request.search, backend->log);
 }
 
@@ -172,7 +173,6 @@ static Status run(Backend *backend, Workspace *work, Script *script) {
     TRY(load_runner(member, work));
     request->work = work;
     request->script = script;
-    request->runner = member->runner[work->single];
     if (work->blas)
         return blas_run(member->stream, request, backend->log);
     return member->submit ? member->submit(member->context, request, backend->log)

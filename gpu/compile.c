@@ -14,21 +14,25 @@
 
 extern const Embedded kernel_sources[];
 
-enum { MOST_SOURCES = 64, OPTIONS = 4, LARGEST_ENTRY = 1 << 28 };
+enum { MOST_SOURCES = 64, OPTIONS = 6, LARGEST_ENTRY = 1 << 28 };
 
 typedef struct {
     const char *name[MOST_SOURCES], *text[MOST_SOURCES], *option[OPTIONS];
     int count, main;
-    char architecture[32];
+    char setting[4][32];
     Hash key;
 } Unit;
 
-static void gather_unit(Unit *unit, const Nvrtc *compiler, const char *reward, bool single, int architecture) {
+static void gather_unit(Unit *unit, const Nvrtc *compiler, const char *reward, RunnerKind kind, int architecture) {
     *unit = (Unit){.name = {"reward.cuh"},
                    .text = {reward ? reward : ""},
                    .count = 1,
-                   .option = {unit->architecture, "--std=c++17", "--fmad=false", single ? "-DSINGLE=1" : "-DSINGLE=0"}};
-    snprintf(unit->architecture, sizeof unit->architecture, "--gpu-architecture=sm_%d", architecture);
+                   .option = {unit->setting[0], unit->setting[1], unit->setting[2], unit->setting[3], "--std=c++17",
+                              "--fmad=false"}};
+    snprintf(unit->setting[0], sizeof *unit->setting, "--gpu-architecture=sm_%d", architecture);
+    snprintf(unit->setting[1], sizeof *unit->setting, "-DSINGLE=%d", kind.single);
+    snprintf(unit->setting[2], sizeof *unit->setting, "-DLINKS=%d", !reward && kind.links);
+    snprintf(unit->setting[3], sizeof *unit->setting, "-DPRODUCT=%d", reward ? 0 : kind.product);
     for (const Embedded *file = kernel_sources; file->path && unit->count < MOST_SOURCES; file++, unit->count++) {
         unit->name[unit->count] = file->path;
         unit->text[unit->count] = file->text;
@@ -95,11 +99,11 @@ static Status run_compiler(const Nvrtc *compiler, void *program, const Unit *uni
     return NVRTC(nvrtcGetCUBIN, program, (char *)(*entry + 1));
 }
 
-Status compile_kernels(const Nvrtc *compiler, const char *reward, bool single, int architecture, bool use_cache,
+Status compile_kernels(const Nvrtc *compiler, const char *reward, RunnerKind kind, int architecture, bool use_cache,
                        Arena *arena, const void **cubin, bool *compiled, Log *log) {
     Unit unit;
     char path[PATH_MAX];
-    gather_unit(&unit, compiler, reward, single, architecture);
+    gather_unit(&unit, compiler, reward, kind, architecture);
     use_cache = use_cache && entry_path(unit.key, path);
     *cubin = use_cache ? read_entry(path, unit.key, arena) : NULL;
     *compiled = !*cubin;
@@ -128,8 +132,8 @@ Status gpu_compile_only(const Program *reward, const Workspace *work, int archit
     if (reward)
         print_reward(reward, &work->shape, &source);
     Status status = source.failed ? OUT_OF_MEMORY(log)
-                                  : compile_kernels(&compiler, source.data, work->single, architecture, false, &arena,
-                                                    &cubin, &compiled, log);
+                                  : compile_kernels(&compiler, source.data, runner_kind(work), architecture, false,
+                                                    &arena, &cubin, &compiled, log);
     text_free(&source);
     arena_free(&arena);
     return status;

@@ -154,8 +154,9 @@ Status device_upload(Gpu *gpu, void *stream, void *memory, const void *host, siz
 
 /* Everything that print_reward reads. */
 static Hash module_key(const Program *reward, const Workspace *work) {
+    RunnerKind kind = runner_kind(work);
     if (!reward)
-        return (Hash){(uint64_t)work->single, 0};
+        return hash_bytes((Hash){0}, &kind, sizeof kind);
     int axes[] = {work->single, work->shape.shocks, work->shape.states, work->shape.choices};
     return hash_bytes(reward->fingerprint, axes, sizeof axes);
 }
@@ -175,8 +176,8 @@ static Status load_module(Gpu *gpu, const Program *reward, const Workspace *work
     if (reward)
         print_reward(reward, &work->shape, &source);
     Status status = source.failed ? OUT_OF_MEMORY(log)
-                                  : compile_kernels(&gpu->compiler, source.data, work->single, gpu->architecture, true,
-                                                    &arena, &cubin, &compiled, log);
+                                  : compile_kernels(&gpu->compiler, source.data, runner_kind(work), gpu->architecture,
+                                                    true, &arena, &cubin, &compiled, log);
     if (status == OK)
         status = GPU(gpu, log, cuModuleLoadData, &module->handle, cubin);
     gpu->compiles += reward && compiled;

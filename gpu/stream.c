@@ -56,7 +56,7 @@ static int32_t runner_blocks(const Workspace *work) {
     int64_t effort = count + count * nodes / 16;
     if (work->blas)
         return blocks_for(count);
-    if (has_few_nodes(shape) && !work->vectors)
+    if (runner_kind(work).product != IN_TILES)
         return shape->nx <= 2 * THREADS + 1 ? 1 : blocks_for(shape->nx);
     return effort <= ONE_BLOCK_WORK ? 1 : blocks_for(least(effort / 2, (int64_t)shape->nx * THREADS / NARROWEST_TILE));
 }
@@ -96,10 +96,8 @@ static void join_group(Group *group, const Gpu *gpu, const Request *request, boo
     const Workspace *work = request->work;
     int64_t count = state_count(&work->shape), room = count * (work->single ? 8 : 16);
     bool iterates = request->script->rule == RULE_BELLMAN;
-    int blocks = !search ? runner_blocks(work)
-                 : searches_ahead(request->script)
-                     ? search_blocks(&work->shape, iterates ? SEARCH_ALL : work->search.method, count)
-                     : 0;
+    int blocks =
+        search ? search_blocks(&work->shape, iterates ? SEARCH_ALL : work->search.method, count) : runner_blocks(work);
     group->blocks = blocks > group->blocks ? blocks : group->blocks;
     if (!search && iterates && room > group->room && room <= gpu->room)
         group->room = (int)room;
@@ -128,7 +126,8 @@ static Status launch(Stream *stream, Request *const *requests, int count, bool s
         for (;
              group.end < count && (search ? requests[group.end]->search : requests[group.end]->runner) == group.module;
              group.end++)
-            join_group(&group, stream->gpu, requests[group.end], search);
+            if (resumption != SEARCH_DONE || searches_ahead(requests[group.end]->script))
+                join_group(&group, stream->gpu, requests[group.end], search);
         if (group.blocks)
             TRY(launch_group(stream, &group, resumption, log));
         first = group.end;

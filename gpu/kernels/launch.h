@@ -14,6 +14,10 @@ enum { ONE_BLOCK_WORK = 4096 }; /* below this, a barrier across blocks costs mor
 /* What has been done elsewhere of the script's present operation, when `run_script` starts. */
 typedef enum { NOTHING_DONE, SEARCH_DONE, GEMMS_DONE } Resumption;
 
+/* `run_script` is compiled for one kind of workspace, given as SINGLE, LINKS and PRODUCT, since that is several times
+ * quicker than for all, and leaves each operation more registers. */
+typedef enum { IN_TILES, IN_4_REGISTERS, IN_8_REGISTERS, BY_GEMMS } ProductMethod;
+
 /* Each block works on a copy of this. */
 typedef struct {
     Workspace work;
@@ -41,6 +45,20 @@ SHARED bool has_few_nodes(const GridShape *shape) { return shape->shocks == 1 &&
 /* How many columns of the states fit a block's shared memory, all shock rows deep. */
 SHARED int32_t tile_capacity(const GridShape *shape, int32_t item_bytes) {
     return TILE_BYTES / item_bytes / (shape->shocks > 1 ? 2 : 1) / shape->nz;
+}
+
+typedef struct {
+    int32_t single, links, product;
+} RunnerKind;
+
+SHARED RunnerKind runner_kind(const Workspace *work) {
+    bool links = work->vectors, few = has_few_nodes(&work->shape) && !links;
+    RunnerKind kind = {work->single, links,
+                       work->blas            ? BY_GEMMS
+                       : !few                ? IN_TILES
+                       : work->shape.nz <= 4 ? IN_4_REGISTERS
+                                             : IN_8_REGISTERS};
+    return kind;
 }
 
 SHARED int32_t blocks_for(int64_t threads) { return (int32_t)least(tasks_for(threads, THREADS), 1 << 20); }

@@ -1,4 +1,5 @@
-// Every operation that does not evaluate the reward. Each is a function of its own, so that it has all the registers.
+// Every operation that does not evaluate the reward. The rarer ones are functions of their own, so that they
+// take no registers from the products.
 #include "gpu/kernels/product.cuh"
 #include "solver/kernel/pointwise.h"
 #include "solver/kernel/refine.h"
@@ -9,7 +10,7 @@
 // Where very many states flow to one, their masses are first summed in runs, so that no one thread adds them all.
 __device__ __forceinline__ const double *sum_runs(int code, const void *mass) {
     const Workspace &work = own.work;
-    if (SINGLE || code != DO_INFLOW || !work.crowded || work.blas)
+    if (!LINKS || PRODUCT == BY_GEMMS || code != DO_INFLOW || !work.crowded)
         return nullptr;
     int64_t runs = state_count(&work.shape) / CROWD, z;
     for (int64_t run = team.rank() / 32; run < runs; run += team.size() / 32) {
@@ -72,9 +73,9 @@ template <bool MEASURED> struct Ends {
 };
 
 // DO_EXPECT fed by DO_VALUE, where most of the time goes. A step with unsearched states is never used, so any state
-// with no action is taken for doomed. NODES is 0 for tiles.
-template <bool MEASURED, int NODES>
-OPERATION evaluate_policy(Operation operation, const real *in, real *out, uint64_t *keys) {
+// with no action is taken for doomed.
+template <bool MEASURED>
+__device__ __forceinline__ void evaluate_policy(Operation operation, const real *in, real *out, uint64_t *keys) {
     Ends<MEASURED> ends(operation, in, out);
     const real *reward = in_global((const real *)own.work.reward);
     const int32_t *next = in_global(own.work.next);
@@ -85,34 +86,18 @@ OPERATION evaluate_policy(Operation operation, const real *in, real *out, uint64
         return ends.take(chosen < 0 ? 0 : value);
     };
     auto store = [&](int z, int x, real mean) { ends.settle(z, x, mean); };
-    if constexpr (NODES != 0)
-        product_in_registers<NODES>(gather, store);
-    else
-        product_in_tiles<4>(operation, gather, store);
+    apply_shocks<4>(operation, gather, store);
     ends.publish(keys);
 }
 
-template <bool MEASURED>
-__device__ __forceinline__ void evaluate_policy(Operation operation, const real *in, real *out, uint64_t *keys) {
-    if (!has_few_nodes(&own.work.shape))
-        evaluate_policy<MEASURED, 0>(operation, in, out, keys);
-    else if (own.work.shape.nz <= 4)
-        evaluate_policy<MEASURED, 4>(operation, in, out, keys);
-    else
-        evaluate_policy<MEASURED, FEW_NODES>(operation, in, out, keys);
-}
-
-// Any other product. FEED is the operation's own where that is worth a copy of the code, and otherwise -1.
-template <bool MEASURED, int FEED> OPERATION product(Operation operation, const real *in, real *out, uint64_t *keys) {
-    Ends<MEASURED> ends(operation, in, out);
-    int feed = FEED < 0 ? operation.feed : FEED;
-    const double *runs = sum_runs(feed, in);
-    product_in_tiles<1>(
+// Any other product. It is never measured.
+template <int FEED> __device__ __forceinline__ void product(Operation operation, const real *in, real *out) {
+    Ends<false> ends(operation, in, out);
+    const double *runs = sum_runs(FEED, in);
+    apply_shocks<1>(
         operation,
-        [&](int z, int x) { return ends.take((real)finite_part(pointwise(&own.work, feed, in, z, x, runs, SINGLE))); },
+        [&](int z, int x) { return ends.take((real)finite_part(pointwise(&own.work, FEED, in, z, x, runs, SINGLE))); },
         [&](int z, int x, real mean) { ends.settle(z, x, mean); });
-    if (operation.measured)
-        ends.publish(keys);
 }
 
 // What goes before cuBLAS's part of a product, and what comes after it.

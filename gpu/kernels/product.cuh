@@ -90,11 +90,12 @@ __device__ __forceinline__ void product_in_tiles(Operation operation, Gather gat
 
 // With one shock of few nodes a thread holds a whole column in registers, for a quarter of the instructions. The sums
 // run in the same order, so the bits are the same. This serves DO_EXPECT, after stage_matrix and a barrier.
+constexpr bool IN_REGISTERS = PRODUCT == IN_4_REGISTERS || PRODUCT == IN_8_REGISTERS;
 __shared__ Weights_in_registers few_weights[FEW_NODES * FEW_NODES / 4];
 
 __device__ __forceinline__ void stage_matrix() {
     const GridShape &shape = own.work.shape;
-    if (has_few_nodes(&shape) && own.work.matrix[0] && threadIdx.x < FEW_NODES * FEW_NODES)
+    if (IN_REGISTERS && threadIdx.x < FEW_NODES * FEW_NODES)
         ((real *)few_weights)[threadIdx.x] =
             threadIdx.x < shape.nz * padded(shape.nz) ? ((const real *)own.work.matrix[0])[threadIdx.x] : 0;
 }
@@ -117,4 +118,12 @@ __device__ __forceinline__ void product_in_registers(Gather gather, Store store)
                     store(4 * group + r, x, sum[r][0]);
         }
     }
+}
+
+template <int DEPTH, typename Gather, typename Store>
+__device__ __forceinline__ void apply_shocks(Operation operation, Gather gather, Store store) {
+    if constexpr (IN_REGISTERS)
+        product_in_registers<PRODUCT == IN_4_REGISTERS ? 4 : FEW_NODES>(gather, store);
+    else
+        product_in_tiles<DEPTH>(operation, gather, store);
 }

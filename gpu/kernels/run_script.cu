@@ -14,7 +14,7 @@ __shared__ int slot;
 __device__ __forceinline__ bool fits_room() {
     unsigned bytes;
     asm("mov.u32 %0, %%dynamic_smem_size;" : "=r"(bytes));
-    return team.blocks == 1 && own.script.rule == RULE_BELLMAN && !own.work.blas &&
+    return PRODUCT != BY_GEMMS && !LINKS && team.blocks == 1 && own.script.rule == RULE_BELLMAN &&
            2 * state_count(&own.work.shape) * sizeof(real) <= bytes;
 }
 
@@ -44,26 +44,31 @@ __device__ __forceinline__ uint64_t *keys_of(Operation operation) {
 __device__ __forceinline__ void run_operation(Operation operation) {
     real *in = array_of(operation.in), *out = array_of(operation.out);
     uint64_t *keys = keys_of(operation);
-    if (is_product(operation.code) && own.work.blas)
+    if (PRODUCT == BY_GEMMS && is_product(operation.code))
         own.gathered ? settle_gemms(operation, in, out, keys) : gather_for_gemms(operation, in, keys);
-    else if (operation.code == DO_EXPECT && operation.feed == DO_VALUE)
+    else if (PRODUCT != BY_GEMMS && !LINKS && operation.code == DO_EXPECT && operation.feed == DO_VALUE)
         operation.measured ? evaluate_policy<true>(operation, in, out, keys)
                            : evaluate_policy<false>(operation, in, out, keys);
-    else if (!SINGLE && is_product(operation.code) && operation.feed == DO_INFLOW && !operation.measured)
-        product<false, DO_INFLOW>(operation, in, out, keys);
-    else if (is_product(operation.code))
-        product<true, -1>(operation, in, out, keys);
-    else if (operation.code == DO_REFINE)
+    else if (PRODUCT != BY_GEMMS && LINKS && is_product(operation.code) && operation.feed == DO_INFLOW)
+        product<DO_INFLOW>(operation, in, out);
+    else if (PRODUCT != BY_GEMMS && is_product(operation.code) && operation.feed == DO_NOTHING)
+        product<DO_NOTHING>(operation, in, out);
+    else if (!LINKS && operation.code == DO_REFINE)
         refine();
-    else if (operation.code == DO_SUMMARISE)
+    else if (!LINKS && operation.code == DO_SUMMARISE)
         summarise(in);
-    else if (!SINGLE && operation.code == DO_COMBINE)
+    else if (LINKS && operation.code == DO_COMBINE)
         combine(operation, (double *)out);
-    else
+    else if (operation.code <= DO_DOOM)
         at_each_state(operation, in, out);
+    else
+        __trap();
 }
 
-OPERATION advance() { script_advance(&own.script, &own.work); }
+OPERATION advance() {
+    __builtin_assume(!LINKS || own.script.rule == RULE_COUNT);
+    script_advance(&own.script, &own.work);
+}
 
 __device__ __forceinline__ void clear_keys(uint64_t *keys, int count) {
     for (int i = 0; i < count && team.block == 0; i++)
@@ -77,7 +82,7 @@ __device__ __forceinline__ void conclude(Operation operation) {
         clear_keys(team.launch->meeting.measured[(slot + KEY_SLOTS - 1) % KEY_SLOTS], REDUCED_DIED);
         slot = (slot + 1) % KEY_SLOTS;
     }
-    own.gathered = is_product(operation.code) && own.work.blas && !own.gathered;
+    own.gathered = PRODUCT == BY_GEMMS && is_product(operation.code) && !own.gathered;
     if (!own.gathered)
         advance();
 }

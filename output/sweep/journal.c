@@ -1,8 +1,8 @@
 #include "output/sweep/journal.h"
 
 #include "output/result.h"
-#include "solver/base/fingerprint.h"
 #include "output/transfer.h"
+#include "solver/base/fingerprint.h"
 #include "solver/expr/lattice.h"
 
 #include <errno.h>

@@ -19,7 +19,7 @@ typedef enum {
     DO_FORGET, /* next = UNSEARCHED */
     DO_DOOM,   /* out(z, x) = -inf if in(z', x) is for some z' that may follow; passed over unless `doomed` is set */
     /* Products with the shocks' matrix P, which take -inf for 0. */
-    DO_EXPECT, /* out = discount * P in; if measured, reduces out - in */
+    DO_EXPECT, /* out = discount * P in; if fed by DO_VALUE, it can be measured: it reduces out - in */
     DO_SPREAD, /* out = discount * P' in */
     /* The rest. */
     DO_MAXIMISE,  /* the policy and its reward, for W, by the workspace's search */
@@ -29,7 +29,7 @@ typedef enum {
     DO_SWAP,      /* exchanges W and W_NEXT; the script does this itself */
 } Opcode;
 
-/* A product, or DO_DOOM, may read the result of its `feed` on `in`, which is then never stored. */
+/* A product, or DO_DOOM, may read the result of its `feed` on `in`, which is then never stored: see can_feed. */
 typedef struct {
     uint8_t code, feed, in, out, measured;
 } Operation;
@@ -43,5 +43,6 @@ typedef enum {
 } SearchMethod;
 
 SHARED bool is_product(int code) { return code == DO_EXPECT || code == DO_SPREAD; }
+SHARED bool can_feed(int feed, int code) { return is_product(code) && (feed == DO_VALUE || feed == DO_INFLOW); }
 
 #endif

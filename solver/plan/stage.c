@@ -76,7 +76,7 @@ static Routine compose(const Opcode *codes, int count, int in, int between, int 
     Routine routine = {0};
     for (int i = 0; i < count; i++) {
         Operation *last = routine.operation + (routine.count ? routine.count - 1 : 0);
-        if (routine.count && is_product(codes[i]) && !is_product(last->code))
+        if (routine.count && can_feed(last->code, codes[i]))
             *last = (Operation){.code = codes[i], .feed = last->code};
         else
             append(&routine, codes[i], 0, 0);

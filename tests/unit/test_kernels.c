@@ -47,7 +47,16 @@ static void assert_model_compiles(const char *json, bool single) {
     log_free(&log);
 }
 
-START_TEST(operators_compile) { assert_compiles(NULL, &(Workspace){.single = _i % 2}, _i < 2 ? 90 : 75); }
+START_TEST(operators_compile) {
+    double vector;
+    const Workspace kinds[] = {{.single = false},
+                               {.single = true, .shape = {.shocks = 1, .nz = 4}},
+                               {.shape = {.shocks = 1, .nz = 7}},
+                               {.blas = true},
+                               {.vectors = &vector},
+                               {.vectors = &vector, .blas = true}};
+    assert_compiles(NULL, &kinds[_i], _i == 1 ? 75 : 90);
+}
 END_TEST
 
 START_TEST(gallery_compiles) { assert_model_compiles(gallery[_i].text, _i % 2); }
@@ -71,7 +80,7 @@ Suite *kernels_suite(void) {
     while (gallery[models].path)
         models++;
     tcase_set_timeout(tests, 120);
-    tcase_add_loop_test(tests, operators_compile, 0, 3);
+    tcase_add_loop_test(tests, operators_compile, 0, 6);
     tcase_add_loop_test(tests, gallery_compiles, 0, models);
     tcase_add_test(tests, every_function_compiles);
     suite_add_tcase(suite, tests);
