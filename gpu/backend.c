@@ -204,7 +204,8 @@ static Status create(Backend **backend, Stream *stream, Gpu *gpu, Log *log) {
     member->base = (Backend){.operations = &operations,
                              .log = log,
                              .pace = gpu->processors * (fast_doubles ? 4e9 : 2e8),
-                             .steps_a_run = STEPS_A_RUN};
+                             .steps_a_run = STEPS_A_RUN,
+                             .periods_a_cycle = 48};
     member->stream = stream ? stream : &member->own_stream;
     return OK;
 }

@@ -1,8 +1,8 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
-list(FILTER sources EXCLUDE REGEX "/(cpu|expr)/simd/[^/]*$")
+list(FILTER sources EXCLUDE REGEX "/simd/[^/]*$")
 target_sources(bellman_core PRIVATE ${sources})
 
-file(GLOB simd_sources CONFIGURE_DEPENDS cpu/simd/*.c expr/simd/*.c)
+file(GLOB simd_sources CONFIGURE_DEPENDS cpu/simd/*.c expr/simd/*.c solve/distribution/simd/*.c)
 set_source_files_properties(cpu/simd/product.c PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
 
 function(add_instruction_set isa)

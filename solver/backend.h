@@ -38,9 +38,10 @@ typedef struct {
 struct Backend {
     const BackendOperations *operations;
     Log *log;
-    Pool *pool;      /* for work on the host; may be NULL */
-    double pace;     /* simple rewards evaluated in a second, roughly: long work is cut up by this */
-    int steps_a_run; /* steps of an iteration that are worth taking before it reports; at most MOST_RECORDED */
+    Pool *pool;          /* for work on the host; may be NULL */
+    double pace;         /* simple rewards evaluated in a second, roughly: long work is cut up by this */
+    int steps_a_run;     /* steps of an iteration that are worth taking before it reports; at most MOST_RECORDED */
+    int periods_a_cycle; /* periods that are worth moving mass on before the host looks at it */
 };
 
 static inline void backend_destroy(Backend *backend) {

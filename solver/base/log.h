@@ -26,9 +26,9 @@ void log_free(Log *log);
 
 #define TRY(call)                                                                                                      \
     do {                                                                                                               \
-        Status tried = (call);                                                                                         \
-        if (tried != OK)                                                                                               \
-            return tried;                                                                                              \
+        Status tried_status = (call);                                                                                  \
+        if (tried_status != OK)                                                                                        \
+            return tried_status;                                                                                       \
     } while (0)
 
 #endif

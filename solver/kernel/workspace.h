@@ -6,7 +6,7 @@
 #include "solver/plan/operation.h"
 
 enum { DOOMED = -1, UNSEARCHED = -2 }; /* in `next` */
-enum { SUM_CHUNK = 1024, MOST_SUMS = MOST_VECTORS + 1, CROWD = 256 };
+enum { SUM_CHUNK = 1024, MOST_SUMS = 2 + 2 * MAX_AXES, CROWD = 256 };
 
 /* Of DO_MAXIMISE. */
 typedef struct {

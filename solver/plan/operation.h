@@ -6,7 +6,7 @@
 
 /* Arrays of a number for each state (z, x), by name. W = discount * E[V] is the iterate of a stationary problem, and
  * V is stored only when W is not being iterated on, so V and the next W share their memory. */
-enum { ARRAY_W, ARRAY_W_NEXT, ARRAY_VALUE = ARRAY_W_NEXT, ARRAY_VECTOR, MOST_VECTORS = 28 };
+enum { ARRAY_W, ARRAY_W_NEXT, ARRAY_VALUE = ARRAY_W_NEXT, ARRAY_VECTOR, MOST_VECTORS = 4 };
 
 typedef enum {
     DO_NOTHING,

@@ -65,7 +65,7 @@ static Status expect_all(Expectations *job) {
     NEW(&job->scratch, job->tomorrow, count, engine->log);
     NEW(&job->scratch, job->part, count, engine->log);
     NEW(&solution->arena, solution->expectation, graph->count, engine->log);
-    TRY(links_open(&job->links, &engine->period, FEWEST_VECTORS, false, &job->scratch));
+    TRY(links_open(&job->links, &engine->period, LINK_VECTORS, false, &job->scratch));
     for (int node = 0; node < graph->count; node++) {
         double *mean;
         if (graph->node[node].op != OP_EXPECT)

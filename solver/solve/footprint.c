@@ -2,8 +2,6 @@
 
 #include "solver/kernel/workspace.h"
 
-enum { LARGE_DISTRIBUTION = 1 << 22 };
-
 static double aligned(double bytes) { return ceil(bytes / 256) * 256; }
 static double states(const Instance *instance) { return instance_points(instance, USES_TODAY); }
 static double partial_bytes(double count) { return MOST_SUMS * ceil(count / SUM_CHUNK) * sizeof(double); }
@@ -25,12 +23,6 @@ LinkBytes link_bytes(const Instance *instance, int vectors, bool blas) {
     return bytes;
 }
 
-int distribution_vectors(const Instance *instance) {
-    return instance->horizon || !instance->model->distribution ? FEWEST_VECTORS
-           : states(instance) > LARGE_DISTRIBUTION             ? MOST_VECTORS / 2
-                                                               : MOST_VECTORS;
-}
-
 Footprint footprint(const Instance *instance, const Options *options) {
     const Model *model = instance->model;
     double count = states(instance), periods = fmax(instance->horizon, 1), tables = 0,
@@ -42,9 +34,9 @@ Footprint footprint(const Instance *instance, const Options *options) {
     if (instance->horizon || model->distribution || expectations)
         bytes.host += count * (periods * (8 + 8 * expectations + (instance->horizon ? 8 : 0)) + 16);
     if (model->distribution || expectations)
-        bytes.backend += link_bytes(instance, distribution_vectors(instance), options->blas).total;
+        bytes.backend += link_bytes(instance, LINK_VECTORS, options->blas).total;
     if (model->distribution)
-        bytes.host += count * (8 * periods + 72);
+        bytes.host += count * (8 * periods + (instance->horizon ? 72 : 128));
     if (model->unknowns)
         bytes.host += 16 * count;
     return bytes;
@@ -71,6 +63,6 @@ double core_seconds(const Instance *instance, const Options *options, bool prove
     else
         each = (options->exhaustive ? 7 : 3) * search + 3e-7 + 300 * step;
     if (model->distribution)
-        each += (instance->horizon ? 20 * instance->horizon : 1000) * step;
+        each += (instance->horizon ? 20 * instance->horizon : 500) * step;
     return count * each * (model->unknowns ? 20 * model->unknowns : 1);
 }

@@ -4,7 +4,7 @@
 
 #include "solver/plan/method.h"
 
-enum { FEWEST_VECTORS = 2 }; /* for a link to go from and to */
+enum { LINK_VECTORS = 3 }; /* one to start from, and two to go between */
 
 typedef struct {
     double reals, indices, scratch; /* one array of each kind */
@@ -22,7 +22,6 @@ typedef struct {
 
 ValueBytes value_bytes(const Instance *instance, bool single, bool blas);
 LinkBytes link_bytes(const Instance *instance, int vectors, bool blas);
-int distribution_vectors(const Instance *instance);
 Footprint footprint(const Instance *instance, const Options *options);
 
 /* Seconds on one CPU core, to within a small factor. `proved` says whether the monotone search will apply. */

@@ -14,7 +14,7 @@ typedef struct {
     const char *note;    /* of a finished trial: the unknowns and their conditions; otherwise NULL */
 } Progress;
 
-typedef struct {
+typedef struct Monitor {
     bool (*keep_going)(void *context, const Progress *progress); /* may be NULL */
     void *context;
     Progress progress;

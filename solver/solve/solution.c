@@ -47,8 +47,11 @@ static Status fetch_indices(Engine *engine, const int32_t *host, const int32_t *
 
 Status solution_policy(Engine *engine, int t, int64_t first, int64_t count, int32_t *next, int32_t *choice) {
     TRY(fetch_indices(engine, engine->solution.next, engine->period.work.next, t, first, count, next));
-    return choice ? fetch_indices(engine, engine->solution.choice, engine->period.work.choice, t, first, count, choice)
-                  : OK;
+    if (choice)
+        TRY(fetch_indices(engine, engine->solution.choice, engine->period.work.choice, t, first, count, choice));
+    for (int64_t i = 0; i < count && choice; i++) /* no search writes the choice of a state that has no action */
+        choice[i] = next[i] < 0 ? 0 : choice[i];
+    return OK;
 }
 
 typedef struct {

@@ -9,6 +9,7 @@ import numpy as np
 ROOT = Path(__file__).resolve().parents[2]
 MODELS = ROOT / "models"
 DATA = ROOT / "tests" / "data"
+FAULTS = DATA / "faults"
 PARAMS = ROOT / "params.json"
 
 
@@ -19,6 +20,10 @@ def read(path):
             name: np.asarray(item.asstr()[()] if h5py.check_string_dtype(item.dtype) else item[()])
             for name, item in file.items()
         }
+
+
+def model_in(path):
+    return json.loads(path.read_text(encoding="utf-8"))
 
 
 def write(path, spec):

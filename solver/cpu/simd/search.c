@@ -63,6 +63,8 @@ static void load_run(Lanes *lanes, int64_t first, int n) {
 static const int32_t *load_actions(Lanes *lanes, const int32_t *action, int32_t *next, int n) {
     const GridShape *shape = &lanes->work->shape;
     if (shape->nh == 1) {
+        for (int h = 0; h < shape->choices; h++) /* their grids have one point, which they may not have had before */
+            memset(lanes->interpreter->at[CHOICE + h], 0, (size_t)n * sizeof(int32_t));
         split_indices(lanes->interpreter, shape, NEXT, shape->states, action, n);
         return action;
     }

@@ -4,8 +4,6 @@
 
 #include "solver/base/hash.h"
 
-#include <string.h>
-
 typedef struct {
     int64_t kinds, *start; /* the nodes that may follow kind k are follower[start[k]..start[k + 1]) */
     int32_t *kind, *follower;
@@ -14,7 +12,7 @@ typedef struct {
 
 typedef struct {
     int64_t pair, edge, opened;
-    bool leaks; /* something reached from here lies in an earlier component */
+    int32_t fate; /* of the earlier components that are reached from here */
 } Visit;
 
 typedef struct {
@@ -24,8 +22,8 @@ typedef struct {
     int64_t *rank; /* 0 before a pair is seen, then the least rank that it reaches, and -1 once its component is done */
     int64_t *open, opened;
     Visit *visit;
-    bool *recurrent;
-    int64_t classes;
+    int32_t *fate; /* of each pair, once its component is done */
+    Classes *classes;
 } Walk;
 
 static Status support_of_shock(const Instance *instance, int s, Arena *arena, Support *support) {
@@ -73,17 +71,21 @@ static int64_t pair_after(const Walk *walk, int64_t z, int64_t x) {
 static Visit enter(Walk *walk, int64_t pair) {
     walk->open[walk->opened++] = pair;
     walk->rank[pair] = walk->opened;
-    return (Visit){pair, walk->support.start[pair / walk->instance->nx], walk->opened, false};
+    return (Visit){pair, walk->support.start[pair / walk->instance->nx], walk->opened, NO_FATE};
 }
+
+static int32_t join_fates(int32_t a, int32_t b) { return a == NO_FATE ? b : b == NO_FATE || a == b ? a : CONTESTED; }
 
 static void close_component(Walk *walk, const Visit *root) {
     int64_t nx = walk->instance->nx;
-    walk->classes += !root->leaks;
+    bool closed = root->fate == NO_FATE;
+    int32_t fate = closed ? walk->classes->count++ : root->fate;
     while (walk->opened >= root->opened) {
         int64_t pair = walk->open[--walk->opened], kind = pair / nx, x = pair % nx;
         walk->rank[pair] = -1;
-        for (int64_t e = walk->support.start[kind]; e < walk->support.start[kind + 1] && !root->leaks; e++)
-            walk->recurrent[walk->support.follower[e] * nx + x] = true;
+        walk->fate[pair] = fate;
+        for (int64_t e = walk->support.start[kind]; e < walk->support.start[kind + 1] && closed; e++)
+            walk->classes->recurrent[walk->support.follower[e] * nx + x] = true;
     }
 }
 
@@ -94,7 +96,7 @@ static void search_from(Walk *walk, int64_t start) {
     for (*top = enter(walk, start);;) {
         int64_t end = walk->support.start[top->pair / nx + 1], x = top->pair % nx, to = 0;
         for (; top->edge < end && rank[to = pair_after(walk, walk->support.follower[top->edge], x)]; top->edge++) {
-            top->leaks |= rank[to] < 0;
+            top->fate = rank[to] < 0 ? join_fates(top->fate, walk->fate[to]) : top->fate;
             rank[top->pair] = rank[to] > 0 && rank[to] < rank[top->pair] ? rank[to] : rank[top->pair];
         }
         if (top->edge < end) {
@@ -105,7 +107,7 @@ static void search_from(Walk *walk, int64_t start) {
             close_component(walk, top);
         if (top == walk->visit)
             return;
-        top[-1].leaks |= top->leaks;
+        top[-1].fate = join_fates(top[-1].fate, top->fate);
         top--;
     }
 }
@@ -125,20 +127,25 @@ static Status walk_all(Walk *walk, Arena *arena) {
     }
     int64_t pairs = walk->support.kinds * instance->nx;
     NEW(arena, walk->rank, pairs, instance->log);
+    NEW(arena, walk->fate, pairs, instance->log);
     NEW(arena, walk->open, pairs, instance->log);
     NEW(arena, walk->visit, pairs, instance->log);
     for (int64_t z = 0; z < instance->nz; z++)
-        for (int64_t x = 0; x < instance->nx; x++)
-            if (walk->next[z * instance->nx + x] >= 0 && !walk->rank[pair_after(walk, z, x)])
-                search_from(walk, pair_after(walk, z, x));
+        for (int64_t x = 0, state = z * instance->nx; x < instance->nx; x++, state++) {
+            int64_t pair = walk->next[state] < 0 ? -1 : pair_after(walk, z, x);
+            if (pair >= 0 && !walk->rank[pair])
+                search_from(walk, pair);
+            walk->classes->fate[state] = pair < 0 ? NO_FATE : walk->fate[pair];
+        }
     return OK;
 }
 
-Status find_closed_classes(const Instance *instance, const int32_t *next, bool *recurrent, int64_t *classes) {
-    Arena arena = {0};
-    Walk walk = {.instance = instance, .next = next, .recurrent = memset(recurrent, 0, (size_t)instance->count)};
-    Status status = walk_all(&walk, &arena);
-    arena_free(&arena);
-    *classes = walk.classes;
+Status find_closed_classes(const Instance *instance, const int32_t *next, Arena *arena, Classes *classes) {
+    *classes = (Classes){0};
+    NEW(arena, classes->fate, instance->count, instance->log);
+    NEW(arena, classes->recurrent, instance->count, instance->log);
+    Arena scratch = {0};
+    Status status = walk_all(&(Walk){.instance = instance, .next = next, .classes = classes}, &scratch);
+    arena_free(&scratch);
     return status;
 }

@@ -4,7 +4,14 @@
 
 #include "solver/model/instance.h"
 
-/* Counts them, and marks the states that belong to one. */
-Status find_closed_classes(const Instance *instance, const int32_t *next, bool *recurrent, int64_t *classes);
+enum { NO_FATE = -1, CONTESTED = -2 }; /* of a state with no action, and of one that may end in several classes */
+
+typedef struct {
+    int32_t count;
+    int32_t *fate;   /* by state: the class in which it ends */
+    bool *recurrent; /* it is there already */
+} Classes;
+
+Status find_closed_classes(const Instance *instance, const int32_t *next, Arena *arena, Classes *classes);
 
 #endif

@@ -1,0 +1,20 @@
+/* Anderson's acceleration (1965) of an iteration x -> g(x): the next x is the mix of the last few g whose residuals
+ * g - x mix to the least. */
+#ifndef BELLMAN_ANDERSON_H
+#define BELLMAN_ANDERSON_H
+
+#include "solver/base/arena.h"
+
+enum { ANDERSON_DEPTH = 5 };
+
+typedef struct {
+    int64_t size;
+    int64_t steps; /* set this to 0 to forget them */
+    double *image, *residual, *basis;
+} Anderson;
+
+Status anderson_open(Anderson *anderson, int64_t size, Arena *arena, Log *log);
+/* Replaces x by the next iterate, given g(x). */
+void anderson_step(Anderson *anderson, double *x, const double *image);
+
+#endif

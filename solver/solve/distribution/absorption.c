@@ -1,0 +1,112 @@
+/* Most states can end in one class only. The rest are followed by elimination, or until their mass has drained. */
+#include "solver/solve/distribution/stationary.h"
+
+typedef struct {
+    Stationary *stationary;
+    Arena scratch;
+    Lumping contested;
+    double *share; /* of their mass, by class */
+} Absorption;
+
+/* Each node sends mass out of the set in proportion to the time that is spent there. */
+static Status follow_exactly(Absorption *job) {
+    const Classes *classes = &job->stationary->classes;
+    Lumping *lumping = &job->contested;
+    const Instance *instance = lumping->policy->instance;
+    Wide *arrived, total = {0};
+    int32_t *point; /* of each cell that is chosen */
+    NEW(&job->scratch, arrived, classes->count, instance->log);
+    NEW(&job->scratch, point, lumping->cells, instance->log);
+    TRY(lumping_solve(lumping));
+    for (int64_t i = 0; i < lumping->states; i++)
+        point[lumping->move[lumping->move_of[i]].target] = lumping->policy->next[lumping->state[i]];
+    for (int32_t node = 0; node < lumping->envelope.nodes - 1; node++)
+        for (int64_t z = 0; z < instance->nz; z++) {
+            int32_t fate = classes->fate[z * instance->nx + point[lumping->node[node].cell]];
+            if (fate >= 0)
+                arrived[fate] = wide_plus(
+                    arrived[fate], wide_times(lumping->weight[node], wide_of(lumping_probability(lumping, node, z))));
+        }
+    for (int32_t c = 0; c < classes->count; c++)
+        total = wide_plus(total, arrived[c]);
+    for (int32_t c = 0; c < classes->count; c++)
+        job->share[c] = wide_share(arrived[c], total);
+    return OK;
+}
+
+/* Moves the mass on, counts in what has met its fate, and gives what has not. */
+static Status drain(Absorption *job, int periods, double *mass, double *left) {
+    Links *links = job->stationary->links;
+    const int32_t *fate = job->stationary->classes.fate;
+    TRY(links_put(links, 0, mass));
+    links_push(links, 0, 1, periods);
+    TRY(links_run(links));
+    TRY(links_get(links, 2 - periods % 2, mass));
+    *left = 0;
+    for (int64_t state = 0; state < state_count(&links->work.shape); state++) {
+        *(fate[state] >= 0 ? &job->share[fate[state]] : left) += mass[state];
+        mass[state] = fate[state] >= 0 ? 0 : mass[state];
+    }
+    links->period->monitor->progress.error = *left;
+    return monitor_poll(links->period->monitor);
+}
+
+static Status settle_contested(Absorption *job, double *error) {
+    enum { CYCLES_AN_EFFORT = 20 };
+    Lumping *lumping = &job->contested;
+    const Instance *instance = lumping->policy->instance;
+    Effort effort = effort_first(job->stationary->links);
+    double *mass;
+    NEW(&job->scratch, mass, instance->count, instance->log);
+    for (int64_t i = 0; i < lumping->states; i++)
+        mass[lumping->state[i]] = 1 / (double)lumping->states;
+    do {
+        CellLayout layout;
+        if (effort.raises < 2)
+            TRY(lumping_build_exact(lumping, effort.raises, &layout));
+        if (lumping_fits(lumping, effort.exact)) {
+            *error = 0;
+            return follow_exactly(job);
+        }
+        for (int cycle = 0; cycle < CYCLES_AN_EFFORT; cycle++) {
+            TRY(drain(job, effort.periods, mass, error));
+            if (*error < PROMISED_ERROR / 100)
+                return OK;
+        }
+    } while (effort_raise(&effort));
+    return OK;
+}
+
+static Status share_out(Absorption *job, double *share, double *error) {
+    Stationary *stationary = job->stationary;
+    const Instance *instance = stationary->policy.instance;
+    const Classes *classes = &stationary->classes;
+    int64_t contested = 0, living = 0, *list;
+    for (int64_t state = 0; state < instance->count; state++) {
+        living += classes->fate[state] != NO_FATE;
+        contested += classes->fate[state] == CONTESTED;
+        if (classes->fate[state] >= 0)
+            share[classes->fate[state]]++;
+    }
+    NEW(&job->scratch, job->share, classes->count, instance->log);
+    NEW(&job->scratch, list, contested, instance->log);
+    for (int64_t state = 0, i = 0; i < contested; state++)
+        if (classes->fate[state] == CONTESTED)
+            list[i++] = state;
+    job->contested = (Lumping){&stationary->policy, list, contested, .open = true};
+    *error = 0;
+    if (contested)
+        TRY(settle_contested(job, error));
+    for (int32_t c = 0; c < classes->count; c++)
+        share[c] = (share[c] + (double)contested * job->share[c]) / (double)living;
+    *error *= (double)contested / (double)living;
+    return OK;
+}
+
+Status absorb(Stationary *stationary, double *share, double *error) {
+    Absorption job = {.stationary = stationary};
+    Status status = share_out(&job, share, error);
+    arena_free(&job.contested.arena);
+    arena_free(&job.scratch);
+    return status;
+}

@@ -1,0 +1,139 @@
+#include "solver/solve/distribution/correction.h"
+
+#include <string.h>
+
+/* Every state of a class has mass. What a back end would flush to zero is held at this. */
+static const double LEAST_MASS = 1e-280;
+static const double HIGH_BARRIER = 1e6; /* a basin's mass over that of the way into it */
+
+Status correction_open(Correction *correction, CellLayout layout, double budget) {
+    Lumping *lumping = &correction->lumping;
+    const Instance *instance = lumping->policy->instance;
+    for (correction->lumped = false; !correction->lumped;) {
+        int halvings = 0; /* each saves at most a factor of 8 */
+        while ((!halvings || ldexp(budget, 3 * halvings) < lumping->envelope.cost) && layout_coarsen(&layout, instance))
+            halvings++;
+        if (!halvings)
+            return OK;
+        TRY(lumping_build(lumping, &layout));
+        correction->lumped = lumping_fits(lumping, budget);
+    }
+    NEW(&lumping->arena, lumping->share, lumping->moves, instance->log);
+    NEW(&lumping->arena, correction->factor, lumping->moves, instance->log);
+    NEW(&lumping->arena, correction->found, lumping->groups, instance->log);
+    NEW(&lumping->arena, correction->solved, lumping->groups, instance->log);
+    NEW(&lumping->arena, correction->mixed, lumping->groups, instance->log);
+    return anderson_open(&correction->anderson, lumping->groups, &lumping->arena, instance->log);
+}
+
+void correction_forget(Correction *correction) {
+    correction->primed = false;
+    correction->anderson.steps = 0;
+}
+
+static void aggregate(Correction *correction, const double *moved) {
+    Lumping *lumping = &correction->lumping;
+    memset(lumping->share, 0, (size_t)lumping->moves * sizeof(double));
+    memset(correction->found, 0, (size_t)lumping->groups * sizeof(double));
+    for (int64_t i = 0; i < lumping->states;) {
+        int32_t m = lumping->move_of[i];
+        double sum = 0;
+        for (; i < lumping->states && lumping->move_of[i] == m; i++)
+            sum += larger(moved[lumping->state[i]], LEAST_MASS);
+        lumping->share[m] += sum;
+    }
+    for (int32_t m = 0; m < lumping->moves; m++)
+        correction->found[lumping->move[m].group] += lumping->share[m];
+    for (int32_t m = 0; m < lumping->moves; m++)
+        lumping->share[m] /= correction->found[lumping->move[m].group];
+}
+
+/* A mix may go far astray in a tail, which hardly counts in it. There the lumped chain's own answer stands. */
+static void accelerate(Correction *correction) {
+    int32_t groups = correction->lumping.groups;
+    double *mixed = correction->mixed;
+    if (correction->primed)
+        anderson_step(&correction->anderson, mixed, correction->solved);
+    Total total = {0, 0};
+    for (int32_t g = 0; g < groups; g++) {
+        double solved = correction->solved[g];
+        mixed[g] = correction->primed && mixed[g] > solved / 4 && mixed[g] < solved * 4 ? mixed[g] : solved;
+        total_add(&total, mixed[g]);
+    }
+    for (int32_t g = 0; g < groups; g++)
+        mixed[g] /= total.sum;
+    correction->primed = true;
+}
+
+Status correction_apply(Correction *correction, const double *moved, double *mass, double *change) {
+    Lumping *lumping = &correction->lumping;
+    const double *factor = correction->lumped ? correction->factor : NULL;
+    if (factor) {
+        aggregate(correction, moved);
+        TRY(lumping_solve(lumping));
+        lumping_masses(lumping, correction->solved);
+        accelerate(correction);
+        for (int32_t m = 0; m < lumping->moves; m++)
+            correction->factor[m] =
+                correction->mixed[lumping->move[m].group] / correction->found[lumping->move[m].group];
+    }
+    double sum = 0;
+    for (int64_t i = 0; i < lumping->states; i++) {
+        int64_t state = lumping->state[i];
+        double fresh = larger(moved[state], LEAST_MASS) * (factor ? factor[lumping->move_of[i]] : 1);
+        fresh = larger(fresh, LEAST_MASS);
+        sum += fabs(fresh - mass[state]);
+        mass[state] = fresh;
+    }
+    *change = sum;
+    return OK;
+}
+
+/* pass[c] becomes the least mass on the best way from the heaviest cell to c. All are logarithms. */
+static void find_passes(const Lumping *lumping, const double *height, double *pass) {
+    int32_t top = 0;
+    for (int32_t c = 0; c < lumping->cells; c++) {
+        top = height[c] > height[top] ? c : top;
+        pass[c] = -INFINITY;
+    }
+    pass[top] = height[top];
+    for (int round = 0, raised = 1; raised; round++) {
+        raised = 0;
+        for (int32_t i = 0; i < lumping->moves; i++) {
+            const Move *move = &lumping->move[lumping->by_cell[round % 2 ? lumping->moves - 1 - i : i]];
+            int32_t low = pass[move->cell] < pass[move->target] ? move->cell : move->target;
+            double level = fmin(larger(pass[move->cell], pass[move->target]), height[low]);
+            raised |= level > pass[low];
+            pass[low] = larger(pass[low], level);
+        }
+    }
+}
+
+Status correction_doubt(const Correction *correction, double *doubt) {
+    const Lumping *lumping = &correction->lumping;
+    Arena scratch = {0};
+    double *height, barrier = 0, lowest = 0;
+    *doubt = 0;
+    if (!correction->lumped)
+        return OK;
+    NEW(&scratch, height, 2 * lumping->cells, lumping->policy->instance->log);
+    double *pass = height + lumping->cells;
+    for (int32_t c = 0; c < lumping->cells; c++)
+        height[c] = -INFINITY;
+    for (int32_t i = 0; i < lumping->envelope.nodes; i++)
+        height[lumping->node[i].cell] = larger(height[lumping->node[i].cell], wide_log2(lumping->weight[i]));
+    find_passes(lumping, height, pass);
+    double top = -INFINITY;
+    for (int32_t c = 0; c < lumping->cells; c++)
+        top = larger(top, height[c]);
+    for (int32_t c = 0; c < lumping->cells; c++)
+        if (height[c] - pass[c] > log2(HIGH_BARRIER))
+            barrier = 1, lowest = fmin(lowest, pass[c] - top);
+    arena_free(&scratch);
+    for (int32_t g = 0; g < lumping->groups && barrier > 0; g++)
+        if (correction->found[g] > 1e30 * LEAST_MASS)
+            *doubt = fmax(*doubt, fabs(correction->solved[g] / correction->found[g] - 1));
+    if (lowest < log2(1e40 * LEAST_MASS)) /* the way in has underflowed */
+        *doubt = INFINITY;
+    return OK;
+}

@@ -1,0 +1,218 @@
+#include "solver/solve/distribution/lumping.h"
+
+#include "solver/base/host.h"
+#include "solver/solve/distribution/moves.h"
+
+#include <string.h>
+
+static const double SURELY_AVAILABLE_BYTES = 64e6;
+
+/* Gives each row the number of the first that equals it, counting those that differ. */
+static int32_t find_kinds(const double *p, int64_t n, int32_t *kind, int32_t *example) {
+    int32_t kinds = 0;
+    for (int64_t i = 0; i < n; i++) {
+        for (kind[i] = 0; kind[i] < kinds && memcmp(p + i * n, p + example[kind[i]] * n, (size_t)n * sizeof *p) != 0;)
+            kind[i]++;
+        if (kind[i] == kinds)
+            example[kinds++] = (int32_t)i;
+    }
+    return kinds;
+}
+
+Status policy_open(Policy *policy, const Instance *instance, const int32_t *next, const Monitor *monitor) {
+    *policy = (Policy){instance, monitor, next, .kinds = 1};
+    int32_t *own;
+    NEW(&policy->arena, policy->kind, instance->nz, instance->log);
+    NEW(&policy->arena, policy->example, instance->nz, instance->log);
+    NEW(&policy->arena, own, instance->nz, instance->log);
+    for (int64_t s = 0, nodes = 1; s < instance->model->shocks; nodes *= instance->size[SHOCK + s++]) {
+        int64_t n = instance->size[SHOCK + s];
+        int32_t kinds = find_kinds(instance->chain[s].transition, n, own, policy->example);
+        for (int64_t z = nodes * n - 1; z >= 0; z--)
+            policy->kind[z] = policy->kind[z / n] * kinds + own[z % n];
+        policy->kinds *= kinds;
+    }
+    for (int32_t z = 0; z < instance->nz; z++)
+        policy->example[policy->kind[z]] = z;
+    NEW(&policy->arena, policy->cell_of, instance->nx + policy->kinds, instance->log);
+    memset(policy->cell_of, -1, (size_t)(instance->nx + policy->kinds) * sizeof *policy->cell_of);
+    policy->latest = policy->cell_of + instance->nx;
+    return OK;
+}
+
+/* A product of tiny probabilities must not vanish, or the chain would no longer be the one whose classes are known. */
+static Status tabulate_joint(Policy *policy) {
+    const Instance *instance = policy->instance;
+    NEW(&policy->arena, policy->joint, policy->kinds * instance->nz, instance->log);
+    for (int32_t kind = 0; kind < policy->kinds; kind++) {
+        double *row = policy->joint + kind * instance->nz;
+        row[0] = 1;
+        for (int64_t s = 0, nodes = 1; s < instance->model->shocks; nodes *= instance->size[SHOCK + s++]) {
+            int64_t n = instance->size[SHOCK + s];
+            const double *p =
+                instance->chain[s].transition + policy->example[kind] / (instance->nz / nodes / n) % n * n;
+            for (int64_t z = nodes * n - 1; z >= 0; z--)
+                row[z] = row[z / n] > 0 && p[z % n] > 0 ? fmax(row[z / n] * p[z % n], 0x1p-1060) : 0;
+        }
+    }
+    return OK;
+}
+
+/* A counting sort of the moves by their cell or their target. */
+static Status sort_moves(const Lumping *lumping, bool by_target, Arena *arena, int32_t **sorted, int32_t **start) {
+    const Move *move = lumping->move;
+    NEW(arena, *sorted, lumping->moves, lumping->policy->instance->log);
+    NEW(arena, *start, lumping->cells + 1, lumping->policy->instance->log);
+    for (int32_t m = 0; m < lumping->moves; m++)
+        (*start)[by_target ? move[m].target : move[m].cell]++;
+    for (int32_t c = 0; c < lumping->cells; c++)
+        (*start)[c + 1] += (*start)[c];
+    for (int32_t m = lumping->moves - 1; m >= 0; m--)
+        (*sorted)[--(*start)[by_target ? move[m].target : move[m].cell]] = m;
+    return OK;
+}
+
+static Status number_nodes(Lumping *lumping, Arena *scratch) {
+    Policy *policy = lumping->policy;
+    int32_t *by_target, *start, nodes = 0;
+    TRY(sort_moves(lumping, true, scratch, &by_target, &start));
+    NEW(&lumping->arena, lumping->node, lumping->moves, policy->instance->log);
+    for (int32_t c = 0; c < lumping->cells; c++) {
+        int32_t first = nodes;
+        for (int32_t at = start[c]; at < start[c + 1]; at++) {
+            Move *move = &lumping->move[by_target[at]];
+            int32_t kind = policy->kind[move->z];
+            if (policy->latest[kind] < 0)
+                lumping->node[policy->latest[kind] = nodes++] = (ChainNode){kind, c};
+            move->node = policy->latest[kind];
+        }
+        for (; first < nodes; first++)
+            policy->latest[lumping->node[first].kind] = -1;
+        if (c < lumping->cells - lumping->hubs)
+            lumping->envelope.body = nodes;
+    }
+    lumping->envelope.nodes = nodes + lumping->open;
+    return OK;
+}
+
+/* A node may lead wherever a move from its cell does. Returns the work of filling the rows. */
+static double measure_rows(Lumping *lumping) {
+    Envelope *envelope = &lumping->envelope;
+    double work = 0;
+    for (int32_t i = 0; i < envelope->nodes - lumping->open; i++) {
+        int32_t cell = lumping->node[i].cell, first = envelope->body, end = 0;
+        bool known = i && lumping->node[i - 1].cell == cell;
+        for (int32_t at = lumping->cell_start[cell]; at < lumping->cell_start[cell + 1] && !known; at++) {
+            int32_t node = lumping->move[lumping->by_cell[at]].node;
+            first = node < first ? node : first;
+            end = node >= end && node < envelope->body ? node + 1 : end;
+        }
+        envelope->first[i] = known ? envelope->first[i - 1] : first;
+        envelope->end[i] = known ? envelope->end[i - 1] : end;
+        work += 12.0 * (lumping->open ? (double)lumping->policy->instance->nz
+                                      : lumping->cell_start[cell + 1] - lumping->cell_start[cell]);
+    }
+    if (lumping->open)
+        envelope->end[envelope->nodes - 1] = envelope->body;
+    return work;
+}
+
+static Status build(Lumping *lumping, const CellLayout *layout, Arena *scratch) {
+    const Policy *policy = lumping->policy;
+    Envelope *envelope = &lumping->envelope;
+    Log *log = policy->instance->log;
+    TRY(find_moves(lumping, layout, scratch));
+    TRY(sort_moves(lumping, false, &lumping->arena, &lumping->by_cell, &lumping->cell_start));
+    TRY(number_nodes(lumping, scratch));
+    NEW(&lumping->arena, envelope->first, envelope->nodes, log);
+    NEW(&lumping->arena, envelope->end, envelope->nodes, log);
+    double filling = measure_rows(lumping), table = policy->joint ? 0 : (double)policy->kinds * policy->instance->nz;
+    TRY(envelope_close(envelope, log));
+    envelope->cost += filling + (table > 1e6 ? 12 * table : 0);
+    envelope->entries = fmax(envelope->entries, 1);
+    lumping->bytes = (envelope->entries + table) * sizeof(double);
+    return OK;
+}
+
+Status lumping_build(Lumping *lumping, const CellLayout *layout) {
+    Arena scratch = {0};
+    arena_free(&lumping->arena);
+    *lumping = (Lumping){lumping->policy, lumping->state, lumping->states, .open = lumping->open};
+    if (lumping->states >= INT32_MAX)
+        return FAIL(lumping->policy->instance->log, BAD_INPUT, "%s states share their fate; the limit is %s",
+                    word_count((double)lumping->states).s, word_count(INT32_MAX - 1).s);
+    Status status = build(lumping, layout, &scratch);
+    arena_free(&scratch);
+    return status;
+}
+
+bool lumping_fits(const Lumping *lumping, double budget) {
+    return lumping->envelope.cost <= budget &&
+           (lumping->bytes < SURELY_AVAILABLE_BYTES || lumping->bytes < host_available_bytes() / 2);
+}
+
+/* Moves from one cell come in order of their shock node, so the nodes that have none are those between. */
+static void fill_row(const void *context, int32_t node, double *row) {
+    const Lumping *lumping = context;
+    int32_t outside = lumping->envelope.nodes - 1;
+    if (lumping->open && node == outside) {
+        for (int32_t m = 0; m < lumping->moves; m++)
+            row[lumping->move[m].node] += 1.0 / lumping->moves;
+        return;
+    }
+    int32_t cell = lumping->node[node].cell;
+    int64_t z = 0;
+    for (int32_t at = lumping->cell_start[cell]; at < lumping->cell_start[cell + 1]; at++) {
+        int32_t m = lumping->by_cell[at];
+        const Move *move = &lumping->move[m];
+        double p = lumping_probability(lumping, node, move->z);
+        row[move->node] += p > 0 && lumping->share ? fmax(p * lumping->share[m], 0x1p-1060) : p;
+        for (; lumping->open && z <= move->z; z++)
+            row[outside] += z < move->z ? lumping_probability(lumping, node, z) : 0;
+    }
+    for (; lumping->open && z < lumping->policy->instance->nz; z++)
+        row[outside] += lumping_probability(lumping, node, z);
+}
+
+Status lumping_solve(Lumping *lumping) {
+    Policy *policy = lumping->policy;
+    if (!policy->joint)
+        TRY(tabulate_joint(policy));
+    if (!lumping->weight)
+        NEW(&lumping->arena, lumping->weight, lumping->envelope.nodes, policy->instance->log);
+    return eliminate(&(BandedChain){&lumping->envelope, fill_row, lumping, policy->monitor, policy->instance->log},
+                     lumping->weight);
+}
+
+void lumping_masses(const Lumping *lumping, double *mass) {
+    Wide total = {0};
+    for (int32_t i = 0; i < lumping->envelope.nodes; i++)
+        total = wide_plus(total, lumping->weight[i]);
+    memset(mass, 0, (size_t)lumping->groups * sizeof *mass);
+    for (int32_t i = 0; i < lumping->envelope.nodes; i++) {
+        double own = wide_share(lumping->weight[i], total);
+        int32_t cell = lumping->node[i].cell, group = -1;
+        for (int32_t at = lumping->cell_start[cell]; at < lumping->cell_start[cell + 1]; at++) {
+            const Move *move = &lumping->move[lumping->by_cell[at]];
+            mass[move->group] += move->group == group ? 0 : own * lumping_probability(lumping, i, move->z);
+            group = move->group;
+        }
+    }
+}
+
+Status lumping_build_exact(Lumping *lumping, bool any_order, CellLayout *layout) {
+    const Instance *instance = lumping->policy->instance;
+    int states = instance->model->states;
+    *layout = (CellLayout){0};
+    for (int x = 1; x < states; x++)
+        layout->outer = instance->size[STATE + x] > instance->size[STATE + layout->outer] ? x : layout->outer;
+    double least_cost = INFINITY;
+    for (int order = 0; order < 2 * states && any_order; order++) {
+        CellLayout tried = {.outer = order / 2, .reversed = order % 2};
+        TRY(lumping_build(lumping, &tried));
+        TRY(monitor_poll(lumping->policy->monitor));
+        if (lumping->envelope.cost < least_cost)
+            least_cost = lumping->envelope.cost, *layout = tried;
+    }
+    return lumping_build(lumping, layout);
+}

@@ -1,0 +1,78 @@
+/* The chain on a set of states, with neighbouring points of the grids lumped into cells, in a form for elimination.
+ *
+ * A group is the states of one shock node in one cell, and a move is those of a group that choose one cell. Shock nodes
+ * with the same row of probabilities are of one kind. The chain's nodes are pairs of a kind and a chosen cell, so
+ * shocks that are drawn afresh add none. With cells of one point it is the model's own chain. */
+#ifndef BELLMAN_LUMPING_H
+#define BELLMAN_LUMPING_H
+
+#include "solver/kernel/grid.h"
+#include "solver/model/instance.h"
+#include "solver/solve/distribution/elimination.h"
+#include "solver/solve/monitor.h"
+
+/* What all the lumpings of one policy share. */
+typedef struct {
+    const Instance *instance;
+    const Monitor *monitor;
+    const int32_t *next;
+    Arena arena;
+    int32_t kinds, *kind, *example; /* by node; a node of each kind */
+    double *joint;                  /* [kind][node], once some chain is solved */
+    int32_t *cell_of, *latest;      /* scratch, by a cell's key and by kind; all -1 between uses */
+} Policy;
+
+/* Free the arena whatever the status. */
+Status policy_open(Policy *policy, const Instance *instance, const int32_t *next, const Monitor *monitor);
+
+/* Cells are 2^halvings points long. They are numbered with the axis `outer` varying slowest. */
+typedef struct {
+    int halvings[MAX_AXES], outer;
+    bool reversed;
+} CellLayout;
+
+/* Halves the axis with the most cells; false if there is only one cell. */
+bool layout_coarsen(CellLayout *layout, const Instance *instance);
+
+typedef struct {
+    int32_t z, cell, target, group, node;
+} Move;
+
+typedef struct {
+    int32_t kind, cell;
+} ChainNode;
+
+/* Set the first four members, and leave the rest zero. */
+typedef struct {
+    Policy *policy;
+    const int64_t *state; /* in rising order */
+    int64_t states;
+    bool open; /* mass leaves the set. It comes back evenly, through one more node */
+    Arena arena;
+    int32_t cells, hubs, groups, moves;
+    int32_t *move_of; /* by place in `state` */
+    Move *move;
+    int32_t *by_cell, *cell_start; /* the moves from cell c are by_cell[cell_start[c]..cell_start[c + 1]) */
+    ChainNode *node;
+    Envelope envelope;
+    double bytes;  /* that solving takes */
+    double *share; /* of each move in its group; NULL while cells are single points */
+    Wide *weight;  /* of each node, once solved */
+} Lumping;
+
+/* Replaces what the lumping held. */
+Status lumping_build(Lumping *lumping, const CellLayout *layout);
+/* The same with cells of one point, in the likeliest order or in the best of all. */
+Status lumping_build_exact(Lumping *lumping, bool any_order, CellLayout *layout);
+/* Whether solving it costs no more than `budget`, and there is memory for that. */
+bool lumping_fits(const Lumping *lumping, double budget);
+Status lumping_solve(Lumping *lumping);
+/* The mass of each group, in a set that is closed. They sum to 1. */
+void lumping_masses(const Lumping *lumping, double *mass);
+
+static inline double lumping_probability(const Lumping *lumping, int32_t node, int64_t z) {
+    const Policy *policy = lumping->policy;
+    return policy->joint[lumping->node[node].kind * policy->instance->nz + z];
+}
+
+#endif

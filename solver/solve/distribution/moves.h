@@ -1,0 +1,11 @@
+/* The first half of lumping_build. */
+#ifndef BELLMAN_MOVES_H
+#define BELLMAN_MOVES_H
+
+#include "solver/solve/distribution/lumping.h"
+
+/* Finds the cells, groups and moves. Cells are numbered so that moves are short, and the hubs that break that are last.
+ */
+Status find_moves(Lumping *lumping, const CellLayout *layout, Arena *scratch);
+
+#endif

@@ -1,0 +1,45 @@
+/* The long-run average of the distribution, from an even start over the states that have an action. */
+#ifndef BELLMAN_STATIONARY_H
+#define BELLMAN_STATIONARY_H
+
+#include "solver/solve/distribution/classes.h"
+#include "solver/solve/distribution/lumping.h"
+#include "solver/solve/links.h"
+
+static const double PROMISED_ERROR = 1e-9; /* summed over the states */
+
+typedef struct {
+    Links *links;        /* holding the policy */
+    const int32_t *next; /* the same, on the host */
+    const double *start; /* a distribution that may be near the answer, or NULL */
+    bool confirm;        /* solve from a second start too */
+    double *mass;        /* the answer; it comes in as zeros */
+    double error;        /* estimated */
+    bool start_mattered; /* the second start gave another answer, at first */
+    Classes classes;
+    Policy policy;
+    Arena arena;
+} Stationary;
+
+/* Set the first five members, and leave the rest zero. Call stationary_free whatever the status. */
+Status stationary_solve(Stationary *stationary);
+void stationary_free(Stationary *stationary);
+
+/* ---- Its parts ---- */
+
+/* Work is counted in elimination's multiplications. An effort is what one cycle of an iteration may spend: it starts
+ * low, and is raised for as long as the iteration crawls. Elimination takes over once it costs less than the iteration
+ * is likely to, so the time never jumps with the size. */
+typedef struct {
+    int periods;
+    double coarse, exact; /* what a lumped chain may cost, and what the whole one may */
+    int raises;
+} Effort;
+
+Effort effort_first(const Links *links);
+bool effort_raise(Effort *effort); /* false if that would be past all patience */
+
+/* How the even start is shared among the classes in the end, with the error in that. */
+Status absorb(Stationary *stationary, double *share, double *error);
+
+#endif
