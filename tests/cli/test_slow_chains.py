@@ -133,10 +133,8 @@ def test_types_that_are_permanent_or_all_but(bellman, backend, leak):
     both = bellman.solve(household_with(types, "0.5 * s", 20_000) | {"tol": 1e-11}, *backend)
     for s, share in enumerate([0.75, 0.25] if leak else [0.5, 0.5]):
         alone = bellman.solve(household_with(draws([s], [1]), "0.5 * s", 20_000) | {"tol": 1e-11}, *backend)
-        if np.array_equal(both["a_next_index"][:, s], alone["a_next_index"][:, 0]):
-            assert np.abs(both["distribution"][:, s] - share * alone["distribution"][:, 0]).sum() < 2e-9
-        assert both["distribution"][:, s].sum() == approx(share, abs=1e-10)
-        assert (both["distribution"][:, s] @ both["a"]).sum() == approx(share * alone["A"], rel=1e-5)
+        assert np.array_equal(both["a_next_index"][:, s], alone["a_next_index"][:, 0])
+        assert np.abs(both["distribution"][:, s] - share * alone["distribution"][:, 0]).sum() < 2e-9
 
 
 def test_mass_between_two_wide_basins_drains_to_both(bellman, backend):

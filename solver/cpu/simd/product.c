@@ -22,8 +22,12 @@ static bool scatter_mass(const Tile *tile, int64_t z, const double *mass, double
     if (end - start[0] > 4 * tile->width)
         return false;
     memset(arrived, 0, (size_t)tile->count * sizeof *arrived);
-    for (int32_t e = start[0]; e < end; e++)
-        arrived[next[source[e]] - first] += mass[source[e]];
+    double sum = 0;
+    for (int32_t e = start[0], last = -1; e < end; e++) { /* adding to memory would stall wherever a target repeats */
+        int32_t target = next[source[e]];
+        arrived[target - first] = sum = sum * (target == last) + mass[source[e]];
+        last = target;
+    }
     return true;
 }
 

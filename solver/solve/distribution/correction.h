@@ -16,7 +16,7 @@ typedef struct {
     double *factor;                 /* by move */
 } Correction;
 
-/* Coarsens from `layout`, which the lumping has been built for, until a solve costs no more than `budget`. */
+/* Coarsens from `layout`, whose cost the lumping holds, until a solve costs no more than `budget`. */
 Status correction_open(Correction *correction, CellLayout layout, double budget);
 /* Before it is applied to another iterate. */
 void correction_forget(Correction *correction);

@@ -5,6 +5,7 @@
 
 #include <string.h>
 
+enum { FEW_STATES = 1000 };
 static const double SURELY_AVAILABLE_BYTES = 64e6;
 
 /* Gives each row the number of the first that equals it, counting those that differ. */
@@ -200,19 +201,33 @@ void lumping_masses(const Lumping *lumping, double *mass) {
     }
 }
 
-Status lumping_build_exact(Lumping *lumping, bool any_order, CellLayout *layout) {
-    const Instance *instance = lumping->policy->instance;
-    int states = instance->model->states;
-    *layout = (CellLayout){0};
-    for (int x = 1; x < states; x++)
-        layout->outer = instance->size[STATE + x] > instance->size[STATE + layout->outer] ? x : layout->outer;
+static Status find_best_order(Lumping *lumping, CellLayout *layout) {
     double least_cost = INFINITY;
-    for (int order = 0; order < 2 * states && any_order; order++) {
+    for (int order = 0; order < 2 * lumping->policy->instance->model->states; order++) {
         CellLayout tried = {.outer = order / 2, .reversed = order % 2};
         TRY(lumping_build(lumping, &tried));
         TRY(monitor_poll(lumping->policy->monitor));
         if (lumping->envelope.cost < least_cost)
             least_cost = lumping->envelope.cost, *layout = tried;
     }
+    return OK;
+}
+
+static double likely_cost(const Lumping *lumping, const CellLayout *layout) {
+    const Policy *policy = lumping->policy;
+    double nodes = fmin((double)lumping->states, (double)policy->kinds * (double)policy->instance->nx);
+    double band = usual_move(lumping, layout) * nodes / (double)policy->instance->nx;
+    return nodes * band * band;
+}
+
+Status lumping_build_exact(Lumping *lumping, double budget, bool thorough, CellLayout *layout) {
+    const Instance *instance = lumping->policy->instance;
+    *layout = (CellLayout){0};
+    for (int x = 1; x < instance->model->states; x++)
+        layout->outer = instance->size[STATE + x] > instance->size[STATE + layout->outer] ? x : layout->outer;
+    if (thorough)
+        TRY(find_best_order(lumping, layout));
+    else if (lumping->states > FEW_STATES && (lumping->envelope.cost = likely_cost(lumping, layout)) > 2 * budget)
+        return OK;
     return lumping_build(lumping, layout);
 }

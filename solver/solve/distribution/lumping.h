@@ -62,8 +62,9 @@ typedef struct {
 
 /* Replaces what the lumping held. */
 Status lumping_build(Lumping *lumping, const CellLayout *layout);
-/* The same with cells of one point, in the likeliest order or in the best of all. */
-Status lumping_build_exact(Lumping *lumping, bool any_order, CellLayout *layout);
+/* The same with cells of one point, in the best order of all if `thorough`. Otherwise it takes the likeliest, and
+ * leaves only a guess at the cost if that is well over `budget`. */
+Status lumping_build_exact(Lumping *lumping, double budget, bool thorough, CellLayout *layout);
 /* Whether solving it costs no more than `budget`, and there is memory for that. */
 bool lumping_fits(const Lumping *lumping, double budget);
 Status lumping_solve(Lumping *lumping);

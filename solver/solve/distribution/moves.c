@@ -135,3 +135,16 @@ Status find_moves(Lumping *lumping, const CellLayout *layout, Arena *scratch) {
     put_hubs_last(lumping, reach);
     return OK;
 }
+
+double usual_move(const Lumping *lumping, const CellLayout *layout) {
+    enum { SAMPLE = 127 };
+    const Policy *policy = lumping->policy;
+    Keys keys = keys_of(layout, policy->instance);
+    int32_t length[SAMPLE];
+    for (int i = 0; i < SAMPLE; i++) {
+        int64_t state = lumping->state[i * lumping->states / SAMPLE];
+        length[i] = abs(key_of(&keys, policy->next[state]) - key_of(&keys, (int32_t)(state % policy->instance->nx)));
+    }
+    qsort(length, SAMPLE, sizeof *length, rising);
+    return length[SAMPLE / 2];
+}

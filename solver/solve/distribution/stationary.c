@@ -9,17 +9,18 @@
 
 #include <string.h>
 
-/* An iteration crawls if WINDOW cycles gain less than one digit, and is expected to take about LIKELY_CYCLES. */
-enum { WINDOW = 6, LIKELY_CYCLES = 24, MOST_PERIODS = 1 << 16 };
-static const double ALWAYS_CHEAP = 1e6, LONGEST_CYCLE = 2e10, ROUNDING = 1e-14;
+/* An iteration crawls if WINDOW cycles gain less than one digit, and is expected to take about LIKELY_PERIODS. */
+enum { WINDOW = 6, LIKELY_PERIODS = 240, MOST_PERIODS = 1 << 16 };
+static const double ALWAYS_CHEAP = 1e6, AMPLE_LUMPING = 1e7, LONGEST_CYCLE = 2e10, ROUNDING = 1e-14;
 
 Effort effort_first(const Links *links) {
     const GridShape *shape = &links->work.shape;
     double nodes = 0;
     for (int s = 0; s < shape->shocks; s++)
         nodes += shape->size[SHOCK + s];
-    double coarse = 10 * (16 + nodes) * (double)state_count(shape);
-    return (Effort){links->period->backend->periods_a_cycle, coarse, LIKELY_CYCLES * coarse + ALWAYS_CHEAP, 0};
+    double period = (16 + nodes) * (double)state_count(shape);
+    return (Effort){links->period->backend->periods_a_cycle, fmin(10 * period, AMPLE_LUMPING + period),
+                    LIKELY_PERIODS * period + ALWAYS_CHEAP, 0};
 }
 
 bool effort_raise(Effort *effort) {
@@ -99,11 +100,12 @@ static Status solve_exactly(ClassSolve *job, Lumping *lumping) {
 static Status take_on(ClassSolve *job, Unsolved *unsolved, bool *solved) {
     Lumping *lumping = &unsolved->correction.lumping;
     double part = (double)lumping->states / (double)job->start[job->stationary->classes.count];
+    double budget = part * job->effort.exact + ALWAYS_CHEAP;
     if (job->effort.raises < 2)
-        TRY(lumping_build_exact(lumping, job->effort.raises, &unsolved->layout));
+        TRY(lumping_build_exact(lumping, budget, job->effort.raises, &unsolved->layout));
     else
         TRY(lumping_build(lumping, &unsolved->layout));
-    *solved = lumping_fits(lumping, part * job->effort.exact + ALWAYS_CHEAP);
+    *solved = lumping_fits(lumping, budget);
     if (!*solved)
         return correction_open(&unsolved->correction, unsolved->layout, part * job->effort.coarse);
     Status status = solve_exactly(job, lumping);

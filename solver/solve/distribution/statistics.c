@@ -1,8 +1,9 @@
 /* Moments and inequality of each state and definition under the distribution. */
 #include "solver/solve/distribution/distribution.h"
+#include "solver/solve/distribution/stationary.h"
 #include "solver/solve/warnings.h"
 
-#include <stdlib.h>
+#include <string.h>
 
 const double PERCENTS[PERCENTILES] = {1, 5, 10, 25, 50, 75, 90, 95, 99}, TOP_PERCENTS[TOP_SHARES] = {1, 5, 10, 20};
 
@@ -10,18 +11,37 @@ typedef struct {
     double value, mass;
 } Atom;
 
-static int by_value(const void *left, const void *right) {
-    const Atom *a = left, *b = right;
-    return a->value != b->value ? (a->value > b->value) - (a->value < b->value)
-                                : (a->mass > b->mass) - (a->mass < b->mass);
+/* Whole numbers that order as the doubles do. */
+static uint64_t key_of_value(double value) {
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits >> 63 ? ~bits : bits | (uint64_t)1 << 63;
+}
+
+/* A radix sort, since qsort took a sixth of a large model's time. There is room for n more atoms after them. */
+static void sort_atoms(Atom *atom, int64_t n) {
+    enum { BITS = 11, DIGITS = 1 << BITS }; /* which makes an even number of passes */
+    Atom *from = atom, *to = atom + n;
+    for (int shift = 0; shift < 64; shift += BITS, to = from, from = from == atom ? atom + n : atom) {
+        int64_t start[DIGITS + 1] = {0};
+        for (int64_t i = 0; i < n; i++)
+            start[(key_of_value(from[i].value) >> shift) % DIGITS + 1]++;
+        for (int digit = 0; digit < DIGITS; digit++)
+            start[digit + 1] += start[digit];
+        for (int64_t i = 0; i < n; i++)
+            to[start[(key_of_value(from[i].value) >> shift) % DIGITS]++] = from[i];
+    }
 }
 
 /* A percentile is the least value with at least that much mass at or below it. Shares split the atom at their edge. */
 static Statistics summarise(const Atom *atom, int64_t n) {
     Statistics result = {0};
     Total mean = {0, 0}, below = {0, 0};
-    for (int64_t i = 0; i < n; i++)
+    double size = 0;
+    for (int64_t i = 0; i < n; i++) {
         total_add(&mean, atom[i].mass * atom[i].value);
+        size += atom[i].mass * fabs(atom[i].value);
+    }
     result.mean = mean.sum;
     int reached = 0;
     for (int64_t i = 0; i < n; i++) {
@@ -34,7 +54,8 @@ static Statistics summarise(const Atom *atom, int64_t n) {
         for (int k = 0; k < TOP_SHARES; k++)
             result.top_share[k] += atom[i].value * fmax(0, fmin(atom[i].mass, below.sum - (1 - TOP_PERCENTS[k] / 100)));
     }
-    double total = result.mean > 0 ? result.mean : NAN; /* shares of nothing, or of a debt, mean nothing */
+    /* Shares of nothing, or of a debt, mean nothing, and a mean within the masses' own error of 0 may be either. */
+    double total = result.mean > 10 * PROMISED_ERROR * size ? result.mean : NAN;
     result.sd = sqrt(result.sd);
     result.gini = fmax(result.gini, 0) / total;
     for (int k = 0; k < TOP_SHARES; k++)
@@ -68,7 +89,7 @@ static Statistics describe_values(const double *values, const double *mass, int6
         if (mass[state] > 0)
             atom[n++] = (Atom){values[state], mass[state]};
     }
-    qsort(atom, (size_t)n, sizeof *atom, by_value);
+    sort_atoms(atom, n);
     return summarise(atom, n);
 }
 
@@ -78,7 +99,7 @@ static Status describe(Engine *engine, Arena *scratch) {
     int64_t count = engine->instance.count, periods = solution->periods;
     Atom *atom;
     double *values, top[MAX_AXES] = {0};
-    NEW(scratch, atom, count, engine->log);
+    NEW(scratch, atom, 2 * count, engine->log);
     NEW(scratch, values, count, engine->log);
     NEW(&solution->arena, solution->statistics, (model->states + model->definitions) * periods, engine->log);
     for (int t = 0; t < periods; t++) {
