@@ -52,6 +52,8 @@ BELLMAN_API bellman_status bellman_load_string(bellman_solver *solver, const cha
 /* Overrides a parameter, or "tol", until the next load. The text may be an expression of other parameters. */
 BELLMAN_API bellman_status bellman_set(bellman_solver *solver, const char *name, double value);
 BELLMAN_API bellman_status bellman_set_text(bellman_solver *solver, const char *name, const char *value);
+/* Holds an unknown of the equilibrium at its value, and drops its condition, until the next load. */
+BELLMAN_API bellman_status bellman_fix(bellman_solver *solver, const char *name);
 
 /* The command line's options, without the dashes:
  *     backend  auto, cpu or gpu      method     auto or vfi         search        auto or exhaustive

@@ -163,11 +163,13 @@ static Status describe_solution(bellman_solver *solver) {
     text_printf(text, "sizes     ");
     describe_sizes(&solver->engine.instance, text);
     text_printf(text, "\nsearch    %s\nbound     %.2g (tol %.2g), %s after %lld iteration%s\n",
-                exactness_words(solution->exactness), solution->error_bound, solver->engine.instance.tol,
+                exactness_words(solution->exactness), solution->error_bound, solution->tol,
                 solution->converged ? "converged" : "NOT converged", (long long)solution->iterations,
                 solution->iterations == 1 ? "" : "s");
     TRY(describe_scalars(solver, ROLE_PARAMETER, "unknowns  "));
     TRY(describe_scalars(solver, ROLE_RESIDUAL, "residuals "));
+    if (solution->crossing)
+        text_printf(text, "found     a %s\n", solution->crossing);
     return describe_scalars(solver, ROLE_AGGREGATE, "means     ");
 }
 

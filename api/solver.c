@@ -133,6 +133,14 @@ bellman_status bellman_set_text(bellman_solver *solver, const char *name, const 
     API_CALL(solver, set(solver, name, value));
 }
 
+static Status fix(bellman_solver *solver, const char *name) {
+    TRY(need_model(solver));
+    solver->reuse.possible = false;
+    return config_fix(solver->config, name, &solver->log);
+}
+
+bellman_status bellman_fix(bellman_solver *solver, const char *name) { API_CALL(solver, fix(solver, name)); }
+
 static Status load_and_plan(bellman_solver *solver, bool check_ranges) {
     Model *model = &solver->model;
     Reuse *reuse = &solver->reuse;

@@ -20,6 +20,7 @@ typedef struct {
 static const Option OPTIONS[] = {
     {"output", "FILE", SOLVE | SWEEP | MERGE | SIMULATE | REPORT | INIT, false, "the file to write"},
     {"set", "NAME=VALUE", MODEL, false, "override a parameter, or tol; repeatable"},
+    {"fix", "NAME[=VALUE]", MODEL, false, "hold an unknown of the equilibrium; repeatable"},
     {"vary", "NAME=SPEC", SWEEP, false, "LOW:HIGH:COUNT or A,B,C; several make their product"},
     {"points", "TABLE.csv", SWEEP, false, "a header of parameter names, and one run a row"},
     {"keep", "summary|all", SWEEP, false, "whether to keep each run's arrays (default summary)"},

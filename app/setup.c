@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { LONGEST_NAME = 1024 };
+
 int apply_options(App *app) {
     int status = 0;
     for (const Flag *flag = app->flags; flag < app->flags + app->flag_count; flag++)
@@ -13,20 +15,29 @@ int apply_options(App *app) {
     return status & BELLMAN_MACHINE_FAULT ? BELLMAN_MACHINE_FAULT : status;
 }
 
+static const char *name_in(const char *assignment, char name[LONGEST_NAME]) {
+    snprintf(name, LONGEST_NAME, "%.*s", (int)strcspn(assignment, "="), assignment);
+    return name;
+}
+
 static int apply_override(App *app, const char *assignment) {
     const char *equals = strchr(assignment, '=');
     if (!equals)
         return usage_error(app, "--set %s: must be NAME=VALUE", assignment);
-    char name[1024];
-    snprintf(name, sizeof name, "%.*s", (int)(equals - assignment), assignment);
-    return tell(app, bellman_set_text(app->solver, name, equals + 1));
+    char name[LONGEST_NAME];
+    return tell(app, bellman_set_text(app->solver, name_in(assignment, name), equals + 1));
 }
 
+/* Unknowns are fixed first, so that setting one draws no warning in whichever order the options come. */
 int load_model(App *app, const char *file) {
     CHECKED(tell(app, bellman_load_file(app->solver, file)));
     int status = 0;
+    char name[LONGEST_NAME];
     for (const Flag *flag = app->flags; flag < app->flags + app->flag_count; flag++)
-        if (!strcmp(flag->name, "set"))
+        if (!strcmp(flag->name, "fix"))
+            status |= tell(app, bellman_fix(app->solver, name_in(flag->value, name)));
+    for (const Flag *flag = app->flags; flag < app->flags + app->flag_count; flag++)
+        if (!strcmp(flag->name, "set") || (!status && !strcmp(flag->name, "fix") && strchr(flag->value, '=')))
             status |= apply_override(app, flag->value);
     return status & BELLMAN_MACHINE_FAULT ? BELLMAN_MACHINE_FAULT : status;
 }

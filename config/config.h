@@ -15,6 +15,9 @@ void config_free(Config *config);
 /* Overrides a parameter or tol with a number as a person types it, or with an expression of parameters. */
 Status config_set(Config *config, const char *name, const char *value, Log *log);
 
+/* Holds an unknown of the equilibrium at its value, and drops its condition. */
+Status config_fix(Config *config, const char *name, Log *log);
+
 /* Reports all the file's mistakes together, ranges included. `distribution` asks for one though the file may not.
  * With `check_ranges` false, numbers out of range are no mistake unless there are others: a sweep replaces some.
  * Leaves no warning of instance_check in the log, since solving repeats those. Call model_free whatever the status. */

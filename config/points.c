@@ -16,8 +16,10 @@ Status points_check_column(const Points *points, const Model *model, int paramet
                     where);
     for (int u = 0; u < model->unknowns; u++)
         if (model->unknown[u].parameter == parameter)
-            return FAIL(log, BAD_INPUT, "%s: \"%s\" cannot be varied: it is an unknown that the equilibrium solves for",
-                        where, name);
+            return FAIL(
+                log, BAD_INPUT,
+                "%s: \"%s\" cannot be varied: it is an unknown that the equilibrium solves for, unless --fix holds it",
+                where, name);
     for (int c = 0; c < points->columns; c++)
         if (points->parameter[c] == parameter)
             return FAIL(log, BAD_INPUT, "%s: \"%s\" is varied twice", where, name);

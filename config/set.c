@@ -106,6 +106,31 @@ static Status store(Target target, cJSON *value, Log *log) {
     return OK;
 }
 
+static cJSON *find_unknown(const Config *config, const char *key) {
+    cJSON *unknowns = is_growth_file(config->root) ? NULL : json_keyword(config->root, "equilibrium");
+    return cJSON_IsObject(unknowns) ? cJSON_GetObjectItemCaseSensitive(unknowns, key) : NULL;
+}
+
+Status config_fix(Config *config, const char *name, Log *log) {
+    Span wanted = span_trim((Span){name, strlen(name)});
+    NormalBuffer buffer;
+    wanted.text = normal_name(wanted.text, &wanted.length, &buffer);
+    cJSON *unknowns = is_growth_file(config->root) ? NULL : json_keyword(config->root, "equilibrium");
+    Nearest nearest = {.text = wanted.text, .length = wanted.length};
+    for (cJSON *item = cJSON_IsObject(unknowns) ? unknowns->child : NULL; item; item = item->next) {
+        if (strncmp(item->string, wanted.text, wanted.length) != 0 || item->string[wanted.length]) {
+            nearest_offer(&nearest, item->string);
+            continue;
+        }
+        cJSON_Delete(cJSON_DetachItemViaPointer(unknowns, item));
+        if (!unknowns->child)
+            cJSON_Delete(cJSON_DetachItemViaPointer(config->root, unknowns));
+        return OK;
+    }
+    return FAIL(log, BAD_INPUT, "%s: cannot fix \"%s\": the equilibrium has no such unknown%s", config->source,
+                excerpt(wanted.text, wanted.length).s, nearest_suggestion(&nearest).s);
+}
+
 Status config_set(Config *config, const char *name, const char *value, Log *log) {
     Target target = {0};
     TRY(find_target(config, span_trim((Span){name, strlen(name)}), &target, log));
@@ -113,5 +138,10 @@ Status config_set(Config *config, const char *name, const char *value, Log *log)
     cJSON *item = NULL;
     Status status = new_value(config, target.key, span_trim((Span){value, strlen(value)}), &arena, &item, log);
     arena_free(&arena);
+    if (status == OK && find_unknown(config, target.key))
+        log_warning(log,
+                    "%s: %s is an unknown of the equilibrium, so setting it gives only the start of the search; "
+                    "to hold it there, add --fix %s",
+                    config->source, excerpt_string(target.key).s, excerpt_string(target.key).s);
     return status == OK ? store(target, item, log) : status;
 }

@@ -119,8 +119,11 @@ void print_reward(const Program *program, const GridShape *shape, Text *source) 
     print_steps(program, program->action, program->steps - guarded, source);
     text_printf(source, "        reward = ");
     print_operand(program, guarded ? program->step[program->result].operand[1] : program->result, source);
-    text_printf(source, ";\n        return ");
+    text_printf(source, ";\n        const double feasible = ");
     if (guarded)
         print_operand(program, program->guard, source);
-    text_printf(source, "%s != 0;\n    }\n};\n", guarded ? "" : "1");
+    text_printf(source, "%s;\n", guarded ? "" : "1");
+    text_printf(
+        source,
+        "        reward = feasible != feasible ? feasible : reward;\n        return feasible != 0;\n    }\n};\n");
 }

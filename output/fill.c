@@ -48,7 +48,8 @@ static double item(Engine *engine, const Source *source, Status outcome, int64_t
     case FROM_LIST: return source->list[i];
     case FROM_COUNTING: return source->number + (double)i;
     case FROM_PARAMETER: return parameter_value(engine, source->which, i);
-    case FROM_TOL: return engine->instance.scalar ? engine->instance.tol : NAN;
+    case FROM_TOL:
+        return engine->solution.exists ? engine->solution.tol : engine->instance.scalar ? engine->instance.tol : NAN;
     case FROM_STATUS: return outcome;
     case FROM_ITERATIONS: return (double)engine->solution.iterations;
     case FROM_TRIALS: return (double)engine->solution.trials;

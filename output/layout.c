@@ -189,6 +189,8 @@ Status layout_of_solve(Layout *layout, const Engine *engine, const char *config,
     TRY(reserve_columns(layout, engine->model, log));
     add_common(&builder, &engine->options, config);
     add_text(&builder, "info_search", exactness_words(engine->solution.exactness));
+    if (engine->model->unknowns)
+        add_text(&builder, "info_equilibrium", engine->solution.crossing ? engine->solution.crossing : "none");
     add_text(&builder, "info_warnings", warnings);
     if (steps) {
         add_counting(&builder, "info_step", ROLE_AXIS, 1, steps);

@@ -33,7 +33,8 @@ OPERATION move_iterates(bool inward) {
 }
 
 __device__ __forceinline__ real *array_of(int name) {
-    return resident ? room + name * state_count(&own.work.shape) : (real *)workspace_array(&own.work, name);
+    return resident && name <= ARRAY_W_NEXT ? room + name * state_count(&own.work.shape)
+                                            : (real *)workspace_array(&own.work, name);
 }
 
 __device__ __forceinline__ uint64_t *keys_of(Operation operation) {
@@ -109,7 +110,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, 2) run_script(Launch *laun
             advance();
     });
     while (own.script.state == SCRIPT_RUNNING && !wants_search()) {
-        if (fits && resident != (own.script.routine == EVALUATE_POLICY))
+        if (fits && resident != (own.script.routine == EVALUATE_POLICY || own.script.routine == DAMP))
             move_iterates(!resident);
         run_operation(script_operation(&own.script));
         team.sync([] { conclude(script_operation(&own.script)); });

@@ -20,6 +20,10 @@ SHARED double real_power(double x, double y) { return x == -INFINITY && y != flo
 SHARED double lesser(double a, double b) { return a < b || a != a ? a : b; }
 SHARED double greater(double a, double b) { return a > b || a != a ? a : b; }
 
+/* NaN is neither true nor false, so it is passed on, unless the other operand settles the matter. */
+SHARED double both(double a, double b) { return ((a == 0) | (b == 0)) ? 0 : a != a ? a : b != b ? b : 1; }
+SHARED double either(double a, double b) { return ((fabs(a) > 0) | (fabs(b) > 0)) ? 1 : a != a ? a : b != b ? b : 0; }
+
 /* x^(halves / 2) by products, a root and a division. Callers pass a constant, so the branches fold away. */
 SHARED double half_power(double x, int halves) {
     int magnitude = halves < 0 ? -halves : halves;
@@ -46,7 +50,7 @@ enum { MOST_HALVES = 15 };
 /* X(name, formula in the operands a, b and c) */
 #define PURE_FUNCTIONS(X)                                                                                              \
     X(NEG, -a)                                                                                                         \
-    X(NOT, a == 0 ? 1.0 : 0.0)                                                                                         \
+    X(NOT, a == 0 ? 1.0 : a != a ? a : 0.0)                                                                            \
     X(ABS, fabs(a))                                                                                                    \
     X(EXP, exp(a))                                                                                                     \
     X(LOG, log(a))                                                                                                     \
@@ -66,8 +70,8 @@ enum { MOST_HALVES = 15 };
     X(GE, a >= b ? 1.0 : 0.0)                                                                                          \
     X(EQ, a == b ? 1.0 : 0.0)                                                                                          \
     X(NE, a != b ? 1.0 : 0.0)                                                                                          \
-    X(AND, ((a != 0) & (b != 0)) ? 1.0 : 0.0)                                                                          \
-    X(OR, ((a != 0) | (b != 0)) ? 1.0 : 0.0)                                                                           \
-    X(IF, a != 0 ? b : c)
+    X(AND, both(a, b))                                                                                                 \
+    X(OR, either(a, b))                                                                                                \
+    X(IF, a == 0 ? c : a != a ? a : b)
 
 #endif

@@ -21,11 +21,24 @@ typedef struct {
     double span_goal;    /* the span above rounding at which the next step would end it */
     double recentre;     /* to add to W before going on; usually 0 */
     bool at_floor;       /* rounding alone exceeds tol */
-    bool in_noise;       /* and what is left could all be rounding */
+    bool in_noise;       /* what is left could all be rounding */
     bool done;
 } Verdict;
 
 SHARED double unit_roundoff(bool single) { return single ? 0x1p-24 : 0x1p-53; }
+
+/* The size of the differences that decide a policy, among values from `bottom` to `top`: their spread or, if that is
+ * less, the size of the end nearer 0. Under CRRA utility, the values of the rich are tiny beside those of the poor. */
+SHARED double value_scale(double bottom, double top) {
+    double near = bottom > 0 ? bottom : top < 0 ? -top : INFINITY;
+    return fmax(fmin(top - bottom, near), 1e-15 * fmax(fabs(bottom), fabs(top)));
+}
+
+/* For Search. One end of the values may be a penalty, so it goes by the other. */
+SHARED double huge_objective(double bottom, double top, double tol) {
+    double usual = fmin(fabs(bottom), fabs(top));
+    return fmin(10 * fmax(tol, 1e-8 * fmax(usual, 1.0)) / unit_roundoff(false), usual > 0 ? 1e15 * usual : INFINITY);
+}
 
 /* The levels of divide and conquer on n points. */
 SHARED int halvings(int32_t n) {
@@ -45,7 +58,9 @@ SHARED double step_rounding(const Workspace *work, int method, double magnitude)
     if (method == SEARCH_DIVIDE)
         compared = 2 * halvings(work->shape.size[STATE + work->search.axis]) + 2;
     double underflow = magnitude > 0 || work->single ? stored * (work->single ? 0x1p-126 : 0x1p-1022) : 0;
-    return underflow + magnitude * (stored * unit_roundoff(work->single) + compared * unit_roundoff(false));
+    double cancelled =
+        compared * unit_roundoff(false) * (work->search.reward_error + 2 * work->search.reward_share * magnitude);
+    return underflow + cancelled + magnitude * (stored * unit_roundoff(work->single) + compared * unit_roundoff(false));
 }
 
 /* The error if every d is taken to be `centre`. The factor is at least 2 so that the bound covers the policy too. */
@@ -73,6 +88,10 @@ SHARED Verdict judge_step(const Problem *problem, const double *reduced) {
     verdict.remaining = span / (2 * gap);
     verdict.floor = bound_about(problem, centre, centre, centre, magnitude) + problem->noise * magnitude / gap;
     verdict.span_goal = 2 * fmin(gap, 0.5) * (problem->tol - verdict.floor);
+    /* A swing that shrinks by less than rounding in a step stays as it is. */
+    double noise = problem->rounding + problem->noise * magnitude;
+    double lasting = noise * (problem->noise < 1e-10 ? fmax(30.0, fmin(0.1 / gap, 1e5)) : 30);
+    verdict.in_noise = span <= lasting;
     if (verdict.done || verdict.floor < 0.9 * problem->tol)
         return verdict;
     /* The midpoint of noise in huge values would ruin the small ones. So W itself must arrive, each state to its own
@@ -81,7 +100,7 @@ SHARED Verdict judge_step(const Problem *problem, const double *reduced) {
     double offset = (clear_high + clear_low) / 2, slack = gap * problem->tol / 20;
     double unsettled = fmax(clear_high, -clear_low);
     verdict.at_floor = true;
-    verdict.in_noise = unsettled <= 30 * (problem->rounding + problem->noise * magnitude);
+    verdict.in_noise = unsettled <= lasting;
     verdict.done = unsettled <= slack;
     verdict.span_goal = slack;
     verdict.remaining = fmax(unsettled, 0.0) / gap;

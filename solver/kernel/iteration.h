@@ -15,6 +15,7 @@ enum {
     MARK_DOOM,       /* W_NEXT with its -inf becomes W */
     RECENTRE,        /* W += shift */
     EVALUATE_POLICY, /* STEPS_A_CHECK steps from W back to W, the last of them measured */
+    DAMP,            /* half a step */
     ROUTINES
 };
 
@@ -29,17 +30,19 @@ enum { STEPS_A_CHECK = 4, MOST_VERIFICATIONS = 8, PATIENCE = 12, DESPAIR = 2000,
 #define EXACT_STEP_GAIN 10.0
 
 /* What the routine that is running will have done. */
-typedef enum { MOVED, RECENTRED, EVALUATED, CLIMBED, RESCUED, SEARCHED, VERIFIED, PROVED } Phase;
+typedef enum { MOVED, RECENTRED, DAMPED, EVALUATED, CLIMBED, RESCUED, SEARCHED, VERIFIED, PROVED } Phase;
 
 /* Set the members down to has_policy, and leave the rest zero. */
 typedef struct {
-    double tol, row_error;
+    double most_tol, row_error;
+    bool scaled;       /* the tolerance is most_tol times the scale of the values, where that is below 1 */
     int64_t max_steps; /* 0 for no cap */
     int32_t exact;     /* the search that is sure to find the best action */
     bool textbook, guessing, verifiable;
     bool final, first_rung, has_policy;
 
     bool died;    /* in this step: so the set of doomed states is not yet known, and nothing is bounded */
+    bool damped;  /* before the last check of policy evaluation */
     bool tracked; /* some step has given a residual */
     int32_t phase;
     int32_t method;            /* the search that gave the present policy */
@@ -47,7 +50,7 @@ typedef struct {
     int32_t refuted, recorded; /* guesses that proved wrong; entries in `bound`, which the caller may empty */
     int64_t steps, stalled;
     Verdict verdict;
-    double magnitude, span;
+    double tol, scale, magnitude, span;
     double goal;     /* the span at which policy evaluation stops */
     double enough;   /* where a coarse grid may stop */
     double prove_at; /* a guess this good is worth an exact search */
@@ -65,10 +68,17 @@ SHARED double search_work(const Workspace *work, int method) {
     return (double)state_count(&work->shape) * each * work->search.cost;
 }
 
-SHARED void iteration_judge(Iteration *it, const Workspace *work, const double *reduced) {
+SHARED void iteration_judge(Iteration *it, Workspace *work, const double *reduced) {
     it->magnitude = fmax(reduced[REDUCED_MAGNITUDE], 0.0);
     it->span = span_above_rounding(reduced);
     it->died = reduced[REDUCED_DIED] > 0;
+    double drift = (reduced[REDUCED_HIGH] - reduced[REDUCED_MINUS_LOW]) / 2 * work->discount / (1 - work->discount);
+    double top = reduced[REDUCED_TOP], bottom = -reduced[REDUCED_MINUS_BOTTOM];
+    bool valued = top >= bottom, agreed = it->span <= fabs(reduced[REDUCED_HIGH]); /* on where W is heading */
+    it->scale = valued ? value_scale(bottom + (agreed ? drift : 0), top + (agreed ? drift : 0)) : INFINITY;
+    it->tol = it->most_tol * (it->scaled ? fmin(it->scale, 1.0) : 1);
+    if (valued)
+        work->search.huge = huge_objective(bottom, top, it->most_tol);
     Problem problem = {work->discount, it->tol, step_rounding(work, it->method, it->magnitude), work->noise,
                        it->row_error};
     it->verdict = it->died ? verdict_of(INFINITY, false) : judge_step(&problem, reduced);
@@ -123,6 +133,16 @@ SHARED int evaluate_policy(Iteration *it, Workspace *work) {
     return it->checks-- > 0 && it->span > it->goal ? go_on(it, EVALUATE_POLICY, EVALUATED) : begin_step(it, work);
 }
 
+/* Under a policy that goes round a cycle, W swings, and the swing dies only by discounting. Rounding then keeps it up
+ * for ever. Half a step stills it. If even that gains nothing, what is left is rounding. */
+SHARED int check_evaluation(Iteration *it, Workspace *work, double span) {
+    double square = work->discount * work->discount, ratio = span / it->span;
+    it->checks = it->damped && ratio >= 1 ? 0 : it->checks;
+    it->damped = ratio > fmax(0.98, square * square * square * square);
+    it->span = span;
+    return it->damped ? go_on(it, DAMP, DAMPED) : evaluate_policy(it, work);
+}
+
 /* If the last step gained little, the policy is still moving, and its value is not worth knowing well. */
 SHARED void plan_evaluation(Iteration *it, const Workspace *work) {
     double gap = 1 - work->discount, ratio = it->verdict.remaining / it->last_remaining;
@@ -130,6 +150,7 @@ SHARED void plan_evaluation(Iteration *it, const Workspace *work) {
     forcing /= it->guessing ? 1 : EXACT_STEP_GAIN;
     it->last_remaining = it->verdict.remaining;
     it->goal = fmax(it->span * forcing, fmax(it->verdict.span_goal, 2 * gap * it->enough) / 1.5);
+    it->damped = false;
     it->checks = it->textbook ? 0 : (int32_t)(fmin(4 / gap + 16, 4096.0) / STEPS_A_CHECK);
 }
 
@@ -146,7 +167,9 @@ SHARED int end_step(Iteration *it, Workspace *work) {
     plan_evaluation(it, work);
     workspace_swap(work);
     work->shift = it->verdict.recentre * work->discount;
-    return work->shift != 0 ? go_on(it, RECENTRE, RECENTRED) : evaluate_policy(it, work);
+    if (work->shift != 0)
+        return go_on(it, RECENTRE, RECENTRED);
+    return it->textbook && it->stalled > PATIENCE ? go_on(it, DAMP, DAMPED) : evaluate_policy(it, work);
 }
 
 /* Makes a guessed step exact. Verifying chains comparisons from state to state, so it is trusted only where the
@@ -193,8 +216,8 @@ SHARED int iteration_next(Iteration *it, Workspace *work, const double *reduced)
     if (it->phase == MOVED)
         return begin_step(it, work);
     if (it->phase == EVALUATED)
-        it->span = span_above_rounding(reduced);
-    if (it->phase == EVALUATED || it->phase == RECENTRED)
+        return check_evaluation(it, work, span_above_rounding(reduced));
+    if (it->phase == DAMPED || it->phase == RECENTRED)
         return evaluate_policy(it, work);
     if (it->phase == CLIMBED && reduced[REDUCED_LOST] > 0)
         return rescue(it, work, reduced[REDUCED_LOST]);

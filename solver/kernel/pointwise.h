@@ -49,6 +49,8 @@ SHARED void run_at_state(const Workspace *work, int code, int feed, const void *
     int64_t state = (int64_t)z * work->shape.nx + x;
     if (code == DO_FORGET)
         work->next[state] = UNSEARCHED;
+    else if (code == DO_MEAN)
+        store_real(out, state, (load_real(in, state, single) + load_real(out, state, single)) / 2, single);
     else if (code != DO_DOOM)
         store_real(out, state, pointwise(work, code, in, z, x, runs, single), single);
     else if (load_real(out, state, single) > -INFINITY && risks_doom(work, feed, in, z, x, single))

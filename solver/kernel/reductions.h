@@ -11,6 +11,8 @@ enum {
     REDUCED_MINUS_LOW,
     REDUCED_CLEAR_HIGH, /* the same, with each state's own rounding taken off */
     REDUCED_MINUS_CLEAR_LOW,
+    REDUCED_TOP, /* of out, leaving aside 0 and -inf */
+    REDUCED_MINUS_BOTTOM,
     REDUCED_MAGNITUDE, /* the greatest finite |V| or |W| */
     /* Of a search. */
     REDUCED_DIED,        /* positive if a state was newly found DOOMED */
@@ -29,16 +31,19 @@ SHARED void reductions_clear(double *reduced) {
         reduced[entry] = reduction_start(entry);
 }
 
-/* One state's share in the first five. */
+/* One state's share in the reductions of a product. */
 typedef struct {
-    double high, minus_low, clear_high, minus_clear_low, magnitude;
+    double high, minus_low, clear_high, minus_clear_low, top, minus_bottom, magnitude;
 } Change;
 
 SHARED Change change_of(double fresh, double w, double noise) {
     bool finite = w > -INFINITY;
     double step = fresh - w, size = finite ? fabs(w) : 0, up = finite ? step : -INFINITY,
            down = finite ? -step : -INFINITY;
-    Change change = {up, down, up - noise * size, down - noise * size, size};
+    bool counts = finite & (fresh != 0);
+    Change change = {
+        up,  down, up - noise * size, down - noise * size, counts ? fresh : -INFINITY, counts ? -fresh : -INFINITY,
+        size};
     return change;
 }
 
@@ -47,6 +52,8 @@ SHARED void reduce_change(double *reduced, Change change) {
     reduced[REDUCED_MINUS_LOW] = larger(reduced[REDUCED_MINUS_LOW], change.minus_low);
     reduced[REDUCED_CLEAR_HIGH] = larger(reduced[REDUCED_CLEAR_HIGH], change.clear_high);
     reduced[REDUCED_MINUS_CLEAR_LOW] = larger(reduced[REDUCED_MINUS_CLEAR_LOW], change.minus_clear_low);
+    reduced[REDUCED_TOP] = larger(reduced[REDUCED_TOP], change.top);
+    reduced[REDUCED_MINUS_BOTTOM] = larger(reduced[REDUCED_MINUS_BOTTOM], change.minus_bottom);
     reduced[REDUCED_MAGNITUDE] = larger(reduced[REDUCED_MAGNITUDE], change.magnitude);
 }
 

@@ -15,8 +15,9 @@ typedef struct {
     const int32_t *order;
     int64_t first, last; /* the states of SEARCH_ALL and SEARCH_LOST; the other actions of SEARCH_DIVIDE */
     double huge;         /* an objective this large rounds away differences that matter to other states */
-    double cost;         /* of one reward, against the simplest */
-    double lost;         /* how many states SEARCH_LOST has to do */
+    double reward_error, reward_share; /* as in Proof */
+    double cost;                       /* of one reward, against the simplest */
+    double lost;                       /* how many states SEARCH_LOST has to do */
 } Search;
 
 /* Of DO_REFINE: the grid that it comes from. */
@@ -85,6 +86,8 @@ SHARED double reward_limit(bool single) { return single ? 1e30 : 1e290; }
 
 SHARED double storable(double reward, bool single) {
     double limit = reward_limit(single), held = reward < -limit ? -limit : reward > limit ? limit : reward;
+    if (single && held != 0 && fabs(held) < 0x1p-126) /* so that values too small for floats can be told from zeros */
+        held = held > 0 ? 0x1p-126 : -0x1p-126;
     return single ? (float)held : held;
 }
 

@@ -1,11 +1,12 @@
 /* A shock's description, made into nodes and a transition matrix. */
 #include "solver/base/host.h"
+#include "solver/model/decimal.h"
 #include "solver/model/markov.h"
 #include "solver/model/ranges.h"
 
 #include <string.h>
 
-static const double ROW_REFUSED = 2e-3, ROW_WARNED = 1e-10;
+static const double ROW_REFUSED = 2e-3, ROUNDED_ROW_REFUSED = 0.05, ROW_WARNED = 1e-10;
 
 static Status allocate(Instance *instance, int s, double n, double **nodes) {
     instance->points[SHOCK + s] = n;
@@ -26,6 +27,15 @@ static bool columns_sum_to_one(int64_t n, const double *p) {
     return true;
 }
 
+/* A matrix whose columns sum to 1 has been transposed, not rounded. */
+static bool was_rounded(const List *list, int64_t n, const double *p, int64_t i, double sum) {
+    for (int64_t j = 0; j < n && list->node; j++)
+        if (list->node[i * n + j] != NO_NODE)
+            return false;
+    double allowed = fmin(rounding_of_row(p + i * n, n, sum > 1 ? 1 : -1), ROUNDED_ROW_REFUSED);
+    return fabs(sum - 1) <= allowed * (1 + 1e-9) && (list->count == n || !columns_sum_to_one(n, p));
+}
+
 static bool row_is_probabilities(Instance *instance, const List *list, int64_t n, const double *p, int64_t i) {
     const char *hint = "";
     double sum = 0;
@@ -38,7 +48,7 @@ static bool row_is_probabilities(Instance *instance, const List *list, int64_t n
         }
         sum += p[i * n + j];
     }
-    if (fabs(sum - 1) <= ROW_REFUSED * (1 + 1e-9))
+    if (fabs(sum - 1) <= ROW_REFUSED * (1 + 1e-9) || was_rounded(list, n, p, i, sum))
         return true;
     if (list->count == n) {
         instance_error(instance, list->path, "must sum to 1, but the sum is %.12g", sum);

@@ -1,7 +1,9 @@
 #include "solver/model/instance.h"
 
+#include "solver/model/decimal.h"
 #include "solver/model/ranges.h"
 
+#include <float.h>
 #include <string.h>
 
 enum { LONGEST_HORIZON = 1000000 };
@@ -199,6 +201,7 @@ Status instance_check(Instance *instance, const Model *model, const double *over
     bool sound = check_periods(instance);
     sound &= check_unknowns(instance);
     instance->tol = instance->override[model->parameters];
+    instance->tol_given = !isnan(instance->tol) || field_given(model->tol);
     if (isnan(instance->tol))
         sound &= range_read_or(instance, model->tol, POSITIVE, 1e-8, &instance->tol);
     else if (!(instance->tol > 0))
@@ -210,14 +213,17 @@ static Status build_grid(Instance *instance, const Grid *grid, int variable) {
     if (instance->grid[variable])
         return OK;
     int32_t n = instance->size[variable];
-    double low = instance->scalar[grid->min.node], width = instance->scalar[grid->max.node] - low;
-    double curvature = instance_value(instance, grid->curvature, 1), last = n > 1 ? n - 1 : 1, *points;
+    double low = instance->scalar[grid->min.node], high = instance->scalar[grid->max.node];
+    double curvature = instance_value(instance, grid->curvature, 1), *points;
     NEW(&instance->arena, points, n, instance->log);
-    bool even = curvature == 1 && isfinite(width * last);
-    for (int32_t i = 0; i < n && even; i++) /* dividing last keeps whole numbers whole, for conditions such as a == 2 */
-        points[i] = low + width * i / last;
-    for (int32_t i = even && n > 1 ? n - 1 : 0; i < n; i++)
-        points[i] = low + width * pow(i / last, curvature);
+    if (curvature == 1)
+        space_evenly(low, high, n, points);
+    for (int32_t i = 0; i < n - 1 && curvature != 1; i++)
+        points[i] = low + (high - low) * pow(i / (n - 1.0), curvature);
+    points[n - 1] = n > 1 ? high : low;
+    for (int32_t i = 1; i < n - 1 && low < 0;
+         i++) /* what only rounding keeps from 0 would count as debt or as wealth */
+        points[i] = fabs(points[i]) < -4 * DBL_EPSILON * low * fmax(curvature, 1) ? 0 : points[i];
     instance->grid[variable] = points;
     const char *remedy = "; the points are closer than double precision can tell apart";
     return increases(instance, grid->name, points, n, remedy) ? OK : BAD_INPUT;

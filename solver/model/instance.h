@@ -19,6 +19,7 @@ typedef struct {
     double *mean;     /* of each aggregate, for equilibrium conditions; NaN until the solver sets it */
     bool *unusable;   /* for each node: it depends on a mistake already reported */
     double tol;
+    bool tol_given;
     int horizon, period;       /* horizon 0 is infinite */
     double points[VARIABLES];  /* as asked for, however large; 1 for a variable that the model lacks */
     int32_t size[VARIABLES];   /* after instance_build */

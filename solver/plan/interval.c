@@ -40,11 +40,9 @@ static Interval utility(Interval c, Interval gamma) {
 }
 
 static Interval choose(Interval test, Interval a, Interval b) {
-    if (!holds_zero(test))
-        return a;
-    if (test.low == test.high && !test.nan)
-        return b;
-    return (Interval){fmin(a.low, b.low), fmax(a.high, b.high), a.nan || b.nan};
+    bool always = !holds_zero(test), never = test.low == 0 && test.high == 0;
+    a = never ? b : a, b = always ? a : b;
+    return (Interval){fmin(a.low, b.low), fmax(a.high, b.high), a.nan || b.nan || test.nan};
 }
 
 Interval interval_apply(Op op, Interval a, Interval b, Interval c) {
@@ -66,6 +64,9 @@ Interval interval_apply(Op op, Interval a, Interval b, Interval c) {
     case OP_POW: return power(a, b);
     case OP_CRRA: return utility(a, b);
     case OP_IF: return choose(a, b, c);
+    case OP_NOT: return (Interval){0, 1, a.nan};
+    case OP_AND:
+    case OP_OR: return (Interval){0, 1, a.nan || b.nan};
     default: return (Interval){0, 1, false};
     }
 }

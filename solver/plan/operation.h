@@ -16,6 +16,7 @@ typedef enum {
     DO_INFLOW, /* out(z, x') = the sum of in(z, x) over those x with next(z, x) = x' */
     DO_CLEAR,  /* out = 0 */
     DO_SHIFT,  /* out = in + shift */
+    DO_MEAN,   /* out = (in + out) / 2 */
     DO_FORGET, /* next = UNSEARCHED */
     DO_DOOM,   /* out(z, x) = -inf if in(z', x) is for some z' that may follow; passed over unless `doomed` is set */
     /* Products with the shocks' matrix P, which take -inf for 0. */

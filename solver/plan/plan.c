@@ -7,6 +7,9 @@ Status plan_create(Plan *plan, Model *model, Log *log) {
                    .stages = stages_plan(model->shocks),
                    .reward = {model->reward.node, feasible, COMPILE_SEARCH},
                    .reward_ages = uses & USES_PERIOD};
+    Routine round = stages_evaluate(&plan->stages, ARRAY_W, ARRAY_W_NEXT, true);
+    if (round.count != 1 || round.operation[0].feed != DO_VALUE) /* no other is measured, so there would be no bound */
+        return FAIL(log, MACHINE_FAULT, "%s: the stages of a period do not fuse into one product", model->source);
     for (int axis = 0; axis < model->states; axis++)
         TRY(form_find(model, axis, &plan->form[axis], log));
     return model->graph.failed ? OUT_OF_MEMORY(log) : programs_open(&plan->programs, &model->graph, log);

@@ -141,7 +141,10 @@ static Status prove_axis(Environment *environment, Arena *arena, const Form *for
     bool sorted = true;
     if (form->possible)
         TRY(shape_reward(environment, form, &curvature));
-    *proof = (Proof){.axis = form->axis, .obstacle = curvature.obstacle};
+    *proof = (Proof){.axis = form->axis,
+                     .obstacle = curvature.obstacle,
+                     .reward_error = curvature.rounding.absolute,
+                     .reward_share = curvature.rounding.relative};
     if (!proof->obstacle)
         TRY(orient(&prover, &curvature, &sorted));
     if (!proof->obstacle && !sorted)

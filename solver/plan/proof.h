@@ -12,6 +12,8 @@ typedef struct {
     bool flipped;         /* its next value is read from the top down, as for a debt */
     bool nested;          /* a choice open to one state is open to all that follow it */
     int32_t *order;       /* for each line along the axis, its points in the order to visit them; NULL for 0, 1, ... */
+    /* Beyond the usual, rounding may move the reward by (reward_error + reward_share * |reward|) roundoffs. */
+    double reward_error, reward_share;
 } Proof;
 
 /* There is a form for each state. */

@@ -23,6 +23,7 @@ typedef struct {
     const Node *node;
     Interval *loose, *range; /* over all points, and over the feasible ones */
     Shape *shape;
+    Rounding *rounding;
 } Analysis;
 
 static Shape negated(Shape s) {
@@ -164,11 +165,36 @@ static void note_limits(const Analysis *analysis, int i, Curvature *curvature) {
     curvature->excludes_states |= !form_mixes(analysis->form, node) || analysis->form->linear[i];
 }
 
+/* Terms of x alone or of x' alone count as exact: whatever they are rounded to, the proof checks their order. */
+static Rounding rounding_of(const Analysis *analysis, int i) {
+    const Node *node = &analysis->node[i];
+    Interval range[3] = {{0}};
+    Rounding operand[3] = {{0}};
+    if (!form_mixes(analysis->form, node))
+        return operand[0];
+    for (int k = 0; k < 3 && node->operand[k] != NO_NODE; k++) {
+        range[k] = analysis->range[node->operand[k]];
+        operand[k] = analysis->rounding[node->operand[k]];
+    }
+    return rounding_apply(node->op, range, operand);
+}
+
+/* Every step's bound allows for a few roundoffs. More are added to it, and many more leave no concavity to rely on. */
+static void judge_rounding(Rounding rounding, Interval reward, Curvature *curvature) {
+    enum { USUAL = 32, MANY = 100 };
+    double size = fmax(fabs(reward.low), fabs(reward.high));
+    if (isfinite(rounding.absolute + rounding.relative))
+        curvature->rounding = (Rounding){rounding.absolute, fmax(rounding.relative - USUAL, 0)};
+    if (!(rounding.absolute < INFINITY && rounding.absolute <= MANY * size && rounding.relative <= MANY * MANY))
+        curvature->obstacle = "the reward takes the difference of nearly equal terms, and rounding leaves it ragged";
+}
+
 static Status analyse(Analysis *analysis, Arena *scratch, Curvature *curvature) {
     const Form *form = analysis->form;
     NEW(scratch, analysis->loose, form->nodes, analysis->environment->log);
     NEW(scratch, analysis->range, form->nodes, analysis->environment->log);
     NEW(scratch, analysis->shape, form->nodes, analysis->environment->log);
+    NEW(scratch, analysis->rounding, form->nodes, analysis->environment->log);
     for (int i = 0; i < form->nodes; i++)
         if (form->relevant[i])
             TRY(range_of(analysis, i, analysis->loose, &analysis->loose[i]));
@@ -178,6 +204,7 @@ static Status analyse(Analysis *analysis, Arena *scratch, Curvature *curvature) 
         TRY(range_of(analysis, i, analysis->range, &analysis->range[i]));
         analysis->range[i] = narrow(analysis, i, analysis->range[i]);
         analysis->shape[i] = shape_of(analysis, i);
+        analysis->rounding[i] = rounding_of(analysis, i);
         note_limits(analysis, i, curvature);
     }
     Interval reward = analysis->range[form->reward];
@@ -187,6 +214,7 @@ static Status analyse(Analysis *analysis, Arena *scratch, Curvature *curvature) 
             curvature->bounded_below[condition->pivot] = true;
         else if (test->uses & USES(STATE + form->axis))
             curvature->excludes_states = true;
+        reward.nan |= analysis->loose[condition->node].nan;
         if (condition->inverted)
             reward.nan |= analysis->loose[test->operand[0]].nan || analysis->loose[test->operand[1]].nan;
     }
@@ -194,6 +222,8 @@ static Status analyse(Analysis *analysis, Arena *scratch, Curvature *curvature) 
         curvature->obstacle = "the reward is not a concave function of resources less the next state";
     else if (reward.nan || reward.high == INFINITY)
         curvature->obstacle = "the reward might be NaN or +inf at a feasible choice";
+    else
+        judge_rounding(analysis->rounding[form->reward], reward, curvature);
     return OK;
 }
 

@@ -4,11 +4,13 @@
 
 #include "solver/expr/environment.h"
 #include "solver/plan/form.h"
+#include "solver/plan/rounding.h"
 
 typedef struct {
     const char *obstacle; /* NULL if the reward is a sum of concave functions of pivots, and never NaN or +inf */
     bool bounded_below[MOST_PIVOTS], bounded_above[MOST_PIVOTS]; /* past some limit on the pivot, the reward is -inf */
     bool excludes_states;                                        /* the state alone can make every choice infeasible */
+    Rounding rounding;                                           /* of the reward, beyond the usual */
 } Curvature;
 
 Status shape_reward(Environment *environment, const Form *form, Curvature *curvature);

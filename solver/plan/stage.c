@@ -115,6 +115,8 @@ Routine stages_continuation(const Stages *stages) {
     return step_back(stages, stages->count - 1, last_before_w(stages) + 1, true);
 }
 
+Routine stages_choices(const Stages *stages) { return step_back(stages, last_before_w(stages), 0, true); }
+
 Routine stages_value(const Stages *stages) { return step_back(stages, last_before_w(stages), 0, false); }
 
 Routine stages_improve(const Stages *stages) {

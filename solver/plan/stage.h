@@ -36,7 +36,8 @@ Stages stages_plan(int shocks);
 Routine stages_backward(const Stages *stages);
 /* The part of that which comes before W. */
 Routine stages_continuation(const Stages *stages);
-/* The rest, under the policy in hand. */
+/* The rest; and that under the policy in hand. */
+Routine stages_choices(const Stages *stages);
 Routine stages_value(const Stages *stages);
 /* Every stage's policy, for W. */
 Routine stages_improve(const Stages *stages);

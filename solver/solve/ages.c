@@ -1,6 +1,7 @@
 /* Backward induction. Each period's search is exact, so the only error is rounding. */
 #include "solver/base/host.h"
 #include "solver/expr/lattice.h"
+#include "solver/plan/interval.h"
 #include "solver/solve/drivers.h"
 #include "solver/solve/fault.h"
 
@@ -8,16 +9,23 @@ typedef struct {
     double *value;
     int32_t *next, *choice;
     double error, magnitude; /* of the values of the period after this one */
+    double huge;             /* as in Search, by those values */
     double sum;              /* of all finite values */
     int solved;              /* the earliest period done */
 } Induction;
 
-static double magnitude_of(const double *values, int64_t count) {
-    double magnitude = 0;
-    for (int64_t state = 0; state < count; state++)
-        magnitude = larger(magnitude, values[state] > -INFINITY ? fabs(values[state]) : 0);
-    return magnitude;
+/* Of the values other than 0 and -inf; zeros if there are none. */
+static Interval range_of(const double *values, int64_t count) {
+    double top = -INFINITY, minus_bottom = -INFINITY;
+    for (int64_t state = 0; state < count; state++) {
+        bool counts = values[state] > -INFINITY && values[state] != 0;
+        top = larger(top, counts ? values[state] : -INFINITY);
+        minus_bottom = larger(minus_bottom, counts ? -values[state] : -INFINITY);
+    }
+    return top > -INFINITY ? (Interval){-minus_bottom, top, false} : (Interval){0, 0, false};
 }
+
+static double magnitude_of(Interval range) { return fmax(-range.low, range.high); }
 
 /* The first period's values are not yet in use, so the terminal ones pass through them. */
 static Status put_terminal(Engine *engine, Induction *induction) {
@@ -30,8 +38,26 @@ static Status put_terminal(Engine *engine, Induction *induction) {
         if (!(values[state] < INFINITY))
             return explain_terminal(instance, &period->work.shape, state);
     TRY(period_put_values(period, values));
-    induction->magnitude = magnitude_of(values, instance->count);
+    induction->magnitude = magnitude_of(range_of(values, instance->count));
     return OK;
+}
+
+/* Only the values show which objectives are huge. If some were that had been trusted, the search is made again. */
+static Status find_values(Engine *engine, Induction *induction, int t, Script *script) {
+    Period *period = &engine->period;
+    const Stages *stages = &engine->plan->stages;
+    double *value = induction->value + t * engine->instance.count;
+    for (Routine routine = stages_backward(stages);; routine = stages_choices(stages)) {
+        double assumed = period->work.search.huge = induction->huge;
+        TRY(period_run(period, routine_join(routine, routine_of(DO_SUMMARISE, ARRAY_VALUE, 0)), period->method.exact,
+                       script));
+        TRY(solution_values(engine, t, 0, engine->instance.count, value));
+        Interval range = range_of(value, engine->instance.count);
+        induction->magnitude = magnitude_of(range);
+        induction->huge = huge_objective(range.low, range.high, engine->instance.tol);
+        if (period->method.exact != SEARCH_DIVIDE || fmin(induction->magnitude, assumed) <= 16 * induction->huge)
+            return OK;
+    }
 }
 
 static Status step_back(Engine *engine, Induction *induction, int t) {
@@ -39,22 +65,19 @@ static Status step_back(Engine *engine, Induction *induction, int t) {
     Period *period = &engine->period;
     int64_t count = engine->instance.count, doomed_before = solution->doomed;
     double discount = period->work.discount = instance_value(&engine->instance, engine->model->discount, 0);
+    double tomorrow = induction->magnitude;
     Script script;
-    TRY(period_run(period,
-                   routine_join(stages_backward(&engine->plan->stages), routine_of(DO_SUMMARISE, ARRAY_VALUE, 0)),
-                   period->method.exact, &script));
+    TRY(find_values(engine, induction, t, &script));
     induction->sum += solution_add_summary(solution, &period->work.shape, script.sum);
     period->work.doomed = solution->doomed > doomed_before;
-    double *value = induction->value + t * count, tomorrow = induction->magnitude;
-    TRY(solution_values(engine, t, 0, count, value));
     TRY(solution_policy(engine, t, 0, count, induction->next + t * count,
                         induction->choice ? induction->choice + t * count : NULL));
-    induction->magnitude = magnitude_of(value, count);
     double magnitude = fmax(discount * tomorrow, induction->magnitude);
     TRY(period_check_magnitude(period, fmax(magnitude, tomorrow)));
     induction->error = discount * (1 + period->row_error) * induction->error +
                        step_rounding(&period->work, period->method.exact, magnitude);
     induction->solved = t;
+    solution->magnitude = fmax(solution->magnitude, magnitude);
     solution->error_bound = fmax(solution->error_bound, induction->error);
     return OK;
 }
@@ -84,7 +107,7 @@ Status solve_ages(Engine *engine) {
     Solution *solution = &engine->solution;
     const Instance *instance = &engine->instance;
     int64_t total = instance->horizon * instance->count;
-    Induction induction = {.solved = instance->horizon};
+    Induction induction = {.huge = INFINITY, .solved = instance->horizon};
     NEW(&solution->arena, induction.value, total, engine->log);
     NEW(&solution->arena, induction.next, total, engine->log);
     if (instance->nh > 1)

@@ -32,6 +32,7 @@ static Status make_instance(Engine *engine, const double *override) {
     engine->too_large = status == MACHINE_FAULT;
     TRY(status);
     TRY(instance_build(&engine->instance));
+    engine->solution.tol = engine->instance.tol;
     engine->solution.periods = engine->instance.horizon ? engine->instance.horizon : 1;
     engine->setup_seconds += host_seconds() - start;
     return OK;

@@ -2,6 +2,8 @@
 
 #include "solver/expr/lattice.h"
 
+#include <string.h>
+
 enum { MOST_DEFINITIONS_SHOWN = 200 };
 
 static void locate_state(const GridShape *shape, int64_t state, int32_t *at) {
@@ -57,10 +59,9 @@ static void list_variables(const Instance *instance, const int32_t *at, int from
         }
 }
 
-static Status describe_point(const Instance *instance, Arena *arena, const int32_t *at, Uses known, Text *text) {
+/* Leaves the value of each node in `value`. */
+static void describe_point(const Instance *instance, const int32_t *at, Uses known, double *value, Text *text) {
     const Model *model = instance->model;
-    double *value;
-    NEW(arena, value, model->graph.count, instance->log);
     walk_graph(instance, at, value);
     text_printf(text, "\n  state:  ");
     if (instance->horizon && known & USES_PERIOD)
@@ -73,7 +74,44 @@ static Status describe_point(const Instance *instance, Arena *arena, const int32
     for (int d = 0; d < model->definitions && d < MOST_DEFINITIONS_SHOWN; d++)
         if (!(field_uses(model, model->definition[d].field) & ~known))
             text_printf(text, "\n  %s = %.10g", model->definition[d].name, value[model->definition[d].field.node]);
-    return OK;
+}
+
+/* Follows a NaN down to where it starts, and says whether it passes as a condition on the way. */
+static bool passes_as_condition(const Graph *graph, const double *value, int i) {
+    for (int from = i; from != NO_NODE; i = from) {
+        const Node *node = &graph->node[i];
+        if ((node->op == OP_IF && isnan(value[node->operand[0]])) || node->op == OP_NOT || node->op == OP_AND ||
+            node->op == OP_OR)
+            return true;
+        from = NO_NODE;
+        for (int k = 0; k < 3 && node->operand[k] != NO_NODE; k++)
+            if (isnan(value[node->operand[k]]) && (node->op != OP_IF || (k == 1) == (value[node->operand[0]] != 0)))
+                from = node->operand[k];
+    }
+    return false;
+}
+
+static const char *name_fault(const Graph *graph, Goal goal, const double *value, double reward) {
+    if (goal.feasible != NO_NODE && isnan(value[goal.feasible]))
+        return "feasible: is NaN, which is neither true nor false";
+    if (isnan(value[goal.node]) && passes_as_condition(graph, value, goal.node))
+        return "reward: a condition in it is NaN, which is neither true nor false, at a feasible choice";
+    return isnan(reward) ? "reward: is NaN" : reward > 0 ? "reward: is +inf" : "reward: is NaN or +inf";
+}
+
+static Status report_fault(const Instance *instance, Goal goal, const int32_t *at, double reward, Arena *arena) {
+    Text point = {0};
+    double *value;
+    NEW(arena, value, instance->model->graph.count, instance->log);
+    describe_point(instance, at, USES_TODAY | USES_PERIOD | (reward != 0 ? USES_ACTION : 0), value, &point);
+    const char *fault = name_fault(&instance->model->graph, goal, value, reward);
+    log_error(instance->log, "%s: %s%s%s", instance->model->source, fault,
+              strstr(fault, "neither")
+                  ? ""
+                  : " at a feasible choice; rule the choice out with \"feasible\", or mend the reward",
+              text_string(&point));
+    text_free(&point);
+    return BAD_INPUT;
 }
 
 Status explain_fault(const Instance *instance, Environment *environment, Goal goal, const GridShape *shape,
@@ -81,22 +119,10 @@ Status explain_fault(const Instance *instance, Environment *environment, Goal go
     int32_t at[VARIABLES] = {0};
     double reward = 0;
     Lattice lattice;
-    Text point = {0};
     locate_state(shape, state, at);
     Status status = locate_action(environment, goal, &lattice, at, &reward);
     if (status == OK)
-        status = describe_point(instance, &lattice.arena, at,
-                                USES_TODAY | USES_PERIOD | (reward != 0 ? USES_ACTION : 0), &point);
-    if (status == OK)
-        status =
-            FAIL(instance->log, BAD_INPUT,
-                 "%s: reward: is %s at a feasible choice; rule the choice out with \"feasible\", or mend the reward%s",
-                 instance->model->source,
-                 isnan(reward) ? "NaN"
-                 : reward > 0  ? "+inf"
-                               : "NaN or +inf",
-                 text_string(&point));
-    text_free(&point);
+        status = report_fault(instance, goal, at, reward, &lattice.arena);
     lattice_close(&lattice);
     return status;
 }
@@ -105,12 +131,12 @@ Status explain_terminal(const Instance *instance, const GridShape *shape, int64_
     int32_t at[VARIABLES] = {0};
     Arena arena = {0};
     Text point = {0};
+    double *value;
+    NEW(&arena, value, instance->model->graph.count, instance->log);
     locate_state(shape, state, at);
-    Status status = describe_point(instance, &arena, at, USES_TODAY, &point);
-    if (status == OK)
-        status = FAIL(instance->log, BAD_INPUT, "%s: terminal: is NaN or +inf%s", instance->model->source,
-                      text_string(&point));
+    describe_point(instance, at, USES_TODAY, value, &point);
+    log_error(instance->log, "%s: terminal: is NaN or +inf%s", instance->model->source, text_string(&point));
     text_free(&point);
     arena_free(&arena);
-    return status;
+    return BAD_INPUT;
 }

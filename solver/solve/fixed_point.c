@@ -51,22 +51,26 @@ static void write_script(Ladder *ladder, Routine opening, bool first_rung) {
                                  [IMPROVE_POLICY] = stages_improve(stages),
                                  [MEASURE_STEP] = stages_evaluate(stages, ARRAY_W, ARRAY_W_NEXT, true),
                                  [MARK_DOOM] = routine_join(stages_doom(stages), routine_of(DO_SWAP, 0, 0)),
-                                 [RECENTRE] = routine_of(DO_SHIFT, ARRAY_W, ARRAY_W)};
+                                 [RECENTRE] = routine_of(DO_SHIFT, ARRAY_W, ARRAY_W),
+                                 [DAMP] = routine_join(stages_evaluate(stages, ARRAY_W, ARRAY_W_NEXT, false),
+                                                       routine_of(DO_MEAN, ARRAY_W_NEXT, ARRAY_W))};
     for (int step = 1; step <= STEPS_A_CHECK; step++)
         routine[EVALUATE_POLICY] = routine_join(
             routine[EVALUATE_POLICY], stages_evaluate(stages, step % 2 ? ARRAY_W : ARRAY_W_NEXT,
                                                       step % 2 ? ARRAY_W_NEXT : ARRAY_W, step == STEPS_A_CHECK));
-    Iteration iteration = {.tol = engine->instance.tol,
-                           .row_error = ladder->period->row_error,
-                           .max_steps = engine->options.max_iterations,
-                           .exact = method->exact,
-                           .textbook = engine->options.textbook,
-                           .guessing = method->guessed,
-                           .verifiable =
-                               method->exact == SEARCH_DIVIDE && engine->model->states == 1 && !engine->model->choices,
-                           .final = !ladder->rungs,
-                           .first_rung = first_rung,
-                           .has_policy = opening.operation[0].code == DO_REFINE};
+    Iteration iteration = {
+        .most_tol = engine->instance.tol,
+        .scaled = !engine->instance.tol_given,
+        .row_error = ladder->period->row_error,
+        .max_steps = engine->options.max_iterations,
+        .exact = method->exact,
+        .textbook = engine->options.textbook,
+        .guessing = method->guessed,
+        .verifiable = method->exact == SEARCH_DIVIDE && engine->model->states == 1 && !engine->model->choices &&
+                      method->proof.reward_error <= 4 * engine->warm.magnitude && method->proof.reward_share == 0,
+        .final = !ladder->rungs,
+        .first_rung = first_rung,
+        .has_policy = opening.operation[0].code == DO_REFINE};
     ladder->script = (Script){.rule = RULE_BELLMAN, .iteration = iteration};
     for (int r = 0; r < ROUTINES; r++)
         script_add(&ladder->script, routine[r], 1);
@@ -185,10 +189,15 @@ static Status finish(Ladder *ladder, bool cancelled) {
     engine->warm.values = solution->exists = true;
     solution->iterations = it->final ? it->steps : 0;
     solution->error_bound = it->verdict.bound;
+    bool stuck = is_stuck(it, &ladder->period->work), near = it->verdict.in_noise || it->verdict.bound <= it->most_tol;
+    solution->converged = !cancelled && (it->verdict.done || (stuck && near));
+    solution->tol = solution->converged ? fmax(it->tol, fmin(it->verdict.bound, it->most_tol))
+                    : it->tol > 0       ? it->tol
+                                        : it->most_tol;
+    solution->unresolved = it->verdict.remaining / it->scale;
+    solution->magnitude = it->magnitude;
     solution->shift = it->verdict.shift;
     solution->value_mean = sum / (double)(engine->instance.count - solution->doomed) + solution->shift;
-    solution->converged =
-        !cancelled && (it->verdict.done || (it->verdict.in_noise && is_stuck(it, &ladder->period->work)));
     return OK;
 }
 
@@ -211,6 +220,6 @@ Status solve_fixed_point(Engine *engine) {
         return FAIL(engine->log, UNCONVERGED,
                     "not converged after %lld iteration%s: the error bound is %.3g, and tol is %.3g",
                     (long long)solution->iterations, solution->iterations == 1 ? "" : "s", solution->error_bound,
-                    engine->instance.tol);
+                    solution->tol);
     return status;
 }

@@ -113,7 +113,9 @@ Status period_bind(Period *period) {
     period->work.search = (Search){.axis = proof->axis,
                                    .flipped = proof->flipped,
                                    .nested = proof->nested,
-                                   .huge = 10 * fmax(period->instance->tol, 1e-8) / unit_roundoff(false),
+                                   .huge = huge_objective(0, 0, period->instance->tol),
+                                   .reward_error = proof->reward_error,
+                                   .reward_share = proof->reward_share,
                                    .cost = reward_cost(period->reward.program)};
     TRY(backend->operations->load(backend, period->reward.program, &period->work));
     return backend->operations->set(backend, &period->reward);

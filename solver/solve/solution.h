@@ -23,7 +23,10 @@ typedef struct {
     bool exists, converged;
     int periods;
     double error_bound, value_mean;
-    double shift; /* to add to the back end's values */
+    double tol;        /* the one that was aimed at */
+    double unresolved; /* what the iteration left to gain, as a share of the values' scale */
+    double magnitude;  /* of the values */
+    double shift;      /* to add to the back end's values */
     int64_t iterations, trials, doomed, at_end[MAX_AXES][2];
     Exactness exactness;
     double *value;
@@ -35,6 +38,7 @@ typedef struct {
     double *aggregate;      /* [aggregate][period] */
     Statistics *statistics; /* [states, then definitions][period] */
     double residual[MAX_UNKNOWNS];
+    const char *crossing; /* what the conditions do at the equilibrium */
     Milestone *history;
     int milestones;
 } Solution;

@@ -1,5 +1,7 @@
 #include "solver/solve/warnings.h"
 
+static const double LOOSE = 1e-4, SMALLEST_SINGLE = 1e-30;
+
 /* Whether it matters that `states` states choose an end point. A distribution says who is there. Without one, a state
  * or two that stay at an end, where the rest move away from it, only show the policy being rounded to the grid. */
 static bool is_pressure(const Engine *engine, int x, int32_t point, int64_t states) {
@@ -42,6 +44,17 @@ void warn_of_solution(const Engine *engine) {
                     "rounding in %s precision puts tol %.3g out of reach: every state has settled at its own rounding "
                     "level, and the error bound is %.3g",
                     engine->period.work.single ? "single" : "double", engine->instance.tol, solution->error_bound);
+    if (solution->converged && solution->unresolved > LOOSE && engine->instance.nx * engine->instance.nh > 1)
+        log_warning(
+            engine->log,
+            "tol %.3g is too loose to decide the policy: the error bound is %.2g times the scale of the values; "
+            "lower it, or leave it out, and it will follow that scale",
+            engine->instance.tol, solution->unresolved);
+    if (engine->period.work.single && solution->magnitude > 0 && solution->magnitude < SMALLEST_SINGLE)
+        log_warning(engine->log,
+                    "values below %.0e are too small for single precision to decide the policy; use "
+                    "--precision double, or rescale the reward",
+                    SMALLEST_SINGLE);
     if (solution->converged)
         warn_of_ends(engine);
 }

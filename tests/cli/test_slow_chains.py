@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from drawn import plain_elimination
 from pytest import approx
 from scipy.special import logsumexp
 from support import FAULTS, model_in
@@ -14,19 +15,6 @@ def birth_and_death(up, down):
     """Detailed balance, in logarithms."""
     weight = np.concatenate([[0], np.cumsum(np.log(up[:-1].astype(np.longdouble) / down[1:]))]).astype(float)
     return np.exp(weight - logsumexp(weight))
-
-
-def plain_elimination(matrix):
-    """Grassmann, Taksar and Heyman's, dense and in long doubles."""
-    p = matrix.astype(np.longdouble)
-    for k in range(len(p) - 1, 0, -1):
-        p[:k, k] /= p[k, :k].sum()
-        rows, columns = np.flatnonzero(p[:k, k]), np.flatnonzero(p[k, :k])
-        p[np.ix_(rows, columns)] += np.outer(p[rows, k], p[k, columns])
-    mass = np.ones(len(p), np.longdouble)
-    for k in range(1, len(p)):
-        mass[k] = mass[:k] @ p[:k, k]
-    return (mass / mass.sum()).astype(float)
 
 
 def chain_of_points(result):

@@ -39,16 +39,19 @@ static const REAL *TYPED(apply_shocks)(const Tile *tile) {
 static void TYPED(measure)(const REAL *restrict fresh, const REAL *restrict w, int32_t n, double noise,
                            double *reduced) {
     double high = -INFINITY, low = -INFINITY, clear_high = -INFINITY, clear_low = -INFINITY, size = -INFINITY;
-#pragma omp simd reduction(max : high, low, size, clear_high, clear_low)
+    double top = -INFINITY, bottom = -INFINITY;
+#pragma omp simd reduction(max : high, low, size, clear_high, clear_low, top, bottom)
     for (int32_t i = 0; i < n; i++) {
         Change change = change_of(fresh[i], w[i], noise);
         high = larger(high, change.high);
         low = larger(low, change.minus_low);
         clear_high = larger(clear_high, change.clear_high);
         clear_low = larger(clear_low, change.minus_clear_low);
+        top = larger(top, change.top);
+        bottom = larger(bottom, change.minus_bottom);
         size = larger(size, change.magnitude);
     }
-    reduce_change(reduced, (Change){high, low, clear_high, clear_low, size});
+    reduce_change(reduced, (Change){high, low, clear_high, clear_low, top, bottom, size});
 }
 
 static void TYPED(measure_size)(const REAL *restrict value, int32_t n, double *reduced) {

@@ -20,7 +20,10 @@ Status root_bracket(Evaluate *evaluate, void *context, Point start, int i, doubl
     }
     Point a = bracket->ends[1], b = bracket->ends[0], c;
     bracket->found = (a.f[i] <= 0 && b.f[i] >= 0) || (a.f[i] >= 0 && b.f[i] <= 0);
+    bracket->slope = INFINITY;
     for (double share = 0.5; bracket->found && a.f[i] != 0 && b.f[i] != 0 && fabs(b.x[i] - a.x[i]) > width;) {
+        if (fabs(b.x[i] - a.x[i]) >= 0.01)
+            bracket->slope = fmin(bracket->slope, fabs((b.f[i] - a.f[i]) / (b.x[i] - a.x[i])));
         double margin = 0.45 * width / fabs(b.x[i] - a.x[i]);
         Point fresh = a;
         fresh.x[i] += fmin(fmax(share, margin), 1 - margin) * (b.x[i] - a.x[i]);

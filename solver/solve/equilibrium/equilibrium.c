@@ -16,6 +16,7 @@ typedef struct {
     int64_t trials;
     double start;
     size_t warnings; /* the length of the log before any trial */
+    bool probing;    /* the trial is no candidate for the answer */
     bool tolerant;   /* a point where the model makes no sense is merely a bad point */
     /* Next to a jump the policy turns on the last digits of W, so the answer is solved again from the very W that
      * gave its residual. One unknown keeps a W for each sign. */
@@ -118,7 +119,7 @@ static Status evaluate(void *context, Point *point) {
     } else {
         TRY(status);
     }
-    if (model->unknowns == 1)
+    if (model->unknowns == 1 && !market->probing)
         TRY(keep_in(market, point->f[0] > 0));
     return announce(market, point);
 }
@@ -139,15 +140,45 @@ static Status return_to(Market *market, Point point, int slot) {
     return evaluate(market, &point);
 }
 
+/* Ends at the point, and says what kind of crossing it is, unless that is known. */
+static Status conclude(Market *market, Point point, int slot, Crossing crossing) {
+    Engine *engine = market->engine;
+    const Model *model = engine->model;
+    int worst = 0;
+    if (crossing == CROSSING_NONE) {
+        market->probing = market->tolerant = true;
+        TRY(crossing_at(evaluate, market, model->unknowns, &point, &crossing, &worst));
+        market->probing = false;
+    }
+    TRY(return_to(market, point, slot));
+    engine->solution.crossing = crossing_name(crossing);
+    const char *name = model->parameter[model->unknown[worst].parameter].name;
+    Text where = {0};
+    describe(market, &market->last, true, &where);
+    if (crossing == CROSSING_JUMP)
+        log_warning(
+            engine->log,
+            "the condition of %s jumps across zero and is not met, at %s; what is left is large beside its range. "
+            "Many agents change their choice at once there: refine the grids, or make them differ more",
+            name, text_string(&where));
+    if (crossing == CROSSING_POLE)
+        log_error(engine->log,
+                  "no equilibrium: the condition of %s changes sign through a pole, not a root, at %s; multiply it by "
+                  "what it divides by, or narrow the range",
+                  name, text_string(&where));
+    text_free(&where);
+    return crossing == CROSSING_POLE ? UNCONVERGED : OK;
+}
+
 static Status solve_one(Market *market) {
     const Model *model = market->engine->model;
     const char *name = model->parameter[model->unknown[0].parameter].name;
     Bracket bracket;
     TRY(root_bracket(evaluate, market, (Point){{0}, {0}}, 0, BRACKET_WIDTH, &bracket));
     Point failed = market->last;
-    TRY(return_to(market, bracket.point, bracket.point.f[0] > 0));
     if (bracket.found)
-        return OK;
+        return conclude(market, bracket.point, bracket.point.f[0] > 0, crossing_of_bracket(&bracket));
+    TRY(return_to(market, bracket.point, bracket.point.f[0] > 0));
     if (failed.x[0] != 1)
         return FAIL(market->engine->log, UNCONVERGED, "no equilibrium: the condition of %s is NaN at %s = %.10g", name,
                     name, unknown_at(market, &failed, 0));
@@ -161,12 +192,14 @@ static Status solve_several(Market *market, Point point) {
     bool found;
     market->tolerant = true;
     TRY(root_system(evaluate, keep, market, market->engine->model->unknowns, &point, &found));
-    TRY(return_to(market, point, 0));
     if (found)
-        return OK;
+        return conclude(market, point, 0, CROSSING_NONE);
+    TRY(return_to(market, point, 0));
     Text where = {0};
     describe(market, &market->last, true, &where);
-    log_error(market->engine->log, "no equilibrium: some condition has no sign change near the closest point found, %s",
+    log_error(market->engine->log,
+              "no equilibrium: the conditions do not vanish together: there is no sign change in some mix of them near "
+              "the closest point found, %s",
               text_string(&where));
     text_free(&where);
     return UNCONVERGED;

@@ -14,6 +14,7 @@ typedef Status Evaluate(void *context, Point *point);
 typedef struct {
     Point point;   /* the end of the last bracket with the smaller residual */
     Point ends[2]; /* of the whole range */
+    double slope;  /* the least across any bracket that was not yet narrow */
     bool found;
 } Bracket;
 
@@ -21,7 +22,22 @@ typedef struct {
 Status root_bracket(Evaluate *evaluate, void *context, Point start, int i, double width, Bracket *bracket);
 
 /* From `point`, as near to a joint zero as the jumps allow. `keep` is called whenever the last point evaluated becomes
- * the answer so far. Found means that each condition takes both signs within 1% of the ranges around it. */
+ * the answer so far. Found means that some mix of the conditions' values within 1% of the ranges around it is zero. */
 Status root_system(Evaluate *evaluate, Status (*keep)(void *context), void *context, int n, Point *point, bool *found);
+
+/* What a change of sign turns out to be, from the mildest. */
+typedef enum { CROSSING_NONE, CROSSING_ROOT, CROSSING_STEP, CROSSING_JUMP, CROSSING_POLE } Crossing;
+
+const char *crossing_name(Crossing crossing);
+/* From the conditions at a point, and their change over a tenth of each range either way, which this measures.
+ * `worst` is the condition that decides. */
+Status crossing_at(Evaluate *evaluate, void *context, int n, const Point *point, Crossing *crossing, int *worst);
+/* The same where a bracket's own trials settle it, and otherwise CROSSING_NONE. */
+Crossing crossing_of_bracket(const Bracket *bracket);
+
+enum { MOST_PROBES = 1 + 2 * (2 * MAX_UNKNOWNS + (1 << MAX_UNKNOWNS)) };
+
+/* Whether some weighted mean of the points' conditions, each divided by its scale, is zero. */
+bool hull_holds_zero(const Point *points, int count, int n, const double *scale);
 
 #endif

@@ -112,26 +112,24 @@ static Status newton(System *system, Point *point, double *distance) {
     return OK;
 }
 
-/* Probes the axes and then the corners of the box around the point, until each condition has shown both signs. */
+/* Conditions that each change sign nearby need not vanish together. They do, but for the grid's steps, if some mix of
+ * their values there is zero. This probes the axes and the corners of a box and then a smaller one, until one is. */
 static Status surrounds_zero(System *system, const Point *point, bool *found) {
-    int n = system->n;
-    bool seen[N][2] = {{false}};
-    Point probe = *point;
-    for (int tried = 0;; tried++) {
-        *found = true;
-        for (int i = 0; i < n; i++) {
-            seen[i][0] |= probe.f[i] <= 0;
-            seen[i][1] |= probe.f[i] >= 0;
-            *found &= seen[i][0] && seen[i][1];
-        }
-        if (*found || tried == 2 * n + (1 << n))
-            return OK;
+    int n = system->n, each = 2 * n + (1 << n), count = 1;
+    Point probe[MOST_PROBES] = {*point};
+    for (int tried = 0; !(*found = hull_holds_zero(probe, count, n, system->scale)) && tried < 2 * each; tried++) {
+        int k = tried % each;
         for (int j = 0; j < n; j++) {
-            int sign = tried < 2 * n ? (j == tried / 2) * (tried % 2 ? -1 : 1) : (tried - 2 * n) >> j & 1 ? -1 : 1;
-            probe.x[j] = clamp(point->x[j] + sign * NEAR);
+            int sign = k < 2 * n ? (j == k / 2) * (k % 2 ? -1 : 1) : (k - 2 * n) >> j & 1 ? -1 : 1;
+            probe[count].x[j] = clamp(point->x[j] + sign * (tried < each ? NEAR : NEAR / 10));
         }
-        TRY(system->evaluate(system->context, &probe));
+        TRY(system->evaluate(system->context, &probe[count]));
+        bool finite = true;
+        for (int i = 0; i < n; i++)
+            finite &= isfinite(probe[count].f[i]) != 0;
+        count += finite;
     }
+    return OK;
 }
 
 /* Evaluates a point with the unknowns from `level` on solved for, each by its own condition. */

@@ -1,0 +1,254 @@
+"""Inputs that are easily given a wrong number with exit status 0, and their relatives."""
+
+import json
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from pytest import approx
+from scipy.stats import norm
+from support import FAULTS, MODELS, model_in, read, write
+from test_economics import idle, refusal, savings
+
+
+def warnings(result):
+    return str(result["info_warnings"])
+
+
+# ---- Units
+
+
+@pytest.mark.parametrize("reward", ["crra(c, gamma)", "crra(c, gamma) + 0.001", "1e-9 * crra(c, gamma)"])
+def test_a_model_in_dollars(bellman, backend, reward):
+    result = bellman.solve(model_in(FAULTS / "dollars.json") | {"reward": reward}, *backend)
+    assert result["A"] == approx(29.214539, abs=1e-6)
+    assert result["error_bound"] <= result["info_tol"] < 1e-12
+    assert "tol" not in warnings(result)
+
+
+def test_a_tol_too_loose_for_the_policy_is_reported(bellman, backend):
+    assert "too loose" in warnings(bellman.solve(FAULTS / "dollars.json", "--set", "tol=1e-8", *backend))
+    assert "too loose" not in warnings(bellman.solve(FAULTS / "dollars.json", "--set", "tol=1e-14", *backend))
+
+
+def test_values_too_small_for_floats_are_reported(bellman, backend):
+    result = bellman.solve(FAULTS / "dollars.json", "--set", "gamma=12", "--precision", "single", *backend)
+    assert "too small for single precision" in warnings(result)
+
+
+@pytest.mark.parametrize("keys", [{}, {"horizon": 5}])
+@pytest.mark.parametrize("scale", [1e-12, 1e12])
+def test_a_penalty_is_huge_beside_the_other_values_in_any_unit(bellman, backend, scale, keys):
+    grid = {"min": 0, "max": 10, "n": 101}
+    model = savings("1.03 * a + 1 - a'", grid, reward=f"{scale} * (log(c) - 1e20 * (a > 6.05))", **keys)
+    tuned, plain = (bellman.solve(model, *backend, "--search", search) for search in ("auto", "exhaustive"))
+    assert_allclose(tuned["value"][..., :60], plain["value"][..., :60], rtol=0, atol=1e-7 * scale)
+
+
+# ---- Rounding
+
+
+@pytest.mark.parametrize("gap", [1e-10, -1e-8, 1e-6, 1e-4, 0.5])
+def test_the_bound_holds_for_a_reward_that_cancels(bellman, backend, gap):
+    options = (FAULTS / "cancelling.json", "--set", f"g={1 + gap!r}", *backend)
+    tuned, plain = bellman.solve(*options), bellman.solve(*options, "--search", "exhaustive")
+    assert np.abs(tuned["value"] - plain["value"]).max() <= tuned["error_bound"] + plain["error_bound"]
+    assert (str(tuned["info_search"]) == "proved monotone") == (abs(gap) > 1e-5)
+
+
+def test_resources_that_cancel_leave_no_proof(bellman):
+    write(bellman.folder / "model.json", savings("(1e12 + 1.03 * a + 1 - a') - 1e12", {"min": 0, "max": 5, "n": 500}))
+    assert "nearly equal terms" in bellman("check", "model.json").stdout
+
+
+@pytest.mark.parametrize("options", [(), ("--search", "exhaustive"), ("--method", "vfi")])
+def test_a_policy_that_cycles_does_not_stall(bellman, backend, options):
+    beta = 0.999 if "vfi" in options else 0.9999
+    result = bellman.solve(FAULTS / "stall.json", "--set", f"beta={beta}", *options, *backend)
+    assert result["error_bound"] < 1e-6
+    assert result["iterations"] < (50_000 if "vfi" in options else 100)
+    assert set(result["a_next_index"]) == {10, 104}
+
+
+@pytest.mark.parametrize("period", [3, 7, 40])
+def test_longer_cycles_of_a_patient_agent(bellman, backend, period):
+    model = {
+        "states": {"a": {"min": 0, "max": period - 1, "n": period}},
+        "feasible": f"a' == if(a < {period - 1}, a + 1, 0)",
+        "reward": "1000 * (a == 0)",
+        "discount": 0.9999,
+    }
+    result = bellman.solve(model, *backend)
+    exact = 1000 * np.longdouble(0.9999) ** (-np.arange(period) % period) / (1 - np.longdouble(0.9999) ** period)
+    assert np.abs(result["value"] - exact).max() <= result["error_bound"] < 1e-3
+    assert result["iterations"] < 500
+
+
+def test_a_grid_through_zero_has_zero_on_it(bellman, backend):
+    result = bellman.solve(FAULTS / "zero-grid.json", *backend)
+    assert result["AtZero"] == approx(0.812231, abs=1e-6)
+    assert_array_equal(result["a"], [float(f"{-0.3 + 0.006 * i:.3f}") for i in range(151)])
+
+
+@pytest.mark.parametrize(
+    "grid",
+    [{"min": "-1 / 3", "max": "2 / 3", "n": 151}, {"min": "-0.7 * 3", "max": "0.7 * 4", "n": 71}]
+    + [{"min": -0.1, "max": 0.8, "n": 31, "curvature": 2}],
+)
+def test_other_grids_through_zero(bellman, grid):
+    assert (bellman.solve(idle(states={"a": grid}))["a"] == 0).sum() == 1
+
+
+def test_inequality_of_a_variable_with_mean_zero_is_undefined(bellman, backend):
+    model = idle({"values": [-0.3, 0.1, 0.2], "weights": ["1 / 3"] * 3}, define={"x": "z", "y": "-z", "w": "z + 1e-4"})
+    result = bellman.solve(model, "--distribution", *backend)
+    assert np.isnan([result["stat_gini_x"], result["stat_gini_y"], *result["stat_top_share_x"]]).all()
+    assert result["stat_gini_w"] == approx(1e4 / 9)
+
+
+# ---- Rounded probabilities
+
+
+def test_thirds(bellman):
+    result = bellman.solve(FAULTS / "thirds.json")
+    assert_allclose(result["z_transition"], 1 / 3)
+    assert "rescaled" in warnings(result)
+
+
+@pytest.mark.parametrize("rho", [0.3, 0.6, 0.8, 0.9])
+@pytest.mark.parametrize("n", [3, 5, 7, 9])
+def test_tauchen_matrices_printed_to_two_digits(bellman, n, rho):
+    nodes = np.linspace(-3, 3, n)
+    edges = np.r_[-np.inf, (nodes[1:] + nodes[:-1]) / 2, np.inf]
+    printed = np.diff(norm.cdf((edges - rho * nodes[:, None]) / np.sqrt(1 - rho**2))).round(2)
+    result = bellman.solve(idle({"values": nodes.tolist(), "transition": printed.tolist()}))
+    assert_allclose(result["z_transition"], printed / printed.sum(axis=1, keepdims=True), 1e-14)
+
+
+@pytest.mark.parametrize("row", [[0.5, 0.45, 0], [0.333, 0.333, 0.3], [0.3, 0.3, 0.3], [0.52, 0.5, 0], ["0.33 * 1"] * 3])
+def test_a_gap_that_rounding_does_not_explain_is_refused(bellman, row):
+    assert "must sum to 1" in refusal(bellman, idle({"values": [1, 2, 3], "weights": row}))
+
+
+# ---- NaN in conditions
+
+STEPS = {"states": {"a": {"min": 0, "max": 1, "n": 21}}, "reward": "-(a - a')^2", "discount": 0.9}
+
+
+@pytest.mark.parametrize(
+    ("key", "expression"),
+    [
+        ("feasible", "sqrt(a - a')"),
+        ("feasible", "not sqrt(a - a')"),
+        ("feasible", "a' >= 0 and sqrt(0.97 - a')"),
+        ("feasible", "a' < 0 or sqrt(0.97 - a')"),
+        ("reward", "if(sqrt(0.97 - a'), 1, 2) - (a - a')^2"),
+        ("reward", "if(sqrt(0.97 - a'), -(a - a')^2, -inf)"),
+    ],
+)
+def test_a_condition_that_is_nan_names_the_point(bellman, backend, key, expression):
+    message = refusal(bellman, STEPS | {key: expression}, *backend)
+    assert all(part in message for part in (f"{key}: ", "NaN", "neither true nor false", "state:  a = ", "a' = "))
+
+
+def test_the_point_is_the_first_at_fault(bellman, backend):
+    assert "a = 0\n  choice: a' = 0.5\n" in bellman("solve", FAULTS / "nan-condition.json", *backend, expect=2).stderr
+
+
+@pytest.mark.parametrize(
+    "feasible",
+    ["a' <= a and 1 + sqrt(a - a')", "1 + sqrt(a - a') and a' <= a", "if(a' > a, 0, 1 + sqrt(a - a'))"]
+    + ["not (a' > a or not 1 + sqrt(a - a'))", "sqrt(a - a') >= 0"],
+)
+def test_a_nan_that_is_not_needed_does_no_harm(bellman, backend, feasible):
+    result = bellman.solve(STEPS | {"feasible": feasible, "reward": "a'"}, *backend)
+    assert_array_equal(result["a_next_index"], range(21))
+
+
+# ---- Equilibria
+
+
+def market(**conditions):
+    return idle(
+        parameters=dict.fromkeys(conditions, 0.5),
+        equilibrium={name: {"min": 0, "max": 1, "zero": zero} for name, zero in conditions.items()},
+    )
+
+
+@pytest.mark.parametrize(
+    ("model", "kind"),
+    [
+        (market(p="p^3 - 0.1"), "root"),
+        (market(p="1e-12 * (p - 0.3)", q="1e9 * (q * q - p)"), "root"),
+        (market(p="floor(1000 * p) - 300.5"), "step of the grid"),
+        (market(p="floor(1000 * p) - 300.5", q="floor(500 * q) - 1000 * p + 0.25"), "step of the grid"),
+        (MODELS / "aiyagari.json", "step of the grid"),
+        (FAULTS / "jump.json", "jump"),
+        (market(p="if(p < 0.3, p - 1, 1 + exp(30 * (p - 0.5)))"), "jump"),
+        (market(p="(p > 0.4) - 0.5", q="q - p"), "jump"),
+    ],
+)
+def test_the_kind_of_crossing_is_told(bellman, backend, model, kind):
+    result = bellman.solve(model, *backend)
+    assert str(result["info_equilibrium"]) == kind
+    assert ("jumps across zero" in warnings(result)) == (kind == "jump")
+
+
+@pytest.mark.parametrize(
+    ("model", "cause"),
+    [
+        (FAULTS / "pole.json", "pole"),
+        (market(p="1 / (p - 0.31)"), "pole"),
+        (market(p="1 / (p - 0.31)", q="q - 0.2"), "no equilibrium"),
+        (FAULTS / "no-joint-root.json", "do not vanish together"),
+        (market(p="p - q", q="p - q - 0.001"), "do not vanish together"),
+    ],
+)
+def test_a_change_of_sign_is_not_a_root(bellman, backend, model, cause):
+    result = bellman.solve(model, *backend, expect=3)
+    assert result["converged"] == 0
+    assert cause in warnings(result)
+
+
+def test_setting_an_unknown_says_that_it_is_only_the_start(bellman):
+    run = bellman("solve", MODELS / "huggett.json", "--no-write", "--json", "--set", "q=1.001")
+    assert "only the start" in run.stderr
+    assert "--fix q" in run.stderr
+    assert json.loads(run.stdout)["q"] != 1.001
+
+
+@pytest.mark.parametrize("options", [("--set", "p=0.25", "--fix", "p"), ("--fix", "p=0.25")])
+def test_fix_holds_an_unknown_and_drops_its_condition(bellman, options):
+    source = write(bellman.folder / "market.json", market(p="p - 0.9", q="q - 2 * p"))
+    assert "start" not in bellman("solve", source, *options).stderr
+    for result in (read(bellman.folder / "market.h5"), bellman.solve(bellman.folder / "market.h5")):
+        assert (result["p"], result["q"]) == approx((0.25, 0.5))
+        assert "p_residual" not in result
+
+
+def test_a_fixed_unknown_can_be_varied_and_no_other_name_fixed(bellman):
+    source = write(bellman.folder / "market.json", market(price="price - 0.9"))
+    bellman("sweep", source, "--fix", "price", "--vary", "price=0.1,0.2", "-o", "swept.h5")
+    assert read(bellman.folder / "swept.h5")["price"] == approx([0.1, 0.2])
+    assert 'no such unknown; did you mean "price"' in bellman("solve", source, "--fix", "prise", expect=2).stderr
+
+
+# ---- What one solve leaves behind
+
+
+@pytest.mark.parametrize(
+    ("model", "sizes"),
+    [
+        (idle(parameters={"n": 3}, choices={"h": {"min": 1, "max": 2, "n": "n"}}, reward="h"), "3,1"),
+        (
+            savings("1.5 * a + h - a'", {"min": -5, "max": 5, "n": "n"}, parameters={"n": 300}, aggregates={"C": "c"})
+            | {"choices": {"h": {"values": [0, 1]}}, "reward": "log(c) - h"},
+            "300,100",
+        ),
+    ],
+)
+def test_a_run_is_not_touched_by_a_larger_one_before_it(bellman, backend, model, sizes):
+    source = write(bellman.folder / "model.json", model)
+    for name, points in (("after.h5", sizes), ("alone.h5", sizes.split(",")[1])):
+        bellman("sweep", source, "--vary", f"n={points}", "--threads", 1, "-o", name, *backend)
+    assert read(bellman.folder / "after.h5")["stat_value_mean"][1] == read(bellman.folder / "alone.h5")["stat_value_mean"]
