@@ -5,10 +5,12 @@ Needs h5py, and JAX with SciPy for the peer's rows. The GPU suite needs 36 GB on
 
 import argparse
 import csv
+import json
 import os
 import subprocess
 import tempfile
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from timing import ROOT, Bellman, Timing, jax_peer
@@ -133,6 +135,26 @@ def cpu_scaling(bellman: Bellman) -> None:
     row("growth 2,000,000 x 4", large, "the time of a tenth the size", large.process / small.process)
 
 
+def distribution(bellman: Bellman, options: str) -> None:
+    """Whole processes. The baseline leaves out the aggregates, and is run by the other build if there is one."""
+    model = json.loads((ROOT / "bench" / "household.json").read_text())
+    ours = bellman.median(f"solve bench/household.json {options}")
+    require_near(bellman.first("A"), 5.96239, 1e-5)
+    del model["aggregates"]
+    (bellman.folder / "values.json").write_text(json.dumps(model))
+    other = replace(bellman, program=bellman.other or bellman.program, other=None)
+    values = other.median(f"solve {bellman.folder / 'values.json'} {options}")
+    row("a distribution on 100,000 x 7", ours, "the time of the values alone", ours.process / values.process)
+
+
+def cpu_distribution(bellman: Bellman) -> None:
+    distribution(bellman, "--backend cpu --threads 2")
+
+
+def gpu_distribution(bellman: Bellman) -> None:
+    distribution(bellman, GPU)
+
+
 def auto_choice(bellman: Bellman) -> None:
     for nk, nz in ((1024, 4), (65536, 4), (65536, 32), (1 << 20, 4), (1 << 18, 32), (1 << 20, 32)):
         auto, *forced = (bellman.median(f"solve {growth(nk, nz)} --backend {b}", False) for b in ("auto", "cpu", "gpu"))
@@ -141,8 +163,8 @@ def auto_choice(bellman: Bellman) -> None:
 
 
 SUITES: dict[str, list[Callable[[Bellman], None]]] = {
-    "gpu": [gpu_growth, gpu_large, gpu_sweep, gpu_steps, gpu_savings, gpu_cliffs, gpu_equilibria],
-    "cpu": [cpu_models],
+    "gpu": [gpu_growth, gpu_large, gpu_sweep, gpu_steps, gpu_savings, gpu_cliffs, gpu_equilibria, gpu_distribution],
+    "cpu": [cpu_models, cpu_distribution],
     "scaling": [cpu_scaling],
     "auto": [auto_choice],
 }

@@ -112,7 +112,7 @@ Status cpu_create(Backend **backend, Pool *pool, Log *log) {
     if (!cpu)
         return OUT_OF_MEMORY(log);
     cpu->base =
-        (Backend){&operations, log, pool, .pace = 4e8 * pool_size(pool), .steps_a_run = 1, .periods_a_cycle = 12};
+        (Backend){&operations, log, pool, .pace = 4e8 * pool_size(pool), .steps_a_run = 1, .periods_a_cycle = 16};
     cpu->cores = (Cores){.pool = pool, .searches = SEARCH_LOOPS[isa_best()], .algebra = ALGEBRA_LOOPS[isa_best()]};
     NEW(&cpu->desks, cpu->cores.desk, pool_size(pool), log);
     for (int worker = 0; worker < pool_size(pool); worker++)

@@ -46,14 +46,26 @@ static bool grow(Graph *graph) {
     return true;
 }
 
+static void inherit(const Graph *graph, Node *node) {
+    Op op = node->op;
+    node->partial = op == OP_LOG || op == OP_SQRT || op == OP_DIV || op == OP_POW;
+    for (int i = 0; i < 3 && node->operand[i] != NO_NODE; i++) {
+        const Node *operand = &graph->node[node->operand[i]];
+        bool tested = op == OP_NOT || op == OP_AND || op == OP_OR || (op == OP_IF && !i);
+        node->uses |= operand->uses;
+        node->partial |= operand->partial && !op_is_comparison(op) && op != OP_PARAMETER;
+        node->doubtful |=
+            (operand->doubtful || (operand->partial && tested)) && !op_is_comparison(op) && op != OP_PARAMETER;
+    }
+}
+
 static int intern(Graph *graph, Node node) {
     graph->failed = graph->failed || (graph->count == graph->capacity && !grow(graph));
     if (graph->failed)
         return 0;
     int *bucket = find_bucket(graph, &node);
     if (*bucket == NO_NODE) {
-        for (int i = 0; i < 3; i++)
-            node.uses |= node.operand[i] == NO_NODE ? 0 : graph->node[node.operand[i]].uses;
+        inherit(graph, &node);
         graph->node[graph->count] = node;
         *bucket = graph->count++;
     }
@@ -61,7 +73,7 @@ static int intern(Graph *graph, Node node) {
 }
 
 int graph_number(Graph *graph, double number) {
-    return intern(graph, (Node){OP_NUMBER, {NO_NODE, NO_NODE, NO_NODE}, 0, number, 0});
+    return intern(graph, (Node){OP_NUMBER, {NO_NODE, NO_NODE, NO_NODE}, 0, number, .uses = 0});
 }
 
 int graph_leaf(Graph *graph, Op op, int index) {
@@ -70,15 +82,26 @@ int graph_leaf(Graph *graph, Op op, int index) {
                 : op == OP_AGGREGATE                  ? USES_AGGREGATE
                 : op == OP_BROKEN                     ? USES_BROKEN
                                                       : 0;
-    return intern(graph, (Node){op, {NO_NODE, NO_NODE, NO_NODE}, index, 0, uses});
+    return intern(graph, (Node){op, {NO_NODE, NO_NODE, NO_NODE}, index, 0, .uses = uses});
 }
 
 int graph_parameter(Graph *graph, int index, int formula) {
-    return intern(graph, (Node){OP_PARAMETER, {formula, NO_NODE, NO_NODE}, index, 0, 0});
+    return intern(graph, (Node){OP_PARAMETER, {formula, NO_NODE, NO_NODE}, index, 0, .uses = 0});
 }
 
+static int apply(Graph *graph, Op op, int a, int b, int c) {
+    return intern(graph, (Node){op, {a, b, c}, .uses = op == OP_EXPECT ? USES_EXPECTATION : 0});
+}
+
+/* A comparison with NaN is false, but it must not hide a NaN that a condition has met. */
 int graph_apply(Graph *graph, Op op, int a, int b, int c) {
-    return intern(graph, (Node){op, {a, b, c}, 0, 0, op == OP_EXPECT ? USES_EXPECTATION : 0});
+    int node = apply(graph, op, a, b, c);
+    for (int side = 0; side < 2 && op_is_comparison(op) && !graph->failed; side++) {
+        int operand = side ? b : a;
+        if (graph->node[operand].doubtful)
+            node = apply(graph, OP_IF, apply(graph, OP_EQ, operand, operand, NO_NODE), node, operand);
+    }
+    return node;
 }
 
 void graph_free(Graph *graph) {

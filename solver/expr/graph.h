@@ -63,6 +63,8 @@ typedef struct {
     int index;
     double number;
     Uses uses;
+    bool partial;  /* it holds an operation that is NaN for some finite operands, and no comparison hides that */
+    bool doubtful; /* it holds a condition that is partial */
 } Node;
 
 /* Start from {0}. When memory runs out `failed` is set and every addition returns node 0: test it before reading. */

@@ -20,7 +20,7 @@ typedef struct {
     double lost;                       /* how many states SEARCH_LOST has to do */
 } Search;
 
-/* Of DO_REFINE: the grid that it comes from. */
+/* Of DO_REFINE: the grid that it comes from, which is finer only where an interrupted solve is thinned. */
 typedef struct {
     int32_t axis, size, stride;
     double floor; /* stands in for -inf */

@@ -24,7 +24,7 @@ typedef enum {
     DO_SPREAD, /* out = discount * P' in */
     /* The rest. */
     DO_MAXIMISE,  /* the policy and its reward, for W, by the workspace's search */
-    DO_REFINE,    /* W_NEXT and the policy, from W and the policy on the coarser grid; all made finite */
+    DO_REFINE,    /* W_NEXT and the policy, from W and the policy on another grid; all made finite */
     DO_SUMMARISE, /* the sums of kernel/summary.h, of V */
     DO_COMBINE,   /* out = a weighted sum of vectors; if measured, its products with those up to itself, and L1 norm */
     DO_SWAP,      /* exchanges W and W_NEXT; the script does this itself */

@@ -113,7 +113,7 @@ Status solve_ages(Engine *engine) {
     if (instance->nh > 1)
         NEW(&solution->arena, induction.choice, total, engine->log);
     Status status = induct(engine, &induction);
-    if (status != OK && status != CANCELLED)
+    if (status != OK && (status != CANCELLED || (double)total > most_interrupted_states(engine)))
         return status;
     for (int64_t state = 0; state < induction.solved * instance->count; state++)
         induction.value[state] = NAN, induction.next[state] = UNSEARCHED;

@@ -7,4 +7,9 @@
 Status solve_fixed_point(Engine *engine);
 Status solve_ages(Engine *engine);
 
+/* An interrupted solve must be saved within a moment, so it keeps at most this many states, over all periods. */
+double most_interrupted_states(const Engine *engine);
+/* Puts a fixed point that is larger than that on thinner grids. */
+Status thin_fixed_point(Engine *engine);
+
 #endif

@@ -47,6 +47,28 @@ static Status open_period(Engine *engine) {
     return status;
 }
 
+static Status follow_policy(Engine *engine) {
+    bool expects = model_expectations(engine->model);
+    Status status = engine->model->distribution || expects ? solution_keep_policy(engine) : OK;
+    if (status == OK && expects)
+        status = expectations_compute(engine);
+    engine->solution.exists = status == OK;
+    return status;
+}
+
+/* No solve can start from a life cycle, so one that is too large is not worth keeping. */
+static Status shrink_interrupted(Engine *engine) {
+    Solution *solution = &engine->solution;
+    if (!solution->exists || (double)(solution->periods * engine->instance.count) <= most_interrupted_states(engine))
+        return CANCELLED;
+    solution->exists = false;
+    if (!engine->instance.horizon) {
+        TRY(thin_fixed_point(engine));
+        TRY(follow_policy(engine));
+    }
+    return CANCELLED;
+}
+
 Status engine_trial(Engine *engine, const double *override) {
     const Model *model = engine->model;
     Solution *solution = &engine->solution;
@@ -64,13 +86,7 @@ Status engine_trial(Engine *engine, const double *override) {
             "%s: every state has value -inf: whatever is chosen, a state with no feasible choice may be reached",
             model->source);
     }
-    if (model->distribution || model_expectations(model)) {
-        Status kept = solution_keep_policy(engine);
-        if (kept == OK && model_expectations(model))
-            kept = expectations_compute(engine);
-        solution->exists = kept == OK;
-        TRY(kept);
-    }
+    TRY(follow_policy(engine));
     if (status == OK && model->distribution) {
         status = distribution_solve(engine);
         solution->converged = status == OK;
@@ -82,6 +98,8 @@ Status engine_solve(Engine *engine, const double *override) {
     engine_drop_solution(engine);
     engine->too_large = false;
     Status status = engine->model->unknowns ? equilibrium_solve(engine, override) : engine_trial(engine, override);
+    if (status == CANCELLED && (engine->instance.horizon || engine->solution.error_bound < INFINITY))
+        status = shrink_interrupted(engine);
     if (status == BAD_INPUT || status == MACHINE_FAULT)
         engine->solution.exists = false;
     if (!engine->solution.exists)

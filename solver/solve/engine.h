@@ -6,11 +6,19 @@
 #include "solver/solve/period.h"
 #include "solver/solve/solution.h"
 
+/* A stationary distribution, known by the policy and the chains that gave it. */
+typedef struct {
+    Hash key;
+    double *mass; /* NULL if there is none */
+    int64_t classes;
+} Remembered;
+
 /* What one solve leaves for the next to start from. */
 typedef struct {
     bool values;      /* the back end holds W and a policy */
     double magnitude; /* of those values */
-    double *mass;     /* the last stationary distribution, or NULL */
+    /* The latest first. Closing in on a step of the grid, trials go back and forth between two policies. */
+    Remembered distribution[2];
     Arena arena;
 } WarmStart;
 

@@ -2,6 +2,8 @@
 #include "solver/base/host.h"
 #include "solver/solve/drivers.h"
 
+#include <string.h>
+
 enum { COARSEST = 64, REFINEMENT = 4, MOST_RUNGS = 64 };
 
 typedef struct {
@@ -26,16 +28,21 @@ static void plan_ladder(Ladder *ladder) {
     }
 }
 
-/* Moves to a finer grid, and gives the routine that carries the solution there. It is also used, with a factor of 1, on
+/* Changes one axis's stride, and gives the routine that carries the solution there. It is also used, with no change, on
  * a warm start: -inf sustains itself, so it is never inherited. */
-static Status refine(Ladder *ladder, int axis, int factor, Routine *opening) {
+static Status change_grid(Ladder *ladder, int axis, int32_t stride, Routine *opening) {
     Workspace *work = &ladder->period->work;
     work->coarser =
         (Coarser){axis, work->shape.size[STATE + axis], ladder->stride[axis], -ladder->engine->warm.magnitude};
     work->doomed = false;
-    ladder->stride[axis] /= factor;
+    ladder->stride[axis] = stride;
     *opening = routine_join(routine_of(DO_REFINE, ARRAY_W, ARRAY_W_NEXT), routine_of(DO_SWAP, 0, 0));
     return period_set_grids(ladder->period, ladder->stride);
+}
+
+static Status refine(Ladder *ladder, Routine *opening) {
+    int axis = ladder->axes[--ladder->rungs];
+    return change_grid(ladder, axis, ladder->stride[axis] / REFINEMENT, opening);
 }
 
 static Routine bellman_step(const Stages *stages) {
@@ -112,22 +119,54 @@ static Status solve_rung(Ladder *ladder) {
     }
 }
 
-/* Brings an interrupted iterate to the full grids, with a bound if one more exact step is quick. There is none while
- * states that have died are still to be marked in W. */
+double most_interrupted_states(const Engine *engine) {
+    const Model *model = engine->model;
+    double datasets = 2 + model->states + model->choices + model->definitions, cost = engine->period.work.search.cost;
+    return fmax(fmin(fmin(0x1p22, 4e7 / datasets), engine->backend->pace / 100 / cost), 1e4);
+}
+
+/* Thins the longest axis, and then the next, until the states are few enough or the grids can be no shorter. */
+static Status thin(Ladder *ladder, double most) {
+    const GridShape *shape = &ladder->period->work.shape;
+    for (Script script; (double)state_count(shape) > most;) {
+        int longest = 0;
+        for (int x = 1; x < shape->states; x++)
+            longest = shape->size[STATE + x] > shape->size[STATE + longest] ? x : longest;
+        int32_t factor = 2, n = shape->size[STATE + longest];
+        if (n < 4 * REFINEMENT)
+            break;
+        while (shape->states == 1 && (double)state_count(shape) > most * factor && n / factor >= 4 * REFINEMENT)
+            factor *= 2;
+        Routine carry;
+        TRY(change_grid(ladder, longest, ladder->stride[longest] * factor, &carry));
+        TRY(period_run(ladder->period, carry, SEARCH_CLIMB, &script));
+    }
+    return OK;
+}
+
+/* Brings an interrupted iterate to the full grids, or to the finest that can be saved at once. It gets a bound if one
+ * more exact step on the full grids is quick, but none while states that have died are still to be marked in W. */
 static Status wind_up(Ladder *ladder) {
     Period *period = ladder->period;
+    const GridShape *shape = &period->work.shape;
     Iteration *it = &ladder->script.iteration;
+    double most = most_interrupted_states(ladder->engine);
+    int64_t before = state_count(shape);
+    bool dying = it->died || ladder->script.reduced[REDUCED_DIED] > 0;
     Script script;
-    bool coarse = ladder->rungs, dying = !coarse && (it->died || ladder->script.reduced[REDUCED_DIED] > 0);
     it->verdict = verdict_of(INFINITY, false);
-    for (Routine opening; ladder->rungs;) {
-        TRY(refine(ladder, ladder->axes[--ladder->rungs], REFINEMENT, &opening));
-        TRY(period_run(period, opening, SEARCH_CLIMB, &script));
+    bool fits = (double)period->instance->count <= most;
+    most /= fits ? 1 : REFINEMENT; /* the finest grid is lost anyway */
+    TRY(thin(ladder, most));
+    for (Routine carry; ladder->rungs && (fits || (double)state_count(shape) * REFINEMENT <= most);) {
+        TRY(refine(ladder, &carry));
+        TRY(period_run(period, carry, SEARCH_CLIMB, &script));
     }
-    if (search_work(&period->work, it->exact) >= period->backend->pace / 4)
-        return coarse ? period_run(period, stages_improve(ladder->stages), SEARCH_CLIMB, &script) : OK;
+    bool moved = state_count(shape) != before, whole = state_count(shape) == period->instance->count;
+    if (!whole || search_work(&period->work, it->exact) >= period->backend->pace / 4)
+        return moved ? period_run(period, stages_improve(ladder->stages), SEARCH_CLIMB, &script) : OK;
     TRY(period_run(period, bellman_step(ladder->stages), it->method = it->exact, &script));
-    if (!dying)
+    if (moved || !dying)
         iteration_judge(it, &period->work, script.reduced);
     return OK;
 }
@@ -148,7 +187,7 @@ static Status start(Ladder *ladder, Routine *opening) {
     bool plain = !engine->guess && !engine->options.textbook, warm = plain && engine->warm.values;
     engine->warm.values = false;
     if (warm)
-        return refine(ladder, 0, 1, opening);
+        return change_grid(ladder, 0, 1, opening);
     if (plain)
         plan_ladder(ladder);
     TRY(period_set_grids(ladder->period, ladder->stride));
@@ -170,7 +209,7 @@ static Status climb_ladder(Ladder *ladder) {
             return OK;
         if (!ladder->script.iteration.died) /* W_NEXT is one step further on */
             workspace_swap(&ladder->period->work);
-        TRY(refine(ladder, ladder->axes[--ladder->rungs], REFINEMENT, &opening));
+        TRY(refine(ladder, &opening));
     }
 }
 
@@ -185,6 +224,12 @@ static Status finish(Ladder *ladder, bool cancelled) {
     TRY(period_check_magnitude(ladder->period, engine->warm.magnitude));
     TRY(period_run(ladder->period, routine_join(stages_value(ladder->stages), routine_of(DO_SUMMARISE, ARRAY_VALUE, 0)),
                    SEARCH_ALL, &script));
+    if (state_count(&ladder->period->work.shape) < engine->instance.count) {
+        log_warning(engine->log,
+                    "so that it can be saved at once, the interrupted result is on thinner grids, of %s states",
+                    word_count((double)state_count(&ladder->period->work.shape)).s);
+        TRY(period_keep_grids(ladder->period));
+    }
     double sum = solution_add_summary(solution, &ladder->period->work.shape, script.sum);
     engine->warm.values = solution->exists = true;
     solution->iterations = it->final ? it->steps : 0;
@@ -201,10 +246,39 @@ static Status finish(Ladder *ladder, bool cancelled) {
     return OK;
 }
 
+/* What is left is short, and must not be cut off. */
+static Status finish_unwatched(Ladder *ladder, bool cancelled) {
+    Monitor none = {0};
+    ladder->period->monitor = &none;
+    Status status = finish(ladder, cancelled);
+    ladder->period->monitor = &ladder->engine->monitor;
+    return status;
+}
+
+static Ladder full_grids(Engine *engine) {
+    return (Ladder){engine, &engine->period, &engine->plan->stages, .stride = {1, 1, 1, 1, 1, 1, 1, 1}};
+}
+
+Status thin_fixed_point(Engine *engine) {
+    Solution *solution = &engine->solution, whole = *solution;
+    Ladder ladder = full_grids(engine);
+    ladder.script.iteration = (Iteration){
+        .most_tol = engine->instance.tol, .row_error = engine->period.row_error, .exact = engine->period.method.exact};
+    *solution = (Solution){.arena = whole.arena,
+                           .periods = 1,
+                           .trials = whole.trials,
+                           .exactness = whole.exactness,
+                           .mass_residual = NAN,
+                           .history = whole.history,
+                           .milestones = whole.milestones};
+    memcpy(solution->residual, whole.residual, sizeof whole.residual);
+    return finish_unwatched(&ladder, true);
+}
+
 Status solve_fixed_point(Engine *engine) {
     Solution *solution = &engine->solution;
     Period *period = &engine->period;
-    Ladder ladder = {engine, period, &engine->plan->stages, .stride = {1, 1, 1, 1, 1, 1, 1, 1}};
+    Ladder ladder = full_grids(engine);
     NEW(&solution->arena, solution->history, LONGEST_HISTORY, engine->log);
     TRY(period_bind(period));
     exactness_note(&solution->exactness, &period->method);
@@ -212,10 +286,7 @@ Status solve_fixed_point(Engine *engine) {
     Status status = climb_ladder(&ladder);
     if (status != OK && status != CANCELLED)
         return status;
-    period->monitor = &(Monitor){0}; /* what is left is short, and must not be cut off */
-    Status finished = finish(&ladder, status == CANCELLED);
-    period->monitor = &engine->monitor;
-    TRY(finished);
+    TRY(finish_unwatched(&ladder, status == CANCELLED));
     if (status == OK && !solution->converged)
         return FAIL(engine->log, UNCONVERGED,
                     "not converged after %lld iteration%s: the error bound is %.3g, and tol is %.3g",

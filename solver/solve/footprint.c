@@ -38,7 +38,7 @@ Footprint footprint(const Instance *instance, const Options *options) {
     if (model->distribution)
         bytes.host += count * (8 * periods + (instance->horizon ? 72 : 128));
     if (model->unknowns)
-        bytes.host += 16 * count;
+        bytes.host += 24 * count;
     return bytes;
 }
 

@@ -171,6 +171,24 @@ Status period_set_grids(Period *period, const int32_t *stride) {
     return status;
 }
 
+Status period_keep_grids(Period *period) {
+    Instance *instance = period->instance;
+    GridShape *shape = &period->work.shape;
+    for (int x = 0; x < shape->states; x++) {
+        int32_t n = shape->size[STATE + x];
+        for (int32_t i = 0; i < n; i++)
+            instance->grid[STATE + x][i] =
+                instance->grid[STATE + x][full_index(i, n, shape->stride[x], shape->full[x])];
+        instance->points[STATE + x] = instance->points[NEXT + x] = n;
+        instance->size[STATE + x] = instance->size[NEXT + x] = shape->full[x] = n;
+        shape->stride[x] = 1;
+    }
+    instance->nx = shape->nx;
+    instance->count = state_count(shape);
+    arena_free(&period->environment.arena);
+    return plan_environment(period->plan, instance, period->backend->pool, &period->environment);
+}
+
 Status period_put_values(Period *period, double *values) {
     Workspace *work = &period->work;
     int64_t count = period->instance->count;

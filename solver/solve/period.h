@@ -28,6 +28,8 @@ void period_close(Period *period); /* leaves the arrays as they are */
 Status period_bind(Period *period);
 /* Takes every stride[x]-th point of state x; all of them if `stride` is NULL. */
 Status period_set_grids(Period *period, const int32_t *stride);
+/* Makes the grids in use the instance's own, for a result. Nothing can be searched afterwards. */
+Status period_keep_grids(Period *period);
 /* Gives a workspace the shocks' matrices, or their transposes. */
 Status period_share_matrices(Period *period, Workspace *work, bool transposed);
 

@@ -52,7 +52,8 @@ def calls_to(name, calls):
 def test_missing_packages_are_installed(script, machine):
     run, calls = script(**machine)
     assert (run.returncode, run.stdout) == (0, "solved\n")
-    assert "install gcc libc6-dev make cmake libcjson-dev libhdf5-dev libxxhash-dev" in calls_to("apt-get", calls)[-1]
+    needed = "gcc libc6-dev make cmake libcjson-dev libhdf5-dev libutf8proc-dev libxxhash-dev"
+    assert f"install {needed}" in calls_to("apt-get", calls)[-1]
 
 
 def test_sudo_is_left_alone_when_nothing_is_missing(script):

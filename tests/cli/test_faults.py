@@ -368,6 +368,18 @@ def test_an_interrupted_solve_is_saved_and_goes_on(bellman, tmp_path, backend, n
     assert np.abs(done["value"] - 2 * done["y"][:, None]).max() <= done["error_bound"] <= 1e-8
 
 
+def test_a_large_interrupted_solve_is_saved_on_thinner_grids(bellman, tmp_path, backend):
+    model = (PARAMS, "--set", "nk=2500000", *backend)
+    assert "thinner grids" in stop_once_under_way(bellman, signal.SIGINT, "solve", *model, "--search", "exhaustive")
+    partial = read(tmp_path / "params.partial.h5")
+    assert (partial["converged"], partial["error_bound"]) == (0, np.inf)
+    assert partial["value"].shape == (4, len(partial["k"])) < (4, 300_000)
+    assert np.array_equal(partial["k_next"], partial["k"][partial["k_next_index"]])
+    done = bellman.solve(PARAMS, *backend, "--init", "params.partial.h5")
+    assert partial["k"][[0, -1]] == pytest.approx(done["k"][[0, -1]])
+    assert np.abs(partial["value"][:, 0] - done["value"][:, 0]).max() < 0.1
+
+
 def test_an_interrupted_exhaustive_search_stops_inside_a_step(bellman, tmp_path, backend):
     """A single step on the full grid would take far longer than the stop may."""
     nk = 400000 if backend == CPU else 4000000

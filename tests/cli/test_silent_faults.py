@@ -142,6 +142,7 @@ STEPS = {"states": {"a": {"min": 0, "max": 1, "n": 21}}, "reward": "-(a - a')^2"
         ("feasible", "not sqrt(a - a')"),
         ("feasible", "a' >= 0 and sqrt(0.97 - a')"),
         ("feasible", "a' < 0 or sqrt(0.97 - a')"),
+        ("feasible", "if(sqrt(0.97 - a'), 1, 2) > 0"),
         ("reward", "if(sqrt(0.97 - a'), 1, 2) - (a - a')^2"),
         ("reward", "if(sqrt(0.97 - a'), -(a - a')^2, -inf)"),
     ],

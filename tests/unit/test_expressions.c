@@ -2,6 +2,7 @@
 #include "tests/unit/solving.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum { NZ = 3, NA = 19, NH = 2, DEFINITIONS = 6, MOST_TWIGS = 1024 };
 enum { Z, A, A_NEXT, H, P, Q, NAMES };
@@ -116,17 +117,33 @@ static double own_doubt(Op op, double x, bool strict) {
     return op == OP_MUL && !strict ? 4e-16 * fabs(x) : 0;
 }
 
+/* Whether it holds an operation that may be NaN, under a condition if `tested`, that no comparison hides. */
+static bool holds_partial(const Twig *twig, bool tested) {
+    Op op = twig->op;
+    bool holds = !tested && (op == OP_LOG || op == OP_SQRT || op == OP_DIV || op == OP_POW);
+    for (int k = 0; k < arity(op); k++) {
+        bool tests = op == OP_NOT || op == OP_AND || op == OP_OR || (op == OP_IF && !k);
+        holds |= holds_partial(twig->operand[k], op_is_comparison(op) || (tested && !tests));
+    }
+    return holds;
+}
+
 static Estimate walk(const Twig *twig, const double *point, bool strict) {
     Op op = twig->op;
     if (!arity(op))
         return (Estimate){op == OP_NUMBER ? twig->number : point[twig->name], 0};
     bool tests = op >= OP_LT || op == OP_NOT || op == OP_FLOOR;
     Estimate a = walk(twig->operand[0], point, strict || tests), b = {0, 0};
+    if (op == OP_IF && isnan(a.x))
+        return a;
     if (op == OP_IF)
         return a.doubt && !(fabs(a.x) > a.doubt) ? (Estimate){0, INFINITY}
                                                  : walk(twig->operand[a.x != 0 ? 1 : 2], point, strict);
     if (arity(op) == 2)
         b = walk(twig->operand[1], point, strict || tests);
+    for (int k = 0; k < 2 && op_is_comparison(op); k++)
+        if (isnan((k ? b : a).x) && holds_partial(twig->operand[k], true))
+            return k ? b : a;
     double x = op_apply(op, a.x, b.x, 0);
     return (Estimate){x, inherited_doubt(op, a, b, x) + own_doubt(op, x, strict)};
 }
@@ -168,6 +185,8 @@ static void assert_close(Trial *trial, const char *name, double got, Estimate wa
 
 static Estimate walk_reward(const Trial *trial) {
     Estimate feasible = walk(trial->feasible, trial->point, true);
+    if (isnan(feasible.x) && !feasible.doubt)
+        ck_abort_msg("a constraint that is NaN was not refused\n%.3500s", text_string(&trial->text));
     return feasible.doubt ? (Estimate){0, INFINITY}
            : feasible.x   ? walk(trial->reward, trial->point, false)
                           : (Estimate){-INFINITY, 0};
@@ -229,6 +248,20 @@ static void draw_problem(Forest *forest, Trial *trial) {
     trial->feasible = apply(forest, OP_OR, limit, apply(forest, OP_EQ, a, next));
 }
 
+/* Whether the constraint is NaN somewhere, or too close to call. */
+static bool may_be_undecided(Trial *trial) {
+    const double z[NZ] = {-0.7, 1, 2.3}, h[NH] = {0, 0.3};
+    for (int i = 0; i < NZ * NA * NA * NH; i++) {
+        int a = i / NZ % NA, next = i / NZ / NA % NA;
+        trial->point[Z] = z[i % NZ], trial->point[H] = h[i / NZ / NA / NA];
+        trial->point[A] = a * 0.25 - 1.5, trial->point[A_NEXT] = next * 0.25 - 1.5;
+        Estimate feasible = walk(trial->feasible, trial->point, true);
+        if (isnan(feasible.x) || feasible.doubt)
+            return true;
+    }
+    return false;
+}
+
 /* Returns how many numbers it could compare. */
 static int try_shape(bellman_solver *solver, int seed, int draws) {
     Trial *trial = &(Trial){0};
@@ -241,7 +274,10 @@ static int try_shape(bellman_solver *solver, int seed, int draws) {
         trial->point[Q] = random_between(&forest.random, 0, 3);
         write_model(trial, seed);
         load_model(solver, text_string(&trial->text));
-        ck_assert_msg(!bellman_solve(solver), "%.500s\n%.3000s", bellman_message(solver), text_string(&trial->text));
+        bellman_status status = bellman_solve(solver);
+        if (status && strstr(bellman_message(solver), "feasible: is NaN") && may_be_undecided(trial))
+            continue;
+        ck_assert_msg(!status, "%.500s\n%.3000s", bellman_message(solver), text_string(&trial->text));
         compare(solver, trial);
     }
     text_free(&trial->text);

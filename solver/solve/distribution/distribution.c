@@ -25,22 +25,48 @@ static Status measure_residual(DistributionSolve *solve) {
     return OK;
 }
 
-static Status solve_stationary(DistributionSolve *solve, double *error) {
-    Engine *engine = solve->engine;
-    Solution *solution = &engine->solution;
-    const Instance *instance = &engine->instance;
-    TRY(links_set_policy(&solve->links, solution->next));
-    Stationary stationary = {&solve->links, solution->next, engine->warm.mass, !engine->provisional,
-                             .mass = solve->mass};
+static Hash key_of_chain(const Instance *instance, const int32_t *next) {
+    Hash key = hash_bytes((Hash){0}, next, (size_t)instance->count * sizeof *next);
+    for (int s = 0; s < instance->model->shocks; s++) {
+        size_t n = (size_t)instance->size[SHOCK + s];
+        key = hash_bytes(key, instance->chain[s].transition, n * n * sizeof(double));
+    }
+    return key;
+}
+
+static Status solve_afresh(DistributionSolve *solve, const double *start, double *error) {
+    Solution *solution = &solve->engine->solution;
+    Stationary stationary = {&solve->links, solution->next, start, !solve->engine->provisional, .mass = solve->mass};
     Status status = stationary_solve(&stationary);
     solution->classes = stationary.classes.count;
     solution->start_mattered = stationary.start_mattered;
     *error = stationary.error;
     stationary_free(&stationary);
-    TRY(status);
-    if (!engine->warm.mass)
-        NEW(&engine->warm.arena, engine->warm.mass, instance->count, engine->log);
-    memcpy(engine->warm.mass, solve->mass, (size_t)instance->count * sizeof(double));
+    return status;
+}
+
+static Status solve_stationary(DistributionSolve *solve, double *error) {
+    Engine *engine = solve->engine;
+    Solution *solution = &engine->solution;
+    Remembered *known = engine->warm.distribution, latest = known[0];
+    size_t bytes = (size_t)engine->instance.count * sizeof(double);
+    Hash key = key_of_chain(&engine->instance, solution->next);
+    if (!hash_equal(key, latest.key)) /* the older is the one to use, or else to replace */
+        known[0] = known[1], known[1] = latest;
+    bool same = known->mass && hash_equal(key, known->key);
+    if (same && engine->provisional) {
+        memcpy(solve->mass, known->mass, bytes);
+        solution->classes = known->classes;
+        return OK;
+    }
+    TRY(links_set_policy(&solve->links, solution->next));
+    TRY(monitor_poll(&engine->monitor));
+    TRY(solve_afresh(solve, same ? known->mass : latest.mass, error));
+    if (!known->mass)
+        NEW(&engine->warm.arena, known->mass, engine->instance.count, engine->log);
+    memcpy(known->mass, solve->mass, bytes);
+    known->key = *error <= PROMISED_ERROR ? key : (Hash){0};
+    known->classes = solution->classes;
     return measure_residual(solve);
 }
 

@@ -144,7 +144,7 @@ Status lumping_build(Lumping *lumping, const CellLayout *layout) {
                     word_count((double)lumping->states).s, word_count(INT32_MAX - 1).s);
     Status status = build(lumping, layout, &scratch);
     arena_free(&scratch);
-    return status;
+    return status == OK && lumping->states > FEW_STATES ? monitor_poll(lumping->policy->monitor) : status;
 }
 
 bool lumping_fits(const Lumping *lumping, double budget) {
@@ -206,7 +206,6 @@ static Status find_best_order(Lumping *lumping, CellLayout *layout) {
     for (int order = 0; order < 2 * lumping->policy->instance->model->states; order++) {
         CellLayout tried = {.outer = order / 2, .reversed = order % 2};
         TRY(lumping_build(lumping, &tried));
-        TRY(monitor_poll(lumping->policy->monitor));
         if (lumping->envelope.cost < least_cost)
             least_cost = lumping->envelope.cost, *layout = tried;
     }

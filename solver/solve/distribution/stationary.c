@@ -19,7 +19,7 @@ Effort effort_first(const Links *links) {
     for (int s = 0; s < shape->shocks; s++)
         nodes += shape->size[SHOCK + s];
     double period = (16 + nodes) * (double)state_count(shape);
-    return (Effort){links->period->backend->periods_a_cycle, fmin(10 * period, AMPLE_LUMPING + period),
+    return (Effort){links->period->backend->periods_a_cycle, fmin(4 * period, AMPLE_LUMPING + period),
                     LIKELY_PERIODS * period + ALWAYS_CHEAP, 0};
 }
 
@@ -282,6 +282,7 @@ Status stationary_solve(Stationary *stationary) {
     const Period *period = stationary->links->period;
     ClassSolve job = {stationary, period->instance, .effort = effort_first(stationary->links)};
     TRY(find_closed_classes(job.instance, stationary->next, &stationary->arena, &stationary->classes));
+    TRY(monitor_poll(period->monitor));
     TRY(policy_open(&stationary->policy, job.instance, stationary->next, period->monitor));
     Status status = solve_classes(&job);
     for (size_t i = 0; i < unsolved_count(&job); i++)
