@@ -65,7 +65,7 @@ def draw_model(seed):
         },
         "define": {"c": f"{gross} * a + y - a'"},
         "feasible": "c > 0",
-        "reward": f"scale * (crra(c / {measure!r}, {gamma}) + {text})",
+        "reward": f"scale * (crra(c / {float(measure)!r}, {gamma}) + {text})",
         "discount": random.choice([0, 0.5, 0.9, 0.96, 0.99, 0.999, 0.9999]),
     }
 
