@@ -1,4 +1,4 @@
-"""Checks that each folder includes only those below it, that no includes form a cycle, and that no two types share a name.
+"""Checks that folders include only those below, that no includes form a cycle, and that no two types share a name.
 
 Reads the names of the sources from standard input.
 """
@@ -50,7 +50,9 @@ def faults_in(sources: dict[str, str]) -> list[str]:
         for name in TYPE.findall(text):
             if f"struct {name} {name};" not in text or f"struct {name} {{" in text:
                 homes[name].add(path)
-    return faults + [f"{name} names a type in each of {', '.join(sorted(p))}" for name, p in homes.items() if len(p) > 1]
+    return faults + [
+        f"{name} names a type in each of {', '.join(sorted(p))}" for name, p in homes.items() if len(p) > 1
+    ]
 
 
 def main() -> int:

@@ -54,7 +54,9 @@ def draw_model(seed):
     measure = unit if text != "0" else 1.0  # a pure household counts its money as it comes
     spec = {
         "parameters": {"u": unit, "scale": scale},
-        "shocks": {"y": {"values": list(unit * random.uniform(0.2, 2, nz)), "transition": draw_chain(random, nz).tolist()}},
+        "shocks": {
+            "y": {"values": list(unit * random.uniform(0.2, 2, nz)), "transition": draw_chain(random, nz).tolist()}
+        },
         "states": {
             "a": {
                 "min": unit * random.choice([0, 0, -1, -9.3]),
@@ -73,7 +75,9 @@ def draw_model(seed):
         y, a, b = y[:, None, None], a[None, :, None], a[None, None, :]
         c = gross * a + y - b
         parts = crra(np.where(c > 0, c / measure, 1), gamma), extra(c, a, b, unit)
-        return np.where(c > 0, scale * (parts[0] + parts[1]), -np.inf), scale * (np.abs(parts[0]) + np.abs(parts[1]) + (gamma == 1))
+        return np.where(c > 0, scale * (parts[0] + parts[1]), -np.inf), scale * (
+            np.abs(parts[0]) + np.abs(parts[1]) + (gamma == 1)
+        )
 
     return Drawn(spec, reward)
 
@@ -142,5 +146,7 @@ def long_run(policy, p):
         flows[k], flows[:, k] = 0, 0
     mass = np.zeros(policy.size)
     for inside in (label == c for c in closed):
-        mass[np.flatnonzero(alive)[inside]] = flows[-1, inside].sum() * plain_elimination(matrix[np.ix_(inside, inside)])
+        mass[np.flatnonzero(alive)[inside]] = flows[-1, inside].sum() * plain_elimination(
+            matrix[np.ix_(inside, inside)]
+        )
     return mass.reshape(policy.shape), len(closed)

@@ -36,7 +36,9 @@ def check_model(bellman, backend, seed):
     own = objectives(reward, p, discount, result["value"])
     assert (own.max(axis=2)[alive] - chosen(own)).max() <= allowed
     scale = np.abs(value[alive]).max()
-    assert (objective.max(axis=2)[alive] - chosen(objective)).max() <= max(2e-8 * scale, allowed - result["error_bound"])
+    assert (objective.max(axis=2)[alive] - chosen(objective)).max() <= max(
+        2e-8 * scale, allowed - result["error_bound"]
+    )
     mass, classes = long_run(policy, p)
     assert result["info_closed_classes"] == classes
     assert np.abs(result["distribution"] - mass).sum() < 1e-9

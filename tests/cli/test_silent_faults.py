@@ -125,7 +125,9 @@ def test_tauchen_matrices_printed_to_two_digits(bellman, n, rho):
     assert_allclose(result["z_transition"], printed / printed.sum(axis=1, keepdims=True), 1e-14)
 
 
-@pytest.mark.parametrize("row", [[0.5, 0.45, 0], [0.333, 0.333, 0.3], [0.3, 0.3, 0.3], [0.52, 0.5, 0], ["0.33 * 1"] * 3])
+@pytest.mark.parametrize(
+    "row", [[0.5, 0.45, 0], [0.333, 0.333, 0.3], [0.3, 0.3, 0.3], [0.52, 0.5, 0], ["0.33 * 1"] * 3]
+)
 def test_a_gap_that_rounding_does_not_explain_is_refused(bellman, row):
     assert "must sum to 1" in refusal(bellman, idle({"values": [1, 2, 3], "weights": row}))
 
@@ -252,4 +254,6 @@ def test_a_run_is_not_touched_by_a_larger_one_before_it(bellman, backend, model,
     source = write(bellman.folder / "model.json", model)
     for name, points in (("after.h5", sizes), ("alone.h5", sizes.split(",")[1])):
         bellman("sweep", source, "--vary", f"n={points}", "--threads", 1, "-o", name, *backend)
-    assert read(bellman.folder / "after.h5")["stat_value_mean"][1] == read(bellman.folder / "alone.h5")["stat_value_mean"]
+    assert (
+        read(bellman.folder / "after.h5")["stat_value_mean"][1] == read(bellman.folder / "alone.h5")["stat_value_mean"]
+    )

@@ -74,7 +74,8 @@ WIDE_STEPS = draws([-170, -61, -1, 0, 2, 59, 173], [0.02, 0.03, 0.1, 0.2, 0.15, 
 WIDE_CHAINS = {
     "two basins": steered("a + z * if(a < 700, 1, if(a < 1500, -1, if(a < 2300, 1, -1)))", 3000, WIDE_STEPS),
     "interleaved basins": steered(
-        "if(z == 1, a + 1 - 2 * (a - 2 * floor(a / 2)), if(z == 3, 2 * floor(a / 2), 2 * floor(0.45 * a) + z + a - 2 * floor(a / 2)))",
+        "if(z == 1, a + 1 - 2 * (a - 2 * floor(a / 2)), "
+        "if(z == 3, 2 * floor(a / 2), 2 * floor(0.45 * a) + z + a - 2 * floor(a / 2)))",
         3000,
         draws([0, 1, 3, 90, 296], [0.3, 1e-15, 2e-15, 0.4, "0.3 - 3e-15"]),
     ),
@@ -128,7 +129,9 @@ def test_types_that_are_permanent_or_all_but(bellman, backend, leak):
 def test_mass_between_two_wide_basins_drains_to_both(bellman, backend):
     """The model is its own mirror image."""
     n = 40_001
-    model = steered(f"if(a < 5000, 1000, if(a > {n - 5001}, {n - 1001}, a)) + z", n, draws([-997, -300, 300, 997], [0.25] * 4))
+    model = steered(
+        f"if(a < 5000, 1000, if(a > {n - 5001}, {n - 1001}, a)) + z", n, draws([-997, -300, 300, 997], [0.25] * 4)
+    )
     result = bellman.solve(model, *backend)
     assert result["info_closed_classes"] == 2
     assert np.abs(by_point(result) - by_point(result)[::-1]).sum() < 1e-9
