@@ -170,7 +170,8 @@ static Status describe_solution(bellman_solver *solver) {
     TRY(describe_scalars(solver, ROLE_RESIDUAL, "residuals "));
     if (solution->crossing)
         text_printf(text, "found     a %s\n", solution->crossing);
-    return describe_scalars(solver, ROLE_AGGREGATE, "means     ");
+    TRY(describe_scalars(solver, ROLE_AGGREGATE, "means     "));
+    return describe_scalars(solver, ROLE_MOMENT, "moments   ");
 }
 
 static Status describe_json(bellman_solver *solver, const Heading *heading, double total_seconds) {

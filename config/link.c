@@ -14,7 +14,8 @@ typedef struct {
 static bool is_needed(const Symbol *symbol, Suffix suffix) {
     if (symbol->kind == KIND_SHOCK)
         return suffix >= SUFFIX_MIN && suffix <= SUFFIX_MEAN;
-    return suffix == SUFFIX_NONE && (symbol->kind == KIND_PARAMETER || symbol->kind == KIND_DEFINITION);
+    return suffix == SUFFIX_NONE &&
+           (symbol->kind == KIND_PARAMETER || symbol->kind == KIND_DEFINITION || symbol->kind == KIND_MOMENT);
 }
 
 /* The next symbol that the frame's expressions need and that is not linked yet, or NULL. */

@@ -26,7 +26,16 @@ typedef struct {
 } Pending;
 
 /* KIND_BROKEN is a name whose mistake has been reported. */
-typedef enum { KIND_PARAMETER, KIND_SHOCK, KIND_STATE, KIND_CHOICE, KIND_DEFINITION, KIND_AGGREGATE, KIND_BROKEN } Kind;
+typedef enum {
+    KIND_PARAMETER,
+    KIND_SHOCK,
+    KIND_STATE,
+    KIND_CHOICE,
+    KIND_DEFINITION,
+    KIND_AGGREGATE,
+    KIND_MOMENT,
+    KIND_BROKEN
+} Kind;
 
 typedef struct {
     const char *name, *path;

@@ -85,8 +85,8 @@ static Status read_formulas(Loader *loader, const cJSON *root, const char *key, 
         Formula *formula = &(*formulas)[*count];
         const char *path = formula->field.path = loader_path(loader, key, item->string);
         formula->name = loader_copy(loader, item->string);
-        read_scalar(loader, unwrap(loader, item, path, &formula->description), (Location){.path = path}, PLACE_OUTCOME,
-                    &formula->field.node);
+        read_scalar(loader, unwrap(loader, item, path, &formula->description), (Location){.path = path},
+                    kind == KIND_MOMENT ? PLACE_ZERO : PLACE_OUTCOME, &formula->field.node);
         declare(loader, formula->name, path, kind, (*count)++, first);
     }
     return OK;
@@ -195,11 +195,21 @@ static void check_unknowns(Loader *loader) {
     }
 }
 
+/* A statistic in a condition alone does not ask for the distribution in time for `initial` to be required. */
+static void check_statistics(Loader *loader) {
+    const Model *model = loader->model;
+    for (int u = 0; u < model->unknowns && !model->distribution; u++)
+        if (field_uses(model, model->unknown[u].zero) & USES_AGGREGATE)
+            loader_mistake(
+                loader, model->unknown[u].zero.path,
+                "takes a statistic, but the model has no distribution; name the statistic under \"moments\"");
+}
+
 Status read_model_file(Loader *loader, const cJSON *root) {
     Model *model = loader->model;
     const cJSON *states = json_keyword(root, "states");
     loader->has_horizon = json_keyword(root, "horizon");
-    model->distribution |= json_keyword(root, "aggregates") != NULL;
+    model->distribution |= json_keyword(root, "aggregates") || json_keyword(root, "moments");
     check_object(loader, root, "", MODEL_KEYS);
     if (require_key(loader, root, "", "states") && cJSON_IsObject(states) && !states->child)
         loader_mistake(loader, "states", "is empty, but a model needs at least one state");
@@ -209,6 +219,7 @@ Status read_model_file(Loader *loader, const cJSON *root) {
     read_axes(loader, root, "choices", KIND_CHOICE, &model->choices);
     TRY(read_formulas(loader, root, "define", KIND_DEFINITION, &model->definition, &model->definitions));
     TRY(read_formulas(loader, root, "aggregates", KIND_AGGREGATE, &model->aggregate, &model->aggregates));
+    TRY(read_formulas(loader, root, "moments", KIND_MOMENT, &model->moment, &model->moments));
     read_objective(loader, root);
     read_periods(loader, root);
     read_equilibrium(loader, root);
@@ -216,5 +227,6 @@ Status read_model_file(Loader *loader, const cJSON *root) {
     check_datasets(loader);
     TRY(loader_link(loader));
     check_unknowns(loader);
+    check_statistics(loader);
     return OK;
 }

@@ -2,6 +2,8 @@
 #include "config/loader.h"
 #include "solver/expr/parse.h"
 
+#include <string.h>
+
 static const struct {
     Uses allowed;
     const char *rule;
@@ -12,8 +14,10 @@ static const struct {
                         "this may use only states, shocks and parameters that are the same in every period"},
     [PLACE_OBJECTIVE] = {USES_TODAY | USES_ACTION | USES_PERIOD,
                          "the reward and the feasible set cannot depend on the optimal policy"},
-    [PLACE_OUTCOME] = {USES_POINT | USES_PERIOD, "only an equilibrium condition may use an aggregate"},
-    [PLACE_ZERO] = {USES_AGGREGATE, "this may use only aggregates and parameters that are the same in every period"},
+    [PLACE_OUTCOME] = {USES_POINT | USES_PERIOD, "only a moment or an equilibrium condition may use an aggregate"},
+    [PLACE_ZERO] =
+        {USES_AGGREGATE,
+         "this may use only aggregates and parameters that are the same in every period, or moments such as mean(...)"},
 };
 
 typedef struct {
@@ -52,6 +56,7 @@ static int symbol_node(Loader *loader, const Symbol *symbol, const Token *name, 
     switch (symbol->kind) {
     case KIND_PARAMETER: return symbol->linked ? model->parameter[i].field.node : loader_broken(loader);
     case KIND_DEFINITION: return symbol->linked ? model->definition[i].field.node : loader_broken(loader);
+    case KIND_MOMENT: return symbol->linked ? model->moment[i].field.node : loader_broken(loader);
     case KIND_SHOCK: return graph_leaf(graph, OP_VARIABLE, SHOCK + i);
     case KIND_STATE: return graph_leaf(graph, OP_VARIABLE, STATE + i);
     case KIND_CHOICE: return graph_leaf(graph, OP_VARIABLE, CHOICE + i);
@@ -70,6 +75,8 @@ static int builtin_node(Loader *loader, const Token *name, Text *cause) {
     bool is_period = name->end == name->text + 1 && *name->text == 't';
     if (is_period && loader->has_horizon)
         return graph_leaf(graph, OP_PERIOD, 0);
+    if (name->suffix == SUFFIX_NONE && name->length == strlen("value") && !strncmp(name->text, "value", name->length))
+        return graph_leaf(graph, OP_VALUE, 0);
     if (is_constant(loader, name, "inf"))
         return graph_number(graph, INFINITY);
     if (is_constant(loader, name, "pi"))
@@ -94,7 +101,10 @@ static void describe_use(const Model *model, const Symbol *symbol, Uses uses, Te
                     excerpt_string(model_variable_name(model, variable)).s,
                     variable / MAX_AXES == NEXT / MAX_AXES ? "'" : "");
     else
-        text_printf(cause, "%s", uses & USES_PERIOD ? "varies by period" : "uses E(...)");
+        text_printf(cause, "%s",
+                    uses & USES_PERIOD ? "varies by period"
+                    : symbol           ? "uses E(...), slope(...) or value"
+                                       : "follows from the policy");
 }
 
 static int resolve(void *opaque, const Token *name, Text *cause) {
@@ -115,13 +125,16 @@ static int resolve(void *opaque, const Token *name, Text *cause) {
 }
 
 Status parse_pending(Loader *loader, Pending *pending) {
-    Context context = {loader, pending->place};
+    Context context = {loader, pending->place}, inside = {loader, PLACE_OUTCOME};
     Text where = {0};
     text_printf(&where, "%s: ", loader->model->source);
     location_print(pending->location, &where);
     bool may_expect = PLACES[pending->place].allowed & USES_EXPECTATION;
-    Scope scope = {&loader->model->graph, resolve, &context, may_expect ? NULL : PLACES[pending->place].rule,
-                   text_string(&where)};
+    Scope scope = {&loader->model->graph, resolve, &context, .where = text_string(&where)}, population = scope;
+    population.context = &inside;
+    scope.no_expectation = may_expect ? NULL : PLACES[pending->place].rule;
+    scope.population = pending->place == PLACE_ZERO ? &population : NULL;
+    scope.has_entrants = loader->has_horizon;
     Status status =
         where.failed ? OUT_OF_MEMORY(loader->log) : parse_expression(pending->text, &scope, pending->node, loader->log);
     text_free(&where);

@@ -58,7 +58,7 @@ static int any_name(void *graph, const Token *name, Text *cause) {
 /* Names are looked up with the rest of the file. A mistake of syntax is clearer if reported now. */
 static Status new_expression(Span text, const char *where, Arena *arena, cJSON **value, Log *log) {
     Graph graph = {0};
-    Scope scope = {&graph, any_name, &graph, "this may use only parameters", where};
+    Scope scope = {&graph, any_name, &graph, "this may use only parameters", .where = where};
     const char *copy = arena_copy(arena, text.text, text.length);
     int node;
     Status status = copy ? parse_expression(copy, &scope, &node, log) : OUT_OF_MEMORY(log);

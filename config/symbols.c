@@ -7,8 +7,8 @@
 enum { LONGEST_NAME = 200 }; /* netCDF allows 256 bytes, and datasets add to a name */
 
 const char *kind_name(Kind kind) {
-    static const char *const names[] = {"a parameter",  "a shock",      "a state", "a choice",
-                                        "a definition", "an aggregate", "a name"};
+    static const char *const names[] = {"a parameter",  "a shock",      "a state",  "a choice",
+                                        "a definition", "an aggregate", "a moment", "a name"};
     return names[kind];
 }
 

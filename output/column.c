@@ -6,7 +6,7 @@ const char *role_name(Role role) {
     static const char *const names[ROLES] = {"info",         "axis",       "shock",        "state",      "grid",
                                              "transition",   "value",      "next",         "next_index", "choice",
                                              "choice_index", "definition", "distribution", "aggregate",  "parameter",
-                                             "residual",     "statistic"};
+                                             "residual",     "statistic",  "moment"};
     return names[role];
 }
 

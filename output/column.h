@@ -29,6 +29,7 @@ typedef enum {
     ROLE_PARAMETER,
     ROLE_RESIDUAL,  /* r_residual */
     ROLE_STATISTIC, /* stat_mean_a and its kin */
+    ROLE_MOMENT,
     ROLES
 } Role;
 

@@ -37,6 +37,7 @@ static double solved_item(const Engine *engine, const Source *source, int64_t i)
         return solution->aggregate && i < solution->periods
                    ? solution->aggregate[(int64_t)source->which * solution->periods + i]
                    : NAN;
+    case FROM_MOMENT: return solution->moment ? solution->moment[source->which] : NAN;
     case FROM_STATISTIC: return statistic(solution, source, i);
     case FROM_MASS: return solution->mass ? solution->mass[i] : NAN;
     default: return NAN;

@@ -127,6 +127,8 @@ static void add_population(Builder *builder) {
     for (int a = 0; a < model->aggregates; a++)
         by_period(builder, add(builder, model->aggregate[a].name, model->aggregate[a].description, ROLE_AGGREGATE,
                                TYPE_F64, from(FROM_AGGREGATE, a)));
+    for (int m = 0; m < model->moments; m++)
+        add(builder, model->moment[m].name, model->moment[m].description, ROLE_MOMENT, TYPE_F64, from(FROM_MOMENT, m));
     along(add(builder, "stat_percent", NULL, ROLE_AXIS, TYPE_F64, (Source){.origin = FROM_LIST, .list = PERCENTS}),
           "stat_percent", PERCENTILES);
     along(add(builder, "stat_top", NULL, ROLE_AXIS, TYPE_F64, (Source){.origin = FROM_LIST, .list = TOP_PERCENTS}),
@@ -175,8 +177,8 @@ static void add_common(Builder *builder, const Options *options, const char *con
 }
 
 static Status reserve_columns(Layout *layout, const Model *model, Log *log) {
-    int64_t most =
-        16 * MAX_AXES + 64 + model->parameters + model->aggregates + 6 * (int64_t)(model->definitions + model->states);
+    int64_t most = 16 * MAX_AXES + 64 + model->parameters + model->aggregates + model->moments +
+                   6 * (int64_t)(model->definitions + model->states);
     *layout = (Layout){0};
     NEW(&layout->arena, layout->column, most, log);
     NEW(&layout->arena, layout->source, most, log);

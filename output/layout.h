@@ -27,6 +27,7 @@ typedef enum {
     FROM_STEP_BOUND,
     FROM_STEP_STATES,
     FROM_AGGREGATE,
+    FROM_MOMENT,
     FROM_STATISTIC, /* of subject `which`, from member `offset` of Statistics on */
     FROM_VALUE,
     FROM_MASS,

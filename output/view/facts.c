@@ -161,6 +161,7 @@ Status describe_solve(Digest *digest, const Space *space) {
     TRY(describe_solution(digest, space));
     describe_equilibrium(digest);
     TRY(describe_role(digest, ROLE_AGGREGATE, "Aggregates"));
+    TRY(describe_role(digest, ROLE_MOMENT, "Moments"));
     return describe_statistics(digest);
 }
 

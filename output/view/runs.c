@@ -72,7 +72,7 @@ static void find_outcomes(Digest *digest, Runs *runs) {
         if (column->role == ROLE_PARAMETER && reader_find(reader, digest_words(digest, "%s_residual", column->name)))
             add_outcome(digest, runs, column);
     for (const Column *column = reader->columns; column < reader->columns + reader->count; column++)
-        if (column->role == ROLE_AGGREGATE)
+        if (column->role == ROLE_AGGREGATE || column->role == ROLE_MOMENT)
             add_outcome(digest, runs, column);
     add_outcome(digest, runs, reader_find(reader, "stat_value_mean"));
 }

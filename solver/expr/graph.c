@@ -52,7 +52,7 @@ static void inherit(const Graph *graph, Node *node) {
     for (int i = 0; i < 3 && node->operand[i] != NO_NODE; i++) {
         const Node *operand = &graph->node[node->operand[i]];
         bool tested = op == OP_NOT || op == OP_AND || op == OP_OR || (op == OP_IF && !i);
-        node->uses |= operand->uses;
+        node->uses |= op == OP_STATISTIC ? operand->uses & USES_BROKEN : operand->uses;
         node->partial |= operand->partial && !op_is_comparison(op) && op != OP_PARAMETER;
         node->doubtful |=
             (operand->doubtful || (operand->partial && tested)) && !op_is_comparison(op) && op != OP_PARAMETER;
@@ -80,6 +80,7 @@ int graph_leaf(Graph *graph, Op op, int index) {
     Uses uses = op == OP_VARIABLE                     ? USES(index)
                 : op == OP_PROFILE || op == OP_PERIOD ? USES_PERIOD
                 : op == OP_AGGREGATE                  ? USES_AGGREGATE
+                : op == OP_VALUE                      ? USES_EXPECTATION
                 : op == OP_BROKEN                     ? USES_BROKEN
                                                       : 0;
     return intern(graph, (Node){op, {NO_NODE, NO_NODE, NO_NODE}, index, 0, .uses = uses});
@@ -102,6 +103,14 @@ int graph_apply(Graph *graph, Op op, int a, int b, int c) {
             node = apply(graph, OP_IF, apply(graph, OP_EQ, operand, operand, NO_NODE), node, operand);
     }
     return node;
+}
+
+int graph_statistic(Graph *graph, Statistic statistic, int x, int second, int condition) {
+    return intern(graph, (Node){OP_STATISTIC, {x, second, condition}, (int)statistic, .uses = USES_AGGREGATE});
+}
+
+int graph_slope(Graph *graph, int x, int state) {
+    return intern(graph, (Node){OP_SLOPE, {x, NO_NODE, NO_NODE}, state, .uses = USES_EXPECTATION});
 }
 
 void graph_free(Graph *graph) {

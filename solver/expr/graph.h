@@ -16,6 +16,9 @@ typedef enum {
     OP_SHOCK_MEAN,
     OP_VARIABLE,  /* variable `index` */
     OP_AGGREGATE, /* the mean of aggregate `index` */
+    OP_STATISTIC, /* Statistic `index` of its operands: x; a percentage or y; a condition */
+    OP_VALUE,     /* this and the next two are tabulated once the policy is known */
+    OP_SLOPE,     /* of its operand, along state `index` */
     OP_EXPECT,
     OP_NEG, /* from here on, pure functions of the operands */
     OP_NOT,
@@ -42,6 +45,8 @@ typedef enum {
     OP_OR,
     OP_IF,
 } Op;
+
+typedef enum { STAT_MEAN, STAT_SD, STAT_GINI, STAT_PERCENTILE, STAT_TOP_SHARE, STAT_CORR, STAT_ENTRANTS } Statistic;
 
 /* What a node depends on: a bit for each variable, and the flags below. */
 typedef uint64_t Uses;
@@ -79,6 +84,9 @@ int graph_number(Graph *graph, double number);
 int graph_leaf(Graph *graph, Op op, int index);
 int graph_parameter(Graph *graph, int index, int formula);
 int graph_apply(Graph *graph, Op op, int a, int b, int c);
+/* An operand that the statistic lacks is the number 0, and an absent condition the number 1. */
+int graph_statistic(Graph *graph, Statistic statistic, int x, int second, int condition);
+int graph_slope(Graph *graph, int x, int state);
 void graph_free(Graph *graph);
 
 /* Marks, in `reached`, the operands of every marked node down to the leaves. */
@@ -88,6 +96,7 @@ void graph_mark_operands(const Graph *graph, bool *reached);
 double op_apply(Op op, double a, double b, double c);
 
 static inline bool op_is_pure(Op op) { return op >= OP_NEG; }
+static inline bool op_follows_policy(Op op) { return op >= OP_VALUE && op <= OP_EXPECT; }
 static inline bool op_is_comparison(Op op) { return op >= OP_LT && op <= OP_NE; }
 
 #endif

@@ -24,12 +24,34 @@ typedef struct {
     const char *name;
     Op op;
     int least, most;
+    Statistic statistic;
 } Function;
 
+#define PLAIN(name, op, least, most)                                                                                   \
+    { name, op, least, most, STAT_MEAN }
+#define STATISTIC(name, statistic, arguments)                                                                          \
+    { name, OP_STATISTIC, arguments, (arguments) + 1, statistic }
+
 static const Function FUNCTIONS[] = {
-    {"if", OP_IF, 3, 3},     {"min", OP_MIN, 2, INT_MAX}, {"max", OP_MAX, 2, INT_MAX}, {"abs", OP_ABS, 1, 1},
-    {"exp", OP_EXP, 1, 1},   {"log", OP_LOG, 1, 1},       {"sqrt", OP_SQRT, 1, 1},     {"floor", OP_FLOOR, 1, 1},
-    {"crra", OP_CRRA, 2, 2}, {"E", OP_EXPECT, 1, 1},      {NULL, OP_BROKEN, 0, 0},
+    PLAIN("if", OP_IF, 3, 3),
+    PLAIN("min", OP_MIN, 2, INT_MAX),
+    PLAIN("max", OP_MAX, 2, INT_MAX),
+    PLAIN("abs", OP_ABS, 1, 1),
+    PLAIN("exp", OP_EXP, 1, 1),
+    PLAIN("log", OP_LOG, 1, 1),
+    PLAIN("sqrt", OP_SQRT, 1, 1),
+    PLAIN("floor", OP_FLOOR, 1, 1),
+    PLAIN("crra", OP_CRRA, 2, 2),
+    PLAIN("E", OP_EXPECT, 1, 1),
+    PLAIN("slope", OP_SLOPE, 2, 2),
+    STATISTIC("mean", STAT_MEAN, 1),
+    STATISTIC("sd", STAT_SD, 1),
+    STATISTIC("gini", STAT_GINI, 1),
+    STATISTIC("percentile", STAT_PERCENTILE, 2),
+    STATISTIC("top_share", STAT_TOP_SHARE, 2),
+    STATISTIC("corr", STAT_CORR, 2),
+    STATISTIC("entrants", STAT_ENTRANTS, 1),
+    PLAIN(NULL, OP_BROKEN, 0, 0),
 };
 
 /* Shows the text around `at` with a caret under it, and returns the column of `at`. */
@@ -136,13 +158,51 @@ static const Function *find_function(Parser *parser, const Token *name) {
     return function;
 }
 
-static int call(Parser *parser) {
+/* Says if the function may not stand here, and gives the scope of its arguments. */
+static const Scope *admit(Parser *parser, const Function *function, const Token *name) {
+    const Scope *scope = parser->scope;
+    if (op_follows_policy(function->op) && scope->no_expectation)
+        COMPLAIN(parser, name->text, "%s(...) cannot stand here: %s", function->name, scope->no_expectation);
+    if (function->op != OP_STATISTIC)
+        return scope;
+    if (!scope->population)
+        COMPLAIN(parser, name->text,
+                 "%s(...) cannot stand here: a statistic belongs in \"moments\" or in an equilibrium's condition, and "
+                 "not inside another",
+                 function->name);
+    else if (function->statistic == STAT_ENTRANTS && !scope->has_entrants)
+        COMPLAIN(parser, name->text, "entrants(...) needs a \"horizon\" and \"initial\", which say where agents enter");
+    return scope->population ? scope->population : scope;
+}
+
+static int make_statistic(Parser *parser, const Function *function, const Token *name, const int *argument, int count) {
     Graph *graph = parser->scope->graph;
+    int second = function->least == 2 ? argument[1] : graph_number(graph, 0);
+    bool by_percentage = function->statistic == STAT_PERCENTILE || function->statistic == STAT_TOP_SHARE;
+    if (by_percentage && !graph->failed && graph->node[second].uses & (USES_POINT | USES_PERIOD))
+        return COMPLAIN(parser, name->text, "the second argument of %s is a percentage, so it may use only parameters",
+                        function->name);
+    return graph_statistic(graph, function->statistic, argument[0], second,
+                           count == function->most ? argument[count - 1] : graph_number(graph, 1));
+}
+
+static int make_slope(Parser *parser, const Token *name, const int *argument) {
+    Graph *graph = parser->scope->graph;
+    const Node *along = graph->failed ? NULL : &graph->node[argument[1]];
+    if (!along || along->uses & USES_BROKEN)
+        return argument[1];
+    if (along->op != OP_VARIABLE || along->index < STATE || along->index >= NEXT)
+        return COMPLAIN(parser, name->text, "the second argument of slope must name a state, as in slope(c, a)");
+    return graph_slope(graph, argument[0], along->index - STATE);
+}
+
+static int call(Parser *parser) {
+    const Scope *outer = parser->scope;
+    Graph *graph = outer->graph;
     Token name = advance(parser);
     const Function *function = find_function(parser, &name);
     int argument[3] = {NO_NODE, NO_NODE, NO_NODE}, count = 0;
-    if (function->op == OP_EXPECT && parser->scope->no_expectation)
-        COMPLAIN(parser, name.text, "E(...) cannot stand here: %s", parser->scope->no_expectation);
+    parser->scope = admit(parser, function, &name);
     for (bool more = parser->token.kind != TOKEN_CLOSE; more; count++) {
         if (count >= 2 && function->most == INT_MAX)
             argument[0] = graph_apply(graph, function->op, argument[0], argument[1], NO_NODE);
@@ -151,12 +211,18 @@ static int call(Parser *parser) {
         if (more)
             advance(parser);
     }
+    parser->scope = outer;
     close_bracket(parser, NO_NODE);
     if (!function->name)
         return graph_leaf(graph, OP_BROKEN, 0);
     if (count < function->least || count > function->most)
-        return COMPLAIN(parser, name.text, "%s takes %d%s argument%s, but has %d", function->name, function->least,
-                        function->most == INT_MAX ? " or more" : "", function->least > 1 ? "s" : "", count);
+        return COMPLAIN(parser, name.text, "%s takes %d%s argument%s%s, but has %d", function->name, function->least,
+                        function->most == INT_MAX ? " or more" : "", function->least > 1 ? "s" : "",
+                        function->op == OP_STATISTIC ? " and perhaps a condition" : "", count);
+    if (function->op == OP_STATISTIC)
+        return make_statistic(parser, function, &name, argument, count);
+    if (function->op == OP_SLOPE)
+        return make_slope(parser, &name, argument);
     return graph_apply(graph, function->op, argument[0], argument[1], argument[2]);
 }
 

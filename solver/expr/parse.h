@@ -8,13 +8,15 @@
 enum { DEEPEST_NESTING = 200 };
 
 /* What names mean where an expression stands. */
-typedef struct {
+typedef struct Scope {
     Graph *graph;
     /* The node for a TOKEN_NAME, or NO_NODE with the reason in `cause`. */
     int (*resolve)(void *context, const Token *name, Text *cause);
     void *context;
-    const char *no_expectation; /* why E(...) may not stand here; NULL if it may */
-    const char *where;          /* starts each message: "FILE: key.path" */
+    const char *no_expectation;     /* why E(...) and slope(...) may not stand here; NULL if it may */
+    const char *where;              /* starts each message: "FILE: key.path" */
+    const struct Scope *population; /* of a statistic's arguments; NULL if none may stand here */
+    bool has_entrants;
 } Scope;
 
 /* Each mistake is logged with its column and a caret, and `node` is then OP_BROKEN. */

@@ -206,7 +206,7 @@ static int emit_node(const Compiler *compiler, int i) {
         return emit_literal(compiler->program, node->number);
     if (is_scalar(node))
         return emit_constant(compiler->program, (Constant){CONSTANT_SAME, i, 0});
-    if (node->op == OP_EXPECT)
+    if (op_follows_policy(node->op))
         return emit_unary(compiler->program, STEP_EXPECTATION, NO_NODE, i);
     if (node->op == OP_VARIABLE || compiler->mark[i].hoisted)
         return emit_table(compiler->program, i, node->uses & USES_POINT);

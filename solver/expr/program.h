@@ -12,7 +12,7 @@ enum {
     STEP_CONSTANT = OP_IF + 1, /* constant[index] */
     STEP_LITERAL,              /* the same, known not to depend on a parameter */
     STEP_TABLE,                /* table[index] at the point */
-    STEP_EXPECTATION,          /* the values of the OP_EXPECT node `index`, which the caller supplies */
+    STEP_EXPECTATION,          /* the values of node `index`, such as an E(...), which the caller supplies */
     STEP_CARRY,                /* brings a term of the state to the steps that follow the action */
     STEP_HALF_POWER,           /* a^(index / 2) */
     STEP_LOOSE_POWER,          /* the same, where no condition depends on the last bit */

@@ -39,6 +39,8 @@ static void evaluate(Instance *instance, int i) {
         instance->unusable[i] |= entry != NO_NODE && instance->unusable[entry];
     } else if (node->op == OP_PERIOD) {
         *value = instance->period;
+    } else if (node->op == OP_STATISTIC) {
+        *value = instance->measured[i];
     } else if (node->op == OP_AGGREGATE) {
         *value = instance->mean[node->index];
     } else {
@@ -167,11 +169,29 @@ static bool check_unknowns(Instance *instance) {
     return sound;
 }
 
+static bool check_percentages(Instance *instance) {
+    const Graph *graph = &instance->model->graph;
+    bool sound = true;
+    for (const Node *node = graph->node; node < graph->node + graph->count; node++) {
+        bool percentile = node->index == STAT_PERCENTILE;
+        double ignored;
+        if (node->op == OP_STATISTIC && (percentile || node->index == STAT_TOP_SHARE))
+            sound &= range_read(instance,
+                                (Field){node->operand[1], percentile ? "moments: the p of percentile(x, p)"
+                                                                     : "moments: the p of top_share(x, p)"},
+                                (Range){0, 100, false, false, false}, &ignored);
+    }
+    return sound;
+}
+
 static Status allocate_scalars(Instance *instance, const double *override) {
     const Model *model = instance->model;
     NEW(&instance->arena, instance->override, model->parameters + 1, instance->log);
     NEW(&instance->arena, instance->scalar, model->graph.count, instance->log);
     NEW(&instance->arena, instance->unusable, model->graph.count, instance->log);
+    NEW(&instance->arena, instance->measured, model->graph.count, instance->log);
+    for (int i = 0; i < model->graph.count; i++)
+        instance->measured[i] = NAN;
     NEW(&instance->arena, instance->mean, model->aggregates, instance->log);
     for (int p = 0; p <= model->parameters; p++)
         instance->override[p] = override ? override[p] : NAN;
@@ -200,6 +220,7 @@ Status instance_check(Instance *instance, const Model *model, const double *over
         status = worse(status, check_grid(instance, &model->choice[h], CHOICE + h));
     bool sound = check_periods(instance);
     sound &= check_unknowns(instance);
+    sound &= check_percentages(instance);
     instance->tol = instance->override[model->parameters];
     instance->tol_given = !isnan(instance->tol) || field_given(model->tol);
     if (isnan(instance->tol))

@@ -16,7 +16,8 @@ typedef struct {
     Log *log;
     double *override; /* a number for each parameter, NaN where its formula holds; then one for tol */
     double *scalar;   /* the value, in `period`, of each node that is one number */
-    double *mean;     /* of each aggregate, for equilibrium conditions; NaN until the solver sets it */
+    double *mean;     /* of each aggregate, over all ages; NaN until the solver sets it */
+    double *measured; /* by node: each statistic, likewise */
     bool *unusable;   /* for each node: it depends on a mistake already reported */
     double tol;
     bool tol_given;

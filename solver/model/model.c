@@ -18,7 +18,7 @@ int model_find_parameter(const Model *model, const char *name) {
 int model_expectations(const Model *model) {
     int count = 0;
     for (int i = 0; i < model->graph.count; i++)
-        count += model->graph.node[i].op == OP_EXPECT;
+        count += op_follows_policy(model->graph.node[i].op);
     return count;
 }
 

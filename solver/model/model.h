@@ -46,7 +46,7 @@ typedef struct {
     Field initial; /* states only */
 } Grid;
 
-/* A definition or an aggregate. */
+/* A definition, an aggregate or a moment. */
 typedef struct {
     const char *name, *description;
     Field field;
@@ -69,11 +69,11 @@ typedef struct {
     Graph graph;
     const char *source; /* the file's name, for messages */
     const char *name, *description;
-    int parameters, shocks, states, choices, definitions, aggregates, unknowns, requirements;
+    int parameters, shocks, states, choices, definitions, aggregates, moments, unknowns, requirements;
     Parameter *parameter;
     Shock shock[MAX_AXES];
     Grid state[MAX_AXES], choice[MAX_AXES];
-    Formula *definition, *aggregate;
+    Formula *definition, *aggregate, *moment;
     Unknown unknown[MAX_UNKNOWNS];
     Requirement *requirement;
     Field feasible, reward, discount, horizon, terminal, population, tol;
@@ -83,7 +83,7 @@ typedef struct {
 void model_free(Model *model);
 
 int model_find_parameter(const Model *model, const char *name); /* -1 if there is none */
-int model_expectations(const Model *model);                     /* how many different E(...) it has */
+int model_expectations(const Model *model);                     /* how many nodes follow the policy, such as E(...) */
 bool model_has_variable(const Model *model, int variable);
 /* A next state has its state's name. */
 const char *model_variable_name(const Model *model, int variable);

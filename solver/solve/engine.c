@@ -2,6 +2,7 @@
 
 #include "solver/base/host.h"
 #include "solver/solve/distribution/distribution.h"
+#include "solver/solve/distribution/moments.h"
 #include "solver/solve/drivers.h"
 #include "solver/solve/equilibrium/equilibrium.h"
 #include "solver/solve/expectation.h"
@@ -98,6 +99,11 @@ Status engine_solve(Engine *engine, const double *override) {
     engine_drop_solution(engine);
     engine->too_large = false;
     Status status = engine->model->unknowns ? equilibrium_solve(engine, override) : engine_trial(engine, override);
+    if ((status == OK || status == UNCONVERGED) && engine->solution.exists && engine->solution.aggregate) {
+        Status measured = moments_for_result(engine);
+        status = measured == OK ? status : measured;
+        engine->solution.converged &= status == OK;
+    }
     if (status == CANCELLED && (engine->instance.horizon || engine->solution.error_bound < INFINITY))
         status = shrink_interrupted(engine);
     if (status == BAD_INPUT || status == MACHINE_FAULT)

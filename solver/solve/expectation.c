@@ -57,6 +57,26 @@ static Status expect_period(Expectations *job, int node, int t, double *mean) {
     return OK;
 }
 
+/* To the next point of the state's grid; at the top, from the one before. */
+static Status slope_period(Expectations *job, const Node *node, int t, double *slope) {
+    const Instance *instance = &job->engine->instance;
+    const double *grid = instance->grid[STATE + node->index], *x = job->part;
+    int64_t n = instance->size[STATE + node->index], step = axis_step(&job->links.work.shape, node->index);
+    TRY(solution_evaluate(job->engine, node->operand[0], t, 0, instance->count, job->part));
+    for (int64_t state = 0; state < instance->count; state++) {
+        int64_t i = state / step % n, from = i + 1 < n ? state : state - step;
+        i = least(i, n - 2);
+        slope[state] = n > 1 ? (x[from + step] - x[from]) / (grid[i + 1] - grid[i]) : NAN;
+    }
+    return OK;
+}
+
+static Status tabulate_period(Expectations *job, const Node *node, int t, double *values) {
+    if (node->op == OP_VALUE)
+        return solution_values(job->engine, t, 0, job->engine->instance.count, values);
+    return node->op == OP_SLOPE ? slope_period(job, node, t, values) : expect_period(job, node->operand[0], t, values);
+}
+
 static Status expect_all(Expectations *job) {
     Engine *engine = job->engine;
     Solution *solution = &engine->solution;
@@ -68,11 +88,11 @@ static Status expect_all(Expectations *job) {
     TRY(links_open(&job->links, &engine->period, LINK_VECTORS, false, &job->scratch));
     for (int node = 0; node < graph->count; node++) {
         double *mean;
-        if (graph->node[node].op != OP_EXPECT)
+        if (!op_follows_policy(graph->node[node].op))
             continue;
         NEW(&solution->arena, mean, solution->periods * count, engine->log);
         for (int t = 0; t < solution->periods; t++)
-            TRY(expect_period(job, graph->node[node].operand[0], t, mean + t * count));
+            TRY(tabulate_period(job, &graph->node[node], t, mean + t * count));
         solution->expectation[node] = mean;
     }
     return OK;

@@ -1,4 +1,5 @@
-/* E(x) in definitions and aggregates: the period's link, applied to x. */
+/* What definitions and aggregates may ask of the solution: value, slope(x, a), and E(x), which is the period's link
+ * applied to x. */
 #ifndef BELLMAN_EXPECTATION_H
 #define BELLMAN_EXPECTATION_H
 

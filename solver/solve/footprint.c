@@ -37,6 +37,8 @@ Footprint footprint(const Instance *instance, const Options *options) {
         bytes.backend += link_bytes(instance, LINK_VECTORS, options->blas).total;
     if (model->distribution)
         bytes.host += count * (8 * periods + (instance->horizon ? 72 : 128));
+    if (model->moments)
+        bytes.host += 32 * count * periods;
     if (model->unknowns)
         bytes.host += 24 * count;
     return bytes;

@@ -34,8 +34,9 @@ typedef struct {
     const double **expectation; /* by node */
     double *mass, mass_residual;
     int64_t classes;
-    bool start_mattered;    /* iterating from two starts gave two distributions */
-    double *aggregate;      /* [aggregate][period] */
+    bool start_mattered; /* iterating from two starts gave two distributions */
+    double *aggregate;   /* [aggregate][period] */
+    double *moment;
     Statistics *statistics; /* [states, then definitions][period] */
     double residual[MAX_UNKNOWNS];
     const char *crossing; /* what the conditions do at the equilibrium */

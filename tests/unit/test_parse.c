@@ -20,7 +20,7 @@ static int resolve(void *graph, const Token *name, Text *cause) {
 
 static Status parse(Parsed *parsed, const char *text) {
     *parsed = (Parsed){0};
-    Scope scope = {&parsed->graph, resolve, &parsed->graph, "not in a test", "f: key"};
+    Scope scope = {&parsed->graph, resolve, &parsed->graph, "not in a test", .where = "f: key"};
     return parse_expression(text, &scope, &parsed->node, &parsed->log);
 }
 

@@ -1,65 +1,18 @@
 /* Moments and inequality of each state and definition under the distribution. */
+#include "solver/solve/distribution/atoms.h"
 #include "solver/solve/distribution/distribution.h"
-#include "solver/solve/distribution/stationary.h"
 #include "solver/solve/warnings.h"
-
-#include <string.h>
 
 const double PERCENTS[PERCENTILES] = {1, 5, 10, 25, 50, 75, 90, 95, 99}, TOP_PERCENTS[TOP_SHARES] = {1, 5, 10, 20};
 
-typedef struct {
-    double value, mass;
-} Atom;
-
-/* Whole numbers that order as the doubles do. */
-static uint64_t key_of_value(double value) {
-    uint64_t bits;
-    memcpy(&bits, &value, sizeof bits);
-    return bits >> 63 ? ~bits : bits | (uint64_t)1 << 63;
-}
-
-/* A radix sort, since qsort took a sixth of a large model's time. There is room for n more atoms after them. */
-static void sort_atoms(Atom *atom, int64_t n) {
-    enum { BITS = 11, DIGITS = 1 << BITS }; /* which makes an even number of passes */
-    Atom *from = atom, *to = atom + n;
-    for (int shift = 0; shift < 64; shift += BITS, to = from, from = from == atom ? atom + n : atom) {
-        int64_t start[DIGITS + 1] = {0};
-        for (int64_t i = 0; i < n; i++)
-            start[(key_of_value(from[i].value) >> shift) % DIGITS + 1]++;
-        for (int digit = 0; digit < DIGITS; digit++)
-            start[digit + 1] += start[digit];
-        for (int64_t i = 0; i < n; i++)
-            to[start[(key_of_value(from[i].value) >> shift) % DIGITS]++] = from[i];
-    }
-}
-
-/* A percentile is the least value with at least that much mass at or below it. Shares split the atom at their edge. */
 static Statistics summarise(const Atom *atom, int64_t n) {
-    Statistics result = {0};
-    Total mean = {0, 0}, below = {0, 0};
-    double size = 0;
-    for (int64_t i = 0; i < n; i++) {
-        total_add(&mean, atom[i].mass * atom[i].value);
-        size += atom[i].mass * fabs(atom[i].value);
-    }
-    result.mean = mean.sum;
-    int reached = 0;
-    for (int64_t i = 0; i < n; i++) {
-        double deviation = atom[i].value - result.mean, from = below.sum;
-        total_add(&below, atom[i].mass);
-        result.sd += atom[i].mass * deviation * deviation;
-        result.gini += atom[i].mass * deviation * (from + below.sum - 1);
-        while (reached < PERCENTILES && (below.sum >= PERCENTS[reached] / 100 - 1e-12 || i == n - 1))
-            result.percentile[reached++] = atom[i].value;
-        for (int k = 0; k < TOP_SHARES; k++)
-            result.top_share[k] += atom[i].value * fmax(0, fmin(atom[i].mass, below.sum - (1 - TOP_PERCENTS[k] / 100)));
-    }
-    /* Shares of nothing, or of a debt, mean nothing, and a mean within the masses' own error of 0 may be either. */
-    double total = result.mean > 10 * PROMISED_ERROR * size ? result.mean : NAN;
-    result.sd = sqrt(result.sd);
-    result.gini = fmax(result.gini, 0) / total;
+    Statistics result = {.mean = atoms_mean(atom, n)};
+    result.sd = atoms_sd(atom, n, result.mean);
+    double whole = atoms_whole(atom, n, result.mean);
+    result.gini = atoms_spread(atom, n, result.mean) / whole;
+    atoms_percentiles(atom, n, PERCENTS, PERCENTILES, result.percentile);
     for (int k = 0; k < TOP_SHARES; k++)
-        result.top_share[k] /= total;
+        result.top_share[k] = atoms_top(atom, n, TOP_PERCENTS[k]) / whole;
     return result;
 }
 
@@ -89,7 +42,7 @@ static Statistics describe_values(const double *values, const double *mass, int6
         if (mass[state] > 0)
             atom[n++] = (Atom){values[state], mass[state]};
     }
-    sort_atoms(atom, n);
+    atoms_sort(atom, n);
     return summarise(atom, n);
 }
 

@@ -1,6 +1,7 @@
 #include "solver/solve/equilibrium/equilibrium.h"
 
 #include "solver/base/host.h"
+#include "solver/solve/distribution/moments.h"
 #include "solver/solve/equilibrium/roots.h"
 
 #include <string.h>
@@ -38,24 +39,12 @@ static void describe(const Market *market, const Point *point, bool conditions, 
     }
 }
 
-static void read_conditions(Engine *engine, Point *point) {
-    const Model *model = engine->model;
-    Instance *instance = &engine->instance;
-    Solution *solution = &engine->solution;
-    double population = 0;
-    memset(instance->mean, 0, (size_t)model->aggregates * sizeof *instance->mean);
-    for (int t = 0; t < solution->periods; t++) {
-        instance_set_period(instance, t);
-        double weight = instance_value(instance, model->population, 1);
-        population += weight;
-        for (int a = 0; a < model->aggregates && weight > 0; a++)
-            instance->mean[a] += weight * solution->aggregate[a * solution->periods + t];
-    }
-    for (int a = 0; a < model->aggregates; a++)
-        instance->mean[a] /= population;
-    instance_set_period(instance, 0);
-    for (int u = 0; u < model->unknowns; u++)
-        solution->residual[u] = point->f[u] = instance_value(instance, model->unknown[u].zero, NAN);
+static Status read_conditions(Engine *engine, Point *point) {
+    TRY(moments_for_conditions(engine));
+    for (int u = 0; u < engine->model->unknowns; u++)
+        engine->solution.residual[u] = point->f[u] =
+            instance_value(&engine->instance, engine->model->unknown[u].zero, NAN);
+    return OK;
 }
 
 static size_t w_bytes(const Engine *engine) {
@@ -105,7 +94,7 @@ static Status evaluate(void *context, Point *point) {
     Status status = engine_trial(engine, market->override);
     engine->solution.trials = ++market->trials;
     if (status == OK)
-        read_conditions(engine, point);
+        status = read_conditions(engine, point);
     market->last = *point;
     if (status == BAD_INPUT && market->tolerant) {
         text_truncate(&log->errors, 0);

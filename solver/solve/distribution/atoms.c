@@ -1,0 +1,84 @@
+#include "solver/solve/distribution/atoms.h"
+
+#include "solver/solve/distribution/stationary.h"
+
+#include <string.h>
+
+/* Whole numbers that order as the doubles do. */
+static uint64_t key_of_value(double value) {
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits >> 63 ? ~bits : bits | (uint64_t)1 << 63;
+}
+
+/* A radix sort, since qsort took a sixth of a large model's time. */
+void atoms_sort(Atom *atom, int64_t n) {
+    enum { BITS = 11, DIGITS = 1 << BITS }; /* which makes an even number of passes */
+    Atom *from = atom, *to = atom + n;
+    for (int shift = 0; shift < 64; shift += BITS, to = from, from = from == atom ? atom + n : atom) {
+        int64_t start[DIGITS + 1] = {0};
+        for (int64_t i = 0; i < n; i++)
+            start[(key_of_value(from[i].value) >> shift) % DIGITS + 1]++;
+        for (int digit = 0; digit < DIGITS; digit++)
+            start[digit + 1] += start[digit];
+        for (int64_t i = 0; i < n; i++)
+            to[start[(key_of_value(from[i].value) >> shift) % DIGITS]++] = from[i];
+    }
+}
+
+double atoms_mean(const Atom *atom, int64_t n) {
+    Total total = {0, 0};
+    double wild = 0; /* infinities and NaN, which would turn the compensation to NaN */
+    for (int64_t i = 0; i < n; i++)
+        if (isfinite(atom[i].value))
+            total_add(&total, atom[i].mass * atom[i].value);
+        else
+            wild += atom[i].value;
+    return total.sum + wild;
+}
+
+double atoms_sd(const Atom *atom, int64_t n, double mean) {
+    double variance = 0;
+    for (int64_t i = 0; i < n; i++)
+        variance += atom[i].mass * (atom[i].value - mean) * (atom[i].value - mean);
+    return sqrt(variance);
+}
+
+/* Shares of nothing, or of a debt, mean nothing, and a mean within the masses' own error of 0 may be either. */
+double atoms_whole(const Atom *atom, int64_t n, double mean) {
+    double size = 0;
+    for (int64_t i = 0; i < n; i++)
+        size += atom[i].mass * fabs(atom[i].value);
+    return mean > 10 * PROMISED_ERROR * size ? mean : NAN;
+}
+
+double atoms_spread(const Atom *atom, int64_t n, double mean) {
+    Total below = {0, 0};
+    double spread = 0;
+    for (int64_t i = 0; i < n; i++) {
+        double from = below.sum;
+        total_add(&below, atom[i].mass);
+        spread += atom[i].mass * (atom[i].value - mean) * (from + below.sum - 1);
+    }
+    return fmax(spread, 0);
+}
+
+void atoms_percentiles(const Atom *atom, int64_t n, const double *percent, int count, double *value) {
+    Total below = {0, 0};
+    for (int64_t i = 0, reached = 0; i < n && reached < count; i++) {
+        total_add(&below, atom[i].mass);
+        while (reached < count &&
+               ((percent[reached] < 100 && below.sum >= percent[reached] / 100 - 1e-12) || i == n - 1))
+            value[reached++] = atom[i].value;
+    }
+}
+
+double atoms_top(const Atom *atom, int64_t n, double percent) {
+    Total above = {0, 0};
+    double held = 0;
+    for (int64_t i = n - 1; i >= 0 && above.sum < percent / 100; i--) {
+        held += atom[i].value * fmin(atom[i].mass, percent / 100 - above.sum);
+        total_add(&above, atom[i].mass);
+    }
+    return held;
+}

@@ -1,0 +1,11 @@
+/* Aggregates and statistics over the whole population, with ages pooled by `population`. */
+#ifndef BELLMAN_POPULATION_MOMENTS_H
+#define BELLMAN_POPULATION_MOMENTS_H
+
+#include "solver/solve/engine.h"
+
+/* Each leaves the instance at period 0, with its scalars up to date. */
+Status moments_for_conditions(Engine *engine); /* only what the equilibrium needs */
+Status moments_for_result(Engine *engine);     /* also fills the solution's */
+
+#endif
