@@ -42,7 +42,7 @@ static bool read_switch(Loader *loader, const cJSON *object, const char *path, c
 
 /* After a mistake it gives Rouwenhorst's, so that the ranges of the shock's numbers are still checked. */
 static Process read_process(Loader *loader, const cJSON *object, const char *path) {
-    const char *choices = "\"rouwenhorst\" or \"tauchen\"";
+    const char *choices = "\"normal\", \"rouwenhorst\" or \"tauchen\"";
     const cJSON *item = json_keyword(object, "process");
     if (!item)
         loader_mistake(loader, path, "needs \"process\" (%s), or else \"values\"", choices);
@@ -52,11 +52,14 @@ static Process read_process(Loader *loader, const cJSON *object, const char *pat
     Span name = span_trim((Span){text, strlen(text)});
     if (spells(name.text, name.length, "tauchen"))
         return PROCESS_TAUCHEN;
+    if (spells(name.text, name.length, "normal"))
+        return PROCESS_NORMAL;
     if (!item || spells(name.text, name.length, "rouwenhorst"))
         return PROCESS_ROUWENHORST;
     Nearest nearest = {.text = name.text, .length = name.length};
     nearest_offer(&nearest, "rouwenhorst");
     nearest_offer(&nearest, "tauchen");
+    nearest_offer(&nearest, "normal");
     if (nearest.best)
         loader_mistake(loader, path, "unknown process \"%s\"%s", excerpt_string(text).s,
                        nearest_suggestion(&nearest).s);
@@ -65,10 +68,24 @@ static Process read_process(Loader *loader, const cJSON *object, const char *pat
     return PROCESS_ROUWENHORST;
 }
 
-static void read_autoregression(Loader *loader, const cJSON *object, const char *path, Shock *shock) {
+static void read_normal(Loader *loader, const cJSON *object, const char *path, Shock *shock) {
+    static const char *const others[] = {"rho", "sigma", "mu", "width", NULL};
+    for (const char *const *key = others; *key; key++)
+        if (json_keyword(object, *key))
+            loader_mistake(loader, loader_path(loader, path, *key),
+                           "belongs to an autoregression; independent normal draws take \"n\", \"mean\" and \"sd\"");
+    read_required(loader, object, path, "sd", &shock->sd);
+    read_field_key(loader, object, path, "mean", PLACE_FIXED, &shock->mean);
+}
+
+static void read_process_keys(Loader *loader, const cJSON *object, const char *path, Shock *shock) {
     shock->process = read_process(loader, object, path);
     refuse_keys(loader, object, path, (const char *[]){"transition", "weights", NULL}, "process");
     read_required(loader, object, path, "n", &shock->n);
+    if (shock->process == PROCESS_NORMAL) {
+        read_normal(loader, object, path, shock);
+        return;
+    }
     read_required(loader, object, path, "rho", &shock->rho);
     check_rivals(loader, object, path, "sigma", "sd", true);
     check_rivals(loader, object, path, "mu", "mean", false);
@@ -109,7 +126,7 @@ void read_shock(Loader *loader, const cJSON *item, const char *path, Shock *shoc
     if (json_keyword(item, "values") || (has_probabilities && !json_keyword(item, "process")))
         read_explicit(loader, item, path, shock);
     else
-        read_autoregression(loader, item, path, shock);
+        read_process_keys(loader, item, path, shock);
 }
 
 void read_grid(Loader *loader, const cJSON *item, const char *path, Grid *grid) {
@@ -121,8 +138,14 @@ void read_grid(Loader *loader, const cJSON *item, const char *path, Grid *grid) 
     check_object(loader, item, path, GRID_KEYS);
     grid->description = read_text_key(loader, item, path, "description");
     if (json_keyword(item, "values")) {
-        refuse_keys(loader, item, path, (const char *[]){"min", "max", "n", "curvature", NULL}, "values");
+        refuse_keys(loader, item, path, (const char *[]){"min", "max", "n", "curvature", "point", NULL}, "values");
         read_list_key(loader, item, path, "values", &grid->values);
+        return;
+    }
+    if (json_keyword(item, "point")) {
+        refuse_keys(loader, item, path, (const char *[]){"min", "max", "curvature", NULL}, "point");
+        read_required(loader, item, path, "n", &grid->n);
+        read_field_key(loader, item, path, "point", PLACE_POINT, &grid->point);
         return;
     }
     read_required(loader, item, path, "min", &grid->min);

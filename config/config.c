@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static Status parse(Config **config, const Text *text, const char *source, Log *log) {
+static Status parse(Config **config, const Text *text, const char *source, const char *path, Log *log) {
     cJSON *root;
     TRY(json_parse(text_string(text), source, &root, log));
     size_t bytes = strlen(source) + 1;
@@ -17,7 +17,12 @@ static Status parse(Config **config, const Text *text, const char *source, Log *
     }
     (*config)->root = root;
     memcpy((*config)->source, source, bytes);
-    return OK;
+    Status status = config_inline_columns(*config, path, log);
+    if (status != OK) {
+        config_free(*config);
+        *config = NULL;
+    }
+    return status;
 }
 
 Status config_read_file(Config **config, const char *path, Log *log) {
@@ -25,7 +30,7 @@ Status config_read_file(Config **config, const char *path, Log *log) {
     *config = NULL;
     Status status = source_read(path, &text, log);
     if (status == OK)
-        status = parse(config, &text, path, log);
+        status = parse(config, &text, path, path, log);
     text_free(&text);
     return status;
 }
@@ -35,7 +40,7 @@ Status config_read_text(Config **config, const char *bytes, size_t length, const
     *config = NULL;
     Status status = source_decode(bytes, length, source, &text, log);
     if (status == OK)
-        status = parse(config, &text, source, log);
+        status = parse(config, &text, source, "", log);
     text_free(&text);
     return status;
 }

@@ -7,7 +7,8 @@
 /* A parsed file, with whatever overrides have been applied to it. */
 typedef struct Config Config;
 
-/* Each fails only if the text is not JSON. `source` names the text in messages. */
+/* Each fails only if the text is not JSON, or a table that it names cannot be read: from beside the file, or else
+ * from the working folder. `source` names the text in messages. */
 Status config_read_file(Config **config, const char *path, Log *log);
 Status config_read_text(Config **config, const char *bytes, size_t length, const char *source, Log *log);
 void config_free(Config *config);

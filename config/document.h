@@ -10,4 +10,7 @@ struct Config {
     char source[];
 };
 
+/* Reads the tables that it names, from the folder of `path`. */
+Status config_inline_columns(Config *config, const char *path, Log *log);
+
 #endif

@@ -2,7 +2,6 @@
 
 #include "config/names.h"
 #include "config/normal.h"
-#include "config/sweep_axis.h"
 #include "solver/expr/spelling.h"
 
 #include <string.h>
@@ -10,8 +9,7 @@
 enum { MOST_TITLE_ROWS = 100, MOST_WARNINGS = 20, AMBIGUOUS = -2 };
 
 typedef struct {
-    const Points *points;
-    const Model *model;
+    const Wanted *wanted;
     const char *source;
     Names exact, any_case;
     Arena *arena;
@@ -25,8 +23,8 @@ typedef struct {
 } HeaderRow;
 
 static Status index_names(HeaderSearch *search) {
-    for (int p = search->model->parameters; p >= 0; p--) { /* tol first, so that a parameter of that name wins */
-        const char *name = points_name(search->model, p);
+    for (int p = search->wanted->count - 1; p >= 0; p--) { /* tol first, so that a parameter of that name wins */
+        const char *name = search->wanted->name[p];
         bool taken = names_find(&search->any_case, name, strlen(name)) != NO_NAME;
         names_put(&search->exact, name, p);
         names_put(&search->any_case, name, taken ? AMBIGUOUS : p);
@@ -73,8 +71,8 @@ static HeaderRow find_header(const HeaderSearch *search, const char *text, char 
 
 static Suggestion suggest(const HeaderSearch *search, Span name) {
     Nearest nearest = {.text = name.text, .length = name.length};
-    for (int p = 0; p <= search->model->parameters; p++)
-        nearest_offer(&nearest, points_name(search->model, p));
+    for (int p = 0; p < search->wanted->count; p++)
+        nearest_offer(&nearest, search->wanted->name[p]);
     return nearest_suggestion(&nearest);
 }
 
@@ -83,10 +81,13 @@ static Status refuse_table(const HeaderSearch *search, const char *text) {
     if (!*text)
         return FAIL(search->log, BAD_INPUT, "%s: the table is empty", search->source);
     Span first = span_trim((Span){text, strcspn(text, ",;\t\r\n")});
+    if (!search->wanted->model)
+        return FAIL(search->log, BAD_INPUT, "%s: no column is headed \"%s\"; the table starts with \"%s\"",
+                    search->source, excerpt_string(search->wanted->name[0]).s, excerpt(text, strcspn(text, "\r\n")).s);
     return FAIL(search->log, BAD_INPUT,
                 "%s: no column names a parameter of %s; the table needs a header of names, separated by commas, "
                 "semicolons or tabs, but starts with \"%s\"%s",
-                search->source, search->model->source, excerpt(first.text, first.length).s, suggest(search, first).s);
+                search->source, search->wanted->model, excerpt(first.text, first.length).s, suggest(search, first).s);
 }
 
 static Status add_column(const HeaderSearch *search, const Cells *cells, Span name, bool *taken, Header *header) {
@@ -100,8 +101,10 @@ static Status add_column(const HeaderSearch *search, const Cells *cells, Span na
                     "%s: \"%s\" is ambiguous, as several parameters differ from it only in letter case", where,
                     excerpt(name.text, name.length).s);
     if (taken[parameter])
-        return FAIL(search->log, BAD_INPUT, "%s: \"%s\" is varied twice", where, points_name(search->model, parameter));
-    TRY(points_check_column(search->points, search->model, parameter, where, search->log));
+        return FAIL(search->log, BAD_INPUT, "%s: \"%s\" %s", where, search->wanted->name[parameter],
+                    search->wanted->model ? "is varied twice" : "heads two columns");
+    if (search->wanted->check)
+        TRY(search->wanted->check(search->wanted->context, parameter, where, search->log));
     taken[parameter] = true;
     header->target[cells->column - 1] = header->columns;
     header->parameter[header->columns++] = parameter;
@@ -113,8 +116,8 @@ static Status read_columns(const HeaderSearch *search, HeaderRow row, Header *he
     Cells *cells = &header->body;
     bool *taken;
     NEW(search->arena, header->target, row.width, search->log);
-    NEW(search->arena, header->parameter, search->model->parameters + 1, search->log);
-    NEW(search->arena, taken, search->model->parameters + 1, search->log);
+    NEW(search->arena, header->parameter, search->wanted->count, search->log);
+    NEW(search->arena, taken, search->wanted->count, search->log);
     int skipped = 0, refused = 0;
     for (Span cell; refused < MOST_WARNINGS && cells_next(cells, &cell);) {
         Span name = heading(cells, cell);
@@ -124,7 +127,7 @@ static Status read_columns(const HeaderSearch *search, HeaderRow row, Header *he
             if (status == MACHINE_FAULT)
                 return status;
             refused += status != OK;
-        } else if (cell.length && skipped++ < MOST_WARNINGS) {
+        } else if (cell.length && search->wanted->model && skipped++ < MOST_WARNINGS) {
             log_warning(search->log, "%s: column %lld, \"%s\", names no parameter and is skipped%s", search->source,
                         (long long)cells->column, excerpt(cell.text, cell.length).s, suggest(search, name).s);
         }
@@ -147,9 +150,8 @@ static Status read_header(HeaderSearch *search, const char *text, Header *header
     return best.names ? read_columns(search, best, header) : refuse_table(search, text);
 }
 
-Status header_read(Header *header, const Points *points, const Model *model, const char *text, const char *source,
-                   Arena *arena, Log *log) {
-    HeaderSearch search = {points, model, source, .any_case = {.any_case = true}, .arena = arena, .log = log};
+Status header_read(Header *header, const Wanted *wanted, const char *text, const char *source, Arena *arena, Log *log) {
+    HeaderSearch search = {wanted, source, .any_case = {.any_case = true}, .arena = arena, .log = log};
     Status status = read_header(&search, text, header);
     names_free(&search.exact);
     names_free(&search.any_case);

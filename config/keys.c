@@ -10,7 +10,7 @@ const char *const MODEL_KEYS[] = {"parameters", "shocks",     "states",      "ch
                                   "tol",        "name",       "description", "$schema", NULL};
 const char *const SHOCK_KEYS[] = {"process", "n",   "rho",    "sigma",      "sd",      "mu",          "mean",
                                   "width",   "exp", "values", "transition", "weights", "description", NULL};
-const char *const GRID_KEYS[] = {"min", "max", "n", "curvature", "values", "description", NULL};
+const char *const GRID_KEYS[] = {"min", "max", "n", "curvature", "point", "values", "description", NULL};
 const char *const UNKNOWN_KEYS[] = {"min", "max", "zero", "description", NULL};
 const char *const WRAPPER_KEYS[] = {"value", "description", NULL};
 

@@ -12,7 +12,7 @@ typedef struct {
 
 /* A variable or an aggregate is a leaf of the graph, whatever its own expressions say. */
 static bool is_needed(const Symbol *symbol, Suffix suffix) {
-    if (symbol->kind == KIND_SHOCK)
+    if (symbol->kind == KIND_SHOCK || symbol->kind == KIND_STATE || symbol->kind == KIND_CHOICE)
         return suffix >= SUFFIX_MIN && suffix <= SUFFIX_MEAN;
     return suffix == SUFFIX_NONE &&
            (symbol->kind == KIND_PARAMETER || symbol->kind == KIND_DEFINITION || symbol->kind == KIND_MOMENT);
@@ -28,7 +28,9 @@ static Symbol *next_need(const Loader *loader, LinkFrame *frame) {
         if (token.kind == TOKEN_END)
             frame->at = loader_pending(loader, frame->pending++)->text;
         Symbol *symbol = token.kind == TOKEN_NAME ? find_symbol(loader, token.text, token.length) : NULL;
-        if (symbol && !symbol->linked && is_needed(symbol, token.suffix))
+        bool coordinate = token.length == 1 && *token.text == 'u' && token.kind == TOKEN_NAME &&
+                          loader_pending(loader, frame->pending - 1)->place == PLACE_POINT;
+        if (symbol && !coordinate && !symbol->linked && is_needed(symbol, token.suffix))
             return symbol;
     }
 }

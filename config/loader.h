@@ -10,7 +10,15 @@
 #include "solver/model/model.h"
 
 /* Where an expression stands, which decides what it may depend on. */
-typedef enum { PLACE_FIXED, PLACE_BY_PERIOD, PLACE_TERMINAL, PLACE_OBJECTIVE, PLACE_OUTCOME, PLACE_ZERO } Place;
+typedef enum {
+    PLACE_FIXED,
+    PLACE_BY_PERIOD,
+    PLACE_TERMINAL,
+    PLACE_OBJECTIVE,
+    PLACE_OUTCOME,
+    PLACE_ZERO,
+    PLACE_POINT
+} Place;
 
 /* An entry of a list has a column, and one of a matrix also a row. Both count from 1. */
 typedef struct {
@@ -44,6 +52,7 @@ typedef struct {
     int first, last; /* its own expressions are pending[first] to pending[last - 1] */
     int depth;       /* its place on the linker's stack, counting from 1; 0 when it is not there */
     bool linked, in_cycle, used_twice;
+    bool indexed, bare; /* how a list has been used */
 } Symbol;
 
 typedef struct {
@@ -78,10 +87,12 @@ bool require_key(Loader *loader, const cJSON *object, const char *path, const ch
 
 /* values.c. What a wrapper holds, or the item itself; NULL after a mistake. `description` may be NULL. */
 const cJSON *unwrap(Loader *loader, const cJSON *item, const char *path, const char **description);
+const cJSON *row_of(const cJSON *item); /* the same, in silence */
 void defer_expression(Loader *loader, const char *text, Location location, Place place, int *node);
-/* These two take an unwrapped item. */
+/* These three take an unwrapped item. */
 void read_scalar(Loader *loader, const cJSON *item, Location location, Place place, int *node);
 void read_list(Loader *loader, const cJSON *item, const char *path, Place place, List *list);
+void read_rows(Loader *loader, const cJSON *item, const char *path, List *list, int64_t *columns);
 /* These read one key of `object`, and do nothing if it is absent. */
 const char *read_text_key(Loader *loader, const cJSON *object, const char *path, const char *key);
 void read_field_key(Loader *loader, const cJSON *object, const char *path, const char *key, Place place, Field *field);

@@ -27,10 +27,10 @@ static void read_parameter(Loader *loader, const cJSON *item, Parameter *paramet
         read_scalar(loader, value, (Location){.path = field->path}, PLACE_BY_PERIOD, &field->node);
         return;
     }
-    if (loader->has_horizon)
-        read_list(loader, value, field->path, PLACE_BY_PERIOD, &parameter->profile);
+    if (cJSON_IsArray(row_of(value->child)))
+        read_rows(loader, value, field->path, &parameter->profile, &parameter->columns);
     else
-        loader_mistake(loader, field->path, "a list gives one number a period, so it needs a \"horizon\"");
+        read_list(loader, value, field->path, PLACE_BY_PERIOD, &parameter->profile);
     if (!parameter->profile.count) {
         parameter->profile = (List){0};
         field->node = loader_broken(loader);
@@ -185,13 +185,35 @@ static void read_objective(Loader *loader, const cJSON *root) {
         read_field_key(loader, root, "", "discount", PLACE_BY_PERIOD, &model->discount);
 }
 
+/* A list that stands without an index anywhere, or nowhere at all, gives one number a period. */
+static void check_lists(Loader *loader) {
+    for (int i = 0; i < loader_symbols(loader); i++) {
+        const Symbol *symbol = loader_symbol(loader, i);
+        Parameter *parameter = symbol->kind == KIND_PARAMETER ? &loader->model->parameter[symbol->index] : NULL;
+        if (!parameter || !parameter->profile.path)
+            continue;
+        parameter->indexed = (symbol->indexed || parameter->columns) && !symbol->bare;
+        if (parameter->columns && symbol->bare)
+            loader_mistake(loader, symbol->path,
+                           "is a list of lists, so it needs two indices wherever it is used, as in %s[i][j]",
+                           parameter->name);
+        else if (!parameter->indexed && !loader->has_horizon)
+            loader_mistake(loader, symbol->path,
+                           "a list gives one number a period, so it needs a \"horizon\"; or else index it, as in %s[i]",
+                           parameter->name);
+        parameter->indexed |=
+            !loader->has_horizon || parameter->columns; /* so that no other mistake follows from these */
+    }
+}
+
 static void check_unknowns(Loader *loader) {
     const Model *model = loader->model;
     for (int u = 0; u < model->unknowns; u++) {
         const Parameter *parameter = &model->parameter[model->unknown[u].parameter];
         if (field_uses(model, parameter->field) & USES_PERIOD)
             loader_mistake(loader, loader_path(loader, "equilibrium", parameter->name),
-                           "an unknown is one number, but this parameter varies by period");
+                           "an unknown is one number, but this parameter %s",
+                           parameter->indexed ? "is a list" : "varies by period");
     }
 }
 
@@ -226,6 +248,7 @@ Status read_model_file(Loader *loader, const cJSON *root) {
     read_field_key(loader, root, "", "tol", PLACE_FIXED, &model->tol);
     check_datasets(loader);
     TRY(loader_link(loader));
+    check_lists(loader);
     check_unknowns(loader);
     check_statistics(loader);
     return OK;

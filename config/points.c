@@ -14,6 +14,9 @@ Status points_check_column(const Points *points, const Model *model, int paramet
         return FAIL(log, BAD_INPUT,
                     "%s: \"tol\" is ambiguous, being both a parameter and the solver's tolerance; rename the parameter",
                     where);
+    if (parameter < model->parameters && model_reads_list(model, parameter))
+        return FAIL(log, BAD_INPUT, "%s: \"%s\" cannot be varied: it is a list; vary a parameter that its entries use",
+                    where, name);
     for (int u = 0; u < model->unknowns; u++)
         if (model->unknown[u].parameter == parameter)
             return FAIL(

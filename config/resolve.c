@@ -14,10 +14,11 @@ static const struct {
                         "this may use only states, shocks and parameters that are the same in every period"},
     [PLACE_OBJECTIVE] = {USES_TODAY | USES_ACTION | USES_PERIOD,
                          "the reward and the feasible set cannot depend on the optimal policy"},
-    [PLACE_OUTCOME] = {USES_POINT | USES_PERIOD, "only a moment or an equilibrium condition may use an aggregate"},
+    [PLACE_OUTCOME] = {USES_POINT | USES_PERIOD, "only an equilibrium condition or a moment may use an aggregate"},
     [PLACE_ZERO] =
         {USES_AGGREGATE,
          "this may use only aggregates and parameters that are the same in every period, or moments such as mean(...)"},
+    [PLACE_POINT] = {USES_COORDINATE, "this may use only u and parameters that are the same in every period"},
 };
 
 typedef struct {
@@ -34,7 +35,8 @@ static int refuse_suffix(const Symbol *symbol, const Token *name, Text *cause) {
     else if (symbol->kind == KIND_SHOCK)
         text_printf(cause, "unknown name \"%s\"; a shock has .min, .max and .mean", as_written(name).s);
     else
-        text_printf(cause, "only a shock has .min, .max and .mean, and \"%s\" is %s", shown.s, kind_name(symbol->kind));
+        text_printf(cause, "only a shock has .min, .max and .mean, and a grid .min and .max, but \"%s\" is %s", shown.s,
+                    kind_name(symbol->kind));
     return NO_NODE;
 }
 
@@ -51,6 +53,11 @@ static int symbol_node(Loader *loader, const Symbol *symbol, const Token *name, 
         Op op = name->suffix == SUFFIX_MIN ? OP_SHOCK_MIN : name->suffix == SUFFIX_MAX ? OP_SHOCK_MAX : OP_SHOCK_MEAN;
         return symbol->linked ? graph_leaf(graph, op, i) : loader_broken(loader);
     }
+    if ((symbol->kind == KIND_STATE || symbol->kind == KIND_CHOICE) &&
+        (name->suffix == SUFFIX_MIN || name->suffix == SUFFIX_MAX))
+        return symbol->linked ? graph_leaf(graph, name->suffix == SUFFIX_MIN ? OP_GRID_MIN : OP_GRID_MAX,
+                                           (symbol->kind == KIND_STATE ? STATE : CHOICE) + i)
+                              : loader_broken(loader);
     if (name->suffix != SUFFIX_NONE)
         return refuse_suffix(symbol, name, cause);
     switch (symbol->kind) {
@@ -111,7 +118,14 @@ static int resolve(void *opaque, const Token *name, Text *cause) {
     const Context *context = opaque;
     Loader *loader = context->loader;
     const Graph *graph = &loader->model->graph;
-    const Symbol *symbol = find_symbol(loader, name->text, name->length);
+    if (context->place == PLACE_POINT && name->end == name->text + 1 && *name->text == 'u')
+        return graph_leaf(&loader->model->graph, OP_COORDINATE, 0);
+    Symbol *symbol = find_symbol(loader, name->text, name->length);
+    if (symbol)
+        symbol->bare = true;
+    if (symbol && symbol->kind == KIND_PARAMETER && loader->model->parameter[symbol->index].profile.path &&
+        (!loader->has_horizon || loader->model->parameter[symbol->index].columns))
+        return loader_broken(loader); /* check_lists says why */
     int node = symbol ? symbol_node(loader, symbol, name, cause) : builtin_node(loader, name, cause);
     if (node == NO_NODE || graph->failed)
         return node;
@@ -124,13 +138,48 @@ static int resolve(void *opaque, const Token *name, Text *cause) {
     return NO_NODE;
 }
 
+static bool varies_by_period(const Graph *graph, const List *list) {
+    for (int64_t i = 0; i < list->count && list->node && !graph->failed; i++)
+        if (list->node[i] != NO_NODE && graph->node[list->node[i]].uses & USES_PERIOD)
+            return true;
+    return false;
+}
+
+/* A mistake that has been reported leaves no cause. */
+static int find_list(void *opaque, const Token *name, int indices, Text *cause) {
+    Loader *loader = ((const Context *)opaque)->loader;
+    Symbol *symbol = find_symbol(loader, name->text, name->length);
+    Excerpt shown = as_written(name);
+    if (!symbol) {
+        builtin_node(loader, name, cause);
+        text_printf(cause, "%s", cause->length ? "" : "only a list can be indexed; round brackets group");
+        return -1;
+    }
+    const Parameter *parameter = symbol->kind == KIND_PARAMETER ? &loader->model->parameter[symbol->index] : NULL;
+    const Graph *graph = &loader->model->graph;
+    if (symbol->kind == KIND_BROKEN || symbol->used_twice || graph->failed ||
+        (parameter && (!symbol->linked || field_uses(loader->model, parameter->field) & USES_BROKEN)))
+        return -1;
+    symbol->indexed = true;
+    if (!parameter || !parameter->profile.path || name->suffix != SUFFIX_NONE)
+        text_printf(cause, "\"%s\" is not a list; only round brackets group, and * multiplies", shown.s);
+    else if (indices != (parameter->columns ? 2 : 1))
+        text_printf(cause, "\"%s\" is %s", shown.s,
+                    parameter->columns ? "a list of lists, which takes two indices"
+                                       : "a plain list, which takes one index");
+    else if (varies_by_period(graph, &parameter->profile))
+        text_printf(cause, "\"%s\" has entries that depend on t, so it cannot be indexed", shown.s);
+    return cause->length ? -1 : symbol->index;
+}
+
 Status parse_pending(Loader *loader, Pending *pending) {
     Context context = {loader, pending->place}, inside = {loader, PLACE_OUTCOME};
     Text where = {0};
     text_printf(&where, "%s: ", loader->model->source);
     location_print(pending->location, &where);
     bool may_expect = PLACES[pending->place].allowed & USES_EXPECTATION;
-    Scope scope = {&loader->model->graph, resolve, &context, .where = text_string(&where)}, population = scope;
+    Scope scope = {&loader->model->graph, resolve, &context, .where = text_string(&where), .find_list = find_list},
+          population = scope;
     population.context = &inside;
     scope.no_expectation = may_expect ? NULL : PLACES[pending->place].rule;
     scope.population = pending->place == PLACE_ZERO ? &population : NULL;

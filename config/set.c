@@ -55,10 +55,32 @@ static int any_name(void *graph, const Token *name, Text *cause) {
     return graph_number(graph, 0);
 }
 
+static int any_list(void *graph, const Token *name, int indices, Text *cause) {
+    (void)graph, (void)name, (void)indices, (void)cause;
+    return 0;
+}
+
+/* The reader of files takes it as the one member of an object. */
+static Status new_list(Span text, const char *where, Arena *arena, cJSON **value, Log *log) {
+    const char *json = arena_printf(arena, "{\"list\": %.*s}", (int)text.length, text.text);
+    Log detail = {0};
+    cJSON *root = NULL;
+    Status status = json ? json_parse(json, where, &root, &detail) : MACHINE_FAULT;
+    log_free(&detail);
+    if (status == MACHINE_FAULT)
+        return OUT_OF_MEMORY(log);
+    bool alone = status == OK && !root->child->next;
+    *value = alone ? cJSON_DetachItemViaPointer(root, root->child) : NULL;
+    cJSON_Delete(status == OK ? root : NULL);
+    return alone ? OK
+                 : FAIL(log, BAD_INPUT, "%s: %s is no list; write it as [1, 2.5], with any expression in double quotes",
+                        where, excerpt(text.text, text.length).s);
+}
+
 /* Names are looked up with the rest of the file. A mistake of syntax is clearer if reported now. */
 static Status new_expression(Span text, const char *where, Arena *arena, cJSON **value, Log *log) {
     Graph graph = {0};
-    Scope scope = {&graph, any_name, &graph, "this may use only parameters", .where = where};
+    Scope scope = {&graph, any_name, &graph, "this may use only parameters", .where = where, .find_list = any_list};
     const char *copy = arena_copy(arena, text.text, text.length);
     int node;
     Status status = copy ? parse_expression(copy, &scope, &node, log) : OUT_OF_MEMORY(log);
@@ -79,6 +101,8 @@ static Status new_value(const Config *config, const char *key, Span text, Arena 
     Excerpt shown = excerpt(text.text, text.length);
     if (!text.length)
         return FAIL(log, BAD_INPUT, "%s: the value %s", where, typed.flaw);
+    if (*text.text == '[')
+        return new_list(text, where, arena, value, log);
     if (typed.flaw)
         return new_expression(text, where, arena, value, log);
     if (typed.mark == ',' && typed.may_group)
@@ -96,6 +120,7 @@ static Status store(Target target, cJSON *value, Log *log) {
     if (wrapped)
         target = (Target){target.item, wrapped, "value"};
     if (value && target.item) {
+        cJSON_free(value->string);
         value->string = target.item->string;
         target.item->string = NULL;
         cJSON_ReplaceItemViaPointer(target.parent, target.item, value);

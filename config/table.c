@@ -1,7 +1,5 @@
-/* The rows of a table of points. */
-#include "config/header.h"
-#include "config/source.h"
-#include "config/sweep_axis.h"
+#include "config/table.h"
+
 #include "solver/base/host.h"
 #include "solver/expr/spelling.h"
 
@@ -19,7 +17,7 @@ typedef struct {
 } Usage;
 
 typedef struct {
-    const Model *model;
+    const Wanted *wanted;
     const char *source;
     Header header;
     Usage point, comma;
@@ -31,7 +29,7 @@ typedef struct {
 static void refuse_cell(TableReading *table, Sighting at, const char *cause) {
     const Header *header = &table->header;
     int target = at.column <= header->width ? header->target[at.column - 1] : COLUMN_UNNAMED;
-    const char *name = target >= 0                ? points_name(table->model, header->parameter[target])
+    const char *name = target >= 0                ? table->wanted->name[header->parameter[target]]
                        : target == COLUMN_SKIPPED ? "skipped"
                                                   : "no header";
     const char *quote = at.cell.length ? "\"" : "";
@@ -59,7 +57,7 @@ static void pass_over(TableReading *table, Sighting at, bool is_last) {
                     table->header.body.separator == ','
                         ? "stands past the last header; with decimal commas, separate the columns by semicolons"
                         : "stands past the last header");
-    } else if (!table->warned) {
+    } else if (!table->warned && table->wanted->model) {
         log_warning(table->log, "%s: column %lld has no header and is skipped", table->source, (long long)at.column);
         table->warned = true;
     }
@@ -99,53 +97,28 @@ static void check_marks(TableReading *table) {
                     "is ambiguous, as its comma may separate thousands; use a decimal point, or drop the comma");
 }
 
-static Status count_rows(const TableReading *table, const Points *points, int64_t *rows) {
-    Cells cells = table->header.body;
-    for (*rows = 0; *rows <= MOST_RUNS && cells_next_row(&cells);)
-        ++*rows;
-    if (!*rows)
-        return FAIL(table->log, BAD_INPUT, "%s: the table has a header, in row %lld, but no rows under it",
-                    table->source, (long long)table->header.body.row);
-    return points_check_count(points, (double)*rows, table->source, table->log);
+Status table_open(NumberTable *table, const Wanted *wanted, const char *text, const char *source, int64_t most_rows,
+                  Arena *scratch, Log *log) {
+    *table = (NumberTable){.wanted = wanted, .source = source};
+    TRY(header_read(&table->header, wanted, text, source, scratch, log));
+    for (Cells cells = table->header.body; table->rows <= most_rows && cells_next_row(&cells);)
+        table->rows++;
+    return table->rows ? OK
+                       : FAIL(log, BAD_INPUT, "%s: the table has a header, in row %lld, but no rows under it", source,
+                              (long long)table->header.body.row);
 }
 
-static Status read_table(TableReading *table, Points *points) {
+Status table_read(const NumberTable *table, Arena *arena, double **values, Log *log) {
     const Header *header = &table->header;
-    PointsAxis axis = {.columns = header->columns};
-    TRY(count_rows(table, points, &axis.count));
-    TRY(host_require((double)axis.count * axis.columns * sizeof(double), table->source, table->log));
-    NEW(&points->arena, axis.values, axis.count * axis.columns, table->log);
+    TableReading reading = {table->wanted, table->source, *header, .log = log};
+    TRY(host_require((double)table->rows * header->columns * sizeof(double), table->source, log));
+    NEW(arena, *values, table->rows * header->columns, log);
     int64_t last_named = header->width;
     while (header->target[last_named - 1] == COLUMN_UNNAMED)
         last_named--;
     Cells cells = header->body;
-    for (int64_t i = 0; i < axis.count && table->mistakes <= MOST_MISTAKES && cells_next_row(&cells); i++)
-        read_row(table, &cells, last_named, axis.values + i * axis.columns);
-    check_marks(table);
-    return table->mistakes ? BAD_INPUT : points_add(points, axis, header->parameter, table->log);
-}
-
-/* Frees `text`, whose reading gave `status`. */
-static Status read_decoded(Points *points, const Model *model, Status status, Text *text, const char *source,
-                           Log *log) {
-    TableReading table = {.model = model, .source = source, .log = log};
-    Arena scratch = {0};
-    if (status == OK)
-        status = header_read(&table.header, points, model, text_string(text), source, &scratch, log);
-    if (status == OK)
-        status = read_table(&table, points);
-    arena_free(&scratch);
-    text_free(text);
-    return log->errors.failed || log->warnings.failed ? OUT_OF_MEMORY(log) : status;
-}
-
-Status points_read_file(Points *points, const Model *model, const char *path, Log *log) {
-    Text text = {0};
-    return read_decoded(points, model, source_read(path, &text, log), &text, path, log);
-}
-
-Status points_read_text(Points *points, const Model *model, const char *bytes, size_t length, const char *source,
-                        Log *log) {
-    Text text = {0};
-    return read_decoded(points, model, source_decode(bytes, length, source, &text, log), &text, source, log);
+    for (int64_t i = 0; i < table->rows && reading.mistakes <= MOST_MISTAKES && cells_next_row(&cells); i++)
+        read_row(&reading, &cells, last_named, *values + i * header->columns);
+    check_marks(&reading);
+    return reading.mistakes ? BAD_INPUT : OK;
 }

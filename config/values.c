@@ -111,6 +111,29 @@ static bool is_square(Loader *loader, const cJSON *matrix, const char *path, int
     return rows == n && !wrong;
 }
 
+const cJSON *row_of(const cJSON *item) { return json_keyword(item, "value") ? json_keyword(item, "value") : item; }
+
+void read_rows(Loader *loader, const cJSON *item, const char *path, List *list, int64_t *columns) {
+    int64_t n = cJSON_GetArraySize(row_of(item->child));
+    int row = 0;
+    list->path = path;
+    for (const cJSON *wrapped = item->child; wrapped; wrapped = wrapped->next) {
+        const cJSON *entries = row_of(wrapped);
+        if (!is_list(loader, entries, (Location){path, ++row, 0}, "a list of one or more numbers, like the first row"))
+            return;
+        if (cJSON_GetArraySize(entries) != n) {
+            loader_mistake(loader, path, "row %d has %d entries, but the first has %lld", row,
+                           cJSON_GetArraySize(entries), (long long)n);
+            return;
+        }
+    }
+    if (!start_list(loader, row * n, list))
+        return;
+    *columns = n, row = 0;
+    for (const cJSON *entries = item->child; entries; entries = entries->next, row++)
+        read_entries(loader, row_of(entries), row + 1, PLACE_FIXED, list, row * n);
+}
+
 void read_matrix_key(Loader *loader, const cJSON *object, const char *path, const char *key, int64_t n, List *list) {
     const cJSON *matrix = json_keyword(object, key);
     if (!matrix)
@@ -120,10 +143,8 @@ void read_matrix_key(Loader *loader, const cJSON *object, const char *path, cons
     if (!matrix || !is_square(loader, matrix, list->path, n) || !start_list(loader, n * n, list))
         return;
     int row = 0;
-    for (const cJSON *item = matrix->child; item; item = item->next, row++) {
-        const cJSON *wrapped = json_keyword(item, "value");
-        read_entries(loader, wrapped ? wrapped : item, row + 1, PLACE_FIXED, list, row * n);
-    }
+    for (const cJSON *item = matrix->child; item; item = item->next, row++)
+        read_entries(loader, row_of(item), row + 1, PLACE_FIXED, list, row * n);
 }
 
 void read_list_key(Loader *loader, const cJSON *object, const char *path, const char *key, List *list) {

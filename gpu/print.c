@@ -11,6 +11,8 @@ static const char *function_name(int op) {
     case OP_##name: return "op_" #name;
         PURE_FUNCTIONS(CASE)
 #undef CASE
+    case OP_ITEM: return "list_item";
+    case OP_INTERP: return "list_interp";
     case STEP_VECTOR_LOG: return "log";
     case STEP_VECTOR_EXP: return "exp";
     case STEP_HALF_POWER: return "half_power";
@@ -72,6 +74,8 @@ static void print_steps(const Program *program, int from, int to, Text *source) 
             print_lookup(program, step->index, source);
         } else {
             text_printf(source, "%s(", function_name(step->op));
+            if (op_reads_list((Op)step->op))
+                text_printf(source, "data.t%d, ", step->index);
             for (int k = 0; k < 3 && step->operand[k] != NO_NODE; k++) {
                 text_printf(source, "%s", k ? ", " : "");
                 print_operand(program, step->operand[k], source);

@@ -155,6 +155,8 @@ static void add_common(Builder *builder, const Options *options, const char *con
         add_arrays(builder, options->single);
     for (int p = 0; p < model->parameters; p++) {
         const Parameter *parameter = &model->parameter[p];
+        if (parameter->indexed)
+            continue;
         Column *column =
             add(builder, parameter->name, parameter->description, ROLE_PARAMETER, TYPE_F64, from(FROM_PARAMETER, p));
         if (field_uses(model, parameter->field) & USES_PERIOD)

@@ -1,5 +1,6 @@
 #include "solver/expr/closure.h"
 
+#include "solver/expr/functions.h"
 #include "solver/expr/lattice.h"
 
 #include <string.h>
@@ -69,6 +70,12 @@ Status closure_bind(Closure *closure, Arena *arena, Environment *environment, Go
     for (int c = 0; c < program->constants; c++)
         closure->constant[c] = constant_value(&program->constant[c], environment->scalar);
     for (int t = 0; t < program->tables; t++) {
+        const double *list = closure->table[t] =
+            program->table[t].uses ? NULL : environment->list[program->table[t].node];
+        if (list) {
+            closure->table_count[t] = LIST_ENTRIES + (int64_t)(list[LIST_ROWS] * list[LIST_COLUMNS]);
+            continue;
+        }
         closure->table_count[t] = (int64_t)environment_points(environment, program->table[t].uses);
         TRY(tabulate(environment, program->table[t].node, &closure->table[t]));
     }

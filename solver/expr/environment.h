@@ -18,9 +18,10 @@ typedef struct {
     struct Programs *programs;
     Pool *pool; /* may be NULL */
     Log *log;
-    const double *scalar; /* by node, for each that is one number */
-    double *const *grid;  /* by variable */
-    const int32_t *size;  /* likewise */
+    const double *scalar;      /* by node, for each that is one number */
+    const double *const *list; /* by node, for each that reads one */
+    double *const *grid;       /* by variable */
+    const int32_t *size;       /* likewise */
     const int *period;
     Term *term;  /* by node */
     Arena arena; /* holds the terms */

@@ -24,6 +24,33 @@ SHARED double greater(double a, double b) { return a > b || a != a ? a : b; }
 SHARED double both(double a, double b) { return ((a == 0) | (b == 0)) ? 0 : a != a ? a : b != b ? b : 1; }
 SHARED double either(double a, double b) { return ((fabs(a) > 0) | (fabs(b) > 0)) ? 1 : a != a ? a : b != b ? b : 0; }
 
+/* The remainder has the sign of the divisor, so that a cycle goes on below 0. */
+SHARED double modulo(double a, double b) {
+    double rest = fmod(a, b);
+    return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest + 0.0;
+}
+
+/* A list starts with its numbers of rows and of columns. */
+enum { LIST_ROWS, LIST_COLUMNS, LIST_ENTRIES };
+
+/* NaN unless both indices are whole and in range. */
+SHARED double list_item(const double *list, double row, double column) {
+    bool found = row >= 0 && row < list[LIST_ROWS] && row == floor(row) && column >= 0 && column < list[LIST_COLUMNS] &&
+                 column == floor(column);
+    return found ? list[LIST_ENTRIES + (int64_t)(row * list[LIST_COLUMNS] + column)] : INFINITY - INFINITY;
+}
+
+/* Through two rows, the rising xs and the ys, and level beyond their ends. */
+SHARED double list_interp(const double *list, double x) {
+    int32_t n = (int32_t)list[LIST_COLUMNS], below = 0;
+    const double *xs = list + LIST_ENTRIES, *ys = xs + n;
+    if (!(x > xs[0] && x < xs[n - 1]))
+        return x != x ? x : ys[x <= xs[0] ? 0 : n - 1];
+    for (int32_t width = n - 1; width > 1; width -= width / 2)
+        below += xs[below + width / 2] <= x ? width / 2 : 0;
+    return ys[below] + (ys[below + 1] - ys[below]) * ((x - xs[below]) / (xs[below + 1] - xs[below]));
+}
+
 /* x^(halves / 2) by products, a root and a division. Callers pass a constant, so the branches fold away. */
 SHARED double half_power(double x, int halves) {
     int magnitude = halves < 0 ? -halves : halves;
@@ -56,6 +83,8 @@ enum { MOST_HALVES = 15 };
     X(LOG, log(a))                                                                                                     \
     X(SQRT, sqrt(a))                                                                                                   \
     X(FLOOR, floor(a))                                                                                                 \
+    X(ROUND, round(a))                                                                                                 \
+    X(NORMCDF, erfc(a * -0.7071067811865476) / 2)                                                                      \
     X(ADD, a + b)                                                                                                      \
     X(SUB, a - b)                                                                                                      \
     X(MUL, (a * b))                                                                                                    \
@@ -64,6 +93,7 @@ enum { MOST_HALVES = 15 };
     X(CRRA, crra(a, b))                                                                                                \
     X(MIN, lesser(a, b))                                                                                               \
     X(MAX, greater(a, b))                                                                                              \
+    X(MOD, modulo(a, b))                                                                                               \
     X(LT, a < b ? 1.0 : 0.0)                                                                                           \
     X(LE, a <= b ? 1.0 : 0.0)                                                                                          \
     X(GT, a > b ? 1.0 : 0.0)                                                                                           \

@@ -48,7 +48,7 @@ static bool grow(Graph *graph) {
 
 static void inherit(const Graph *graph, Node *node) {
     Op op = node->op;
-    node->partial = op == OP_LOG || op == OP_SQRT || op == OP_DIV || op == OP_POW;
+    node->partial = op == OP_LOG || op == OP_SQRT || op == OP_DIV || op == OP_POW || op == OP_MOD;
     for (int i = 0; i < 3 && node->operand[i] != NO_NODE; i++) {
         const Node *operand = &graph->node[node->operand[i]];
         bool tested = op == OP_NOT || op == OP_AND || op == OP_OR || (op == OP_IF && !i);
@@ -80,6 +80,7 @@ int graph_leaf(Graph *graph, Op op, int index) {
     Uses uses = op == OP_VARIABLE                     ? USES(index)
                 : op == OP_PROFILE || op == OP_PERIOD ? USES_PERIOD
                 : op == OP_AGGREGATE                  ? USES_AGGREGATE
+                : op == OP_COORDINATE                 ? USES_COORDINATE
                 : op == OP_VALUE                      ? USES_EXPECTATION
                 : op == OP_BROKEN                     ? USES_BROKEN
                                                       : 0;
@@ -109,6 +110,14 @@ int graph_statistic(Graph *graph, Statistic statistic, int x, int second, int co
     return intern(graph, (Node){OP_STATISTIC, {x, second, condition}, (int)statistic, .uses = USES_AGGREGATE});
 }
 
+int graph_item(Graph *graph, int list, int row, int column) {
+    return intern(graph, (Node){OP_ITEM, {row, column, NO_NODE}, .index = list});
+}
+
+int graph_interp(Graph *graph, int x, int xs, int ys) {
+    return intern(graph, (Node){OP_INTERP, {x, NO_NODE, NO_NODE}, xs, .number = ys});
+}
+
 int graph_slope(Graph *graph, int x, int state) {
     return intern(graph, (Node){OP_SLOPE, {x, NO_NODE, NO_NODE}, state, .uses = USES_EXPECTATION});
 }
@@ -133,4 +142,8 @@ double op_apply(Op op, double a, double b, double c) {
 #undef CASE
     default: return NAN;
     }
+}
+
+double op_apply_to_list(Op op, const double *list, double a, double b, double c) {
+    return op == OP_ITEM ? list_item(list, a, b) : op == OP_INTERP ? list_interp(list, a) : op_apply(op, a, b, c);
 }

@@ -14,11 +14,14 @@ typedef enum {
     OP_SHOCK_MIN, /* of shock `index`; added after the nodes of that shock's fields */
     OP_SHOCK_MAX,
     OP_SHOCK_MEAN,
-    OP_VARIABLE,  /* variable `index` */
-    OP_AGGREGATE, /* the mean of aggregate `index` */
-    OP_STATISTIC, /* Statistic `index` of its operands: x; a percentage or y; a condition */
-    OP_VALUE,     /* this and the next two are tabulated once the policy is known */
-    OP_SLOPE,     /* of its operand, along state `index` */
+    OP_GRID_MIN, /* of variable `index`, likewise */
+    OP_GRID_MAX,
+    OP_COORDINATE, /* the u of a grid's formula */
+    OP_VARIABLE,   /* variable `index` */
+    OP_AGGREGATE,  /* the mean of aggregate `index` */
+    OP_STATISTIC,  /* Statistic `index` of its operands: x; a percentage or y; a condition */
+    OP_VALUE,      /* this and the next two are tabulated once the policy is known */
+    OP_SLOPE,      /* of its operand, along state `index` */
     OP_EXPECT,
     OP_NEG, /* from here on, pure functions of the operands */
     OP_NOT,
@@ -27,6 +30,8 @@ typedef enum {
     OP_LOG,
     OP_SQRT,
     OP_FLOOR,
+    OP_ROUND,
+    OP_NORMCDF,
     OP_ADD,
     OP_SUB,
     OP_MUL,
@@ -35,6 +40,7 @@ typedef enum {
     OP_CRRA,
     OP_MIN,
     OP_MAX,
+    OP_MOD,
     OP_LT,
     OP_LE,
     OP_GT,
@@ -44,6 +50,8 @@ typedef enum {
     OP_AND,
     OP_OR,
     OP_IF,
+    OP_ITEM,   /* these two also read a list: that of parameter `index`, at a row and a column */
+    OP_INTERP, /* through the lists of parameters `index` and `number` */
 } Op;
 
 typedef enum { STAT_MEAN, STAT_SD, STAT_GINI, STAT_PERCENTILE, STAT_TOP_SHARE, STAT_CORR, STAT_ENTRANTS } Statistic;
@@ -58,9 +66,11 @@ typedef uint64_t Uses;
 #define USES_EXPECTATION USES(VARIABLES + 1)
 #define USES_AGGREGATE USES(VARIABLES + 2)
 #define USES_BROKEN USES(VARIABLES + 3)
-#define USES_POINT (USES_TODAY | USES_ACTION | USES_EXPECTATION) /* without any of these, a node is one number */
+#define USES_COORDINATE USES(VARIABLES + 4)
+/* Without any of these, a node is one number. */
+#define USES_POINT (USES_TODAY | USES_ACTION | USES_EXPECTATION | USES_COORDINATE)
 
-enum { NO_NODE = -1 };
+enum { NO_NODE = -1, MOST_LISTS = 32 };
 
 typedef struct {
     Op op;
@@ -86,17 +96,21 @@ int graph_parameter(Graph *graph, int index, int formula);
 int graph_apply(Graph *graph, Op op, int a, int b, int c);
 /* An operand that the statistic lacks is the number 0, and an absent condition the number 1. */
 int graph_statistic(Graph *graph, Statistic statistic, int x, int second, int condition);
+int graph_item(Graph *graph, int list, int row, int column);
+int graph_interp(Graph *graph, int x, int xs, int ys);
 int graph_slope(Graph *graph, int x, int state);
 void graph_free(Graph *graph);
 
 /* Marks, in `reached`, the operands of every marked node down to the leaves. */
 void graph_mark_operands(const Graph *graph, bool *reached);
 
-/* The meaning of each pure function. */
+/* The meaning of each pure function. `list` is as in functions.h, for those that read one. */
+double op_apply_to_list(Op op, const double *list, double a, double b, double c);
 double op_apply(Op op, double a, double b, double c);
 
 static inline bool op_is_pure(Op op) { return op >= OP_NEG; }
 static inline bool op_follows_policy(Op op) { return op >= OP_VALUE && op <= OP_EXPECT; }
+static inline bool op_reads_list(Op op) { return op == OP_ITEM || op == OP_INTERP; }
 static inline bool op_is_comparison(Op op) { return op >= OP_LT && op <= OP_NE; }
 
 #endif

@@ -41,6 +41,10 @@ static const Function FUNCTIONS[] = {
     PLAIN("log", OP_LOG, 1, 1),
     PLAIN("sqrt", OP_SQRT, 1, 1),
     PLAIN("floor", OP_FLOOR, 1, 1),
+    PLAIN("round", OP_ROUND, 1, 1),
+    PLAIN("mod", OP_MOD, 2, 2),
+    PLAIN("normcdf", OP_NORMCDF, 1, 1),
+    PLAIN("interp", OP_INTERP, 3, 3),
     PLAIN("crra", OP_CRRA, 2, 2),
     PLAIN("E", OP_EXPECT, 1, 1),
     PLAIN("slope", OP_SLOPE, 2, 2),
@@ -196,11 +200,54 @@ static int make_slope(Parser *parser, const Token *name, const int *argument) {
     return graph_slope(graph, argument[0], along->index - STATE);
 }
 
+static bool take_sign(Parser *parser, char sign) {
+    bool found = *parser->token.text == sign && parser->token.kind != TOKEN_END;
+    if (found)
+        advance(parser);
+    return found;
+}
+
+/* -1 after a mistake. */
+static int name_list(Parser *parser, const Token *name, int indices) {
+    int list = parser->scope->find_list(parser->scope->context, name, indices, &parser->cause);
+    if (list < 0 && parser->cause.length)
+        complain(parser, name->text);
+    return list;
+}
+
+static int item(Parser *parser, const Token *name) {
+    Graph *graph = parser->scope->graph;
+    int index[2] = {NO_NODE, graph_number(graph, 0)}, indices = 0;
+    for (; indices < 2 && take_sign(parser, '['); indices++) {
+        index[indices] = nested(parser, BINDS_OR);
+        if (!take_sign(parser, ']'))
+            return unexpected(
+                parser, parser->token.kind == TOKEN_COMMA ? "\"]\", as in p[i][j]" : "an operator or \"]\"", true);
+    }
+    int list = name_list(parser, name, indices);
+    return list < 0 ? graph_leaf(graph, OP_BROKEN, 0) : graph_item(graph, list, index[0], index[1]);
+}
+
+static int interpolation(Parser *parser) {
+    int x = nested(parser, BINDS_OR), list[2];
+    for (int k = 0; k < 2; k++) {
+        if (!take_sign(parser, ',') || parser->token.kind != TOKEN_NAME || !parser->scope->find_list)
+            return unexpected(parser, "the names of two lists, as in interp(x, xs, ys)", false);
+        Token name = advance(parser);
+        list[k] = name_list(parser, &name, 1);
+    }
+    Graph *graph = parser->scope->graph;
+    return close_bracket(parser, list[0] < 0 || list[1] < 0 ? graph_leaf(graph, OP_BROKEN, 0)
+                                                            : graph_interp(graph, x, list[0], list[1]));
+}
+
 static int call(Parser *parser) {
     const Scope *outer = parser->scope;
     Graph *graph = outer->graph;
     Token name = advance(parser);
     const Function *function = find_function(parser, &name);
+    if (function->op == OP_INTERP)
+        return interpolation(parser);
     int argument[3] = {NO_NODE, NO_NODE, NO_NODE}, count = 0;
     parser->scope = admit(parser, function, &name);
     for (bool more = parser->token.kind != TOKEN_CLOSE; more; count++) {
@@ -260,6 +307,8 @@ static int operand(Parser *parser) {
     advance(parser);
     if (token.kind == TOKEN_OPEN)
         return close_bracket(parser, nested(parser, BINDS_OR));
+    if (parser->scope->find_list && parser->token.kind == TOKEN_STRAY && *parser->token.text == '[')
+        return item(parser, &token);
     int node = parser->scope->resolve(parser->scope->context, &token, &parser->cause);
     return node == NO_NODE ? complain(parser, token.text) : node;
 }

@@ -17,6 +17,8 @@ typedef struct Scope {
     const char *where;              /* starts each message: "FILE: key.path" */
     const struct Scope *population; /* of a statistic's arguments; NULL if none may stand here */
     bool has_entrants;
+    /* The list that a name with so many indices stands for, or -1 with the reason in `cause`. May be NULL. */
+    int (*find_list)(void *context, const Token *name, int indices, Text *cause);
 } Scope;
 
 /* Each mistake is logged with its column and a caret, and `node` is then OP_BROKEN. */

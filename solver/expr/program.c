@@ -29,7 +29,8 @@ static bool is_action_term(const Compiler *compiler, const Node *node) {
 }
 
 static bool tests_operand(Op op, int k) {
-    return op_is_comparison(op) || op == OP_NOT || op == OP_AND || op == OP_OR || op == OP_FLOOR || (op == OP_IF && !k);
+    return op_is_comparison(op) || op == OP_NOT || op == OP_AND || op == OP_OR || op == OP_FLOOR || op == OP_ROUND ||
+           op == OP_MOD || op == OP_ITEM || (op == OP_IF && !k);
 }
 
 /* The classes of an exponent. A smaller number is a power's count of halves. */
@@ -79,7 +80,8 @@ static void mark_costly(Compiler *compiler) {
     for (int i = 0; i < compiler->nodes; i++) {
         const Node *node = &compiler->node[i];
         Op op = node->op;
-        bool costly = op == OP_EXP || op == OP_LOG || op == OP_SQRT || op == OP_DIV || op == OP_POW || op == OP_CRRA;
+        bool costly = op == OP_EXP || op == OP_LOG || op == OP_SQRT || op == OP_DIV || op == OP_POW || op == OP_CRRA ||
+                      op == OP_NORMCDF || op == OP_MOD || op_reads_list(op);
         for (int k = 0; k < 3 && node->operand[k] != NO_NODE; k++)
             costly |= compiler->mark[node->operand[k]].costly;
         compiler->mark[i].costly = costly && !is_scalar(node);
@@ -145,6 +147,20 @@ static int emit_table(Program *program, int node, Uses uses) {
     return emit_unary(program, STEP_TABLE, NO_NODE, program->tables++);
 }
 
+/* Nodes that read the same list share its table. */
+static int list_table(const Compiler *compiler, int i) {
+    Program *program = compiler->program;
+    const Node *node = &compiler->node[i];
+    for (int t = 0; t < program->tables; t++) {
+        const Node *other = &compiler->node[program->table[t].node];
+        if (!program->table[t].uses && other->op == node->op && other->index == node->index &&
+            other->number == node->number)
+            return t;
+    }
+    program->table[program->tables] = (Lookup){i, 0};
+    return program->tables++;
+}
+
 static int emit_exp_log(Program *program, int base, int exponent) {
     int logarithm = emit_unary(program, STEP_VECTOR_LOG, base, 0);
     return emit_unary(program, STEP_VECTOR_EXP, emit_binary(program, OP_MUL, exponent, logarithm), 0);
@@ -197,7 +213,8 @@ static int emit_function(const Compiler *compiler, int i) {
     }
     if (!strict && (node->op == OP_LOG || node->op == OP_EXP))
         return emit_unary(program, node->op == OP_LOG ? STEP_VECTOR_LOG : STEP_VECTOR_EXP, operand[0], 0);
-    return emit(program, (int)node->op, operand[0], operand[1], operand[2], 0);
+    return emit(program, (int)node->op, operand[0], operand[1], operand[2],
+                op_reads_list(node->op) ? list_table(compiler, i) : 0);
 }
 
 static int emit_node(const Compiler *compiler, int i) {

@@ -7,17 +7,17 @@
 #include "solver/base/hash.h"
 #include "solver/expr/environment.h"
 
-/* A step is one of these, or a pure Op. */
+/* A step is one of these, or a pure Op. One that reads a list finds it in table[index]. */
 enum {
-    STEP_CONSTANT = OP_IF + 1, /* constant[index] */
-    STEP_LITERAL,              /* the same, known not to depend on a parameter */
-    STEP_TABLE,                /* table[index] at the point */
-    STEP_EXPECTATION,          /* the values of node `index`, such as an E(...), which the caller supplies */
-    STEP_CARRY,                /* brings a term of the state to the steps that follow the action */
-    STEP_HALF_POWER,           /* a^(index / 2) */
-    STEP_LOOSE_POWER,          /* the same, where no condition depends on the last bit */
-    STEP_UTILITY,              /* crra with 1 - gamma = index / 2 and b = 1 / (1 - gamma) */
-    STEP_VECTOR_LOG,           /* to a few units in the last place, so never under a condition */
+    STEP_CONSTANT = OP_INTERP + 1, /* constant[index] */
+    STEP_LITERAL,                  /* the same, known not to depend on a parameter */
+    STEP_TABLE,                    /* table[index] at the point */
+    STEP_EXPECTATION,              /* the values of node `index`, such as an E(...), which the caller supplies */
+    STEP_CARRY,                    /* brings a term of the state to the steps that follow the action */
+    STEP_HALF_POWER,               /* a^(index / 2) */
+    STEP_LOOSE_POWER,              /* the same, where no condition depends on the last bit */
+    STEP_UTILITY,                  /* crra with 1 - gamma = index / 2 and b = 1 / (1 - gamma) */
+    STEP_VECTOR_LOG,               /* to a few units in the last place, so never under a condition */
     STEP_VECTOR_EXP,
 };
 
@@ -35,7 +35,8 @@ typedef struct {
     double literal;
 } Constant;
 
-/* A node's values over the product of the grids in `uses`, the last variable varying fastest. */
+/* A node's values over the product of the grids in `uses`, the last variable varying fastest. If there
+ * are none, the list that the node reads. */
 typedef struct {
     int node;
     Uses uses;
@@ -76,7 +77,7 @@ typedef struct {
     Hash fingerprint; /* the same for programs that need the same code, whatever their model */
 } Program;
 
-enum { MOST_HOISTED = 32, MOST_TABLES = VARIABLES + MOST_HOISTED };
+enum { MOST_HOISTED = 32, MOST_TABLES = VARIABLES + MOST_HOISTED + MOST_LISTS };
 
 Status program_compile(Program *program, Arena *arena, const Environment *environment, Goal goal);
 /* Whether the program would come out the same for these numbers. */

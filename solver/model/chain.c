@@ -132,13 +132,29 @@ static Status build_autoregression(Instance *instance, int s, double **nodes) {
     return OK;
 }
 
+static Status build_normal(Instance *instance, int s, double **nodes) {
+    const Shock *shock = &instance->model->shock[s];
+    double n, sd, mean;
+    bool sound = range_read(instance, shock->n, (Range){1, MOST_NORMAL_NODES, false, false, true}, &n);
+    sound &= range_read(instance, shock->sd, NOT_NEGATIVE, &sd);
+    if (!range_read_or(instance, shock->mean, ANY_NUMBER, 0, &mean) || !sound)
+        return BAD_INPUT;
+    TRY(allocate(instance, s, n, nodes));
+    markov_normal((int64_t)n, *nodes, instance->chain[s].transition);
+    for (int64_t i = 0; i < (int64_t)n; i++)
+        (*nodes)[i] = mean + sd * (*nodes)[i];
+    return OK;
+}
+
 Status chain_build(Instance *instance, int s) {
     const Shock *shock = &instance->model->shock[s];
     if (instance->chain[s].tried || shock->process == PROCESS_BROKEN)
         return instance->grid[SHOCK + s] ? OK : BAD_INPUT;
     instance->chain[s].tried = true;
     double *nodes = NULL;
-    TRY((shock->process == PROCESS_EXPLICIT ? build_explicit : build_autoregression)(instance, s, &nodes));
+    TRY((shock->process == PROCESS_EXPLICIT ? build_explicit
+         : shock->process == PROCESS_NORMAL ? build_normal
+                                            : build_autoregression)(instance, s, &nodes));
     for (int64_t i = 0; i < (int64_t)instance->points[SHOCK + s]; i++) {
         nodes[i] = shock->exponentiate ? exp(nodes[i]) : nodes[i];
         if (!isfinite(nodes[i])) {

@@ -1,14 +1,17 @@
 #include "solver/model/instance.h"
 
-#include "solver/model/decimal.h"
 #include "solver/model/ranges.h"
 
-#include <float.h>
 #include <string.h>
 
 enum { LONGEST_HORIZON = 1000000 };
 
-static Status shock_statistic(Instance *instance, const Node *node, double *value) {
+static Status axis_statistic(Instance *instance, const Node *node, double *value) {
+    if (node->op >= OP_GRID_MIN) {
+        TRY(grid_check(instance, node->index));
+        *value = instance->end[node->index][node->op == OP_GRID_MAX];
+        return OK;
+    }
     TRY(chain_build(instance, node->index));
     const double *nodes = instance->grid[SHOCK + node->index], *mass = NULL;
     if (node->op == OP_SHOCK_MEAN)
@@ -19,7 +22,7 @@ static Status shock_statistic(Instance *instance, const Node *node, double *valu
     return OK;
 }
 
-/* Evaluates node i from its operands. Shock statistics are left to the caller. */
+/* Evaluates node i from its operands. Statistics of shocks and grids are left to the caller. */
 static void evaluate(Instance *instance, int i) {
     const Model *model = instance->model;
     const Node *node = &model->graph.node[i];
@@ -44,7 +47,9 @@ static void evaluate(Instance *instance, int i) {
     } else if (node->op == OP_AGGREGATE) {
         *value = instance->mean[node->index];
     } else {
-        *value = op_apply(node->op, operand[0], operand[1], operand[2]);
+        *value = instance->unusable[i]
+                     ? NAN
+                     : op_apply_to_list(node->op, instance->list[i], operand[0], operand[1], operand[2]);
     }
 }
 
@@ -73,58 +78,21 @@ static Status evaluate_scalars(Instance *instance) {
         const Node *node = &model->graph.node[i];
         instance->scalar[i] = NAN;
         instance->unusable[i] = node->uses & USES_BROKEN;
-        if (node->op >= OP_SHOCK_MIN && node->op <= OP_SHOCK_MEAN) {
-            Status status = shock_statistic(instance, node, &instance->scalar[i]);
-            if (status == MACHINE_FAULT)
-                return status;
-            instance->unusable[i] = status != OK;
-        } else if (!(node->uses & USES_POINT)) {
+        bool of_axis = node->op >= OP_SHOCK_MIN && node->op <= OP_GRID_MAX;
+        Status status = of_axis                   ? axis_statistic(instance, node, &instance->scalar[i])
+                        : op_reads_list(node->op) ? list_build(instance, i)
+                                                  : OK;
+        if (status == MACHINE_FAULT)
+            return status;
+        instance->unusable[i] |= status != OK;
+        if (!of_axis && !(node->uses & USES_POINT))
             evaluate(instance, i);
-        }
         double ignored;
         check_requirements(instance, i);
         if (node->op == OP_PARAMETER && !(node->uses & USES_PERIOD))
             range_read(instance, model->parameter[node->index].field, (Range){-INFINITY, INFINITY, 0, 0, 0}, &ignored);
     }
     return OK;
-}
-
-static bool increases(Instance *instance, const char *path, const double *grid, int64_t n, const char *remedy) {
-    for (int64_t i = 1; i < n; i++)
-        if (!(grid[i] > grid[i - 1])) {
-            instance_error(instance, path,
-                           "must increase strictly, but at position %lld (counting from 1) %s follows %s%s",
-                           (long long)i + 1, word_number(grid[i]).s, word_number(grid[i - 1]).s, remedy);
-            return false;
-        }
-    return true;
-}
-
-static Status check_grid(Instance *instance, const Grid *grid, int variable) {
-    double low, high, curvature, start, *n = &instance->points[variable];
-    if (grid->values.path) {
-        double *values;
-        int64_t count = grid->values.count;
-        NEW(&instance->arena, values, count, instance->log);
-        if (!range_read_list(instance, &grid->values, values) ||
-            !increases(instance, grid->values.path, values, count, ""))
-            return BAD_INPUT;
-        instance->grid[variable] = values;
-        *n = (double)count, low = values[0], high = values[count - 1];
-    } else {
-        bool sound = range_read(instance, grid->min, ANY_NUMBER, &low);
-        sound &= range_read(instance, grid->max, ANY_NUMBER, &high);
-        bool counted = range_read(instance, grid->n, A_COUNT, n);
-        if (sound && !(high > low || (high == low && *n == 1))) {
-            instance_error(instance, grid->max.path, "must be above %s, but %s is not above %s", grid->min.path,
-                           word_number(high).s, word_number(low).s);
-            sound = false;
-        }
-        if (!range_read_or(instance, grid->curvature, POSITIVE, 1, &curvature) || !sound || !counted)
-            return BAD_INPUT;
-        high = *n == 1 ? low : high;
-    }
-    return range_read_or(instance, grid->initial, (Range){low, high, 0, 0, 0}, low, &start) ? OK : BAD_INPUT;
 }
 
 static bool check_periods(Instance *instance) {
@@ -138,7 +106,7 @@ static bool check_periods(Instance *instance) {
     bool sound = true;
     for (int p = 0; p < model->parameters; p++) {
         const List *profile = &model->parameter[p].profile;
-        if (profile->path && profile->count != instance->horizon) {
+        if (profile->path && !model->parameter[p].indexed && profile->count != instance->horizon) {
             instance_error(instance, profile->path, "has %lld numbers, but needs one for each of the %d periods",
                            (long long)profile->count, instance->horizon);
             sound = false;
@@ -147,7 +115,8 @@ static bool check_periods(Instance *instance) {
     for (int t = instance->horizon - 1; t >= 0 && sound; t--) {
         instance_set_period(instance, t);
         for (int p = 0; p < model->parameters; p++)
-            sound &= range_read(instance, model->parameter[p].field, (Range){-INFINITY, INFINITY, 0, 0, 0}, &number);
+            sound &= model->parameter[p].indexed ||
+                     range_read(instance, model->parameter[p].field, (Range){-INFINITY, INFINITY, 0, 0, 0}, &number);
         sound &= range_read(instance, model->discount, NOT_NEGATIVE, &number);
         sound &= range_read_or(instance, model->population, NOT_NEGATIVE, 1, &number);
         population += number;
@@ -192,6 +161,7 @@ static Status allocate_scalars(Instance *instance, const double *override) {
     NEW(&instance->arena, instance->measured, model->graph.count, instance->log);
     for (int i = 0; i < model->graph.count; i++)
         instance->measured[i] = NAN;
+    NEW(&instance->arena, instance->list, model->graph.count, instance->log);
     NEW(&instance->arena, instance->mean, model->aggregates, instance->log);
     for (int p = 0; p <= model->parameters; p++)
         instance->override[p] = override ? override[p] : NAN;
@@ -205,7 +175,7 @@ static Status worse(Status a, Status b) { return a > b ? a : b; }
 Status instance_check(Instance *instance, const Model *model, const double *override, Log *log) {
     *instance = (Instance){.model = model, .log = log};
     for (int v = 0; v < VARIABLES; v++)
-        instance->points[v] = 1;
+        instance->points[v] = 1, instance->end[v][0] = NAN;
     int errors_before = log->error_count;
     TRY(allocate_scalars(instance, override));
     TRY(evaluate_scalars(instance));
@@ -213,11 +183,15 @@ Status instance_check(Instance *instance, const Model *model, const double *over
     for (int s = 0; s < model->shocks; s++)
         status = worse(status, chain_build(instance, s));
     for (int x = 0; x < model->states; x++) {
-        status = worse(status, check_grid(instance, &model->state[x], STATE + x));
+        status = worse(status, grid_check(instance, STATE + x));
+        double start, *end = instance->end[STATE + x];
+        if (end[0] <= end[1] &&
+            !range_read_or(instance, model->state[x].initial, (Range){end[0], end[1], 0, 0, 0}, 0, &start))
+            status = worse(status, BAD_INPUT);
         instance->points[NEXT + x] = instance->points[STATE + x];
     }
     for (int h = 0; h < model->choices; h++)
-        status = worse(status, check_grid(instance, &model->choice[h], CHOICE + h));
+        status = worse(status, grid_check(instance, CHOICE + h));
     bool sound = check_periods(instance);
     sound &= check_unknowns(instance);
     sound &= check_percentages(instance);
@@ -228,26 +202,6 @@ Status instance_check(Instance *instance, const Model *model, const double *over
     else if (!(instance->tol > 0))
         instance_error(instance, "tol", "must be a real number above 0, but is %s", word_number(instance->tol).s);
     return worse(status, sound && log->error_count == errors_before ? OK : BAD_INPUT);
-}
-
-static Status build_grid(Instance *instance, const Grid *grid, int variable) {
-    if (instance->grid[variable])
-        return OK;
-    int32_t n = instance->size[variable];
-    double low = instance->scalar[grid->min.node], high = instance->scalar[grid->max.node];
-    double curvature = instance_value(instance, grid->curvature, 1), *points;
-    NEW(&instance->arena, points, n, instance->log);
-    if (curvature == 1)
-        space_evenly(low, high, n, points);
-    for (int32_t i = 0; i < n - 1 && curvature != 1; i++)
-        points[i] = low + (high - low) * pow(i / (n - 1.0), curvature);
-    points[n - 1] = n > 1 ? high : low;
-    for (int32_t i = 1; i < n - 1 && low < 0;
-         i++) /* what only rounding keeps from 0 would count as debt or as wealth */
-        points[i] = fabs(points[i]) < -4 * DBL_EPSILON * low * fmax(curvature, 1) ? 0 : points[i];
-    instance->grid[variable] = points;
-    const char *remedy = "; the points are closer than double precision can tell apart";
-    return increases(instance, grid->name, points, n, remedy) ? OK : BAD_INPUT;
 }
 
 double instance_points(const Instance *instance, Uses uses) {
@@ -268,11 +222,11 @@ Status instance_build(Instance *instance) {
     for (int v = 0; v < VARIABLES; v++)
         instance->size[v] = (int32_t)instance->points[v];
     for (int x = 0; x < model->states; x++) {
-        TRY(build_grid(instance, &model->state[x], STATE + x));
+        TRY(grid_build(instance, STATE + x));
         instance->grid[NEXT + x] = instance->grid[STATE + x];
     }
     for (int h = 0; h < model->choices; h++)
-        TRY(build_grid(instance, &model->choice[h], CHOICE + h));
+        TRY(grid_build(instance, CHOICE + h));
     instance->nz = (int64_t)nodes;
     instance->nx = (int64_t)instance_points(instance, USES_AXES(STATE));
     instance->nh = (int64_t)instance_points(instance, USES_AXES(CHOICE));

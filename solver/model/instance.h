@@ -14,15 +14,19 @@ typedef struct {
     const Model *model;
     Arena arena;
     Log *log;
-    double *override; /* a number for each parameter, NaN where its formula holds; then one for tol */
-    double *scalar;   /* the value, in `period`, of each node that is one number */
-    double *mean;     /* of each aggregate, over all ages; NaN until the solver sets it */
-    double *measured; /* by node: each statistic, likewise */
-    bool *unusable;   /* for each node: it depends on a mistake already reported */
+    double *override;                   /* a number for each parameter, NaN where its formula holds; then one for tol */
+    double *scalar;                     /* the value, in `period`, of each node that is one number */
+    double *mean;                       /* of each aggregate, over all ages; NaN until the solver sets it */
+    double *measured;                   /* by node: each statistic, likewise */
+    const double **list;                /* by node: what it reads, as in expr/functions.h */
+    int lists, list_reader[MOST_LISTS]; /* the first node that reads each */
+    bool *unusable;                     /* for each node: it depends on a mistake already reported */
     double tol;
     bool tol_given;
-    int horizon, period;       /* horizon 0 is infinite */
-    double points[VARIABLES];  /* as asked for, however large; 1 for a variable that the model lacks */
+    int horizon, period;      /* horizon 0 is infinite */
+    double points[VARIABLES]; /* as asked for, however large; 1 for a variable that the model lacks */
+    double end[VARIABLES][2]; /* of a state's or a choice's grid */
+    bool checked[VARIABLES];
     int32_t size[VARIABLES];   /* after instance_build */
     double *grid[VARIABLES];   /* likewise; shocks have theirs after instance_check */
     int64_t nz, nx, nh, count; /* shock nodes, state points, choices within the period, and nz * nx */
@@ -43,6 +47,10 @@ void instance_set_period(Instance *instance, int t);
 Status instance_stationary(Instance *instance, int shock, const double **stationary);
 /* The product of `points` over the variables in `uses`. */
 double instance_points(const Instance *instance, Uses uses);
+
+/* Given the value of every node at some point: the item whose index makes `node` NaN, or NO_NODE; and words for it. */
+int find_bad_index(const Instance *instance, const double *value, int node);
+void describe_index(const Instance *instance, const double *value, int item, Text *text);
 
 static inline double instance_value(const Instance *instance, Field field, double otherwise) {
     return field_given(field) ? instance->scalar[field.node] : otherwise;

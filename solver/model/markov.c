@@ -69,6 +69,35 @@ void markov_tauchen(int64_t n, double rho, double width, double *nodes, double *
         }
 }
 
+/* Of the orthonormal Hermite polynomials at x: the sum of the squares of the first n, and how many roots of the next
+ * lie above x, which is how often their signs change (Sturm). */
+static int64_t hermite(int64_t n, double x, double *squares) {
+    double before = 0, now = 1;
+    int64_t changes = 0;
+    *squares = 0;
+    for (int64_t k = 0; k < n; k++) {
+        double next = (x * now - sqrt((double)k) * before) / sqrt((double)k + 1);
+        changes += (next < 0) != (now < 0);
+        *squares += now * now;
+        before = now, now = next;
+    }
+    return changes;
+}
+
+void markov_normal(int64_t n, double *nodes, double *transition) {
+    for (int64_t above = 0; above < (n + 1) / 2; above++) {
+        double low = 0, high = 2 * above + 1 == n ? 0 : 2 * sqrt((double)n), squares;
+        for (double x = high / 2; x > low && x < high; x = (low + high) / 2)
+            *(hermite(n, x, &squares) > above ? &low : &high) = x;
+        hermite(n, high, &squares);
+        nodes[above] = -high, nodes[n - 1 - above] = high;
+        transition[above] = transition[n - 1 - above] = 1 / squares;
+    }
+    markov_normalise(n, transition);
+    for (int64_t i = 1; i < n; i++)
+        memcpy(transition + i * n, transition, (size_t)n * sizeof *transition);
+}
+
 /* If all rows share a part of their mass, each step shrinks the error by that part (Doeblin): n^2 work, not n^3. */
 static bool iterate_if_mixing(int64_t n, const double *transition, double *mass, double *next) {
     double shared = 0;

@@ -22,6 +22,14 @@ int model_expectations(const Model *model) {
     return count;
 }
 
+bool model_reads_list(const Model *model, int parameter) {
+    for (const Node *node = model->graph.node; node < model->graph.node + model->graph.count; node++)
+        if (op_reads_list(node->op) &&
+            (node->index == parameter || (node->op == OP_INTERP && node->number == parameter)))
+            return true;
+    return model->parameter[parameter].indexed;
+}
+
 bool model_has_variable(const Model *model, int variable) {
     int count = variable < STATE ? model->shocks : variable < CHOICE ? model->states : model->choices;
     return variable % MAX_AXES < count;

@@ -26,9 +26,11 @@ typedef struct {
     const char *name, *description; /* description may be NULL */
     Field field;                    /* its OP_PARAMETER node */
     List profile;                   /* one number a period; its nodes come before the OP_PROFILE that reads it */
+    int64_t columns;                /* of a list of lists; otherwise 0 */
+    bool indexed;                   /* the list is only indexed or interpolated, so the parameter itself is no number */
 } Parameter;
 
-typedef enum { PROCESS_BROKEN, PROCESS_ROUWENHORST, PROCESS_TAUCHEN, PROCESS_EXPLICIT } Process;
+typedef enum { PROCESS_BROKEN, PROCESS_ROUWENHORST, PROCESS_TAUCHEN, PROCESS_NORMAL, PROCESS_EXPLICIT } Process;
 
 typedef struct {
     const char *name, *description;
@@ -38,10 +40,10 @@ typedef struct {
     List values, transition, weights; /* PROCESS_EXPLICIT: n values, and n x n probabilities or n weights */
 } Shock;
 
-/* A state or a choice: `values`, or else min, max, n and perhaps curvature. */
+/* A state or a choice: `values`, or `n` and `point`, or else min, max, n and perhaps curvature. */
 typedef struct {
     const char *name, *description;
-    Field min, max, n, curvature;
+    Field min, max, n, curvature, point;
     List values;
     Field initial; /* states only */
 } Grid;
@@ -84,6 +86,7 @@ void model_free(Model *model);
 
 int model_find_parameter(const Model *model, const char *name); /* -1 if there is none */
 int model_expectations(const Model *model);                     /* how many nodes follow the policy, such as E(...) */
+bool model_reads_list(const Model *model, int parameter);       /* some expression indexes or interpolates it */
 bool model_has_variable(const Model *model, int variable);
 /* A next state has its state's name. */
 const char *model_variable_name(const Model *model, int variable);

@@ -39,6 +39,11 @@ static void report(Instance *instance, Field field, Range range, double value) {
     text_printf(&text, "is %s", word_number(value).s);
     if (node->uses & USES_PERIOD)
         text_printf(&text, " at t = %d", instance->period);
+    int item = find_bad_index(instance, instance->scalar, field.node);
+    if (item != NO_NODE) {
+        text_printf(&text, ", since ");
+        describe_index(instance, instance->scalar, item, &text);
+    }
     instance_error(instance, field.path, "must be %s", text_string(&text));
     if (text.failed)
         log_out_of_memory(instance->log);

@@ -23,5 +23,12 @@ void instance_error(Instance *instance, const char *path, const char *format, ..
 
 /* Makes a shock's nodes and transition matrix once. A mistake leaves its grid NULL. */
 Status chain_build(Instance *instance, int shock);
+/* Finds a grid's size and ends, once; and makes its points. */
+Status grid_check(Instance *instance, int variable);
+Status grid_build(Instance *instance, int variable);
+/* Makes the list that a node reads. */
+Status list_build(Instance *instance, int node);
+/* Reports the first point that is not above the one before. */
+bool increases(Instance *instance, const char *path, const double *grid, int64_t n, const char *remedy);
 
 #endif

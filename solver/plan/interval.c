@@ -51,6 +51,8 @@ Interval interval_apply(Op op, Interval a, Interval b, Interval c) {
     case OP_EXP:
     case OP_LOG:
     case OP_SQRT:
+    case OP_ROUND:
+    case OP_NORMCDF:
     case OP_FLOOR: return from_corners(op, a, a);
     case OP_ADD:
     case OP_SUB:
@@ -64,6 +66,9 @@ Interval interval_apply(Op op, Interval a, Interval b, Interval c) {
     case OP_POW: return power(a, b);
     case OP_CRRA: return utility(a, b);
     case OP_IF: return choose(a, b, c);
+    case OP_MOD:
+        return holds_zero(b) || holds_infinity(a) ? ANYTHING
+                                                  : (Interval){fmin(b.low, 0), fmax(b.high, 0), a.nan || b.nan};
     case OP_NOT: return (Interval){0, 1, a.nan};
     case OP_AND:
     case OP_OR: return (Interval){0, 1, a.nan || b.nan};

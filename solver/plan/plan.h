@@ -5,6 +5,7 @@
 #include "solver/expr/closure.h"
 #include "solver/model/instance.h"
 #include "solver/plan/form.h"
+#include "solver/plan/indices.h"
 #include "solver/plan/stage.h"
 
 typedef struct {
@@ -12,6 +13,7 @@ typedef struct {
     Stages stages;
     Goal reward;
     bool reward_ages; /* the reward or a constraint depends on t */
+    IndexChecks indices;
     Form form[MAX_AXES];
     Programs programs;
 } Plan;

@@ -1,5 +1,6 @@
 #include "solver/plan/shape.h"
 
+#include "solver/expr/functions.h"
 #include "solver/plan/survey.h"
 
 #include <float.h>
@@ -123,6 +124,16 @@ static Interval narrow(const Analysis *analysis, int i, Interval range) {
     return range;
 }
 
+/* An interval cannot say whether an index is whole. */
+static Interval range_of_list(Op op, const double *list, Interval operand) {
+    int64_t count = (int64_t)(list[LIST_ROWS] * list[LIST_COLUMNS]);
+    Interval range = {INFINITY, -INFINITY, op == OP_ITEM || operand.nan};
+    for (int64_t i = op == OP_ITEM ? 0 : count / 2; i < count; i++)
+        range =
+            (Interval){fmin(range.low, list[LIST_ENTRIES + i]), fmax(range.high, list[LIST_ENTRIES + i]), range.nan};
+    return range;
+}
+
 static Status range_of(const Analysis *analysis, int i, const Interval *known, Interval *range) {
     Environment *environment = analysis->environment;
     const Node *node = &analysis->node[i];
@@ -142,9 +153,10 @@ static Status range_of(const Analysis *analysis, int i, const Interval *known, I
     Interval operand[3] = {{0}};
     for (int k = 0; k < 3 && node->operand[k] != NO_NODE; k++)
         operand[k] = known[node->operand[k]];
-    *range = interval_apply(node->op, operand[0], operand[1], operand[2]);
+    *range = op_reads_list(node->op) ? range_of_list(node->op, environment->list[i], operand[0])
+                                     : interval_apply(node->op, operand[0], operand[1], operand[2]);
     /* Intervals cannot see that if(a > 0, log(a), 0) is safe, but a look at its few points can. */
-    if (range->nan && node->op == OP_IF && known == analysis->range &&
+    if (range->nan && ((node->op == OP_IF && known == analysis->range) || node->op == OP_ITEM) &&
         environment_points(environment, uses) <= 4 * environment_points(environment, USES_TODAY)) {
         Survey survey;
         TRY(survey_node(environment, i, variable, &survey));

@@ -4,6 +4,7 @@
 #include "solver/plan/interval.h"
 #include "solver/solve/drivers.h"
 #include "solver/solve/fault.h"
+#include "solver/solve/index_checks.h"
 
 typedef struct {
     double *value;
@@ -32,6 +33,7 @@ static Status put_terminal(Engine *engine, Induction *induction) {
     const Instance *instance = &engine->instance;
     Period *period = &engine->period;
     double *values = induction->value;
+    TRY(check_terminal_indices(period));
     if (field_given(engine->model->terminal))
         TRY(lattice_tabulate(&period->environment, engine->model->terminal.node, USES_TODAY, COMPILE_EXACT, values));
     for (int64_t state = 0; state < instance->count; state++)
@@ -88,6 +90,7 @@ static Status induct(Engine *engine, Induction *induction) {
     for (int t = periods - 1; t >= 0; t--) {
         instance_set_period(&engine->instance, t);
         if (t == periods - 1 || engine->plan->reward_ages) {
+            TRY(check_choice_indices(&engine->period));
             TRY(period_bind(&engine->period));
             TRY(period_set_grids(&engine->period, NULL));
             exactness_note(&engine->solution.exactness, &engine->period.method);

@@ -7,6 +7,7 @@
 #include "solver/solve/equilibrium/equilibrium.h"
 #include "solver/solve/expectation.h"
 #include "solver/solve/footprint.h"
+#include "solver/solve/index_checks.h"
 #include "solver/solve/warnings.h"
 
 void engine_drop_solution(Engine *engine) {
@@ -92,6 +93,8 @@ Status engine_trial(Engine *engine, const double *override) {
         status = distribution_solve(engine);
         solution->converged = status == OK;
     }
+    if (status == OK)
+        status = check_outcome_indices(engine);
     return status;
 }
 

@@ -44,8 +44,9 @@ static void walk_graph(const Instance *instance, const int32_t *at, double *valu
         for (int k = 0; k < 3 && node->operand[k] != NO_NODE; k++)
             operand[k] = value[node->operand[k]];
         value[i] = !(node->uses & USES_POINT) ? instance->scalar[i]
-                   : node->op == OP_VARIABLE  ? instance->grid[node->index][at[node->index]]
-                                              : op_apply(node->op, operand[0], operand[1], operand[2]);
+                   : node->op == OP_VARIABLE
+                       ? instance->grid[node->index][at[node->index]]
+                       : op_apply_to_list(node->op, instance->list[i], operand[0], operand[1], operand[2]);
     }
 }
 
@@ -137,6 +138,40 @@ Status explain_terminal(const Instance *instance, const GridShape *shape, int64_
     describe_point(instance, at, USES_TODAY, value, &point);
     log_error(instance->log, "%s: terminal: is NaN or +inf%s", instance->model->source, text_string(&point));
     text_free(&point);
+    arena_free(&arena);
+    return BAD_INPUT;
+}
+
+/* Goes down through the operands in which it is missed, as far as an item whose own indices are not. */
+static int find_missed_item(const Graph *graph, const IndexChecks *checks, const double *value, int i) {
+    for (int k = 0; k < 3 && graph->node[i].operand[k] != NO_NODE; k++) {
+        const Node *node = &graph->node[i];
+        int operand = node->operand[k], missed = checks->missed[operand];
+        bool taken = node->op != OP_IF || !k || (k == 1) == (value[node->operand[0]] != 0);
+        if (taken && missed != NO_NODE && value[missed] != 0)
+            i = operand, k = -1;
+    }
+    return i;
+}
+
+Status explain_index(const Instance *instance, const IndexChecks *checks, Field field, const int32_t *at, Uses known) {
+    const Model *model = instance->model;
+    Arena arena = {0};
+    Text point = {0}, cause = {0};
+    double *value;
+    NEW(&arena, value, model->graph.count, instance->log);
+    describe_point(instance, at, known, value, &point);
+    int constraint = field_given(model->feasible) ? checks->missed[model->feasible.node] : NO_NODE;
+    if (field.path == model->reward.path && constraint != NO_NODE && value[constraint] != 0)
+        field = model->feasible;
+    int item = find_missed_item(&model->graph, checks, value, field.node);
+    if (model->graph.node[item].op == OP_ITEM)
+        describe_index(instance, value, item, &cause);
+    else
+        text_printf(&cause, "an index is not in its list");
+    log_error(instance->log, "%s: %s: %s%s", model->source, field.path, text_string(&cause), text_string(&point));
+    text_free(&point);
+    text_free(&cause);
     arena_free(&arena);
     return BAD_INPUT;
 }

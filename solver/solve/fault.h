@@ -5,10 +5,13 @@
 #include "solver/expr/program.h"
 #include "solver/kernel/grid.h"
 #include "solver/model/instance.h"
+#include "solver/plan/indices.h"
 
 /* Each reports, and returns BAD_INPUT. `state` counts on the grids of `shape`. */
 Status explain_fault(const Instance *instance, Environment *environment, Goal goal, const GridShape *shape,
                      int64_t state);
 Status explain_terminal(const Instance *instance, const GridShape *shape, int64_t state);
+/* Of an index that the field needs, at a point of the full grids. */
+Status explain_index(const Instance *instance, const IndexChecks *checks, Field field, const int32_t *at, Uses known);
 
 #endif

@@ -1,6 +1,7 @@
 /* The stationary problem: the iteration of kernel/iteration.h, on each rung of a ladder of grids. */
 #include "solver/base/host.h"
 #include "solver/solve/drivers.h"
+#include "solver/solve/index_checks.h"
 
 #include <string.h>
 
@@ -280,6 +281,7 @@ Status solve_fixed_point(Engine *engine) {
     Period *period = &engine->period;
     Ladder ladder = full_grids(engine);
     NEW(&solution->arena, solution->history, LONGEST_HISTORY, engine->log);
+    TRY(check_choice_indices(period));
     TRY(period_bind(period));
     exactness_note(&solution->exactness, &period->method);
     period->work.discount = instance_value(&engine->instance, engine->model->discount, 0);

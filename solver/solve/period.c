@@ -97,8 +97,9 @@ void period_close(Period *period) {
 static double reward_cost(const Program *program) {
     double steps = 0;
     for (const Step *step = program->step + program->action; step < program->step + program->steps; step++) {
-        bool vector = step->op == STEP_VECTOR_LOG || step->op == STEP_VECTOR_EXP;
-        bool scalar = step->op == OP_POW || step->op == OP_CRRA || step->op == OP_LOG || step->op == OP_EXP;
+        bool vector = step->op == STEP_VECTOR_LOG || step->op == STEP_VECTOR_EXP || op_reads_list((Op)step->op);
+        bool scalar = step->op == OP_POW || step->op == OP_CRRA || step->op == OP_LOG || step->op == OP_EXP ||
+                      step->op == OP_NORMCDF || step->op == OP_MOD;
         steps += scalar ? 60 : vector ? 8 : 1;
     }
     return fmax(1, steps / 8);

@@ -28,7 +28,9 @@ MOMENTS = {
 
 
 def plain_moments(result, mass):
-    a, z, c, later = (np.broadcast_to(x, mass.shape) for x in (result["a"], result["z"][:, None], result["c"], result["a_next"]))
+    a, z, c, later = (
+        np.broadcast_to(x, mass.shape) for x in (result["a"], result["z"][:, None], result["c"], result["a_next"])
+    )
 
     def atoms(x, where=True):
         held = (mass > 0) & where
@@ -96,7 +98,8 @@ def test_value_and_slope_in_definitions(bellman, backend):
 def test_a_moment_is_a_target_of_calibration(bellman, backend, zero):
     target = {"beta": {"min": 0.93, "max": 0.965, "zero": zero}}
     result = bellman.solve(household(moments={"inequality": "gini(a)", "other": "sd(c)"}, equilibrium=target), *backend)
-    assert result["inequality"] == approx(result["stat_gini_a"], rel=1e-12) == approx(0.31, abs=2e-3)
+    assert result["inequality"] == approx(result["stat_gini_a"], rel=1e-12)
+    assert result["inequality"] == approx(0.31, abs=2e-3)
     assert result["other"] == approx(result["stat_sd_c"], rel=1e-12)
 
 
@@ -112,7 +115,9 @@ def test_moments_alone_ask_for_a_distribution_and_reach_every_view(bellman, back
     assert "inequality" in bellman("show", "swept.h5").stdout
 
 
-@pytest.mark.parametrize("moment", ["mean(c, a < 0)", "sd(log(a - 1))", "mean(c, sqrt(a - 1))", "corr(a, beta)", "gini(-a)"])
+@pytest.mark.parametrize(
+    "moment", ["mean(c, a < 0)", "sd(log(a - 1))", "mean(c, sqrt(a - 1))", "corr(a, beta)", "gini(-a)"]
+)
 def test_a_moment_that_is_undefined_is_nan_with_a_warning(bellman, moment):
     result = bellman.solve(household(moments={"m": moment}))
     assert np.isnan(result["m"])

@@ -48,7 +48,8 @@ static const char *const STRUCTURE_MISTAKES[][2] = {
     {AR1("`sd`: 0.1, `exp`: 2"), "shocks.z.exp: must be true or false"},
     {AR1("`sd`: -1"), "shocks.z.sd: must be a real number of at least 0"},
     {A_SHOCK("`process`: `rouwenhurst`, `n`: 3, `rho`: 0, `sd`: 1"), "did you mean `rouwenhorst`?"},
-    {A_SHOCK("`process`: null, `n`: 3, `rho`: 0, `sd`: 1"), "process: must be `rouwenhorst` or `tauchen`, but is null"},
+    {A_SHOCK("`process`: null, `n`: 3, `rho`: 0, `sd`: 1"),
+     "process: must be `normal`, `rouwenhorst` or `tauchen`, but is null"},
     {A_SHOCK("`n`: 3, `rho`: 0, `sd`: 1"), "shocks.z: needs `process`"},
     {A_SHOCK("`values`: [1, 2]"), "shocks.z: needs `transition` or `weights`"},
     {A_SHOCK("`weights`: [1]"), "shocks.z.values: required, but missing"},
@@ -108,7 +109,7 @@ static const char *const NAME_MISTAKES[][2] = {
     {MODEL("`define`: {`w`: `x`, `x`: `y`, `y`: `u`, `u`: `1 + x`}"), "in the cycle x -> y -> u -> x"},
     {AR1("`sd`: `z.mean`"), "shocks.z: depends on itself, in the cycle z -> z"},
     {WITH_R("`feasible`: `r' > 0`"), "only a state has a next value, and `r` is a parameter"},
-    {MODEL("`feasible`: `a.max`"), "only a shock has .min, .max and .mean, and `a` is a state"},
+    {MODEL("`feasible`: `a.mean`"), "only a shock has .min, .max and .mean, and a grid .min and .max, but `a` is"},
 };
 
 static const char *const PLACE_MISTAKES[][2] = {

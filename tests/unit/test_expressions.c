@@ -10,11 +10,15 @@ enum { Z, A, A_NEXT, H, P, Q, NAMES };
 static const char *const NAME[NAMES] = {"z", "a", "a'", "h", "p", "q"};
 static const double LITERALS[] = {0, 1, 2, 3, 0.5, 0.1, -1, 1.5};
 static const double EXPONENTS[] = {0, 1, 2, 3, 0.5, -0.5, -1, -2, 1.5, -2.5, 0.3, -1.7, 7.5, 9};
-static const char *const SPELLING[] = {
-    [OP_NEG] = "-",       [OP_NOT] = "not ", [OP_ABS] = "abs", [OP_EXP] = "exp", [OP_LOG] = "log", [OP_SQRT] = "sqrt",
-    [OP_FLOOR] = "floor", [OP_ADD] = "+",    [OP_SUB] = "-",   [OP_MUL] = "*",   [OP_DIV] = "/",   [OP_POW] = "^",
-    [OP_CRRA] = "crra",   [OP_MIN] = "min",  [OP_MAX] = "max", [OP_LT] = "<",    [OP_LE] = "<=",   [OP_GT] = ">",
-    [OP_GE] = ">=",       [OP_EQ] = "==",    [OP_NE] = "!=",   [OP_AND] = "and", [OP_OR] = "or",   [OP_IF] = "if"};
+static const char *const SPELLING[] = {[OP_NEG] = "-",       [OP_NOT] = "not ",        [OP_ABS] = "abs",
+                                       [OP_EXP] = "exp",     [OP_LOG] = "log",         [OP_SQRT] = "sqrt",
+                                       [OP_FLOOR] = "floor", [OP_ADD] = "+",           [OP_SUB] = "-",
+                                       [OP_MUL] = "*",       [OP_DIV] = "/",           [OP_POW] = "^",
+                                       [OP_CRRA] = "crra",   [OP_MIN] = "min",         [OP_MAX] = "max",
+                                       [OP_LT] = "<",        [OP_LE] = "<=",           [OP_GT] = ">",
+                                       [OP_GE] = ">=",       [OP_EQ] = "==",           [OP_NE] = "!=",
+                                       [OP_AND] = "and",     [OP_OR] = "or",           [OP_IF] = "if",
+                                       [OP_ROUND] = "round", [OP_NORMCDF] = "normcdf", [OP_MOD] = "mod"};
 
 typedef struct Twig {
     Op op;
@@ -62,7 +66,7 @@ static const Twig *grow(Forest *forest, int depth) {
     bool delicate = power || twig.op == OP_LOG || twig.op == OP_SQRT || twig.op == OP_EXP;
     for (int k = 0; k < arity(twig.op); k++) {
         twig.operand[k] = grow(forest, one_in(random, 4) ? random_below(random, depth) : depth - 1);
-        if (forest->tame && (delicate || (k && twig.op == OP_DIV)))
+        if (forest->tame && (delicate || (k && (twig.op == OP_DIV || twig.op == OP_MOD))))
             twig.operand[k] = moderate(forest, twig.operand[k]);
     }
     if (power && !one_in(random, 4))
@@ -76,7 +80,7 @@ static void spell(const Twig *twig, Text *text) {
         text_printf(text, "(%s)", twig->op == OP_NUMBER ? word_number(twig->number).s : NAME[twig->name]);
         return;
     }
-    bool infix = n == 2 && (twig->op < OP_CRRA || twig->op > OP_MAX);
+    bool infix = n == 2 && (twig->op < OP_CRRA || twig->op > OP_MOD);
     text_printf(text, "(%s(", infix ? "" : SPELLING[twig->op]);
     for (int k = 0; k < n; k++) {
         text_printf(text, "%s", !k ? "" : infix ? SPELLING[twig->op] : ",");
@@ -98,9 +102,10 @@ static double inherited_doubt(Op op, Estimate a, Estimate b, double x) {
     if ((a.doubt && !(fabs(a.x) > a.doubt)) || (b.doubt && !(fabs(b.x) > b.doubt)) ||
         (op_is_comparison(op) && fabs(a.x - b.x) <= a.doubt + b.doubt))
         return INFINITY;
-    if ((op == OP_POW && b.doubt && a.x < 0) || (op == OP_CRRA && b.doubt && fabs(b.x - 1) < 1e-6))
+    if (op == OP_MOD || (op == OP_POW && b.doubt && a.x < 0) || (op == OP_CRRA && b.doubt && fabs(b.x - 1) < 1e-6))
         return INFINITY;
-    double doubt = isfinite(x) && (op < OP_LT && op != OP_NOT && op != OP_FLOOR) ? 4e-16 * fabs(x) : 0;
+    double doubt =
+        isfinite(x) && (op < OP_LT && op != OP_NOT && op != OP_FLOOR && op != OP_ROUND) ? 4e-16 * fabs(x) : 0;
     for (int corner = 0; corner < 4; corner++) {
         double y = op_apply(op, a.x + (corner & 1 ? a.doubt : -a.doubt), b.x + (corner & 2 ? b.doubt : -b.doubt), 0);
         doubt = same(x, y) ? doubt : isfinite(x - y) ? fmax(doubt, 2 * fabs(x - y)) : INFINITY;
@@ -112,7 +117,7 @@ static double inherited_doubt(Op op, Estimate a, Estimate b, double x) {
 static double own_doubt(Op op, double x, bool strict) {
     if (!isfinite(x) || x == 0)
         return 0;
-    if (op == OP_EXP || op == OP_LOG || op == OP_POW || op == OP_CRRA)
+    if (op == OP_EXP || op == OP_LOG || op == OP_POW || op == OP_CRRA || op == OP_NORMCDF)
         return 1e-15 * fabs(x) * (4 + fabs(log(fabs(x)))) + 1e-300;
     return op == OP_MUL && !strict ? 4e-16 * fabs(x) : 0;
 }
@@ -120,7 +125,7 @@ static double own_doubt(Op op, double x, bool strict) {
 /* Whether it holds an operation that may be NaN, under a condition if `tested`, that no comparison hides. */
 static bool holds_partial(const Twig *twig, bool tested) {
     Op op = twig->op;
-    bool holds = !tested && (op == OP_LOG || op == OP_SQRT || op == OP_DIV || op == OP_POW);
+    bool holds = !tested && (op == OP_LOG || op == OP_SQRT || op == OP_DIV || op == OP_POW || op == OP_MOD);
     for (int k = 0; k < arity(op); k++) {
         bool tests = op == OP_NOT || op == OP_AND || op == OP_OR || (op == OP_IF && !k);
         holds |= holds_partial(twig->operand[k], op_is_comparison(op) || (tested && !tests));
@@ -132,7 +137,7 @@ static Estimate walk(const Twig *twig, const double *point, bool strict) {
     Op op = twig->op;
     if (!arity(op))
         return (Estimate){op == OP_NUMBER ? twig->number : point[twig->name], 0};
-    bool tests = op >= OP_LT || op == OP_NOT || op == OP_FLOOR;
+    bool tests = op >= OP_MOD || op == OP_NOT || op == OP_FLOOR || op == OP_ROUND;
     Estimate a = walk(twig->operand[0], point, strict || tests), b = {0, 0};
     if (op == OP_IF && isnan(a.x))
         return a;

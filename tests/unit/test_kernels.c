@@ -67,7 +67,8 @@ START_TEST(every_function_compiles) {
                           "x >= x' and x != x', "
                           "min(abs(x - x'), exp(x - x')), max(log(x + x'), sqrt(x * x'))) + floor(x / x') + (x <= x') "
                           "+ (x > x') - (x == x')"
-                          " + crra(x, x') + x^x' + -(x + x')^2.5 + (x + x')^0.3\"}",
+                          " + crra(x, x') + x^x' + -(x + x')^2.5 + (x + x')^0.3 + round(x / x') + mod(x, x') + "
+                          "normcdf(x - x') + p[x - x'] + interp(x - x', p, p)\", \"parameters\": {\"p\": [1, 2]}}",
                           false);
     assert_model_compiles("{\"states\": {\"x\": {\"values\": [1, 2]}}, \"discount\": 0, \"reward\": 0}", false);
 }

@@ -133,6 +133,14 @@ static void steps(Interpreter *interpreter, int from, int to, int n) {
             for (int i = 0; interpreter->lane && i < n; i++)
                 out[i] = in[0][interpreter->lane[i]];
             break;
+        case OP_ITEM:
+            for (int i = 0; i < n; i++)
+                out[i] = list_item(interpreter->closure->table[step->index], in[0][i], in[1][i]);
+            break;
+        case OP_INTERP:
+            for (int i = 0; i < n; i++)
+                out[i] = list_interp(interpreter->closure->table[step->index], in[0][i]);
+            break;
         case STEP_LOOSE_POWER:
         case STEP_HALF_POWER: power(out, in[0], NULL, step->index, whole); break;
         case STEP_UTILITY: power(out, in[0], in[1], step->index, whole); break;

@@ -1,0 +1,91 @@
+/* Puts the numbers of each {"file", "column"} in its place, so that a result's config stands alone. */
+#include "config/document.h"
+#include "config/source.h"
+#include "config/table.h"
+#include "solver/expr/spelling.h"
+
+#include <string.h>
+
+enum { LONGEST_COLUMN = 1000000, MOST_COLUMNS = 1000 };
+
+typedef struct {
+    const char *source, *folder;
+    int folder_length, columns;
+    Arena arena;
+    Log *log;
+} Inliner;
+
+static Status read_column(Inliner *inliner, const char *file, const char *column, Arena *scratch, Text *text,
+                          cJSON **list) {
+    const char *path =
+        arena_printf(scratch, "%.*s%s", *file == '/' ? 0 : inliner->folder_length, inliner->folder, file);
+    if (!path)
+        return OUT_OF_MEMORY(inliner->log);
+    TRY(source_read(path, text, inliner->log));
+    Wanted wanted = {1, .name = &column};
+    NumberTable table;
+    double *numbers;
+    TRY(table_open(&table, &wanted, text_string(text), path, LONGEST_COLUMN, scratch, inliner->log));
+    if (table.rows > LONGEST_COLUMN)
+        return FAIL(inliner->log, BAD_INPUT, "%s: has more than %s rows, which is the limit for a list", path,
+                    word_count(LONGEST_COLUMN).s);
+    TRY(table_read(&table, scratch, &numbers, inliner->log));
+    *list = cJSON_CreateDoubleArray(numbers, (int)table.rows);
+    return *list ? OK : OUT_OF_MEMORY(inliner->log);
+}
+
+/* It becomes a wrapper, which keeps its description, and says in free text where the numbers came from. */
+static Status inline_column(Inliner *inliner, cJSON *item, const char *where) {
+    const cJSON *file = json_keyword(item, "file"), *column = json_keyword(item, "column");
+    if (!cJSON_IsString(file) || !cJSON_IsString(column) || !*file->valuestring || !*column->valuestring)
+        return FAIL(inliner->log, BAD_INPUT,
+                    "%s: %s: a list from a table needs \"file\" and \"column\", each as text in quotes",
+                    inliner->source, where);
+    if (++inliner->columns > MOST_COLUMNS)
+        return FAIL(inliner->log, BAD_INPUT, "%s: %s: a model may read at most %d columns", inliner->source, where,
+                    MOST_COLUMNS);
+    Arena scratch = {0};
+    Text text = {0};
+    cJSON *list = NULL;
+    Status status = read_column(inliner, file->valuestring, column->valuestring, &scratch, &text, &list);
+    arena_free(&scratch);
+    text_free(&text);
+    if (status == BAD_INPUT)
+        log_error(inliner->log, "%s: %s: that table was wanted here", inliner->source, where);
+    if (status == OK && !cJSON_AddItemToObject(item, "value", list)) {
+        cJSON_Delete(list);
+        return OUT_OF_MEMORY(inliner->log);
+    }
+    return status;
+}
+
+/* The first `named` levels hold sections, names and keys, any of which may be called "file". */
+static Status inline_below(Inliner *inliner, cJSON *parent, const char *path, int named) {
+    for (cJSON *item = parent->child; item; item = item->next) {
+        if (!item->child || cJSON_IsNumber(item))
+            continue;
+        const char *where =
+            item->string ? arena_printf(&inliner->arena, "%s.%s", path, excerpt_string(item->string).s) : path;
+        if (!where)
+            return OUT_OF_MEMORY(inliner->log);
+        bool is_value = named <= 0 && cJSON_IsObject(item);
+        if (is_value && !json_keyword(item, "value") && (json_keyword(item, "file") || json_keyword(item, "column")))
+            TRY(inline_column(inliner, item, where));
+        else if (!is_value && named > -2)
+            TRY(inline_below(inliner, item, where, named - 1));
+    }
+    return OK;
+}
+
+Status config_inline_columns(Config *config, const char *path, Log *log) {
+    static const char *const sections[] = {"parameters", "shocks", "states", "choices"};
+    const char *slash = strrchr(path, '/');
+    Inliner inliner = {config->source, path, slash ? (int)(slash + 1 - path) : 0, .log = log};
+    Status status = OK;
+    for (size_t s = 0; s < sizeof sections / sizeof *sections && status == OK; s++) {
+        cJSON *section = json_keyword(config->root, sections[s]);
+        status = cJSON_IsObject(section) ? inline_below(&inliner, section, sections[s], s ? 1 : 0) : OK;
+    }
+    arena_free(&inliner.arena);
+    return status;
+}

@@ -1,0 +1,43 @@
+#include "solver/plan/indices.h"
+
+static int either_of(Graph *graph, int a, int b) {
+    return a == NO_NODE ? b : b == NO_NODE || a == b ? a : graph_apply(graph, OP_OR, a, b, NO_NODE);
+}
+
+/* `missed`, where `other` does not settle the matter by being 0 (or, if not `by_zero`, by being true). */
+static int unless_settled(Graph *graph, int missed, int other, int other_missed, bool by_zero) {
+    if (missed == NO_NODE)
+        return NO_NODE;
+    int open = graph_apply(graph, by_zero ? OP_NE : OP_EQ, other, graph_number(graph, 0), NO_NODE);
+    return graph_apply(graph, OP_AND, missed, either_of(graph, open, other_missed), NO_NODE);
+}
+
+static int missed_by(Graph *graph, const int *missed, int i) {
+    Node node = graph->node[i];
+    int of[3];
+    for (int k = 0; k < 3; k++)
+        of[k] = node.operand[k] == NO_NODE || !op_is_pure(node.op) ? NO_NODE : missed[node.operand[k]];
+    if (node.op == OP_ITEM)
+        return graph_apply(graph, OP_NE, i, i, NO_NODE);
+    if (node.op == OP_IF)
+        return either_of(graph, of[0],
+                         either_of(graph, unless_settled(graph, of[1], node.operand[0], NO_NODE, true),
+                                   unless_settled(graph, of[2], node.operand[0], NO_NODE, false)));
+    if (node.op == OP_AND || node.op == OP_OR)
+        return either_of(graph, unless_settled(graph, of[0], node.operand[1], of[1], node.op == OP_AND),
+                         unless_settled(graph, of[1], node.operand[0], of[0], node.op == OP_AND));
+    return either_of(graph, of[0], of[1]);
+}
+
+Status index_checks_find(IndexChecks *checks, Model *model, Log *log) {
+    Graph *graph = &model->graph;
+    *checks = (IndexChecks){.nodes = graph->count};
+    NEW(&model->arena, checks->missed, checks->nodes, log);
+    for (int i = 0; i < checks->nodes && !graph->failed; i++)
+        checks->missed[i] = missed_by(graph, checks->missed, i);
+    checks->choice = checks->missed[model->reward.node];
+    if (field_given(model->feasible) && !graph->failed)
+        checks->choice = either_of(graph, checks->missed[model->feasible.node],
+                                   unless_settled(graph, checks->choice, model->feasible.node, NO_NODE, true));
+    return OK;
+}

@@ -1,0 +1,17 @@
+/* An index that misses its list gives NaN, which a comparison would hide. So each is looked for before it can do harm.
+ */
+#ifndef BELLMAN_INDICES_H
+#define BELLMAN_INDICES_H
+
+#include "solver/model/model.h"
+
+/* Conditions, as nodes of the graph. Each is NO_NODE where it cannot hold. */
+typedef struct {
+    int nodes;   /* the length of `missed` */
+    int *missed; /* by node: an index that its value needs misses */
+    int choice;  /* so for the constraint, or for the reward at a feasible choice */
+} IndexChecks;
+
+Status index_checks_find(IndexChecks *checks, Model *model, Log *log);
+
+#endif

@@ -1,0 +1,13 @@
+/* Looks for an index that misses its list where its value is needed. Each reports the first, and returns BAD_INPUT. */
+#ifndef BELLMAN_INDEX_CHECKS_H
+#define BELLMAN_INDEX_CHECKS_H
+
+#include "solver/solve/engine.h"
+
+/* At the instance's present age: in the constraint and at feasible choices; in the terminal value. */
+Status check_choice_indices(Period *period);
+Status check_terminal_indices(Period *period);
+/* At the choices made: in definitions, and where there is mass in aggregates. */
+Status check_outcome_indices(Engine *engine);
+
+#endif
