@@ -151,7 +151,7 @@ static Status describe_scalars(bellman_solver *solver, Role role, const char *la
             continue;
         TRY(layout_fill(layout, c, &solver->engine, OK, 0, 1, &x));
         text_printf(&solver->text, "%s%s = %.*g", shown++ ? ", " : label, layout->column[c].name,
-                    role == ROLE_RESIDUAL ? 2 : 7, x);
+                    role == ROLE_RESIDUAL ? 2 : 7, isnan(x) ? NAN : x); /* never "-nan" */
     }
     text_printf(&solver->text, "%s", shown ? "\n" : "");
     return OK;

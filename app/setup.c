@@ -28,13 +28,21 @@ static int apply_override(App *app, const char *assignment) {
     return tell(app, bellman_set_text(app->solver, name_in(assignment, name), equals + 1));
 }
 
+static bool fixed_before(const App *app, const Flag *flag) {
+    char name[LONGEST_NAME], other[LONGEST_NAME];
+    for (const Flag *earlier = app->flags; earlier < flag; earlier++)
+        if (!strcmp(earlier->name, "fix") && !strcmp(name_in(earlier->value, other), name_in(flag->value, name)))
+            return true;
+    return false;
+}
+
 /* Unknowns are fixed first, so that setting one draws no warning in whichever order the options come. */
 int load_model(App *app, const char *file) {
     CHECKED(tell(app, bellman_load_file(app->solver, file)));
     int status = 0;
     char name[LONGEST_NAME];
     for (const Flag *flag = app->flags; flag < app->flags + app->flag_count; flag++)
-        if (!strcmp(flag->name, "fix"))
+        if (!strcmp(flag->name, "fix") && !fixed_before(app, flag))
             status |= tell(app, bellman_fix(app->solver, name_in(flag->value, name)));
     for (const Flag *flag = app->flags; flag < app->flags + app->flag_count; flag++)
         if (!strcmp(flag->name, "set") || (!status && !strcmp(flag->name, "fix") && strchr(flag->value, '=')))

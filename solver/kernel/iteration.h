@@ -34,8 +34,8 @@ typedef enum { MOVED, RECENTRED, DAMPED, EVALUATED, CLIMBED, RESCUED, SEARCHED, 
 
 /* Set the members down to has_policy, and leave the rest zero. */
 typedef struct {
-    double most_tol, row_error;
-    bool scaled;       /* the tolerance is most_tol times the scale of the values, where that is below 1 */
+    double most_tol, most_scale, row_error;
+    bool scaled;       /* the tolerance is most_tol times the scale of the values, or most_scale if that is less */
     int64_t max_steps; /* 0 for no cap */
     int32_t exact;     /* the search that is sure to find the best action */
     bool textbook, guessing, verifiable;
@@ -76,7 +76,7 @@ SHARED void iteration_judge(Iteration *it, Workspace *work, const double *reduce
     double top = reduced[REDUCED_TOP], bottom = -reduced[REDUCED_MINUS_BOTTOM];
     bool valued = top >= bottom, agreed = it->span <= fabs(reduced[REDUCED_HIGH]); /* on where W is heading */
     it->scale = valued ? value_scale(bottom + (agreed ? drift : 0), top + (agreed ? drift : 0)) : INFINITY;
-    it->tol = it->most_tol * (it->scaled ? fmin(it->scale, 1.0) : 1);
+    it->tol = it->most_tol * (it->scaled ? fmin(it->scale, it->most_scale) : 1);
     if (valued)
         work->search.huge = huge_objective(bottom, top, it->most_tol);
     Problem problem = {work->discount, it->tol, step_rounding(work, it->method, it->magnitude), work->noise,

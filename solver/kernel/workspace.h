@@ -6,7 +6,7 @@
 #include "solver/plan/operation.h"
 
 enum { DOOMED = -1, UNSEARCHED = -2 }; /* in `next` */
-enum { SUM_CHUNK = 1024, MOST_SUMS = 2 + 2 * MAX_AXES, CROWD = 256 };
+enum { SUM_CHUNK = 1024, MOST_SUMS = 3 + 2 * MAX_AXES, CROWD = 256 };
 
 /* Of DO_MAXIMISE. */
 typedef struct {
@@ -42,9 +42,8 @@ typedef struct {
 
     void *reward;
     int32_t *next, *choice; /* flat indices; choice is NULL if nh is 1 */
-    /* The inverse of `next`: (z, x') is reached from source[start[i]..start[i + 1]) of row z, for i = z * (nx + 1) +
-     * x'.
-     */
+    /* The inverse of `next`. With i = z * (nx + 1) + x', (z, x') is reached from source[start[i]..start[i + 1]) of
+     * row z. */
     const int32_t *start, *source;
     int32_t crowded; /* some state has several times CROWD sources */
 

@@ -37,7 +37,6 @@ static bool was_rounded(const List *list, int64_t n, const double *p, int64_t i,
 }
 
 static bool row_is_probabilities(Instance *instance, const List *list, int64_t n, const double *p, int64_t i) {
-    const char *hint = "";
     double sum = 0;
     for (int64_t j = 0; j < n; j++) {
         if (p[i * n + j] < 0) {
@@ -50,8 +49,10 @@ static bool row_is_probabilities(Instance *instance, const List *list, int64_t n
     }
     if (fabs(sum - 1) <= ROW_REFUSED * (1 + 1e-9) || was_rounded(list, n, p, i, sum))
         return true;
+    const char *hint =
+        fabs(sum - 1) <= ROUNDED_ROW_REFUSED ? "; rounding to the digits written does not explain that" : "";
     if (list->count == n) {
-        instance_error(instance, list->path, "must sum to 1, but the sum is %.12g", sum);
+        instance_error(instance, list->path, "must sum to 1, but the sum is %.12g%s", sum, hint);
         return false;
     }
     if (columns_sum_to_one(n, p))

@@ -17,8 +17,6 @@ static int missed_by(Graph *graph, const int *missed, int i) {
     int of[3];
     for (int k = 0; k < 3; k++)
         of[k] = node.operand[k] == NO_NODE || !op_is_pure(node.op) ? NO_NODE : missed[node.operand[k]];
-    if (node.op == OP_ITEM)
-        return graph_apply(graph, OP_NE, i, i, NO_NODE);
     if (node.op == OP_IF)
         return either_of(graph, of[0],
                          either_of(graph, unless_settled(graph, of[1], node.operand[0], NO_NODE, true),
@@ -29,12 +27,26 @@ static int missed_by(Graph *graph, const int *missed, int i) {
     return either_of(graph, of[0], of[1]);
 }
 
+static int is_nan(Graph *graph, int i) { return graph_apply(graph, OP_NE, i, i, NO_NODE); }
+
+static int undecided_by(Graph *graph, const int *undecided, int i) {
+    Node node = graph->node[i];
+    if (!node.doubtful)
+        return NO_NODE;
+    bool logical = node.op == OP_NOT || node.op == OP_AND || node.op == OP_OR;
+    int own = logical ? is_nan(graph, i) : node.op == OP_IF ? is_nan(graph, node.operand[0]) : NO_NODE;
+    return either_of(graph, own, missed_by(graph, undecided, i));
+}
+
 Status index_checks_find(IndexChecks *checks, Model *model, Log *log) {
     Graph *graph = &model->graph;
     *checks = (IndexChecks){.nodes = graph->count};
     NEW(&model->arena, checks->missed, checks->nodes, log);
-    for (int i = 0; i < checks->nodes && !graph->failed; i++)
-        checks->missed[i] = missed_by(graph, checks->missed, i);
+    NEW(&model->arena, checks->undecided, checks->nodes, log);
+    for (int i = 0; i < checks->nodes && !graph->failed; i++) {
+        checks->missed[i] = graph->node[i].op == OP_ITEM ? is_nan(graph, i) : missed_by(graph, checks->missed, i);
+        checks->undecided[i] = undecided_by(graph, checks->undecided, i);
+    }
     checks->choice = checks->missed[model->reward.node];
     if (field_given(model->feasible) && !graph->failed)
         checks->choice = either_of(graph, checks->missed[model->feasible.node],

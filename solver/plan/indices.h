@@ -7,9 +7,10 @@
 
 /* Conditions, as nodes of the graph. Each is NO_NODE where it cannot hold. */
 typedef struct {
-    int nodes;   /* the length of `missed` */
-    int *missed; /* by node: an index that its value needs misses */
-    int choice;  /* so for the constraint, or for the reward at a feasible choice */
+    int nodes;      /* the length of `missed` */
+    int *missed;    /* by node: an index that its value needs misses */
+    int choice;     /* so for the constraint, or for the reward at a feasible choice */
+    int *undecided; /* by node: a condition that its value needs is NaN */
 } IndexChecks;
 
 Status index_checks_find(IndexChecks *checks, Model *model, Log *log);

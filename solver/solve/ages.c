@@ -1,6 +1,7 @@
 /* Backward induction. Each period's search is exact, so the only error is rounding. */
 #include "solver/base/host.h"
 #include "solver/expr/lattice.h"
+#include "solver/kernel/summary.h"
 #include "solver/plan/interval.h"
 #include "solver/solve/drivers.h"
 #include "solver/solve/fault.h"
@@ -11,6 +12,7 @@ typedef struct {
     int32_t *next, *choice;
     double error, magnitude; /* of the values of the period after this one */
     double huge;             /* as in Search, by those values */
+    double scale;            /* of their differences */
     double sum;              /* of all finite values */
     int solved;              /* the earliest period done */
 } Induction;
@@ -56,6 +58,7 @@ static Status find_values(Engine *engine, Induction *induction, int t, Script *s
         TRY(solution_values(engine, t, 0, engine->instance.count, value));
         Interval range = range_of(value, engine->instance.count);
         induction->magnitude = magnitude_of(range);
+        induction->scale = fmin(value_scale(range.low, range.high), period->work.shape.nz / script->sum[SUM_FINENESS]);
         induction->huge = huge_objective(range.low, range.high, engine->instance.tol);
         if (period->method.exact != SEARCH_DIVIDE || fmin(induction->magnitude, assumed) <= 16 * induction->huge)
             return OK;
@@ -81,7 +84,7 @@ static Status step_back(Engine *engine, Induction *induction, int t) {
     induction->solved = t;
     solution->magnitude = fmax(solution->magnitude, magnitude);
     solution->error_bound = fmax(solution->error_bound, induction->error);
-    return OK;
+    return t ? OK : period_find_ties(period, induction->error, induction->scale, &solution->tied);
 }
 
 static Status induct(Engine *engine, Induction *induction) {

@@ -142,6 +142,20 @@ Status explain_terminal(const Instance *instance, const GridShape *shape, int64_
     return BAD_INPUT;
 }
 
+Status explain_condition(const Instance *instance, Field field, const int32_t *at, bool fatal) {
+    Text point = {0};
+    text_printf(&point, "%s: a condition in it is NaN, which is neither true nor false, at ", field.path);
+    if (instance->horizon)
+        text_printf(&point, "t = %d, ", instance->period);
+    list_variables(instance, at, SHOCK, VARIABLES, &point);
+    if (fatal)
+        log_error(instance->log, "%s: %s", instance->model->source, text_string(&point));
+    else
+        log_warning(instance->log, "%s", text_string(&point));
+    text_free(&point);
+    return fatal ? BAD_INPUT : OK;
+}
+
 /* Goes down through the operands in which it is missed, as far as an item whose own indices are not. */
 static int find_missed_item(const Graph *graph, const IndexChecks *checks, const double *value, int i) {
     for (int k = 0; k < 3 && graph->node[i].operand[k] != NO_NODE; k++) {

@@ -11,6 +11,8 @@
 Status explain_fault(const Instance *instance, Environment *environment, Goal goal, const GridShape *shape,
                      int64_t state);
 Status explain_terminal(const Instance *instance, const GridShape *shape, int64_t state);
+/* Of a condition that is NaN under the policy. Unless it is `fatal` it only warns, and returns OK. */
+Status explain_condition(const Instance *instance, Field field, const int32_t *at, bool fatal);
 /* Of an index that the field needs, at a point of the full grids. */
 Status explain_index(const Instance *instance, const IndexChecks *checks, Field field, const int32_t *at, Uses known);
 

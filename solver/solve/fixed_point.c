@@ -1,11 +1,13 @@
 /* The stationary problem: the iteration of kernel/iteration.h, on each rung of a ladder of grids. */
 #include "solver/base/host.h"
+#include "solver/kernel/summary.h"
 #include "solver/solve/drivers.h"
 #include "solver/solve/index_checks.h"
 
 #include <string.h>
 
 enum { COARSEST = 64, REFINEMENT = 4, MOST_RUNGS = 64 };
+static const double RESOLVED = 1e-6; /* of a row's spread */
 
 typedef struct {
     Engine *engine;
@@ -13,6 +15,8 @@ typedef struct {
     const Stages *stages;
     int32_t stride[MAX_AXES];
     int axes[MOST_RUNGS], rungs; /* the axis that each rung still to come refines, from the top down */
+    double row_scale;            /* where the scale of all the values has proved too coarse; otherwise 0 */
+    bool again;                  /* it has just done so */
     Script script;
 } Ladder;
 
@@ -68,6 +72,7 @@ static void write_script(Ladder *ladder, Routine opening, bool first_rung) {
                                                       step % 2 ? ARRAY_W_NEXT : ARRAY_W, step == STEPS_A_CHECK));
     Iteration iteration = {
         .most_tol = engine->instance.tol,
+        .most_scale = ladder->row_scale > 0 ? ladder->row_scale : 1,
         .scaled = !engine->instance.tol_given,
         .row_error = ladder->period->row_error,
         .max_steps = engine->options.max_iterations,
@@ -225,6 +230,15 @@ static Status finish(Ladder *ladder, bool cancelled) {
     TRY(period_check_magnitude(ladder->period, engine->warm.magnitude));
     TRY(period_run(ladder->period, routine_join(stages_value(ladder->stages), routine_of(DO_SUMMARISE, ARRAY_VALUE, 0)),
                    SEARCH_ALL, &script));
+    double row_scale = ladder->period->work.shape.nz / script.sum[SUM_FINENESS], scale = fmin(it->scale, row_scale);
+    engine->warm.values = true;
+    ladder->again = !cancelled && !ladder->again && it->scaled && it->verdict.done && row_scale < 1 &&
+                    it->verdict.remaining > RESOLVED * row_scale;
+    ladder->row_scale = row_scale;
+    if (ladder->again)
+        return OK;
+    if (!cancelled)
+        TRY(period_find_ties(ladder->period, it->verdict.bound, scale, &solution->tied));
     if (state_count(&ladder->period->work.shape) < engine->instance.count) {
         log_warning(engine->log,
                     "so that it can be saved at once, the interrupted result is on thinner grids, of %s states",
@@ -232,7 +246,7 @@ static Status finish(Ladder *ladder, bool cancelled) {
         TRY(period_keep_grids(ladder->period));
     }
     double sum = solution_add_summary(solution, &ladder->period->work.shape, script.sum);
-    engine->warm.values = solution->exists = true;
+    solution->exists = true;
     solution->iterations = it->final ? it->steps : 0;
     solution->error_bound = it->verdict.bound;
     bool stuck = is_stuck(it, &ladder->period->work), near = it->verdict.in_noise || it->verdict.bound <= it->most_tol;
@@ -240,7 +254,7 @@ static Status finish(Ladder *ladder, bool cancelled) {
     solution->tol = solution->converged ? fmax(it->tol, fmin(it->verdict.bound, it->most_tol))
                     : it->tol > 0       ? it->tol
                                         : it->most_tol;
-    solution->unresolved = it->verdict.remaining / it->scale;
+    solution->unresolved = it->verdict.remaining / scale;
     solution->magnitude = it->magnitude;
     solution->shift = it->verdict.shift;
     solution->value_mean = sum / (double)(engine->instance.count - solution->doomed) + solution->shift;
@@ -285,10 +299,13 @@ Status solve_fixed_point(Engine *engine) {
     TRY(period_bind(period));
     exactness_note(&solution->exactness, &period->method);
     period->work.discount = instance_value(&engine->instance, engine->model->discount, 0);
-    Status status = climb_ladder(&ladder);
-    if (status != OK && status != CANCELLED)
-        return status;
-    TRY(finish_unwatched(&ladder, status == CANCELLED));
+    Status status;
+    do { /* a constant that differs between rows, as for permanent types, widens the scale but decides no choice */
+        status = climb_ladder(&ladder);
+        if (status != OK && status != CANCELLED)
+            return status;
+        TRY(finish_unwatched(&ladder, status == CANCELLED));
+    } while (ladder.again);
     if (status == OK && !solution->converged)
         return FAIL(engine->log, UNCONVERGED,
                     "not converged after %lld iteration%s: the error bound is %.3g, and tol is %.3g",

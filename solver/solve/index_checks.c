@@ -87,44 +87,62 @@ static void unflatten(const Instance *instance, int64_t flat, int first, int end
         at[v] = (int32_t)(flat % instance->size[v]);
 }
 
-static Status explain_outcome(Engine *engine, Field field, int t, int64_t state) {
-    int32_t at[VARIABLES], next, choice;
-    TRY(solution_policy(engine, t, state, 1, &next, &choice));
-    unflatten(&engine->instance, state, SHOCK, NEXT, at);
-    unflatten(&engine->instance, next, NEXT, CHOICE, at);
-    unflatten(&engine->instance, choice, CHOICE, VARIABLES, at);
-    return explain_index(&engine->instance, &engine->plan->indices, field, at, USES_TODAY | USES_ACTION | USES_PERIOD);
-}
+typedef struct {
+    Engine *engine;
+    Arena scratch;
+    double *holds;
+    int32_t at[VARIABLES];
+    bool found;
+} Outcomes;
 
-static Status check_outcome(Engine *engine, Field field, bool weighed, Arena *scratch, double **missed) {
+/* The first state at which a condition holds under the policy, among those with mass if `weighed`. */
+static Status find_outcome(Outcomes *job, int condition, bool weighed, bool screened) {
+    Engine *engine = job->engine;
     const double *mass = engine->solution.mass;
-    int condition = engine->plan->indices.missed[field.node];
     int64_t count = engine->instance.count;
+    job->found = false;
     for (int t = 0; t < engine->solution.periods && condition != NO_NODE && (mass || !weighed); t++) {
-        bool suspect;
+        bool suspect = true;
         instance_set_period(&engine->instance, t);
-        TRY(may_hold(&engine->period, condition, &suspect));
+        if (screened)
+            TRY(may_hold(&engine->period, condition, &suspect));
         if (!suspect)
             continue;
-        if (!*missed)
-            NEW(scratch, *missed, count, engine->log);
-        TRY(solution_evaluate(engine, condition, t, 0, count, *missed));
+        if (!job->holds)
+            NEW(&job->scratch, job->holds, count, engine->log);
+        TRY(solution_evaluate(engine, condition, t, 0, count, job->holds));
         for (int64_t state = 0; state < count; state++)
-            if ((*missed)[state] > 0 && (!weighed || mass[t * count + state] > 0))
-                return explain_outcome(engine, field, t, state);
+            if (job->holds[state] > 0 && (!weighed || mass[t * count + state] > 0)) {
+                int32_t next, choice;
+                TRY(solution_policy(engine, t, state, 1, &next, &choice));
+                unflatten(&engine->instance, state, SHOCK, NEXT, job->at);
+                unflatten(&engine->instance, next, NEXT, CHOICE, job->at);
+                unflatten(&engine->instance, choice, CHOICE, VARIABLES, job->at);
+                job->found = true;
+                return OK;
+            }
     }
     return OK;
 }
 
+/* A definition is worked out at states where nobody may be, so there a NaN condition is only warned of. */
+static Status check_outcome(Outcomes *job, Field field, bool weighed) {
+    const IndexChecks *checks = &job->engine->plan->indices;
+    TRY(find_outcome(job, checks->missed[field.node], weighed, true));
+    if (job->found)
+        return explain_index(&job->engine->instance, checks, field, job->at, USES_TODAY | USES_ACTION | USES_PERIOD);
+    TRY(find_outcome(job, checks->undecided[field.node], weighed, false));
+    return job->found ? explain_condition(&job->engine->instance, field, job->at, weighed) : OK;
+}
+
 Status check_outcome_indices(Engine *engine) {
     const Model *model = engine->model;
-    Arena scratch = {0};
-    double *missed = NULL;
+    Outcomes job = {.engine = engine};
     Status status = OK;
     for (int d = 0; d < model->definitions && status == OK; d++)
-        status = check_outcome(engine, model->definition[d].field, false, &scratch, &missed);
+        status = check_outcome(&job, model->definition[d].field, false);
     for (int a = 0; a < model->aggregates && status == OK; a++)
-        status = check_outcome(engine, model->aggregate[a].field, true, &scratch, &missed);
-    arena_free(&scratch);
+        status = check_outcome(&job, model->aggregate[a].field, true);
+    arena_free(&job.scratch);
     return status;
 }

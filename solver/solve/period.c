@@ -226,6 +226,16 @@ Status period_run(Period *period, Routine routine, SearchMethod method, Script *
     return period_check_rewards(period, script);
 }
 
+/* Values that hardly differ may still go with rewards that decide clearly, so a climb is asked if it stands level. */
+Status period_find_ties(Period *period, double bound, double scale, bool *tied) {
+    Script script;
+    if (period->work.single || !(bound > UNDECIDED * scale) || bound > period->instance->tol)
+        return OK;
+    TRY(period_run(period, stages_improve(&period->plan->stages), SEARCH_CLIMB, &script));
+    *tied |= script.reduced[REDUCED_FLAT] > 0;
+    return OK;
+}
+
 Status period_check_magnitude(const Period *period, double magnitude) {
     if (magnitude < reward_limit(period->work.single) / 4)
         return OK;

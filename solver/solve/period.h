@@ -5,6 +5,8 @@
 #include "solver/plan/method.h"
 #include "solver/solve/scripts.h"
 
+static const double UNDECIDED = 1e-4; /* an error of this share of the values' scale may decide a policy */
+
 /* Set the first five members, and leave the rest zero. */
 typedef struct {
     Plan *plan;
@@ -39,6 +41,8 @@ Status period_put_values(Period *period, double *values);
 Status period_run(Period *period, Routine routine, SearchMethod method, Script *script);
 /* Reports a reward of NaN or +inf, if the script met one. */
 Status period_check_rewards(Period *period, const Script *script);
+/* Whether rounding may have decided some choice, where `bound` is not small beside the scale of the values. */
+Status period_find_ties(Period *period, double bound, double scale, bool *tied);
 Status period_check_magnitude(const Period *period, double magnitude);
 
 #endif

@@ -21,6 +21,7 @@ typedef struct {
 typedef struct {
     Arena arena;
     bool exists, converged;
+    bool tied; /* see period_find_ties */
     int periods;
     double error_bound, value_mean;
     double tol;        /* the one that was aimed at */

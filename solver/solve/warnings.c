@@ -1,6 +1,6 @@
 #include "solver/solve/warnings.h"
 
-static const double LOOSE = 1e-4, SMALLEST_SINGLE = 1e-30;
+static const double SMALLEST_SINGLE = 1e-30;
 
 /* Whether it matters that `states` states choose an end point. A distribution says who is there. Without one, a state
  * or two that stay at an end, where the rest move away from it, only show the policy being rounded to the grid. */
@@ -44,7 +44,10 @@ void warn_of_solution(const Engine *engine) {
                     "rounding in %s precision puts tol %.3g out of reach: every state has settled at its own rounding "
                     "level, and the error bound is %.3g",
                     engine->period.work.single ? "single" : "double", engine->instance.tol, solution->error_bound);
-    if (solution->converged && solution->unresolved > LOOSE && engine->instance.nx * engine->instance.nh > 1)
+    if (solution->converged && solution->tied && solution->unresolved <= UNDECIDED)
+        log_warning(engine->log, "the values differ by little more than their rounding, which may decide the policy; "
+                                 "drop any constant from the reward, or use units nearer 1");
+    if (solution->converged && solution->unresolved > UNDECIDED && engine->instance.nx * engine->instance.nh > 1)
         log_warning(
             engine->log,
             "tol %.3g is too loose to decide the policy: the error bound is %.2g times the scale of the values; "

@@ -189,6 +189,11 @@ def market(**conditions):
         (FAULTS / "jump.json", "jump"),
         (market(p="if(p < 0.3, p - 1, 1 + exp(30 * (p - 0.5)))"), "jump"),
         (market(p="(p > 0.4) - 0.5", q="q - p"), "jump"),
+        (market(p="if(p < 0.4, 5e8, -0.5)"), "jump"),
+        (market(p="if(p < 0.4, 499, -0.5)", q="q - p"), "jump"),
+        (market(p="if(p < 0.41, -1, 1) * exp(-200 * (p - 0.41)^2)"), "jump"),
+        (market(p="2 / (1 + exp(-1e4 * (p - 0.41))) - 1"), "root"),
+        (market(p="0.1 + 0.2 - 0.3 * p"), "root"),
     ],
 )
 def test_the_kind_of_crossing_is_told(bellman, backend, model, kind):
@@ -202,6 +207,9 @@ def test_the_kind_of_crossing_is_told(bellman, backend, model, kind):
     [
         (FAULTS / "pole.json", "pole"),
         (market(p="1 / (p - 0.31)"), "pole"),
+        (market(p="1 / (p - 1e-9)"), "pole"),
+        (market(p="if(p < 0.4, -1, 1 / (p - 0.4))"), "pole"),
+        (market(p="sqrt(p - 0.2) - 0.5"), "NaN at p = 0"),
         (market(p="1 / (p - 0.31)", q="q - 0.2"), "no equilibrium"),
         (FAULTS / "no-joint-root.json", "do not vanish together"),
         (market(p="p - q", q="p - q - 0.001"), "do not vanish together"),
@@ -211,6 +219,55 @@ def test_a_change_of_sign_is_not_a_root(bellman, backend, model, cause):
     result = bellman.solve(model, *backend, expect=3)
     assert result["converged"] == 0
     assert cause in warnings(result)
+
+
+@pytest.mark.parametrize(
+    ("top", "conditions", "answer"),
+    [
+        (1e9, {"p": "p^2 - 2"}, [2**0.5]),
+        (1e6, {"p": "(p + 1) / (q + 1) - 3", "q": "(p + 1) * (q + 1) - 300"}, [29, 9]),
+        (1, {"p": "p + q - 1", "q": "p + q - 1 + 1e-6 * (q - 0.3)"}, [0.7, 0.3]),
+    ],
+)
+def test_roots_that_are_small_beside_their_ranges_or_hard_to_part(bellman, top, conditions, answer):
+    model = market(**conditions)
+    for unknown in model["equilibrium"].values():
+        unknown["max"] = top
+    result = bellman.solve(model)
+    assert [float(result[name]) for name in conditions] == approx(answer, rel=1e-6)
+
+
+def test_a_nan_condition_under_the_policy_names_the_point(bellman):
+    model = idle()
+    state = next(iter(model["states"]))
+    condition = f"if(sqrt(-1 - {state}^2), 1, 2)"
+    assert f"neither true nor false, at {state} = " in refusal(bellman, model | {"aggregates": {"X": condition}})
+    assert "define.d: a condition in it is NaN" in warnings(bellman.solve(model | {"define": {"d": condition}}))
+
+
+def in_dollars(reward, **shocks):
+    income = {"values": [2e4, 6e4], "transition": [[0.9, 0.1], [0.1, 0.9]]}
+    return {
+        "shocks": {"y": income, **shocks},
+        "states": {"a": {"min": 0, "max": 2e6, "n": 201}},
+        "define": {"c": "1.03 * a + y - a'"},
+        "feasible": "c > 0",
+        "reward": reward,
+        "discount": 0.95,
+    }
+
+
+@pytest.mark.parametrize("keys", [{}, {"horizon": 30}])
+def test_a_constant_that_swamps_the_reward_is_reported(bellman, backend, keys):
+    assert "may decide the policy" in warnings(bellman.solve(in_dollars("(c^-3 - 1) / -3") | keys, *backend))
+    assert "may decide the policy" not in warnings(bellman.solve(in_dollars("c^-3 / -3") | keys, *backend))
+
+
+def test_a_type_with_large_values_leaves_the_small_ones_their_accuracy(bellman, backend):
+    alone = bellman.solve(in_dollars("crra(c, 3)"), *backend)
+    types = {"values": [0, 1], "transition": [[1, 0], [0, 1]]}
+    both = bellman.solve(in_dollars("crra(c, 3) + k", k=types), *backend)
+    assert_array_equal(both["a_next_index"][:, 0], alone["a_next_index"])
 
 
 def test_setting_an_unknown_says_that_it_is_only_the_start(bellman):

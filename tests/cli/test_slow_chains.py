@@ -137,6 +137,14 @@ def test_mass_between_two_wide_basins_drains_to_both(bellman, backend):
     assert np.abs(by_point(result) - by_point(result)[::-1]).sum() < 1e-9
 
 
+def test_long_moves_round_a_ring_with_two_exits(bellman, backend):
+    """The model is its own mirror image."""
+    n = 10_000
+    moves = draws([-3810, -1, 1, 3810], [0.25] * 4)
+    result = bellman.solve(steered(f"if(a == 0 or a == {n - 1}, a, mod(a + z, {n}))", n, moves), *backend)
+    assert by_point(result)[[0, -1]] == approx([0.5, 0.5], abs=1e-9)
+
+
 def test_a_walk_in_two_dimensions(bellman, backend):
     grid = {"min": 0, "max": 59, "n": 60}
     model = {

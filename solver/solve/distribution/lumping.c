@@ -203,8 +203,8 @@ void lumping_masses(const Lumping *lumping, double *mass) {
 
 static Status find_best_order(Lumping *lumping, CellLayout *layout) {
     double least_cost = INFINITY;
-    for (int order = 0; order < 2 * lumping->policy->instance->model->states; order++) {
-        CellLayout tried = {.outer = order / 2, .reversed = order % 2};
+    for (int order = 0; order <= 2 * lumping->policy->instance->model->states; order++) {
+        CellLayout tried = {.outer = (order - 1) / 2, .reversed = order % 2, .by_distance = !order};
         TRY(lumping_build(lumping, &tried));
         if (lumping->envelope.cost < least_cost)
             least_cost = lumping->envelope.cost, *layout = tried;

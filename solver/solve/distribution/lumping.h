@@ -29,6 +29,7 @@ Status policy_open(Policy *policy, const Instance *instance, const int32_t *next
 typedef struct {
     int halvings[MAX_AXES], outer;
     bool reversed;
+    bool by_distance; /* or else by how many moves lie between them and a far cell */
 } CellLayout;
 
 /* Halves the axis with the most cells; false if there is only one cell. */

@@ -1,6 +1,7 @@
 #include "solver/solve/distribution/moves.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum { MOST_HUBS = 64 };
 
@@ -91,6 +92,11 @@ static void list_moves(Lumping *lumping, const Keys *keys, int32_t *last, int32_
     }
 }
 
+static void renumber(Lumping *lumping, const int32_t *number) {
+    for (Move *move = lumping->move; move < lumping->move + lumping->moves; move++)
+        move->cell = number[move->cell], move->target = number[move->target];
+}
+
 /* A cell that is chosen from afar, as where the newborn start, would widen the band to its own reach. As a hub it
  * widens it by one. `reach` is overwritten with each cell's new number. */
 static void put_hubs_last(Lumping *lumping, int32_t *reach) {
@@ -112,8 +118,36 @@ static void put_hubs_last(Lumping *lumping, int32_t *reach) {
     lumping->hubs = hubs;
     for (int32_t c = 0, body = 0, hub = lumping->cells - hubs; c < lumping->cells; c++)
         reach[c] = reach[c] > longest[hubs] ? hub++ : body++;
-    for (Move *move = lumping->move; move < lumping->move + lumping->moves; move++)
-        move->cell = reach[move->cell], move->target = reach[move->target];
+    renumber(lumping, reach);
+}
+
+/* Breadth first, along moves either way (Cuthill and McKee 1969). It makes a band of long moves that are all alike, as
+ * on a ring. The second search starts where the first ended, which is far from the middle. */
+static Status number_by_distance(Lumping *lumping, int32_t *number, Arena *scratch) {
+    int32_t *latest, *earlier, *queue, cells = lumping->cells; /* each cell's list of the ends of moves */
+    NEW(scratch, latest, cells, lumping->policy->instance->log);
+    NEW(scratch, queue, cells, lumping->policy->instance->log);
+    NEW(scratch, earlier, 2 * (int64_t)lumping->moves + 1, lumping->policy->instance->log);
+    for (int32_t end = 0; end < 2 * lumping->moves; end++) {
+        int32_t cell = end % 2 ? lumping->move[end / 2].target : lumping->move[end / 2].cell;
+        earlier[end + 1] = latest[cell];
+        latest[cell] = end + 1;
+    }
+    for (int search = 0; search < 2; search++) {
+        memset(number, -1, (size_t)cells * sizeof *number);
+        for (int32_t done = 0, queued = 0, unseen = queue[cells - 1]; done < cells; done++) {
+            for (; done == queued; unseen = (unseen + 1) % cells)
+                if (number[unseen] < 0)
+                    queue[number[unseen] = queued++] = unseen;
+            for (int32_t end = latest[queue[done]] - 1; end >= 0; end = earlier[end + 1] - 1) {
+                int32_t cell = end % 2 ? lumping->move[end / 2].cell : lumping->move[end / 2].target;
+                if (number[cell] < 0)
+                    queue[number[cell] = queued++] = cell;
+            }
+        }
+    }
+    renumber(lumping, number);
+    return OK;
 }
 
 Status find_moves(Lumping *lumping, const CellLayout *layout, Arena *scratch) {
@@ -132,6 +166,8 @@ Status find_moves(Lumping *lumping, const CellLayout *layout, Arena *scratch) {
     list_moves(lumping, &keys, last, earlier);
     for (int32_t c = 0; c < lumping->cells; c++)
         lumping->policy->cell_of[used[c]] = -1;
+    if (layout->by_distance && lumping->moves < INT32_MAX / 2)
+        return number_by_distance(lumping, reach, scratch);
     put_hubs_last(lumping, reach);
     return OK;
 }

@@ -3,7 +3,7 @@
  * of their ranges, for the condition to change that much. */
 #include "solver/solve/equilibrium/roots.h"
 
-static const double ROOT_WITHIN = 1e-6, STEP_WITHIN = 0.02, REACH = 0.1, POLE_GROWTH = 4;
+static const double ROOT_WITHIN = 1e-6, STEP_WITHIN = 0.02, REACH = 0.1, POLE_GROWTH = 4, STEEPER = 30;
 
 const char *crossing_name(Crossing crossing) {
     static const char *const names[] = {"none", "root", "step of the grid", "jump", "pole"};
@@ -16,32 +16,71 @@ static Crossing crossing_by(double residual, double slope) {
                                                    : CROSSING_JUMP;
 }
 
-/* A wide bracket's slope may be that of a far steeper part, so only a step well within the limit is taken on trust. */
-Crossing crossing_of_bracket(const Bracket *bracket) {
-    double residual = bracket->point.f[0];
-    if (residual == 0)
-        return CROSSING_ROOT;
-    bool clear = isfinite(bracket->slope) && fabs(residual) <= STEP_WITHIN / 10 * bracket->slope;
-    return clear ? crossing_by(residual, bracket->slope) : CROSSING_NONE;
+/* The size of the condition some way beyond one end of the bracket; NaN if the range ends there. */
+static Status look_beyond(Evaluate *evaluate, void *context, const Point *end, const Point *other, double *reach,
+                          double *size) {
+    Point probe = *end;
+    probe.x[0] = fmin(fmax(end->x[0] + copysign(*reach, end->x[0] - other->x[0]), 0), 1);
+    *reach = fabs(probe.x[0] - end->x[0]);
+    *size = NAN;
+    if (*reach == 0)
+        return OK;
+    TRY(evaluate(context, &probe));
+    *size = fabs(probe.f[0]);
+    return OK;
 }
 
+/* The slope on one side, leaving out the leap. A pole falls away at every distance, and a peak only from afar. */
+static Status study_side(Evaluate *evaluate, void *context, const Point *end, const Point *other, double *slope,
+                         bool *pole) {
+    double own = fabs(end->f[0]), reach = REACH, size;
+    TRY(look_beyond(evaluate, context, end, other, &reach, &size));
+    *slope = isfinite(size) ? (size - own) / reach : 0;
+    if (!(own > POLE_GROWTH * size))
+        return OK;
+    reach /= 100;
+    TRY(look_beyond(evaluate, context, end, other, &reach, &size));
+    *pole |= own > 2 * size;
+    return OK;
+}
+
+/* A wide bracket's slope may be that of a far steeper part, so only a step well within the limit is taken on trust. */
+Status crossing_of_bracket(Evaluate *evaluate, void *context, const Bracket *bracket, Crossing *crossing) {
+    const Point *near = &bracket->point, *far = &bracket->other;
+    double residual = fabs(near->f[0]), gap = fabs(far->f[0] - near->f[0]), near_slope, far_slope;
+    bool smooth = isfinite(gap) && gap <= STEEPER * bracket->beside * fabs(far->x[0] - near->x[0]), pole = false;
+    *crossing = residual == 0 || smooth ? CROSSING_ROOT : CROSSING_STEP;
+    if (*crossing == CROSSING_ROOT || (isfinite(bracket->slope) && gap <= STEP_WITHIN / 5 * bracket->slope))
+        return OK;
+    TRY(study_side(evaluate, context, near, far, &near_slope, &pole));
+    TRY(study_side(evaluate, context, far, near, &far_slope, &pole));
+    bool large = residual > STEP_WITHIN * near_slope && !(gap <= STEP_WITHIN * far_slope);
+    *crossing = pole || isinf(residual) ? CROSSING_POLE : large ? CROSSING_JUMP : CROSSING_STEP;
+    return OK;
+}
+
+/* A probe across zero takes in the leap, so it counts only for a residual that is mere rounding. */
 Status crossing_at(Evaluate *evaluate, void *context, int n, const Point *point, Crossing *crossing, int *worst) {
-    double slope[MAX_UNKNOWNS] = {0}, size[MAX_UNKNOWNS] = {0};
-    for (int j = 0; j < n; j++) {
-        Point side[2] = {*point, *point};
-        side[0].x[j] = fmax(point->x[j] - REACH, 0), side[1].x[j] = fmin(point->x[j] + REACH, 1);
-        TRY(evaluate(context, &side[0]));
-        TRY(evaluate(context, &side[1]));
+    double slope[MAX_UNKNOWNS][2] = {{0}}, size[MAX_UNKNOWNS] = {0};
+    for (int k = 0; k < 2 * n; k++) {
+        Point side = *point;
+        double reach = fmin(REACH, k % 2 ? 1 - point->x[k / 2] : point->x[k / 2]);
+        side.x[k / 2] += k % 2 ? reach : -reach;
+        if (reach < REACH / 100)
+            continue;
+        TRY(evaluate(context, &side));
         for (int i = 0; i < n; i++) {
-            double low = isfinite(side[0].f[i]) ? side[0].f[i] : 0, high = isfinite(side[1].f[i]) ? side[1].f[i] : 0;
-            slope[i] = fmax(slope[i], fabs(high - low) / (side[1].x[j] - side[0].x[j]));
-            size[i] = fmax(size[i], fmax(fabs(low), fabs(high)));
+            double f = isfinite(side.f[i]) ? side.f[i] : 0;
+            bool across = (f > 0) != (point->f[i] > 0);
+            slope[i][across] = fmax(slope[i][across], fabs(f - point->f[i]) / reach);
+            size[i] = fmax(size[i], fabs(f));
         }
     }
     *crossing = CROSSING_NONE;
     for (int i = 0; i < n; i++) {
         bool grows = size[i] > 0 && fabs(point->f[i]) > POLE_GROWTH * size[i];
-        Crossing own = grows || isinf(point->f[i]) ? CROSSING_POLE : crossing_by(point->f[i], slope[i]);
+        double usual = slope[i][0] > 0 || fabs(point->f[i]) > 1e-12 * size[i] ? slope[i][0] : slope[i][1];
+        Crossing own = grows || isinf(point->f[i]) ? CROSSING_POLE : crossing_by(point->f[i], usual);
         if (own > *crossing)
             *crossing = own, *worst = i;
     }

@@ -13,6 +13,7 @@ typedef struct {
     Engine *engine;
     Arena arena;
     double *override, low[MAX_UNKNOWNS], high[MAX_UNKNOWNS];
+    double origin[MAX_UNKNOWNS]; /* the share of its range at which each unknown is 0 */
     Point last;
     int64_t trials;
     double start;
@@ -41,9 +42,10 @@ static void describe(const Market *market, const Point *point, bool conditions, 
 
 static Status read_conditions(Engine *engine, Point *point) {
     TRY(moments_for_conditions(engine));
-    for (int u = 0; u < engine->model->unknowns; u++)
-        engine->solution.residual[u] = point->f[u] =
-            instance_value(&engine->instance, engine->model->unknown[u].zero, NAN);
+    for (int u = 0; u < engine->model->unknowns; u++) {
+        double f = instance_value(&engine->instance, engine->model->unknown[u].zero, NAN);
+        engine->solution.residual[u] = point->f[u] = isnan(f) ? NAN : f; /* never printed as "-nan" */
+    }
     return OK;
 }
 
@@ -129,17 +131,17 @@ static Status return_to(Market *market, Point point, int slot) {
     return evaluate(market, &point);
 }
 
-/* Ends at the point, and says what kind of crossing it is, unless that is known. */
-static Status conclude(Market *market, Point point, int slot, Crossing crossing) {
+/* Ends at the point, and says what kind of crossing it is. `bracket` is NULL for several unknowns. */
+static Status conclude(Market *market, Point point, const Bracket *bracket) {
     Engine *engine = market->engine;
     const Model *model = engine->model;
+    Crossing crossing;
     int worst = 0;
-    if (crossing == CROSSING_NONE) {
-        market->probing = market->tolerant = true;
-        TRY(crossing_at(evaluate, market, model->unknowns, &point, &crossing, &worst));
-        market->probing = false;
-    }
-    TRY(return_to(market, point, slot));
+    market->probing = market->tolerant = true;
+    TRY(bracket ? crossing_of_bracket(evaluate, market, bracket, &crossing)
+                : crossing_at(evaluate, market, model->unknowns, &point, &crossing, &worst));
+    market->probing = false;
+    TRY(return_to(market, point, bracket && point.f[0] > 0));
     engine->solution.crossing = crossing_name(crossing);
     const char *name = model->parameter[model->unknown[worst].parameter].name;
     Text where = {0};
@@ -163,14 +165,15 @@ static Status solve_one(Market *market) {
     const Model *model = market->engine->model;
     const char *name = model->parameter[model->unknown[0].parameter].name;
     Bracket bracket;
-    TRY(root_bracket(evaluate, market, (Point){{0}, {0}}, 0, BRACKET_WIDTH, &bracket));
-    Point failed = market->last;
+    TRY(root_bracket(evaluate, market, (Point){{0}, {0}}, 0, BRACKET_WIDTH, market->origin[0], &bracket));
+    Point failed = isnan(bracket.ends[0].f[0]) ? bracket.ends[0] : market->last;
     if (bracket.found)
-        return conclude(market, bracket.point, bracket.point.f[0] > 0, crossing_of_bracket(&bracket));
+        return conclude(market, bracket.point, &bracket);
     TRY(return_to(market, bracket.point, bracket.point.f[0] > 0));
-    if (failed.x[0] != 1)
-        return FAIL(market->engine->log, UNCONVERGED, "no equilibrium: the condition of %s is NaN at %s = %.10g", name,
-                    name, unknown_at(market, &failed, 0));
+    if (isnan(failed.f[0]))
+        return FAIL(market->engine->log, UNCONVERGED,
+                    "no equilibrium: the condition of %s is NaN at %s = %.10g; narrow the range", name, name,
+                    unknown_at(market, &failed, 0));
     return FAIL(market->engine->log, UNCONVERGED,
                 "no equilibrium: the condition of %s has no sign change over its range: it is %.6g at %s = %.10g and "
                 "%.6g at %s = %.10g",
@@ -180,9 +183,9 @@ static Status solve_one(Market *market) {
 static Status solve_several(Market *market, Point point) {
     bool found;
     market->tolerant = true;
-    TRY(root_system(evaluate, keep, market, market->engine->model->unknowns, &point, &found));
+    TRY(root_system(evaluate, keep, market, market->engine->model->unknowns, market->origin, &point, &found));
     if (found)
-        return conclude(market, point, 0, CROSSING_NONE);
+        return conclude(market, point, NULL);
     TRY(return_to(market, point, 0));
     Text where = {0};
     describe(market, &market->last, true, &where);
@@ -208,6 +211,7 @@ static Status read_ranges(Market *market, const double *override, Point *start) 
         double share =
             (instance_value(&instance, model->parameter[unknown->parameter].field, NAN) - low) / (high - low);
         start->x[u] = share >= 0 && share <= 1 ? share : 0.5;
+        market->origin[u] = -low / (high - low);
         sound = isfinite(high - low) && high > low;
     }
     if (!sound)

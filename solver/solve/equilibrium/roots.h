@@ -13,17 +13,24 @@ typedef Status Evaluate(void *context, Point *point);
 
 typedef struct {
     Point point;   /* the end of the last bracket with the smaller residual */
+    Point other;   /* its other end */
     Point ends[2]; /* of the whole range */
     double slope;  /* the least across any bracket that was not yet narrow */
+    double beside; /* how fast the condition grows away from zero, just outside the last bracket */
     bool found;
 } Bracket;
 
-/* Brings f[i] to a change of sign within `width`, by moving x[i] alone. */
-Status root_bracket(Evaluate *evaluate, void *context, Point start, int i, double width, Bracket *bracket);
+/* How large an unknown at x is beside its range, if it is 0 at `origin`, and at most 1. Steps shrink with this. */
+static inline double zoom_at(double x, double origin) { return fmin(fmax(50 * fabs(x - origin), 1e-12), 1); }
+
+/* Brings f[i] to a change of sign within `width` times the zoom, by moving x[i] alone. */
+Status root_bracket(Evaluate *evaluate, void *context, Point start, int i, double width, double origin,
+                    Bracket *bracket);
 
 /* From `point`, as near to a joint zero as the jumps allow. `keep` is called whenever the last point evaluated becomes
  * the answer so far. Found means that some mix of the conditions' values within 1% of the ranges around it is zero. */
-Status root_system(Evaluate *evaluate, Status (*keep)(void *context), void *context, int n, Point *point, bool *found);
+Status root_system(Evaluate *evaluate, Status (*keep)(void *context), void *context, int n, const double *origin,
+                   Point *point, bool *found);
 
 /* What a change of sign turns out to be, from the mildest. */
 typedef enum { CROSSING_NONE, CROSSING_ROOT, CROSSING_STEP, CROSSING_JUMP, CROSSING_POLE } Crossing;
@@ -32,8 +39,8 @@ const char *crossing_name(Crossing crossing);
 /* From the conditions at a point, and their change over a tenth of each range either way, which this measures.
  * `worst` is the condition that decides. */
 Status crossing_at(Evaluate *evaluate, void *context, int n, const Point *point, Crossing *crossing, int *worst);
-/* The same where a bracket's own trials settle it, and otherwise CROSSING_NONE. */
-Crossing crossing_of_bracket(const Bracket *bracket);
+/* The same for one unknown, from both ends of its last bracket. */
+Status crossing_of_bracket(Evaluate *evaluate, void *context, const Bracket *bracket, Crossing *crossing);
 
 enum { MOST_PROBES = 1 + 2 * (2 * MAX_UNKNOWNS + (1 << MAX_UNKNOWNS)) };
 

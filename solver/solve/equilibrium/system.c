@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { N = MAX_UNKNOWNS, MOST_STEPS = 40, HALVINGS = 7, STARTS = 6 };
+enum { N = MAX_UNKNOWNS, MOST_STEPS = 40, HALVINGS = 7, STARTS = 6, ZOOMS = 6 };
 static const double NEAR = 0.01, WIDEST_DIFFERENCE = 0.02, NARROWEST_DIFFERENCE = 1e-3, EXACT = 1e-9;
 
 typedef struct {
@@ -14,6 +14,7 @@ typedef struct {
     int n, level;
     double slope[N][N]; /* [condition][unknown], each row scaled to length 1 */
     double scale[N];
+    double zoom[N]; /* the unit of each unknown's steps and differences */
 } System;
 
 static double clamp(double x) { return fmin(fmax(x, 0), 1); }
@@ -21,8 +22,8 @@ static double clamp(double x) { return fmin(fmax(x, 0), 1); }
 static Status estimate_slopes(System *system, const Point *at, double width) {
     for (int j = 0; j < system->n; j++) {
         Point probe = *at;
-        double step = at->x[j] + width <= 1 ? width : -width;
-        probe.x[j] += step;
+        double step = at->x[j] + width * system->zoom[j] <= 1 ? width : -width;
+        probe.x[j] += step * system->zoom[j];
         TRY(system->evaluate(system->context, &probe));
         for (int i = 0; i < system->n; i++)
             system->slope[i][j] = isfinite(probe.f[i] - at->f[i]) ? (probe.f[i] - at->f[i]) / step : 0;
@@ -49,7 +50,7 @@ static double newton_step(const System *system, const Point *at, double *step) {
                 a[j][k] += system->slope[i][j] * system->slope[i][k];
             a[j][N] -= system->slope[i][j] * at->f[i] / system->scale[i];
         }
-        a[j][j] += 1e-10;
+        a[j][j] += 1e-14;
     }
     for (int j = 0; j < n; j++)
         for (int i = 0; i < n; i++) {
@@ -77,7 +78,7 @@ static Status line_search(System *system, Point *point, double *distance, double
     for (int halving = 0; halving < HALVINGS && share > 0 && *distance > EXACT; halving++, share /= 2) {
         Point trial = *point;
         for (int j = 0; j < system->n; j++)
-            trial.x[j] = clamp(point->x[j] + share * step[j]);
+            trial.x[j] = clamp(point->x[j] + share * step[j] * system->zoom[j]);
         if (!memcmp(trial.x, point->x, sizeof trial.x)) /* NOLINT(bugprone-suspicious-memory-comparison) */
             break;
         TRY(system->evaluate(system->context, &trial));
@@ -99,7 +100,7 @@ static Status newton(System *system, Point *point, double *distance) {
     double width = WIDEST_DIFFERENCE, moved = 1;
     bool retried = false;
     *distance = INFINITY;
-    for (int steps = 0; steps<MOST_STEPS && * distance> EXACT; steps++) {
+    for (int steps = 0; (steps < MOST_STEPS) && (*distance > EXACT); steps++) {
         bool fresh = moved > NARROWEST_DIFFERENCE / 4 || moved == 0;
         if (fresh)
             TRY(estimate_slopes(system, point, width));
@@ -139,7 +140,8 @@ static Status evaluate_nested(void *context, Point *point) {
         return inner.evaluate(inner.context, point);
     Bracket bracket;
     inner.level++;
-    TRY(root_bracket(evaluate_nested, &inner, *point, inner.level - 1, inner.n == 2 ? 1e-5 : NEAR / 2, &bracket));
+    TRY(root_bracket(evaluate_nested, &inner, *point, inner.level - 1, inner.n == 2 ? 1e-5 : NEAR / 2, INFINITY,
+                     &bracket));
     *point = bracket.point;
     return OK;
 }
@@ -155,8 +157,42 @@ static void spread_start(Point *point, int n, int start) {
     }
 }
 
-Status root_system(Evaluate *evaluate, Status (*keep)(void *context), void *context, int n, Point *point, bool *found) {
+static double residual_norm(const System *system, const Point *point) {
+    double length = 0;
+    for (int i = 0; i < system->n; i++)
+        length = hypot(length, point->f[i] / system->scale[i]);
+    return length;
+}
+
+/* An unknown that is small beside its range needs differences and steps of its own size. */
+static Status zoom_in(const System *found, const double *origin, Point *point) {
+    System system = *found;
+    for (int round = 0; round < ZOOMS; round++) {
+        bool closer = false;
+        for (int j = 0; j < system.n; j++) {
+            double zoom = fmax(zoom_at(point->x[j], origin[j]), system.zoom[j] / 100);
+            closer |= zoom < system.zoom[j] / 2;
+            system.zoom[j] = zoom;
+        }
+        Point trial = *point;
+        double distance;
+        if (!closer || residual_norm(found, point) == 0)
+            return OK;
+        TRY(newton(&system, &trial, &distance));
+        if (!(residual_norm(found, &trial) <= residual_norm(found, point))) {
+            TRY(system.evaluate(system.context, point));
+            return system.keep(system.context);
+        }
+        *point = trial;
+    }
+    return OK;
+}
+
+Status root_system(Evaluate *evaluate, Status (*keep)(void *context), void *context, int n, const double *origin,
+                   Point *point, bool *found) {
     System system = {.evaluate = evaluate, .keep = keep, .context = context, .n = n};
+    for (int j = 0; j < n; j++)
+        system.zoom[j] = 1;
     *found = false;
     for (int start = 0; start <= STARTS && !*found; start++) {
         double distance;
@@ -168,5 +204,5 @@ Status root_system(Evaluate *evaluate, Status (*keep)(void *context), void *cont
         if (distance <= NEAR || start == STARTS)
             TRY(surrounds_zero(&system, point, found));
     }
-    return OK;
+    return *found ? zoom_in(&system, origin, point) : OK;
 }
