@@ -154,7 +154,8 @@ BELLMAN_API bellman_status bellman_report(bellman_solver *solver, const char *re
 /* These leave their answer in bellman_text. */
 BELLMAN_API bellman_status bellman_show(bellman_solver *solver, const char *result, int width, int colour, int unicode);
 BELLMAN_API bellman_status bellman_devices(bellman_solver *solver);
-/* The JSON of a gallery model; with a NULL name, the list of them. */
+/* The JSON of a gallery model; with a NULL name, the list of them. A model that reads a table, such as health, needs
+ * it in a file beside it: the name health.csv gives its text. */
 BELLMAN_API bellman_status bellman_gallery(bellman_solver *solver, const char *name);
 
 #ifdef __cplusplus

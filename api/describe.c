@@ -15,6 +15,8 @@ static void describe_sizes(const Instance *instance, Text *text) {
         }
     text_printf(text, " = %s states, each with %s choices", word_count(instance_points(instance, USES_TODAY)).s,
                 word_count(instance_points(instance, USES_ACTION)).s);
+    if (instance_outcomes(instance) > 1)
+        text_printf(text, " of %s outcomes", word_count(instance_outcomes(instance)).s);
     if (instance->horizon)
         text_printf(text, ", for %d periods", instance->horizon);
 }
@@ -22,8 +24,8 @@ static void describe_sizes(const Instance *instance, Text *text) {
 /* An autoregression's moments are given before `exp`, where they can be held against rho and sigma. */
 static Status describe_chain(Instance *instance, int s, Text *text) {
     const Shock *shock = &instance->model->shock[s];
-    const double *mass, *p = instance->chain[s].transition;
-    int64_t n = instance->size[SHOCK + s];
+    const double *mass, *p = instance->chain[s].first;
+    int64_t n = instance->chain[s].nodes;
     double *x, mean = 0, variance = 0, covariance = 0, size = 0;
     TRY(instance_stationary(instance, s, &mass));
     NEW(&instance->arena, x, n, instance->log);
@@ -38,28 +40,27 @@ static Status describe_chain(Instance *instance, int s, Text *text) {
             covariance += mass[i] * p[i * n + j] * (x[i] - mean) * (x[j] - mean);
     }
     bool varies = sqrt(variance) > 1e-14 * size;
-    text_printf(text, "shock     %s%s: mean %.6g, sd %.6g, autocorrelation %.6g\n", shock->exponentiate ? "log " : "",
+    text_printf(text, "shock     %s%s: mean %.6g, sd %.6g, autocorrelation %.6g%s\n", shock->exponentiate ? "log " : "",
                 shock->name, fabs(mean) > 1e-14 * size ? mean : 0, varies ? sqrt(variance) : 0,
-                varies && fabs(covariance) > 1e-14 * variance ? covariance / variance : 0);
+                varies && fabs(covariance) > 1e-14 * variance ? covariance / variance : 0,
+                instance->chain[s].ages ? " under the probabilities of t = 0" : "");
     return OK;
 }
 
 static void describe_period(const Plan *plan, Text *text) {
     text_printf(text, "period    ");
-    for (int s = 0; s < plan->stages.count; s++) {
-        text_printf(text, "%s", s ? "; then " : "");
-        plan->stages.stage[s]->describe(plan->model, text);
-    }
+    stages_describe(&plan->stages, plan->model, text);
     text_printf(text, "\n");
 }
 
 static void describe_drivers(const bellman_solver *solver, Text *text) {
     const Model *model = &solver->model;
     bool ages = field_given(model->horizon);
-    text_printf(text, "method    %s, with a proved error bound\n",
+    text_printf(text, "method    %s, with a proved error bound%s\n",
                 ages                       ? "backward induction"
                 : solver->options.textbook ? "value iteration"
-                                           : "modified policy iteration");
+                                           : "modified policy iteration",
+                !ages && solver->plan.motion.varies ? " if the expected discount stays below 1" : "");
     if (model->distribution)
         text_printf(text, "then      %s%s\n",
                     ages ? "a cohort's distribution at each age" : "the stationary distribution",

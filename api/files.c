@@ -12,7 +12,7 @@
 #include <string.h>
 #include <strings.h>
 
-extern const Embedded gallery[];
+extern const Embedded gallery[], gallery_tables[];
 
 static Status review_merged(Reader *reader, const char *output, const char *csv, Log *log) {
     int64_t runs, failed;
@@ -89,20 +89,20 @@ static const char *gallery_name(const Embedded *file, int *length) {
 }
 
 static Status list_model(bellman_solver *solver, const Embedded *file) {
-    Config *config;
-    Model model;
     int length;
     const char *name = gallery_name(file, &length);
-    TRY(config_read_text(&config, file->text, strlen(file->text), file->path, &solver->log));
-    Status status = config_model(config, false, false, &model, &solver->log);
-    if (status == OK)
-        text_printf(&solver->text, "%-21.*s%s\n", length, name, model.name ? model.name : "");
-    model_free(&model);
-    config_free(config);
-    return status;
+    text_printf(&solver->text, "%-21.*s", length, name);
+    TRY(config_title(file->text, file->path, &solver->text, &solver->log));
+    text_printf(&solver->text, "\n");
+    return OK;
 }
 
 static Status find_model(bellman_solver *solver, const char *wanted) {
+    for (const Embedded *file = gallery_tables; file->path && wanted; file++)
+        if (!strcasecmp(wanted, strrchr(file->path, '/') + 1)) {
+            text_printf(&solver->text, "%s", file->text);
+            return OK;
+        }
     for (const Embedded *file = gallery; file->path; file++) {
         int length;
         const char *name = gallery_name(file, &length);

@@ -78,14 +78,14 @@ bellman_status bellman_sweep_set_option(bellman_sweep *sweep, const char *name, 
 }
 
 static Status refuse_sizes(const Instance *typical, const Instance *other, Log *log) {
-    for (int v = 0; v <= VARIABLES; v++) {
-        double a = v < VARIABLES ? typical->points[v] : typical->horizon,
-               b = v < VARIABLES ? other->points[v] : other->horizon;
+    for (int v = 0; v <= TOMORROW; v++) {
+        double a = v < TOMORROW ? typical->points[v] : typical->horizon,
+               b = v < TOMORROW ? other->points[v] : other->horizon;
         if (a != b)
             return FAIL(log, BAD_INPUT,
                         "--keep all needs the same sizes in every run, but the size of %s is %.0f in one and %.0f in "
                         "another; use --keep summary",
-                        v < VARIABLES ? model_variable_name(typical->model, v) : "t", a, b);
+                        v < TOMORROW ? model_variable_name(typical->model, v) : "t", a, b);
     }
     return OK;
 }

@@ -104,8 +104,8 @@ static void read_explicit(Loader *loader, const cJSON *object, const char *path,
     if (require_key(loader, object, path, "values"))
         refuse_keys(loader, object, path, others, "values");
     check_rivals(loader, object, path, "transition", "weights", true);
-    read_list_key(loader, object, path, "values", &shock->values);
-    read_list_key(loader, object, path, "weights", &shock->weights);
+    read_list_key(loader, object, path, "values", PLACE_FIXED, &shock->values);
+    read_list_key(loader, object, path, "weights", PLACE_BY_PERIOD, &shock->weights);
     int64_t n = shock->values.count, weights = shock->weights.count;
     if (!n)
         return;
@@ -129,17 +129,17 @@ void read_shock(Loader *loader, const cJSON *item, const char *path, Shock *shoc
         read_process_keys(loader, item, path, shock);
 }
 
-void read_grid(Loader *loader, const cJSON *item, const char *path, Grid *grid) {
+void read_grid(Loader *loader, const cJSON *item, const char *path, const char *const *keys, Grid *grid) {
     if (!cJSON_IsObject(item)) {
         loader_mistype(loader, (Location){.path = path}, item,
                        "an object with \"min\", \"max\" and \"n\", or with \"values\"");
         return;
     }
-    check_object(loader, item, path, GRID_KEYS);
+    check_object(loader, item, path, keys);
     grid->description = read_text_key(loader, item, path, "description");
     if (json_keyword(item, "values")) {
         refuse_keys(loader, item, path, (const char *[]){"min", "max", "n", "curvature", "point", NULL}, "values");
-        read_list_key(loader, item, path, "values", &grid->values);
+        read_list_key(loader, item, path, "values", PLACE_FIXED, &grid->values);
         return;
     }
     if (json_keyword(item, "point")) {

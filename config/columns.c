@@ -71,6 +71,8 @@ static Status inline_below(Inliner *inliner, cJSON *parent, const char *path, in
         bool is_value = named <= 0 && cJSON_IsObject(item);
         if (is_value && !json_keyword(item, "value") && (json_keyword(item, "file") || json_keyword(item, "column")))
             TRY(inline_column(inliner, item, where));
+        else if (is_value && item == json_keyword(parent, "next") && !named) /* a draw, which has lists of its own */
+            TRY(inline_below(inliner, item, where, -1));
         else if (!is_value && named > -2)
             TRY(inline_below(inliner, item, where, named - 1));
     }
@@ -78,13 +80,13 @@ static Status inline_below(Inliner *inliner, cJSON *parent, const char *path, in
 }
 
 Status config_inline_columns(Config *config, const char *path, Log *log) {
-    static const char *const sections[] = {"parameters", "shocks", "states", "choices"};
+    static const char *const sections[] = {"parameters", "initial", "shocks", "states", "choices"};
     const char *slash = strrchr(path, '/');
     Inliner inliner = {config->source, path, slash ? (int)(slash + 1 - path) : 0, .log = log};
     Status status = OK;
     for (size_t s = 0; s < sizeof sections / sizeof *sections && status == OK; s++) {
         cJSON *section = json_keyword(config->root, sections[s]);
-        status = cJSON_IsObject(section) ? inline_below(&inliner, section, sections[s], s ? 1 : 0) : OK;
+        status = cJSON_IsObject(section) ? inline_below(&inliner, section, sections[s], s > 1) : OK;
     }
     arena_free(&inliner.arena);
     return status;

@@ -45,6 +45,15 @@ Status config_read_text(Config **config, const char *bytes, size_t length, const
     return status;
 }
 
+Status config_title(const char *json, const char *source, Text *title, Log *log) {
+    cJSON *root;
+    TRY(json_parse(json, source, &root, log));
+    const char *name = cJSON_GetStringValue(json_keyword(root, "name"));
+    text_printf(title, "%s", name ? name : "");
+    cJSON_Delete(root);
+    return OK;
+}
+
 void config_free(Config *config) {
     if (config)
         cJSON_Delete(config->root);

@@ -11,6 +11,8 @@ typedef struct Config Config;
  * from the working folder. `source` names the text in messages. */
 Status config_read_file(Config **config, const char *path, Log *log);
 Status config_read_text(Config **config, const char *bytes, size_t length, const char *source, Log *log);
+/* Adds a file's "name" to `title`, without reading its tables. */
+Status config_title(const char *json, const char *source, Text *title, Log *log);
 void config_free(Config *config);
 
 /* Overrides a parameter or tol with a number as a person types it, or with an expression of parameters. */

@@ -4,13 +4,15 @@
 
 const char *const GROWTH_KEYS[] = {"eta", "beta", "alpha", "delta", "mu",   "rho",         "sigma",   "nk",
                                    "nz",  "kmin", "kmax",  "tol",   "name", "description", "$schema", NULL};
-const char *const MODEL_KEYS[] = {"parameters", "shocks",     "states",      "choices", "define",
-                                  "feasible",   "reward",     "discount",    "horizon", "terminal",
-                                  "initial",    "population", "aggregates",  "moments", "equilibrium",
-                                  "tol",        "name",       "description", "$schema", NULL};
+const char *const MODEL_KEYS[] = {"parameters",  "shocks",     "states",  "choices",     "define",  "feasible",
+                                  "reward",      "discount",   "horizon", "terminal",    "initial", "population",
+                                  "survival",    "aggregates", "moments", "equilibrium", "tol",     "name",
+                                  "description", "$schema",    NULL};
 const char *const SHOCK_KEYS[] = {"process", "n",   "rho",    "sigma",      "sd",      "mu",          "mean",
                                   "width",   "exp", "values", "transition", "weights", "description", NULL};
 const char *const GRID_KEYS[] = {"min", "max", "n", "curvature", "point", "values", "description", NULL};
+const char *const STATE_KEYS[] = {"min", "max", "n", "curvature", "point", "values", "next", "description", NULL};
+const char *const DRAW_KEYS[] = {"values", "weights", "description", NULL};
 const char *const UNKNOWN_KEYS[] = {"min", "max", "zero", "description", NULL};
 const char *const WRAPPER_KEYS[] = {"value", "description", NULL};
 

@@ -8,6 +8,8 @@ extern const char *const GROWTH_KEYS[];
 extern const char *const MODEL_KEYS[];
 extern const char *const SHOCK_KEYS[];
 extern const char *const GRID_KEYS[];
+extern const char *const STATE_KEYS[];
+extern const char *const DRAW_KEYS[];
 extern const char *const UNKNOWN_KEYS[];
 extern const char *const WRAPPER_KEYS[];
 

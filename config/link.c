@@ -14,6 +14,8 @@ typedef struct {
 static bool is_needed(const Symbol *symbol, Suffix suffix) {
     if (symbol->kind == KIND_SHOCK || symbol->kind == KIND_STATE || symbol->kind == KIND_CHOICE)
         return suffix >= SUFFIX_MIN && suffix <= SUFFIX_MEAN;
+    if (symbol->kind == KIND_LAW)
+        return true;
     return suffix == SUFFIX_NONE &&
            (symbol->kind == KIND_PARAMETER || symbol->kind == KIND_DEFINITION || symbol->kind == KIND_MOMENT);
 }
@@ -27,7 +29,7 @@ static Symbol *next_need(const Loader *loader, LinkFrame *frame) {
             return NULL;
         if (token.kind == TOKEN_END)
             frame->at = loader_pending(loader, frame->pending++)->text;
-        Symbol *symbol = token.kind == TOKEN_NAME ? find_symbol(loader, token.text, token.length) : NULL;
+        Symbol *symbol = token.kind == TOKEN_NAME ? find_referent(loader, &token) : NULL;
         bool coordinate = token.length == 1 && *token.text == 'u' && token.kind == TOKEN_NAME &&
                           loader_pending(loader, frame->pending - 1)->place == PLACE_POINT;
         if (symbol && !coordinate && !symbol->linked && is_needed(symbol, token.suffix))

@@ -14,7 +14,10 @@ typedef enum {
     PLACE_FIXED,
     PLACE_BY_PERIOD,
     PLACE_TERMINAL,
+    PLACE_INITIAL,
+    PLACE_FEASIBLE,
     PLACE_OBJECTIVE,
+    PLACE_DEFINITION,
     PLACE_OUTCOME,
     PLACE_ZERO,
     PLACE_POINT
@@ -33,7 +36,7 @@ typedef struct {
     int *node;
 } Pending;
 
-/* KIND_BROKEN is a name whose mistake has been reported. */
+/* KIND_LAW is the x' of a state that is not chosen. KIND_BROKEN is a name whose mistake has been reported. */
 typedef enum {
     KIND_PARAMETER,
     KIND_SHOCK,
@@ -42,6 +45,7 @@ typedef enum {
     KIND_DEFINITION,
     KIND_AGGREGATE,
     KIND_MOMENT,
+    KIND_LAW,
     KIND_BROKEN
 } Kind;
 
@@ -96,12 +100,14 @@ void read_rows(Loader *loader, const cJSON *item, const char *path, List *list, 
 /* These read one key of `object`, and do nothing if it is absent. */
 const char *read_text_key(Loader *loader, const cJSON *object, const char *path, const char *key);
 void read_field_key(Loader *loader, const cJSON *object, const char *path, const char *key, Place place, Field *field);
-void read_list_key(Loader *loader, const cJSON *object, const char *path, const char *key, List *list);
+void read_list_key(Loader *loader, const cJSON *object, const char *path, const char *key, Place place, List *list);
 void read_matrix_key(Loader *loader, const cJSON *object, const char *path, const char *key, int64_t n, List *list);
 
 /* symbols.c. A symbol owns the expressions set aside since `first`. */
 void declare(Loader *loader, const char *name, const char *path, Kind kind, int index, int first);
 Symbol *find_symbol(const Loader *loader, const char *text, size_t length);
+/* What a name in an expression refers to, which for x' may be a law of motion. */
+Symbol *find_referent(const Loader *loader, const Token *name);
 /* Offers the names whose kind is a bit of `kinds`. */
 void offer_symbols(const Loader *loader, unsigned kinds, Nearest *nearest);
 const char *kind_name(Kind kind);
@@ -109,7 +115,12 @@ void check_datasets(Loader *loader);
 
 /* axes.c */
 void read_shock(Loader *loader, const cJSON *item, const char *path, Shock *shock);
-void read_grid(Loader *loader, const cJSON *item, const char *path, Grid *grid);
+void read_grid(Loader *loader, const cJSON *item, const char *path, const char *const *keys, Grid *grid);
+
+/* laws.c */
+void read_law(Loader *loader, const cJSON *state, const char *path, int x);
+/* Says which shocks are foreseen and which are integrated out, from the text of all expressions. */
+void classify_shocks(Loader *loader);
 
 /* model_file.c and growth_file.c */
 Status read_model_file(Loader *loader, const cJSON *root);

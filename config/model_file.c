@@ -52,6 +52,18 @@ static Status read_parameters(Loader *loader, const cJSON *root) {
     return OK;
 }
 
+/* These belong to the shock, since its long-run mean depends on them. */
+static void read_initial_weights(Loader *loader, const cJSON *root, Shock *shock) {
+    const cJSON *initial = json_keyword(root, "initial");
+    const cJSON *item = cJSON_IsObject(initial) ? cJSON_GetObjectItemCaseSensitive(initial, shock->name) : NULL;
+    const char *path = item ? loader_path(loader, "initial", shock->name) : NULL;
+    const cJSON *weights = item ? unwrap(loader, item, path, NULL) : NULL;
+    if (weights && !cJSON_IsArray(weights))
+        loader_mistype(loader, (Location){.path = path}, weights, "a list with a weight for each of the shock's nodes");
+    else if (weights)
+        read_list(loader, weights, path, PLACE_FIXED, &shock->initial);
+}
+
 static void read_axes(Loader *loader, const cJSON *root, const char *key, Kind kind, int *count) {
     Model *model = loader->model;
     const cJSON *item = section(loader, root, key);
@@ -67,12 +79,15 @@ static void read_axes(Loader *loader, const cJSON *root, const char *key, Kind k
         if (kind == KIND_SHOCK) {
             model->shock[i].name = name;
             read_shock(loader, item, path, &model->shock[i]);
+            read_initial_weights(loader, root, &model->shock[i]);
         } else {
             Grid *grid = kind == KIND_STATE ? &model->state[i] : &model->choice[i];
             grid->name = name;
-            read_grid(loader, item, path, grid);
+            read_grid(loader, item, path, kind == KIND_STATE ? STATE_KEYS : GRID_KEYS, grid);
         }
         declare(loader, name, path, kind, (*count)++, first);
+        if (kind == KIND_STATE)
+            read_law(loader, item, path, i);
     }
 }
 
@@ -86,7 +101,10 @@ static Status read_formulas(Loader *loader, const cJSON *root, const char *key, 
         const char *path = formula->field.path = loader_path(loader, key, item->string);
         formula->name = loader_copy(loader, item->string);
         read_scalar(loader, unwrap(loader, item, path, &formula->description), (Location){.path = path},
-                    kind == KIND_MOMENT ? PLACE_ZERO : PLACE_OUTCOME, &formula->field.node);
+                    kind == KIND_MOMENT       ? PLACE_ZERO
+                    : kind == KIND_DEFINITION ? PLACE_DEFINITION
+                                              : PLACE_OUTCOME,
+                    &formula->field.node);
         declare(loader, formula->name, path, kind, (*count)++, first);
     }
     return OK;
@@ -110,21 +128,28 @@ static int find_owner(Loader *loader, const char *name, const char *path, Kind k
 
 static void read_initial(Loader *loader, const cJSON *root) {
     Model *model = loader->model;
+    bool weighed[MAX_AXES] = {false};
     for (const cJSON *item = section(loader, root, "initial"); item; item = item->next) {
         const char *path = loader_path(loader, "initial", item->string);
-        int x = find_owner(loader, item->string, path, KIND_STATE);
-        if (x >= 0 && field_given(model->state[x].initial)) {
+        const Symbol *symbol = find_symbol(loader, item->string, strlen(item->string));
+        bool is_shock = symbol && symbol->kind == KIND_SHOCK;
+        int i = is_shock ? symbol->index : find_owner(loader, item->string, path, KIND_STATE);
+        if (i >= 0 && (is_shock ? weighed[i] : field_given(model->state[i].initial))) {
             loader_mistake(loader, path, "duplicate key; keep one");
-        } else if (x >= 0) {
-            model->state[x].initial.path = path;
-            read_scalar(loader, unwrap(loader, item, path, NULL), (Location){.path = path}, PLACE_FIXED,
-                        &model->state[x].initial.node);
+        } else if (is_shock) {
+            weighed[i] = true;
+        } else if (i >= 0) {
+            model->state[i].initial.path = path;
+            read_scalar(loader, unwrap(loader, item, path, NULL), (Location){.path = path}, PLACE_INITIAL,
+                        &model->state[i].initial.node);
         }
     }
     for (int x = 0; x < model->states && model->distribution; x++)
-        if (!field_given(model->state[x].initial))
-            loader_mistake(loader, loader_path(loader, "initial", model->state[x].name),
-                           "required, but missing: with a horizon, the distribution needs each state's value at t = 0");
+        if (!field_given(model->state[x].initial) && (loader->has_horizon || field_given(model->survival)))
+            loader_mistake(loader, loader_path(loader, "initial", model->state[x].name), "required, but missing: %s",
+                           loader->has_horizon
+                               ? "with a horizon, the distribution needs each state's value at t = 0"
+                               : "with \"survival\", the distribution needs each state's value for entrants");
 }
 
 static void read_unknown(Loader *loader, const cJSON *item, const char *path, int parameter) {
@@ -160,13 +185,14 @@ static void read_equilibrium(Loader *loader, const cJSON *root) {
 }
 
 static void read_periods(Loader *loader, const cJSON *root) {
-    static const char *const keys[] = {"terminal", "initial", "population"};
+    static const char *const keys[] = {"terminal", "population"};
     Model *model = loader->model;
+    read_field_key(loader, root, "", "survival", PLACE_OUTCOME, &model->survival);
+    read_initial(loader, root);
     if (loader->has_horizon) {
         read_field_key(loader, root, "", "horizon", PLACE_FIXED, &model->horizon);
         read_field_key(loader, root, "", "terminal", PLACE_TERMINAL, &model->terminal);
         read_field_key(loader, root, "", "population", PLACE_BY_PERIOD, &model->population);
-        read_initial(loader, root);
         return;
     }
     for (size_t k = 0; k < sizeof keys / sizeof *keys; k++)
@@ -178,11 +204,11 @@ static void read_objective(Loader *loader, const cJSON *root) {
     Model *model = loader->model;
     const cJSON *feasible = json_keyword(root, "feasible");
     if (!cJSON_IsTrue(feasible) && !cJSON_IsTrue(json_keyword(feasible, "value"))) /* true is the default */
-        read_field_key(loader, root, "", "feasible", PLACE_OBJECTIVE, &model->feasible);
+        read_field_key(loader, root, "", "feasible", PLACE_FEASIBLE, &model->feasible);
     if (require_key(loader, root, "", "reward"))
         read_field_key(loader, root, "", "reward", PLACE_OBJECTIVE, &model->reward);
     if (require_key(loader, root, "", "discount"))
-        read_field_key(loader, root, "", "discount", PLACE_BY_PERIOD, &model->discount);
+        read_field_key(loader, root, "", "discount", PLACE_OBJECTIVE, &model->discount);
 }
 
 /* A list that stands without an index anywhere, or nowhere at all, gives one number a period. */
@@ -227,10 +253,20 @@ static void check_statistics(Loader *loader) {
                 "takes a statistic, but the model has no distribution; name the statistic under \"moments\"");
 }
 
+/* One that uses tomorrow's shocks has no value at a state, and serves only the expressions that name it. */
+static void drop_uncertain_definitions(Model *model) {
+    int kept = 0;
+    for (int d = 0; d < model->definitions; d++)
+        if (!(field_uses(model, model->definition[d].field) & USES_AHEAD))
+            model->definition[kept++] = model->definition[d];
+    model->definitions = kept;
+}
+
 Status read_model_file(Loader *loader, const cJSON *root) {
     Model *model = loader->model;
     const cJSON *states = json_keyword(root, "states");
     loader->has_horizon = json_keyword(root, "horizon");
+    model->has_initial = json_keyword(root, "initial");
     model->distribution |= json_keyword(root, "aggregates") || json_keyword(root, "moments");
     check_object(loader, root, "", MODEL_KEYS);
     if (require_key(loader, root, "", "states") && cJSON_IsObject(states) && !states->child)
@@ -247,7 +283,9 @@ Status read_model_file(Loader *loader, const cJSON *root) {
     read_equilibrium(loader, root);
     read_field_key(loader, root, "", "tol", PLACE_FIXED, &model->tol);
     check_datasets(loader);
+    classify_shocks(loader);
     TRY(loader_link(loader));
+    drop_uncertain_definitions(model);
     check_lists(loader);
     check_unknowns(loader);
     check_statistics(loader);

@@ -12,9 +12,14 @@ static const struct {
     [PLACE_BY_PERIOD] = {USES_PERIOD, "this may use only parameters"},
     [PLACE_TERMINAL] = {USES_TODAY,
                         "this may use only states, shocks and parameters that are the same in every period"},
-    [PLACE_OBJECTIVE] = {USES_TODAY | USES_ACTION | USES_PERIOD,
-                         "the reward and the feasible set cannot depend on the optimal policy"},
-    [PLACE_OUTCOME] = {USES_POINT | USES_PERIOD, "only an equilibrium condition or a moment may use an aggregate"},
+    [PLACE_INITIAL] = {USES_AXES(SHOCK), "this may use only shocks and parameters that are the same in every period"},
+    [PLACE_FEASIBLE] = {USES_TODAY | USES_ACTION | USES_PERIOD,
+                        "the reward and the feasible set cannot depend on the optimal policy"},
+    [PLACE_OBJECTIVE] = {USES_VARIABLES | USES_PERIOD, "the reward and the feasible set cannot depend on the optimal "
+                                                       "policy, nor can the discount or a law of motion"},
+    [PLACE_DEFINITION] = {USES_POINT | USES_PERIOD, "only an equilibrium condition or a moment may use an aggregate"},
+    [PLACE_OUTCOME] = {(USES_POINT & ~USES_AHEAD) | USES_PERIOD,
+                       "only an equilibrium condition or a moment may use an aggregate"},
     [PLACE_ZERO] =
         {USES_AGGREGATE,
          "this may use only aggregates and parameters that are the same in every period, or moments such as mean(...)"},
@@ -31,12 +36,25 @@ static Excerpt as_written(const Token *name) { return excerpt(name->text, (size_
 static int refuse_suffix(const Symbol *symbol, const Token *name, Text *cause) {
     Excerpt shown = excerpt(name->text, name->length);
     if (name->suffix == SUFFIX_PRIME)
-        text_printf(cause, "only a state has a next value, and \"%s\" is %s", shown.s, kind_name(symbol->kind));
+        text_printf(cause, "shocks aside, only a state has a next value, and \"%s\" is %s", shown.s,
+                    kind_name(symbol->kind));
     else if (symbol->kind == KIND_SHOCK)
         text_printf(cause, "unknown name \"%s\"; a shock has .min, .max and .mean", as_written(name).s);
     else
         text_printf(cause, "only a shock has .min, .max and .mean, and a grid .min and .max, but \"%s\" is %s", shown.s,
                     kind_name(symbol->kind));
+    return NO_NODE;
+}
+
+static int law_node(Loader *loader, const Symbol *symbol, Text *cause) {
+    Field law = loader->model->state[symbol->index].law.value;
+    if (!symbol->linked || loader->model->graph.failed)
+        return loader_broken(loader);
+    if (field_given(law) && !(field_uses(loader->model, law) & USES_AHEAD))
+        return law.node;
+    text_printf(cause, "\"%s\" is not known today, since %s; E(%s) is its expected value under the policy",
+                excerpt_string(symbol->name).s, field_given(law) ? "its law uses tomorrow's shocks" : "it is drawn",
+                excerpt_string(loader->model->state[symbol->index].name).s);
     return NO_NODE;
 }
 
@@ -47,6 +65,10 @@ static int symbol_node(Loader *loader, const Symbol *symbol, const Token *name, 
     int i = symbol->index;
     if (symbol->kind == KIND_BROKEN || symbol->used_twice)
         return loader_broken(loader);
+    if (symbol->kind == KIND_LAW)
+        return law_node(loader, symbol, cause);
+    if (symbol->kind == KIND_SHOCK && name->suffix == SUFFIX_PRIME)
+        return graph_leaf(graph, OP_VARIABLE, TOMORROW + i);
     if (symbol->kind == KIND_STATE && name->suffix == SUFFIX_PRIME)
         return graph_leaf(graph, OP_VARIABLE, NEXT + i);
     if (symbol->kind == KIND_SHOCK && name->suffix >= SUFFIX_MIN && name->suffix <= SUFFIX_MEAN) {
@@ -114,15 +136,28 @@ static void describe_use(const Model *model, const Symbol *symbol, Uses uses, Te
                                        : "follows from the policy");
 }
 
+static void describe_foresight(const Model *model, const Symbol *symbol, Uses uses, Text *cause) {
+    if (symbol && symbol->kind == KIND_SHOCK)
+        text_printf(cause, "is tomorrow's shock");
+    else
+        text_printf(cause, "depends on tomorrow's shock %s'",
+                    excerpt_string(model_variable_name(model, __builtin_ctzll(uses & USES_AHEAD))).s);
+    text_printf(cause, ", which only \"next\", \"discount\", \"reward\" and their definitions may use, and not inside "
+                       "E(...); elsewhere write E(z) for the expected value of a shock z");
+}
+
 static int resolve(void *opaque, const Token *name, Text *cause) {
     const Context *context = opaque;
     Loader *loader = context->loader;
     const Graph *graph = &loader->model->graph;
     if (context->place == PLACE_POINT && name->end == name->text + 1 && *name->text == 'u')
         return graph_leaf(&loader->model->graph, OP_COORDINATE, 0);
-    Symbol *symbol = find_symbol(loader, name->text, name->length);
+    Symbol *symbol = find_referent(loader, name);
     if (symbol)
         symbol->bare = true;
+    if (symbol && symbol->kind == KIND_SHOCK && name->suffix == SUFFIX_NONE &&
+        loader->model->shock[symbol->index].integrated) /* so this is inside E(...) */
+        return graph_leaf(&loader->model->graph, OP_VARIABLE, TOMORROW + symbol->index);
     if (symbol && symbol->kind == KIND_PARAMETER && loader->model->parameter[symbol->index].profile.path &&
         (!loader->has_horizon || loader->model->parameter[symbol->index].columns))
         return loader_broken(loader); /* check_lists says why */
@@ -133,16 +168,13 @@ static int resolve(void *opaque, const Token *name, Text *cause) {
     if (!forbidden)
         return node;
     text_printf(cause, "\"%s\" ", as_written(name).s);
+    if (forbidden & USES_AHEAD) {
+        describe_foresight(loader->model, symbol, forbidden, cause);
+        return NO_NODE;
+    }
     describe_use(loader->model, symbol, forbidden, cause);
     text_printf(cause, ", but %s", PLACES[context->place].rule);
     return NO_NODE;
-}
-
-static bool varies_by_period(const Graph *graph, const List *list) {
-    for (int64_t i = 0; i < list->count && list->node && !graph->failed; i++)
-        if (list->node[i] != NO_NODE && graph->node[list->node[i]].uses & USES_PERIOD)
-            return true;
-    return false;
 }
 
 /* A mistake that has been reported leaves no cause. */
@@ -167,7 +199,7 @@ static int find_list(void *opaque, const Token *name, int indices, Text *cause) 
         text_printf(cause, "\"%s\" is %s", shown.s,
                     parameter->columns ? "a list of lists, which takes two indices"
                                        : "a plain list, which takes one index");
-    else if (varies_by_period(graph, &parameter->profile))
+    else if (list_uses(loader->model, &parameter->profile) & USES_PERIOD)
         text_printf(cause, "\"%s\" has entries that depend on t, so it cannot be indexed", shown.s);
     return cause->length ? -1 : symbol->index;
 }
@@ -183,7 +215,8 @@ Status parse_pending(Loader *loader, Pending *pending) {
     population.context = &inside;
     scope.no_expectation = may_expect ? NULL : PLACES[pending->place].rule;
     scope.population = pending->place == PLACE_ZERO ? &population : NULL;
-    scope.has_entrants = loader->has_horizon;
+    scope.outcome = &population;
+    scope.has_entrants = loader->has_horizon || loader->model->has_initial;
     Status status =
         where.failed ? OUT_OF_MEMORY(loader->log) : parse_expression(pending->text, &scope, pending->node, loader->log);
     text_free(&where);

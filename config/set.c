@@ -142,7 +142,7 @@ Status config_fix(Config *config, const char *name, Log *log) {
     wanted.text = normal_name(wanted.text, &wanted.length, &buffer);
     cJSON *unknowns = is_growth_file(config->root) ? NULL : json_keyword(config->root, "equilibrium");
     Nearest nearest = {.text = wanted.text, .length = wanted.length};
-    for (cJSON *item = cJSON_IsObject(unknowns) ? unknowns->child : NULL; item; item = item->next) {
+    for (cJSON *item = unknowns && cJSON_IsObject(unknowns) ? unknowns->child : NULL; item; item = item->next) {
         if (strncmp(item->string, wanted.text, wanted.length) != 0 || item->string[wanted.length]) {
             nearest_offer(&nearest, item->string);
             continue;

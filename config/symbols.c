@@ -7,14 +7,20 @@
 enum { LONGEST_NAME = 200 }; /* netCDF allows 256 bytes, and datasets add to a name */
 
 const char *kind_name(Kind kind) {
-    static const char *const names[] = {"a parameter",  "a shock",      "a state",  "a choice",
-                                        "a definition", "an aggregate", "a moment", "a name"};
+    static const char *const names[] = {"a parameter",  "a shock",  "a state",      "a choice", "a definition",
+                                        "an aggregate", "a moment", "a next state", "a name"};
     return names[kind];
 }
 
 Symbol *find_symbol(const Loader *loader, const char *text, size_t length) {
     int i = names_find(&loader->names, text, length);
     return i == NO_NAME ? NULL : loader_symbol(loader, i);
+}
+
+Symbol *find_referent(const Loader *loader, const Token *name) {
+    Symbol *symbol = find_symbol(loader, name->text, name->length);
+    bool moves = symbol && symbol->kind == KIND_STATE && law_given(&loader->model->state[symbol->index].law);
+    return moves && name->suffix == SUFFIX_PRIME ? symbol + 1 : symbol; /* a law is declared right after its state */
 }
 
 void offer_symbols(const Loader *loader, unsigned kinds, Nearest *nearest) {
@@ -52,13 +58,13 @@ static void check_name(Loader *loader, const char *name, const char *path) {
 }
 
 void declare(Loader *loader, const char *name, const char *path, Kind kind, int index, int first) {
-    Symbol *earlier = find_symbol(loader, name, strlen(name));
-    bool is_new = !earlier;
+    Symbol *earlier = kind == KIND_LAW ? NULL : find_symbol(loader, name, strlen(name));
+    bool is_new = !earlier && kind != KIND_LAW;
     if (is_new)
         check_name(loader, name, path);
-    else if (earlier->kind == kind)
+    else if (earlier && earlier->kind == kind)
         loader_mistake(loader, path, "duplicate key; keep one");
-    else
+    else if (earlier)
         loader_mistake(loader, path, "the name is used twice: it is also %s", earlier->path);
     if (earlier)
         earlier->used_twice = true;

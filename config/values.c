@@ -144,15 +144,15 @@ void read_matrix_key(Loader *loader, const cJSON *object, const char *path, cons
         return;
     int row = 0;
     for (const cJSON *item = matrix->child; item; item = item->next, row++)
-        read_entries(loader, row_of(item), row + 1, PLACE_FIXED, list, row * n);
+        read_entries(loader, row_of(item), row + 1, PLACE_BY_PERIOD, list, row * n);
 }
 
-void read_list_key(Loader *loader, const cJSON *object, const char *path, const char *key, List *list) {
+void read_list_key(Loader *loader, const cJSON *object, const char *path, const char *key, Place place, List *list) {
     const cJSON *item = json_keyword(object, key);
     if (!item)
         return;
     path = loader_path(loader, path, key);
-    read_list(loader, unwrap(loader, item, path, NULL), path, PLACE_FIXED, list);
+    read_list(loader, unwrap(loader, item, path, NULL), path, place, list);
 }
 
 void read_field_key(Loader *loader, const cJSON *object, const char *path, const char *key, Place place, Field *field) {

@@ -69,7 +69,7 @@ Status blas_run(Stream *stream, Request *request, Log *log) {
     while (request->script->state == SCRIPT_RUNNING) {
         Operation operation = script_operation(request->script);
         Resumption resumption = stream->host->arguments.gathered ? GEMMS_DONE
-                                : operation.code == DO_MAXIMISE  ? SEARCH_DONE
+                                : runs_model(operation.code)     ? SEARCH_DONE
                                                                  : NOTHING_DONE;
         if (resumption == GEMMS_DONE)
             TRY(apply_shocks(stream, request->work, operation, log));

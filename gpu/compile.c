@@ -14,12 +14,12 @@
 
 extern const Embedded kernel_sources[];
 
-enum { MOST_SOURCES = 64, OPTIONS = 6, LARGEST_ENTRY = 1 << 28 };
+enum { MOST_SOURCES = 64, OPTIONS = 7, LARGEST_ENTRY = 1 << 28 };
 
 typedef struct {
     const char *name[MOST_SOURCES], *text[MOST_SOURCES], *option[OPTIONS];
     int count, main;
-    char setting[4][32];
+    char setting[5][32];
     Hash key;
 } Unit;
 
@@ -27,12 +27,13 @@ static void gather_unit(Unit *unit, const Nvrtc *compiler, const char *reward, R
     *unit = (Unit){.name = {"reward.cuh"},
                    .text = {reward ? reward : ""},
                    .count = 1,
-                   .option = {unit->setting[0], unit->setting[1], unit->setting[2], unit->setting[3], "--std=c++17",
-                              "--fmad=false"}};
+                   .option = {unit->setting[0], unit->setting[1], unit->setting[2], unit->setting[3], unit->setting[4],
+                              "--std=c++17", "--fmad=false"}};
     snprintf(unit->setting[0], sizeof *unit->setting, "--gpu-architecture=sm_%d", architecture);
     snprintf(unit->setting[1], sizeof *unit->setting, "-DSINGLE=%d", kind.single);
     snprintf(unit->setting[2], sizeof *unit->setting, "-DLINKS=%d", !reward && kind.links);
     snprintf(unit->setting[3], sizeof *unit->setting, "-DPRODUCT=%d", reward ? 0 : kind.product);
+    snprintf(unit->setting[4], sizeof *unit->setting, "-DLOOKS_AHEAD=%d", kind.looks_ahead);
     for (const Embedded *file = kernel_sources; file->path && unit->count < MOST_SOURCES; file++, unit->count++) {
         unit->name[unit->count] = file->path;
         unit->text[unit->count] = file->text;

@@ -157,7 +157,8 @@ static Hash module_key(const Program *reward, const Workspace *work) {
     RunnerKind kind = runner_kind(work);
     if (!reward)
         return hash_bytes((Hash){0}, &kind, sizeof kind);
-    int axes[] = {work->single, work->shape.shocks, work->shape.states, work->shape.choices};
+    int axes[] = {work->single,        work->shape.shocks,    work->shape.states,
+                  work->shape.choices, (int)work->shape.laws, (int)work->shape.ahead};
     return hash_bytes(reward->fingerprint, axes, sizeof axes);
 }
 

@@ -10,9 +10,8 @@ static const char *function_name(int op) {
 #define CASE(name, formula)                                                                                            \
     case OP_##name: return "op_" #name;
         PURE_FUNCTIONS(CASE)
+        LIST_FUNCTIONS(CASE)
 #undef CASE
-    case OP_ITEM: return "list_item";
-    case OP_INTERP: return "list_interp";
     case STEP_VECTOR_LOG: return "log";
     case STEP_VECTOR_EXP: return "exp";
     case STEP_HALF_POWER: return "half_power";
@@ -53,6 +52,8 @@ static void print_lookup(const Program *program, int t, Text *source) {
 /* Whether to return at an infeasible choice. A reward of plain arithmetic is quicker without the branch, since the
  * compiler can then overlap several choices. */
 static bool stops_at_guard(const Program *program) {
+    if (program->outputs)
+        return program->guard >= program->action;
     for (int s = program->guard + 1; s < program->steps && program->guard >= program->action; s++) {
         const Step *step = &program->step[s];
         bool plain = step->op == OP_ADD || step->op == OP_SUB || step->op == OP_MUL || step->op == OP_NEG ||
@@ -104,16 +105,40 @@ static void print_data(const Program *program, Text *source) {
     text_printf(source, "    }\n};\n");
 }
 
+/* It calls visit(reward, outputs) for each draw, or returns false at an infeasible choice. */
+static void print_draws(const Program *program, Text *source) {
+    text_printf(source, "    }\n    template <typename Visit> __device__ __forceinline__ bool draws(const Data &data, "
+                        "int32_t *at, Visit visit) const {\n");
+    print_steps(program, program->action, program->draw, source);
+    text_printf(source, "        for (int32_t draw = 0; draw < (AHEAD ? own.work.shape.draws : 1); draw++) {\n"
+                        "        locate_draw<AHEAD>(draw, at);\n");
+    print_steps(program, program->draw, program->steps, source);
+    text_printf(source, "        const double output[] = {");
+    for (int k = 0; k < program->outputs; k++) {
+        print_operand(program, program->output[k], source);
+        text_printf(source, ", ");
+    }
+    text_printf(source, "};\n        visit(");
+    print_operand(program, program->result, source);
+    text_printf(source, ", output);\n        }\n        return true;\n    }\n};\n");
+}
+
 void print_reward(const Program *program, const GridShape *shape, Text *source) {
     text_printf(source, "constexpr int SHOCKS = %d, STATES = %d, CHOICES = %d, UNROLL = %d;\n", shape->shocks,
                 shape->states, shape->choices,
                 program->steps - program->action <= 12 && !stops_at_guard(program) ? 16 : 2);
+    text_printf(source, "constexpr unsigned LAWS = %u, AHEAD = %u;\nconstexpr int CORNERS = %d;\n", shape->laws,
+                shape->ahead, 1 << __builtin_popcount(shape->laws));
     print_data(program, source);
     text_printf(source, "struct Today {\n    static constexpr bool APPROXIMATE = false;\n");
     for (int s = program->carry; s < program->action; s++)
         text_printf(source, "    double v%d;\n", s);
     text_printf(source, "    __device__ __forceinline__ void prepare(const Data &data, const int32_t *at) {\n");
     print_steps(program, 0, program->action, source);
+    if (program->outputs) {
+        print_draws(program, source);
+        return;
+    }
     text_printf(source,
                 "    }\n    template <bool APPROXIMATE> __device__ __forceinline__ bool reward(const Data &data, "
                 "const int32_t *at, double "

@@ -75,13 +75,15 @@ Status stream_send(Stream *stream, Request *const *requests, int count, Log *log
     return GPU(stream->gpu, log, cuMemcpyHtoDAsync, stream->device, stream->host, round_bytes(count), stream->handle);
 }
 
-/* The most searches that a script can want before it pauses. */
-static int searches_ahead(const Script *script) {
+/* The most turns of `search` that a script can want before it pauses, or as many as are worth queueing. */
+static int searches_ahead(const Request *request) {
+    const Script *script = request->script;
+    const Future *future = &request->work->future;
     if (script->rule == RULE_BELLMAN)
-        return script->steps_a_run;
+        return script->steps_a_run * (!future->exists ? 1 : future->slots ? 2 : 6);
     int searches = 0;
     for (int at = script->at; at < script->start[script->routines]; at++)
-        searches += script->operation[at].code == DO_MAXIMISE;
+        searches += runs_model(script->operation[at].code);
     return searches;
 }
 
@@ -126,7 +128,7 @@ static Status launch(Stream *stream, Request *const *requests, int count, bool s
         for (;
              group.end < count && (search ? requests[group.end]->search : requests[group.end]->runner) == group.module;
              group.end++)
-            if (resumption != SEARCH_DONE || searches_ahead(requests[group.end]->script))
+            if (resumption != SEARCH_DONE || searches_ahead(requests[group.end]))
                 join_group(&group, stream->gpu, requests[group.end], search);
         if (group.blocks)
             TRY(launch_group(stream, &group, resumption, log));
@@ -155,9 +157,9 @@ Status stream_round(Stream *stream, Request *const *requests, int count, Log *lo
     int searches = 0;
     bool waiting = true; /* all of them, for a search */
     for (int i = 0; i < count; i++) {
-        int ahead = searches_ahead(requests[i]->script);
+        int ahead = searches_ahead(requests[i]);
         searches = ahead > searches ? ahead : searches;
-        waiting &= script_operation(requests[i]->script).code == DO_MAXIMISE;
+        waiting &= runs_model(script_operation(requests[i]->script).code);
     }
     TRY(stream_send(stream, requests, count, log));
     if (!waiting)

@@ -26,8 +26,10 @@ static double solved_item(const Engine *engine, const Source *source, int64_t i)
     const Solution *solution = &engine->solution;
     switch (source->origin) {
     case FROM_GRID: return engine->instance.grid[source->which][i];
-    case FROM_TRANSITION: return engine->instance.chain[source->which].transition[i];
+    case FROM_TRANSITION: return engine->instance.chain[source->which].first[i];
     case FROM_BOUND: return solution->error_bound;
+    case FROM_ESTIMATE: return solution->unproved ? solution->error_estimate : solution->error_bound;
+    case FROM_ALIVE: return solution->alive && i < solution->periods ? solution->alive[i] : NAN;
     case FROM_VALUE_MEAN: return solution->value_mean;
     case FROM_RESIDUAL: return solution->residual[source->which];
     case FROM_MASS_RESIDUAL: return solution->mass_residual;
@@ -65,7 +67,7 @@ static Status fill_policy(Engine *engine, Arena *scratch, int variable, Type typ
                           void *out) {
     const Instance *instance = &engine->instance;
     int32_t *next, *choice = NULL, step = 1, n = instance->size[variable];
-    bool alone = (variable < CHOICE ? instance->nx : instance->nh) == n;
+    bool alone = (variable < CHOICE ? engine->period.work.shape.nn : instance->nh) == n;
     for (int v = variable + 1; v % MAX_AXES; v++)
         step *= instance->size[v];
     NEW(scratch, next, count, engine->log);
@@ -88,6 +90,8 @@ static Status fill_period(Engine *engine, const Source *source, Type type, int t
         return solution_values(engine, t, first, count, out);
     if (source->origin == FROM_NODE)
         return solution_evaluate(engine, source->which, t, first, count, out);
+    if (source->origin == FROM_LAW)
+        return solution_expect(engine, engine->plan->motion.arrival[source->which], t, first, count, out);
     Arena scratch = {0};
     Status status = fill_policy(engine, &scratch, source->which, type, t, first, count, out);
     arena_free(&scratch);
@@ -98,7 +102,7 @@ Status layout_fill(const Layout *layout, int c, Engine *engine, Status outcome, 
                    void *out) {
     const Source *source = &layout->source[c];
     Type type = filled_type(&layout->column[c]);
-    bool array = source->origin == FROM_VALUE || source->origin == FROM_NODE || source->origin == FROM_INDEX;
+    bool array = source->origin == FROM_VALUE || source->origin >= FROM_NODE;
     for (int64_t done = 0; done < count;) {
         if (array && engine->solution.exists) {
             int64_t states = engine->instance.count, state = (first + done) % states,

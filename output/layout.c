@@ -78,11 +78,13 @@ static void add_axes(Builder *builder) {
     for (int s = 0; s < model->shocks; s++) {
         const char *name = model->shock[s].name, *next = joined(builder, name, "_next");
         int64_t n = (int64_t)builder->instance->points[SHOCK + s];
+        if (model->shock[s].integrated)
+            continue;
         add_grid(builder, name, joined(builder, name, suffix), model->shock[s].description, ROLE_SHOCK, SHOCK + s);
         add_grid(builder, next, builder->sweep ? NULL : next, NULL, ROLE_AXIS, SHOCK + s);
         Column *matrix = add(builder, joined(builder, name, "_transition"), NULL, ROLE_TRANSITION, TYPE_F64,
                              from(FROM_TRANSITION, s));
-        along(along(matrix, name, n), next, n);
+        along(along(shock_ages(model, s) ? by_period(builder, matrix) : matrix, name, n), next, n);
     }
     for (int x = 0; x < model->states; x++)
         add_grid(builder, model->state[x].name, joined(builder, model->state[x].name, suffix),
@@ -98,7 +100,10 @@ static void add_arrays(Builder *builder, bool single) {
     const Model *model = builder->model;
     add_axes(builder);
     add_array(builder, "value", "value function", ROLE_VALUE, single ? TYPE_F32 : TYPE_F64, from(FROM_VALUE, 0));
-    for (int v = NEXT; v < VARIABLES; v++) {
+    for (int v = NEXT; v < TOMORROW; v++) {
+        if (v < NEXT + model->states && !model_has_variable(model, v))
+            add_array(builder, joined(builder, model_variable_name(model, v), "_next"), "expected next value",
+                      ROLE_NEXT, TYPE_F64, from(FROM_LAW, v - NEXT));
         if (!model_has_variable(model, v))
             continue;
         bool next = v < CHOICE;
@@ -110,6 +115,9 @@ static void add_arrays(Builder *builder, bool single) {
     }
     for (const Formula *d = model->definition; d < model->definition + model->definitions; d++)
         add_array(builder, d->name, d->description, ROLE_DEFINITION, TYPE_F64, from(FROM_NODE, d->field.node));
+    if (field_given(model->survival))
+        add_array(builder, "stat_survival", "chance of being in the population next period", ROLE_INFO, TYPE_F64,
+                  from(FROM_NODE, model->survival.node));
     if (model->distribution)
         add_array(builder, "distribution", "mass of each state", ROLE_DISTRIBUTION, TYPE_F64, from(FROM_MASS, 0));
 }
@@ -129,6 +137,9 @@ static void add_population(Builder *builder) {
                                TYPE_F64, from(FROM_AGGREGATE, a)));
     for (int m = 0; m < model->moments; m++)
         add(builder, model->moment[m].name, model->moment[m].description, ROLE_MOMENT, TYPE_F64, from(FROM_MOMENT, m));
+    if (builder->horizon && field_given(model->survival))
+        by_period(builder, add(builder, "stat_alive", "share of a cohort that is left", ROLE_AGGREGATE, TYPE_F64,
+                               from(FROM_ALIVE, 0)));
     along(add(builder, "stat_percent", NULL, ROLE_AXIS, TYPE_F64, (Source){.origin = FROM_LIST, .list = PERCENTS}),
           "stat_percent", PERCENTILES);
     along(add(builder, "stat_top", NULL, ROLE_AXIS, TYPE_F64, (Source){.origin = FROM_LIST, .list = TOP_PERCENTS}),
@@ -170,6 +181,9 @@ static void add_common(Builder *builder, const Options *options, const char *con
     if (model->unknowns)
         add_info(builder, "info_trials", NULL, TYPE_I64, FROM_TRIALS);
     add_info(builder, "error_bound", "bound on the largest error in value", TYPE_F64, FROM_BOUND);
+    if (!builder->horizon && field_uses(model, model->discount) & USES_POINT)
+        add_info(builder, "info_error_estimate", "the bound or, where none is proved, an estimate", TYPE_F64,
+                 FROM_ESTIMATE);
     add_info(builder, "iterations", "maximisation steps on the final grid", TYPE_I64, FROM_ITERATIONS);
     add_info(builder, "converged", NULL, TYPE_I32, FROM_CONVERGED);
     add_info(builder, "info_tol", NULL, TYPE_F64, FROM_TOL);
@@ -187,6 +201,18 @@ static Status reserve_columns(Layout *layout, const Model *model, Log *log) {
     return OK;
 }
 
+/* Its presence tells a reader that the arrays alone do not say how agents move or start. */
+static void add_motion(Builder *builder, const Plan *plan) {
+    const Model *model = builder->model;
+    Text words = {0};
+    if (!plan->motion.moves && !field_given(model->survival) && (!model->has_initial || builder->horizon))
+        return;
+    stages_describe(&plan->stages, model, &words);
+    add_text(builder, "info_motion", joined(builder, text_string(&words), ""));
+    builder->failed |= words.failed;
+    text_free(&words);
+}
+
 Status layout_of_solve(Layout *layout, const Engine *engine, const char *config, const char *warnings, Log *log) {
     Builder builder = {layout, engine->model, &engine->instance, NULL, engine->instance.horizon, false};
     int steps = engine->solution.milestones;
@@ -195,6 +221,7 @@ Status layout_of_solve(Layout *layout, const Engine *engine, const char *config,
     add_text(&builder, "info_search", exactness_words(engine->solution.exactness));
     if (engine->model->unknowns)
         add_text(&builder, "info_equilibrium", engine->solution.crossing ? engine->solution.crossing : "none");
+    add_motion(&builder, engine->plan);
     add_text(&builder, "info_warnings", warnings);
     if (steps) {
         add_counting(&builder, "info_step", ROLE_AXIS, 1, steps);

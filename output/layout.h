@@ -17,6 +17,7 @@ typedef enum {
     FROM_STATUS,
     FROM_MESSAGE,
     FROM_BOUND,
+    FROM_ESTIMATE,
     FROM_ITERATIONS,
     FROM_CONVERGED,
     FROM_VALUE_MEAN,
@@ -27,11 +28,13 @@ typedef enum {
     FROM_STEP_BOUND,
     FROM_STEP_STATES,
     FROM_AGGREGATE,
+    FROM_ALIVE,
     FROM_MOMENT,
     FROM_STATISTIC, /* of subject `which`, from member `offset` of Statistics on */
     FROM_VALUE,
     FROM_MASS,
     FROM_NODE,
+    FROM_LAW,   /* of state `which` */
     FROM_INDEX, /* of variable `which` in the policy */
 } Origin;
 

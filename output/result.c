@@ -109,14 +109,18 @@ static Status read_whole(Reader *reader, const Column *column, const double **ou
 Status result_read_guess(Reader *reader, const Model *model, Guess *guess) {
     const Column *value;
     TRY(reader_need(reader, "value", &value));
-    if (value->rank != model->shocks + model->states)
-        return refuse_axes(reader, value);
-    for (int d = 0; d < value->rank; d++) {
-        if (strcmp(value->axis[d],
-                   model_variable_name(model, d < model->shocks ? SHOCK + d : STATE + d - model->shocks)) != 0)
+    int d = 0;
+    for (int axis = 0; axis < model->shocks + model->states; axis++) {
+        int variable = axis < model->shocks ? SHOCK + axis : STATE + axis - model->shocks;
+        guess->size[axis] = 1;
+        if (!model_has_variable(model, variable))
+            continue;
+        if (d == value->rank || strcmp(value->axis[d], model_variable_name(model, variable)) != 0)
             return refuse_axes(reader, value);
-        guess->size[d] = value->shape[d];
-        TRY(read_whole(reader, reader_find(reader, value->axis[d]), &guess->grid[d]));
+        guess->size[axis] = value->shape[d];
+        TRY(read_whole(reader, reader_find(reader, value->axis[d++]), &guess->grid[axis]));
     }
+    if (d != value->rank)
+        return refuse_axes(reader, value);
     return read_whole(reader, value, &guess->value);
 }

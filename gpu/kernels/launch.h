@@ -1,8 +1,8 @@
 /* What the host hands to the kernels, and reads back. Compiled as C and as CUDA.
  *
- * Two kernels take turns on a script. `search` holds one model's reward, and runs DO_MAXIMISE. `run_script` is the same
- * for every model: it runs all other operations and applies the rule, until it comes to the next DO_MAXIMISE. Each
- * returns at once if it is not wanted, so the host can queue several turns without waiting for any. */
+ * Two kernels take turns on a script. `search` holds one model's reward, and runs DO_MAXIMISE and DO_RECORD.
+ * `run_script` is the same for every model: it runs all other operations and applies the rule, until it comes to one of
+ * those. Each returns at once if it is not wanted, so the host can queue several turns without waiting for any. */
 #ifndef BELLMAN_LAUNCH_H
 #define BELLMAN_LAUNCH_H
 
@@ -14,8 +14,8 @@ enum { ONE_BLOCK_WORK = 4096 }; /* below this, a barrier across blocks costs mor
 /* What has been done elsewhere of the script's present operation, when `run_script` starts. */
 typedef enum { NOTHING_DONE, SEARCH_DONE, GEMMS_DONE } Resumption;
 
-/* `run_script` is compiled for one kind of workspace, given as SINGLE, LINKS and PRODUCT, since that is several times
- * quicker than for all, and leaves each operation more registers. */
+/* `run_script` is compiled for one kind of workspace, given as SINGLE, LINKS, PRODUCT and LOOKS_AHEAD, since that is
+ * several times quicker than for all, and leaves each operation more registers. */
 typedef enum { IN_TILES, IN_4_REGISTERS, IN_8_REGISTERS, BY_GEMMS } ProductMethod;
 
 /* Each block works on a copy of this. */
@@ -48,7 +48,7 @@ SHARED int32_t tile_capacity(const GridShape *shape, int32_t item_bytes) {
 }
 
 typedef struct {
-    int32_t single, links, product;
+    int32_t single, links, product, looks_ahead;
 } RunnerKind;
 
 SHARED RunnerKind runner_kind(const Workspace *work) {
@@ -57,7 +57,8 @@ SHARED RunnerKind runner_kind(const Workspace *work) {
                        work->blas            ? BY_GEMMS
                        : !few                ? IN_TILES
                        : work->shape.nz <= 4 ? IN_4_REGISTERS
-                                             : IN_8_REGISTERS};
+                                             : IN_8_REGISTERS,
+                       work->future.exists};
     return kind;
 }
 
@@ -67,7 +68,7 @@ SHARED int32_t blocks_for(int64_t threads) { return (int32_t)least(tasks_for(thr
 SHARED int32_t search_blocks(const GridShape *shape, int method, int64_t states) {
     if (method == SEARCH_DIVIDE)
         return states <= ONE_BLOCK_WORK / 2 ? 1 : blocks_for(2 * states);
-    bool wide = (method == SEARCH_ALL || method == SEARCH_LOST) && (int64_t)shape->nx * shape->nh >= 64;
+    bool wide = (method == SEARCH_ALL || method == SEARCH_LOST) && (int64_t)action_count(shape) * shape->draws >= 64;
     return blocks_for(states * (wide ? 32 : 1));
 }
 

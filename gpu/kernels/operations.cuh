@@ -82,7 +82,8 @@ __device__ __forceinline__ void evaluate_policy(Operation operation, const real 
     auto gather = [&](int z, int x) {
         int64_t row = (int64_t)z * ends.nx;
         int32_t chosen = next[row + x];
-        real value = (real)policy_value(reward, in, row, row + x, max(chosen, 0), SINGLE);
+        real value = (real)(LOOKS_AHEAD ? recorded_value(&own.work, in, row + x, SINGLE)
+                                        : policy_value(reward, in, row, row + x, max(chosen, 0), SINGLE));
         return ends.take(chosen < 0 ? 0 : value);
     };
     auto store = [&](int z, int x, real mean) { ends.settle(z, x, mean); };

@@ -88,7 +88,7 @@ __device__ __forceinline__ void conclude(Operation operation) {
         advance();
 }
 
-__device__ __forceinline__ bool wants_search() { return script_operation(&own.script).code == DO_MAXIMISE; }
+__device__ __forceinline__ bool wants_search() { return runs_model(script_operation(&own.script).code); }
 
 extern "C" __global__ void __launch_bounds__(THREADS, 2) run_script(Launch *launches, int stride, int resumption) {
     join_team(launches, stride, [&] {

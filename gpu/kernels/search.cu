@@ -8,6 +8,12 @@
 #define DEFINE(name, formula)                                                                                          \
     __device__ __forceinline__ double op_##name(double a, double b = 0, double c = 0) { return formula; }
 PURE_FUNCTIONS(DEFINE)
+#undef DEFINE
+#define DEFINE(name, formula)                                                                                          \
+    __device__ __forceinline__ double op_##name(const double *list, double a, double b = 0, double c = 0) {            \
+        return formula;                                                                                                \
+    }
+LIST_FUNCTIONS(DEFINE)
 
 // A division's handling of zero, subnormal and infinite divisors is a fifth of a simple reward. APPROXIMATE leaves it
 // out, and gives NaN for those: the caller then looks again with the exact division.
@@ -21,7 +27,19 @@ template <bool APPROXIMATE> __device__ __forceinline__ double loose_power(double
     return fma(inverse, fma(-divisor, inverse, 1.0), inverse);
 }
 
-// Printed from the model: SHOCKS, STATES and CHOICES; struct Data, and struct Today with its method reward().
+// Puts a draw in `at`. AHEAD is as in GridShape.
+template <unsigned AHEAD> __device__ __forceinline__ void locate_draw(uint32_t draw, int32_t *at) {
+#pragma unroll
+    for (int bit = 2 * MAX_AXES - 1; bit >= 0; bit--)
+        if (AHEAD >> bit & 1) {
+            uint32_t size = own.work.shape.size[TOMORROW + bit], rest = AHEAD & ((1u << bit) - 1) ? draw / size : 0;
+            at[TOMORROW + bit] = draw - rest * size;
+            draw = rest;
+        }
+}
+
+// Printed from the model: SHOCKS, STATES, CHOICES, LAWS and AHEAD; struct Data; and struct Today with its method
+// reward() or, if it looks ahead, draws().
 #include "reward.cuh"
 
 constexpr int WIDE = 48, VERY_WIDE = 8192, GROUP = 16;
@@ -34,7 +52,7 @@ template <int FIRST, int COUNT, bool THINNED> __device__ __forceinline__ void lo
         int32_t size = shape.size[FIRST + i], rest = i ? (uint32_t)flat / (uint32_t)size : 0,
                 index = flat - rest * size;
         flat = rest;
-        at[FIRST + i] = THINNED ? full_index(index, size, shape.stride[i], shape.full[i]) : index;
+        at[FIRST + i] = THINNED && !(LAWS >> i & 1) ? full_index(index, size, shape.stride[i], shape.full[i]) : index;
     }
 }
 
@@ -55,17 +73,82 @@ struct State {
         today.prepare(data, at);
     }
 
+#if LOOKS_AHEAD
+    // Calls visit(target, chance, discount) for each outcome of the action in `at`, and gives its expected reward.
+    template <typename Visit> __device__ __forceinline__ double outcomes(int32_t next, Visit visit) {
+        const GridShape &shape = own.work.shape;
+        int32_t origin = (int32_t)(w - (const real *)own.work.w) + (LAWS ? chosen_offset(&shape, next) : next);
+        double expected = 0;
+        bool open = today.draws(data, at, [&](double reward, const double *output) {
+            int32_t start = origin;
+#pragma unroll
+            for (int s = 0; s < SHOCKS; s++)
+                if (AHEAD >> s & 1)
+                    start += (at[TOMORROW + s] - at[SHOCK + s]) * foreseen_step(&shape, s);
+            expected = add_reward(&own.work, expected, output[OUTPUT_CHANCE], reward);
+#pragma unroll 4
+            for (int corner = 0; corner < CORNERS; corner++) {
+                double chance = output[OUTPUT_CHANCE];
+                int32_t target = start;
+#pragma unroll
+                for (int x = 0, law = 0; x < STATES; x++)
+                    if (LAWS >> x & 1) {
+                        int upper = corner >> law & 1;
+                        chance = corner_chance(chance, output[OUTPUT_LAWS + 2 * law + 1], upper);
+                        target += ((int32_t)output[OUTPUT_LAWS + 2 * law++] + upper) * law_step(&shape, x);
+                    }
+                visit(target, chance, output[OUTPUT_DISCOUNT]);
+            }
+        });
+        return open ? expected : -INFINITY;
+    }
+
+    __device__ __forceinline__ double objective(int32_t next, const real *values) {
+        double future = 0;
+        double reward = outcomes(next, [&](int32_t target, double chance, double discount) {
+            future += outcome_value(chance, discount, __ldg(values + target));
+        });
+        return with_future(reward, future);
+    }
+
+    __device__ __forceinline__ void record(int32_t action, const real *values) {
+        const Future *future = &own.work.future;
+        int32_t next = choose<true>(action);
+        int64_t slot = index, pitch = state_count(&own.work.shape);
+        double kept = !future->slots ? objective(next, values)
+                                     : outcomes(next, [&](int32_t target, double chance, double discount) {
+                                           keep_outcome(future, slot, target, outcome_weight(chance, discount), SINGLE);
+                                           slot += pitch;
+                                       });
+        for (int64_t end = index + future->slots * pitch; slot < end; slot += pitch) // of a state that has no action
+            keep_outcome(future, slot, 0, 0, SINGLE);
+        store_real(own.work.reward, index, storable(kept, SINGLE), SINGLE);
+    }
+#endif
+
+    // Puts an action in `at`, and gives its next states.
+    template <bool THINNED> __device__ __forceinline__ int32_t choose(int32_t action) {
+        int32_t next = CHOICES ? (uint32_t)action / (uint32_t)own.work.shape.nh : action;
+        locate<NEXT, STATES, THINNED>(next, at);
+        locate<CHOICE, CHOICES, false>(action - next * own.work.shape.nh, at);
+        return next;
+    }
+
     // Calls take(candidate), unless the action is plainly infeasible. APPROXIMATE is for the full grids only.
     template <bool APPROXIMATE, typename Take> __device__ __forceinline__ void attempt(int32_t action, Take take) {
-        int32_t next = CHOICES ? (uint32_t)action / (uint32_t)own.work.shape.nh : action;
-        locate<NEXT, STATES, !APPROXIMATE>(next, at);
-        locate<CHOICE, CHOICES, false>(action - next * own.work.shape.nh, at);
+        int32_t next = choose<!APPROXIMATE>(action);
+#if LOOKS_AHEAD
+        double whole = objective(next, (const real *)own.work.w);
+        total += whole;
+        take(Candidate{whole, whole, action});
+#else
         double tomorrow = __ldg(w + next), reward;
         if (today.reward<APPROXIMATE>(data, at, reward)) {
             if (!APPROXIMATE)
                 total += reward;
             take(Candidate{action_value(reward, tomorrow), reward, action});
         }
+#endif
     }
 
     __device__ __forceinline__ Candidate candidate(int32_t action) {
@@ -172,8 +255,9 @@ __device__ __forceinline__ void scan_by_warps(const Data &data, const Pass &pass
         bool wide = !uniform && window.count > (each > 1 ? WIDE : 2);
         Candidate best = no_candidate();
         if (window.count > 0 && !wide)
-            best = uniform && !thinned && window.count > GROUP * WIDE ? scan_all(data, window, reductions)
-                                                                      : scan(data, window, 0, 1, reductions);
+            best = !LOOKS_AHEAD && uniform && !thinned && window.count > GROUP * WIDE
+                       ? scan_all(data, window, reductions)
+                       : scan(data, window, 0, 1, reductions);
         for (unsigned left = __ballot_sync(WHOLE_WARP, wide); left; left &= left - 1) {
             int owner = __ffs(left) - 1;
             Window shared = {0,
@@ -210,7 +294,10 @@ extern "C" __global__ void __launch_bounds__(THREADS, 2) search(Launch *launches
     const Workspace *work = &own.work;
     const Search &search = work->search;
     join_team(launches, stride, [&] {
-        bool wanted = own.script.state == SCRIPT_RUNNING && script_operation(&own.script).code == DO_MAXIMISE;
+        int code = script_operation(&own.script).code;
+        bool wanted = own.script.state == SCRIPT_RUNNING && runs_model(code);
+        if (LOOKS_AHEAD && wanted && code == DO_RECORD)
+            return blocks_for(state_count(&work->shape));
         bool sliced = search.method == SEARCH_ALL || search.method == SEARCH_LOST;
         int64_t states = sliced ? search.last - search.first : state_count(&work->shape);
         return wanted ? search_blocks(&work->shape, search.method, states) : 0;
@@ -221,10 +308,20 @@ extern "C" __global__ void __launch_bounds__(THREADS, 2) search(Launch *launches
          climbs = search.method == SEARCH_CLIMB;
     Reductions reductions;
     const Data data(own.more_words ? own.more_words : own.word);
+#if LOOKS_AHEAD
+    if (script_operation(&own.script).code == DO_RECORD) {
+        const real *values = (const real *)workspace_array(work, script_operation(&own.script).in);
+        each_state([&](int64_t index, int32_t z, int32_t x) {
+            State(data, z, x).record(work->next[index] < 0 ? 0 : action_at(work, index), values);
+        });
+        return;
+    }
+#endif
     if (climbs)
         climb(data, reductions);
     if (verifies) {
-        each_state([&](int64_t, int32_t z, int32_t x) { mark_place(work, z, x); });
+        Pass pass = pass_of(work, 0, 1);
+        each_state([&](int64_t, int32_t z, int32_t x) { mark_place(work, &pass, z, x); });
         team.sync();
     }
     for (int64_t other = search.first; other < (divides ? search.last : search.first + 1) && !climbs; other++)
@@ -232,7 +329,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, 2) search(Launch *launches
             Pass pass = pass_of(work, (int32_t)other, half);
             int64_t first = divides || verifies ? 0 : search.first,
                     end = divides || verifies ? pass.lines * pass.tasks : search.last;
-            int64_t width = divides || verifies ? 2LL * half : work->shape.nx * work->shape.nh;
+            int64_t width = divides || verifies ? 2LL * half : action_count(&work->shape);
             bool few = end - first < (divides ? team.size() / 8 : team.size() / 2);
             if (width >= VERY_WIDE && end - first < WARPS * team.blocks)
                 scan_by_blocks(data, pass, first, end, reductions);

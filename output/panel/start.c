@@ -1,6 +1,5 @@
 /* Where agents start. */
 #include "solver/solve/distribution/start.h"
-#include "config/config.h"
 #include "output/panel/stored.h"
 
 #include <string.h>
@@ -19,62 +18,19 @@ static Status weigh_evenly(StoredEconomy *stored) {
     return OK;
 }
 
-static Status weigh_instance(StoredEconomy *stored, Instance *instance) {
-    const Space *space = &stored->space;
-    for (int d = space->first_shock; d < space->rank; d++) {
-        int variable = d < space->first_state ? SHOCK + d - space->first_shock : STATE + d - space->first_state;
-        if (instance->points[variable] != (double)space->size[d])
-            return reader_damaged(&stored->reader, "config");
-    }
-    TRY(instance_build(instance));
-    return initial_masses(instance, stored->economy.start);
-}
-
-static Status check_model(StoredEconomy *stored, const Model *model) {
+Status stored_weigh_initial(StoredEconomy *stored, double *mass) {
     const Reader *reader = &stored->reader;
-    const Space *space = &stored->space;
-    if (model->shocks != space->first_state - space->first_shock || model->states != space->rank - space->first_state)
-        return reader_damaged(reader, "config");
+    const Model *model = &stored->rebuilt.model;
+    TRY(rebuild(&stored->rebuilt, &stored->reader, &stored->space));
+    bool ages = space_has_horizon(&stored->space);
     for (const Grid *state = model->state; state < model->state + model->states; state++)
-        if (!field_given(state->initial))
+        if (!field_given(state->initial) && (ages || field_given(model->survival)))
             return FAIL(reader->log, BAD_INPUT,
-                        "%s: the model has a horizon but does not say where agents start; add \"initial\": "
+                        "%s: the model has %s but does not say where agents start; add \"initial\": "
                         "{\"%s\": ...} to it and solve it again",
-                        reader->path, state->name);
-    return OK;
-}
-
-static Status weigh_model(StoredEconomy *stored, const Model *model) {
-    Reader *reader = &stored->reader;
-    double *solved; /* the input holds only first guesses of an equilibrium's unknowns */
-    TRY(check_model(stored, model));
-    NEW(&stored->arena, solved, model->parameters + 1, reader->log);
-    for (int p = 0; p <= model->parameters; p++)
-        solved[p] = NAN;
-    for (const Unknown *unknown = model->unknown; unknown < model->unknown + model->unknowns; unknown++)
-        TRY(reader_number(reader, model->parameter[unknown->parameter].name, &solved[unknown->parameter]));
-    Instance instance;
-    Status status = instance_check(&instance, model, solved, reader->log);
-    if (status == OK)
-        status = weigh_instance(stored, &instance);
-    instance_free(&instance);
-    return status;
-}
-
-static Status weigh_initial(StoredEconomy *stored) {
-    Reader *reader = &stored->reader;
-    const char *text;
-    Config *config = NULL;
-    Model model = {0};
-    TRY(reader_text(reader, "config", &text));
-    Status status = config_read_text(&config, text, strlen(text), reader->path, reader->log);
-    if (status == OK)
-        status = config_model(config, false, true, &model, reader->log);
-    if (status == OK)
-        status = weigh_model(stored, &model);
-    model_free(&model);
-    config_free(config);
-    return status;
+                        reader->path, ages ? "a horizon" : "\"survival\"", state->name);
+    TRY(warn_of_long_runs(&stored->rebuilt.instance));
+    return initial_masses(&stored->rebuilt.instance, mass);
 }
 
 Status stored_weigh_start(StoredEconomy *stored) {
@@ -85,7 +41,7 @@ Status stored_weigh_start(StoredEconomy *stored) {
         TRY(space_check(&stored->reader, &stored->space, distribution));
         return reader_get(&stored->reader, distribution, 0, stored->space.count, TYPE_F64, stored->economy.start);
     }
-    stored->arbitrary_start = !space_has_horizon(&stored->space);
+    stored->arbitrary_start = !space_has_horizon(&stored->space) && !stored->rebuilt.model.has_initial;
     stored->origin = stored->arbitrary_start ? "an even spread over the states" : "the model's initial states";
-    return stored->arbitrary_start ? weigh_evenly(stored) : weigh_initial(stored);
+    return stored->arbitrary_start ? weigh_evenly(stored) : stored_weigh_initial(stored, stored->economy.start);
 }

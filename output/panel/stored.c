@@ -10,8 +10,7 @@ static Status load_numbers(StoredEconomy *stored, const Column *column, int64_t 
     return reader_get(&stored->reader, column, 0, count, TYPE_F64, *numbers);
 }
 
-/* Gives false unless the weights are probabilities, to rounding. */
-static bool accumulate(double *weights, int64_t count) {
+bool stored_accumulate(double *weights, int64_t count) {
     double total = 0;
     for (int64_t i = 0; i < count; i++) {
         if (!(weights[i] > -1e-6))
@@ -22,35 +21,55 @@ static bool accumulate(double *weights, int64_t count) {
 }
 
 static Status load_chain(StoredEconomy *stored, int axis) {
+    const Space *space = &stored->space;
     const Column *column;
-    int64_t n = stored->space.size[axis];
-    TRY(space_companion(&stored->reader, &stored->space, axis, "_transition", &column));
-    if (column->rank != 2 || column->shape[0] != n || column->shape[1] != n)
+    int64_t n = space->size[axis], s = axis - space->first_shock;
+    TRY(space_companion(&stored->reader, space, axis, "_transition", &column));
+    int ages = column->rank == 3 && space_has_horizon(space) && column->shape[0] == space->periods;
+    int64_t rows = n * (ages ? stored->points / space->count : 1);
+    if (column->rank != 2 + ages || column->shape[ages] != n || column->shape[ages + 1] != n)
         return reader_damaged(&stored->reader, column->name);
-    TRY(load_numbers(stored, column, n * n, &stored->economy.cumulative[axis - stored->space.first_shock]));
-    for (int64_t row = 0; row < n; row++)
-        if (!accumulate(stored->economy.cumulative[axis - stored->space.first_shock] + row * n, n))
+    TRY(host_require((double)rows * (double)n * sizeof(double), "the simulation", stored->reader.log));
+    TRY(load_numbers(stored, column, rows * n, &stored->economy.cumulative[s]));
+    stored->economy.age_step[s] = ages * n * n;
+    for (int64_t row = 0; row < rows; row++)
+        if (!stored_accumulate(stored->economy.cumulative[s] + row * n, n))
             return reader_damaged(&stored->reader, column->name);
     return OK;
+}
+
+Status stored_add_indices(StoredEconomy *stored, const Column *column, int64_t size, int64_t step, int32_t *flat) {
+    int32_t index[SLAB];
+    TRY(space_check(&stored->reader, &stored->space, column));
+    for (int64_t done = 0; done < stored->points; done += SLAB, flat += SLAB) {
+        int32_t length = at_most(stored->points - done, SLAB);
+        TRY(reader_get(&stored->reader, column, done, length, TYPE_I32, index));
+        for (int i = 0; i < length; i++) {
+            if (index[i] < NO_POLICY || index[i] >= size)
+                return reader_damaged(&stored->reader, column->name);
+            flat[i] = index[i] == NO_POLICY || flat[i] == NO_POLICY ? NO_POLICY : flat[i] + (int32_t)(index[i] * step);
+        }
+    }
+    return OK;
+}
+
+static bool has_law(const StoredEconomy *stored, int axis) {
+    return stored->rebuilt.config && law_given(&stored->rebuilt.model.state[axis - stored->space.first_state].law);
 }
 
 static Status load_policy(StoredEconomy *stored, int axis) {
     const Space *space = &stored->space;
     const Column *column;
+    if (has_law(stored, axis))
+        return OK;
     TRY(space_companion(&stored->reader, space, axis, "_next_index", &column));
-    TRY(space_check(&stored->reader, space, column));
-    int32_t index[SLAB];
-    for (int64_t done = 0; done < stored->points; done += SLAB) {
-        int32_t length = at_most(stored->points - done, SLAB), *next = stored->economy.next + done;
-        TRY(reader_get(&stored->reader, column, done, length, TYPE_I32, index));
-        for (int i = 0; i < length; i++) {
-            if (index[i] < NO_POLICY || index[i] >= space->size[axis])
-                return reader_damaged(&stored->reader, column->name);
-            bool none = index[i] == NO_POLICY || next[i] == NO_POLICY;
-            next[i] = none ? NO_POLICY : next[i] + (int32_t)(index[i] * space->stride[axis]);
-        }
-    }
-    return OK;
+    return stored_add_indices(stored, column, space->size[axis], space->stride[axis], stored->economy.next);
+}
+
+static Status load_by_point(StoredEconomy *stored, const Column *column, Variable *variable) {
+    *variable = (Variable){.axis = BY_POINT};
+    TRY(space_check(&stored->reader, &stored->space, column));
+    return load_numbers(stored, column, stored->points, &variable->values);
 }
 
 static Status load_variables(StoredEconomy *stored) {
@@ -66,16 +85,25 @@ static Status load_variables(StoredEconomy *stored) {
         *source++ = space->scale[d];
     }
     for (int d = space->first_state; d < space->rank; d++) {
-        *variable++ = (Variable){d - space->first_shock, true, stored->grid[d]};
-        TRY(space_companion(reader, space, d, "_next", source++));
+        *variable = (Variable){d - space->first_shock, true, stored->grid[d]};
+        TRY(space_companion(reader, space, d, "_next", source));
+        if (has_law(stored, d))
+            TRY(load_by_point(stored, *source, variable));
+        for (int64_t point = 0; point < stored->points && variable->axis == BY_POINT; point++)
+            stored->economy.next[point] = isnan(variable->values[point]) ? NO_POLICY : stored->economy.next[point];
+        variable++, source++;
     }
     for (const Column *column = reader->columns; column < reader->columns + reader->count; column++)
         if (is_recorded(column)) {
-            *variable = (Variable){.axis = -1};
             *source++ = column;
-            TRY(space_check(reader, space, column));
-            TRY(load_numbers(stored, column, stored->points, &variable++->values));
+            TRY(load_by_point(stored, column, variable++));
         }
+    if (stored->economy.stages.stage[stored->economy.stages.count - 1].transpose == DO_ENTER) {
+        static const Column entered = {"stat_entered", "1 where a new agent has replaced one who left",
+                                       .role = ROLE_DEFINITION};
+        *variable++ = (Variable){.axis = ENTERED};
+        *source = &entered;
+    }
     stored->economy.variables = (int)(variable - stored->economy.variable);
     return OK;
 }
@@ -86,7 +114,8 @@ static Status lay_out(StoredEconomy *stored) {
     if (shocks > MAX_AXES || space->rank - space->first_state > MAX_AXES)
         return reader_damaged(&stored->reader, "value");
     stored->economy = (Economy){.source = stored->reader.path,
-                                .stages = stages_plan(shocks),
+                                .stages = stored->rebuilt.config ? stored->rebuilt.plan.stages
+                                                                 : stages_plan((StageNeeds){.chains = shocks}),
                                 .shocks = shocks,
                                 .count = space->count,
                                 .ages = space_has_horizon(space)};
@@ -109,7 +138,8 @@ static Status check_size(StoredEconomy *stored, int64_t periods) {
     stored->points = space->count * (space_has_horizon(space) ? periods : 1);
     double numbers = (double)space->count + (double)stored->points / 2;
     for (int c = 0; c < reader->count; c++)
-        numbers += is_recorded(&reader->columns[c]) ? (double)stored->points : 0;
+        numbers +=
+            is_recorded(&reader->columns[c]) || reader->columns[c].role == ROLE_NEXT ? (double)stored->points : 0;
     for (int d = space->first_shock; d < space->rank; d++)
         numbers += pow((double)space->size[d], d < space->first_state ? 2 : 1);
     return host_require(numbers * sizeof(double), "the simulation", reader->log);
@@ -121,8 +151,10 @@ Status stored_load(StoredEconomy *stored, const char *path, int64_t periods, Log
     TRY(reader_open(&stored->reader, path, log));
     TRY(reader_need_kind(&stored->reader, "solve"));
     TRY(space_read(&stored->reader, &stored->space));
-    TRY(lay_out(stored));
     TRY(check_size(stored, periods));
+    if (reader_find(&stored->reader, "info_motion"))
+        TRY(rebuild(&stored->rebuilt, &stored->reader, space));
+    TRY(lay_out(stored));
     NEW(&stored->arena, stored->economy.next, stored->points, log);
     NEW(&stored->arena, stored->economy.start, space->count, log);
     for (int d = space->first_shock; d < space->rank; d++) {
@@ -130,14 +162,19 @@ Status stored_load(StoredEconomy *stored, const char *path, int64_t periods, Log
         TRY(d < space->first_state ? load_chain(stored, d) : load_policy(stored, d));
     }
     TRY(load_variables(stored));
+    if (stored->economy.stages.stage[0].link == DO_AVERAGE)
+        TRY(stored_load_motion(stored));
     TRY(stored_weigh_start(stored));
-    if (!accumulate(stored->economy.start, space->count))
+    if (!stored_accumulate(stored->economy.start, space->count))
         return FAIL(log, BAD_INPUT, "%s: agents cannot start from %s: its mass does not add up to 1", path,
                     stored->origin);
     return OK;
 }
 
 void stored_free(StoredEconomy *stored) {
+    for (int t = 0; t < stored->lotteries; t++)
+        lottery_free(&stored->lottery[t]);
+    rebuilt_free(&stored->rebuilt);
     reader_close(&stored->reader);
     arena_free(&stored->arena);
 }

@@ -2,7 +2,8 @@
 #ifndef BELLMAN_STORED_H
 #define BELLMAN_STORED_H
 
-#include "output/view/space.h"
+#include "output/panel/rebuilt.h"
+#include "solver/solve/lottery.h"
 #include "solver/solve/simulation/economy.h"
 
 typedef struct {
@@ -10,6 +11,9 @@ typedef struct {
     Arena arena;
     Space space;
     Economy economy;
+    Rebuilt rebuilt;  /* only where the result's arrays do not tell all */
+    Lottery *lottery; /* of each period, where the economy has one */
+    int lotteries;
     int64_t points;         /* in the periods that were loaded */
     double *grid[MAX_RANK]; /* of each shock and state */
     const Column **column;  /* of each variable */
@@ -20,7 +24,16 @@ typedef struct {
 /* Loads the first `periods` of a horizon. Call stored_free whatever the status. */
 Status stored_load(StoredEconomy *stored, const char *path, int64_t periods, Log *log);
 void stored_free(StoredEconomy *stored);
-/* Fills the economy's `start` with weights and names their origin. Part of stored_load. */
+/* ---- Parts of stored_load ---- */
+
+/* Gives false unless the weights are probabilities, to rounding. */
+bool stored_accumulate(double *weights, int64_t count);
+/* Adds `step` times each index of a dataset to `flat`, or makes that NO_POLICY. */
+Status stored_add_indices(StoredEconomy *stored, const Column *column, int64_t size, int64_t step, int32_t *flat);
+/* The lotteries of the rebuilt model under the stored policy, and its entrants. */
+Status stored_load_motion(StoredEconomy *stored);
+Status stored_weigh_initial(StoredEconomy *stored, double *mass);
+/* Fills the economy's `start` with weights and names their origin. */
 Status stored_weigh_start(StoredEconomy *stored);
 
 #endif

@@ -104,6 +104,8 @@ static void destroy(Backend *backend) {
     free(cpu);
 }
 
+const SearchLoops *cpu_search_loops(void) { return SEARCH_LOOPS[isa_best()]; }
+
 Status cpu_create(Backend **backend, Pool *pool, Log *log) {
     static const BackendOperations operations = {load, set,  admit, hold,         share,  release,
                                                  copy, copy, run,   prefers_blas, destroy};
@@ -113,7 +115,7 @@ Status cpu_create(Backend **backend, Pool *pool, Log *log) {
         return OUT_OF_MEMORY(log);
     cpu->base =
         (Backend){&operations, log, pool, .pace = 4e8 * pool_size(pool), .steps_a_run = 1, .periods_a_cycle = 16};
-    cpu->cores = (Cores){.pool = pool, .searches = SEARCH_LOOPS[isa_best()], .algebra = ALGEBRA_LOOPS[isa_best()]};
+    cpu->cores = (Cores){.pool = pool, .searches = cpu_search_loops(), .algebra = ALGEBRA_LOOPS[isa_best()]};
     NEW(&cpu->desks, cpu->cores.desk, pool_size(pool), log);
     for (int worker = 0; worker < pool_size(pool); worker++)
         reductions_clear(cpu->cores.desk[worker].reduced);

@@ -3,8 +3,12 @@
 #define BELLMAN_CPU_H
 
 #include "solver/backend.h"
+#include "solver/cpu/loops.h"
 
 /* Call backend_destroy whatever the status. */
 Status cpu_create(Backend **backend, Pool *pool, Log *log);
+
+/* For the host's own use, whichever back end solved the model. */
+const SearchLoops *cpu_search_loops(void);
 
 #endif

@@ -11,6 +11,9 @@ typedef struct {
     void (*search_all)(const Workspace *work, Interpreter *interpreter, int64_t first, int n, double *reduced);
     void (*scan)(const Workspace *work, const Pass *pass, Interpreter *interpreter, int64_t first, int n,
                  double *reduced);
+    /* DO_RECORD. The arrays that it writes, and the policy, start at state `origin`, and slots lie `pitch` apart. */
+    void (*record)(const Workspace *work, Interpreter *interpreter, const void *w, int64_t first, int n, int64_t origin,
+                   int64_t pitch);
 } SearchLoops;
 
 /* A block of columns, all shock rows deep, passes through two buffers of nz * width numbers. */

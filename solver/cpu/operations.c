@@ -29,7 +29,8 @@ static void loop_task(void *context, int64_t task, int worker) {
     const Loop *loop = context;
     int64_t first = loop->first + task * loop->each;
 #ifdef __x86_64__
-    bool flush = loop->operation.code == DO_SPREAD || loop->operation.code == DO_COMBINE;
+    bool flush =
+        loop->operation.code == DO_SPREAD || loop->operation.code == DO_GATHER || loop->operation.code == DO_COMBINE;
     unsigned mode = flush ? __builtin_ia32_stmxcsr() : 0;
     if (flush)
         __builtin_ia32_ldmxcsr(mode | FLUSH_TO_ZERO);
@@ -67,7 +68,7 @@ static void share_states(Loop *loop, int64_t each, LoopBody *body) {
 
 STATE_BODY(pointwise_body, run_at_state(work, operation.code, operation.feed, in, out, z, x, NULL, work->single))
 STATE_BODY(unpack_body, set_action(work, state, ((int32_t *)work->scratch)[state]))
-STATE_BODY(mark_body, mark_place(work, z, x))
+STATE_BODY(mark_body, mark_place(work, &loop->pass, z, x))
 
 static void refine_body(const Loop *loop, int64_t first, int n, int worker) {
     const Workspace copy = *loop->work, *work = &copy;
@@ -129,6 +130,12 @@ static void search_body(const Loop *loop, int64_t first, int n, int worker) {
         searches->scan(loop->work, &loop->pass, interpreter, first, n, reduced);
 }
 
+static void record_body(const Loop *loop, int64_t first, int n, int worker) {
+    const Workspace *work = loop->work;
+    loop->cores->searches->record(work, &loop->cores->interpreter[worker], workspace_array(work, loop->operation.in),
+                                  first, n, 0, state_count(&work->shape));
+}
+
 /* Few windows are wide ones, so threads take them in smaller lots. */
 static void scan(Loop *loop, int64_t first, int64_t end, double work) {
     int64_t each = (end - first) / (4 * (int64_t)pool_size(loop->cores->pool));
@@ -141,13 +148,13 @@ static void maximise(Loop *loop) {
     int64_t count = state_count(&work->shape);
     loop->pass = pass_of(work, 0, 1);
     if (search->method == SEARCH_CLIMB) {
-        share_out(loop, 0, count, LANES, 8.0 * (double)count, search_body);
+        share_out(loop, 0, count, LANES, 8.0 * (double)count * work->shape.draws, search_body);
     } else if (search->method == SEARCH_VERIFY) {
         share_states(loop, STATES_A_TASK, mark_body);
         scan(loop, 0, count, 8.0 * (double)count);
     } else if (search->method != SEARCH_DIVIDE) {
         scan(loop, search->first, search->last,
-             (double)(search->last - search->first) * work->shape.nx * work->shape.nh);
+             (double)(search->last - search->first) * action_count(&work->shape) * work->shape.draws);
     } else {
         for (int64_t other = search->first; other < search->last; other++)
             for (int32_t half = widest_half(work); half; half /= 2) {
@@ -189,6 +196,9 @@ void cores_run(const Cores *cores, const Workspace *work, Script *script) {
     case DO_EXPECT:
     case DO_SPREAD: share_out(&loop, 0, shape->nx, tile_width(shape), (double)state_count(shape), product_body); break;
     case DO_MAXIMISE: maximise(&loop); break;
+    case DO_RECORD:
+        share_out(&loop, 0, state_count(shape), LANES, (double)state_count(shape) * shape->draws, record_body);
+        break;
     case DO_REFINE:
         share_out(&loop, 0, shape->nx, LANES, (double)state_count(shape), refine_body);
         share_states(&loop, STATES_A_TASK, unpack_body);

@@ -22,7 +22,7 @@ void programs_close(Programs *programs) { arena_free(&programs->arena); }
 static Status find_or_compile(Programs *programs, const Environment *environment, Goal goal, const Program **program) {
     Compiled *compiled = programs->of_node[goal.node];
     while (compiled && !(compiled->goal.feasible == goal.feasible && compiled->goal.how == goal.how &&
-                         program_suits(&compiled->program, environment)))
+                         compiled->goal.outputs == goal.outputs && program_suits(&compiled->program, environment)))
         compiled = compiled->next;
     if (!compiled) {
         NEW(&programs->arena, compiled, 1, environment->log);
@@ -47,8 +47,8 @@ static double constant_value(const Constant *constant, const double *scalar) {
 static Status tabulate(Environment *environment, int i, const double **values) {
     const Node *node = &environment->graph->node[i];
     Term *term = &environment->term[i];
-    if (node->op == OP_VARIABLE) {
-        *values = environment->grid[node->index];
+    if (node->op == OP_VARIABLE || node->op == OP_CHANCE) {
+        *values = node->op == OP_CHANCE ? environment->list[i] : environment->grid[node->index];
         return OK;
     }
     bool known = term->values && (term->period == *environment->period || !(node->uses & USES_PERIOD));

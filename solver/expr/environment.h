@@ -19,20 +19,30 @@ typedef struct {
     Pool *pool; /* may be NULL */
     Log *log;
     const double *scalar;      /* by node, for each that is one number */
-    const double *const *list; /* by node, for each that reads one */
+    const double *const *list; /* by node, for each that reads one, and for OP_CHANCE the probabilities */
     double *const *grid;       /* by variable */
     const int32_t *size;       /* likewise */
     const int *period;
-    Term *term;  /* by node */
-    Arena arena; /* holds the terms */
+    int32_t draw[VARIABLES]; /* the point of each of tomorrow's variables, in a lattice that does not range over it */
+    Term *term;              /* by node */
+    Arena arena;             /* holds the terms */
 } Environment;
 
 /* The product of the sizes of the variables in `uses`. */
 static inline double environment_points(const Environment *environment, Uses uses) {
     double points = 1;
-    for (Uses left = uses & (USES_TODAY | USES_ACTION); left; left &= left - 1)
+    for (Uses left = uses & USES_VARIABLES; left; left &= left - 1)
         points *= environment->size[__builtin_ctzll(left)];
     return points;
+}
+
+/* Gives the variables in `uses` their points in combination k, the last varying fastest. */
+static inline void place_variables(const int32_t *size, Uses uses, int64_t k, int32_t *at) {
+    for (int v = VARIABLES - 1; v >= 0; v--)
+        if (uses & USES(v)) {
+            at[v] = (int32_t)(k % size[v]);
+            k /= size[v];
+        }
 }
 
 #endif

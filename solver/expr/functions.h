@@ -40,16 +40,46 @@ SHARED double list_item(const double *list, double row, double column) {
     return found ? list[LIST_ENTRIES + (int64_t)(row * list[LIST_COLUMNS] + column)] : INFINITY - INFINITY;
 }
 
+/* The point of a rising first row that starts x's interval; past an end, the nearest interval's. */
+SHARED int32_t list_below(const double *list, double x) {
+    int32_t below = 0;
+    for (int32_t width = (int32_t)list[LIST_COLUMNS] - 1; width > 1; width -= width / 2)
+        below += list[LIST_ENTRIES + below + width / 2] <= x ? width / 2 : 0;
+    return below;
+}
+
 /* Through two rows, the rising xs and the ys, and level beyond their ends. */
 SHARED double list_interp(const double *list, double x) {
-    int32_t n = (int32_t)list[LIST_COLUMNS], below = 0;
+    int32_t n = (int32_t)list[LIST_COLUMNS];
     const double *xs = list + LIST_ENTRIES, *ys = xs + n;
     if (!(x > xs[0] && x < xs[n - 1]))
         return x != x ? x : ys[x <= xs[0] ? 0 : n - 1];
-    for (int32_t width = n - 1; width > 1; width -= width / 2)
-        below += xs[below + width / 2] <= x ? width / 2 : 0;
+    int32_t below = list_below(list, x);
     return ys[below] + (ys[below + 1] - ys[below]) * ((x - xs[below]) / (xs[below + 1] - xs[below]));
 }
+
+/* How far x lies along that interval of a grid: below 0 or above 1 past an end. Within rounding of a point it is that
+ * point, so that a neighbour, which may be doomed, is not risked. */
+SHARED double grid_share(const double *list, double x, double below) {
+    const double *point = list + LIST_ENTRIES + (int32_t)below, near = 1e-10;
+    if (list[LIST_COLUMNS] == 1)
+        return x != x ? x : 0;
+    double share = (x - point[0]) / (point[1] - point[0]);
+    return fabs(share) <= near ? 0 : fabs(share - 1) <= near ? 1 : share;
+}
+
+/* The mean of the lottery that stands for x. */
+SHARED double grid_held(const double *list, double x, double below, double share) {
+    return share <= 0 || share >= 1 ? list[LIST_ENTRIES + (int32_t)below + (share >= 1)] : x;
+}
+
+/* X(name, formula in `list` and the operands a, b and c) */
+#define LIST_FUNCTIONS(X)                                                                                              \
+    X(ITEM, list_item(list, a, b))                                                                                     \
+    X(INTERP, list_interp(list, a))                                                                                    \
+    X(BELOW, list_below(list, a))                                                                                      \
+    X(SHARE, grid_share(list, a, b))                                                                                   \
+    X(HELD, grid_held(list, a, b, c))
 
 /* x^(halves / 2) by products, a root and a division. Callers pass a constant, so the branches fold away. */
 SHARED double half_power(double x, int halves) {

@@ -52,7 +52,7 @@ static void inherit(const Graph *graph, Node *node) {
     for (int i = 0; i < 3 && node->operand[i] != NO_NODE; i++) {
         const Node *operand = &graph->node[node->operand[i]];
         bool tested = op == OP_NOT || op == OP_AND || op == OP_OR || (op == OP_IF && !i);
-        node->uses |= op == OP_STATISTIC ? operand->uses & USES_BROKEN : operand->uses;
+        node->uses |= operand->uses & (op == OP_STATISTIC ? USES_BROKEN : op == OP_EXPECT ? ~USES_AHEAD : ~(Uses)0);
         node->partial |= operand->partial && !op_is_comparison(op) && op != OP_PARAMETER;
         node->doubtful |=
             (operand->doubtful || (operand->partial && tested)) && !op_is_comparison(op) && op != OP_PARAMETER;
@@ -122,6 +122,24 @@ int graph_slope(Graph *graph, int x, int state) {
     return intern(graph, (Node){OP_SLOPE, {x, NO_NODE, NO_NODE}, state, .uses = USES_EXPECTATION});
 }
 
+int graph_chance(Graph *graph, int shock, Uses given) {
+    return intern(graph, (Node){OP_CHANCE, {NO_NODE, NO_NODE, NO_NODE}, shock, .uses = given | USES(TOMORROW + shock)});
+}
+
+/* Single numbers are worked out before there are grids, so none of these counts as one. */
+int graph_on_grid(Graph *graph, Op op, int state, int a, int b, int c) {
+    bool single = !graph->failed && !(graph->node[a].uses & USES_POINT);
+    return intern(graph, (Node){op, {a, b, c}, state, .uses = single ? USES(STATE + state) : 0});
+}
+
+static int join(Graph *graph, Op op, int a, int b) {
+    return a == NO_NODE ? b : b == NO_NODE || a == b ? a : graph_apply(graph, op, a, b, NO_NODE);
+}
+
+int graph_either(Graph *graph, int a, int b) { return join(graph, OP_OR, a, b); }
+
+int graph_both(Graph *graph, int a, int b) { return join(graph, OP_AND, a, b); }
+
 void graph_free(Graph *graph) {
     free(graph->node);
     free(graph->bucket);
@@ -145,5 +163,11 @@ double op_apply(Op op, double a, double b, double c) {
 }
 
 double op_apply_to_list(Op op, const double *list, double a, double b, double c) {
-    return op == OP_ITEM ? list_item(list, a, b) : op == OP_INTERP ? list_interp(list, a) : op_apply(op, a, b, c);
+    switch (op) {
+#define CASE(name, formula)                                                                                            \
+    case OP_##name: return formula;
+        LIST_FUNCTIONS(CASE)
+#undef CASE
+    default: return op_apply(op, a, b, c);
+    }
 }

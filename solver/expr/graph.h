@@ -18,6 +18,7 @@ typedef enum {
     OP_GRID_MAX,
     OP_COORDINATE, /* the u of a grid's formula */
     OP_VARIABLE,   /* variable `index` */
+    OP_CHANCE,     /* of tomorrow's node of shock `index` */
     OP_AGGREGATE,  /* the mean of aggregate `index` */
     OP_STATISTIC,  /* Statistic `index` of its operands: x; a percentage or y; a condition */
     OP_VALUE,      /* this and the next two are tabulated once the policy is known */
@@ -52,6 +53,9 @@ typedef enum {
     OP_IF,
     OP_ITEM,   /* these two also read a list: that of parameter `index`, at a row and a column */
     OP_INTERP, /* through the lists of parameters `index` and `number` */
+    OP_BELOW,  /* these three read the grid of state `index`: see functions.h */
+    OP_SHARE,
+    OP_HELD,
 } Op;
 
 typedef enum { STAT_MEAN, STAT_SD, STAT_GINI, STAT_PERCENTILE, STAT_TOP_SHARE, STAT_CORR, STAT_ENTRANTS } Statistic;
@@ -62,13 +66,15 @@ typedef uint64_t Uses;
 #define USES_AXES(first) ((USES(MAX_AXES) - 1) << (first))
 #define USES_TODAY (USES_AXES(SHOCK) | USES_AXES(STATE))
 #define USES_ACTION (USES_AXES(NEXT) | USES_AXES(CHOICE))
+#define USES_AHEAD (USES_AXES(TOMORROW) | USES_AXES(DRAW))
+#define USES_VARIABLES (USES(VARIABLES) - 1)
 #define USES_PERIOD USES(VARIABLES)
 #define USES_EXPECTATION USES(VARIABLES + 1)
 #define USES_AGGREGATE USES(VARIABLES + 2)
 #define USES_BROKEN USES(VARIABLES + 3)
 #define USES_COORDINATE USES(VARIABLES + 4)
 /* Without any of these, a node is one number. */
-#define USES_POINT (USES_TODAY | USES_ACTION | USES_EXPECTATION | USES_COORDINATE)
+#define USES_POINT (USES_VARIABLES | USES_EXPECTATION | USES_COORDINATE)
 
 enum { NO_NODE = -1, MOST_LISTS = 32 };
 
@@ -99,6 +105,12 @@ int graph_statistic(Graph *graph, Statistic statistic, int x, int second, int co
 int graph_item(Graph *graph, int list, int row, int column);
 int graph_interp(Graph *graph, int x, int xs, int ys);
 int graph_slope(Graph *graph, int x, int state);
+/* `given` is what the probability depends on, besides tomorrow's node. */
+int graph_chance(Graph *graph, int shock, Uses given);
+int graph_on_grid(Graph *graph, Op op, int state, int a, int b, int c);
+/* The condition that a or b holds, or that both do. One that is NO_NODE is left out. */
+int graph_either(Graph *graph, int a, int b);
+int graph_both(Graph *graph, int a, int b);
 void graph_free(Graph *graph);
 
 /* Marks, in `reached`, the operands of every marked node down to the leaves. */
@@ -110,7 +122,8 @@ double op_apply(Op op, double a, double b, double c);
 
 static inline bool op_is_pure(Op op) { return op >= OP_NEG; }
 static inline bool op_follows_policy(Op op) { return op >= OP_VALUE && op <= OP_EXPECT; }
-static inline bool op_reads_list(Op op) { return op == OP_ITEM || op == OP_INTERP; }
+static inline bool op_reads_list(Op op) { return op >= OP_ITEM && op <= OP_HELD; }
+static inline bool op_reads_grid(Op op) { return op >= OP_BELOW && op <= OP_HELD; }
 static inline bool op_is_comparison(Op op) { return op >= OP_LT && op <= OP_NE; }
 
 #endif

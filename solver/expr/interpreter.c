@@ -58,6 +58,13 @@ const double *interpreter_action(Interpreter *interpreter, int n) {
         if (i < 0)
             return NULL;
     }
-    interpreter->loops->steps(interpreter, from, program->steps, n);
+    interpreter->loops->steps(interpreter, from, program->draw, n);
     return result_of(interpreter, program->result);
+}
+
+void interpreter_draw(Interpreter *interpreter, int n, const double **output) {
+    const Program *program = interpreter->closure->program;
+    interpreter->loops->steps(interpreter, program->draw, program->steps, n);
+    for (int k = 0; k < program->outputs; k++)
+        output[k] = result_of(interpreter, program->output[k]);
 }

@@ -42,5 +42,7 @@ const double *interpreter_run(Interpreter *interpreter, int n);
 void interpreter_state(Interpreter *interpreter, int n);
 void interpreter_carry(Interpreter *interpreter, const int32_t *lane, int n);
 const double *interpreter_action(Interpreter *interpreter, int n);
+/* A program with outputs goes on, once for each draw. Only then does the action's result hold its numbers. */
+void interpreter_draw(Interpreter *interpreter, int n, const double **output);
 
 #endif

@@ -14,6 +14,9 @@ Status lattice_open(Lattice *lattice, Environment *environment, Goal goal, Uses 
     TRY(interpreter_create(&lattice->interpreter, workers, &lattice->arena, lattice->closure.program,
                            environment->log));
     interpreter_set(lattice->interpreter, workers, &lattice->closure);
+    for (int v = TOMORROW; v < VARIABLES; v++)
+        for (int i = 0; i < workers * LANES && environment->draw[v]; i++)
+            lattice->interpreter[i / LANES].at[v][i % LANES] = environment->draw[v];
     return OK;
 }
 
@@ -56,7 +59,7 @@ static void fill_task(void *context, int64_t task, int worker) {
 
 Status lattice_tabulate(Environment *environment, int node, Uses over, Compilation how, double *values) {
     Lattice lattice;
-    Status status = lattice_open(&lattice, environment, (Goal){node, NO_NODE, how}, over, -1);
+    Status status = lattice_open(&lattice, environment, (Goal){node, NO_NODE, how, NULL}, over, -1);
     if (status == OK)
         pool_for(environment->pool, tasks_for(lattice.points, LATTICE_TASK), fill_task, &(Filling){&lattice, values});
     lattice_close(&lattice);

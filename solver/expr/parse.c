@@ -109,7 +109,7 @@ static const char *hint_for(const Token *token, bool after_operand) {
     case '|': return "; write \"or\" or ||, and abs(x) for an absolute value";
     case '[':
     case '{': return "; only round brackets group";
-    case '\'': return "; one prime may stand, straight after a state's name";
+    case '\'': return "; one prime may stand, straight after the name of a state or a shock";
     case '%': return "; write a percentage as a fraction, such as 0.05";
     case ',':
         return after_operand && is_digit(token->text[1]) ? "; write numbers with a decimal point and no commas" : "";
@@ -168,14 +168,14 @@ static const Scope *admit(Parser *parser, const Function *function, const Token 
     if (op_follows_policy(function->op) && scope->no_expectation)
         COMPLAIN(parser, name->text, "%s(...) cannot stand here: %s", function->name, scope->no_expectation);
     if (function->op != OP_STATISTIC)
-        return scope;
+        return op_follows_policy(function->op) && !scope->no_expectation && scope->outcome ? scope->outcome : scope;
     if (!scope->population)
         COMPLAIN(parser, name->text,
                  "%s(...) cannot stand here: a statistic belongs in \"moments\" or in an equilibrium's condition, and "
                  "not inside another",
                  function->name);
     else if (function->statistic == STAT_ENTRANTS && !scope->has_entrants)
-        COMPLAIN(parser, name->text, "entrants(...) needs a \"horizon\" and \"initial\", which say where agents enter");
+        COMPLAIN(parser, name->text, "entrants(...) needs \"initial\", which says where agents enter");
     return scope->population ? scope->population : scope;
 }
 
@@ -187,7 +187,7 @@ static int make_statistic(Parser *parser, const Function *function, const Token 
         return COMPLAIN(parser, name->text, "the second argument of %s is a percentage, so it may use only parameters",
                         function->name);
     return graph_statistic(graph, function->statistic, argument[0], second,
-                           count == function->most ? argument[count - 1] : graph_number(graph, 1));
+                           count == function->most ? argument[function->least == 2 ? 2 : 1] : graph_number(graph, 1));
 }
 
 static int make_slope(Parser *parser, const Token *name, const int *argument) {

@@ -25,7 +25,11 @@ typedef struct {
 static bool is_scalar(const Node *node) { return !(node->uses & USES_POINT); }
 
 static bool is_action_term(const Compiler *compiler, const Node *node) {
-    return compiler->how == COMPILE_SEARCH && node->uses & USES_ACTION;
+    return compiler->how == COMPILE_SEARCH && node->uses & (USES_ACTION | USES_AHEAD);
+}
+
+static bool is_draw_term(const Compiler *compiler, const Node *node) {
+    return compiler->how == COMPILE_SEARCH && node->uses & USES_AHEAD;
 }
 
 static bool tests_operand(Op op, int k) {
@@ -225,7 +229,7 @@ static int emit_node(const Compiler *compiler, int i) {
         return emit_constant(compiler->program, (Constant){CONSTANT_SAME, i, 0});
     if (op_follows_policy(node->op))
         return emit_unary(compiler->program, STEP_EXPECTATION, NO_NODE, i);
-    if (node->op == OP_VARIABLE || compiler->mark[i].hoisted)
+    if (node->op == OP_VARIABLE || node->op == OP_CHANCE || compiler->mark[i].hoisted)
         return emit_table(compiler->program, i, node->uses & USES_POINT);
     return emit_function(compiler, i);
 }
@@ -244,8 +248,13 @@ static void emit_nodes(const Compiler *compiler) {
     program->action = program->steps;
     for (int guards = 1; guards >= 0; guards--)
         for (int i = 0; i < compiler->nodes; i++)
-            if (mark[i].needed && mark[i].guards == guards && is_action_term(compiler, &compiler->node[i]))
+            if (mark[i].needed && mark[i].guards == guards && is_action_term(compiler, &compiler->node[i]) &&
+                !is_draw_term(compiler, &compiler->node[i]))
                 mark[i].step = emit_node(compiler, i);
+    program->draw = program->steps;
+    for (int i = 0; i < compiler->nodes; i++)
+        if (mark[i].needed && is_draw_term(compiler, &compiler->node[i]))
+            mark[i].step = emit_node(compiler, i);
 }
 
 /* Reuses registers, so that a long expression stays in the first-level cache. What outlives one run keeps its own. */
@@ -255,7 +264,10 @@ static Status assign_slots(Program *program, Arena *scratch, Log *log) {
     NEW(scratch, vacant, program->steps, log);
     for (int s = 0; s < program->steps; s++)
         for (int k = 0; k < 3 && program->step[s].operand[k] != NO_NODE; k++)
-            last_use[program->step[s].operand[k]] = s;
+            last_use[program->step[s].operand[k]] =
+                s >= program->draw && program->step[s].operand[k] < program->draw ? NO_NODE : s;
+    for (int k = 0; k < program->outputs; k++)
+        last_use[program->output[k]] = NO_NODE;
     for (int s = 0; s < program->steps; s++) {
         Step *step = &program->step[s];
         bool constant = step->op == STEP_CONSTANT || step->op == STEP_LITERAL;
@@ -272,8 +284,9 @@ static Status assign_slots(Program *program, Arena *scratch, Log *log) {
 }
 
 static Hash fingerprint_of(const Program *program) {
-    int parts[] = {program->carry, program->action, program->guard, program->result};
+    int parts[] = {program->carry, program->action, program->draw, program->guard, program->result};
     Hash hash = hash_bytes((Hash){0}, parts, sizeof parts);
+    hash = hash_bytes(hash, program->output, (size_t)program->outputs * sizeof(int));
     hash = hash_bytes(hash, program->step, (size_t)program->steps * sizeof(Step));
     for (int c = 0; c < program->constants; c++)
         hash = hash_bytes(hash, &program->constant[c].literal, sizeof(double));
@@ -283,7 +296,8 @@ static Hash fingerprint_of(const Program *program) {
 }
 
 /* The arrays are made in `scratch`, as long as they could be. */
-static Status compile(Compiler *compiler, Arena *scratch, int root, int feasible) {
+static Status compile(Compiler *compiler, Arena *scratch, Goal goal) {
+    int root = goal.node, feasible = goal.feasible;
     Program *program = compiler->program;
     Log *log = compiler->environment->log;
     bool split = compiler->how == COMPILE_SEARCH;
@@ -293,6 +307,10 @@ static Status compile(Compiler *compiler, Arena *scratch, int root, int feasible
     compiler->mark[root].needed = true;
     compiler->mark[root].carried = split;
     compiler->mark[root].strict = compiler->how <= COMPILE_EXACT;
+    for (int k = 0; k < program->outputs; k++) {
+        compiler->mark[goal.outputs->node[k]].needed = true;
+        compiler->mark[goal.outputs->node[k]].carried = split;
+    }
     if (feasible != NO_NODE) {
         Mark *mark = &compiler->mark[feasible];
         mark->needed = mark->strict = mark->guards = true;
@@ -309,6 +327,9 @@ static Status compile(Compiler *compiler, Arena *scratch, int root, int feasible
         program->guard = compiler->mark[feasible].step;
         program->result = emit(program, OP_IF, program->guard, program->result, emit_literal(program, -INFINITY), 0);
     }
+    for (int k = 0; k < program->outputs; k++)
+        program->output[k] = compiler->mark[goal.outputs->node[k]].step;
+    program->draw = program->outputs ? program->draw : program->steps;
     return assign_slots(program, scratch, log);
 }
 
@@ -317,11 +338,13 @@ static void *kept(Arena *arena, const void *items, int count, size_t size) {
 }
 
 Status program_compile(Program *program, Arena *arena, const Environment *environment, Goal goal) {
-    *program = (Program){.guard = NO_NODE};
+    *program = (Program){.guard = NO_NODE, .outputs = goal.outputs ? goal.outputs->count : 0};
     int nodes = (goal.node > goal.feasible ? goal.node : goal.feasible) + 1;
+    for (int k = 0; k < program->outputs; k++)
+        nodes = goal.outputs->node[k] < nodes ? nodes : goal.outputs->node[k] + 1;
     Compiler compiler = {program, environment, environment->graph->node, NULL, nodes, goal.how};
     Arena scratch = {0};
-    Status status = compile(&compiler, &scratch, goal.node, goal.feasible);
+    Status status = compile(&compiler, &scratch, goal);
     if (status == OK) {
         program->fingerprint = fingerprint_of(program);
         program->step = kept(arena, program->step, program->steps, sizeof(Step));

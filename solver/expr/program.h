@@ -9,15 +9,15 @@
 
 /* A step is one of these, or a pure Op. One that reads a list finds it in table[index]. */
 enum {
-    STEP_CONSTANT = OP_INTERP + 1, /* constant[index] */
-    STEP_LITERAL,                  /* the same, known not to depend on a parameter */
-    STEP_TABLE,                    /* table[index] at the point */
-    STEP_EXPECTATION,              /* the values of node `index`, such as an E(...), which the caller supplies */
-    STEP_CARRY,                    /* brings a term of the state to the steps that follow the action */
-    STEP_HALF_POWER,               /* a^(index / 2) */
-    STEP_LOOSE_POWER,              /* the same, where no condition depends on the last bit */
-    STEP_UTILITY,                  /* crra with 1 - gamma = index / 2 and b = 1 / (1 - gamma) */
-    STEP_VECTOR_LOG,               /* to a few units in the last place, so never under a condition */
+    STEP_CONSTANT = OP_HELD + 1, /* constant[index] */
+    STEP_LITERAL,                /* the same, known not to depend on a parameter */
+    STEP_TABLE,                  /* table[index] at the point */
+    STEP_EXPECTATION,            /* the values of node `index`, such as an E(...), which the caller supplies */
+    STEP_CARRY,                  /* brings a term of the state to the steps that follow the action */
+    STEP_HALF_POWER,             /* a^(index / 2) */
+    STEP_LOOSE_POWER,            /* the same, where no condition depends on the last bit */
+    STEP_UTILITY,                /* crra with 1 - gamma = index / 2 and b = 1 / (1 - gamma) */
+    STEP_VECTOR_LOG,             /* to a few units in the last place, so never under a condition */
     STEP_VECTOR_EXP,
 };
 
@@ -46,13 +46,20 @@ typedef enum {
     COMPILE_PLAIN,  /* every operation as written */
     COMPILE_EXACT,  /* the same numbers, with costly terms of few variables tabulated */
     COMPILE_FAST,   /* also with powers and logarithms made cheaper, except under conditions */
-    COMPILE_SEARCH, /* also split into terms of the state and of the action */
+    COMPILE_SEARCH, /* also split into terms of the state, of the action and of tomorrow's draws */
 } Compilation;
+
+/* Nodes that are wanted beside a goal's own. */
+enum { MOST_OUTPUTS = 2 + 2 * MAX_AXES };
+typedef struct {
+    int count, node[MOST_OUTPUTS];
+} Outputs;
 
 /* `node` where `feasible` holds (everywhere, if it is NO_NODE), and -inf elsewhere. */
 typedef struct {
     int node, feasible;
     Compilation how;
+    const Outputs *outputs; /* may be NULL; they must outlast the program */
 } Goal;
 
 /* Something about the numbers that shaped a program. */
@@ -64,12 +71,13 @@ typedef struct {
 } Assumption;
 
 typedef struct {
-    /* Steps before `carry` depend on the state alone, those up to `action` carry their results, and the rest are
-     * run for each action. Constants may stand anywhere. */
+    /* Steps before `carry` depend on the state alone, those up to `action` carry their results, those up to `draw`
+     * are run for each action, and the rest for each of its draws. Constants may stand anywhere. */
     Step *step;
-    int steps, carry, action;
-    int guard;  /* the step that decides feasibility, or NO_NODE */
-    int result; /* a step */
+    int steps, carry, action, draw;
+    int guard;                         /* the step that decides feasibility, or NO_NODE */
+    int result;                        /* a step */
+    int outputs, output[MOST_OUTPUTS]; /* likewise */
     Constant *constant;
     Lookup *table;
     Assumption *assumption;
@@ -77,7 +85,7 @@ typedef struct {
     Hash fingerprint; /* the same for programs that need the same code, whatever their model */
 } Program;
 
-enum { MOST_HOISTED = 32, MOST_TABLES = VARIABLES + MOST_HOISTED + MOST_LISTS };
+enum { MOST_HOISTED = 32, MOST_TABLES = VARIABLES + MOST_HOISTED + MOST_LISTS + 4 * MAX_AXES };
 
 Status program_compile(Program *program, Arena *arena, const Environment *environment, Goal goal);
 /* Whether the program would come out the same for these numbers. */

@@ -55,6 +55,10 @@ SHARED double step_rounding(const Workspace *work, int method, double magnitude)
     double stored = work->single ? 9 : 2, compared = method == SEARCH_ALL ? 2 : 8;
     for (int s = 0; s < work->shape.shocks; s++)
         stored += work->shape.size[SHOCK + s] + work->single;
+    if (looks_ahead(work)) { /* a sum over the outcomes, each a product of chances; searches compare it as stored */
+        int32_t sum = work->future.outcomes * (1 + work->future.uncertain_reward);
+        stored += sum + 4 * (work->shape.shocks + work->shape.states) + 4;
+    }
     if (method == SEARCH_DIVIDE)
         compared = 2 * halvings(work->shape.size[STATE + work->search.axis]) + 2;
     double underflow = magnitude > 0 || work->single ? stored * (work->single ? 0x1p-126 : 0x1p-1022) : 0;
@@ -70,6 +74,14 @@ SHARED double bound_about(const Problem *problem, double low, double high, doubl
     double leak = problem->row_error * gain; /* rows that do not quite sum to 1 do not quite pass a constant on */
     bound += (shift + bound) * (leak < 0.5 ? 2 * leak : INFINITY);
     return bound + problem->noise * (magnitude + 2 * shift);
+}
+
+/* Where the discount is uneven, a change that all states share tells nothing of where they are heading. Taking the
+ * changes to reach as far down as up leaves the bound of a plain contraction. */
+SHARED void centre_on_zero(double *reduced) {
+    reduced[REDUCED_HIGH] = reduced[REDUCED_MINUS_LOW] = larger(reduced[REDUCED_HIGH], reduced[REDUCED_MINUS_LOW]);
+    reduced[REDUCED_CLEAR_HIGH] = reduced[REDUCED_MINUS_CLEAR_LOW] =
+        larger(reduced[REDUCED_CLEAR_HIGH], reduced[REDUCED_MINUS_CLEAR_LOW]);
 }
 
 SHARED Verdict verdict_of(double bound, bool done) {

@@ -2,7 +2,7 @@
 #ifndef BELLMAN_CHOOSE_H
 #define BELLMAN_CHOOSE_H
 
-#include "solver/kernel/workspace.h"
+#include "solver/kernel/outcomes.h"
 
 /* What the stage maximises, given W at the action's next state. */
 SHARED double action_value(double reward, double continuation) { return reward + continuation; }
@@ -13,12 +13,27 @@ SHARED double policy_value(const void *reward, const void *w, int64_t row, int64
     return single ? (float)value : value;
 }
 
+/* The same from what DO_RECORD has kept. */
+SHARED double recorded_value(const Workspace *work, const void *w, int64_t state, bool single) {
+    const Future *future = &work->future;
+    double value = load_real(work->reward, state, single);
+    for (int64_t slot = 0, at = state; slot < future->slots; slot++, at += state_count(&work->shape))
+        value += kept_value(load_real(future->weight, at, single), load_real(w, future->target[at], single));
+    return single ? (float)value : value;
+}
+
+/* What a search adds to an action's reward. */
+SHARED double continuation(const Workspace *work, int64_t row, int32_t next, bool single) {
+    return looks_ahead(work) ? 0 : load_real(work->w, row + next, single);
+}
+
 /* An interrupted search leaves some states with no action; their own W stands in. */
 SHARED double state_value(const Workspace *work, const void *w, int64_t row, int64_t state, bool single) {
     int32_t next = work->next[state];
     if (next < 0)
         return next == DOOMED ? -INFINITY : load_real(w, state, single);
-    return policy_value(work->reward, w, row, state, next, single);
+    return looks_ahead(work) ? recorded_value(work, w, state, single)
+                             : policy_value(work->reward, w, row, state, next, single);
 }
 
 /* A state with no action is linked to nothing. */

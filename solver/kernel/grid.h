@@ -8,6 +8,11 @@
 typedef struct {
     int32_t shocks, states, choices;
     int32_t nz, nx, nh;
+    int32_t nn;       /* combinations of the next states that are chosen; `next` counts them */
+    int32_t draws;    /* combinations of tomorrow's variables */
+    int32_t controls; /* chosen states and choices */
+    uint32_t laws;    /* a bit for each state that has one */
+    uint32_t ahead;   /* a bit for each of tomorrow's variables, from TOMORROW on */
     int32_t size[VARIABLES];
     int32_t full[MAX_AXES], stride[MAX_AXES];
 } GridShape;
@@ -29,6 +34,16 @@ SHARED int32_t axis_step(const GridShape *shape, int axis) {
         step *= shape->size[STATE + x];
     return step;
 }
+
+/* How far apart the next values of a chosen state lie in `next`. */
+SHARED int32_t next_step(const GridShape *shape, int axis) {
+    int32_t step = 1;
+    for (int x = shape->states - 1; x > axis; x--)
+        step *= shape->size[NEXT + x];
+    return step;
+}
+
+SHARED int32_t action_count(const GridShape *shape) { return shape->nn * shape->nh; }
 
 /* How many rows apart neighbouring nodes of a shock lie. */
 SHARED int32_t shock_step(const GridShape *shape, int shock) {

@@ -61,7 +61,7 @@ typedef struct {
 /* Simple rewards that a whole search evaluates, roughly. */
 SHARED double search_work(const Workspace *work, int method) {
     int32_t n = work->shape.size[STATE + work->search.axis];
-    double actions = (double)work->shape.nx * work->shape.nh;
+    double actions = action_count(&work->shape);
     double each = method == SEARCH_DIVIDE                             ? actions / n * (halvings(n) + 3) * 4
                   : method == SEARCH_CLIMB || method == SEARCH_VERIFY ? 16
                                                                       : actions;
@@ -72,14 +72,14 @@ SHARED void iteration_judge(Iteration *it, Workspace *work, const double *reduce
     it->magnitude = fmax(reduced[REDUCED_MAGNITUDE], 0.0);
     it->span = span_above_rounding(reduced);
     it->died = reduced[REDUCED_DIED] > 0;
-    double drift = (reduced[REDUCED_HIGH] - reduced[REDUCED_MINUS_LOW]) / 2 * work->discount / (1 - work->discount);
+    double drift = (reduced[REDUCED_HIGH] - reduced[REDUCED_MINUS_LOW]) / 2 * work->modulus / (1 - work->modulus);
     double top = reduced[REDUCED_TOP], bottom = -reduced[REDUCED_MINUS_BOTTOM];
     bool valued = top >= bottom, agreed = it->span <= fabs(reduced[REDUCED_HIGH]); /* on where W is heading */
     it->scale = valued ? value_scale(bottom + (agreed ? drift : 0), top + (agreed ? drift : 0)) : INFINITY;
     it->tol = it->most_tol * (it->scaled ? fmin(it->scale, it->most_scale) : 1);
     if (valued)
         work->search.huge = huge_objective(bottom, top, it->most_tol);
-    Problem problem = {work->discount, it->tol, step_rounding(work, it->method, it->magnitude), work->noise,
+    Problem problem = {work->modulus, it->tol, step_rounding(work, it->method, it->magnitude), work->noise,
                        it->row_error};
     it->verdict = it->died ? verdict_of(INFINITY, false) : judge_step(&problem, reduced);
 }
@@ -87,7 +87,7 @@ SHARED void iteration_judge(Iteration *it, Workspace *work, const double *reduce
 /* The residual may rise for as long as good news takes to travel across the states, so only one that is mere noise
  * is given up on soon. Floats always end in noise; doubles rarely do, and can be given longer. */
 SHARED bool is_stuck(const Iteration *it, const Workspace *work) {
-    double periods = 1 / (1 - work->discount), patience = work->single ? PATIENCE : 10 * PATIENCE;
+    double periods = 1 / (1 - work->modulus), patience = work->single ? PATIENCE : 10 * PATIENCE;
     return (double)it->stalled >
            (it->verdict.in_noise ? patience + (it->textbook ? 2 * periods : 0) : DESPAIR + 20 * periods);
 }
@@ -136,7 +136,7 @@ SHARED int evaluate_policy(Iteration *it, Workspace *work) {
 /* Under a policy that goes round a cycle, W swings, and the swing dies only by discounting. Rounding then keeps it up
  * for ever. Half a step stills it. If even that gains nothing, what is left is rounding. */
 SHARED int check_evaluation(Iteration *it, Workspace *work, double span) {
-    double square = work->discount * work->discount, ratio = span / it->span;
+    double square = work->modulus * work->modulus, ratio = span / it->span;
     it->checks = it->damped && ratio >= 1 ? 0 : it->checks;
     it->damped = ratio > fmax(0.98, square * square * square * square);
     it->span = span;
@@ -145,7 +145,7 @@ SHARED int check_evaluation(Iteration *it, Workspace *work, double span) {
 
 /* If the last step gained little, the policy is still moving, and its value is not worth knowing well. */
 SHARED void plan_evaluation(Iteration *it, const Workspace *work) {
-    double gap = 1 - work->discount, ratio = it->verdict.remaining / it->last_remaining;
+    double gap = 1 - work->modulus, ratio = it->verdict.remaining / it->last_remaining;
     double forcing = fmin(fmax(ratio * ratio, 1 / MOST_EVALUATION_GAIN), 1 / LEAST_EVALUATION_GAIN);
     forcing /= it->guessing ? 1 : EXACT_STEP_GAIN;
     it->last_remaining = it->verdict.remaining;
@@ -166,7 +166,7 @@ SHARED int end_step(Iteration *it, Workspace *work) {
     }
     plan_evaluation(it, work);
     workspace_swap(work);
-    work->shift = it->verdict.recentre * work->discount;
+    work->shift = it->verdict.recentre * work->modulus;
     if (work->shift != 0)
         return go_on(it, RECENTRE, RECENTRED);
     return it->textbook && it->stalled > PATIENCE ? go_on(it, DAMP, DAMPED) : evaluate_policy(it, work);

@@ -12,6 +12,9 @@ SHARED double pointwise(const Workspace *work, int code, const void *in, int32_t
     case DO_VALUE: return state_value(work, in, row, state, single);
     case DO_FOLLOW: return follow(work, (const double *)in, row, state);
     case DO_INFLOW: return inflow(work, (const double *)in, z, x, runs);
+    case DO_AVERAGE:
+    case DO_GATHER: return sparse_row(&work->lottery, (const double *)in, state);
+    case DO_ENTER: return load_real(in, state, single) + work->shift * work->entrants[state];
     case DO_CLEAR: return 0;
     case DO_SHIFT: return load_real(in, state, single) + work->shift;
     default: return load_real(in, state, single);

@@ -60,13 +60,13 @@ SHARED double refined_value(const Workspace *work, const Stencil *stencil, int64
 SHARED int32_t refined_action(const Workspace *work, const Stencil *stencil, int64_t row, int32_t x) {
     const GridShape *shape = &work->shape;
     int32_t axis = work->coarser.axis, n = shape->size[STATE + axis], coarse = work->coarser.size,
-            inner = stencil->inner;
+            inner = shape->laws ? next_step(shape, axis) : stencil->inner;
     bool upper = stencil->share > 0.5;
-    int64_t near = row + stencil->left + (upper ? inner : 0),
-            far = row + stencil->left + (upper || stencil->share == 0 ? 0 : inner);
+    int64_t near = row + stencil->left + (upper ? stencil->inner : 0),
+            far = row + stencil->left + (upper || stencil->share == 0 ? 0 : stencil->inner);
     int32_t next = work->next[near], other = work->next[far];
     if (next < 0)
-        return x * shape->nh;
+        return shape->laws ? 0 : x * shape->nh;
     int32_t choice = work->choice ? work->choice[near] : 0, i = next, j = other < 0 ? next : other, rest = 0;
     if (coarse == n)
         return next * shape->nh + choice;

@@ -79,9 +79,11 @@ SHARED void script_seek(Script *script, Workspace *work) {
         int code = script_operation(script).code;
         if (code == DO_MAXIMISE)
             open_search(script, work);
+        if (code == DO_MAXIMISE || code == DO_REFINE)
+            work->future.stale = true;
         if (code == DO_SWAP)
             workspace_swap(work);
-        else if (code != DO_DOOM || work->doomed)
+        else if (code == DO_DOOM ? work->doomed : code != DO_RECORD || work->future.stale)
             return;
         script->at++;
     }
@@ -90,10 +92,17 @@ SHARED void script_seek(Script *script, Workspace *work) {
 /* Call this once the present operation has run, and its reductions have been joined to the script's. A reward of NaN or
  * +inf ends the script. */
 SHARED void script_advance(Script *script, Workspace *work) {
-    bool searched = script_operation(script).code == DO_MAXIMISE;
+    Operation operation = script_operation(script);
+    bool searched = operation.code == DO_MAXIMISE;
     int64_t extent = searched ? search_extent(work) : 0;
     double done = searched ? script_search_work(work) * (double)script->slice / (double)extent
                            : (double)state_count(&work->shape) * (1 + work->shape.nz * 0.0625);
+    if (looks_ahead(work) && operation.code == DO_RECORD) {
+        work->future.stale = !work->future.slots;
+        done = (double)state_count(&work->shape) * 4 * work->search.cost;
+    }
+    if (looks_ahead(work) && work->uneven && operation.measured)
+        centre_on_zero(script->reduced);
     script->spent += done + script->budget * (1.0 / MOST_OPERATIONS_A_RUN);
     if (searched && script->reduced[REDUCED_MINUS_FAULT] > -INFINITY) {
         script->state = SCRIPT_DONE;

@@ -46,11 +46,13 @@ typedef struct {
 } Climb;
 
 SHARED void climb_turn(Climb *climb, const GridShape *shape) {
-    climb->step = climb->axis ? climb->step * climb->size : 1;
-    climb->axis = (climb->axis ? climb->axis : shape->states + shape->choices) - 1;
-    climb->size = shape->size[climb->axis < shape->states ? NEXT + climb->axis : CHOICE + climb->axis - shape->states];
-    climb->at =
-        shape->states + shape->choices == 1 ? climb->best.action : climb->best.action / climb->step % climb->size;
+    do {
+        climb->step = climb->axis ? climb->step * climb->size : 1;
+        climb->axis = (climb->axis ? climb->axis : shape->states + shape->choices) - 1;
+        climb->size =
+            shape->size[climb->axis < shape->states ? NEXT + climb->axis : CHOICE + climb->axis - shape->states];
+    } while (shape->laws >> climb->axis & 1 && shape->controls);
+    climb->at = shape->controls == 1 ? climb->best.action : climb->best.action / climb->step % climb->size;
     climb->reach = -1;
     climb->hits = climb->misses = climb->ties = 0;
     climb->calm++;
@@ -66,7 +68,7 @@ SHARED Climb climb_start(const GridShape *shape, Candidate start) {
 /* The next action to try, or -1 at the top. */
 SHARED int32_t climb_propose(Climb *climb, const GridShape *shape) {
     for (;;) {
-        int32_t axes = shape->states + shape->choices;
+        int32_t axes = shape->controls;
         if (climb->misses >= 2 && (climb->reach > 1 || climb->reach < -1)) {
             climb->reach /= 2;
             climb->misses = climb->ties = 0;
@@ -136,7 +138,7 @@ typedef struct {
 } Window;
 
 SHARED int32_t other_actions(const Workspace *work) {
-    return work->shape.nx / work->shape.size[STATE + work->search.axis] * work->shape.nh;
+    return action_count(&work->shape) / work->shape.size[NEXT + work->search.axis];
 }
 
 SHARED int32_t widest_half(const Workspace *work) {
@@ -149,13 +151,13 @@ SHARED int32_t widest_half(const Workspace *work) {
 SHARED Pass pass_of(const Workspace *work, int32_t other, int32_t half) {
     const GridShape *shape = &work->shape;
     Pass pass = {shape->nz, shape->nx, half, shape->nx, 1, 1, 0, work->search.method, true, true};
-    if (pass.method == SEARCH_DIVIDE) {
+    if (pass.method == SEARCH_DIVIDE || pass.method == SEARCH_VERIFY) {
         pass.n = shape->size[STATE + work->search.axis];
         pass.inner = axis_step(shape, work->search.axis);
-        pass.step = pass.inner * shape->nh;
+        pass.step = next_step(shape, work->search.axis) * shape->nh;
         pass.base = other / pass.step * pass.step * pass.n + other % pass.step;
         pass.lines = state_count(shape) / pass.n;
-        pass.tasks = (pass.n / half - 1) / 2 + 1;
+        pass.tasks = pass.method == SEARCH_VERIFY ? pass.n : (pass.n / half - 1) / 2 + 1;
         pass.opens = other == 0;
         pass.closes = other == other_actions(work) - 1;
     }
@@ -191,17 +193,9 @@ SHARED void verify_bounds(const Pass *pass, const int32_t *marks, int32_t point,
     *high = above < 0 ? pass->n - 1 : above > own ? above : own;
 }
 
-/* Before SEARCH_VERIFY, every state's place is copied, so that neighbours read the old policy. */
-SHARED void mark_place(const Workspace *work, int32_t z, int32_t point) {
-    int64_t row = (int64_t)z * work->shape.nx;
-    int32_t next = work->next[row + (work->search.order ? work->search.order[row + point] : point)];
-    ((int32_t *)work->scratch)[row + point] = next < 0 ? NO_PLACE : place_of(work, work->shape.nx, next);
-}
-
-SHARED Window window_of(const Workspace *work, const Pass *pass, int64_t line, int32_t task) {
-    bool monotone = pass->method == SEARCH_DIVIDE || pass->method == SEARCH_VERIFY;
-    int32_t point = pass->method == SEARCH_DIVIDE ? (int32_t)((2 * (int64_t)task + 1) * pass->half - 1) : task;
-    Window window = {0, line * pass->n + point, (int32_t)line, point, 0, pass->step, work->shape.nx * work->shape.nh};
+/* The state at a point of a line, with all its actions. */
+SHARED Window whole_window(const Workspace *work, const Pass *pass, int64_t line, int32_t point, bool monotone) {
+    Window window = {0, line * pass->n + point, (int32_t)line, point, 0, pass->step, action_count(&work->shape)};
     if (monotone && work->search.order)
         window.x = work->search.order[window.mark];
     if (pass->n != work->shape.nx) {
@@ -210,6 +204,23 @@ SHARED Window window_of(const Workspace *work, const Pass *pass, int64_t line, i
         window.x = (within / pass->inner * pass->n + window.x) * pass->inner + within % pass->inner;
     }
     window.state = (int64_t)window.z * work->shape.nx + window.x;
+    return window;
+}
+
+/* Before SEARCH_VERIFY, every state's place is copied, so that neighbours read the old policy. This does item x of row
+ * z of the marks, which lie line by line. */
+SHARED void mark_place(const Workspace *work, const Pass *pass, int32_t z, int32_t x) {
+    int32_t per_row = pass->n == work->shape.nx ? 1 : work->shape.nx / pass->n, within = per_row > 1 ? x / pass->n : 0;
+    Window window = whole_window(work, pass, (int64_t)z * per_row + within, x - within * pass->n, true);
+    int32_t next = work->next[window.state];
+    ((int32_t *)work->scratch)[window.mark] = next < 0 ? NO_PLACE : place_of(work, pass->n, next);
+}
+
+SHARED Window window_of(const Workspace *work, const Pass *pass, int64_t line, int32_t task) {
+    bool monotone = pass->method == SEARCH_DIVIDE || pass->method == SEARCH_VERIFY;
+    int32_t point = pass->method == SEARCH_DIVIDE ? (int32_t)((2 * (int64_t)task + 1) * pass->half - 1) : task;
+    Window window = whole_window(work, pass, line, point, monotone);
+
     int32_t next = work->next[window.state], low, high;
     if (next == DOOMED || (pass->method == SEARCH_LOST && next != UNSEARCHED)) {
         window.count = -1;
@@ -243,9 +254,9 @@ SHARED void window_settle(const Workspace *work, const Pass *pass, const Window 
     if (!pass->opens && work->next[state] >= 0) {
         int64_t row = state - window->x;
         Candidate held = {
-            action_value(load_real(work->reward, state, single), load_real(work->w, row + work->next[state], single)),
-            0, action_at(work, state)};
-        double w = found ? load_real(work->w, row + best.action / work->shape.nh, single) : 0;
+            action_value(load_real(work->reward, state, single), continuation(work, row, work->next[state], single)), 0,
+            action_at(work, state)};
+        double w = found ? continuation(work, row, best.action / work->shape.nh, single) : 0;
         if (!found || !beats(action_value(storable(best.reward, single), w), best.action, held))
             return;
     }

@@ -29,10 +29,10 @@ SHARED double summary_term(const Workspace *work, const void *values, int k, int
         double value = load_real(values, state, single);
         return value == -INFINITY ? 0 : k == SUM_VALUES ? value : 1;
     }
-    int32_t axis = (k - SUM_AT_ENDS) / 2, n = work->shape.size[STATE + axis], next = work->next[state];
+    int32_t axis = (k - SUM_AT_ENDS) / 2, n = work->shape.size[NEXT + axis], next = work->next[state];
     if (work->shape.states > 1 && next >= 0)
-        next = next / axis_step(&work->shape, axis) % n;
-    return next == ((k - SUM_AT_ENDS) % 2 ? n - 1 : 0);
+        next = next / next_step(&work->shape, axis) % n;
+    return !(work->shape.laws >> axis & 1) && next == ((k - SUM_AT_ENDS) % 2 ? n - 1 : 0);
 }
 
 #endif

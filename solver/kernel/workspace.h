@@ -32,6 +32,24 @@ typedef struct {
     double weight[MOST_VECTORS];
 } Combination;
 
+/* Of a model in which choices look ahead. Its searches take an action's whole objective for its reward. DO_RECORD then
+ * keeps the policy's true reward and its outcomes, if they are few. Otherwise nothing is kept, and DO_RECORD works out
+ * the whole objective again before each step. */
+typedef struct {
+    int32_t exists, stale;
+    int32_t uncertain_reward; /* it differs from draw to draw */
+    int32_t outcomes, slots;  /* slots is outcomes, or 0 */
+    int32_t *target;          /* [slot][state] */
+    void *weight;             /* likewise: chance times discount */
+} Future;
+
+/* A sparse matrix by rows: row s has the entries from start[s] to before start[s + 1]. */
+typedef struct {
+    const int64_t *start;
+    const int32_t *column;
+    const double *weight;
+} Sparse;
+
 /* Arrays typed void hold floats if `single`, and doubles otherwise. A workspace with vectors is never single. */
 typedef struct {
     GridShape shape;
@@ -51,13 +69,25 @@ typedef struct {
     /* For each shock, entry [k * padded(n) + i] weighs input node k in output node i. A probability so small that it
      * would slow the product with subnormal numbers is stored as -0. */
     const void *matrix[MAX_AXES], *transposed[MAX_AXES];
-    double discount, shift;
+    double discount, shift; /* the discount is that of a product */
+    double modulus;         /* the most by which a step of W passes a constant on */
+    int32_t uneven;         /* from some states it passes on less */
+    Future future;
+    Sparse lottery;
+    const double *entrants;
     double noise; /* the share of |W| that is rounding */
 
     Search search;
     Coarser coarser;
     Combination combination;
 } Workspace;
+
+/* A GPU's kernels are compiled for one case or the other. */
+#ifdef LOOKS_AHEAD
+SHARED bool looks_ahead(const Workspace *) { return LOOKS_AHEAD; }
+#else
+SHARED bool looks_ahead(const Workspace *work) { return work->future.exists; }
+#endif
 
 SHARED void *workspace_array(const Workspace *work, int name) {
     return name == ARRAY_W        ? work->w

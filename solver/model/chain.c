@@ -9,10 +9,12 @@
 static const double ROW_REFUSED = 2e-3, ROUNDED_ROW_REFUSED = 0.05, ROW_WARNED = 1e-10;
 
 static Status allocate(Instance *instance, int s, double n, double **nodes) {
-    instance->points[SHOCK + s] = n;
+    instance->points[SHOCK + s] = instance->model->shock[s].integrated ? 1 : n;
     TRY(host_require(5 * n * n * sizeof(double), "a shock's transition matrix", instance->log));
+    instance->chain[s].nodes = (int64_t)n;
     NEW(&instance->arena, *nodes, n, instance->log);
     NEW(&instance->arena, instance->chain[s].transition, n * n, instance->log);
+    instance->chain[s].first = instance->chain[s].transition;
     return OK;
 }
 
@@ -62,7 +64,8 @@ static bool row_is_probabilities(Instance *instance, const List *list, int64_t n
     return false;
 }
 
-static bool read_probabilities(Instance *instance, const List *list, int64_t n, double *p) {
+/* Reads as many rows as the list has. It warns of rescaling unless `warned` is set, and then sets it. */
+static bool read_rows(Instance *instance, const List *list, int64_t n, double *p, bool *warned) {
     if (!range_read_list(instance, list, p))
         return false;
     int64_t rows = list->count / n, worst = 0, wrong = 0;
@@ -74,12 +77,26 @@ static bool read_probabilities(Instance *instance, const List *list, int64_t n, 
         if (fabs(sum - 1) > fabs(worst_sum - 1))
             worst = i, worst_sum = sum;
     }
-    if (fabs(worst_sum - 1) > ROW_WARNED)
+    if (fabs(worst_sum - 1) > ROW_WARNED && !*warned)
         log_warning(instance->log, "%s: row %lld (counting from 1) sums to %.12g; rows were rescaled to sum to 1",
                     list->path, (long long)worst + 1, worst_sum);
-    for (int64_t i = rows; i < n; i++)
-        memcpy(p + i * n, p, (size_t)n * sizeof *p);
+    *warned |= fabs(worst_sum - 1) > ROW_WARNED;
     return !wrong;
+}
+
+/* The matrix of the instance's period. */
+static Status read_matrix(Instance *instance, int s, double *p) {
+    const Shock *shock = &instance->model->shock[s];
+    Chain *chain = &instance->chain[s];
+    List list = shock->transition.count ? shock->transition : shock->weights;
+    int64_t n = chain->nodes;
+    if (chain->ages && !(list.path = arena_printf(&instance->arena, "%s at t = %d", list.path, instance->period)))
+        return OUT_OF_MEMORY(instance->log);
+    if (!n || (list.count != n && list.count != n * n) || !read_rows(instance, &list, n, p, &chain->warned))
+        return BAD_INPUT;
+    for (int64_t i = list.count / n; i < n; i++)
+        memcpy(p + i * n, p, (size_t)n * sizeof *p);
+    return OK;
 }
 
 static Status build_explicit(Instance *instance, int s, double **nodes) {
@@ -87,9 +104,8 @@ static Status build_explicit(Instance *instance, int s, double **nodes) {
     int64_t n = shock->values.count;
     TRY(allocate(instance, s, (double)n, nodes));
     bool sound = range_read_list(instance, &shock->values, *nodes);
-    const List *list = shock->transition.count ? &shock->transition : &shock->weights;
-    sound &= n > 0 && (list->count == n || list->count == n * n) &&
-             read_probabilities(instance, list, n, instance->chain[s].transition);
+    instance->chain[s].ages = shock_ages(instance->model, s);
+    TRY(read_matrix(instance, s, instance->chain[s].transition));
     return sound ? OK : BAD_INPUT;
 }
 
@@ -147,6 +163,21 @@ static Status build_normal(Instance *instance, int s, double **nodes) {
     return OK;
 }
 
+static Status read_initial(Instance *instance, int s) {
+    const List *list = &instance->model->shock[s].initial;
+    Chain *chain = &instance->chain[s];
+    bool warned = false;
+    if (!list->count)
+        return OK;
+    if (list->count != chain->nodes) {
+        instance_error(instance, list->path, "has %lld weights, but needs %lld: one for each of the shock's nodes",
+                       (long long)list->count, (long long)chain->nodes);
+        return BAD_INPUT;
+    }
+    NEW(&instance->arena, chain->initial, chain->nodes, instance->log);
+    return read_rows(instance, list, chain->nodes, chain->initial, &warned) ? OK : BAD_INPUT;
+}
+
 Status chain_build(Instance *instance, int s) {
     const Shock *shock = &instance->model->shock[s];
     if (instance->chain[s].tried || shock->process == PROCESS_BROKEN)
@@ -156,26 +187,59 @@ Status chain_build(Instance *instance, int s) {
     TRY((shock->process == PROCESS_EXPLICIT ? build_explicit
          : shock->process == PROCESS_NORMAL ? build_normal
                                             : build_autoregression)(instance, s, &nodes));
-    for (int64_t i = 0; i < (int64_t)instance->points[SHOCK + s]; i++) {
+    for (int64_t i = 0; i < instance->chain[s].nodes; i++) {
         nodes[i] = shock->exponentiate ? exp(nodes[i]) : nodes[i];
         if (!isfinite(nodes[i])) {
             instance_error(instance, shock->name, "the shock's nodes overflow; lower its mean or its spread");
             return BAD_INPUT;
         }
     }
-    instance->grid[SHOCK + s] = nodes;
+    TRY(read_initial(instance, s));
+    instance->grid[SHOCK + s] = instance->grid[TOMORROW + s] = nodes;
+    instance->points[TOMORROW + s] = shock->foreseen ? (double)instance->chain[s].nodes : 1;
+    return OK;
+}
+
+Status chain_age(Instance *instance, int s) {
+    Chain *chain = &instance->chain[s];
+    int64_t entries = chain->nodes * chain->nodes;
+    double *all;
+    if (!chain->ages)
+        return OK;
+    TRY(host_require((double)entries * instance->horizon * sizeof *all, "a shock's transition matrices",
+                     instance->log));
+    NEW(&instance->arena, all, entries * instance->horizon, instance->log);
+    for (int t = 0; t < instance->horizon; t++) {
+        instance_set_period(instance, t);
+        TRY(read_matrix(instance, s, all + t * entries));
+    }
+    chain->first = all;
+    chain->periods = instance->horizon;
+    instance_set_period(instance, 0);
+    return OK;
+}
+
+/* A shock that a law foresees has been drawn by the time the others are, so it then stays where it is. */
+Status chain_settle(Instance *instance, int s) {
+    Chain *chain = &instance->chain[s];
+    int64_t n = instance->size[SHOCK + s];
+    if (!instance->model->shock[s].foreseen)
+        return OK;
+    NEW(&instance->arena, chain->identity, n * n, instance->log);
+    for (int64_t i = 0; i < n; i++)
+        chain->identity[i * n + i] = 1;
     return OK;
 }
 
 Status instance_stationary(Instance *instance, int shock, const double **stationary) {
     Chain *chain = &instance->chain[shock];
-    int64_t n = (int64_t)instance->points[SHOCK + shock];
+    int64_t n = chain->nodes;
     if (!chain->stationary) {
         double *mass;
         NEW(&instance->arena, mass, n, instance->log);
         for (int64_t i = 0; i < n; i++)
-            mass[i] = 1 / (double)n;
-        TRY(markov_long_run(n, chain->transition, mass, instance->log));
+            mass[i] = chain->initial ? chain->initial[i] : 1 / (double)n;
+        TRY(markov_long_run(n, chain->first, mass, instance->log));
         chain->stationary = mass;
     }
     *stationary = chain->stationary;

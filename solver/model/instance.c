@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { LONGEST_HORIZON = 1000000 };
+enum { LONGEST_HORIZON = 1000000, MOST_OUTCOMES = 1000000 };
 
 static Status axis_statistic(Instance *instance, const Node *node, double *value) {
     if (node->op >= OP_GRID_MIN) {
@@ -17,7 +17,7 @@ static Status axis_statistic(Instance *instance, const Node *node, double *value
     if (node->op == OP_SHOCK_MEAN)
         TRY(instance_stationary(instance, node->index, &mass));
     *value = mass ? 0 : nodes[0];
-    for (int64_t i = 0; i < (int64_t)instance->points[SHOCK + node->index]; i++)
+    for (int64_t i = 0; i < instance->chain[node->index].nodes; i++)
         *value = mass ? *value + mass[i] * nodes[i] : (node->op == OP_SHOCK_MIN ? fmin : fmax)(*value, nodes[i]);
     return OK;
 }
@@ -56,9 +56,32 @@ static void evaluate(Instance *instance, int i) {
 void instance_set_period(Instance *instance, int t) {
     const Graph *graph = &instance->model->graph;
     instance->period = t;
+    for (Chain *chain = instance->chain; chain < instance->chain + MAX_AXES; chain++)
+        if (t < chain->periods)
+            chain->transition = chain->first + t * chain->nodes * chain->nodes;
     for (int i = 0; i < graph->count; i++)
-        if (graph->node[i].uses & (USES_PERIOD | USES_AGGREGATE) && !(graph->node[i].uses & USES_POINT))
+        if (graph->node[i].op == OP_CHANCE)
+            instance->list[i] = instance->chain[graph->node[i].index].transition;
+        else if (graph->node[i].uses & (USES_PERIOD | USES_AGGREGATE) && !(graph->node[i].uses & USES_POINT))
             evaluate(instance, i);
+}
+
+void instance_walk(const Instance *instance, const int32_t *at, int last, double *value) {
+    for (int i = 0; i <= last; i++) {
+        const Node *node = &instance->model->graph.node[i];
+        int v = node->index;
+        double operand[3] = {0};
+        for (int k = 0; k < 3 && node->operand[k] != NO_NODE; k++)
+            operand[k] = value[node->operand[k]];
+        if (!(node->uses & USES_POINT))
+            value[i] = instance->scalar[i];
+        else if (node->op == OP_VARIABLE)
+            value[i] = instance->grid[v][at[v]];
+        else if (node->op == OP_CHANCE)
+            value[i] = instance->list[i][at[SHOCK + v] * instance->chain[v].nodes + at[TOMORROW + v]];
+        else
+            value[i] = op_apply_to_list(node->op, instance->list[i], operand[0], operand[1], operand[2]);
+    }
 }
 
 static void check_requirements(Instance *instance, int node) {
@@ -79,9 +102,9 @@ static Status evaluate_scalars(Instance *instance) {
         instance->scalar[i] = NAN;
         instance->unusable[i] = node->uses & USES_BROKEN;
         bool of_axis = node->op >= OP_SHOCK_MIN && node->op <= OP_GRID_MAX;
-        Status status = of_axis                   ? axis_statistic(instance, node, &instance->scalar[i])
-                        : op_reads_list(node->op) ? list_build(instance, i)
-                                                  : OK;
+        Status status = of_axis ? axis_statistic(instance, node, &instance->scalar[i])
+                        : op_reads_list(node->op) && !op_reads_grid(node->op) ? list_build(instance, i)
+                                                                              : OK;
         if (status == MACHINE_FAULT)
             return status;
         instance->unusable[i] |= status != OK;
@@ -95,11 +118,23 @@ static Status evaluate_scalars(Instance *instance) {
     return OK;
 }
 
+/* A field that varies from point to point is checked when the model is solved. */
+static bool check_if_single(Instance *instance, Field field, Range range) {
+    double ignored;
+    return field_uses(instance->model, field) & USES_POINT || range_read(instance, field, range, &ignored);
+}
+
+static bool check_survival(Instance *instance) {
+    Field survival = instance->model->survival;
+    return !field_given(survival) || check_if_single(instance, survival, (Range){0, 1, false, false, false});
+}
+
 static bool check_periods(Instance *instance) {
     const Model *model = instance->model;
     double number, horizon, population = 0;
     if (!field_given(model->horizon))
-        return range_read(instance, model->discount, (Range){0, 1, false, true, false}, &number);
+        return check_if_single(instance, model->discount, (Range){0, 1, false, true, false}) &&
+               check_survival(instance);
     if (!range_read(instance, model->horizon, (Range){1, LONGEST_HORIZON, false, false, true}, &horizon))
         return false;
     instance->horizon = (int)horizon;
@@ -117,7 +152,7 @@ static bool check_periods(Instance *instance) {
         for (int p = 0; p < model->parameters; p++)
             sound &= model->parameter[p].indexed ||
                      range_read(instance, model->parameter[p].field, (Range){-INFINITY, INFINITY, 0, 0, 0}, &number);
-        sound &= range_read(instance, model->discount, NOT_NEGATIVE, &number);
+        sound &= check_if_single(instance, model->discount, NOT_NEGATIVE) && check_survival(instance);
         sound &= range_read_or(instance, model->population, NOT_NEGATIVE, 1, &number);
         population += number;
     }
@@ -153,6 +188,16 @@ static bool check_percentages(Instance *instance) {
     return sound;
 }
 
+static bool check_outcomes(Instance *instance) {
+    double outcomes = instance_outcomes(instance);
+    if (outcomes > MOST_OUTCOMES)
+        instance_error(instance, "states",
+                       "a choice may have %s outcomes, counting tomorrow's shocks, draws and the two points of each "
+                       "lottery; the limit is %s",
+                       word_count(outcomes).s, word_count(MOST_OUTCOMES).s);
+    return outcomes <= MOST_OUTCOMES;
+}
+
 static Status allocate_scalars(Instance *instance, const double *override) {
     const Model *model = instance->model;
     NEW(&instance->arena, instance->override, model->parameters + 1, instance->log);
@@ -184,16 +229,21 @@ Status instance_check(Instance *instance, const Model *model, const double *over
         status = worse(status, chain_build(instance, s));
     for (int x = 0; x < model->states; x++) {
         status = worse(status, grid_check(instance, STATE + x));
-        double start, *end = instance->end[STATE + x];
-        if (end[0] <= end[1] &&
-            !range_read_or(instance, model->state[x].initial, (Range){end[0], end[1], 0, 0, 0}, 0, &start))
+        const Grid *state = &model->state[x];
+        const double *end = instance->end[STATE + x];
+        if (end[0] <= end[1] && field_given(state->initial) &&
+            !check_if_single(instance, state->initial, (Range){end[0], end[1], 0, 0, 0}))
             status = worse(status, BAD_INPUT);
-        instance->points[NEXT + x] = instance->points[STATE + x];
+        instance->points[NEXT + x] = law_given(&state->law) ? 1 : instance->points[STATE + x];
+        instance->points[DRAW + x] = fmax((double)state->law.values.count, 1);
     }
     for (int h = 0; h < model->choices; h++)
         status = worse(status, grid_check(instance, CHOICE + h));
     bool sound = check_periods(instance);
+    for (int s = 0; s < model->shocks && sound && instance->grid[SHOCK + s]; s++)
+        status = worse(status, chain_age(instance, s));
     sound &= check_unknowns(instance);
+    sound &= check_outcomes(instance);
     sound &= check_percentages(instance);
     instance->tol = instance->override[model->parameters];
     instance->tol_given = !isnan(instance->tol) || field_given(model->tol);
@@ -211,6 +261,13 @@ double instance_points(const Instance *instance, Uses uses) {
     return points;
 }
 
+double instance_outcomes(const Instance *instance) {
+    double outcomes = instance_points(instance, USES_AHEAD);
+    for (int x = 0; x < instance->model->states; x++)
+        outcomes *= law_given(&instance->model->state[x].law) ? 2 : 1;
+    return outcomes;
+}
+
 Status instance_build(Instance *instance) {
     const Model *model = instance->model;
     double actions = instance_points(instance, USES_ACTION), nodes = instance_points(instance, USES_AXES(SHOCK));
@@ -219,6 +276,13 @@ Status instance_build(Instance *instance) {
                     word_count(fmax(actions, nodes)).s,
                     actions > nodes ? "combinations of next states and choices" : "combinations of shocks",
                     word_count(INT32_MAX).s);
+    bool indexed = instance_outcomes(instance) > 1 || field_uses(model, model->discount) & USES_POINT ||
+                   field_uses(model, model->reward) & USES_AHEAD || field_given(model->survival);
+    if (indexed && instance_points(instance, USES_TODAY) > INT32_MAX)
+        return FAIL(instance->log, BAD_INPUT,
+                    "%s: the model has %s states; with laws of motion, survival or a discount that varies, the limit "
+                    "is %s",
+                    model->source, word_count(instance_points(instance, USES_TODAY)).s, word_count(INT32_MAX).s);
     for (int v = 0; v < VARIABLES; v++)
         instance->size[v] = (int32_t)instance->points[v];
     for (int x = 0; x < model->states; x++) {
@@ -227,6 +291,9 @@ Status instance_build(Instance *instance) {
     }
     for (int h = 0; h < model->choices; h++)
         TRY(grid_build(instance, CHOICE + h));
+    for (int s = 0; s < model->shocks; s++)
+        TRY(chain_settle(instance, s));
+    TRY(lists_of_laws(instance));
     instance->nz = (int64_t)nodes;
     instance->nx = (int64_t)instance_points(instance, USES_AXES(STATE));
     instance->nh = (int64_t)instance_points(instance, USES_AXES(CHOICE));

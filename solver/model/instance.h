@@ -5,8 +5,14 @@
 #include "solver/model/model.h"
 
 typedef struct {
-    double *transition; /* by rows; a row is today's node */
+    int64_t nodes;
+    double *transition; /* by rows, in the instance's period; a row is today's node */
+    double *first;      /* period 0's, which is the first of `periods` if it `ages` */
+    int periods;
+    double *identity;   /* of a shock that is foreseen */
+    double *initial;    /* the weights of entrants' nodes, or NULL */
     double *stationary; /* see instance_stationary */
+    bool ages, warned;
     bool tried;
 } Chain;
 
@@ -43,14 +49,25 @@ void instance_free(Instance *instance);
 
 /* Evaluates the scalars again for period t and the present `mean`. */
 void instance_set_period(Instance *instance, int t);
-/* The long-run distribution of a shock from an even start, computed when first asked for. */
+/* The long-run distribution of a shock under period 0's matrix, from its initial weights or else from an even start. */
 Status instance_stationary(Instance *instance, int shock, const double **stationary);
 /* The product of `points` over the variables in `uses`. */
 double instance_points(const Instance *instance, Uses uses);
 
-/* Given the value of every node at some point: the item whose index makes `node` NaN, or NO_NODE; and words for it. */
-int find_bad_index(const Instance *instance, const double *value, int node);
+/* How many points a choice may lead to, before the shocks that are not foreseen. Some may be the same. */
+double instance_outcomes(const Instance *instance);
+/* A state's grid, as a list of expr/functions.h. */
+Status instance_grid_list(const Instance *instance, int state, Arena *arena, double **list);
+/* Gives nodes 0..last their values at a point. Those that follow the policy are NaN. */
+void instance_walk(const Instance *instance, const int32_t *at, int last, double *value);
+/* Given the value of every node at some point: the item whose index makes node i NaN, or NO_NODE; and words for it. */
+int find_bad_index(const Instance *instance, const double *value, int i);
 void describe_index(const Instance *instance, const double *value, int item, Text *text);
+
+/* The matrix along the shock's axis that the expect stage applies. */
+static inline const double *instance_unforeseen(const Instance *instance, int shock) {
+    return instance->chain[shock].identity ? instance->chain[shock].identity : instance->chain[shock].transition;
+}
 
 static inline double instance_value(const Instance *instance, Field field, double otherwise) {
     return field_given(field) ? instance->scalar[field.node] : otherwise;

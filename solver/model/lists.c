@@ -2,6 +2,8 @@
 #include "solver/expr/functions.h"
 #include "solver/model/ranges.h"
 
+#include <string.h>
+
 static Status build_item(Instance *instance, const Parameter *parameter, double **list) {
     int64_t count = parameter->profile.count, columns = parameter->columns ? parameter->columns : 1;
     NEW(&instance->arena, *list, LIST_ENTRIES + count, instance->log);
@@ -73,4 +75,34 @@ void describe_index(const Instance *instance, const double *value, int item, Tex
     text_printf(text, " is not in the list: an index must be a whole number from 0 to %.0f", list[LIST_ROWS] - 1);
     if (parameter->columns)
         text_printf(text, ", and the second from 0 to %.0f", list[LIST_COLUMNS] - 1);
+}
+
+Status instance_grid_list(const Instance *instance, int x, Arena *arena, double **list) {
+    int32_t n = instance->size[STATE + x];
+    NEW(arena, *list, LIST_ENTRIES + (int64_t)n, instance->log);
+    (*list)[LIST_ROWS] = 1, (*list)[LIST_COLUMNS] = n;
+    memcpy(*list + LIST_ENTRIES, instance->grid[STATE + x], (size_t)n * sizeof **list);
+    return OK;
+}
+
+static Status build_law(Instance *instance, int x, double **list) {
+    TRY(instance_grid_list(instance, x, &instance->arena, list));
+    NEW(&instance->arena, instance->grid[DRAW + x], instance->size[DRAW + x], instance->log);
+    for (int32_t k = 0; k < instance->size[DRAW + x]; k++)
+        instance->grid[DRAW + x][k] = k;
+    return OK;
+}
+
+Status lists_of_laws(Instance *instance) {
+    const Model *model = instance->model;
+    double *of_state[MAX_AXES] = {0};
+    for (int x = 0; x < model->states; x++)
+        if (law_given(&model->state[x].law))
+            TRY(build_law(instance, x, &of_state[x]));
+    for (int i = 0; i < model->graph.count; i++) {
+        const Node *node = &model->graph.node[i];
+        if (op_reads_grid(node->op) || node->op == OP_CHANCE)
+            instance->list[i] = node->op == OP_CHANCE ? instance->chain[node->index].transition : of_state[node->index];
+    }
+    return OK;
 }

@@ -23,19 +23,41 @@ int model_expectations(const Model *model) {
 }
 
 bool model_reads_list(const Model *model, int parameter) {
-    for (const Node *node = model->graph.node; node < model->graph.node + model->graph.count; node++)
-        if (op_reads_list(node->op) &&
+    for (int i = 0; i < model->graph.count; i++) {
+        const Node *node = &model->graph.node[i];
+        if (op_reads_list(node->op) && !op_reads_grid(node->op) &&
             (node->index == parameter || (node->op == OP_INTERP && node->number == parameter)))
             return true;
+    }
     return model->parameter[parameter].indexed;
 }
 
 bool model_has_variable(const Model *model, int variable) {
-    int count = variable < STATE ? model->shocks : variable < CHOICE ? model->states : model->choices;
-    return variable % MAX_AXES < count;
+    int i = variable % MAX_AXES;
+    switch (variable - i) {
+    case SHOCK: return i < model->shocks && !model->shock[i].integrated;
+    case STATE: return i < model->states;
+    case NEXT: return i < model->states && !law_given(&model->state[i].law);
+    case CHOICE: return i < model->choices;
+    default: return false;
+    }
 }
 
 const char *model_variable_name(const Model *model, int variable) {
-    int i = variable % MAX_AXES;
-    return variable < STATE ? model->shock[i].name : variable < CHOICE ? model->state[i].name : model->choice[i].name;
+    int i = variable % MAX_AXES, first = variable - i;
+    return first == SHOCK || first == TOMORROW ? model->shock[i].name
+           : first == CHOICE                   ? model->choice[i].name
+                                               : model->state[i].name;
+}
+
+Uses list_uses(const Model *model, const List *list) {
+    Uses uses = 0;
+    for (int64_t i = 0; i < list->count && list->node; i++)
+        uses |= list->node[i] == NO_NODE ? 0 : model->graph.node[list->node[i]].uses;
+    return uses;
+}
+
+bool shock_ages(const Model *model, int shock) {
+    return (list_uses(model, &model->shock[shock].transition) | list_uses(model, &model->shock[shock].weights)) &
+           USES_PERIOD;
 }

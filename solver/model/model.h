@@ -6,7 +6,7 @@
 #include "solver/base/arena.h"
 #include "solver/expr/graph.h"
 
-enum { MAX_UNKNOWNS = 4 };
+enum { MAX_UNKNOWNS = 4, MOST_DRAWN_VALUES = 100 };
 
 /* One expression of the file. `path` is how messages name it ("shocks.z.rho"), and is NULL if the key is absent. */
 typedef struct {
@@ -38,14 +38,24 @@ typedef struct {
     Field n, rho, sigma, sd, mu, mean, width; /* one of sigma and sd; at most one of mu and mean */
     bool exponentiate;
     List values, transition, weights; /* PROCESS_EXPLICIT: n values, and n x n probabilities or n weights */
+    List initial;                     /* the weights of entrants' nodes, if it has a path */
+    bool foreseen;                    /* some expression uses its next value */
+    bool integrated;                  /* and none uses today's, so that its axis has one point, and no result has it */
 } Shock;
+
+/* How a state moves if it is not chosen: to `value`, or else by a draw among `values`. */
+typedef struct {
+    Field value;
+    List values, weights;
+} Law;
 
 /* A state or a choice: `values`, or `n` and `point`, or else min, max, n and perhaps curvature. */
 typedef struct {
     const char *name, *description;
     Field min, max, n, curvature, point;
     List values;
-    Field initial; /* states only */
+    Field initial; /* states only, like the law */
+    Law law;
 } Grid;
 
 /* A definition, an aggregate or a moment. */
@@ -78,7 +88,8 @@ typedef struct {
     Formula *definition, *aggregate, *moment;
     Unknown unknown[MAX_UNKNOWNS];
     Requirement *requirement;
-    Field feasible, reward, discount, horizon, terminal, population, tol;
+    Field feasible, reward, discount, horizon, terminal, population, survival, tol;
+    bool has_initial;
     bool distribution; /* whether to compute it */
 } Model;
 
@@ -87,11 +98,14 @@ void model_free(Model *model);
 int model_find_parameter(const Model *model, const char *name); /* -1 if there is none */
 int model_expectations(const Model *model);                     /* how many nodes follow the policy, such as E(...) */
 bool model_reads_list(const Model *model, int parameter);       /* some expression indexes or interpolates it */
-bool model_has_variable(const Model *model, int variable);
-/* A next state has its state's name. */
+bool model_has_variable(const Model *model, int variable);      /* as an axis of a result, or as a control */
+Uses list_uses(const Model *model, const List *list);
+bool shock_ages(const Model *model, int shock); /* its probabilities depend on t */
+/* A next value, or a draw, has the name of its state or shock. */
 const char *model_variable_name(const Model *model, int variable);
 
 static inline bool field_given(Field field) { return field.path; }
+static inline bool law_given(const Law *law) { return law->value.path || law->values.path; }
 static inline Uses field_uses(const Model *model, Field field) {
     return field_given(field) ? model->graph.node[field.node].uses : 0;
 }

@@ -23,11 +23,17 @@ void instance_error(Instance *instance, const char *path, const char *format, ..
 
 /* Makes a shock's nodes and transition matrix once. A mistake leaves its grid NULL. */
 Status chain_build(Instance *instance, int shock);
+/* Makes the matrices of the later periods, once the horizon is known. */
+Status chain_age(Instance *instance, int shock);
+/* Makes what instance_unforeseen gives. */
+Status chain_settle(Instance *instance, int shock);
 /* Finds a grid's size and ends, once; and makes its points. */
 Status grid_check(Instance *instance, int variable);
 Status grid_build(Instance *instance, int variable);
-/* Makes the list that a node reads. */
-Status list_build(Instance *instance, int node);
+/* Makes the list that node i reads. */
+Status list_build(Instance *instance, int i);
+/* Once the grids are built: what the nodes of laws of motion read. */
+Status lists_of_laws(Instance *instance);
 /* Reports the first point that is not above the one before. */
 bool increases(Instance *instance, const char *path, const double *grid, int64_t n, const char *remedy);
 

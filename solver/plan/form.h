@@ -26,7 +26,8 @@ typedef struct {
 } Condition;
 
 typedef struct {
-    bool possible; /* false if no parameter values could give a proof */
+    bool possible;        /* false if no parameter values could give a proof */
+    const char *obstacle; /* why, unless it lies with a constraint */
     int axis;
     int reward; /* with any if(condition, reward, -inf) peeled off */
     int conditions, pivots;

@@ -1,15 +1,11 @@
 #include "solver/plan/indices.h"
 
-static int either_of(Graph *graph, int a, int b) {
-    return a == NO_NODE ? b : b == NO_NODE || a == b ? a : graph_apply(graph, OP_OR, a, b, NO_NODE);
-}
-
 /* `missed`, where `other` does not settle the matter by being 0 (or, if not `by_zero`, by being true). */
 static int unless_settled(Graph *graph, int missed, int other, int other_missed, bool by_zero) {
     if (missed == NO_NODE)
         return NO_NODE;
     int open = graph_apply(graph, by_zero ? OP_NE : OP_EQ, other, graph_number(graph, 0), NO_NODE);
-    return graph_apply(graph, OP_AND, missed, either_of(graph, open, other_missed), NO_NODE);
+    return graph_apply(graph, OP_AND, missed, graph_either(graph, open, other_missed), NO_NODE);
 }
 
 static int missed_by(Graph *graph, const int *missed, int i) {
@@ -18,13 +14,13 @@ static int missed_by(Graph *graph, const int *missed, int i) {
     for (int k = 0; k < 3; k++)
         of[k] = node.operand[k] == NO_NODE || !op_is_pure(node.op) ? NO_NODE : missed[node.operand[k]];
     if (node.op == OP_IF)
-        return either_of(graph, of[0],
-                         either_of(graph, unless_settled(graph, of[1], node.operand[0], NO_NODE, true),
-                                   unless_settled(graph, of[2], node.operand[0], NO_NODE, false)));
+        return graph_either(graph, of[0],
+                            graph_either(graph, unless_settled(graph, of[1], node.operand[0], NO_NODE, true),
+                                         unless_settled(graph, of[2], node.operand[0], NO_NODE, false)));
     if (node.op == OP_AND || node.op == OP_OR)
-        return either_of(graph, unless_settled(graph, of[0], node.operand[1], of[1], node.op == OP_AND),
-                         unless_settled(graph, of[1], node.operand[0], of[0], node.op == OP_AND));
-    return either_of(graph, of[0], of[1]);
+        return graph_either(graph, unless_settled(graph, of[0], node.operand[1], of[1], node.op == OP_AND),
+                            unless_settled(graph, of[1], node.operand[0], of[0], node.op == OP_AND));
+    return graph_either(graph, of[0], of[1]);
 }
 
 static int is_nan(Graph *graph, int i) { return graph_apply(graph, OP_NE, i, i, NO_NODE); }
@@ -35,10 +31,14 @@ static int undecided_by(Graph *graph, const int *undecided, int i) {
         return NO_NODE;
     bool logical = node.op == OP_NOT || node.op == OP_AND || node.op == OP_OR;
     int own = logical ? is_nan(graph, i) : node.op == OP_IF ? is_nan(graph, node.operand[0]) : NO_NODE;
-    return either_of(graph, own, missed_by(graph, undecided, i));
+    return graph_either(graph, own, missed_by(graph, undecided, i));
 }
 
-Status index_checks_find(IndexChecks *checks, Model *model, Log *log) {
+static int only_if(Graph *graph, int condition, int needed) {
+    return condition == NO_NODE ? NO_NODE : graph_both(graph, needed, condition);
+}
+
+Status index_checks_find(IndexChecks *checks, Model *model, const Motion *motion, Log *log) {
     Graph *graph = &model->graph;
     *checks = (IndexChecks){.nodes = graph->count};
     NEW(&model->arena, checks->missed, checks->nodes, log);
@@ -47,9 +47,16 @@ Status index_checks_find(IndexChecks *checks, Model *model, Log *log) {
         checks->missed[i] = graph->node[i].op == OP_ITEM ? is_nan(graph, i) : missed_by(graph, checks->missed, i);
         checks->undecided[i] = undecided_by(graph, checks->undecided, i);
     }
-    checks->choice = checks->missed[model->reward.node];
+    checks->choice = checks->missed[motion->reward];
     if (field_given(model->feasible) && !graph->failed)
-        checks->choice = either_of(graph, checks->missed[model->feasible.node],
-                                   unless_settled(graph, checks->choice, model->feasible.node, NO_NODE, true));
+        checks->choice = graph_either(graph, checks->missed[model->feasible.node],
+                                      unless_settled(graph, checks->choice, model->feasible.node, NO_NODE, true));
+    for (int d = 0; d < motion->demands && !graph->failed; d++) {
+        const Demand *demand = &motion->demand[d];
+        int needed = graph_both(graph, motion->open, demand->when);
+        checks->demand[d].missed = only_if(graph, checks->missed[demand->field.node], needed);
+        checks->demand[d].possibly = only_if(graph, demand->broken, demand->when);
+        checks->demand[d].broken = only_if(graph, demand->broken, needed);
+    }
     return OK;
 }

@@ -7,7 +7,7 @@ Status method_choose(Method *method, Arena *arena, const Plan *plan, Environment
     if (options->exhaustive)
         return OK;
     TRY(prove_monotone(environment, plan->form, plan->model->states, arena, &method->proof));
-    if (method->proof.holds && environment->size[STATE + method->proof.axis] > FEW_ACTIONS)
+    if (method->proof.holds && environment->size[NEXT + method->proof.axis] > FEW_ACTIONS)
         method->exact = SEARCH_DIVIDE;
     method->guessed = !options->textbook && !field_given(plan->model->horizon) &&
                       environment_points(environment, USES_ACTION) > FEW_ACTIONS;

@@ -11,19 +11,23 @@ enum { ARRAY_W, ARRAY_W_NEXT, ARRAY_VALUE = ARRAY_W_NEXT, ARRAY_VECTOR, MOST_VEC
 typedef enum {
     DO_NOTHING,
     /* Of one state at a time. */
-    DO_VALUE,  /* out(z, x) = reward(z, x) + in(z, next(z, x)) */
-    DO_FOLLOW, /* out(z, x) = in(z, next(z, x)) */
-    DO_INFLOW, /* out(z, x') = the sum of in(z, x) over those x with next(z, x) = x' */
-    DO_CLEAR,  /* out = 0 */
-    DO_SHIFT,  /* out = in + shift */
-    DO_MEAN,   /* out = (in + out) / 2 */
-    DO_FORGET, /* next = UNSEARCHED */
-    DO_DOOM,   /* out(z, x) = -inf if in(z', x) is for some z' that may follow; passed over unless `doomed` is set */
+    DO_VALUE,   /* out(z, x) = reward(z, x) + in(z, next(z, x)), or with motion what DO_RECORD says */
+    DO_FOLLOW,  /* out(z, x) = in(z, next(z, x)) */
+    DO_INFLOW,  /* out(z, x') = the sum of in(z, x) over those x with next(z, x) = x' */
+    DO_AVERAGE, /* out(s) = the sum of weight * in(target) over the outcomes of s in the workspace's lottery */
+    DO_GATHER,  /* the same, where the lottery is transposed */
+    DO_ENTER,   /* out = in + shift * entrants */
+    DO_CLEAR,   /* out = 0 */
+    DO_SHIFT,   /* out = in + shift */
+    DO_MEAN,    /* out = (in + out) / 2 */
+    DO_FORGET,  /* next = UNSEARCHED */
+    DO_DOOM,    /* out(z, x) = -inf if in(z', x) is for some z' that may follow; passed over unless `doomed` is set */
     /* Products with the shocks' matrix P, which take -inf for 0. */
     DO_EXPECT, /* out = discount * P in; if fed by DO_VALUE, it can be measured: it reduces out - in */
     DO_SPREAD, /* out = discount * P' in */
     /* The rest. */
     DO_MAXIMISE,  /* the policy and its reward, for W, by the workspace's search */
+    DO_RECORD,    /* the policy's reward and outcomes, or its value for `in`: see Future; passed over unless stale */
     DO_REFINE,    /* W_NEXT and the policy, from W and the policy on another grid; all made finite */
     DO_SUMMARISE, /* the sums of kernel/summary.h, of V */
     DO_COMBINE,   /* out = a weighted sum of vectors; if measured, its products with those up to itself, and L1 norm */
@@ -44,6 +48,7 @@ typedef enum {
 } SearchMethod;
 
 SHARED bool is_product(int code) { return code == DO_EXPECT || code == DO_SPREAD; }
+SHARED bool runs_model(int code) { return code == DO_MAXIMISE || code == DO_RECORD; }
 SHARED bool can_feed(int feed, int code) { return is_product(code) && (feed == DO_VALUE || feed == DO_INFLOW); }
 
 #endif

@@ -1,18 +1,47 @@
 #include "solver/plan/plan.h"
 
+/* Topkis's theorem needs a future that is the same from every point of the state. */
+static Status find_form(Plan *plan, Model *model, int axis, Log *log) {
+    const char *obstacle = law_given(&model->state[axis].law) ? "no state is chosen on a grid of several points"
+                           : plan->motion.uses & USES(STATE + axis)
+                               ? "a law of motion or the discount depends on the state that is chosen"
+                               : NULL;
+    plan->form[axis] = (Form){.obstacle = obstacle, .axis = axis};
+    return obstacle ? OK : form_find(model, axis, &plan->form[axis], log);
+}
+
+static StageNeeds needs_of(const Model *model, const Motion *motion) {
+    bool exits = field_given(model->survival);
+    StageNeeds needs = {.looks_ahead = motion->exists,
+                        .lottery = motion->moves || exits,
+                        .entry = exits && !field_given(model->horizon)};
+    for (int s = 0; s < model->shocks; s++)
+        needs.chains |= !model->shock[s].foreseen;
+    return needs;
+}
+
 Status plan_create(Plan *plan, Model *model, Log *log) {
     int feasible = field_given(model->feasible) ? model->feasible.node : NO_NODE;
-    Uses uses = field_uses(model, model->reward) | field_uses(model, model->feasible);
-    *plan = (Plan){.model = model,
-                   .stages = stages_plan(model->shocks),
-                   .reward = {model->reward.node, feasible, COMPILE_SEARCH},
-                   .reward_ages = uses & USES_PERIOD};
+    const Motion *motion = &plan->motion;
+    *plan = (Plan){.model = model};
+    motion_find(&plan->motion, model);
+    if (model->graph.failed)
+        return OUT_OF_MEMORY(log);
+    plan->stages = stages_plan(needs_of(model, motion));
+    plan->reward = (Goal){model->reward.node, feasible, COMPILE_SEARCH, motion->exists ? &motion->search : NULL};
+    plan->reward_ages =
+        (field_uses(model, model->reward) | field_uses(model, model->feasible) | motion->uses) & USES_PERIOD;
+    plan->open_discount =
+        motion->varies && motion->open != NO_NODE
+            ? graph_apply(&model->graph, OP_IF, motion->open, motion->discount, graph_number(&model->graph, NAN))
+            : motion->discount;
     Routine round = stages_evaluate(&plan->stages, ARRAY_W, ARRAY_W_NEXT, true);
-    if (round.count != 1 || round.operation[0].feed != DO_VALUE) /* no other is measured, so there would be no bound */
+    if (round.operation[round.count - 1].feed != DO_VALUE) /* no other is measured, so there would be no bound */
         return FAIL(log, MACHINE_FAULT, "%s: the stages of a period do not fuse into one product", model->source);
-    TRY(index_checks_find(&plan->indices, model, log));
+
+    TRY(index_checks_find(&plan->indices, model, motion, log));
     for (int axis = 0; axis < model->states; axis++)
-        TRY(form_find(model, axis, &plan->form[axis], log));
+        TRY(find_form(plan, model, axis, log));
     return model->graph.failed ? OUT_OF_MEMORY(log) : programs_open(&plan->programs, &model->graph, log);
 }
 

@@ -12,13 +12,16 @@ typedef struct {
     const Model *model;
     Stages stages;
     Goal reward;
-    bool reward_ages; /* the reward or a constraint depends on t */
+    Motion motion;
+    int open_discount; /* the motion's, but NaN at a choice that is ruled out */
+    bool reward_ages;  /* the reward, a constraint or the motion depends on t */
     IndexChecks indices;
     Form form[MAX_AXES];
     Programs programs;
 } Plan;
 
-/* Adds nodes to the model's graph, so make instances afterwards. Call plan_free whatever the status. */
+/* Adds nodes to the model's graph, so make instances afterwards. The plan must then stay where it is. Call plan_free
+ * whatever the status. */
 Status plan_create(Plan *plan, Model *model, Log *log);
 void plan_free(Plan *plan);
 

@@ -109,7 +109,7 @@ static Status sort_by_pivot(Sorter *sorter) {
     Pool *pool = count > LATTICE_TASK ? environment->pool : NULL;
     int workers = pool_size(pool);
     TRY(host_require(2.0 * workers * n * sizeof(Ranked), "ordering the states", environment->log));
-    TRY(lattice_open(&sorter->lattice, environment, (Goal){node, NO_NODE, COMPILE_EXACT}, USES_TODAY, variable));
+    TRY(lattice_open(&sorter->lattice, environment, (Goal){node, NO_NODE, COMPILE_EXACT, NULL}, USES_TODAY, variable));
     NEW(&sorter->lattice.arena, sorter->ranked, workers * n, environment->log);
     NEW(&sorter->lattice.arena, sorter->failed, workers, environment->log);
     pool_for(pool, count / n, sort_line, sorter);
@@ -122,8 +122,9 @@ static Status sort_by_pivot(Sorter *sorter) {
 static Status sort_states(const Prover *prover, Arena *arena) {
     Environment *environment = prover->environment;
     for (int p = 0; p < prover->form->pivots; p++)
-        if (environment->graph->node[prover->form->pivot[p].today.node].uses & USES_ACTION)
-            prover->proof->obstacle = "resources do not rise with the state, and their order depends on a choice";
+        if (environment->graph->node[prover->form->pivot[p].today.node].uses & (USES_ACTION | USES_AHEAD))
+            prover->proof->obstacle =
+                "resources do not rise with the state, and their order depends on a choice or on tomorrow";
     if (!prover->proof->obstacle)
         NEW(arena, prover->proof->order, environment_points(environment, USES_TODAY), environment->log);
     for (int p = 0; p < prover->form->pivots && !prover->proof->obstacle; p++) {
@@ -139,6 +140,7 @@ static Status prove_axis(Environment *environment, Arena *arena, const Form *for
     Prover prover = {.environment = environment, .form = form, .proof = proof};
     Curvature curvature = {.obstacle = "a constraint ties the next state to the state in a way that no theorem covers"};
     bool sorted = true;
+    curvature.obstacle = form->obstacle ? form->obstacle : curvature.obstacle;
     if (form->possible)
         TRY(shape_reward(environment, form, &curvature));
     *proof = (Proof){.axis = form->axis,
@@ -155,7 +157,7 @@ static Status prove_axis(Environment *environment, Arena *arena, const Form *for
 
 /* The longest axis saves the most. */
 Status prove_monotone(Environment *environment, const Form *form, int states, Arena *arena, Proof *proof) {
-    const int32_t *size = environment->size + STATE;
+    const int32_t *size = environment->size + NEXT;
     bool tried[MAX_AXES] = {false};
     for (int attempt = 0; attempt < states; attempt++) {
         int axis = -1;

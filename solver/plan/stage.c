@@ -9,15 +9,33 @@ static void list_names(const Model *model, int first, int end, Text *text) {
         }
 }
 
+static void list_shocks(const Model *model, bool foreseen, Text *text) {
+    for (int s = 0, listed = 0; s < model->shocks; s++)
+        if (model->shock[s].foreseen == foreseen)
+            text_printf(text, "%s%s%s", listed++ ? ", " : "", model->shock[s].name,
+                        model->shock[s].integrated ? " (integrated out)" : "");
+}
+
 static void describe_choose(const Model *model, Text *text) {
-    text_printf(text, "choose ");
-    list_names(model, NEXT, VARIABLES, text);
-    text_printf(text, " on %s", model->states + model->choices > 1 ? "their grids" : "its grid");
+    int controls = model->choices, foreseen = 0;
+    for (int x = 0; x < model->states; x++)
+        controls += model_has_variable(model, NEXT + x);
+    text_printf(text, controls ? "choose " : "nothing is chosen");
+    list_names(model, NEXT, TOMORROW, text);
+    text_printf(text, "%s", controls > 1 ? " on their grids" : controls ? " on its grid" : "");
+    for (int s = 0; s < model->shocks; s++)
+        foreseen += model->shock[s].foreseen;
+    text_printf(text, "%s", foreseen ? "; then draw " : "");
+    list_shocks(model, true, text);
+    for (const Grid *state = model->state; state < model->state + model->states; state++)
+        if (law_given(&state->law))
+            text_printf(text, field_given(state->law.value) ? "; then move %s by its law" : "; then draw %s",
+                        state->name);
 }
 
 static void describe_expect(const Model *model, Text *text) {
     text_printf(text, "expect over ");
-    list_names(model, SHOCK, STATE, text);
+    list_shocks(model, false, text);
     text_printf(text, ", and discount");
 }
 
@@ -26,16 +44,42 @@ static void describe_discount(const Model *model, Text *text) {
     text_printf(text, "discount");
 }
 
-/* V(z, x) = max over (x', h) of reward(z, x, x', h) + W(z, x'). Its link is the index of the best x'. */
-static const Stage CHOOSE = {ARRAY_W, ARRAY_VALUE, DO_MAXIMISE, DO_VALUE, DO_FOLLOW, DO_INFLOW, describe_choose};
+static void describe_enter(const Model *model, Text *text) {
+    (void)model;
+    text_printf(text, "replace those who leave");
+}
+
+/* V(z, x) = max over (x', h) of reward(z, x, x', h) + W(z, x'). Its link is the index of the best x'.
+ * Looking ahead, W(z, x') gives way to the sum over the action's outcomes of chance * discount * W(outcome). The link
+ * is then the lottery over the best action's outcomes, as it is where some agents leave. */
+static Stage choose(StageNeeds needs) {
+    return (Stage){ARRAY_W,
+                   ARRAY_VALUE,
+                   DO_MAXIMISE,
+                   needs.looks_ahead ? DO_RECORD : DO_NOTHING,
+                   DO_VALUE,
+                   needs.lottery ? DO_AVERAGE : DO_FOLLOW,
+                   needs.lottery ? DO_GATHER : DO_INFLOW,
+                   describe_choose};
+}
 
 /* W(z, x') = discount * the sum over z' of P(z, z') V(z', x'). Its link is the chain. */
-static const Stage EXPECT = {ARRAY_VALUE, ARRAY_W, DO_NOTHING, DO_EXPECT, DO_EXPECT, DO_SPREAD, describe_expect};
-
+static const Stage EXPECT = {ARRAY_VALUE, ARRAY_W, .evaluate = DO_EXPECT, DO_EXPECT, DO_SPREAD, describe_expect};
 /* W(x') = discount * V(x'). Nothing moves. */
-static const Stage DISCOUNT = {ARRAY_VALUE, ARRAY_W, DO_NOTHING, DO_EXPECT, DO_NOTHING, DO_NOTHING, describe_discount};
+static const Stage DISCOUNT = {ARRAY_VALUE, ARRAY_W, .evaluate = DO_EXPECT, .describe = describe_discount};
+/* mass(s) += leavers * initial(s). Entrants are other agents, so no value passes back. */
+static const Stage ENTER = {ARRAY_VALUE, ARRAY_VALUE, .transpose = DO_ENTER, .describe = describe_enter};
 
-Stages stages_plan(int shocks) { return (Stages){2, {&CHOOSE, shocks ? &EXPECT : &DISCOUNT}}; }
+Stages stages_plan(StageNeeds needs) {
+    return (Stages){2 + needs.entry, {choose(needs), needs.chains ? EXPECT : DISCOUNT, ENTER}};
+}
+
+void stages_describe(const Stages *stages, const Model *model, Text *text) {
+    for (int s = 0; s < stages->count; s++) {
+        text_printf(text, "%s", s ? "; then " : "");
+        stages->stage[s].describe(model, text);
+    }
+}
 
 static void append_operation(Routine *routine, Operation operation) {
     if (operation.code != DO_NOTHING && routine->count < LONGEST_ROUTINE)
@@ -91,7 +135,7 @@ static Routine compose(const Opcode *codes, int count, int in, int between, int 
 /* The stages after this one give W, and it and those before it give V. */
 static int last_before_w(const Stages *stages) {
     int s = stages->count - 1;
-    while (stages->stage[s]->reads != ARRAY_W)
+    while (stages->stage[s].reads != ARRAY_W)
         s--;
     return s;
 }
@@ -99,11 +143,12 @@ static int last_before_w(const Stages *stages) {
 static Routine step_back(const Stages *stages, int from, int to, bool improving) {
     Routine routine = {0};
     for (int s = from; s >= to; s--) {
-        const Stage *stage = stages->stage[s];
+        const Stage *stage = &stages->stage[s];
         if (improving && stage->improve != DO_NOTHING) {
             append(&routine, DO_FORGET, 0, 0);
             append(&routine, stage->improve, stage->reads, 0);
         }
+        append(&routine, stage->prepare, stage->reads, 0);
         append(&routine, stage->evaluate, stage->reads, stage->writes);
     }
     return with_doom(routine);
@@ -122,17 +167,21 @@ Routine stages_value(const Stages *stages) { return step_back(stages, last_befor
 Routine stages_improve(const Stages *stages) {
     Routine routine = {0};
     for (int s = last_before_w(stages); s >= 0; s--)
-        append(&routine, stages->stage[s]->improve, stages->stage[s]->reads, 0);
+        append(&routine, stages->stage[s].improve, stages->stage[s].reads, 0);
     return routine;
 }
 
 Routine stages_evaluate(const Stages *stages, int in, int out, bool measured) {
-    Opcode codes[MOST_STAGES];
+    Opcode codes[MOST_STAGES] = {0};
     for (int i = 0, first = last_before_w(stages); i < stages->count; i++)
-        codes[i] = stages->stage[(first - i + stages->count) % stages->count]->evaluate;
+        codes[i] = stages->stage[(first - i + stages->count) % stages->count].evaluate;
     Routine routine = compose(codes, stages->count, in, ARRAY_VALUE, out);
     routine.operation[routine.count - 1].measured = measured;
-    return routine;
+    return routine_join(routine_of(stages->stage[last_before_w(stages)].prepare, in, 0), routine);
+}
+
+Routine stages_bellman(const Stages *stages) {
+    return routine_join(stages_improve(stages), stages_evaluate(stages, ARRAY_W, ARRAY_W_NEXT, true));
 }
 
 Routine stages_doom(const Stages *stages) {
@@ -142,15 +191,15 @@ Routine stages_doom(const Stages *stages) {
 }
 
 Routine stages_link(const Stages *stages, int in, int between, int out) {
-    Opcode codes[MOST_STAGES];
+    Opcode codes[MOST_STAGES] = {0};
     for (int i = 0; i < stages->count; i++)
-        codes[i] = stages->stage[stages->count - 1 - i]->link;
+        codes[i] = stages->stage[stages->count - 1 - i].link;
     return with_doom(compose(codes, stages->count, in, between, out));
 }
 
 Routine stages_transpose(const Stages *stages, int in, int between, int out) {
-    Opcode codes[MOST_STAGES];
+    Opcode codes[MOST_STAGES] = {0};
     for (int i = 0; i < stages->count; i++)
-        codes[i] = stages->stage[i]->transpose;
+        codes[i] = stages->stage[i].transpose;
     return compose(codes, stages->count, in, between, out);
 }

@@ -13,6 +13,7 @@ enum { MOST_STAGES = 4, LONGEST_ROUTINE = 4 * MOST_STAGES };
 typedef struct {
     int reads, writes; /* the values at its end and at its start */
     Opcode improve;    /* finds the stage's policy */
+    Opcode prepare;    /* makes it ready for the next */
     Opcode evaluate;   /* its backward step under that policy */
     Opcode link, transpose;
     void (*describe)(const Model *model, Text *text);
@@ -21,7 +22,7 @@ typedef struct {
 /* In the order of time. */
 typedef struct {
     int count;
-    const Stage *stage[MOST_STAGES];
+    Stage stage[MOST_STAGES];
 } Stages;
 
 typedef struct {
@@ -29,8 +30,16 @@ typedef struct {
     Operation operation[LONGEST_ROUTINE];
 } Routine;
 
-/* The planner, for a model with this many shocks. */
-Stages stages_plan(int shocks);
+typedef struct {
+    bool looks_ahead; /* a choice is weighed by a sum over its outcomes */
+    bool lottery;     /* a state may lead to several */
+    bool chains;      /* some shock is left to draw after that */
+    bool entry;       /* those who leave are replaced */
+} StageNeeds;
+
+/* The planner. */
+Stages stages_plan(StageNeeds needs);
+void stages_describe(const Stages *stages, const Model *model, Text *text);
 
 /* Today's V and policy, from tomorrow's V. */
 Routine stages_backward(const Stages *stages);
@@ -43,6 +52,8 @@ Routine stages_value(const Stages *stages);
 Routine stages_improve(const Stages *stages);
 /* Once round the period, from one W to the next, under the policy in hand. */
 Routine stages_evaluate(const Stages *stages, int in, int out, bool measured);
+/* stages_improve, and then a measured step from W to W_NEXT. */
+Routine stages_bellman(const Stages *stages);
 /* Puts in W_NEXT the -inf that stages_evaluate leaves out. */
 Routine stages_doom(const Stages *stages);
 

@@ -35,7 +35,7 @@ static void survey_task(void *context, int64_t task, int worker) {
 static Status run_survey(Surveyor *surveyor, Environment *environment, int node, Survey *survey) {
     Uses uses = environment->graph->node[node].uses;
     Pool *pool = environment->pool;
-    TRY(lattice_open(&surveyor->lattice, environment, (Goal){node, NO_NODE, COMPILE_EXACT},
+    TRY(lattice_open(&surveyor->lattice, environment, (Goal){node, NO_NODE, COMPILE_EXACT, NULL},
                      uses | USES(surveyor->variable), surveyor->variable));
     NEW(&surveyor->lattice.arena, surveyor->partial, pool_size(pool), environment->log);
     for (int worker = 0; worker < pool_size(pool); worker++)

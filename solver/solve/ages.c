@@ -3,6 +3,7 @@
 #include "solver/expr/lattice.h"
 #include "solver/kernel/summary.h"
 #include "solver/plan/interval.h"
+#include "solver/solve/discounting.h"
 #include "solver/solve/drivers.h"
 #include "solver/solve/fault.h"
 #include "solver/solve/index_checks.h"
@@ -69,8 +70,8 @@ static Status step_back(Engine *engine, Induction *induction, int t) {
     Solution *solution = &engine->solution;
     Period *period = &engine->period;
     int64_t count = engine->instance.count, doomed_before = solution->doomed;
-    double discount = period->work.discount = instance_value(&engine->instance, engine->model->discount, 0);
-    double tomorrow = induction->magnitude;
+    TRY(period_age_matrices(period, &period->work, false));
+    double discount = period->work.modulus, tomorrow = induction->magnitude;
     Script script;
     TRY(find_values(engine, induction, t, &script));
     induction->sum += solution_add_summary(solution, &period->work.shape, script.sum);
@@ -79,7 +80,7 @@ static Status step_back(Engine *engine, Induction *induction, int t) {
                         induction->choice ? induction->choice + t * count : NULL));
     double magnitude = fmax(discount * tomorrow, induction->magnitude);
     TRY(period_check_magnitude(period, fmax(magnitude, tomorrow)));
-    induction->error = discount * (1 + period->row_error) * induction->error +
+    induction->error = discount * (1 + period_leak(period)) * induction->error +
                        step_rounding(&period->work, period->method.exact, magnitude);
     induction->solved = t;
     solution->magnitude = fmax(solution->magnitude, magnitude);
@@ -92,12 +93,16 @@ static Status induct(Engine *engine, Induction *induction) {
     double start = host_seconds();
     for (int t = periods - 1; t >= 0; t--) {
         instance_set_period(&engine->instance, t);
-        if (t == periods - 1 || engine->plan->reward_ages) {
+        bool changes = t == periods - 1 || engine->plan->reward_ages;
+        if (changes) {
             TRY(check_choice_indices(&engine->period));
             TRY(period_bind(&engine->period));
+            TRY(check_demands(&engine->period));
             TRY(period_set_grids(&engine->period, NULL));
             exactness_note(&engine->solution.exactness, &engine->period.method);
         }
+        if (changes || !engine->plan->motion.varies)
+            TRY(period_discount(&engine->period));
         if (t == periods - 1)
             TRY(put_terminal(engine, induction));
         TRY(step_back(engine, induction, t));

@@ -114,7 +114,9 @@ Status engine_solve(Engine *engine, const double *override) {
     if (!engine->solution.exists)
         return status;
     warn_of_solution(engine);
-    Status described = engine->solution.mass && status != CANCELLED ? distribution_describe(engine) : OK;
+    Status described = status != CANCELLED ? warn_of_laws(engine) : OK;
+    if (described == OK && engine->solution.mass && status != CANCELLED)
+        described = distribution_describe(engine);
     engine->solution.exists = described == OK;
     return described == OK ? status : described;
 }

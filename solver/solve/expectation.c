@@ -1,14 +1,15 @@
 #include "solver/solve/expectation.h"
 
 #include "solver/expr/lattice.h"
+#include "solver/solve/following.h"
 #include "solver/solve/footprint.h"
-#include "solver/solve/links.h"
 
 typedef struct {
     Engine *engine;
     Links links;
     Arena scratch;
-    double *tomorrow, *part;
+    Lottery lottery;
+    double *tomorrow, *part, *term;
 } Expectations;
 
 /* After the last period there is no policy, so only an expression of states and shocks has a value there. */
@@ -16,7 +17,7 @@ static Status evaluate_tomorrow(Engine *engine, int node, int t, double *values)
     const Instance *instance = &engine->instance;
     if (!instance->horizon || t + 1 < instance->horizon)
         return solution_evaluate(engine, node, instance->horizon ? t + 1 : 0, 0, instance->count, values);
-    if (!(engine->model->graph.node[node].uses & ~USES_TODAY))
+    if (!(engine->model->graph.node[node].uses & ~(USES_TODAY | USES_AHEAD)))
         return lattice_tabulate(&engine->period.environment, node, USES_TODAY, COMPILE_FAST, values);
     for (int64_t state = 0; state < instance->count; state++)
         values[state] = NAN;
@@ -38,7 +39,7 @@ static Status apply_signed(Expectations *job, double sign, double *mean) {
     return links_get(links, 1, mean);
 }
 
-static Status expect_period(Expectations *job, int node, int t, double *mean) {
+static Status expect_draw(Expectations *job, int node, int t, Uses fixed, double *mean) {
     Engine *engine = job->engine;
     int64_t count = engine->instance.count;
     const int32_t *next = engine->solution.next + t * count;
@@ -46,13 +47,31 @@ static Status expect_period(Expectations *job, int node, int t, double *mean) {
     TRY(evaluate_tomorrow(engine, node, t, job->tomorrow));
     for (int64_t state = 0; state < count; state++)
         wild |= !(job->tomorrow[state] < INFINITY);
-    TRY(links_set_policy(&job->links, next));
+    TRY(following_find(engine, &job->links, t, fixed, &job->lottery));
+    TRY(following_load(engine, &job->links, t, &job->lottery));
     TRY(apply_signed(job, 1, mean));
     if (wild)
         TRY(apply_signed(job, -1, job->part));
     for (int64_t state = 0; state < count; state++) {
         mean[state] += wild && job->part[state] == -INFINITY ? INFINITY : 0; /* NaN, if -inf may follow as well */
         mean[state] = next[state] < 0 ? NAN : mean[state];
+    }
+    return OK;
+}
+
+/* A shock that is integrated out is no part of tomorrow's state, so each of its nodes takes its own share of the link.
+ */
+static Status expect_period(Expectations *job, int node, int t, double *mean) {
+    Engine *engine = job->engine;
+    const Instance *instance = &engine->instance;
+    Uses fixed = engine->model->graph.node[node].uses & USES_AHEAD;
+    if (fixed && !job->term)
+        NEW(&job->scratch, job->term, instance->count, engine->log);
+    for (int64_t draw = 0; draw < (int64_t)instance_points(instance, fixed); draw++) {
+        place_variables(instance->size, fixed, draw, engine->period.environment.draw);
+        TRY(expect_draw(job, node, t, fixed, draw ? job->term : mean));
+        for (int64_t state = 0; state < instance->count && draw; state++)
+            mean[state] += job->term[state];
     }
     return OK;
 }
@@ -104,6 +123,7 @@ Status expectations_compute(Engine *engine) {
     engine->period.monitor = &(Monitor){0};
     Status status = expect_all(&job);
     engine->period.monitor = &engine->monitor;
+    lottery_free(&job.lottery);
     arena_free(&job.scratch);
     return status;
 }

@@ -15,39 +15,35 @@ static void locate_state(const GridShape *shape, int64_t state, int32_t *at) {
     }
 }
 
-/* Leaves the first faulty action in `at`. */
-static Status locate_action(Environment *environment, Goal goal, Lattice *lattice, int32_t *at, double *reward) {
-    TRY(lattice_open(lattice, environment, (Goal){goal.node, goal.feasible, COMPILE_FAST}, USES_ACTION, -1));
+static Status search_actions(const Lattice *lattice, bool condition, int32_t *at, double *found) {
     for (int64_t first = 0; first < lattice->points; first += LANES) {
         int n = (int)least(LANES, lattice->points - first);
         Interpreter *interpreter = lattice_seek(lattice, 0, first, n);
         for (int v = 0; v < NEXT; v++)
             for (int i = 0; i < n; i++)
                 interpreter->at[v][i] = at[v];
-        const double *rewards = interpreter_run(interpreter, n);
+        const double *values = interpreter_run(interpreter, n);
         for (int i = 0; i < n; i++)
-            if (!(rewards[i] < INFINITY)) {
+            if (condition ? values[i] > 0 : !(values[i] < INFINITY)) {
                 for (int v = NEXT; v < VARIABLES; v++)
                     at[v] = interpreter->at[v][i];
-                *reward = rewards[i];
+                *found = values[i];
                 return OK;
             }
     }
     return OK;
 }
 
-static void walk_graph(const Instance *instance, const int32_t *at, double *value) {
-    const Graph *graph = &instance->model->graph;
-    for (int i = 0; i < graph->count; i++) {
-        const Node *node = &graph->node[i];
-        double operand[3] = {0};
-        for (int k = 0; k < 3 && node->operand[k] != NO_NODE; k++)
-            operand[k] = value[node->operand[k]];
-        value[i] = !(node->uses & USES_POINT) ? instance->scalar[i]
-                   : node->op == OP_VARIABLE
-                       ? instance->grid[node->index][at[node->index]]
-                       : op_apply_to_list(node->op, instance->list[i], operand[0], operand[1], operand[2]);
-    }
+/* Leaves in `at` the state's first action and draw at which a reward is faulty, or a condition holds. `found` stays 0
+ * if there is none. */
+static Status locate_action(Environment *environment, Goal goal, bool condition, int32_t *at, double *found) {
+    Lattice lattice;
+    Uses over = USES_ACTION | (environment->graph->node[goal.node].uses & USES_AHEAD);
+    Status status = lattice_open(&lattice, environment, goal, over, -1);
+    if (status == OK)
+        status = search_actions(&lattice, condition, at, found);
+    lattice_close(&lattice);
+    return status;
 }
 
 static void list_variables(const Instance *instance, const int32_t *at, int from, int to, Text *text) {
@@ -63,15 +59,20 @@ static void list_variables(const Instance *instance, const int32_t *at, int from
 /* Leaves the value of each node in `value`. */
 static void describe_point(const Instance *instance, const int32_t *at, Uses known, double *value, Text *text) {
     const Model *model = instance->model;
-    walk_graph(instance, at, value);
+    instance_walk(instance, at, model->graph.count - 1, value);
     text_printf(text, "\n  state:  ");
     if (instance->horizon && known & USES_PERIOD)
         text_printf(text, "t = %d, ", instance->period);
     list_variables(instance, at, SHOCK, NEXT, text);
-    if (known & USES_ACTION) {
-        text_printf(text, "\n  choice: ");
-        list_variables(instance, at, NEXT, VARIABLES, text);
-    }
+    for (int v = NEXT; v < TOMORROW && known & USES_ACTION; v++)
+        if (model_has_variable(model, v)) {
+            text_printf(text, "\n  choice: ");
+            list_variables(instance, at, NEXT, TOMORROW, text);
+            break;
+        }
+    for (int s = 0; s < model->shocks; s++)
+        if (known & USES(TOMORROW + s))
+            text_printf(text, "\n  %s' = %.10g", model->shock[s].name, instance->grid[TOMORROW + s][at[TOMORROW + s]]);
     for (int d = 0; d < model->definitions && d < MOST_DEFINITIONS_SHOWN; d++)
         if (!(field_uses(model, model->definition[d].field) & ~known))
             text_printf(text, "\n  %s = %.10g", model->definition[d].name, value[model->definition[d].field.node]);
@@ -104,7 +105,10 @@ static Status report_fault(const Instance *instance, Goal goal, const int32_t *a
     Text point = {0};
     double *value;
     NEW(arena, value, instance->model->graph.count, instance->log);
-    describe_point(instance, at, USES_TODAY | USES_PERIOD | (reward != 0 ? USES_ACTION : 0), value, &point);
+    describe_point(instance, at,
+                   USES_TODAY | USES_PERIOD |
+                       (reward != 0 ? USES_ACTION | (instance->model->graph.node[goal.node].uses & USES_AHEAD) : 0),
+                   value, &point);
     const char *fault = name_fault(&instance->model->graph, goal, value, reward);
     log_error(instance->log, "%s: %s%s%s", instance->model->source, fault,
               strstr(fault, "neither")
@@ -115,17 +119,51 @@ static Status report_fault(const Instance *instance, Goal goal, const int32_t *a
     return BAD_INPUT;
 }
 
-Status explain_fault(const Instance *instance, Environment *environment, Goal goal, const GridShape *shape,
+Status explain_fault(const Plan *plan, const Instance *instance, Environment *environment, const GridShape *shape,
                      int64_t state) {
     int32_t at[VARIABLES] = {0};
-    double reward = 0;
-    Lattice lattice;
+    double reward = 0, broken = 0;
+    Goal goal = {plan->motion.reward, plan->reward.feasible, COMPILE_FAST, NULL};
     locate_state(shape, state, at);
-    Status status = locate_action(environment, goal, &lattice, at, &reward);
-    if (status == OK)
-        status = report_fault(instance, goal, at, reward, &lattice.arena);
-    lattice_close(&lattice);
+    TRY(locate_action(environment, goal, false, at, &reward));
+    for (int d = 0; d < plan->motion.demands && reward == 0; d++) {
+        TRY(locate_action(environment, (Goal){plan->indices.demand[d].broken, NO_NODE, COMPILE_EXACT, NULL}, true, at,
+                          &broken));
+        if (broken > 0)
+            return explain_demand(instance, &plan->motion.demand[d], at);
+    }
+    Arena arena = {0};
+    Status status = report_fault(instance, plan->reward, at, reward, &arena);
+    arena_free(&arena);
     return status;
+}
+
+/* The number is that of node `shown`, unless that is NO_NODE. */
+static Status report_number(const Instance *instance, Field field, const char *rule, int shown, double number,
+                            const int32_t *at, Uses known) {
+    Arena arena = {0};
+    Text point = {0};
+    double *value;
+    NEW(&arena, value, instance->model->graph.count, instance->log);
+    describe_point(instance, at, known, value, &point);
+    number = shown == NO_NODE ? number : value[shown];
+    log_error(instance->log, "%s: %s: %s %.12g%s%s", instance->model->source, field.path, rule,
+              isnan(number) ? NAN : number, shown == NO_NODE ? " under the policy" : " at a feasible choice",
+              text_string(&point));
+    text_free(&point);
+    arena_free(&arena);
+    return BAD_INPUT;
+}
+
+Status explain_demand(const Instance *instance, const Demand *demand, const int32_t *at) {
+    Uses ahead = instance->model->graph.node[demand->shown].uses & USES_AHEAD;
+    return report_number(instance, demand->field, demand->rule, demand->shown, 0, at,
+                         USES_TODAY | USES_ACTION | USES_PERIOD | ahead);
+}
+
+Status explain_number(const Instance *instance, Field field, const char *rule, double number, const int32_t *at,
+                      Uses known) {
+    return report_number(instance, field, rule, NO_NODE, number, at, known);
 }
 
 Status explain_terminal(const Instance *instance, const GridShape *shape, int64_t state) {
@@ -174,7 +212,7 @@ Status explain_index(const Instance *instance, const IndexChecks *checks, Field 
     Text point = {0}, cause = {0};
     double *value;
     NEW(&arena, value, model->graph.count, instance->log);
-    describe_point(instance, at, known, value, &point);
+    describe_point(instance, at, known & (~USES_AHEAD | field_uses(model, field)), value, &point);
     int constraint = field_given(model->feasible) ? checks->missed[model->feasible.node] : NO_NODE;
     if (field.path == model->reward.path && constraint != NO_NODE && value[constraint] != 0)
         field = model->feasible;

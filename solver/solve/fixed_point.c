@@ -1,6 +1,7 @@
 /* The stationary problem: the iteration of kernel/iteration.h, on each rung of a ladder of grids. */
 #include "solver/base/host.h"
 #include "solver/kernel/summary.h"
+#include "solver/solve/discounting.h"
 #include "solver/solve/drivers.h"
 #include "solver/solve/index_checks.h"
 
@@ -20,16 +21,23 @@ typedef struct {
     Script script;
 } Ladder;
 
+/* Only a chosen state's grid is ever thinned: a law reads the whole of its own. */
+static int longest_chosen(const GridShape *shape, const int32_t *stride, int32_t *length) {
+    int longest = 0;
+    *length = 0;
+    for (int x = 0; x < shape->states; x++)
+        if (!(shape->laws >> x & 1) && shape->full[x] / stride[x] > *length)
+            longest = x, *length = shape->full[x] / stride[x];
+    return longest;
+}
+
 /* From the full grids down: each rung thins the axis that is then longest. */
 static void plan_ladder(Ladder *ladder) {
-    const GridShape *shape = &ladder->period->work.shape;
-    for (int32_t *stride = ladder->stride; ladder->rungs < MOST_RUNGS; ladder->rungs++) {
-        int longest = 0;
-        for (int x = 1; x < shape->states; x++)
-            longest = shape->full[x] / stride[x] > shape->full[longest] / stride[longest] ? x : longest;
-        if (shape->full[longest] / stride[longest] < COARSEST * REFINEMENT)
+    for (int32_t length; ladder->rungs < MOST_RUNGS; ladder->rungs++) {
+        int longest = longest_chosen(&ladder->period->work.shape, ladder->stride, &length);
+        if (length < COARSEST * REFINEMENT)
             return;
-        stride[ladder->axes[ladder->rungs] = longest] *= REFINEMENT;
+        ladder->stride[ladder->axes[ladder->rungs] = longest] *= REFINEMENT;
     }
 }
 
@@ -50,16 +58,12 @@ static Status refine(Ladder *ladder, Routine *opening) {
     return change_grid(ladder, axis, ladder->stride[axis] / REFINEMENT, opening);
 }
 
-static Routine bellman_step(const Stages *stages) {
-    return routine_join(stages_improve(stages), stages_evaluate(stages, ARRAY_W, ARRAY_W_NEXT, true));
-}
-
 static void write_script(Ladder *ladder, Routine opening, bool first_rung) {
     const Engine *engine = ladder->engine;
     const Method *method = &ladder->period->method;
     const Stages *stages = ladder->stages;
     Routine routine[ROUTINES] = {[OPEN] = opening,
-                                 [APPLY_BELLMAN] = bellman_step(stages),
+                                 [APPLY_BELLMAN] = stages_bellman(stages),
                                  [IMPROVE_POLICY] = stages_improve(stages),
                                  [MEASURE_STEP] = stages_evaluate(stages, ARRAY_W, ARRAY_W_NEXT, true),
                                  [MARK_DOOM] = routine_join(stages_doom(stages), routine_of(DO_SWAP, 0, 0)),
@@ -70,20 +74,20 @@ static void write_script(Ladder *ladder, Routine opening, bool first_rung) {
         routine[EVALUATE_POLICY] = routine_join(
             routine[EVALUATE_POLICY], stages_evaluate(stages, step % 2 ? ARRAY_W : ARRAY_W_NEXT,
                                                       step % 2 ? ARRAY_W_NEXT : ARRAY_W, step == STEPS_A_CHECK));
-    Iteration iteration = {
-        .most_tol = engine->instance.tol,
-        .most_scale = ladder->row_scale > 0 ? ladder->row_scale : 1,
-        .scaled = !engine->instance.tol_given,
-        .row_error = ladder->period->row_error,
-        .max_steps = engine->options.max_iterations,
-        .exact = method->exact,
-        .textbook = engine->options.textbook,
-        .guessing = method->guessed,
-        .verifiable = method->exact == SEARCH_DIVIDE && engine->model->states == 1 && !engine->model->choices &&
-                      method->proof.reward_error <= 4 * engine->warm.magnitude && method->proof.reward_share == 0,
-        .final = !ladder->rungs,
-        .first_rung = first_rung,
-        .has_policy = opening.operation[0].code == DO_REFINE};
+    Iteration iteration = {.most_tol = engine->instance.tol,
+                           .most_scale = ladder->row_scale > 0 ? ladder->row_scale : 1,
+                           .scaled = !engine->instance.tol_given,
+                           .row_error = period_leak(ladder->period),
+                           .max_steps = engine->options.max_iterations,
+                           .exact = method->exact,
+                           .textbook = engine->options.textbook,
+                           .guessing = method->guessed,
+                           .verifiable = method->exact == SEARCH_DIVIDE && ladder->period->work.shape.controls == 1 &&
+                                         method->proof.reward_error <= 4 * engine->warm.magnitude &&
+                                         method->proof.reward_share == 0,
+                           .final = !ladder->rungs,
+                           .first_rung = first_rung,
+                           .has_policy = opening.operation[0].code == DO_REFINE};
     ladder->script = (Script){.rule = RULE_BELLMAN, .iteration = iteration};
     for (int r = 0; r < ROUTINES; r++)
         script_add(&ladder->script, routine[r], 1);
@@ -135,10 +139,8 @@ double most_interrupted_states(const Engine *engine) {
 static Status thin(Ladder *ladder, double most) {
     const GridShape *shape = &ladder->period->work.shape;
     for (Script script; (double)state_count(shape) > most;) {
-        int longest = 0;
-        for (int x = 1; x < shape->states; x++)
-            longest = shape->size[STATE + x] > shape->size[STATE + longest] ? x : longest;
-        int32_t factor = 2, n = shape->size[STATE + longest];
+        int32_t factor = 2, n;
+        int longest = longest_chosen(shape, ladder->stride, &n);
         if (n < 4 * REFINEMENT)
             break;
         while (shape->states == 1 && (double)state_count(shape) > most * factor && n / factor >= 4 * REFINEMENT)
@@ -171,20 +173,22 @@ static Status wind_up(Ladder *ladder) {
     bool moved = state_count(shape) != before, whole = state_count(shape) == period->instance->count;
     if (!whole || search_work(&period->work, it->exact) >= period->backend->pace / 4)
         return moved ? period_run(period, stages_improve(ladder->stages), SEARCH_CLIMB, &script) : OK;
-    TRY(period_run(period, bellman_step(ladder->stages), it->method = it->exact, &script));
+    TRY(period_run(period, stages_bellman(ladder->stages), it->method = it->exact, &script));
     if (moved || !dying)
         iteration_judge(it, &period->work, script.reduced);
     return OK;
 }
 
-static Status start_from_guess(Ladder *ladder, Routine *opening) {
+Status open_iteration(Engine *engine, Routine *opening) {
     Arena scratch = {0};
     double *values;
-    Status status = guess_resample(ladder->engine->guess, &ladder->engine->instance, &scratch, &values);
-    if (status == OK)
-        status = period_put_values(ladder->period, values);
+    engine->period.work.doomed = false;
+    Status status = engine->guess ? guess_resample(engine->guess, &engine->instance, &scratch, &values) : OK;
+    if (status == OK && engine->guess)
+        status = period_put_values(&engine->period, values);
     arena_free(&scratch);
-    *opening = stages_continuation(ladder->stages);
+    *opening = engine->guess ? stages_continuation(&engine->plan->stages) : routine_of(DO_CLEAR, ARRAY_W, ARRAY_W);
+    *opening = routine_join(*opening, routine_of(DO_FORGET, 0, 0));
     return status;
 }
 
@@ -197,12 +201,7 @@ static Status start(Ladder *ladder, Routine *opening) {
     if (plain)
         plan_ladder(ladder);
     TRY(period_set_grids(ladder->period, ladder->stride));
-    ladder->period->work.doomed = false;
-    *opening = routine_of(DO_CLEAR, ARRAY_W, ARRAY_W);
-    if (engine->guess)
-        TRY(start_from_guess(ladder, opening));
-    *opening = routine_join(*opening, routine_of(DO_FORGET, 0, 0));
-    return OK;
+    return open_iteration(engine, opening);
 }
 
 static Status climb_ladder(Ladder *ladder) {
@@ -256,7 +255,7 @@ static Status finish(Ladder *ladder, bool cancelled) {
                                         : it->most_tol;
     solution->unresolved = it->verdict.remaining / scale;
     solution->magnitude = it->magnitude;
-    solution->shift = it->verdict.shift;
+    solution->shift = it->verdict.shift * (engine->plan->motion.varies ? ladder->period->work.modulus : 1);
     solution->value_mean = sum / (double)(engine->instance.count - solution->doomed) + solution->shift;
     return OK;
 }
@@ -277,8 +276,9 @@ static Ladder full_grids(Engine *engine) {
 Status thin_fixed_point(Engine *engine) {
     Solution *solution = &engine->solution, whole = *solution;
     Ladder ladder = full_grids(engine);
-    ladder.script.iteration = (Iteration){
-        .most_tol = engine->instance.tol, .row_error = engine->period.row_error, .exact = engine->period.method.exact};
+    ladder.script.iteration = (Iteration){.most_tol = engine->instance.tol,
+                                          .row_error = period_leak(&engine->period),
+                                          .exact = engine->period.method.exact};
     *solution = (Solution){.arena = whole.arena,
                            .periods = 1,
                            .trials = whole.trials,
@@ -298,7 +298,10 @@ Status solve_fixed_point(Engine *engine) {
     TRY(check_choice_indices(period));
     TRY(period_bind(period));
     exactness_note(&solution->exactness, &period->method);
-    period->work.discount = instance_value(&engine->instance, engine->model->discount, 0);
+    TRY(check_demands(period));
+    TRY(period_discount(period));
+    if (period->work.modulus + period_leak(period) >= 1 && engine->plan->motion.varies)
+        return solve_unproved(engine);
     Status status;
     do { /* a constant that differs between rows, as for permanent types, widens the scale but decides no choice */
         status = climb_ladder(&ladder);

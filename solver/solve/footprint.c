@@ -6,12 +6,24 @@ static double aligned(double bytes) { return ceil(bytes / 256) * 256; }
 static double states(const Instance *instance) { return instance_points(instance, USES_TODAY); }
 static double partial_bytes(double count) { return MOST_SUMS * ceil(count / SUM_CHUNK) * sizeof(double); }
 
+/* With a horizon no policy is used twice, and a shock that is integrated out is to cost no memory. */
+int recorded_outcomes(const Instance *instance) {
+    enum { MOST_RECORDED_OUTCOMES = 16 };
+    const Model *model = instance->model;
+    double outcomes = instance_outcomes(instance);
+    bool looks_ahead = outcomes > 1 || field_uses(model, model->discount) & USES_POINT;
+    for (int s = 0; s < model->shocks; s++)
+        looks_ahead &= !model->shock[s].integrated;
+    return looks_ahead && !instance->horizon && outcomes <= MOST_RECORDED_OUTCOMES ? (int)outcomes : 0;
+}
+
 ValueBytes value_bytes(const Instance *instance, bool single, bool blas) {
     double count = states(instance);
     ValueBytes bytes = {aligned(count * (single ? 4 : 8)), aligned(count * 4), 0, 0};
     bytes.scratch = fmax(blas ? bytes.reals : bytes.indices, aligned(partial_bytes(count)));
     bytes.total =
         3 * bytes.reals + bytes.scratch + (instance_points(instance, USES_AXES(CHOICE)) > 1 ? 2 : 1) * bytes.indices;
+    bytes.total += recorded_outcomes(instance) * (bytes.reals + bytes.indices);
     return bytes;
 }
 
@@ -27,7 +39,7 @@ Footprint footprint(const Instance *instance, const Options *options) {
     const Model *model = instance->model;
     double count = states(instance), periods = fmax(instance->horizon, 1), tables = 0,
            expectations = model_expectations(model);
-    for (int v = 0; v < VARIABLES; v++) /* each grid and a term hoisted over it; a shock's matrix and its copy */
+    for (int v = 0; v < TOMORROW; v++) /* each grid and a term hoisted over it; a shock's matrix and its copy */
         tables += v >= NEXT && v < CHOICE ? 0 : 16 * instance->points[v] * (v < STATE ? instance->points[v] : 1);
     Footprint bytes = {value_bytes(instance, options->single, options->blas).total + tables,
                        tables + 40e6 * fmin(1, count / 1e6)};
@@ -37,6 +49,8 @@ Footprint footprint(const Instance *instance, const Options *options) {
         bytes.backend += link_bytes(instance, LINK_VECTORS, options->blas).total;
     if (model->distribution)
         bytes.host += count * (8 * periods + (instance->horizon ? 72 : 128));
+    if ((model->distribution || expectations) && instance_outcomes(instance) > 1) /* at least; many may be the same */
+        bytes.host += count * 2 * BYTES_AN_OUTCOME;
     if (model->moments)
         bytes.host += 32 * count * periods;
     if (model->unknowns)
@@ -48,12 +62,16 @@ double core_seconds(const Instance *instance, const Options *options, bool prove
     const Model *model = instance->model;
     double count = states(instance), actions = instance_points(instance, USES_ACTION), longest = 1, nodes = 0;
     for (int x = 0; x < model->states; x++)
-        longest = fmax(longest, instance->points[STATE + x]);
+        longest = fmax(longest, instance->points[NEXT + x]);
     for (int s = 0; s < model->shocks; s++)
         nodes += instance->points[SHOCK + s];
     double step = 1e-9 + 6e-11 * nodes,
            search = proved && !options->exhaustive ? actions / longest * log2(longest + 1) * 5e-9 : actions * 1e-9;
-    double discount = instance_value(instance, model->discount, 0), each;
+    double outcomes = instance_outcomes(instance), each;
+    double discount =
+        field_uses(model, model->discount) & USES_POINT ? 0.96 : instance_value(instance, model->discount, 0);
+    search *= outcomes > 1 ? 2 * outcomes : 1;
+    step += outcomes > 1 ? outcomes * (recorded_outcomes(instance) ? 1e-9 : 5e-9) : 0;
     if (instance->horizon)
         each = instance->horizon * (search + step);
     else if (options->textbook)

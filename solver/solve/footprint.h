@@ -4,7 +4,8 @@
 
 #include "solver/plan/method.h"
 
-enum { LINK_VECTORS = 3 }; /* one to start from, and two to go between */
+enum { BYTES_AN_OUTCOME = 100 }; /* of a lottery, with its transpose and what a stationary distribution makes of it */
+enum { LINK_VECTORS = 3 };       /* one to start from, and two to go between */
 
 typedef struct {
     double reals, indices, scratch; /* one array of each kind */
@@ -20,6 +21,7 @@ typedef struct {
     double host;    /* besides */
 } Footprint;
 
+int recorded_outcomes(const Instance *instance); /* the slots of Future */
 ValueBytes value_bytes(const Instance *instance, bool single, bool blas);
 LinkBytes link_bytes(const Instance *instance, int vectors, bool blas);
 Footprint footprint(const Instance *instance, const Options *options);

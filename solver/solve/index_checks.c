@@ -1,39 +1,12 @@
 #include "solver/solve/index_checks.h"
 
-#include "solver/expr/lattice.h"
 #include "solver/solve/fault.h"
+#include "solver/solve/scan.h"
 
-enum { BLOCKS_A_POLL = 1 << 14 };
-
-static Status scan_lattice(const Period *period, const Lattice *lattice, int32_t *at, bool *found) {
-    for (int64_t first = 0; first < lattice->points; first += LANES) {
-        int n = (int)least(LANES, lattice->points - first);
-        Interpreter *interpreter = lattice_seek(lattice, 0, first, n);
-        const double *holds = interpreter_run(interpreter, n);
-        for (int i = 0; i < n; i++)
-            if ((*found = holds[i] > 0)) {
-                for (int k = 0; k < lattice->count; k++)
-                    at[lattice->variable[k]] = interpreter->at[lattice->variable[k]][i];
-                return OK;
-            }
-        if (first / LANES % BLOCKS_A_POLL == BLOCKS_A_POLL - 1)
-            TRY(monitor_poll(period->monitor));
-    }
-    return OK;
-}
-
-/* The first point of its own variables at which a condition holds. */
+/* One that follows the policy may hold, for all that can be told from its variables. */
 static Status find_point(Period *period, int condition, int32_t *at, bool *found) {
-    Uses uses = period->plan->model->graph.node[condition].uses;
-    Lattice lattice;
-    *found = uses & USES_EXPECTATION || (!(uses & USES_POINT) && period->instance->scalar[condition] > 0);
-    if (*found || !(uses & USES_POINT))
-        return OK;
-    Status status = lattice_open(&lattice, &period->environment, (Goal){condition, NO_NODE, COMPILE_PLAIN}, uses, -1);
-    if (status == OK)
-        status = scan_lattice(period, &lattice, at, found);
-    lattice_close(&lattice);
-    return status;
+    *found = period->plan->model->graph.node[condition].uses & USES_EXPECTATION;
+    return *found ? OK : scan_for(period, condition, at, found);
 }
 
 static Status screen(Period *period, int condition, bool *needed, bool *suspect) {
@@ -70,9 +43,30 @@ static Status check_everywhere(Period *period, Field field, int condition, Uses 
     return found ? explain_index(period->instance, &period->plan->indices, field, at, known) : OK;
 }
 
+static const Uses OF_A_CHOICE = USES_VARIABLES | USES_PERIOD;
+
 Status check_choice_indices(Period *period) {
-    return check_everywhere(period, period->plan->model->reward, period->plan->indices.choice,
-                            USES_TODAY | USES_ACTION | USES_PERIOD);
+    const Plan *plan = period->plan;
+    TRY(check_everywhere(period, plan->model->reward, plan->indices.choice, OF_A_CHOICE));
+    for (int d = 0; d < plan->motion.demands; d++)
+        TRY(check_everywhere(period, plan->motion.demand[d].field, plan->indices.demand[d].missed, OF_A_CHOICE));
+    return OK;
+}
+
+/* Only the monotone search leaves choices untried. */
+Status check_demands(Period *period) {
+    const Plan *plan = period->plan;
+    for (int d = 0; d < plan->motion.demands; d++) {
+        int32_t at[VARIABLES] = {0};
+        bool found = false;
+        if (!plan->motion.demand[d].sensed || period->method.exact == SEARCH_DIVIDE)
+            TRY(scan_for(period, plan->indices.demand[d].possibly, at, &found));
+        if (found)
+            TRY(scan_for(period, plan->indices.demand[d].broken, at, &found));
+        if (found)
+            return explain_demand(period->instance, &plan->motion.demand[d], at);
+    }
+    return OK;
 }
 
 Status check_terminal_indices(Period *period) {
@@ -80,11 +74,6 @@ Status check_terminal_indices(Period *period) {
     return field_given(terminal)
                ? check_everywhere(period, terminal, period->plan->indices.missed[terminal.node], USES_TODAY)
                : OK;
-}
-
-static void unflatten(const Instance *instance, int64_t flat, int first, int end, int32_t *at) {
-    for (int v = end - 1; v >= first; flat /= instance->size[v--])
-        at[v] = (int32_t)(flat % instance->size[v]);
 }
 
 typedef struct {
@@ -113,11 +102,7 @@ static Status find_outcome(Outcomes *job, int condition, bool weighed, bool scre
         TRY(solution_evaluate(engine, condition, t, 0, count, job->holds));
         for (int64_t state = 0; state < count; state++)
             if (job->holds[state] > 0 && (!weighed || mass[t * count + state] > 0)) {
-                int32_t next, choice;
-                TRY(solution_policy(engine, t, state, 1, &next, &choice));
-                unflatten(&engine->instance, state, SHOCK, NEXT, job->at);
-                unflatten(&engine->instance, next, NEXT, CHOICE, job->at);
-                unflatten(&engine->instance, choice, CHOICE, VARIABLES, job->at);
+                TRY(solution_point(engine, t, state, job->at));
                 job->found = true;
                 return OK;
             }
@@ -143,6 +128,27 @@ Status check_outcome_indices(Engine *engine) {
         status = check_outcome(&job, model->definition[d].field, false);
     for (int a = 0; a < model->aggregates && status == OK; a++)
         status = check_outcome(&job, model->aggregate[a].field, true);
+    if (status == OK && field_given(model->survival))
+        status = check_outcome(&job, model->survival, true);
     arena_free(&job.scratch);
     return status;
+}
+
+Status check_survival(Engine *engine, int t, const double *survival) {
+    Field field = engine->model->survival;
+    const IndexChecks *checks = &engine->plan->indices;
+    for (int64_t state = 0; state < engine->instance.count; state++) {
+        int32_t at[VARIABLES] = {0};
+        if ((survival[state] >= 0 && survival[state] <= 1) ||
+            engine->solution.next[t * engine->instance.count + state] < 0)
+            continue;
+        double missed = 0;
+        TRY(solution_point(engine, t, state, at));
+        if (checks->missed[field.node] != NO_NODE)
+            TRY(solution_evaluate(engine, checks->missed[field.node], t, state, 1, &missed));
+        return missed > 0 ? explain_index(&engine->instance, checks, field, at, USES_TODAY | USES_ACTION | USES_PERIOD)
+                          : explain_number(&engine->instance, field, "must be a chance from 0 to 1, but is",
+                                           survival[state], at, USES_TODAY | USES_ACTION | USES_PERIOD);
+    }
+    return OK;
 }

@@ -1,4 +1,5 @@
-/* Looks for an index that misses its list where its value is needed. Each reports the first, and returns BAD_INPUT. */
+/* Looks for an index that misses its list, or a number out of range, where its value is needed. Each reports the first,
+ * and returns BAD_INPUT. */
 #ifndef BELLMAN_INDEX_CHECKS_H
 #define BELLMAN_INDEX_CHECKS_H
 
@@ -7,7 +8,10 @@
 /* At the instance's present age: in the constraint and at feasible choices; in the terminal value. */
 Status check_choice_indices(Period *period);
 Status check_terminal_indices(Period *period);
+/* Those of the motion, once the period is bound. */
+Status check_demands(Period *period);
 /* At the choices made: in definitions, and where there is mass in aggregates. */
 Status check_outcome_indices(Engine *engine);
+Status check_survival(Engine *engine, int t, const double *survival);
 
 #endif

@@ -11,7 +11,8 @@ Status links_open(Links *links, Period *period, int vectors, bool forward, Arena
     LinkBytes bytes = link_bytes(instance, vectors, period->work.blas);
     *links = (Links){.period = period,
                      .work = {.shape = period->work.shape, .blas = period->work.blas, .discount = 1},
-                     .vectors = vectors};
+                     .vectors = vectors,
+                     .forward = forward};
     Workspace *work = &links->work;
     NEW(arena, links->indices, bytes.indices / sizeof(int32_t), instance->log);
     TRY(backend->operations->hold(backend, STORE_LINKS, (size_t)bytes.total, &work->scratch));
@@ -52,6 +53,58 @@ Status links_set_policy(Links *links, const int32_t *next) {
         links->work.crowded |= links->indices[i] - links->indices[i - 1] > 4 * CROWD;
     return backend->operations->put(backend, (void *)links->work.start, links->indices,
                                     (before_next + count) * sizeof *next);
+}
+
+/* A counting sort of the entries by their target. Those who leave are left out. */
+static void transpose(const Lottery *lottery, int64_t *start, int32_t *column, double *weight) {
+    const Sparse *rows = &lottery->rows;
+    for (int64_t entry = 0; entry < lottery->entries; entry++)
+        if (rows->column[entry] != LEAVES)
+            start[rows->column[entry]]++;
+    for (int64_t state = 0; state < lottery->states; state++)
+        start[state + 1] += start[state];
+    for (int64_t state = lottery->states - 1; state >= 0; state--)
+        for (int64_t entry = rows->start[state]; entry < rows->start[state + 1]; entry++)
+            if (rows->column[entry] != LEAVES) {
+                int64_t at = --start[rows->column[entry]];
+                column[at] = (int32_t)state;
+                weight[at] = rows->weight[entry];
+            }
+}
+
+static Status put_lottery(Links *links, const Lottery *lottery, const double *entrants, Arena *scratch) {
+    Backend *backend = links->period->backend;
+    size_t states = (size_t)lottery->states, entries = (size_t)lottery->entries;
+    Sparse rows = lottery->rows;
+    if (links->forward) {
+        int64_t *start;
+        int32_t *column;
+        double *weight;
+        NEW(scratch, start, states + 1, backend->log);
+        NEW(scratch, column, entries, backend->log);
+        NEW(scratch, weight, entries, backend->log);
+        transpose(lottery, start, column, weight);
+        rows = (Sparse){start, column, weight};
+    }
+    const void *part[] = {entrants, rows.start, rows.weight, rows.column};
+    const size_t bytes[] = {entrants ? 8 * states : 0, 8 * (states + 1), 8 * entries, 4 * entries};
+    char *held[4];
+    TRY(backend->operations->hold(backend, STORE_LOTTERY, bytes[0] + bytes[1] + bytes[2] + bytes[3], (void **)held));
+    for (int k = 0; k < 4; k++) {
+        held[k] = k ? held[k - 1] + bytes[k - 1] : held[0];
+        if (bytes[k])
+            TRY(backend->operations->put(backend, held[k], part[k], bytes[k]));
+    }
+    links->work.entrants = (const double *)held[0];
+    links->work.lottery = (Sparse){(const int64_t *)held[1], (const int32_t *)held[3], (const double *)held[2]};
+    return OK;
+}
+
+Status links_set_lottery(Links *links, const Lottery *lottery, const double *entrants) {
+    Arena scratch = {0};
+    Status status = put_lottery(links, lottery, entrants, &scratch);
+    arena_free(&scratch);
+    return status;
 }
 
 static size_t vector_bytes(const Links *links) { return (size_t)state_count(&links->work.shape) * sizeof(double); }

@@ -2,6 +2,7 @@
 #ifndef BELLMAN_LINKS_H
 #define BELLMAN_LINKS_H
 
+#include "solver/solve/lottery.h"
 #include "solver/solve/period.h"
 
 typedef struct {
@@ -9,6 +10,7 @@ typedef struct {
     Workspace work;
     Script script; /* the last one run */
     int vectors;
+    bool forward;
     int32_t *indices; /* the host's copy of start, source and next, end to end */
 } Links;
 
@@ -16,6 +18,9 @@ typedef struct {
 Status links_open(Links *links, Period *period, int vectors, bool forward, Arena *arena);
 /* A state with no action is linked to nothing. */
 Status links_set_policy(Links *links, const int32_t *next);
+/* In its place, where the stages have a lottery. `entrants` may be NULL if none has DO_ENTER; work.shift of them enter
+ * in each period. */
+Status links_set_lottery(Links *links, const Lottery *lottery, const double *entrants);
 Status links_put(Links *links, int vector, const double *numbers);
 Status links_get(Links *links, int vector, double *numbers);
 

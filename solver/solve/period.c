@@ -6,17 +6,27 @@
 #include <float.h>
 #include <string.h>
 
-static GridShape shape_of(const Instance *instance) {
+GridShape shape_of(const Instance *instance) {
     const Model *model = instance->model;
     GridShape shape = {.shocks = model->shocks,
                        .states = model->states,
                        .choices = model->choices,
                        .nz = (int32_t)instance->nz,
                        .nx = (int32_t)instance->nx,
-                       .nh = (int32_t)instance->nh};
+                       .nh = (int32_t)instance->nh,
+                       .nn = (int32_t)instance_points(instance, USES_AXES(NEXT)),
+                       .draws = (int32_t)instance_points(instance, USES_AHEAD),
+                       .controls = model->choices};
     memcpy(shape.size, instance->size, sizeof shape.size);
     for (int x = 0; x < MAX_AXES; x++)
         shape.full[x] = instance->size[STATE + x], shape.stride[x] = 1;
+    for (int x = 0; x < model->states; x++) {
+        shape.controls += model_has_variable(model, NEXT + x);
+        shape.laws |= (uint32_t)law_given(&model->state[x].law) << x;
+        shape.ahead |= (uint32_t)(model->state[x].law.values.count > 0) << (MAX_AXES + x);
+    }
+    for (int s = 0; s < model->shocks; s++)
+        shape.ahead |= (uint32_t)model->shock[s].foreseen << s;
     return shape;
 }
 
@@ -25,57 +35,98 @@ static Status lay_out(Period *period, bool *kept) {
     Workspace *work = &period->work;
     GridShape shape = shape_of(period->instance);
     bool single = period->options->single, blas = period->options->blas || backend->operations->prefers_blas(&shape);
-    *kept = *kept && !memcmp(&shape, &work->shape, sizeof shape) && work->single == single && work->blas == blas;
+    Future future = {.exists = period->plan->motion.exists,
+                     .uncertain_reward =
+                         (field_uses(period->plan->model, period->plan->model->reward) & USES_AHEAD) != 0,
+                     .outcomes = (int32_t)instance_outcomes(period->instance),
+                     .slots = recorded_outcomes(period->instance)};
+    *kept = *kept && !memcmp(&shape, &work->shape, sizeof shape) && work->single == single && work->blas == blas &&
+            work->future.exists == future.exists && work->future.slots == future.slots &&
+            work->future.uncertain_reward == future.uncertain_reward;
     if (*kept)
         return OK;
-    *work = (Workspace){.shape = shape, .single = single, .blas = blas};
+    *work = (Workspace){.shape = shape, .single = single, .blas = blas, .future = future};
     ValueBytes bytes = value_bytes(period->instance, single, blas);
     char *memory;
     TRY(backend->operations->hold(backend, STORE_VALUES, (size_t)bytes.total, (void **)&memory));
     work->w = memory;
     work->w_next = memory += (size_t)bytes.reals;
     work->reward = memory += (size_t)bytes.reals;
-    work->scratch = memory += (size_t)bytes.reals;
+    work->future.weight = memory += (size_t)bytes.reals;
+    work->future.target = (int32_t *)(memory += future.slots * (size_t)bytes.reals);
+    work->scratch = memory += future.slots * (size_t)bytes.indices;
     work->next = (int32_t *)(memory += (size_t)bytes.scratch);
     work->choice = shape.nh > 1 ? (int32_t *)(memory + (size_t)bytes.indices) : NULL;
     work->noise = (single ? 8 : 4) * unit_roundoff(single); /* a maximum picks out the lucky roundings */
     return OK;
 }
 
+static size_t matrix_bytes(const Workspace *work, int shock) {
+    size_t n = (size_t)work->shape.size[SHOCK + shock];
+    return n * (size_t)padded((int32_t)n) * (work->single ? sizeof(float) : sizeof(double));
+}
+
+static void fill_matrix(const Workspace *work, const double *p, int64_t n, bool transposed, void *matrix) {
+    double tiny = work->single ? 1e-30 : 1e-290;
+    for (int64_t k = 0, pitch = padded((int32_t)n); k < n; k++)
+        for (int64_t i = 0; i < n; i++) {
+            double entry = transposed ? p[k * n + i] : p[i * n + k];
+            store_real(matrix, k * pitch + i, entry >= tiny ? entry : entry > 0 ? -0.0 : 0.0, work->single);
+        }
+}
+
 Status period_share_matrices(Period *period, Workspace *work, bool transposed) {
     Backend *backend = period->backend;
-    size_t size = work->single ? sizeof(float) : sizeof(double);
-    double tiny = work->single ? 1e-30 : 1e-290;
     for (int s = 0; s < work->shape.shocks; s++) {
-        const double *p = period->instance->chain[s].transition;
-        int64_t n = work->shape.size[SHOCK + s], pitch = padded((int32_t)n);
-        void *matrix = arena_alloc(&period->matrices, n * pitch, size);
+        void *matrix = arena_alloc(&period->matrices, (int64_t)matrix_bytes(work, s), 1);
         if (!matrix)
             return OUT_OF_MEMORY(period->instance->log);
-        for (int64_t k = 0; k < n; k++)
-            for (int64_t i = 0; i < n; i++) {
-                double entry = transposed ? p[k * n + i] : p[i * n + k];
-                store_real(matrix, k * pitch + i, entry >= tiny ? entry : entry > 0 ? -0.0 : 0.0, work->single);
-            }
-        TRY(backend->operations->share(backend, matrix, (size_t)(n * pitch) * size,
+        fill_matrix(work, instance_unforeseen(period->instance, s), work->shape.size[SHOCK + s], transposed, matrix);
+        TRY(backend->operations->share(backend, matrix, matrix_bytes(work, s),
                                        &(transposed ? work->transposed : work->matrix)[s]));
     }
     return OK;
 }
 
+/* What is shared must not change, so the matrices of an age go in a store. */
+Status period_age_matrices(Period *period, Workspace *work, bool transposed) {
+    Backend *backend = period->backend;
+    size_t start[MAX_AXES + 1] = {0};
+    char *host, *held;
+    for (int s = 0; s < MAX_AXES; s++)
+        start[s + 1] = start[s] + (period->instance->chain[s].ages ? matrix_bytes(work, s) : 0);
+    if (!start[MAX_AXES])
+        return OK;
+    TRY(backend->operations->hold(backend, STORE_CHAINS, start[MAX_AXES], (void **)&held));
+    Arena scratch = {0};
+    NEW(&scratch, host, start[MAX_AXES], period->instance->log);
+    for (int s = 0; s < MAX_AXES; s++)
+        if (start[s + 1] > start[s]) {
+            fill_matrix(work, instance_unforeseen(period->instance, s), work->shape.size[SHOCK + s], transposed,
+                        host + start[s]);
+            (transposed ? work->transposed : work->matrix)[s] = held + start[s];
+        }
+    Status status = backend->operations->put(backend, held, host, start[MAX_AXES]);
+    arena_free(&scratch);
+    return status;
+}
+
 static double row_error(const Instance *instance) {
     double total = 0;
     for (int s = 0; s < instance->model->shocks; s++) {
-        int64_t n = instance->size[SHOCK + s];
+        const Chain *chain = &instance->chain[s];
+        int64_t n = chain->nodes;
         double worst = 0;
-        for (int64_t i = 0; i < n; i++) {
+        for (int64_t i = 0; i < n * (chain->periods ? chain->periods : 1); i++) {
             Total sum = {0, 0};
             for (int64_t j = 0; j < n; j++)
-                total_add(&sum, instance->chain[s].transition[i * n + j]);
+                total_add(&sum, chain->first[i * n + j]);
             worst = fmax(worst, fabs(sum.sum - 1));
         }
         total += worst + DBL_EPSILON;
     }
+    for (int x = 0; x < instance->model->states; x++) /* weights are divided by their sum */
+        total += (double)instance->model->state[x].law.weights.count * DBL_EPSILON;
     return total;
 }
 
@@ -94,13 +145,13 @@ void period_close(Period *period) {
     arena_free(&period->bound);
 }
 
-static double reward_cost(const Program *program) {
-    double steps = 0;
+static double reward_cost(const Program *program, const Workspace *work) {
+    double steps = looks_ahead(work) ? 4.0 * work->future.outcomes : 0;
     for (const Step *step = program->step + program->action; step < program->step + program->steps; step++) {
         bool vector = step->op == STEP_VECTOR_LOG || step->op == STEP_VECTOR_EXP || op_reads_list((Op)step->op);
         bool scalar = step->op == OP_POW || step->op == OP_CRRA || step->op == OP_LOG || step->op == OP_EXP ||
                       step->op == OP_NORMCDF || step->op == OP_MOD;
-        steps += scalar ? 60 : vector ? 8 : 1;
+        steps += (scalar ? 60 : vector ? 8 : 1) * (step < program->step + program->draw ? 1.0 : work->shape.draws);
     }
     return fmax(1, steps / 8);
 }
@@ -117,7 +168,7 @@ Status period_bind(Period *period) {
                                    .huge = huge_objective(0, 0, period->instance->tol),
                                    .reward_error = proof->reward_error,
                                    .reward_share = proof->reward_share,
-                                   .cost = reward_cost(period->reward.program)};
+                                   .cost = reward_cost(period->reward.program, &period->work)};
     TRY(backend->operations->load(backend, period->reward.program, &period->work));
     return backend->operations->set(backend, &period->reward);
 }
@@ -159,10 +210,11 @@ static Status put_order(Period *period, Arena *scratch) {
 
 Status period_set_grids(Period *period, const int32_t *stride) {
     GridShape *shape = &period->work.shape;
-    shape->nx = 1;
+    shape->nx = shape->nn = 1;
     for (int x = 0; x < shape->states; x++) {
         shape->stride[x] = stride ? stride[x] : 1;
-        shape->nx *= shape->size[STATE + x] = shape->size[NEXT + x] = strided_size(shape->full[x], shape->stride[x]);
+        shape->nx *= shape->size[STATE + x] = strided_size(shape->full[x], shape->stride[x]);
+        shape->nn *= shape->size[NEXT + x] = shape->laws >> x & 1 ? 1 : shape->size[STATE + x];
     }
     if (period->method.exact != SEARCH_DIVIDE || !period->method.proof.order)
         return OK;
@@ -180,8 +232,8 @@ Status period_keep_grids(Period *period) {
         for (int32_t i = 0; i < n; i++)
             instance->grid[STATE + x][i] =
                 instance->grid[STATE + x][full_index(i, n, shape->stride[x], shape->full[x])];
-        instance->points[STATE + x] = instance->points[NEXT + x] = n;
-        instance->size[STATE + x] = instance->size[NEXT + x] = shape->full[x] = n;
+        instance->points[STATE + x] = instance->size[STATE + x] = shape->full[x] = n;
+        instance->points[NEXT + x] = instance->size[NEXT + x] = shape->size[NEXT + x];
         shape->stride[x] = 1;
     }
     instance->nx = shape->nx;
@@ -213,8 +265,8 @@ Status period_put_values(Period *period, double *values) {
 
 Status period_check_rewards(Period *period, const Script *script) {
     double state = -script->reduced[REDUCED_MINUS_FAULT];
-    return state < INFINITY ? explain_fault(period->instance, &period->environment, period->plan->reward,
-                                            &period->work.shape, (int64_t)state)
+    return state < INFINITY ? explain_fault(period->plan, period->instance, &period->environment, &period->work.shape,
+                                            (int64_t)state)
                             : OK;
 }
 

@@ -17,10 +17,12 @@ typedef struct {
     Environment environment;
     Closure reward;
     Method method;
-    double row_error; /* as in Problem */
+    double row_error, discount_error; /* together they are Problem's row_error */
     Workspace work;
     Arena matrices, bound;
 } Period;
+
+GridShape shape_of(const Instance *instance);
 
 /* Lays out the arrays for the instance, which has been built. `kept` comes in true if they hold a solution, and stays
  * true if that is still of the right shape. Call period_close whatever the status. */
@@ -35,6 +37,8 @@ Status period_keep_grids(Period *period);
 /* Gives a workspace the shocks' matrices, or their transposes. */
 Status period_share_matrices(Period *period, Workspace *work, bool transposed);
 
+/* Replaces those that depend on the age by the instance's present ones. One workspace at a time can have them. */
+Status period_age_matrices(Period *period, Workspace *work, bool transposed);
 /* Makes V these values, and rounds them as it does. */
 Status period_put_values(Period *period, double *values);
 /* Runs one routine, with this search wherever it maximises. */
@@ -44,5 +48,7 @@ Status period_check_rewards(Period *period, const Script *script);
 /* Whether rounding may have decided some choice, where `bound` is not small beside the scale of the values. */
 Status period_find_ties(Period *period, double bound, double scale, bool *tied);
 Status period_check_magnitude(const Period *period, double magnitude);
+
+static inline double period_leak(const Period *period) { return period->row_error + period->discount_error; }
 
 #endif

@@ -93,7 +93,8 @@ static void evaluate_task(void *context, int64_t task, int worker) {
 static Status evaluate(Engine *engine, Evaluation *job, int node, int t) {
     Pool *pool = engine->backend->pool;
     instance_set_period(&engine->instance, t);
-    TRY(lattice_open(&job->lattice, &engine->period.environment, (Goal){node, NO_NODE, COMPILE_FAST}, USES_TODAY, -1));
+    TRY(lattice_open(&job->lattice, &engine->period.environment, (Goal){node, NO_NODE, COMPILE_FAST, NULL}, USES_TODAY,
+                     -1));
     NEW(&job->lattice.arena, job->next, job->count, engine->log);
     if (engine->instance.nh > 1)
         NEW(&job->lattice.arena, job->choice, job->count, engine->log);
@@ -108,6 +109,35 @@ Status solution_evaluate(Engine *engine, int node, int t, int64_t first, int64_t
     Status status = evaluate(engine, &job, node, t);
     lattice_close(&job.lattice);
     return status;
+}
+
+static Status add_draws(Engine *engine, int node, int t, int64_t first, int64_t count, double *term, double *values) {
+    Uses ahead = engine->model->graph.node[node].uses & USES_AHEAD;
+    for (int64_t draw = 0; draw < (int64_t)instance_points(&engine->instance, ahead); draw++) {
+        place_variables(engine->instance.size, ahead, draw, engine->period.environment.draw);
+        TRY(solution_evaluate(engine, node, t, first, count, draw ? term : values));
+        for (int64_t i = 0; i < count && draw; i++)
+            values[i] += term[i];
+    }
+    return OK;
+}
+
+Status solution_expect(Engine *engine, int node, int t, int64_t first, int64_t count, double *values) {
+    Arena scratch = {0};
+    double *term;
+    NEW(&scratch, term, count, engine->log);
+    Status status = add_draws(engine, node, t, first, count, term, values);
+    arena_free(&scratch);
+    return status;
+}
+
+Status solution_point(Engine *engine, int t, int64_t state, int32_t *at) {
+    int32_t next, choice;
+    TRY(solution_policy(engine, t, state, 1, &next, &choice));
+    place_variables(engine->instance.size, USES_TODAY, state, at);
+    place_variables(engine->instance.size, USES_AXES(NEXT), next, at);
+    place_variables(engine->instance.size, USES_AXES(CHOICE), choice, at);
+    return OK;
 }
 
 Status solution_keep_policy(Engine *engine) {

@@ -24,6 +24,8 @@ typedef struct {
     bool tied; /* see period_find_ties */
     int periods;
     double error_bound, value_mean;
+    bool unproved; /* then the bound is infinite, and there is an estimate */
+    double error_estimate;
     double tol;        /* the one that was aimed at */
     double unresolved; /* what the iteration left to gain, as a share of the values' scale */
     double magnitude;  /* of the values */
@@ -34,6 +36,8 @@ typedef struct {
     int32_t *next, *choice;
     const double **expectation; /* by node */
     double *mass, mass_residual;
+    double *alive;    /* by period: the share of a cohort that is left */
+    double *entrants; /* the distribution that `initial` gives */
     int64_t classes;
     bool start_mattered; /* iterating from two starts gave two distributions */
     double *aggregate;   /* [aggregate][period] */
@@ -55,6 +59,10 @@ Status solution_policy(struct Engine *engine, int t, int64_t first, int64_t coun
 /* Any node at the optimal action; NaN where there is none. */
 Status solution_evaluate(struct Engine *engine, int node, int t, int64_t first, int64_t count, double *values);
 
+/* The sum of a node over its draws. */
+Status solution_expect(struct Engine *engine, int node, int t, int64_t first, int64_t count, double *values);
+/* The variables of a state and of its action. */
+Status solution_point(struct Engine *engine, int t, int64_t state, int32_t *at);
 /* Copies the policy to the host. */
 Status solution_keep_policy(struct Engine *engine);
 

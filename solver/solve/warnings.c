@@ -1,12 +1,14 @@
 #include "solver/solve/warnings.h"
 
+#include "solver/solve/scan.h"
+
 static const double SMALLEST_SINGLE = 1e-30;
 
 /* Whether it matters that `states` states choose an end point. A distribution says who is there. Without one, a state
  * or two that stay at an end, where the rest move away from it, only show the policy being rounded to the grid. */
 static bool is_pressure(const Engine *engine, int x, int32_t point, int64_t states) {
     const Solution *solution = &engine->solution;
-    int32_t n = engine->instance.size[STATE + x], step = axis_step(&engine->period.work.shape, x);
+    int32_t n = engine->instance.size[STATE + x], step = next_step(&engine->period.work.shape, x);
     if (!solution->mass)
         return states >= engine->instance.count / n || states > 1 + n / 10000;
     double mass = 0;
@@ -39,7 +41,11 @@ void warn_of_solution(const Engine *engine) {
                     "%s of %s states have value -inf: every policy from them risks a state with no feasible choice",
                     word_count((double)solution->doomed).s,
                     word_count((double)(solution->periods * engine->instance.count)).s);
-    if (solution->converged && solution->error_bound > engine->instance.tol)
+    if (solution->converged && solution->unproved)
+        log_warning(engine->log,
+                    "the expected discount reaches %.6g, so no bound is proved; the error is estimated at %.2g",
+                    engine->period.work.modulus, solution->error_estimate);
+    else if (solution->converged && solution->error_bound > engine->instance.tol)
         log_warning(engine->log,
                     "rounding in %s precision puts tol %.3g out of reach: every state has settled at its own rounding "
                     "level, and the error bound is %.3g",
@@ -47,7 +53,7 @@ void warn_of_solution(const Engine *engine) {
     if (solution->converged && solution->tied && solution->unresolved <= UNDECIDED)
         log_warning(engine->log, "the values differ by little more than their rounding, which may decide the policy; "
                                  "drop any constant from the reward, or use units nearer 1");
-    if (solution->converged && solution->unresolved > UNDECIDED && engine->instance.nx * engine->instance.nh > 1)
+    if (solution->converged && solution->unresolved > UNDECIDED && action_count(&engine->period.work.shape) > 1)
         log_warning(
             engine->log,
             "tol %.3g is too loose to decide the policy: the error bound is %.2g times the scale of the values; "
@@ -60,4 +66,60 @@ void warn_of_solution(const Engine *engine) {
                     SMALLEST_SINGLE);
     if (solution->converged)
         warn_of_ends(engine);
+}
+
+typedef struct {
+    int64_t states;
+    double mass; /* the most in any period */
+} Overshoot;
+
+/* A law of few variables is first tried at all their points, and mostly stays within its grid. */
+static Status find_overshoot(Engine *engine, int beyond, double *chance, Overshoot *found) {
+    const Solution *solution = &engine->solution;
+    int64_t count = engine->instance.count;
+    bool few = instance_points(&engine->instance, engine->model->graph.node[beyond].uses & ~USES_AHEAD) < (double)count;
+    for (int t = 0; t < solution->periods; t++) {
+        int32_t at[VARIABLES];
+        bool possible = true;
+        double mass = 0;
+        instance_set_period(&engine->instance, t);
+        if (few)
+            TRY(scan_for(&engine->period, beyond, at, &possible));
+        if (possible)
+            TRY(solution_expect(engine, beyond, t, 0, count, chance));
+        for (int64_t state = 0; state < count && possible; state++)
+            if (chance[state] > 0) {
+                found->states++;
+                mass += solution->mass ? chance[state] * solution->mass[t * count + state] : 1;
+            }
+        found->mass = fmax(found->mass, mass);
+    }
+    return OK;
+}
+
+static Status warn_of_law(Engine *engine, int x, double *chance) {
+    for (int top = 0; top < 2; top++) {
+        Overshoot found = {0};
+        TRY(find_overshoot(engine, engine->plan->motion.beyond[x][top], chance, &found));
+        if (found.mass > NOTICEABLE_MASS)
+            log_warning(engine->log,
+                        "under the policy, the next value of %s passes the %s end of its grid (%.6g) from %s state%s, "
+                        "and is held there; widen the grid, or write the limit with %s(...) if it is meant",
+                        engine->model->state[x].name, top ? "top" : "bottom", engine->instance.end[STATE + x][top],
+                        word_count((double)found.states).s, found.states == 1 ? "" : "s", top ? "min" : "max");
+    }
+    return OK;
+}
+
+Status warn_of_laws(Engine *engine) {
+    Arena scratch = {0};
+    Status status = OK;
+    double *chance;
+    if (!engine->period.work.shape.laws || !engine->solution.converged)
+        return OK;
+    NEW(&scratch, chance, engine->instance.count, engine->log);
+    for (int x = 0; x < engine->model->states && status == OK; x++)
+        status = law_given(&engine->model->state[x].law) ? warn_of_law(engine, x, chance) : OK;
+    arena_free(&scratch);
+    return status;
 }

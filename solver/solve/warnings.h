@@ -8,5 +8,7 @@ enum { SMALLEST_TRUE_GRID = 5 }; /* fewer points are labels, such as employed or
 static const double NOTICEABLE_MASS = 1e-6; /* less, on an end of a grid, is not worth a warning */
 
 void warn_of_solution(const Engine *engine);
+/* Of next values that are held at an end of their grid. */
+Status warn_of_laws(Engine *engine);
 
 #endif

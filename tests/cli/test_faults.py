@@ -326,15 +326,15 @@ def test_running_out_of_iterations_keeps_a_true_bound(bellman, backend, method, 
     assert np.abs(early["value"] - exact["value"]).max() <= early["error_bound"] + exact["error_bound"]
 
 
-def stop_once_under_way(bellman, number, *arguments, hang_up=False):
-    """Signals the program once its terminal shows progress. Returns what it then wrote there."""
+def stop_once_under_way(bellman, number, *arguments, hang_up=False, reports=1):
+    """Signals the program once its terminal has shown progress so often. Returns what it then wrote there."""
     terminal, far_end = pty.openpty()
     command = [bellman.path, *map(str, arguments)]
     with subprocess.Popen(command, cwd=bellman.folder, stdout=subprocess.DEVNULL, stderr=far_end) as process:
         os.close(far_end)
         try:
             shown = b""
-            while not re.search(rb"(iteration|period) \d", shown):
+            while len(re.findall(rb"(?:iteration|period) \d", shown)) < reports:
                 assert select.select([terminal], [], [], 60)[0]
                 shown += os.read(terminal, 4096)
             if hang_up:
@@ -370,7 +370,8 @@ def test_an_interrupted_solve_is_saved_and_goes_on(bellman, tmp_path, backend, n
 
 def test_a_large_interrupted_solve_is_saved_on_thinner_grids(bellman, tmp_path, backend):
     model = (PARAMS, "--set", "nk=2500000", *backend)
-    assert "thinner grids" in stop_once_under_way(bellman, signal.SIGINT, "solve", *model, "--search", "exhaustive")
+    said = stop_once_under_way(bellman, signal.SIGINT, "solve", *model, "--search", "exhaustive", reports=4)
+    assert "thinner grids" in said
     partial = read(tmp_path / "params.partial.h5")
     assert (partial["converged"], partial["error_bound"]) == (0, np.inf)
     assert partial["value"].shape == (4, len(partial["k"])) < (4, 300_000)

@@ -134,7 +134,7 @@ def test_a_moment_that_is_undefined_is_nan_with_a_warning(bellman, moment):
         ({"moments": {"m": "percentile(a, 150)"}}, "at most 100, but is 150"),
         ({"moments": {"m": "top_share(a, z)"}}, "may use only parameters"),
         ({"moments": {"m": "mean(slope(c, z))"}}, "must name a state"),
-        ({"moments": {"m": "entrants(c)"}}, 'needs a "horizon"'),
+        ({"moments": {"m": "entrants(c)"}}, 'needs "initial"'),
         ({"moments": {"m": "n", "n": "m"}}, "cycle m -> n -> m"),
         ({"aggregates": {"A": "gini(a)"}}, 'belongs in "moments"'),
         ({"reward": "value"}, '"value" follows from the policy'),

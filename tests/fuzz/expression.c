@@ -9,7 +9,7 @@ static int resolve(void *graph, const Token *name, Text *cause) {
     return NO_NODE;
 }
 
-static int arity(Op op) { return op == OP_IF ? 3 : op >= OP_ADD ? 2 : op >= OP_EXPECT; }
+static int arity(Op op) { return op == OP_IF || op == OP_STATISTIC ? 3 : op >= OP_ADD ? 2 : op >= OP_SLOPE; }
 
 static void require_well_formed(const Graph *graph) {
     for (int i = 0; i < graph->count; i++)

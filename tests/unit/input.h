@@ -8,7 +8,8 @@
 #include <check.h>
 #include <string.h>
 
-#define ROWS(table) ((int)(sizeof(table) / sizeof *(table)))
+#define ROWS(table)                                                                                                    \
+    ((int)(sizeof(table) / sizeof *(table))) /* NOLINT(bugprone-sizeof-expression): some hold pointers */
 
 #define GROWTH_BUT_BETA "`eta`: 2, `alpha`: 0.35, `delta`: 0.01, `rho`: 0.95, `sigma`: 0.005, `nk`: 1000, `nz`: 4"
 #define GROWTH "{`beta`: 0.984, " GROWTH_BUT_BETA "}"

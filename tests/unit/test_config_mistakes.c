@@ -69,7 +69,7 @@ static const char *const STRUCTURE_MISTAKES[][2] = {
      "choices: has 9 entries; the limit is 8"},
     {PARAMETERS("`w`: [1, 2]"), "parameters.w: a list gives one number a period, so it needs a `horizon`"},
     {MODEL("`terminal`: 0"), "terminal: needs a `horizon`"},
-    {MODEL("`initial`: {`a`: 0}"), "initial: needs a `horizon`"},
+    {MODEL("`survival`: 0.9, `aggregates`: {`A`: `a`}"), "initial.a: required, but missing: with `survival`"},
     {MODEL("`population`: 1"), "population: needs a `horizon`"},
     {MODEL("`horizon`: 3, `parameters`: {`w`: [1, 2]}"),
      "parameters.w: has 2 numbers, but needs one for each of the 3"},

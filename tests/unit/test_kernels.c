@@ -2,9 +2,10 @@
 #include "config/config.h"
 #include "gpu/gpu.h"
 #include "solver/base/embedded.h"
-#include "solver/plan/plan.h"
+#include "solver/solve/period.h"
 
 #include <check.h>
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -20,7 +21,8 @@ static void assert_compiles(const Program *reward, const Workspace *work, int ar
     log_free(&log);
 }
 
-static void assert_model_compiles(const char *json, bool single) {
+/* The model is `json`, unless that is NULL. */
+static void assert_model_compiles(const char *json, const char *path, bool single) {
     Log log = {0};
     Config *config;
     Model model;
@@ -28,17 +30,16 @@ static void assert_model_compiles(const char *json, bool single) {
     Plan plan;
     Environment environment;
     Program reward;
-    ck_assert_int_eq(config_read_text(&config, json, strlen(json), "model", &log), OK);
+    ck_assert_int_eq(json ? config_read_text(&config, json, strlen(json), "model", &log)
+                          : config_read_file(&config, path, &log),
+                     OK);
     ck_assert_msg(config_model(config, false, true, &model, &log) == OK, "%s", log_errors(&log));
     ck_assert_int_eq(plan_create(&plan, &model, &log), OK);
     ck_assert_int_eq(instance_check(&instance, &model, NULL, &log), OK);
     ck_assert_int_eq(instance_build(&instance), OK);
     ck_assert_int_eq(plan_environment(&plan, &instance, NULL, &environment), OK);
     ck_assert_int_eq(program_compile(&reward, &instance.arena, &environment, plan.reward), OK);
-    assert_compiles(&reward,
-                    &(Workspace){.single = single,
-                                 .shape = {.shocks = model.shocks, .states = model.states, .choices = model.choices}},
-                    90);
+    assert_compiles(&reward, &(Workspace){shape_of(&instance), single, .future = {.exists = plan.motion.exists}}, 90);
     arena_free(&environment.arena);
     plan_free(&plan);
     instance_free(&instance);
@@ -53,13 +54,18 @@ START_TEST(operators_compile) {
                                {.single = true, .shape = {.shocks = 1, .nz = 4}},
                                {.shape = {.shocks = 1, .nz = 7}},
                                {.blas = true},
+                               {.shape = {.shocks = 1, .nz = 7}, .future = {.exists = true}},
                                {.vectors = &vector},
                                {.vectors = &vector, .blas = true}};
     assert_compiles(NULL, &kinds[_i], _i == 1 ? 75 : 90);
 }
 END_TEST
 
-START_TEST(gallery_compiles) { assert_model_compiles(gallery[_i].text, _i % 2); }
+START_TEST(gallery_compiles) {
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/%s", SOURCE_ROOT, gallery[_i].path);
+    assert_model_compiles(NULL, path, _i % 2);
+}
 END_TEST
 
 START_TEST(every_function_compiles) {
@@ -69,8 +75,8 @@ START_TEST(every_function_compiles) {
                           "+ (x > x') - (x == x')"
                           " + crra(x, x') + x^x' + -(x + x')^2.5 + (x + x')^0.3 + round(x / x') + mod(x, x') + "
                           "normcdf(x - x') + p[x - x'] + interp(x - x', p, p)\", \"parameters\": {\"p\": [1, 2]}}",
-                          false);
-    assert_model_compiles("{\"states\": {\"x\": {\"values\": [1, 2]}}, \"discount\": 0, \"reward\": 0}", false);
+                          NULL, false);
+    assert_model_compiles("{\"states\": {\"x\": {\"values\": [1, 2]}}, \"discount\": 0, \"reward\": 0}", NULL, false);
 }
 END_TEST
 
@@ -81,7 +87,7 @@ Suite *kernels_suite(void) {
     while (gallery[models].path)
         models++;
     tcase_set_timeout(tests, 120);
-    tcase_add_loop_test(tests, operators_compile, 0, 6);
+    tcase_add_loop_test(tests, operators_compile, 0, 7);
     tcase_add_loop_test(tests, gallery_compiles, 0, models);
     tcase_add_test(tests, every_function_compiles);
     suite_add_tcase(suite, tests);

@@ -316,8 +316,8 @@ static void check_links(Bench *bench) {
     assert_link(bench, true, true);
     for (int s = 0; s < period.count; s++) {
         bench->plan.stages = (Stages){1, {period.stage[s]}};
-        if (period.stage[s]->link != DO_NOTHING)
-            assert_link(bench, period.stage[s]->link == DO_FOLLOW, period.stage[s]->link == DO_EXPECT);
+        if (period.stage[s].link != DO_NOTHING)
+            assert_link(bench, period.stage[s].link == DO_FOLLOW, period.stage[s].link == DO_EXPECT);
     }
 }
 
@@ -361,7 +361,7 @@ static void check_sampling(Bench *bench) {
     mass[start] = 1;
     mass = run_link(bench, economy.next, mass, true);
     for (int agent = 0; agent < AGENTS; agent++)
-        share[economy_step(&economy, 1, agent, 1, start)] += 1.0 / AGENTS;
+        share[economy_step(&economy, 1, agent, 1, start, &(bool){false})] += 1.0 / AGENTS;
     for (int64_t state = 0; state < bench->count; state++)
         ck_assert_double_le(fabs(share[state] - mass[state]),
                             5 * sqrt(mass[state] / AGENTS) + (mass[state] > 0) * 3e-5);

@@ -62,13 +62,25 @@ static void TYPED(measure_size)(const REAL *restrict value, int32_t n, double *r
     reduced[REDUCED_MAGNITUDE] = larger(reduced[REDUCED_MAGNITUDE], size);
 }
 
+static void TYPED(add_outcome)(REAL *restrict value, const REAL *restrict weight, const int32_t *restrict target,
+                               const REAL *restrict w, int32_t n) {
+    for (int32_t i = 0; i < n; i++)
+        value[i] += (REAL)kept_value(weight[i], w[target[i]]);
+}
+
 /* One row of the product's input. The usual cases have loops of their own, which vectorise. */
 static void TYPED(feed)(const Tile *tile, int32_t z, const REAL *restrict in, REAL *restrict value) {
     const Workspace *work = tile->work;
     const bool single = sizeof(REAL) == sizeof(float);
     const int64_t row = (int64_t)z * work->shape.nx, first = row + tile->first;
     const int32_t n = tile->count, feed = tile->operation.feed;
-    if (feed == DO_VALUE && all_have_actions(work->next + first, n)) {
+    const bool valued = feed == DO_VALUE && all_have_actions(work->next + first, n);
+    if (valued && looks_ahead(work)) {
+        const Future *future = &work->future;
+        memcpy(value, (const REAL *)work->reward + first, (size_t)n * sizeof *value);
+        for (int64_t slot = 0, at = first; slot < future->slots; slot++, at += state_count(&work->shape))
+            TYPED(add_outcome)(value, (const REAL *)future->weight + at, future->target + at, in, n);
+    } else if (valued) {
         const int32_t *restrict next = work->next + first;
         const REAL *restrict reward = (const REAL *)work->reward + first, *restrict w = in + row;
         for (int32_t i = 0; i < n; i++)

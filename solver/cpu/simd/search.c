@@ -13,6 +13,7 @@ typedef struct {
     int32_t lane[LANES], action[LANES]; /* the actions at hand, and whose they are */
     const double *reward;
     double objective[LANES];
+    double future[LANES], total[LANES]; /* of a model that looks ahead */
 } Lanes;
 
 /* Splits flat indices into `count` variables from `first` on. Doubles divide 32-bit numbers exactly, and in vectors. */
@@ -31,7 +32,7 @@ static void split_indices(Interpreter *interpreter, const GridShape *shape, int 
         }
     }
     for (int axis = 0; axis < count && (first == STATE || first == NEXT); axis++) {
-        int32_t size = shape->size[STATE + axis], stride = shape->stride[axis], full = shape->full[axis];
+        int32_t size = shape->size[first + axis], stride = shape->stride[axis], full = shape->full[axis];
         int32_t *restrict at = interpreter->at[first + axis];
         for (int i = 0; i < n && stride > 1; i++)
             at[i] = full_index(at[i], size, stride, full);
@@ -79,6 +80,8 @@ static const int32_t *load_actions(Lanes *lanes, const int32_t *action, int32_t 
     return next;
 }
 
+#include "solver/cpu/simd/outcomes.inc"
+
 static void note_faults(Lanes *lanes, const int32_t *lane, int n) {
     const double *reward = lanes->reward;
     int64_t faulty = 0;
@@ -101,8 +104,14 @@ static void evaluate(Lanes *lanes, const int32_t *lane, int n) {
     const double *restrict reward = lanes->reward = interpreter_action(lanes->interpreter, n);
     const void *w = lanes->work->w;
     bool single = lanes->work->single;
-    for (int i = 0; i < n; i++)
-        lanes->objective[i] = action_value(reward[i], load_real(w, lanes->row[lane ? lane[i] : i] + next[i], single));
+    if (looks_ahead(lanes->work)) {
+        look_ahead(lanes, lane, next, n, w, NULL);
+        memcpy(lanes->objective, lanes->total, (size_t)n * sizeof *reward);
+    } else {
+        for (int i = 0; i < n; i++)
+            lanes->objective[i] =
+                action_value(reward[i], load_real(w, lanes->row[lane ? lane[i] : i] + next[i], single));
+    }
     note_faults(lanes, lane, n);
 }
 
@@ -124,7 +133,7 @@ typedef struct {
 
 /* Along a single axis most states are at the top already, and trying both neighbours in vectors shows which. */
 static void try_neighbour(Lanes *restrict lanes, int n, int side, const double *height, Summits *restrict top) {
-    int64_t last = lanes->work->shape.nx - 1;
+    int64_t last = action_count(&lanes->work->shape) - 1;
     for (int i = 0; i < n; i++)
         lanes->action[i] = (int32_t)(top->start[i] + (top->start[i] == (side < 0 ? 0 : last) ? 0 : side));
     evaluate(lanes, NULL, n);
@@ -179,7 +188,7 @@ static void finish_climbs(Lanes *lanes, int active, Summits *top) {
 static void climb_states(const Workspace *shared, Interpreter *interpreter, int64_t first, int n, double *reduced) {
     const Workspace copy = *shared, *work = &copy; /* a local, which stores cannot alias */
     const int32_t *next = work->next + first;
-    bool one_axis = work->shape.states + work->shape.choices == 1;
+    bool one_axis = work->shape.controls == 1;
     Lanes lanes;
     Summits top;
     double height[LANES];
@@ -217,13 +226,16 @@ static void search_all(const Workspace *work, Interpreter *interpreter, int64_t 
         best[i] = -INFINITY, reward[i] = chosen[i] = 0;
     interpreter->one_action = true;
     int64_t row = first / work->shape.nx * work->shape.nx;
-    bool one_row = first + n <= row + work->shape.nx;
-    for (int32_t action = 0, buffer; action < work->shape.nx * work->shape.nh; action++) {
+    bool one_row = first + n <= row + work->shape.nx || looks_ahead(work);
+    for (int32_t action = 0, buffer; action < action_count(&work->shape); action++) {
         int32_t next = *load_actions(&lanes, &action, &buffer, 1);
-        const double *restrict tried = lanes.reward = interpreter_action(interpreter, n);
-        if (!tried)
+        lanes.reward = interpreter_action(interpreter, n);
+        if (!lanes.reward)
             continue;
-        double shared = load_real(work->w, row + next, work->single);
+        if (looks_ahead(work))
+            look_ahead(&lanes, NULL, &next, n, work->w, NULL);
+        const double *restrict tried = lanes.reward;
+        double shared = continuation(work, row, next, work->single);
         for (int i = 0; i < n && !one_row; i++)
             w[i] = load_real(work->w, lanes.row[i] + next, work->single);
         int64_t faulty = 0;
@@ -290,4 +302,21 @@ static void scan(const Workspace *work, const Pass *pass, Interpreter *interpret
         window_settle(work, pass, &window[i], best[i], work->single, reduced);
 }
 
-const SearchLoops SIMD(SEARCH_LOOPS) = {climb_states, search_all, scan};
+/* A state that has no action is given the first, and nothing reads what comes of that. */
+static void record(const Workspace *work, Interpreter *interpreter, const void *w, int64_t first, int n, int64_t origin,
+                   int64_t pitch) {
+    Lanes lanes;
+    int32_t buffer[LANES];
+    start_lanes(&lanes, work, interpreter, NULL);
+    load_run(&lanes, first, n);
+    first -= origin;
+    for (int i = 0; i < n; i++)
+        lanes.action[i] = work->next[first + i] < 0 ? 0 : action_at(work, first + i);
+    const int32_t *next = load_actions(&lanes, lanes.action, buffer, n);
+    lanes.reward = interpreter_action(interpreter, n);
+    look_ahead(&lanes, NULL, next, n, w, work->future.slots ? &(Slots){first, pitch} : NULL);
+    for (int i = 0; i < n && work->reward; i++)
+        store_real(work->reward, first + i, storable(lanes.total[i], work->single), work->single);
+}
+
+const SearchLoops SIMD(SEARCH_LOOPS) = {climb_states, search_all, scan, record};

@@ -110,6 +110,22 @@ static void pure_function(int op, double *restrict out, const double *restrict x
     }
 }
 
+static void list_function(int op, const double *restrict list, double *restrict out, const double *restrict x,
+                          const double *restrict y, const double *restrict z, int n) {
+    switch (op) {
+        LIST_FUNCTIONS(CASE) /* NOLINT(clang-analyzer-deadcode.DeadStores): likewise */
+    default: break;
+    }
+}
+
+/* As list_below, with all lanes halving together, so that their loads overlap. */
+static void find_intervals(const double *restrict list, double *restrict out, const double *restrict x, int n) {
+    int32_t below[LANES] = {0};
+    for (int32_t width = (int32_t)list[LIST_COLUMNS] - 1; width > 1; width -= width / 2)
+        EACH_LANE below[i] += (list[LIST_ENTRIES + below[i] + width / 2] <= x[i]) * (width / 2);
+    EACH_LANE out[i] = below[i];
+}
+
 static void steps(Interpreter *interpreter, int from, int to, int n) {
     const Program *program = interpreter->closure->program;
     int whole = (n + DOUBLES - 1) / DOUBLES * DOUBLES;
@@ -133,13 +149,12 @@ static void steps(Interpreter *interpreter, int from, int to, int n) {
             for (int i = 0; interpreter->lane && i < n; i++)
                 out[i] = in[0][interpreter->lane[i]];
             break;
+        case OP_BELOW: find_intervals(interpreter->closure->table[step->index], out, in[0], n); break;
         case OP_ITEM:
-            for (int i = 0; i < n; i++)
-                out[i] = list_item(interpreter->closure->table[step->index], in[0][i], in[1][i]);
-            break;
         case OP_INTERP:
-            for (int i = 0; i < n; i++)
-                out[i] = list_interp(interpreter->closure->table[step->index], in[0][i]);
+        case OP_SHARE:
+        case OP_HELD:
+            list_function(step->op, interpreter->closure->table[step->index], out, in[0], in[1], in[2], n);
             break;
         case STEP_LOOSE_POWER:
         case STEP_HALF_POWER: power(out, in[0], NULL, step->index, whole); break;

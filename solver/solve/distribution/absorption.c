@@ -1,4 +1,7 @@
-/* Most states can end in one class only. The rest are followed by elimination, or until their mass has drained. */
+/* Most states can end in one class only. The rest are followed by elimination, or until their mass has drained.
+ * Agents who leave come back as the start does, so the classes share the mass as they share that of those who never
+ * leave. */
+#include "solver/model/markov.h"
 #include "solver/solve/distribution/stationary.h"
 
 typedef struct {
@@ -13,13 +16,20 @@ static Status follow_exactly(Absorption *job) {
     const Classes *classes = &job->stationary->classes;
     Lumping *lumping = &job->contested;
     const Instance *instance = lumping->policy->instance;
-    Wide *arrived, total = {0};
+    const Flows *flows = &lumping->policy->flows;
+    Wide *arrived;
     int32_t *point; /* of each cell that is chosen */
     NEW(&job->scratch, arrived, classes->count, instance->log);
     NEW(&job->scratch, point, lumping->cells, instance->log);
     TRY(lumping_solve(lumping));
-    for (int64_t i = 0; i < lumping->states; i++)
-        point[lumping->move[lumping->move_of[i]].target] = lumping->policy->next[lumping->state[i]];
+    for (int64_t i = 0, at = 0; i < lumping->states; i++)
+        for (int64_t edge = first_edge(flows, lumping->state[i]); edge < first_edge(flows, lumping->state[i] + 1);
+             edge++) {
+            int32_t cell = lumping->move[lumping->edge_move[at++]].target;
+            if (cell != LEAVES)
+                point[cell] = edge_target(flows, (int32_t)instance->nx, 0, edge).x;
+        }
+
     for (int32_t node = 0; node < lumping->envelope.nodes - 1; node++)
         for (int64_t z = 0; z < instance->nz; z++) {
             int32_t fate = classes->fate[z * instance->nx + point[lumping->node[node].cell]];
@@ -28,9 +38,7 @@ static Status follow_exactly(Absorption *job) {
                     arrived[fate], wide_times(lumping->weight[node], wide_of(lumping_probability(lumping, node, z))));
         }
     for (int32_t c = 0; c < classes->count; c++)
-        total = wide_plus(total, arrived[c]);
-    for (int32_t c = 0; c < classes->count; c++)
-        job->share[c] = wide_share(arrived[c], total);
+        job->share[c] = wide_share(arrived[c], lumping->weight[lumping->envelope.nodes - 1]);
     return OK;
 }
 
@@ -39,6 +47,7 @@ static Status drain(Absorption *job, int periods, double *mass, double *left) {
     Links *links = job->stationary->links;
     const int32_t *fate = job->stationary->classes.fate;
     TRY(links_put(links, 0, mass));
+    links->work.shift = 0;
     links_push(links, 0, 1, periods);
     TRY(links_run(links));
     TRY(links_get(links, 2 - periods % 2, mass));
@@ -51,7 +60,11 @@ static Status drain(Absorption *job, int periods, double *mass, double *left) {
     return monitor_poll(links->period->monitor);
 }
 
-static Status settle_contested(Absorption *job, double *error) {
+static double start_of(const Stationary *stationary, int64_t state) {
+    return stationary->flows.entrants ? stationary->flows.entrants[state] : stationary->classes.fate[state] != NO_FATE;
+}
+
+static Status settle_contested(Absorption *job, double whole, double *error) {
     enum { CYCLES_AN_EFFORT = 20 };
     Lumping *lumping = &job->contested;
     const Instance *instance = lumping->policy->instance;
@@ -59,7 +72,7 @@ static Status settle_contested(Absorption *job, double *error) {
     double *mass;
     NEW(&job->scratch, mass, instance->count, instance->log);
     for (int64_t i = 0; i < lumping->states; i++)
-        mass[lumping->state[i]] = 1 / (double)lumping->states;
+        mass[lumping->state[i]] = start_of(job->stationary, lumping->state[i]) / whole;
     do {
         CellLayout layout;
         if (effort.raises < 2)
@@ -81,12 +94,12 @@ static Status share_out(Absorption *job, double *share, double *error) {
     Stationary *stationary = job->stationary;
     const Instance *instance = stationary->policy.instance;
     const Classes *classes = &stationary->classes;
-    int64_t contested = 0, living = 0, *list;
+    int64_t contested = 0, *list;
+    double at_stake = 0;
     for (int64_t state = 0; state < instance->count; state++) {
-        living += classes->fate[state] != NO_FATE;
-        contested += classes->fate[state] == CONTESTED;
-        if (classes->fate[state] >= 0)
-            share[classes->fate[state]]++;
+        int32_t fate = classes->fate[state];
+        contested += fate == CONTESTED;
+        *(fate >= 0 ? &share[fate] : &at_stake) += start_of(stationary, state);
     }
     NEW(&job->scratch, job->share, classes->count, instance->log);
     NEW(&job->scratch, list, contested, instance->log);
@@ -95,11 +108,11 @@ static Status share_out(Absorption *job, double *share, double *error) {
             list[i++] = state;
     job->contested = (Lumping){&stationary->policy, list, contested, .open = true};
     *error = 0;
-    if (contested)
-        TRY(settle_contested(job, error));
+    if (at_stake > 0)
+        TRY(settle_contested(job, at_stake, error));
     for (int32_t c = 0; c < classes->count; c++)
-        share[c] = (share[c] + (double)contested * job->share[c]) / (double)living;
-    *error *= (double)contested / (double)living;
+        share[c] += at_stake * job->share[c];
+    *error *= at_stake / markov_normalise(classes->count, share);
     return OK;
 }
 

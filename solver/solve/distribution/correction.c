@@ -18,7 +18,8 @@ Status correction_open(Correction *correction, CellLayout layout, double budget)
         TRY(lumping_build(lumping, &layout));
         correction->lumped = lumping_fits(lumping, budget);
     }
-    NEW(&lumping->arena, lumping->share, lumping->moves, instance->log);
+    if (!lumping->share)
+        NEW(&lumping->arena, lumping->share, lumping->moves, instance->log);
     NEW(&lumping->arena, correction->factor, lumping->moves, instance->log);
     NEW(&lumping->arena, correction->found, lumping->groups, instance->log);
     NEW(&lumping->arena, correction->solved, lumping->groups, instance->log);
@@ -33,15 +34,8 @@ void correction_forget(Correction *correction) {
 
 static void aggregate(Correction *correction, const double *moved) {
     Lumping *lumping = &correction->lumping;
-    memset(lumping->share, 0, (size_t)lumping->moves * sizeof(double));
     memset(correction->found, 0, (size_t)lumping->groups * sizeof(double));
-    for (int64_t i = 0; i < lumping->states;) {
-        int32_t m = lumping->move_of[i];
-        double sum = 0;
-        for (; i < lumping->states && lumping->move_of[i] == m; i++)
-            sum += larger(moved[lumping->state[i]], LEAST_MASS);
-        lumping->share[m] += sum;
-    }
+    lumping_flows(lumping, moved, LEAST_MASS, lumping->share);
     for (int32_t m = 0; m < lumping->moves; m++)
         correction->found[lumping->move[m].group] += lumping->share[m];
     for (int32_t m = 0; m < lumping->moves; m++)
@@ -89,10 +83,11 @@ Status correction_apply(Correction *correction, const double *moved, double *mas
     return OK;
 }
 
-/* pass[c] becomes the least mass on the best way from the heaviest cell to c. All are logarithms. */
+/* pass[c] becomes the least mass on the best way from the heaviest cell to c. All are logarithms. Of an open set, the
+ * last of the cells is the way out and back. */
 static void find_passes(const Lumping *lumping, const double *height, double *pass) {
     int32_t top = 0;
-    for (int32_t c = 0; c < lumping->cells; c++) {
+    for (int32_t c = 0; c < lumping->cells + lumping->open; c++) {
         top = height[c] > height[top] ? c : top;
         pass[c] = -INFINITY;
     }
@@ -101,8 +96,9 @@ static void find_passes(const Lumping *lumping, const double *height, double *pa
         raised = 0;
         for (int32_t i = 0; i < lumping->moves; i++) {
             const Move *move = &lumping->move[lumping->by_cell[round % 2 ? lumping->moves - 1 - i : i]];
-            int32_t low = pass[move->cell] < pass[move->target] ? move->cell : move->target;
-            double level = fmin(larger(pass[move->cell], pass[move->target]), height[low]);
+            int32_t target = move->target == LEAVES ? lumping->cells : move->target;
+            int32_t low = pass[move->cell] < pass[target] ? move->cell : target;
+            double level = fmin(larger(pass[move->cell], pass[target]), height[low]);
             raised |= level > pass[low];
             pass[low] = larger(pass[low], level);
         }
@@ -116,12 +112,15 @@ Status correction_doubt(const Correction *correction, double *doubt) {
     *doubt = 0;
     if (!correction->lumped)
         return OK;
-    NEW(&scratch, height, 2 * lumping->cells, lumping->policy->instance->log);
-    double *pass = height + lumping->cells;
-    for (int32_t c = 0; c < lumping->cells; c++)
+    int32_t cells = lumping->cells + lumping->open;
+    NEW(&scratch, height, 2 * cells, lumping->policy->instance->log);
+    double *pass = height + cells;
+    for (int32_t c = 0; c < cells; c++)
         height[c] = -INFINITY;
-    for (int32_t i = 0; i < lumping->envelope.nodes; i++)
-        height[lumping->node[i].cell] = larger(height[lumping->node[i].cell], wide_log2(lumping->weight[i]));
+    for (int32_t i = 0; i < lumping->envelope.nodes; i++) {
+        int32_t cell = i < lumping->envelope.nodes - lumping->open ? lumping->node[i].cell : lumping->cells;
+        height[cell] = larger(height[cell], wide_log2(lumping->weight[i]));
+    }
     find_passes(lumping, height, pass);
     double top = -INFINITY;
     for (int32_t c = 0; c < lumping->cells; c++)

@@ -1,7 +1,9 @@
 #include "solver/solve/distribution/distribution.h"
 
+#include "solver/model/markov.h"
 #include "solver/solve/distribution/start.h"
 #include "solver/solve/distribution/stationary.h"
+#include "solver/solve/following.h"
 #include "solver/solve/footprint.h"
 
 #include <string.h>
@@ -9,6 +11,7 @@
 typedef struct {
     Engine *engine;
     Links links;
+    Lottery lottery;
     Arena scratch;
     double *mass;
 } DistributionSolve;
@@ -17,6 +20,7 @@ typedef struct {
 static Status measure_residual(DistributionSolve *solve) {
     Links *links = &solve->links;
     TRY(links_put(links, 0, solve->mass));
+    links->work.shift = lottery_leavers(&solve->lottery, solve->mass);
     links->work.combination = (Combination){2, {-1, 1}};
     links_push(links, 0, 1, 1);
     links_combine(links, 1, true);
@@ -25,18 +29,26 @@ static Status measure_residual(DistributionSolve *solve) {
     return OK;
 }
 
-static Hash key_of_chain(const Instance *instance, const int32_t *next) {
-    Hash key = hash_bytes((Hash){0}, next, (size_t)instance->count * sizeof *next);
+static Hash key_of_chain(const DistributionSolve *solve) {
+    const Instance *instance = &solve->engine->instance;
+    const Solution *solution = &solve->engine->solution;
+    const Text *parts[] = {&solve->lottery.start, &solve->lottery.target, &solve->lottery.chance};
+    Hash key = hash_bytes((Hash){0}, solution->next, (size_t)instance->count * sizeof *solution->next);
+    for (int k = 0; k < 3 && solve->lottery.states; k++)
+        key = hash_bytes(key, parts[k]->data, parts[k]->length);
+    if (solution->entrants)
+        key = hash_bytes(key, solution->entrants, (size_t)instance->count * sizeof(double));
     for (int s = 0; s < instance->model->shocks; s++) {
         size_t n = (size_t)instance->size[SHOCK + s];
-        key = hash_bytes(key, instance->chain[s].transition, n * n * sizeof(double));
+        key = hash_bytes(key, instance_unforeseen(instance, s), n * n * sizeof(double));
     }
     return key;
 }
 
 static Status solve_afresh(DistributionSolve *solve, const double *start, double *error) {
     Solution *solution = &solve->engine->solution;
-    Stationary stationary = {&solve->links, solution->next, start, !solve->engine->provisional, .mass = solve->mass};
+    Flows flows = {solution->next, solve->lottery.states ? &solve->lottery : NULL, solution->entrants};
+    Stationary stationary = {&solve->links, flows, start, !solve->engine->provisional, .mass = solve->mass};
     Status status = stationary_solve(&stationary);
     solution->classes = stationary.classes.count;
     solution->start_mattered = stationary.start_mattered;
@@ -50,7 +62,8 @@ static Status solve_stationary(DistributionSolve *solve, double *error) {
     Solution *solution = &engine->solution;
     Remembered *known = engine->warm.distribution, latest = known[0];
     size_t bytes = (size_t)engine->instance.count * sizeof(double);
-    Hash key = key_of_chain(&engine->instance, solution->next);
+    TRY(following_find(engine, &solve->links, 0, 0, &solve->lottery));
+    Hash key = key_of_chain(solve);
     if (!hash_equal(key, latest.key)) /* the older is the one to use, or else to replace */
         known[0] = known[1], known[1] = latest;
     bool same = known->mass && hash_equal(key, known->key);
@@ -59,7 +72,7 @@ static Status solve_stationary(DistributionSolve *solve, double *error) {
         solution->classes = known->classes;
         return OK;
     }
-    TRY(links_set_policy(&solve->links, solution->next));
+    TRY(following_load(engine, &solve->links, 0, &solve->lottery));
     TRY(monitor_poll(&engine->monitor));
     TRY(solve_afresh(solve, same ? known->mass : latest.mass, error));
     if (!known->mass)
@@ -70,23 +83,60 @@ static Status solve_stationary(DistributionSolve *solve, double *error) {
     return measure_residual(solve);
 }
 
-static Status follow_cohort(DistributionSolve *solve) {
-    Engine *engine = solve->engine;
-    int64_t count = engine->instance.count;
-    TRY(initial_masses(&engine->instance, solve->mass));
-    for (int64_t state = 0; state < count; state++)
-        if (solve->mass[state] > 0 && engine->solution.next[state] < 0)
+/* Where a state has no `initial` value, its even spread is over the points whose value is finite. */
+static Status find_entrants(Engine *engine, double *mass) {
+    const Instance *instance = &engine->instance;
+    bool spread = false;
+    for (int x = 0; x < engine->model->states; x++)
+        spread |= !field_given(engine->model->state[x].initial);
+    TRY(initial_masses(&engine->instance, mass));
+    engine->solution.entrants = mass;
+    for (const int32_t *next = engine->solution.next; next < engine->solution.next + instance->count;
+         next += instance->nx, mass += instance->nx) {
+        double kept = 0, lost = 0;
+        for (int64_t x = 0; x < instance->nx; x++)
+            *(next[x] < 0 ? &lost : &kept) += mass[x];
+        if (lost > 0 && (!spread || kept == 0))
             return FAIL(engine->log, BAD_INPUT, "%s: initial: some agents would start in a state of value -inf",
                         engine->model->source);
+        for (int64_t x = 0; x < instance->nx && lost > 0; x++)
+            mass[x] *= next[x] < 0 ? 0 : (kept + lost) / kept;
+    }
+    return OK;
+}
+
+/* Makes period t's mass that of the survivors. If there are none, it is NaN from then on. */
+static Status count_survivors(DistributionSolve *solve, int t) {
+    Engine *engine = solve->engine;
+    int64_t count = engine->instance.count;
+    double *alive = engine->solution.alive, *mass = solve->mass + t * count;
+    alive[t] = alive[t - 1] * markov_normalise(count, mass);
+    for (int64_t state = 0; state < (engine->instance.horizon - t) * count && !(alive[t] > 0); state++)
+        mass[state] = NAN;
+    return links_put(&solve->links, t % 2, mass);
+}
+
+static Status follow_cohort(DistributionSolve *solve) {
+    Engine *engine = solve->engine;
+    Solution *solution = &engine->solution;
+    int64_t count = engine->instance.count;
+    if (field_given(engine->model->survival)) {
+        NEW(&solution->arena, solution->alive, solution->periods, engine->log);
+        solution->alive[0] = 1;
+    }
+    TRY(find_entrants(engine, solve->mass));
     TRY(links_put(&solve->links, 0, solve->mass));
-    for (int t = 1; t < engine->instance.horizon; t++) {
-        TRY(links_set_policy(&solve->links, engine->solution.next + (t - 1) * count));
+    for (int t = 1; t < engine->instance.horizon && (!solution->alive || solution->alive[t - 1] > 0); t++) {
+        TRY(following_find(engine, &solve->links, t - 1, 0, &solve->lottery));
+        TRY(following_load(engine, &solve->links, t - 1, &solve->lottery));
         links_push(&solve->links, (t - 1) % 2, t % 2, 1);
         TRY(links_run(&solve->links));
         TRY(links_get(&solve->links, t % 2, solve->mass + t * count));
+        if (solution->alive)
+            TRY(count_survivors(solve, t));
         TRY(monitor_poll(&engine->monitor));
     }
-    engine->solution.mass_residual = 0;
+    solution->mass_residual = 0;
     return OK;
 }
 
@@ -101,7 +151,7 @@ static Status average_aggregates(DistributionSolve *solve) {
         for (int a = 0; a < engine->model->aggregates; a++) {
             const double *mass = solve->mass + t * count;
             Total total = {0, 0};
-            double wild = 0; /* infinities and NaN, which would turn the compensation to NaN */
+            double wild = isnan(mass[0]) ? NAN : 0; /* infinities and NaN, which would turn the compensation to NaN */
             TRY(solution_evaluate(engine, engine->model->aggregate[a].field.node, t, 0, count, values));
             for (int64_t state = 0; state < count; state++)
                 if (mass[state] > 0 && isfinite(values[state]))
@@ -121,6 +171,10 @@ static Status find_distribution(DistributionSolve *solve) {
     NEW(&solution->arena, solve->mass, solution->periods * engine->instance.count, engine->log);
     TRY(links_open(&solve->links, &engine->period, LINK_VECTORS, true, &solve->scratch));
     engine->monitor.progress = (Progress){"distribution", 0, 1, NAN, NULL};
+    if (engine->model->has_initial && !engine->instance.horizon) {
+        NEW(&solution->arena, solution->entrants, engine->instance.count, engine->log);
+        TRY(find_entrants(engine, solution->entrants));
+    }
     TRY(engine->instance.horizon ? follow_cohort(solve) : solve_stationary(solve, &error));
     solution->mass = solve->mass;
     TRY(average_aggregates(solve));
@@ -133,6 +187,7 @@ static Status find_distribution(DistributionSolve *solve) {
 Status distribution_solve(Engine *engine) {
     DistributionSolve solve = {.engine = engine};
     Status status = find_distribution(&solve);
+    lottery_free(&solve.lottery);
     arena_free(&solve.scratch);
     return status;
 }

@@ -1,6 +1,7 @@
 #include "solver/solve/distribution/lumping.h"
 
 #include "solver/base/host.h"
+#include "solver/model/markov.h"
 #include "solver/solve/distribution/moves.h"
 
 #include <string.h>
@@ -20,15 +21,15 @@ static int32_t find_kinds(const double *p, int64_t n, int32_t *kind, int32_t *ex
     return kinds;
 }
 
-Status policy_open(Policy *policy, const Instance *instance, const int32_t *next, const Monitor *monitor) {
-    *policy = (Policy){instance, monitor, next, .kinds = 1};
+Status policy_open(Policy *policy, const Instance *instance, const Flows *flows, const Monitor *monitor) {
+    *policy = (Policy){instance, monitor, *flows, .kinds = 1};
     int32_t *own;
     NEW(&policy->arena, policy->kind, instance->nz, instance->log);
     NEW(&policy->arena, policy->example, instance->nz, instance->log);
     NEW(&policy->arena, own, instance->nz, instance->log);
     for (int64_t s = 0, nodes = 1; s < instance->model->shocks; nodes *= instance->size[SHOCK + s++]) {
         int64_t n = instance->size[SHOCK + s];
-        int32_t kinds = find_kinds(instance->chain[s].transition, n, own, policy->example);
+        int32_t kinds = find_kinds(instance_unforeseen(instance, (int)s), n, own, policy->example);
         for (int64_t z = nodes * n - 1; z >= 0; z--)
             policy->kind[z] = policy->kind[z / n] * kinds + own[z % n];
         policy->kinds *= kinds;
@@ -51,7 +52,7 @@ static Status tabulate_joint(Policy *policy) {
         for (int64_t s = 0, nodes = 1; s < instance->model->shocks; nodes *= instance->size[SHOCK + s++]) {
             int64_t n = instance->size[SHOCK + s];
             const double *p =
-                instance->chain[s].transition + policy->example[kind] / (instance->nz / nodes / n) % n * n;
+                instance_unforeseen(instance, (int)s) + policy->example[kind] / (instance->nz / nodes / n) % n * n;
             for (int64_t z = nodes * n - 1; z >= 0; z--)
                 row[z] = row[z / n] > 0 && p[z % n] > 0 ? fmax(row[z / n] * p[z % n], 0x1p-1060) : 0;
         }
@@ -59,17 +60,22 @@ static Status tabulate_joint(Policy *policy) {
     return OK;
 }
 
+/* Leaving counts as one more cell. */
+static int32_t sort_key(const Lumping *lumping, const Move *move, bool by_target) {
+    return !by_target ? move->cell : move->target == LEAVES ? lumping->cells : move->target;
+}
+
 /* A counting sort of the moves by their cell or their target. */
 static Status sort_moves(const Lumping *lumping, bool by_target, Arena *arena, int32_t **sorted, int32_t **start) {
     const Move *move = lumping->move;
     NEW(arena, *sorted, lumping->moves, lumping->policy->instance->log);
-    NEW(arena, *start, lumping->cells + 1, lumping->policy->instance->log);
+    NEW(arena, *start, lumping->cells + 2, lumping->policy->instance->log);
     for (int32_t m = 0; m < lumping->moves; m++)
-        (*start)[by_target ? move[m].target : move[m].cell]++;
-    for (int32_t c = 0; c < lumping->cells; c++)
+        (*start)[sort_key(lumping, &move[m], by_target)]++;
+    for (int32_t c = 0; c <= lumping->cells; c++)
         (*start)[c + 1] += (*start)[c];
     for (int32_t m = lumping->moves - 1; m >= 0; m--)
-        (*sorted)[--(*start)[by_target ? move[m].target : move[m].cell]] = m;
+        (*sorted)[--(*start)[sort_key(lumping, &move[m], by_target)]] = m;
     return OK;
 }
 
@@ -82,7 +88,7 @@ static Status number_nodes(Lumping *lumping, Arena *scratch) {
         int32_t first = nodes;
         for (int32_t at = start[c]; at < start[c + 1]; at++) {
             Move *move = &lumping->move[by_target[at]];
-            int32_t kind = policy->kind[move->z];
+            int32_t kind = move->kind;
             if (policy->latest[kind] < 0)
                 lumping->node[policy->latest[kind] = nodes++] = (ChainNode){kind, c};
             move->node = policy->latest[kind];
@@ -92,6 +98,8 @@ static Status number_nodes(Lumping *lumping, Arena *scratch) {
         if (c < lumping->cells - lumping->hubs)
             lumping->envelope.body = nodes;
     }
+    for (int32_t at = start[lumping->cells]; at < lumping->moves; at++)
+        lumping->move[by_target[at]].node = nodes;
     lumping->envelope.nodes = nodes + lumping->open;
     return OK;
 }
@@ -110,12 +118,48 @@ static double measure_rows(Lumping *lumping) {
         }
         envelope->first[i] = known ? envelope->first[i - 1] : first;
         envelope->end[i] = known ? envelope->end[i - 1] : end;
-        work += 12.0 * (lumping->open ? (double)lumping->policy->instance->nz
-                                      : lumping->cell_start[cell + 1] - lumping->cell_start[cell]);
+        work += 12.0 * fmax(lumping->open ? (double)lumping->policy->instance->nz : 0,
+                            lumping->cell_start[cell + 1] - lumping->cell_start[cell]);
     }
     if (lumping->open)
         envelope->end[envelope->nodes - 1] = envelope->body;
     return work;
+}
+
+void lumping_flows(const Lumping *lumping, const double *mass, double floor, double *flow) {
+    const Lottery *lottery = lumping->policy->flows.lottery;
+    memset(flow, 0, (size_t)lumping->moves * sizeof *flow);
+    for (int64_t i = 0, at = 0; i < lumping->states && lottery; i++) {
+        int64_t state = lumping->state[i];
+        double own = mass ? larger(mass[state], floor) : 1;
+        for (int64_t edge = lottery->rows.start[state]; edge < lottery->rows.start[state + 1]; edge++)
+            flow[lumping->edge_move[at++]] += own * lottery->rows.weight[edge];
+    }
+    for (int64_t i = 0; i < lumping->states && !lottery;) {
+        int32_t m = lumping->move_of[i];
+        double sum = 0;
+        for (; i < lumping->states && lumping->move_of[i] == m; i++)
+            sum += mass ? larger(mass[lumping->state[i]], floor) : 1;
+        flow[m] += sum;
+    }
+}
+
+/* The shares are those of cells of one point. Coarser cells get theirs from an iterate. */
+static Status weigh_moves(Lumping *lumping) {
+    const Flows *flows = &lumping->policy->flows;
+    Log *log = lumping->policy->instance->log;
+    if (flows->lottery) {
+        NEW(&lumping->arena, lumping->share, lumping->moves, log);
+        lumping_flows(lumping, NULL, 0, lumping->share);
+    }
+    if (!lumping->open)
+        return OK;
+    NEW(&lumping->arena, lumping->entry, lumping->groups, log);
+    for (int64_t i = 0; i < lumping->states; i++)
+        lumping->entry[lumping->move[lumping->move_of[i]].group] +=
+            flows->entrants ? flows->entrants[lumping->state[i]] : 1;
+    markov_normalise(lumping->groups, lumping->entry);
+    return OK;
 }
 
 static Status build(Lumping *lumping, const CellLayout *layout, Arena *scratch) {
@@ -125,6 +169,7 @@ static Status build(Lumping *lumping, const CellLayout *layout, Arena *scratch) 
     TRY(find_moves(lumping, layout, scratch));
     TRY(sort_moves(lumping, false, &lumping->arena, &lumping->by_cell, &lumping->cell_start));
     TRY(number_nodes(lumping, scratch));
+    TRY(weigh_moves(lumping));
     NEW(&lumping->arena, envelope->first, envelope->nodes, log);
     NEW(&lumping->arena, envelope->end, envelope->nodes, log);
     double filling = measure_rows(lumping), table = policy->joint ? 0 : (double)policy->kinds * policy->instance->nz;
@@ -139,9 +184,11 @@ Status lumping_build(Lumping *lumping, const CellLayout *layout) {
     Arena scratch = {0};
     arena_free(&lumping->arena);
     *lumping = (Lumping){lumping->policy, lumping->state, lumping->states, .open = lumping->open};
-    if (lumping->states >= INT32_MAX)
-        return FAIL(lumping->policy->instance->log, BAD_INPUT, "%s states share their fate; the limit is %s",
-                    word_count((double)lumping->states).s, word_count(INT32_MAX - 1).s);
+    const Lottery *lottery = lumping->policy->flows.lottery;
+    if (lumping->states >= INT32_MAX || (lottery && lottery->entries >= INT32_MAX))
+        return FAIL(lumping->policy->instance->log, BAD_INPUT, "%s %s; the limit is %s",
+                    word_count((double)(lottery ? lottery->entries : lumping->states)).s,
+                    lottery ? "outcomes follow the policy" : "states share their fate", word_count(INT32_MAX - 1).s);
     Status status = build(lumping, layout, &scratch);
     arena_free(&scratch);
     return status == OK && lumping->states > FEW_STATES ? monitor_poll(lumping->policy->monitor) : status;
@@ -158,7 +205,8 @@ static void fill_row(const void *context, int32_t node, double *row) {
     int32_t outside = lumping->envelope.nodes - 1;
     if (lumping->open && node == outside) {
         for (int32_t m = 0; m < lumping->moves; m++)
-            row[lumping->move[m].node] += 1.0 / lumping->moves;
+            row[lumping->move[m].node] +=
+                lumping->entry[lumping->move[m].group] * (lumping->share ? lumping->share[m] : 1);
         return;
     }
     int32_t cell = lumping->node[node].cell;
@@ -190,7 +238,10 @@ void lumping_masses(const Lumping *lumping, double *mass) {
     for (int32_t i = 0; i < lumping->envelope.nodes; i++)
         total = wide_plus(total, lumping->weight[i]);
     memset(mass, 0, (size_t)lumping->groups * sizeof *mass);
-    for (int32_t i = 0; i < lumping->envelope.nodes; i++) {
+    int32_t inside = lumping->envelope.nodes - lumping->open;
+    for (int32_t g = 0; g < lumping->groups && lumping->open; g++)
+        mass[g] = wide_share(lumping->weight[inside], total) * lumping->entry[g];
+    for (int32_t i = 0; i < inside; i++) {
         double own = wide_share(lumping->weight[i], total);
         int32_t cell = lumping->node[i].cell, group = -1;
         for (int32_t at = lumping->cell_start[cell]; at < lumping->cell_start[cell + 1]; at++) {

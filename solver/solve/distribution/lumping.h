@@ -1,21 +1,20 @@
 /* The chain on a set of states, with neighbouring points of the grids lumped into cells, in a form for elimination.
  *
- * A group is the states of one shock node in one cell, and a move is those of a group that choose one cell. Shock nodes
- * with the same row of probabilities are of one kind. The chain's nodes are pairs of a kind and a chosen cell, so
- * shocks that are drawn afresh add none. With cells of one point it is the model's own chain. */
+ * A group is the states of one shock node in one cell, and a move is the part of a group that goes to one cell and
+ * kind. Shock nodes with the same row of probabilities are of one kind. The chain's nodes are pairs of a kind and a
+ * chosen cell, so shocks that are drawn afresh add none. With cells of one point it is the model's own chain. */
 #ifndef BELLMAN_LUMPING_H
 #define BELLMAN_LUMPING_H
 
 #include "solver/kernel/grid.h"
-#include "solver/model/instance.h"
 #include "solver/solve/distribution/elimination.h"
-#include "solver/solve/monitor.h"
+#include "solver/solve/distribution/flows.h"
 
 /* What all the lumpings of one policy share. */
 typedef struct {
     const Instance *instance;
     const Monitor *monitor;
-    const int32_t *next;
+    Flows flows;
     Arena arena;
     int32_t kinds, *kind, *example; /* by node; a node of each kind */
     double *joint;                  /* [kind][node], once some chain is solved */
@@ -23,7 +22,7 @@ typedef struct {
 } Policy;
 
 /* Free the arena whatever the status. */
-Status policy_open(Policy *policy, const Instance *instance, const int32_t *next, const Monitor *monitor);
+Status policy_open(Policy *policy, const Instance *instance, const Flows *flows, const Monitor *monitor);
 
 /* Cells are 2^halvings points long. They are numbered with the axis `outer` varying slowest. */
 typedef struct {
@@ -36,7 +35,7 @@ typedef struct {
 bool layout_coarsen(CellLayout *layout, const Instance *instance);
 
 typedef struct {
-    int32_t z, cell, target, group, node;
+    int32_t z, cell, target, kind, group, node; /* the target may be LEAVES */
 } Move;
 
 typedef struct {
@@ -48,16 +47,18 @@ typedef struct {
     Policy *policy;
     const int64_t *state; /* in rising order */
     int64_t states;
-    bool open; /* mass leaves the set. It comes back evenly, through one more node */
+    bool open; /* mass leaves the set. It comes back as the flows' entrants do, through one more node */
     Arena arena;
     int32_t cells, hubs, groups, moves;
-    int32_t *move_of; /* by place in `state` */
+    int32_t *move_of;   /* by place in `state`: that of its first edge */
+    int32_t *edge_move; /* that of each edge of each state in turn */
+    double *entry;      /* of an open set: each group's share of the mass that comes back */
     Move *move;
     int32_t *by_cell, *cell_start; /* the moves from cell c are by_cell[cell_start[c]..cell_start[c + 1]) */
     ChainNode *node;
     Envelope envelope;
     double bytes;  /* that solving takes */
-    double *share; /* of each move in its group; NULL while cells are single points */
+    double *share; /* of each move in its group; NULL while each is all of it */
     Wide *weight;  /* of each node, once solved */
 } Lumping;
 
@@ -69,7 +70,9 @@ Status lumping_build_exact(Lumping *lumping, double budget, bool thorough, CellL
 /* Whether solving it costs no more than `budget`, and there is memory for that. */
 bool lumping_fits(const Lumping *lumping, double budget);
 Status lumping_solve(Lumping *lumping);
-/* The mass of each group, in a set that is closed. They sum to 1. */
+/* Gives each move the mass that takes it, where a state has at least `floor`, or has 1 if `mass` is NULL. */
+void lumping_flows(const Lumping *lumping, const double *mass, double floor, double *flow);
+/* The mass of each group, in a set that only entrants keep full, or that none leave. They sum to 1. */
 void lumping_masses(const Lumping *lumping, double *mass);
 
 static inline double lumping_probability(const Lumping *lumping, int32_t node, int64_t z) {

@@ -22,7 +22,8 @@ static void weigh_ages(Pooling *job) {
     memset(instance->mean, 0, (size_t)model->aggregates * sizeof *instance->mean);
     for (int t = 0; t < solution->periods; t++) {
         instance_set_period(instance, t);
-        population += job->share[t] = instance_value(instance, model->population, 1);
+        population += job->share[t] =
+            instance_value(instance, model->population, 1) * (solution->alive ? solution->alive[t] : 1);
         for (int a = 0; a < model->aggregates && job->share[t] > 0; a++)
             instance->mean[a] += job->share[t] * solution->aggregate[a * solution->periods + t];
     }
@@ -35,6 +36,7 @@ static Status gather(Pooling *job, const Node *node, double *total) {
     Engine *engine = job->engine;
     int64_t count = engine->instance.count;
     bool entrants = node->index == STAT_ENTRANTS;
+    const double *masses = entrants ? engine->solution.entrants : engine->solution.mass;
     Total sum = {0, 0};
     job->atoms = 0;
     for (int t = 0; t < (entrants ? 1 : engine->solution.periods); t++) {
@@ -43,7 +45,7 @@ static Status gather(Pooling *job, const Node *node, double *total) {
             if (k != 1 || node->index == STAT_CORR)
                 TRY(solution_evaluate(engine, node->operand[k], t, 0, count, job->values[k]));
         for (int64_t state = 0; state < count && share > 0; state++) {
-            double mass = share * engine->solution.mass[t * count + state], condition = job->values[2][state];
+            double mass = share * masses[t * count + state], condition = job->values[2][state];
             if (!(mass > 0) || condition == 0)
                 continue;
             total_add(&sum, isnan(condition) ? NAN : mass);

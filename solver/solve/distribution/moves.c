@@ -44,6 +44,19 @@ static int32_t key_of(const Keys *keys, int32_t point) {
     return keys->layout->reversed ? keys->range - 1 - key : key;
 }
 
+static int64_t count_edges(const Lumping *lumping) {
+    const Flows *flows = &lumping->policy->flows;
+    int64_t edges = flows->lottery ? 0 : lumping->states;
+    for (int64_t i = 0; i < lumping->states && flows->lottery; i++)
+        edges += first_edge(flows, lumping->state[i] + 1) - first_edge(flows, lumping->state[i]);
+    return edges;
+}
+
+static inline void use_cell(Policy *policy, int32_t key, int32_t *used, int32_t *cells) {
+    if (policy->cell_of[key] < 0)
+        policy->cell_of[used[(*cells)++] = key] = 0;
+}
+
 static int rising(const void *left, const void *right) { return *(const int32_t *)left - *(const int32_t *)right; }
 
 /* Numbers the cells that hold a state or are chosen by one, in policy->cell_of, and lists their keys. The work is in
@@ -54,11 +67,14 @@ static void number_cells(Lumping *lumping, const Keys *keys, int32_t *used) {
     for (int64_t i = 0, nx = policy->instance->nx, row = 0; i < lumping->states; i++) {
         int64_t state = lumping->state[i];
         row = state - row < nx ? row : state - state % nx;
-        const int32_t key[2] = {key_of(keys, (int32_t)(state - row)), key_of(keys, policy->next[state])};
-        for (int side = 0; side < 2; side++)
-            if (policy->cell_of[key[side]] < 0)
-                policy->cell_of[used[cells++] = key[side]] = 0;
+        use_cell(policy, key_of(keys, (int32_t)(state - row)), used, &cells);
+        for (int64_t edge = first_edge(&policy->flows, state); edge < first_edge(&policy->flows, state + 1); edge++) {
+            int32_t x = edge_target(&policy->flows, (int32_t)nx, 0, edge).x;
+            if (x != LEAVES)
+                use_cell(policy, key_of(keys, x), used, &cells);
+        }
     }
+
     if (cells < keys->range / 16)
         qsort(used, (size_t)cells, sizeof *used, rising);
     else
@@ -70,31 +86,43 @@ static void number_cells(Lumping *lumping, const Keys *keys, int32_t *used) {
     lumping->cells = cells;
 }
 
-/* `last` holds one more than each cell's latest move, and `earlier` the move of its group before each. */
+/* Gives the move's number, and adds it if it is new. `last` holds one more than each cell's latest move, and `earlier`
+ * the move of its group before each. */
+static inline int32_t find_move(Lumping *lumping, Move wanted, int32_t *last, int32_t *earlier) {
+    Move *move = lumping->move;
+    int32_t latest = last[wanted.cell] && move[last[wanted.cell] - 1].z == wanted.z ? last[wanted.cell] - 1 : -1;
+    for (int32_t m = latest; m >= 0; m = earlier[m])
+        if (move[m].target == wanted.target && move[m].kind == wanted.kind)
+            return m;
+    wanted.group = latest < 0 ? lumping->groups++ : move[latest].group;
+    move[lumping->moves] = wanted;
+    earlier[lumping->moves] = latest;
+    return (last[wanted.cell] = ++lumping->moves) - 1;
+}
+
 static void list_moves(Lumping *lumping, const Keys *keys, int32_t *last, int32_t *earlier) {
     const Policy *policy = lumping->policy;
-    Move *move = lumping->move;
-    for (int64_t i = 0, nx = policy->instance->nx, z = 0; i < lumping->states; i++) {
-        int64_t state = lumping->state[i];
+    const Flows *flows = &policy->flows;
+    for (int64_t i = 0, nx = policy->instance->nx, z = 0, at = 0; i < lumping->states; i++) {
+        int64_t state = lumping->state[i], first = at;
         z = state - z * nx < nx ? z : state / nx;
-        int32_t cell = policy->cell_of[key_of(keys, (int32_t)(state - z * nx))];
-        int32_t target = policy->cell_of[key_of(keys, policy->next[state])];
-        int32_t latest = last[cell] && move[last[cell] - 1].z == z ? last[cell] - 1 : -1, m = latest;
-        while (m >= 0 && move[m].target != target)
-            m = earlier[m];
-        if (m < 0) {
-            m = lumping->moves++;
-            move[m] = (Move){(int32_t)z, cell, target, latest < 0 ? lumping->groups++ : move[latest].group, 0};
-            earlier[m] = latest;
-            last[cell] = m + 1;
+        Move move = {(int32_t)z, .cell = policy->cell_of[key_of(keys, (int32_t)(state - z * nx))]};
+        for (int64_t edge = first_edge(flows, state); edge < first_edge(flows, state + 1); edge++) {
+            Target target = edge_target(flows, (int32_t)nx, (int32_t)z, edge);
+            move.target = target.x == LEAVES ? LEAVES : policy->cell_of[key_of(keys, target.x)];
+            move.kind = policy->kind[target.z];
+            lumping->edge_move[at++] = find_move(lumping, move, last, earlier);
         }
-        lumping->move_of[i] = m;
+        lumping->move_of[i] = lumping->edge_move[first];
     }
 }
 
+/* For the order of the cells, leaving is staying. */
+static int32_t end_of(const Move *move) { return move->target == LEAVES ? move->cell : move->target; }
+
 static void renumber(Lumping *lumping, const int32_t *number) {
     for (Move *move = lumping->move; move < lumping->move + lumping->moves; move++)
-        move->cell = number[move->cell], move->target = number[move->target];
+        move->cell = number[move->cell], move->target = move->target == LEAVES ? LEAVES : number[move->target];
 }
 
 /* A cell that is chosen from afar, as where the newborn start, would widen the band to its own reach. As a hub it
@@ -102,7 +130,7 @@ static void renumber(Lumping *lumping, const int32_t *number) {
 static void put_hubs_last(Lumping *lumping, int32_t *reach) {
     int32_t longest[MOST_HUBS + 2] = {0};
     for (const Move *move = lumping->move; move < lumping->move + lumping->moves; move++)
-        if (abs(move->target - move->cell) > reach[move->target])
+        if (abs(end_of(move) - move->cell) > reach[end_of(move)])
             reach[move->target] = abs(move->target - move->cell);
     for (int32_t c = 0; c < lumping->cells; c++) {
         int place = MOST_HUBS + 1;
@@ -129,7 +157,7 @@ static Status number_by_distance(Lumping *lumping, int32_t *number, Arena *scrat
     NEW(scratch, queue, cells, lumping->policy->instance->log);
     NEW(scratch, earlier, 2 * (int64_t)lumping->moves + 1, lumping->policy->instance->log);
     for (int32_t end = 0; end < 2 * lumping->moves; end++) {
-        int32_t cell = end % 2 ? lumping->move[end / 2].target : lumping->move[end / 2].cell;
+        int32_t cell = end % 2 ? end_of(&lumping->move[end / 2]) : lumping->move[end / 2].cell;
         earlier[end + 1] = latest[cell];
         latest[cell] = end + 1;
     }
@@ -140,7 +168,7 @@ static Status number_by_distance(Lumping *lumping, int32_t *number, Arena *scrat
                 if (number[unseen] < 0)
                     queue[number[unseen] = queued++] = unseen;
             for (int32_t end = latest[queue[done]] - 1; end >= 0; end = earlier[end + 1] - 1) {
-                int32_t cell = end % 2 ? lumping->move[end / 2].cell : lumping->move[end / 2].target;
+                int32_t cell = end % 2 ? lumping->move[end / 2].cell : end_of(&lumping->move[end / 2]);
                 if (number[cell] < 0)
                     queue[number[cell] = queued++] = cell;
             }
@@ -153,15 +181,20 @@ static Status number_by_distance(Lumping *lumping, int32_t *number, Arena *scrat
 Status find_moves(Lumping *lumping, const CellLayout *layout, Arena *scratch) {
     const Instance *instance = lumping->policy->instance;
     Keys keys = keys_of(layout, instance);
-    int64_t most_cells = least(2 * lumping->states, keys.range);
-    int64_t most_moves = (int64_t)fmin((double)lumping->states, (double)instance->nz * keys.range * keys.range);
+    bool lottery = lumping->policy->flows.lottery;
+    int64_t edges = count_edges(lumping), most_cells = least(lumping->states + edges, keys.range);
+    double targets = lottery ? (double)keys.range * lumping->policy->kinds + 1 : keys.range;
+    int64_t most_moves = (int64_t)fmin((double)edges, (double)instance->nz * keys.range * targets);
     int32_t *used, *last, *earlier, *reach;
     NEW(scratch, used, most_cells, instance->log);
     NEW(scratch, last, most_cells, instance->log);
     NEW(scratch, reach, most_cells, instance->log);
     NEW(scratch, earlier, most_moves, instance->log);
     NEW(&lumping->arena, lumping->move, most_moves, instance->log);
-    NEW(&lumping->arena, lumping->move_of, lumping->states, instance->log);
+    NEW(&lumping->arena, lumping->edge_move, edges, instance->log);
+    lumping->move_of = lumping->edge_move;
+    if (lottery)
+        NEW(&lumping->arena, lumping->move_of, lumping->states, instance->log);
     number_cells(lumping, &keys, used);
     list_moves(lumping, &keys, last, earlier);
     for (int32_t c = 0; c < lumping->cells; c++)
@@ -179,8 +212,15 @@ double usual_move(const Lumping *lumping, const CellLayout *layout) {
     int32_t length[SAMPLE];
     for (int i = 0; i < SAMPLE; i++) {
         int64_t state = lumping->state[i * lumping->states / SAMPLE];
-        length[i] = abs(key_of(&keys, policy->next[state]) - key_of(&keys, (int32_t)(state % policy->instance->nx)));
+        int32_t nx = (int32_t)policy->instance->nx, from = key_of(&keys, (int32_t)(state % nx));
+        length[i] = 0;
+        for (int64_t edge = first_edge(&policy->flows, state); edge < first_edge(&policy->flows, state + 1); edge++) {
+            int32_t x = edge_target(&policy->flows, nx, 0, edge).x,
+                    own = x == LEAVES ? 0 : abs(key_of(&keys, x) - from);
+            length[i] = own > length[i] ? own : length[i];
+        }
     }
     qsort(length, SAMPLE, sizeof *length, rising);
-    return length[SAMPLE / 2];
+    int32_t median = length[SAMPLE / 2];
+    return median;
 }

@@ -8,7 +8,7 @@
  */
 Status find_moves(Lumping *lumping, const CellLayout *layout, Arena *scratch);
 
-/* How many cells the median move spans, from a sample. */
+/* How many cells the median state's longest move spans, from a sample. */
 double usual_move(const Lumping *lumping, const CellLayout *layout);
 
 #endif

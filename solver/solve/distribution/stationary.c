@@ -68,7 +68,8 @@ static Status list_members(ClassSolve *job) {
     return OK;
 }
 
-/* Scales a class to mass 1, with each shock node at its own long-run mass: the slowest modes are often the shocks'. */
+/* Scales a class to mass 1, with each shock node at its own long-run mass: the slowest modes are often the shocks'.
+ * Where agents leave, that is not known. */
 static void fit_marginal(const ClassSolve *job, const int64_t *state, int64_t states, double *mass) {
     int64_t nx = job->instance->nx;
     double total = 0;
@@ -77,9 +78,10 @@ static void fit_marginal(const ClassSolve *job, const int64_t *state, int64_t st
         Total row = {0, 0};
         for (; i < states && state[i] < (z + 1) * nx; i++)
             total_add(&row, mass[state[i]]);
+        double wanted = job->stationary->classes.renewed ? row.sum : fmax(job->marginal[z], 1e-250);
         for (int64_t k = first; k < i; k++)
-            mass[state[k]] *= fmax(job->marginal[z], 1e-250) / row.sum;
-        total += fmax(job->marginal[z], 1e-250);
+            mass[state[k]] *= wanted / row.sum;
+        total += wanted;
     }
     for (int64_t i = 0; i < states; i++)
         mass[state[i]] /= total;
@@ -116,7 +118,7 @@ static Status take_on(ClassSolve *job, Unsolved *unsolved, bool *solved) {
 /* In a class on one point of the grids, only the shocks move. */
 static Status take_on_class(ClassSolve *job, int32_t c) {
     const int64_t *state = job->member + job->start[c], states = job->start[c + 1] - job->start[c];
-    bool solved = true;
+    bool renewed = job->stationary->classes.renewed, solved = !renewed;
     for (int64_t i = 1; i < states && solved; i++)
         solved = (state[i] - state[0]) % job->instance->nx == 0;
     if (solved) {
@@ -125,7 +127,7 @@ static Status take_on_class(ClassSolve *job, int32_t c) {
         fit_marginal(job, state, states, job->stationary->mass);
         return OK;
     }
-    Unsolved unsolved = {.correction = {.lumping = {&job->stationary->policy, state, .states = states}}};
+    Unsolved unsolved = {.correction = {.lumping = {&job->stationary->policy, state, states, .open = renewed}}};
     Status status = take_on(job, &unsolved, &solved);
     if (status == OK && !solved)
         text_append(&job->unsolved, (const char *)&unsolved, sizeof unsolved);
@@ -163,15 +165,20 @@ static void start_iterate(ClassSolve *job, double *mass, bool rough) {
     }
 }
 
-/* The mean of two periods in a row has no swing of period two. Gives the largest change in a class. */
+/* The mean of two periods in a row has no swing of period two. As many enter in each as leave in the first, which
+ * spares the back end a sum. Gives the largest change in a class. */
 static Status cycle(ClassSolve *job, double *mass, double *change) {
     Links *links = job->stationary->links;
+    bool renewed = job->stationary->classes.renewed;
     TRY(links_put(links, 0, mass));
+    links->work.shift = renewed ? lottery_leavers(job->stationary->flows.lottery, mass) : 0;
     links->work.combination = (Combination){3, {0, 0.5, 0.5}};
     links_push(links, 0, 1, job->effort.periods);
     links_combine(links, 0, false);
     TRY(links_run(links));
     TRY(links_get(links, 0, job->moved));
+    if (renewed)
+        markov_normalise(job->instance->count, job->moved);
     *change = 0;
     for (size_t i = 0; i < unsolved_count(job); i++) {
         double own;
@@ -281,9 +288,9 @@ static Status solve_classes(ClassSolve *job) {
 Status stationary_solve(Stationary *stationary) {
     const Period *period = stationary->links->period;
     ClassSolve job = {stationary, period->instance, .effort = effort_first(stationary->links)};
-    TRY(find_closed_classes(job.instance, stationary->next, &stationary->arena, &stationary->classes));
+    TRY(find_closed_classes(job.instance, &stationary->flows, &stationary->arena, &stationary->classes));
     TRY(monitor_poll(period->monitor));
-    TRY(policy_open(&stationary->policy, job.instance, stationary->next, period->monitor));
+    TRY(policy_open(&stationary->policy, job.instance, &stationary->flows, period->monitor));
     Status status = solve_classes(&job);
     for (size_t i = 0; i < unsolved_count(&job); i++)
         arena_free(&unsolved_at(&job, i)->correction.lumping.arena);

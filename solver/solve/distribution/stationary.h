@@ -1,4 +1,5 @@
-/* The long-run average of the distribution, from an even start over the states that have an action. */
+/* The long-run average of the distribution, from the entrants, or else from an even start over the states that have an
+ * action. */
 #ifndef BELLMAN_STATIONARY_H
 #define BELLMAN_STATIONARY_H
 
@@ -10,7 +11,7 @@ static const double PROMISED_ERROR = 1e-9; /* summed over the states */
 
 typedef struct {
     Links *links;        /* holding the policy */
-    const int32_t *next; /* the same, on the host */
+    Flows flows;         /* the same, on the host */
     const double *start; /* a distribution that may be near the answer, or NULL */
     bool confirm;        /* solve from a second start too */
     double *mass;        /* the answer; it comes in as zeros */
@@ -39,7 +40,7 @@ typedef struct {
 Effort effort_first(const Links *links);
 bool effort_raise(Effort *effort); /* false if that would be past all patience */
 
-/* How the even start is shared among the classes in the end, with the error in that. */
+/* How the start is shared among the classes in the end, with the error in that. */
 Status absorb(Stationary *stationary, double *share, double *error);
 
 #endif

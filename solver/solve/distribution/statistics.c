@@ -1,6 +1,7 @@
 /* Moments and inequality of each state and definition under the distribution. */
 #include "solver/solve/distribution/atoms.h"
 #include "solver/solve/distribution/distribution.h"
+#include "solver/solve/distribution/start.h"
 #include "solver/solve/warnings.h"
 
 const double PERCENTS[PERCENTILES] = {1, 5, 10, 25, 50, 75, 90, 95, 99}, TOP_PERCENTS[TOP_SHARES] = {1, 5, 10, 20};
@@ -57,6 +58,11 @@ static Status describe(Engine *engine, Arena *scratch) {
     NEW(&solution->arena, solution->statistics, (model->states + model->definitions) * periods, engine->log);
     for (int t = 0; t < periods; t++) {
         const double *mass = solution->mass + t * count;
+        if (isnan(mass[0])) { /* nobody is left */
+            for (int subject = 0; subject < model->states + model->definitions; subject++)
+                solution->statistics[subject * periods + t] = undefined();
+            continue;
+        }
         for (int x = 0; x < model->states; x++)
             top[x] = fmax(top[x], describe_state(engine, x, mass, atom, &solution->statistics[x * periods + t]));
         for (int d = 0; d < model->definitions; d++) {
@@ -65,10 +71,12 @@ static Status describe(Engine *engine, Arena *scratch) {
         }
     }
     for (int x = 0; x < model->states; x++)
-        if (top[x] > NOTICEABLE_MASS && engine->instance.size[STATE + x] >= SMALLEST_TRUE_GRID)
+        if (top[x] > NOTICEABLE_MASS && engine->instance.size[NEXT + x] >= SMALLEST_TRUE_GRID)
             log_warning(engine->log, "%.*g%% of the mass sits on the top point of the grid of %s; raise its max",
                         top[x] > 0.99 ? 3 : 2, 100 * top[x], model->state[x].name);
-    if (solution->classes > 1)
+    if (solution->entrants)
+        TRY(warn_of_long_runs(&engine->instance));
+    if (solution->classes > 1 && !solution->entrants)
         log_warning(engine->log,
                     "the policy has %s closed classes, and so several stationary distributions; this one is the "
                     "long-run average from an even start",

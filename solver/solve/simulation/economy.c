@@ -20,22 +20,39 @@ static int64_t sample_policy(const Economy *economy, int64_t point) {
     return point - point % row_length + economy->next[point];
 }
 
+enum { LOTTERY_STREAM = MAX_AXES, ENTRY_STREAM }; /* each shock has a stream of its own */
+
+static int64_t sample_lottery(const Economy *economy, double uniform, int64_t point) {
+    int64_t age = point / economy->count, state = point % economy->count;
+    const Sparse *rows = &economy->lottery[age];
+    int64_t first = rows->start[state];
+    int32_t target = rows->column[first + draw(rows->weight + first, rows->start[state + 1] - first, uniform)];
+    return target < 0 ? GONE : point - state + target;
+}
+
 static int64_t sample_chains(const Economy *economy, uint64_t seed, int64_t agent, int64_t period, int64_t point) {
     for (int s = 0; s < economy->shocks; s++) {
         int64_t n = economy->size[s], node = economy_index(economy, s, point);
-        point += economy->stride[s] *
-                 (draw(economy->cumulative[s] + node * n, n, philox_uniform(seed, agent, period, s)) - node);
+        int64_t row = node * n + (economy->age_step[s] ? point / economy->count * economy->age_step[s] : 0);
+        if (economy->cumulative[s])
+            point += economy->stride[s] *
+                     (draw(economy->cumulative[s] + row, n, philox_uniform(seed, agent, period, s)) - node);
     }
     return point;
 }
 
-int64_t economy_step(const Economy *economy, uint64_t seed, int64_t agent, int64_t period, int64_t point) {
-    for (int s = 0; s < economy->stages.count; s++) {
-        Opcode link = economy->stages.stage[s]->link;
-        if (link == DO_FOLLOW)
+int64_t economy_step(const Economy *economy, uint64_t seed, int64_t agent, int64_t period, int64_t point,
+                     bool *entered) {
+    *entered = false;
+    for (const Stage *stage = economy->stages.stage; stage < economy->stages.stage + economy->stages.count; stage++) {
+        if (stage->link == DO_FOLLOW)
             point = sample_policy(economy, point);
-        else if (link == DO_EXPECT)
+        else if (stage->link == DO_AVERAGE)
+            point = sample_lottery(economy, philox_uniform(seed, agent, period, LOTTERY_STREAM), point);
+        else if (stage->link == DO_EXPECT && point != GONE)
             point = sample_chains(economy, seed, agent, period, point);
+        else if ((*entered = stage->transpose == DO_ENTER && point == GONE))
+            point = draw(economy->entrants, economy->count, philox_uniform(seed, agent, period, ENTRY_STREAM));
     }
-    return point + (economy->ages ? economy->count : 0);
+    return point + (economy->ages && point != GONE ? economy->count : 0);
 }

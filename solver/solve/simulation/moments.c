@@ -28,27 +28,30 @@ static Pair measure_pair(const double *x, const double *y, int count) {
     return pair;
 }
 
-static Pair measure_lag(const double *x, int count, const bool *continues) {
+/* Of x with itself `lag` rows earlier, in the rows that count. */
+static Pair measure_lag(const double *x, int lag, int count, const bool *counts) {
     double now[CHUNK], before[CHUNK];
     int pairs = 0;
     for (int i = 0; i < count; i++)
-        if (continues[i]) {
+        if (counts[i]) {
             now[pairs] = x[i];
-            before[pairs++] = x[i - 1];
+            before[pairs++] = x[i - lag];
         }
     return measure_pair(now, before, pairs);
 }
 
-void moments_measure(Moments *moments, const double *values, int64_t stride, int count, const bool *continues) {
+void moments_measure(Moments *moments, const double *values, int64_t stride, int count, const bool *present,
+                     const bool *continues) {
     for (int v = 0; v < moments->variables; v++) {
-        moments->own[v] = measure_pair(values + v * stride, values + v * stride, count);
-        moments->lag[v] = measure_lag(values + v * stride, count, continues);
+        moments->own[v] = measure_lag(values + v * stride, 0, count, present);
+        moments->lag[v] = measure_lag(values + v * stride, 1, count, continues);
     }
     for (int v = 0; v < moments->crossed; v++)
         for (int w = 0; w < v; w++) {
             double sum = 0;
             for (int i = 0; i < count; i++)
-                sum += (values[v * stride + i] - moments->own[v].x) * (values[w * stride + i] - moments->own[w].x);
+                if (present[i])
+                    sum += (values[v * stride + i] - moments->own[v].x) * (values[w * stride + i] - moments->own[w].x);
             moments->cross[v * moments->crossed + w] = sum;
         }
 }
@@ -69,7 +72,7 @@ static void merge_pair(Pair *total, const Pair *part) {
 }
 
 void moments_merge(Moments *total, const Moments *part) {
-    double weight = gap_weight(total->own, part->own);
+    double weight = part->own->count > 0 ? gap_weight(total->own, part->own) : 0;
     for (int v = 0; v < total->crossed; v++)
         for (int w = 0, at = v * total->crossed; w < v; w++, at++)
             total->cross[at] +=

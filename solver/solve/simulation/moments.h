@@ -20,8 +20,10 @@ typedef struct {
 
 Status moments_create(Moments *moments, int variables, Arena *arena, Log *log);
 /* Variable v's `count` values, at most CHUNK, start at values[v * stride], and the item before them is that of the row
- * before. `continues` marks the rows that belong to the same agent as the row before. */
-void moments_measure(Moments *moments, const double *values, int64_t stride, int count, const bool *continues);
+ * before. Only the rows that are `present` count, and `continues` marks those that belong to the same agent as the row
+ * before. */
+void moments_measure(Moments *moments, const double *values, int64_t stride, int count, const bool *present,
+                     const bool *continues);
 void moments_merge(Moments *total, const Moments *part);
 
 #endif

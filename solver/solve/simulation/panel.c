@@ -7,11 +7,16 @@ Status panel_create(Panel *panel, const Economy *economy, const Simulation *simu
     *panel = (Panel){.economy = economy, .simulation = simulation, .log = log, .capacity = chunks * CHUNK};
     NEW(arena, panel->walker, panel->capacity, log);
     NEW(arena, panel->point, panel->capacity, log);
+    NEW(arena, panel->entered, panel->capacity, log);
     NEW(arena, panel->values, (int64_t)economy->variables * (panel->capacity + 1), log);
     NEW(arena, panel->chunk, chunks, log);
     for (int c = 0; c < chunks; c++)
         TRY(moments_create(&panel->chunk[c], economy->variables, arena, log));
     return moments_create(&panel->moments, economy->variables, arena, log);
+}
+
+static bool is_stranded(const Economy *economy, Walker walker) {
+    return walker.point != GONE && economy->next[walker.point] == NO_POLICY;
 }
 
 /* Takes an agent to period `until` or the end of the stretch, and stops at a point without a policy. */
@@ -22,14 +27,17 @@ static void walk(const Panel *panel, int index) {
     int64_t agent = panel->first_agent + index;
     int64_t offset = agent * simulation->periods - simulation->burn - panel->first; /* from period to row */
     while (walker.period < panel->until && walker.period + 1 + offset < panel->count) {
+        bool entered = false;
         if (walker.period++ < 0)
             walker.point = economy_start(economy, simulation->seed, agent);
-        else
-            walker.point = economy_step(economy, simulation->seed, agent, walker.period, walker.point);
-        if (economy->next[walker.point] == NO_POLICY)
+        else if (walker.point != GONE)
+            walker.point = economy_step(economy, simulation->seed, agent, walker.period, walker.point, &entered);
+        if (is_stranded(economy, walker))
             break;
-        if (walker.period >= simulation->burn)
+        if (walker.period >= simulation->burn) {
             panel->point[walker.period + offset] = walker.point;
+            panel->entered[walker.period + offset] = entered;
+        }
     }
     panel->walker[index] = walker;
 }
@@ -43,7 +51,7 @@ static void walk_task(void *context, int64_t task, int worker) {
 
 static Status check_walkers(const Panel *panel) {
     for (int index = 0; index < panel->agents; index++)
-        if (panel->economy->next[panel->walker[index].point] == NO_POLICY)
+        if (is_stranded(panel->economy, panel->walker[index]))
             return FAIL(panel->log, BAD_INPUT,
                         "%s: in period %lld agent %lld reaches a state that has no policy: either it has no feasible "
                         "future, or the solve was cut short",
@@ -80,17 +88,23 @@ static void value_task(void *context, int64_t chunk, int worker) {
     const Economy *economy = panel->economy;
     for (int v = 0; v < economy->variables; v++)
         for (int64_t row = chunk * CHUNK; row < least(panel->count, (chunk + 1) * CHUNK); row++)
-            panel_values(panel, v)[row] = economy_value(economy, &economy->variable[v], panel->point[row]);
+            panel_values(panel, v)[row] = economy->variable[v].axis == ENTERED
+                                              ? panel->entered[row]
+                                              : economy_value(economy, &economy->variable[v], panel->point[row]);
 }
 
 static void summary_task(void *context, int64_t task, int worker) {
     (void)worker;
     const Panel *panel = context;
     int first = (int)task * CHUNK, count = (int)least(panel->count - first, CHUNK);
-    bool continues[CHUNK] = {0};
-    for (int i = 0; i < count; i++)
-        continues[i] = (panel->first + first + i) % panel->simulation->periods;
-    moments_measure(&panel->chunk[task], panel_values(panel, 0) + first, panel->capacity + 1, count, continues);
+    bool present[CHUNK] = {0}, continues[CHUNK] = {0};
+    for (int i = 0; i < count; i++) {
+        present[i] = panel->point[first + i] != GONE;
+        continues[i] =
+            present[i] && !panel->entered[first + i] && (panel->first + first + i) % panel->simulation->periods;
+    }
+    moments_measure(&panel->chunk[task], panel_values(panel, 0) + first, panel->capacity + 1, count, present,
+                    continues);
 }
 
 /* The last agent of one stretch may be the first of the next. */

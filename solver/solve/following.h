@@ -1,0 +1,16 @@
+/* The link that a solution's policy gives in one period. */
+#ifndef BELLMAN_FOLLOWING_H
+#define BELLMAN_FOLLOWING_H
+
+#include "solver/solve/engine.h"
+#include "solver/solve/links.h"
+
+static inline bool has_lottery(const Plan *plan) { return plan->stages.stage[0].link == DO_AVERAGE; }
+
+/* Puts the instance at period t and, if the plan has one, builds the lottery. The policy must be on the host. Agents
+ * leave only from links that go forward. `fixed` is as in LotterySource. */
+Status following_find(Engine *engine, const Links *links, int t, Uses fixed, Lottery *lottery);
+/* Gives the links what that found. */
+Status following_load(Engine *engine, Links *links, int t, const Lottery *lottery);
+
+#endif

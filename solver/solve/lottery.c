@@ -1,0 +1,189 @@
+#include "solver/solve/lottery.h"
+
+#include "solver/base/host.h"
+#include "solver/cpu/cpu.h"
+#include "solver/solve/footprint.h"
+
+#include <stdlib.h>
+
+enum { OUTCOMES_A_TASK = 1 << 14, TASKS_A_ROUND = 64, FEW_OUTCOMES = 24 };
+
+typedef struct {
+    int32_t target, slot;
+    double chance;
+} Outcome;
+
+/* What one task found: for each of its states the number of outcomes, and those end to end. */
+typedef struct {
+    int32_t *count;
+    Outcome *outcome;
+} Finding;
+
+typedef struct {
+    const LotterySource *source;
+    Arena arena;
+    Closure closure;
+    Interpreter *interpreter; /* this and the next: one for each thread */
+    Future *future;
+    bool *counts;               /* by slot */
+    int32_t slots, lanes, each; /* `each` states make a task, and are recorded `lanes` at a time */
+    int64_t first;              /* the round's first state */
+    Finding finding[TASKS_A_ROUND];
+} Drawing;
+
+static int by_target(const void *left, const void *right) {
+    const Outcome *a = left, *b = right;
+    return a->target != b->target ? (a->target > b->target) - (a->target < b->target) : a->slot - b->slot;
+}
+
+/* Sorts outcomes, and makes one of those that have one target. Gives how many are left. */
+static int32_t merge(Outcome *outcome, int32_t count) {
+    if (count > FEW_OUTCOMES)
+        qsort(outcome, (size_t)count, sizeof *outcome, by_target);
+    for (int32_t i = 1; i < count && count <= FEW_OUTCOMES; i++) {
+        Outcome moved = outcome[i];
+        int32_t place = i;
+        for (; place && outcome[place - 1].target > moved.target; place--)
+            outcome[place] = outcome[place - 1];
+        outcome[place] = moved;
+    }
+    int32_t kept = 0;
+    for (int32_t i = 0; i < count; i++)
+        if (kept && outcome[kept - 1].target == outcome[i].target)
+            outcome[kept - 1].chance += outcome[i].chance;
+        else
+            outcome[kept++] = outcome[i];
+    return kept;
+}
+
+static int32_t list_outcomes(const Drawing *job, const Future *future, int lane, int64_t state, Outcome *outcome) {
+    double survival = job->source->survival ? job->source->survival[state] : 1;
+    int32_t count = 0;
+    if (job->source->next[state] < 0)
+        return 0;
+    if (survival < 1)
+        outcome[count++] = (Outcome){LEAVES, 0, 1 - survival};
+    for (int32_t slot = 0; slot < job->slots; slot++) {
+        int64_t at = (int64_t)slot * job->lanes + lane;
+        outcome[count] = (Outcome){future->target[at], slot, survival * ((const double *)future->weight)[at]};
+        count += job->counts[slot] && outcome[count].chance > 0;
+    }
+    return merge(outcome, count);
+}
+
+static void draw_task(void *context, int64_t task, int worker) {
+    const Drawing *job = context;
+    const LotterySource *source = job->source;
+    Workspace work = {.shape = source->shape, .future = job->future[worker]};
+    int64_t begin = job->first + task * job->each, end = least(begin + job->each, state_count(&source->shape));
+    int32_t *count = job->finding[task].count;
+    Outcome *outcome = job->finding[task].outcome;
+    for (int64_t first = begin; first < end; first += job->lanes) {
+        int n = (int)least(job->lanes, end - first);
+        work.next = (int32_t *)source->next + first;
+        work.choice = source->choice ? (int32_t *)source->choice + first : NULL;
+        cpu_search_loops()->record(&work, &job->interpreter[worker], NULL, first, n, first, job->lanes);
+        for (int lane = 0; lane < n; lane++)
+            outcome += *count++ = list_outcomes(job, &work.future, lane, first + lane, outcome);
+    }
+}
+
+static void choose_slots(Drawing *job) {
+    const LotterySource *source = job->source;
+    int laws = __builtin_popcount(source->shape.laws);
+    for (int32_t slot = 0, at[VARIABLES]; slot < job->slots; slot++) {
+        place_variables(source->shape.size, USES_AHEAD, slot >> laws, at);
+        job->counts[slot] = true;
+        for (int v = TOMORROW; v < VARIABLES; v++)
+            job->counts[slot] &= !(source->fixed & USES(v)) || at[v] == source->environment->draw[v];
+    }
+}
+
+static Status open_drawing(Drawing *job, int tasks, int workers) {
+    const LotterySource *source = job->source;
+    Log *log = source->environment->log;
+    TRY(closure_bind(&job->closure, &job->arena, source->environment, source->plan->motion.link));
+    TRY(interpreter_create(&job->interpreter, workers, &job->arena, job->closure.program, log));
+    interpreter_set(job->interpreter, workers, &job->closure);
+    NEW(&job->arena, job->future, workers, log);
+    for (Future *future = job->future; future < job->future + workers; future++) {
+        double *weight;
+        NEW(&job->arena, weight, job->lanes * job->slots, log);
+        *future = (Future){.slots = job->slots, .weight = weight};
+        NEW(&job->arena, future->target, job->lanes * job->slots, log);
+    }
+    for (Finding *finding = job->finding; finding < job->finding + tasks; finding++) {
+        NEW(&job->arena, finding->count, job->each, log);
+        NEW(&job->arena, finding->outcome, job->each * (job->slots + 1), log);
+    }
+    NEW(&job->arena, job->counts, job->slots, log);
+    choose_slots(job);
+    return OK;
+}
+
+static void append(Lottery *lottery, const Finding *finding, int64_t states) {
+    const Outcome *outcome = finding->outcome;
+    for (int64_t i = 0; i < states; i++) {
+        for (const Outcome *end = outcome + finding->count[i]; outcome < end; outcome++) {
+            text_append(&lottery->target, (const char *)&outcome->target, sizeof outcome->target);
+            text_append(&lottery->chance, (const char *)&outcome->chance, sizeof outcome->chance);
+        }
+        lottery->entries += finding->count[i];
+        text_append(&lottery->start, (const char *)&lottery->entries, sizeof lottery->entries);
+    }
+}
+
+/* How many outcomes differ is known only now, so the first round tells whether there is memory for all. */
+static Status draw_all(Drawing *job, Lottery *lottery) {
+    const LotterySource *source = job->source;
+    Log *log = source->environment->log;
+    int64_t states = lottery->states;
+    int tasks = (int)least(tasks_for(states, job->each), job->slots > OUTCOMES_A_TASK ? 4 : TASKS_A_ROUND);
+    Pool *pool = tasks > 1 ? source->environment->pool : NULL;
+    TRY(open_drawing(job, tasks, pool_size(pool)));
+    text_append(&lottery->start, (const char *)&lottery->entries, sizeof lottery->entries);
+    for (int round = 0; job->first < states; round++) {
+        if (round == 1)
+            TRY(host_require((double)lottery->entries / (double)job->first * (double)states * BYTES_AN_OUTCOME,
+                             "following the policy's outcomes", log));
+        if (round)
+            TRY(monitor_poll(source->monitor));
+        int64_t now = least(tasks, tasks_for(states - job->first, job->each));
+        pool_for(pool, now, draw_task, job);
+        for (int task = 0; task < now; task++, job->first += job->each)
+            append(lottery, &job->finding[task], least(job->each, states - job->first));
+    }
+    return lottery->start.failed || lottery->target.failed || lottery->chance.failed ? OUT_OF_MEMORY(log) : OK;
+}
+
+Status lottery_build(Lottery *lottery, const LotterySource *source) {
+    Drawing job = {source, .slots = source->shape.draws << __builtin_popcount(source->shape.laws)};
+    job.each = (int32_t)tasks_for(OUTCOMES_A_TASK, job.slots);
+    job.lanes = (int32_t)least(job.each, LANES);
+    lottery->states = state_count(&source->shape);
+    lottery->entries = 0;
+    text_truncate(&lottery->start, 0);
+    text_truncate(&lottery->target, 0);
+    text_truncate(&lottery->chance, 0);
+    Status status = draw_all(&job, lottery);
+    lottery->rows = (Sparse){(const int64_t *)lottery->start.data, (const int32_t *)lottery->target.data,
+                             (const double *)lottery->chance.data};
+    arena_free(&job.arena);
+    return status;
+}
+
+void lottery_free(Lottery *lottery) {
+    text_free(&lottery->start);
+    text_free(&lottery->target);
+    text_free(&lottery->chance);
+    *lottery = (Lottery){0};
+}
+
+double lottery_leavers(const Lottery *lottery, const double *mass) {
+    const Sparse *rows = &lottery->rows;
+    Total total = {0, 0};
+    for (int64_t state = 0; state < lottery->states; state++)
+        if (rows->start[state] < rows->start[state + 1] && rows->column[rows->start[state]] == LEAVES)
+            total_add(&total, mass[state] * rows->weight[rows->start[state]]);
+    return total.sum;
+}

@@ -1,0 +1,34 @@
+/* Where a policy takes each state, before the shocks that are not foreseen: a few states, each with its chance. */
+#ifndef BELLMAN_LOTTERY_H
+#define BELLMAN_LOTTERY_H
+
+#include "solver/kernel/workspace.h"
+#include "solver/plan/plan.h"
+#include "solver/solve/monitor.h"
+
+enum { LEAVES = -1 }; /* the target of those who do not survive */
+
+/* Start from {0}. A state's targets rise, and their chances are positive. One with no action has none. */
+typedef struct {
+    Sparse rows;
+    int64_t states, entries;
+    Text start, target, chance;
+} Lottery;
+
+typedef struct {
+    const Plan *plan;
+    Environment *environment; /* at the period in question */
+    GridShape shape;
+    const int32_t *next, *choice; /* choice is NULL if there is only one */
+    const double *survival;       /* by state; NULL if all survive */
+    Uses fixed;                   /* only draws in which these have the environment's points count */
+    const Monitor *monitor;
+} LotterySource;
+
+/* Replaces what the lottery held. Call lottery_free whatever the status. */
+Status lottery_build(Lottery *lottery, const LotterySource *source);
+void lottery_free(Lottery *lottery);
+/* How much of the mass does not survive. */
+double lottery_leavers(const Lottery *lottery, const double *mass);
+
+#endif
