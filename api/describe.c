@@ -4,6 +4,7 @@
 #include "output/result.h"
 #include "solver/base/host.h"
 #include "solver/solve/footprint.h"
+#include "solver/solve/index_checks.h"
 
 static void describe_sizes(const Instance *instance, Text *text) {
     const char *times = "";
@@ -81,16 +82,26 @@ static void describe_search(const bellman_solver *solver, const Method *method, 
     text_printf(text, "\n");
 }
 
+/* It ends at period 0, whose method is the one described. */
+static Status check_choices(Period *period, Arena *scratch) {
+    Instance *instance = period->instance;
+    for (int t = period->plan->reward_ages ? instance->horizon - 1 : 0; t >= 0; t--) {
+        instance_set_period(instance, t);
+        TRY(check_choice_indices(period));
+        TRY(check_demands(period));
+    }
+    return method_choose(&period->method, scratch, period->plan, &period->environment, period->options);
+}
+
 static Status describe_method(bellman_solver *solver, Instance *instance) {
-    Environment environment;
-    Method method;
-    Status status = plan_environment(&solver->plan, instance, solver_pool(solver), &environment);
+    Period period = {&solver->plan, instance, &solver->options, .monitor = &(Monitor){0}};
+    Status status = plan_environment(&solver->plan, instance, solver_pool(solver), &period.environment);
     if (status == OK)
-        status = method_choose(&method, &instance->arena, &solver->plan, &environment, &solver->options);
-    arena_free(&environment.arena);
+        status = check_choices(&period, &instance->arena);
+    arena_free(&period.environment.arena);
     TRY(status);
     describe_period(&solver->plan, &solver->text);
-    describe_search(solver, &method, &solver->text);
+    describe_search(solver, &period.method, &solver->text);
     describe_drivers(solver, &solver->text);
     return OK;
 }

@@ -329,11 +329,13 @@ static Status save(bellman_solver *solver, const char *path) {
 bellman_status bellman_save(bellman_solver *solver, const char *path) { API_CALL(solver, save(solver, path)); }
 
 static Status check_output(bellman_solver *solver, const char *path, const char *const *inputs, int count) {
-    for (int i = 0; i < count; i++)
-        if (inputs[i] && same_file(path, inputs[i]))
-            return FAIL(&solver->log, BAD_INPUT,
-                        "%s: is the same file as the input %s, which writing would destroy; name another with -o", path,
-                        inputs[i]);
+    const char *input = solver->config ? config_table_at(solver->config, path) : NULL;
+    for (int i = 0; i < count && !input; i++)
+        input = inputs[i] && same_file(path, inputs[i]) ? inputs[i] : NULL;
+    if (input)
+        return FAIL(&solver->log, BAD_INPUT,
+                    "%s: is the same file as the input %s, which writing would destroy; name another output", path,
+                    input);
     return draft_probe(path, &solver->log);
 }
 

@@ -155,6 +155,30 @@ def gpu_distribution(bellman: Bellman) -> None:
     distribution(bellman, GPU)
 
 
+def law_of_motion(bellman: Bellman, options: str) -> None:
+    """The baseline has a shock of as many nodes in the law's place, and is run by the other build if there is one."""
+    model = json.loads((ROOT / "bench" / "law.json").read_text())
+    bellman.once(f"solve bench/law.json {options} --method vfi")
+    plain = bellman.read("value")
+    ours = replace(bellman, other=None).median(f"solve bench/law.json {options}")
+    require_near(abs(bellman.read("value") - plain).max(), 0, 2e-8)
+    del model["states"]["h"]
+    model["shocks"]["h"] = {"process": "rouwenhorst", "n": "nh", "rho": 0.9, "sd": 0.1, "exp": True}
+    (bellman.folder / "shock.json").write_text(json.dumps(model))
+    other = replace(bellman, program=bellman.other or bellman.program, other=None)
+    shock = other.median(f"solve {bellman.folder / 'shock.json'} {options}")
+    baseline = f"the solve with a shock instead ({ours.process / shock.process:.1f} x its process)"
+    row("a law of motion, 1,000 x 7 x 30", ours, baseline, ours.solve / shock.solve)
+
+
+def cpu_law(bellman: Bellman) -> None:
+    law_of_motion(bellman, "--backend cpu --threads 2")
+
+
+def gpu_law(bellman: Bellman) -> None:
+    law_of_motion(bellman, GPU)
+
+
 def auto_choice(bellman: Bellman) -> None:
     for nk, nz in ((1024, 4), (65536, 4), (65536, 32), (1 << 20, 4), (1 << 18, 32), (1 << 20, 32)):
         auto, *forced = (bellman.median(f"solve {growth(nk, nz)} --backend {b}", False) for b in ("auto", "cpu", "gpu"))
@@ -163,8 +187,18 @@ def auto_choice(bellman: Bellman) -> None:
 
 
 SUITES: dict[str, list[Callable[[Bellman], None]]] = {
-    "gpu": [gpu_growth, gpu_large, gpu_sweep, gpu_steps, gpu_savings, gpu_cliffs, gpu_equilibria, gpu_distribution],
-    "cpu": [cpu_models, cpu_distribution],
+    "gpu": [
+        gpu_growth,
+        gpu_large,
+        gpu_sweep,
+        gpu_steps,
+        gpu_savings,
+        gpu_cliffs,
+        gpu_equilibria,
+        gpu_distribution,
+        gpu_law,
+    ],
+    "cpu": [cpu_models, cpu_distribution, cpu_law],
     "scaling": [cpu_scaling],
     "auto": [auto_choice],
 }

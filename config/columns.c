@@ -11,6 +11,7 @@ enum { LONGEST_COLUMN = 1000000, MOST_COLUMNS = 1000 };
 typedef struct {
     const char *source, *folder;
     int folder_length, columns;
+    Text *tables;
     Arena arena;
     Log *log;
 } Inliner;
@@ -19,7 +20,9 @@ static Status read_column(Inliner *inliner, const char *file, const char *column
                           cJSON **list) {
     const char *path =
         arena_printf(scratch, "%.*s%s", *file == '/' ? 0 : inliner->folder_length, inliner->folder, file);
-    if (!path)
+    if (path)
+        text_append(inliner->tables, path, strlen(path) + 1);
+    if (!path || inliner->tables->failed)
         return OUT_OF_MEMORY(inliner->log);
     TRY(source_read(path, text, inliner->log));
     Wanted wanted = {1, .name = &column};
@@ -82,7 +85,8 @@ static Status inline_below(Inliner *inliner, cJSON *parent, const char *path, in
 Status config_inline_columns(Config *config, const char *path, Log *log) {
     static const char *const sections[] = {"parameters", "initial", "shocks", "states", "choices"};
     const char *slash = strrchr(path, '/');
-    Inliner inliner = {config->source, path, slash ? (int)(slash + 1 - path) : 0, .log = log};
+    Inliner inliner = {config->source, path, slash ? (int)(slash + 1 - path) : 0, .tables = &config->tables,
+                       .log = log};
     Status status = OK;
     for (size_t s = 0; s < sizeof sections / sizeof *sections && status == OK; s++) {
         cJSON *section = json_keyword(config->root, sections[s]);

@@ -1,6 +1,7 @@
 #include "config/document.h"
 #include "config/loader.h"
 #include "config/source.h"
+#include "solver/base/draft.h"
 #include "solver/model/instance.h"
 
 #include <stdlib.h>
@@ -15,7 +16,7 @@ static Status parse(Config **config, const Text *text, const char *source, const
         cJSON_Delete(root);
         return OUT_OF_MEMORY(log);
     }
-    (*config)->root = root;
+    **config = (Config){.root = root};
     memcpy((*config)->source, source, bytes);
     Status status = config_inline_columns(*config, path, log);
     if (status != OK) {
@@ -55,9 +56,18 @@ Status config_title(const char *json, const char *source, Text *title, Log *log)
 }
 
 void config_free(Config *config) {
-    if (config)
-        cJSON_Delete(config->root);
+    if (!config)
+        return;
+    cJSON_Delete(config->root);
+    text_free(&config->tables);
     free(config);
+}
+
+const char *config_table_at(const Config *config, const char *path) {
+    for (size_t at = 0; at < config->tables.length; at += strlen(config->tables.data + at) + 1)
+        if (same_file(path, config->tables.data + at))
+            return config->tables.data + at;
+    return NULL;
 }
 
 static Status check_numbers(const Model *model, Log *log) {

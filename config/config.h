@@ -11,6 +11,8 @@ typedef struct Config Config;
  * from the working folder. `source` names the text in messages. */
 Status config_read_file(Config **config, const char *path, Log *log);
 Status config_read_text(Config **config, const char *bytes, size_t length, const char *source, Log *log);
+/* The table that was read for the model and is the same file as `path`, or NULL. */
+const char *config_table_at(const Config *config, const char *path);
 /* Adds a file's "name" to `title`, without reading its tables. */
 Status config_title(const char *json, const char *source, Text *title, Log *log);
 void config_free(Config *config);

@@ -7,6 +7,7 @@
 
 struct Config {
     cJSON *root; /* an object */
+    Text tables; /* the path of each table that it read, with its NUL */
     char source[];
 };
 

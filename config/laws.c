@@ -61,5 +61,8 @@ void classify_shocks(Loader *loader) {
     for (int s = 0; s < loader->model->shocks; s++) {
         Shock *shock = &loader->model->shock[s];
         shock->integrated = shock->foreseen && !today[s] && (shock->process == PROCESS_NORMAL || shock->weights.count);
+        if (shock->integrated && shock->initial.count)
+            log_warning(loader->log, "%s: %s: has no effect, since only tomorrow's draw of the shock is used",
+                        loader->model->source, shock->initial.path);
     }
 }

@@ -19,7 +19,7 @@ static const struct {
                                                        "policy, nor can the discount or a law of motion"},
     [PLACE_DEFINITION] = {USES_POINT | USES_PERIOD, "only an equilibrium condition or a moment may use an aggregate"},
     [PLACE_OUTCOME] = {(USES_POINT & ~USES_AHEAD) | USES_PERIOD,
-                       "only an equilibrium condition or a moment may use an aggregate"},
+                       "only an equilibrium condition or a moment may use an aggregate, and not inside a statistic"},
     [PLACE_ZERO] =
         {USES_AGGREGATE,
          "this may use only aggregates and parameters that are the same in every period, or moments such as mean(...)"},
@@ -29,6 +29,7 @@ static const struct {
 typedef struct {
     Loader *loader;
     Place place;
+    bool in_shock;
 } Context;
 
 static Excerpt as_written(const Token *name) { return excerpt(name->text, (size_t)(name->end - name->text)); }
@@ -143,7 +144,7 @@ static void describe_foresight(const Model *model, const Symbol *symbol, Uses us
         text_printf(cause, "depends on tomorrow's shock %s'",
                     excerpt_string(model_variable_name(model, __builtin_ctzll(uses & USES_AHEAD))).s);
     text_printf(cause, ", which only \"next\", \"discount\", \"reward\" and their definitions may use, and not inside "
-                       "E(...); elsewhere write E(z) for the expected value of a shock z");
+                       "E(...), where a plain z is already tomorrow's");
 }
 
 static int resolve(void *opaque, const Token *name, Text *cause) {
@@ -174,6 +175,8 @@ static int resolve(void *opaque, const Token *name, Text *cause) {
     }
     describe_use(loader->model, symbol, forbidden, cause);
     text_printf(cause, ", but %s", PLACES[context->place].rule);
+    if (context->place == PLACE_BY_PERIOD && context->in_shock)
+        text_printf(cause, "; for chances that depend on it, make this shock a state whose \"next\" is drawn");
     return NO_NODE;
 }
 
@@ -205,7 +208,8 @@ static int find_list(void *opaque, const Token *name, int indices, Text *cause) 
 }
 
 Status parse_pending(Loader *loader, Pending *pending) {
-    Context context = {loader, pending->place}, inside = {loader, PLACE_OUTCOME};
+    Context context = {loader, pending->place, !strncmp(pending->location.path, "shocks.", strlen("shocks."))},
+            inside = {loader, PLACE_OUTCOME, false};
     Text where = {0};
     text_printf(&where, "%s: ", loader->model->source);
     location_print(pending->location, &where);

@@ -88,11 +88,13 @@ static void read_row(TableReading *table, Cells *cells, int64_t last_named, doub
 static void check_marks(TableReading *table) {
     const Usage *point = &table->point, *comma = &table->comma;
     bool has_points = point->certain.row || point->doubtful.row;
+    char separator = table->header.body.separator; /* a model's lists, such as life tables, often count in thousands */
+    bool suggests_commas = table->wanted->model ? separator != ',' : separator == ';';
     if (point->doubtful.row && comma->certain.row)
         refuse_cell(
             table, point->doubtful,
             "is ambiguous among decimal commas, as its point may separate thousands; use a comma, or drop the point");
-    else if (comma->doubtful.row && (has_points || (table->header.body.separator == ',' && !comma->certain.row)))
+    else if (comma->doubtful.row && (has_points || (!suggests_commas && !comma->certain.row)))
         refuse_cell(table, comma->doubtful,
                     "is ambiguous, as its comma may separate thousands; use a decimal point, or drop the comma");
 }
@@ -117,8 +119,12 @@ Status table_read(const NumberTable *table, Arena *arena, double **values, Log *
     while (header->target[last_named - 1] == COLUMN_UNNAMED)
         last_named--;
     Cells cells = header->body;
-    for (int64_t i = 0; i < table->rows && reading.mistakes <= MOST_MISTAKES && cells_next_row(&cells); i++)
+    for (int64_t i = 0, last = 0; i < table->rows && reading.mistakes <= MOST_MISTAKES && cells_next_row(&cells); i++) {
+        if (i && cells.row > last + 1 && header->width == 1 && !table->wanted->model) /* it would shift the list */
+            read_cell(&reading, (Sighting){last + 1, 1, {"", 0}});
         read_row(&reading, &cells, last_named, *values + i * header->columns);
+        last = cells.row;
+    }
     check_marks(&reading);
     return reading.mistakes ? BAD_INPUT : OK;
 }

@@ -6,6 +6,13 @@
 const cJSON *unwrap(Loader *loader, const cJSON *item, const char *path, const char **description) {
     if (!cJSON_IsObject(item))
         return item;
+    if (!json_keyword(item, "value") && (json_keyword(item, "file") || json_keyword(item, "weights"))) {
+        loader_mistake(loader, path, "%s",
+                       json_keyword(item, "file")
+                           ? "cannot come from a table; make the list a parameter, and use that here"
+                           : "cannot be a draw, as only a state's \"next\" can; use a shock here");
+        return NULL;
+    }
     check_object(loader, item, path, WRAPPER_KEYS);
     const cJSON *words = json_keyword(item, "description");
     if (words && !cJSON_IsString(words) && !cJSON_IsNull(words))

@@ -18,7 +18,7 @@ static void fill_own(const Moments *moments, const StoredEconomy *stored, Table 
     for (int v = 0; v < moments->variables; v++) {
         const Pair *own = &moments->own[v], *lag = &moments->lag[v];
         table_text(table, "%s", stored->column[v]->name);
-        table_number(table, own->x, 7);
+        table_number(table, own->count > 0 ? own->x : NAN, 7);
         table_number(table, sqrt(own->xx / own->count), 7);
         add_correlation(table, lag->xy, lag->xx, lag->yy);
     }

@@ -156,9 +156,16 @@ static const Function *find_function(Parser *parser, const Token *name) {
     for (const Function *other = FUNCTIONS; other->name; other++)
         nearest_offer(&nearest, other->name);
     nearest.best = spells(name->text, name->length, "ln") ? "log" : nearest.best;
-    COMPLAIN(parser, name->text, "unknown function \"%s\"%s", excerpt(name->text, name->length).s,
-             nearest.best ? nearest_suggestion(&nearest).s
-                          : "; write * to multiply, or use if, min, max, abs, exp, log, sqrt, floor, crra or E");
+    const char *hint = spells(name->text, name->length, "median") ? "; write percentile(x, 50)"
+                       : spells(name->text, name->length, "var")  ? "; write sd(x)^2"
+                                                                  : NULL;
+    text_printf(&parser->cause, "unknown function \"%s\"%s", excerpt(name->text, name->length).s,
+                hint           ? hint
+                : nearest.best ? nearest_suggestion(&nearest).s
+                               : "; write * to multiply, or use ");
+    for (const Function *other = FUNCTIONS; other->name && !hint && !nearest.best; other++)
+        text_printf(&parser->cause, "%s%s", other == FUNCTIONS ? "" : other[1].name ? ", " : " or ", other->name);
+    complain(parser, name->text);
     return function;
 }
 

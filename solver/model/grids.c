@@ -40,13 +40,8 @@ static Status follow_formula(Instance *instance, Field formula, int32_t n, doubl
     }
     for (int32_t j = 0; j < n; j++) {
         double u = n > 1 ? j / (n - 1.0) : 0;
-        for (const int *i = varying; i < varying + count; i++) {
-            double x[3] = {0};
-            for (int k = 0; k < 3 && node[*i].operand[k] != NO_NODE; k++)
-                x[k] = value[node[*i].operand[k]];
-            value[*i] =
-                node[*i].op == OP_COORDINATE ? u : op_apply_to_list(node[*i].op, instance->list[*i], x[0], x[1], x[2]);
-        }
+        for (const int *i = varying; i < varying + count; i++)
+            value[*i] = node[*i].op == OP_COORDINATE ? u : instance_apply(instance, value, *i);
         if (!isfinite(points[j] = value[formula.node])) {
             instance_error(instance, formula.path, "must be a finite number, but is %s at u = %s",
                            word_number(points[j]).s, word_number(u).s);

@@ -26,15 +26,14 @@ static Status axis_statistic(Instance *instance, const Node *node, double *value
 static void evaluate(Instance *instance, int i) {
     const Model *model = instance->model;
     const Node *node = &model->graph.node[i];
-    double operand[3] = {0}, *value = &instance->scalar[i];
-    for (int k = 0; k < 3 && node->operand[k] != NO_NODE; k++) {
-        operand[k] = instance->scalar[node->operand[k]];
+    double *value = &instance->scalar[i];
+    for (int k = 0; k < 3 && node->operand[k] != NO_NODE; k++)
         instance->unusable[i] |= instance->unusable[node->operand[k]];
-    }
     if (node->op == OP_NUMBER) {
         *value = node->number;
     } else if (node->op == OP_PARAMETER) {
-        *value = isnan(instance->override[node->index]) ? operand[0] : instance->override[node->index];
+        *value = isnan(instance->override[node->index]) ? instance->scalar[node->operand[0]]
+                                                        : instance->override[node->index];
     } else if (node->op == OP_PROFILE) {
         const List *list = &model->parameter[node->index].profile;
         int t = instance->period, entry = t < list->count && list->node ? list->node[t] : NO_NODE;
@@ -47,9 +46,7 @@ static void evaluate(Instance *instance, int i) {
     } else if (node->op == OP_AGGREGATE) {
         *value = instance->mean[node->index];
     } else {
-        *value = instance->unusable[i]
-                     ? NAN
-                     : op_apply_to_list(node->op, instance->list[i], operand[0], operand[1], operand[2]);
+        *value = instance->unusable[i] ? NAN : instance_apply(instance, instance->scalar, i);
     }
 }
 
@@ -70,9 +67,6 @@ void instance_walk(const Instance *instance, const int32_t *at, int last, double
     for (int i = 0; i <= last; i++) {
         const Node *node = &instance->model->graph.node[i];
         int v = node->index;
-        double operand[3] = {0};
-        for (int k = 0; k < 3 && node->operand[k] != NO_NODE; k++)
-            operand[k] = value[node->operand[k]];
         if (!(node->uses & USES_POINT))
             value[i] = instance->scalar[i];
         else if (node->op == OP_VARIABLE)
@@ -80,7 +74,7 @@ void instance_walk(const Instance *instance, const int32_t *at, int last, double
         else if (node->op == OP_CHANCE)
             value[i] = instance->list[i][at[SHOCK + v] * instance->chain[v].nodes + at[TOMORROW + v]];
         else
-            value[i] = op_apply_to_list(node->op, instance->list[i], operand[0], operand[1], operand[2]);
+            value[i] = instance_apply(instance, value, i);
     }
 }
 

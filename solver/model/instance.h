@@ -60,9 +60,14 @@ double instance_outcomes(const Instance *instance);
 Status instance_grid_list(const Instance *instance, int state, Arena *arena, double **list);
 /* Gives nodes 0..last their values at a point. Those that follow the policy are NaN. */
 void instance_walk(const Instance *instance, const int32_t *at, int last, double *value);
+/* A pure node's value, from those of the nodes before it. */
+double instance_apply(const Instance *instance, const double *value, int i);
 /* Given the value of every node at some point: the item whose index makes node i NaN, or NO_NODE; and words for it. */
 int find_bad_index(const Instance *instance, const double *value, int i);
 void describe_index(const Instance *instance, const double *value, int item, Text *text);
+
+/* Reports a bad index that has made NaN of a field that is one number. */
+Status instance_check_indices(Instance *instance, Field field);
 
 /* The matrix along the shock's axis that the expect stage applies. */
 static inline const double *instance_unforeseen(const Instance *instance, int shock) {

@@ -65,6 +65,18 @@ int find_bad_index(const Instance *instance, const double *value, int i) {
     return NO_NODE;
 }
 
+/* A comparison would turn the NaN of a bad index into false. One of a node with itself is a test for NaN. */
+double instance_apply(const Instance *instance, const double *value, int i) {
+    const Node *node = &instance->model->graph.node[i];
+    double x[3] = {0};
+    for (int k = 0; k < 3 && node->operand[k] != NO_NODE; k++)
+        x[k] = value[node->operand[k]];
+    for (int k = 0; k < 2 && op_is_comparison(node->op) && node->operand[0] != node->operand[1]; k++)
+        if (isnan(x[k]) && find_bad_index(instance, value, node->operand[k]) != NO_NODE)
+            return NAN;
+    return op_apply_to_list(node->op, instance->list[i], x[0], x[1], x[2]);
+}
+
 void describe_index(const Instance *instance, const double *value, int item, Text *text) {
     const Node *node = &instance->model->graph.node[item];
     const Parameter *parameter = &instance->model->parameter[node->index];
@@ -75,6 +87,11 @@ void describe_index(const Instance *instance, const double *value, int item, Tex
     text_printf(text, " is not in the list: an index must be a whole number from 0 to %.0f", list[LIST_ROWS] - 1);
     if (parameter->columns)
         text_printf(text, ", and the second from 0 to %.0f", list[LIST_COLUMNS] - 1);
+    for (int k = 0; k < 2; k++) {
+        double index = value[node->operand[k]];
+        if (index != round(index) && fabs(index - round(index)) < 1e-9)
+            text_printf(text, "; round(...) takes off what rounding has left");
+    }
 }
 
 Status instance_grid_list(const Instance *instance, int x, Arena *arena, double **list) {

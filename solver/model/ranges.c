@@ -76,6 +76,8 @@ bool range_read_list(Instance *instance, const List *list, double *values) {
         if (node != NO_NODE && instance->unusable[node])
             return false;
         values[i] = node == NO_NODE ? list->number[i] : instance->scalar[node];
+        if (node != NO_NODE && find_bad_index(instance, instance->scalar, node) != NO_NODE)
+            return range_read(instance, (Field){node, list->path}, ANY_NUMBER, &values[i]);
         if (!isfinite(values[i])) {
             instance_error(instance, list->path, "entry %lld (counting from 1) must be a finite number, but is %s",
                            (long long)i + 1, word_number(values[i]).s);
@@ -83,4 +85,15 @@ bool range_read_list(Instance *instance, const List *list, double *values) {
         }
     }
     return list->count > 0;
+}
+
+Status instance_check_indices(Instance *instance, Field field) {
+    int item = find_bad_index(instance, instance->scalar, field.node);
+    Text text = {0};
+    if (item == NO_NODE)
+        return OK;
+    describe_index(instance, instance->scalar, item, &text);
+    instance_error(instance, field.path, "%s", text_string(&text));
+    text_free(&text);
+    return BAD_INPUT;
 }

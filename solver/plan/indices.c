@@ -23,6 +23,25 @@ static int missed_by(Graph *graph, const int *missed, int i) {
     return graph_either(graph, of[0], of[1]);
 }
 
+/* E(x) and slope(x, a) need x at other states: those that they would carry a 1 from. */
+static int missed_elsewhere(Graph *graph, const int *missed, int i) {
+    Node node = graph->node[i];
+    int own = node.op == OP_VALUE ? NO_NODE : missed[node.operand[0]];
+    if (own == NO_NODE)
+        return NO_NODE;
+    int carried = node.op == OP_SLOPE ? graph_slope(graph, own, node.index)
+                                      : graph_apply(graph, OP_EXPECT, own, NO_NODE, NO_NODE);
+    carried = graph_apply(graph, OP_GT, graph_apply(graph, OP_ABS, carried, NO_NODE, NO_NODE), graph_number(graph, 0),
+                          NO_NODE);
+    return node.op == OP_SLOPE ? graph_either(graph, own, carried) : carried;
+}
+
+static int missed_within(Graph *graph, const int *missed, int i) {
+    Node node = graph->node[i];
+    int counted = graph_either(graph, missed[node.operand[0]], missed[node.operand[1]]);
+    return graph_either(graph, missed[node.operand[2]], unless_settled(graph, counted, node.operand[2], NO_NODE, true));
+}
+
 static int is_nan(Graph *graph, int i) { return graph_apply(graph, OP_NE, i, i, NO_NODE); }
 
 static int undecided_by(Graph *graph, const int *undecided, int i) {
@@ -42,9 +61,14 @@ Status index_checks_find(IndexChecks *checks, Model *model, const Motion *motion
     Graph *graph = &model->graph;
     *checks = (IndexChecks){.nodes = graph->count};
     NEW(&model->arena, checks->missed, checks->nodes, log);
+    NEW(&model->arena, checks->within, checks->nodes, log);
     NEW(&model->arena, checks->undecided, checks->nodes, log);
     for (int i = 0; i < checks->nodes && !graph->failed; i++) {
-        checks->missed[i] = graph->node[i].op == OP_ITEM ? is_nan(graph, i) : missed_by(graph, checks->missed, i);
+        Op op = graph->node[i].op;
+        checks->missed[i] = op == OP_ITEM           ? is_nan(graph, i)
+                            : op_follows_policy(op) ? missed_elsewhere(graph, checks->missed, i)
+                                                    : missed_by(graph, checks->missed, i);
+        checks->within[i] = op == OP_STATISTIC ? missed_within(graph, checks->missed, i) : NO_NODE;
         checks->undecided[i] = undecided_by(graph, checks->undecided, i);
     }
     checks->choice = checks->missed[motion->reward];

@@ -10,6 +10,7 @@ typedef struct {
     int nodes;      /* the length of `missed` */
     int *missed;    /* by node: an index that its value needs misses */
     int choice;     /* so for the constraint, or for the reward at a feasible choice */
+    int *within;    /* by statistic: an index misses at a point that counts in it */
     int *undecided; /* by node: a condition that its value needs is NaN */
     struct {
         int missed, broken; /* at a choice that is open: an index that it needs misses; it does not hold */

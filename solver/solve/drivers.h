@@ -8,8 +8,6 @@ Status solve_fixed_point(Engine *engine);
 Status solve_ages(Engine *engine);
 /* Part of solve_fixed_point, for a period that is bound and is no contraction. */
 Status solve_unproved(Engine *engine);
-/* The routine that gives the first W on the full grids: from the engine's guess, or else 0. */
-Status open_iteration(Engine *engine, Routine *opening);
 
 /* An interrupted solve must be saved within a moment, so it keeps at most this many states, over all periods. */
 double most_interrupted_states(const Engine *engine);

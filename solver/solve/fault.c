@@ -220,7 +220,7 @@ Status explain_index(const Instance *instance, const IndexChecks *checks, Field 
     if (model->graph.node[item].op == OP_ITEM)
         describe_index(instance, value, item, &cause);
     else
-        text_printf(&cause, "an index is not in its list");
+        text_printf(&cause, "an index is not in its list, at a state that E(...) or slope(...) looks at from this one");
     log_error(instance->log, "%s: %s: %s%s", model->source, field.path, text_string(&cause), text_string(&point));
     text_free(&point);
     text_free(&cause);

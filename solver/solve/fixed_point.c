@@ -179,7 +179,8 @@ static Status wind_up(Ladder *ladder) {
     return OK;
 }
 
-Status open_iteration(Engine *engine, Routine *opening) {
+/* From the engine's guess, or else from 0. */
+static Status open_iteration(Engine *engine, Routine *opening) {
     Arena scratch = {0};
     double *values;
     engine->period.work.doomed = false;

@@ -81,16 +81,17 @@ typedef struct {
     Arena scratch;
     double *holds;
     int32_t at[VARIABLES];
-    bool found;
+    bool found, of_entrants;
 } Outcomes;
 
 /* The first state at which a condition holds under the policy, among those with mass if `weighed`. */
 static Status find_outcome(Outcomes *job, int condition, bool weighed, bool screened) {
     Engine *engine = job->engine;
-    const double *mass = engine->solution.mass;
+    const double *mass = job->of_entrants ? engine->solution.entrants : engine->solution.mass;
+    int periods = job->of_entrants ? 1 : engine->solution.periods;
     int64_t count = engine->instance.count;
     job->found = false;
-    for (int t = 0; t < engine->solution.periods && condition != NO_NODE && (mass || !weighed); t++) {
+    for (int t = 0; t < periods && condition != NO_NODE && (mass || !weighed); t++) {
         bool suspect = true;
         instance_set_period(&engine->instance, t);
         if (screened)
@@ -120,6 +121,33 @@ static Status check_outcome(Outcomes *job, Field field, bool weighed) {
     return job->found ? explain_condition(&job->engine->instance, field, job->at, weighed) : OK;
 }
 
+/* The first moment or condition that takes the statistic. */
+static Status name_statistic(Outcomes *job, int i, const char **path) {
+    const Model *model = job->engine->model;
+    for (int k = 0; k < model->moments + model->unknowns; k++) {
+        Field field = k < model->moments ? model->moment[k].field : model->unknown[k - model->moments].zero;
+        bool *needed;
+        NEW(&job->scratch, needed, model->graph.count, job->engine->log);
+        needed[field.node] = true;
+        graph_mark_operands(&model->graph, needed);
+        *path = field.path;
+        if (needed[i])
+            break;
+    }
+    return OK;
+}
+
+static Status check_statistic(Outcomes *job, int i) {
+    const IndexChecks *checks = &job->engine->plan->indices;
+    Field field = {i, NULL};
+    job->of_entrants = job->engine->model->graph.node[i].index == STAT_ENTRANTS;
+    TRY(find_outcome(job, checks->within[i], true, true));
+    if (!job->found)
+        return OK;
+    TRY(name_statistic(job, i, &field.path));
+    return explain_index(&job->engine->instance, checks, field, job->at, USES_TODAY | USES_ACTION | USES_PERIOD);
+}
+
 Status check_outcome_indices(Engine *engine) {
     const Model *model = engine->model;
     Outcomes job = {.engine = engine};
@@ -130,6 +158,8 @@ Status check_outcome_indices(Engine *engine) {
         status = check_outcome(&job, model->aggregate[a].field, true);
     if (status == OK && field_given(model->survival))
         status = check_outcome(&job, model->survival, true);
+    for (int i = 0; i < engine->plan->indices.nodes && status == OK; i++)
+        status = engine->plan->indices.within[i] == NO_NODE ? OK : check_statistic(&job, i);
     arena_free(&job.scratch);
     return status;
 }

@@ -10,7 +10,7 @@ Status check_choice_indices(Period *period);
 Status check_terminal_indices(Period *period);
 /* Those of the motion, once the period is bound. */
 Status check_demands(Period *period);
-/* At the choices made: in definitions, and where there is mass in aggregates. */
+/* At the choices made: in definitions, and where there is mass in aggregates and statistics. */
 Status check_outcome_indices(Engine *engine);
 Status check_survival(Engine *engine, int t, const double *survival);
 

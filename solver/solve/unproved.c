@@ -53,8 +53,8 @@ static Status take_step(Horizons *job, Routine opening, bool *died) {
 static Status iterate(Horizons *job) {
     Engine *engine = job->engine;
     const Routine swap = routine_of(DO_SWAP, 0, 0);
-    Routine opening;
-    TRY(open_iteration(engine, &opening));
+    Routine opening = routine_join(routine_of(DO_CLEAR, ARRAY_W, ARRAY_W), routine_of(DO_FORGET, 0, 0));
+    engine->period.work.doomed = false;
     for (bool died;; opening = died ? routine_join(stages_doom(&engine->plan->stages), swap) : swap) {
         TRY(take_step(job, opening, &died));
         if (job->settled || job->diverged || engine->solution.iterations == engine->options.max_iterations)
@@ -71,6 +71,8 @@ Status solve_unproved(Engine *engine) {
     engine->warm.values = false;
     solution->error_bound = solution->error_estimate = INFINITY;
     solution->unproved = true;
+    if (engine->guess) /* there may be other solutions, and a start could lead to one of those */
+        log_warning(engine->log, "the expected discount reaches 1, so the result to start from is not used");
     TRY(period_set_grids(period, NULL));
     Status status = iterate(&job);
     if (status != OK && (status != CANCELLED || !solution->iterations))

@@ -1,4 +1,4 @@
-"""Small models against QuantEcon's answers."""
+"""Small models against the answers of other solvers."""
 
 import json
 

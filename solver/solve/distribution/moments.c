@@ -117,6 +117,10 @@ static Status pool_population(Pooling *job, bool all) {
         if (model->graph.node[i].op == OP_STATISTIC && (all || job->wanted[i]))
             TRY(measure(job, i));
     instance_set_period(&engine->instance, 0);
+    for (int u = 0; u < model->unknowns; u++)
+        TRY(instance_check_indices(&engine->instance, model->unknown[u].zero));
+    for (int m = 0; m < model->moments && all; m++)
+        TRY(instance_check_indices(&engine->instance, model->moment[m].field));
     return OK;
 }
 
