@@ -1,13 +1,7 @@
 /* Each stage and each link against a plain loop, on every back end and instruction set. */
-#include "gpu/gpu.h"
-#include "solver/base/isa.h"
-#include "solver/cpu/cpu.h"
 #include "solver/kernel/summary.h"
-#include "solver/solve/links.h"
 #include "solver/solve/simulation/economy.h"
-#include "tests/unit/solving.h"
-
-#include <stdio.h>
+#include "tests/unit/bench.h"
 
 /* All have the reward of plain_reward. The last two are large enough for several threads or blocks. */
 #define SAVER(shocks, z, n, rest)                                                                                      \
@@ -24,87 +18,8 @@ static const char *const MODELS[] = {
     SAVER(AR1(5) ", " SPARSE, "z + y", 33, PLAIN),
     SAVER(AR1(4), "z", 1500, PLAIN),
     SAVER(SPARSE ", " AR1(11), "y + z", 300, PLAIN),
+    NULL,
 };
-
-enum { ON_CARD = ISAS, ON_CARD_WITH_BLAS, MACHINES, VECTORS = 4 };
-
-typedef struct {
-    Log log;
-    Config *config;
-    Model model;
-    Plan plan;
-    Instance instance;
-    Options options;
-    Monitor monitor;
-    Period period;
-    Arena arena;
-    Random random;
-    int64_t nz, nx, count;
-    double tolerance;
-} Bench;
-
-#define SUCCEED(call) ck_assert_msg((call) == OK, "%s", log_errors(&bench->log))
-
-static void *room_for(Bench *bench, size_t size) {
-    void *memory = arena_alloc(&bench->arena, bench->count, size);
-    ck_assert_ptr_nonnull(memory);
-    return memory;
-}
-
-static void open_bench(Bench *bench, const char *text, Backend *backend, Options options) {
-    Text json = with_quotes(text);
-    bool kept = false;
-    *bench = (Bench){.options = options, .random = {7}, .tolerance = options.single ? 1e-5 : 1e-13};
-    backend->log = &bench->log;
-    SUCCEED(config_read_text(&bench->config, json.data, json.length, "model", &bench->log));
-    SUCCEED(config_model(bench->config, false, true, &bench->model, &bench->log));
-    SUCCEED(plan_create(&bench->plan, &bench->model, &bench->log));
-    SUCCEED(instance_check(&bench->instance, &bench->model, NULL, &bench->log));
-    SUCCEED(instance_build(&bench->instance));
-    bench->period = (Period){&bench->plan, &bench->instance, &bench->options, backend, .monitor = &bench->monitor};
-    SUCCEED(period_open(&bench->period, &kept));
-    SUCCEED(period_bind(&bench->period));
-    SUCCEED(period_set_grids(&bench->period, NULL));
-    bench->period.work.discount = 0.9;
-    bench->nz = bench->instance.nz, bench->nx = bench->instance.nx, bench->count = bench->instance.count;
-    text_free(&json);
-}
-
-static void close_bench(Bench *bench) {
-    period_close(&bench->period);
-    instance_free(&bench->instance);
-    plan_free(&bench->plan);
-    model_free(&bench->model);
-    config_free(bench->config);
-    arena_free(&bench->arena);
-    log_free(&bench->log);
-}
-
-/* Runs a check on every model, in both precisions if `singles`. */
-static void on_machine(int machine, bool singles, void (*check)(Bench *bench)) {
-    Log log = {0};
-    Gpu *gpu = NULL;
-    Backend *backend = NULL;
-    isa_limit(machine < ISAS ? (Isa)machine : ISA_AVX512);
-    if (machine < ISAS ? (int)isa_best() != machine : gpu_open(&gpu, 0, &log) != OK) {
-        printf("skipped: this machine lacks %s\n", machine < ISAS ? isa_name((Isa)machine) : "a GPU");
-        log_free(&log);
-        return;
-    }
-    Pool *pool = pool_create(3);
-    ck_assert_int_eq(gpu ? gpu_create(&backend, gpu, pool, &log) : cpu_create(&backend, pool, &log), OK);
-    for (int m = 0; m < ROWS(MODELS); m++)
-        for (int single = 0; single <= singles; single++) {
-            Bench bench;
-            open_bench(&bench, MODELS[m], backend, (Options){.blas = machine == ON_CARD_WITH_BLAS, .single = single});
-            check(&bench);
-            close_bench(&bench);
-        }
-    backend_destroy(backend);
-    gpu_close(gpu);
-    pool_destroy(pool);
-    log_free(&log);
-}
 
 /* ---- The plain loops ---- */
 
@@ -139,17 +54,6 @@ static double plain_reward(const Bench *bench, int64_t state, int32_t next, int3
     return c > 0.75 ? -1 / c - (bench->model.choices ? (choice - a) * (choice - a) : 0) : -INFINITY;
 }
 
-/* ---- Numbers in and out ---- */
-
-static double *random_values(Bench *bench, int doomed_one_in) {
-    double *values = room_for(bench, sizeof *values);
-    for (int64_t state = 0; state < bench->count; state++)
-        values[state] = doomed_one_in && one_in(&bench->random, doomed_one_in)
-                            ? -INFINITY
-                            : (float)random_between(&bench->random, -1, 1);
-    return values;
-}
-
 /* Some states have no action, and a third go to one point, which in the larger models is a crowd. */
 static int32_t *random_policy(Bench *bench) {
     int32_t *next = room_for(bench, sizeof *next);
@@ -159,41 +63,6 @@ static int32_t *random_policy(Bench *bench) {
                           ? 2
                           : random_below(&bench->random, (int)bench->nx);
     return next;
-}
-
-static void *fetch(Bench *bench, const void *held, size_t size) {
-    void *copy = room_for(bench, size);
-    Backend *backend = bench->period.backend;
-    SUCCEED(backend->operations->get(backend, copy, held, (size_t)bench->count * size));
-    return copy;
-}
-
-static double *fetch_array(Bench *bench, int name) {
-    bool single = bench->options.single;
-    const void *stored = fetch(bench, workspace_array(&bench->period.work, name), single ? 4 : 8);
-    double *values = room_for(bench, sizeof *values);
-    for (int64_t state = 0; state < bench->count; state++)
-        values[state] = load_real(stored, state, single);
-    return values;
-}
-
-static void assert_near(const Bench *bench, double got, double want) {
-    if (got != want && !(fabs(got - want) <= bench->tolerance * fmax(1, fabs(want))))
-        ck_abort_msg("%.17g is not %.17g, in a model of %d x %d states", got, want, (int)bench->nz, (int)bench->nx);
-}
-
-static const double *put_random_w(Bench *bench) {
-    double *w = random_values(bench, 0);
-    SUCCEED(period_put_values(&bench->period, w));
-    workspace_swap(&bench->period.work);
-    return w;
-}
-
-static void choose(Bench *bench, SearchMethod method, Script *script) {
-    const Stages *stages = &bench->plan.stages;
-    Routine routine = routine_join(routine_of(DO_FORGET, 0, 0), stages_improve(stages));
-    routine = routine_join(routine_join(routine, stages_value(stages)), routine_of(DO_SUMMARISE, ARRAY_VALUE, 0));
-    SUCCEED(period_run(&bench->period, routine, method, script));
 }
 
 /* ---- Stages ---- */
@@ -367,33 +236,27 @@ static void check_sampling(Bench *bench) {
                             5 * sqrt(mass[state] / AGENTS) + (mass[state] > 0) * 3e-5);
 }
 
-START_TEST(choose_takes_the_best_action) { on_machine(_i, true, check_choose); }
+START_TEST(choose_takes_the_best_action) { on_machine(_i, MODELS, true, check_choose); }
 END_TEST
-START_TEST(expect_averages_and_passes_on_doom) { on_machine(_i, true, check_expect); }
+START_TEST(expect_averages_and_passes_on_doom) { on_machine(_i, MODELS, true, check_expect); }
 END_TEST
-START_TEST(the_fused_step_is_one_stage_after_the_other) { on_machine(_i, true, check_fused_step); }
+START_TEST(the_fused_step_is_one_stage_after_the_other) { on_machine(_i, MODELS, true, check_fused_step); }
 END_TEST
-START_TEST(each_link_and_its_transpose_agree) { on_machine(_i, false, check_links); }
+START_TEST(each_link_and_its_transpose_agree) { on_machine(_i, MODELS, false, check_links); }
 END_TEST
-START_TEST(vectors_combine) { on_machine(_i, false, check_combination); }
+START_TEST(vectors_combine) { on_machine(_i, MODELS, false, check_combination); }
 END_TEST
-START_TEST(samples_follow_the_link) { on_machine(ISA_BASE, false, check_sampling); }
+START_TEST(samples_follow_the_link) { on_machine(ISA_BASE, MODELS, false, check_sampling); }
 END_TEST
 
 Suite *stages_suite(void) {
-    Suite *suite = suite_create("stages");
     const TTest *tests[] = {choose_takes_the_best_action, expect_averages_and_passes_on_doom,
                             the_fused_step_is_one_stage_after_the_other, each_link_and_its_transpose_agree,
                             vectors_combine};
-    for (int backend = 0; backend < BACKENDS; backend++) {
-        TCase *cases = tcase_create(backend == ON_CPU ? "cpu" : "gpu");
-        tcase_set_timeout(cases, 300);
-        for (int t = 0; t < ROWS(tests); t++)
-            tcase_add_loop_test(cases, tests[t], backend == ON_CPU ? 0 : ON_CARD,
-                                backend == ON_CPU ? ON_CARD : MACHINES);
-        if (backend == ON_CPU)
-            tcase_add_test(cases, samples_follow_the_link);
-        suite_add_tcase(suite, cases);
-    }
+    Suite *suite = suite_on_machines("stages", tests, ROWS(tests));
+    TCase *sampling = tcase_create("sampling");
+    tcase_set_timeout(sampling, 300);
+    tcase_add_test(sampling, samples_follow_the_link);
+    suite_add_tcase(suite, sampling);
     return suite;
 }
