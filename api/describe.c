@@ -14,8 +14,13 @@ static void describe_sizes(const Instance *instance, Text *text) {
                         word_count(instance->points[v]).s);
             times = " x ";
         }
-    text_printf(text, " = %s states, each with %s choices", word_count(instance_points(instance, USES_TODAY)).s,
-                word_count(instance_points(instance, USES_ACTION)).s);
+    int controls = instance->model->controls;
+    double actions = instance_points(instance, USES_ACTION);
+    text_printf(text, " = %s states, each with ", word_count(instance_points(instance, USES_TODAY)).s);
+    if (!controls || actions > 1)
+        text_printf(text, "%s choices%s", word_count(actions).s, controls ? " on grids and " : "");
+    if (controls)
+        text_printf(text, "%d continuous choice%s", controls, controls > 1 ? "s" : "");
     if (instance_outcomes(instance) > 1)
         text_printf(text, " of %s outcomes", word_count(instance_outcomes(instance)).s);
     if (instance->horizon)
@@ -57,11 +62,17 @@ static void describe_period(const Plan *plan, Text *text) {
 static void describe_drivers(const bellman_solver *solver, Text *text) {
     const Model *model = &solver->model;
     bool ages = field_given(model->horizon);
-    text_printf(text, "method    %s, with a proved error bound%s\n",
-                ages                       ? "backward induction"
-                : solver->options.textbook ? "value iteration"
-                                           : "modified policy iteration",
-                !ages && solver->plan.motion.varies ? " if the expected discount stays below 1" : "");
+    if (model->controls)
+        text_printf(text, "method    %s, with an estimated error\n",
+                    ages                       ? "backward induction"
+                    : solver->options.textbook ? "value iteration"
+                                               : "accelerated value iteration");
+    else
+        text_printf(text, "method    %s, with a proved error bound%s\n",
+                    ages                       ? "backward induction"
+                    : solver->options.textbook ? "value iteration"
+                                               : "modified policy iteration",
+                    !ages && solver->plan.motion.varies ? " if the expected discount stays below 1" : "");
     if (model->distribution)
         text_printf(text, "then      %s%s\n",
                     ages ? "a cohort's distribution at each age" : "the stationary distribution",
@@ -82,26 +93,48 @@ static void describe_search(const bellman_solver *solver, const Method *method, 
     text_printf(text, "\n");
 }
 
+static void describe_controls(const Plan *plan, const Hump *hump, Text *text) {
+    for (int k = 0; k < plan->controls.rank.controls; k++) {
+        const Control *level = &plan->controls.level[k];
+        int variable = plan->model->control[level->control];
+        text_printf(text, "search    %s%s: ", model_variable_name(plan->model, variable), variable < CHOICE ? "'" : "");
+        if (hump[k].obstacle)
+            text_printf(text, "a scan of its range, and Newton's method at each peak, since %s", hump[k].obstacle);
+        else
+            text_printf(text,
+                        "Newton's method, with a scan of its range only if the value turns out not to be concave");
+        if (level->stops)
+            text_printf(text, "; it may stop at %d kink%s", level->stops, level->stops > 1 ? "s" : "");
+        text_printf(text, "%s\n", plan->reward_ages ? " (at t = 0)" : "");
+    }
+}
+
 /* It ends at period 0, whose method is the one described. */
-static Status check_choices(Period *period, Arena *scratch) {
+static Status check_choices(Period *period, Hump *hump, Arena *scratch) {
     Instance *instance = period->instance;
     for (int t = period->plan->reward_ages ? instance->horizon - 1 : 0; t >= 0; t--) {
         instance_set_period(instance, t);
         TRY(check_choice_indices(period));
         TRY(check_demands(period));
     }
+    if (instance->model->controls)
+        return find_obstacles(period, hump);
     return method_choose(&period->method, scratch, period->plan, &period->environment, period->options);
 }
 
 static Status describe_method(bellman_solver *solver, Instance *instance) {
     Period period = {&solver->plan, instance, &solver->options, .monitor = &(Monitor){0}};
+    Hump hump[MAX_CONTROLS] = {0};
     Status status = plan_environment(&solver->plan, instance, solver_pool(solver), &period.environment);
     if (status == OK)
-        status = check_choices(&period, &instance->arena);
+        status = check_choices(&period, hump, &instance->arena);
     arena_free(&period.environment.arena);
     TRY(status);
     describe_period(&solver->plan, &solver->text);
-    describe_search(solver, &period.method, &solver->text);
+    if (solver->model.controls)
+        describe_controls(&solver->plan, hump, &solver->text);
+    else
+        describe_search(solver, &period.method, &solver->text);
     describe_drivers(solver, &solver->text);
     return OK;
 }
@@ -174,10 +207,15 @@ static Status describe_solution(bellman_solver *solver) {
     Text *text = &solver->text;
     text_printf(text, "sizes     ");
     describe_sizes(&solver->engine.instance, text);
-    text_printf(text, "\nsearch    %s\nbound     %.2g (tol %.2g), %s after %lld iteration%s\n",
-                exactness_words(solution->exactness), solution->error_bound, solution->tol,
+    bool estimated = solver->model.controls;
+    text_printf(text, "\nsearch    %s\n%s%.2g (tol %.2g), %s after %lld iteration%s\n",
+                exactness_words(solution->exactness), estimated ? "estimate  " : "bound     ",
+                estimated ? solution->error_estimate : solution->error_bound, solution->tol,
                 solution->converged ? "converged" : "NOT converged", (long long)solution->iterations,
                 solution->iterations == 1 ? "" : "s");
+    if (estimated && !isnan(solution->euler_mean))
+        text_printf(text, "Euler     errors of %.2g on average, and %.2g at most\n", solution->euler_mean,
+                    solution->euler_max);
     TRY(describe_scalars(solver, ROLE_PARAMETER, "unknowns  "));
     TRY(describe_scalars(solver, ROLE_RESIDUAL, "residuals "));
     if (solution->crossing)

@@ -27,7 +27,7 @@ static void read_required(Loader *loader, const cJSON *object, const char *path,
         read_field_key(loader, object, path, key, PLACE_FIXED, field);
 }
 
-static bool read_switch(Loader *loader, const cJSON *object, const char *path, const char *key) {
+bool read_switch(Loader *loader, const cJSON *object, const char *path, const char *key) {
     const cJSON *item = json_keyword(object, key);
     if (!item)
         return false;
@@ -129,14 +129,18 @@ void read_shock(Loader *loader, const cJSON *item, const char *path, Shock *shoc
         read_process_keys(loader, item, path, shock);
 }
 
-void read_grid(Loader *loader, const cJSON *item, const char *path, const char *const *keys, Grid *grid) {
+void read_grid(Loader *loader, const cJSON *item, const char *path, int variable) {
+    Grid *grid = (Grid *)model_grid(loader->model, variable);
     if (!cJSON_IsObject(item)) {
         loader_mistype(loader, (Location){.path = path}, item,
                        "an object with \"min\", \"max\" and \"n\", or with \"values\"");
         return;
     }
-    check_object(loader, item, path, keys);
+    check_object(loader, item, path, variable < CHOICE ? STATE_KEYS : GRID_KEYS);
     grid->description = read_text_key(loader, item, path, "description");
+    read_field_key(loader, item, path, "taste", PLACE_FIXED, &grid->taste);
+    if (variable >= CHOICE && read_continuous_choice(loader, item, path, variable - CHOICE))
+        return;
     if (json_keyword(item, "values")) {
         refuse_keys(loader, item, path, (const char *[]){"min", "max", "n", "curvature", "point", NULL}, "values");
         read_list_key(loader, item, path, "values", PLACE_FIXED, &grid->values);

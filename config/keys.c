@@ -10,8 +10,9 @@ const char *const MODEL_KEYS[] = {"parameters",  "shocks",     "states",  "choic
                                   "description", "$schema",    NULL};
 const char *const SHOCK_KEYS[] = {"process", "n",   "rho",    "sigma",      "sd",      "mu",          "mean",
                                   "width",   "exp", "values", "transition", "weights", "description", NULL};
-const char *const GRID_KEYS[] = {"min", "max", "n", "curvature", "point", "values", "description", NULL};
-const char *const STATE_KEYS[] = {"min", "max", "n", "curvature", "point", "values", "next", "description", NULL};
+const char *const GRID_KEYS[] = {"min", "max", "n", "curvature", "point", "values", "taste", "description", NULL};
+const char *const STATE_KEYS[] = {"min",  "max",        "n",     "curvature",   "point", "values",
+                                  "next", "continuous", "taste", "description", NULL};
 const char *const DRAW_KEYS[] = {"values", "weights", "description", NULL};
 const char *const UNKNOWN_KEYS[] = {"min", "max", "zero", "description", NULL};
 const char *const WRAPPER_KEYS[] = {"value", "description", NULL};

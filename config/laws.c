@@ -22,7 +22,8 @@ void read_law(Loader *loader, const cJSON *state, const char *path, int x) {
     Grid *grid = &loader->model->state[x];
     const cJSON *next = cJSON_IsObject(state) ? json_keyword(state, "next") : NULL;
     int first = loader_pendings(loader);
-    if (!next)
+    bool continuous = cJSON_IsObject(state) && read_continuous_state(loader, state, path, x);
+    if (!next && !continuous)
         return;
     if (cJSON_IsObject(next) && !json_keyword(next, "value"))
         read_draw(loader, next, loader_path(loader, path, "next"), &grid->law);

@@ -16,6 +16,7 @@ typedef enum {
     PLACE_TERMINAL,
     PLACE_INITIAL,
     PLACE_FEASIBLE,
+    PLACE_LIMIT,
     PLACE_OBJECTIVE,
     PLACE_DEFINITION,
     PLACE_OUTCOME,
@@ -115,7 +116,13 @@ void check_datasets(Loader *loader);
 
 /* axes.c */
 void read_shock(Loader *loader, const cJSON *item, const char *path, Shock *shock);
-void read_grid(Loader *loader, const cJSON *item, const char *path, const char *const *keys, Grid *grid);
+void read_grid(Loader *loader, const cJSON *item, const char *path, int variable);
+bool read_switch(Loader *loader, const cJSON *object, const char *path, const char *key);
+
+/* controls.c. Each of the first two says whether the item is continuous. */
+bool read_continuous_choice(Loader *loader, const cJSON *item, const char *path, int h);
+bool read_continuous_state(Loader *loader, const cJSON *item, const char *path, int x);
+void check_limits(Loader *loader);
 
 /* laws.c */
 void read_law(Loader *loader, const cJSON *state, const char *path, int x);

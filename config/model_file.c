@@ -81,9 +81,8 @@ static void read_axes(Loader *loader, const cJSON *root, const char *key, Kind k
             read_shock(loader, item, path, &model->shock[i]);
             read_initial_weights(loader, root, &model->shock[i]);
         } else {
-            Grid *grid = kind == KIND_STATE ? &model->state[i] : &model->choice[i];
-            grid->name = name;
-            read_grid(loader, item, path, kind == KIND_STATE ? STATE_KEYS : GRID_KEYS, grid);
+            (kind == KIND_STATE ? model->state : model->choice)[i].name = name;
+            read_grid(loader, item, path, (kind == KIND_STATE ? STATE : CHOICE) + i);
         }
         declare(loader, name, path, kind, (*count)++, first);
         if (kind == KIND_STATE)
@@ -286,6 +285,7 @@ Status read_model_file(Loader *loader, const cJSON *root) {
     classify_shocks(loader);
     TRY(loader_link(loader));
     drop_uncertain_definitions(model);
+    check_limits(loader);
     check_lists(loader);
     check_unknowns(loader);
     check_statistics(loader);

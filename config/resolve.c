@@ -13,10 +13,13 @@ static const struct {
     [PLACE_TERMINAL] = {USES_TODAY,
                         "this may use only states, shocks and parameters that are the same in every period"},
     [PLACE_INITIAL] = {USES_AXES(SHOCK), "this may use only shocks and parameters that are the same in every period"},
-    [PLACE_FEASIBLE] = {USES_TODAY | USES_ACTION | USES_PERIOD,
+    [PLACE_FEASIBLE] = {USES_TODAY | USES_ACTION | USES_CONTROLS | USES_PERIOD,
                         "the reward and the feasible set cannot depend on the optimal policy"},
-    [PLACE_OBJECTIVE] = {USES_VARIABLES | USES_PERIOD, "the reward and the feasible set cannot depend on the optimal "
-                                                       "policy, nor can the discount or a law of motion"},
+    [PLACE_LIMIT] = {USES_TODAY | USES_ACTION | USES_CONTROLS | USES_PERIOD,
+                     "the range of a choice cannot depend on the optimal policy"},
+    [PLACE_OBJECTIVE] = {USES_VARIABLES | USES_CONTROLS | USES_PERIOD,
+                         "the reward and the feasible set cannot depend on the optimal "
+                         "policy, nor can the discount or a law of motion"},
     [PLACE_DEFINITION] = {USES_POINT | USES_PERIOD, "only an equilibrium condition or a moment may use an aggregate"},
     [PLACE_OUTCOME] = {(USES_POINT & ~USES_AHEAD) | USES_PERIOD,
                        "only an equilibrium condition or a moment may use an aggregate, and not inside a statistic"},
@@ -59,6 +62,14 @@ static int law_node(Loader *loader, const Symbol *symbol, Text *cause) {
     return NO_NODE;
 }
 
+static int control_node(Loader *loader, const Symbol *symbol, Suffix suffix) {
+    const Grid *choice = &loader->model->choice[symbol->index];
+    Field limit = suffix == SUFFIX_MIN ? choice->min : choice->max;
+    if (suffix == SUFFIX_NONE)
+        return graph_leaf(&loader->model->graph, OP_INPUT, INPUT_CONTROL + choice->control);
+    return symbol->linked && field_given(limit) ? limit.node : loader_broken(loader);
+}
+
 /* A symbol that is needed but not yet linked is on a cycle, which has been reported. */
 static int symbol_node(Loader *loader, const Symbol *symbol, const Token *name, Text *cause) {
     Model *model = loader->model;
@@ -76,6 +87,9 @@ static int symbol_node(Loader *loader, const Symbol *symbol, const Token *name, 
         Op op = name->suffix == SUFFIX_MIN ? OP_SHOCK_MIN : name->suffix == SUFFIX_MAX ? OP_SHOCK_MAX : OP_SHOCK_MEAN;
         return symbol->linked ? graph_leaf(graph, op, i) : loader_broken(loader);
     }
+    if (symbol->kind == KIND_CHOICE && model->choice[i].continuous && name->suffix <= SUFFIX_MAX &&
+        name->suffix != SUFFIX_PRIME)
+        return control_node(loader, symbol, name->suffix);
     if ((symbol->kind == KIND_STATE || symbol->kind == KIND_CHOICE) &&
         (name->suffix == SUFFIX_MIN || name->suffix == SUFFIX_MAX))
         return symbol->linked ? graph_leaf(graph, name->suffix == SUFFIX_MIN ? OP_GRID_MIN : OP_GRID_MAX,
@@ -124,6 +138,8 @@ static int builtin_node(Loader *loader, const Token *name, Text *cause) {
 static void describe_use(const Model *model, const Symbol *symbol, Uses uses, Text *cause) {
     static const char *const roles[] = {"shock", "state", "next state", "choice"};
     int variable = __builtin_ctzll(uses);
+    if (USES(variable) & USES_CONTROLS)
+        variable = model->control[variable - __builtin_ctzll(USES_CONTROLS)];
     if (symbol && symbol->kind != KIND_PARAMETER && symbol->kind != KIND_DEFINITION)
         text_printf(cause, "is %s", variable / MAX_AXES == NEXT / MAX_AXES ? "a next state" : kind_name(symbol->kind));
     else if (variable < VARIABLES)

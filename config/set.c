@@ -12,7 +12,7 @@
 typedef struct {
     cJSON *parent, *item;
     const char *key;
-} Target;
+} Destination;
 
 static Status refuse_name(const Config *config, Span name, Log *log) {
     Nearest nearest = {.text = name.text, .length = name.length};
@@ -28,12 +28,12 @@ static Status refuse_name(const Config *config, Span name, Log *log) {
                 excerpt(name.text, name.length).s, nearest_suggestion(&nearest).s);
 }
 
-static Status find_target(const Config *config, Span name, Target *target, Log *log) {
+static Status find_target(const Config *config, Span name, Destination *target, Log *log) {
     bool growth = is_growth_file(config->root);
     cJSON *parameters = growth ? NULL : json_keyword(config->root, "parameters");
     for (cJSON *item = parameters && cJSON_IsObject(parameters) ? parameters->child : NULL; item; item = item->next)
         if (same_name(item->string, name.text, name.length)) {
-            *target = (Target){parameters, item, item->string};
+            *target = (Destination){parameters, item, item->string};
             if (strcmp(item->string, "tol") != 0)
                 return OK;
             return FAIL(log, BAD_INPUT,
@@ -46,7 +46,7 @@ static Status find_target(const Config *config, Span name, Target *target, Log *
         key = spells(name.text, name.length, GROWTH_KEYS[p]) ? GROWTH_KEYS[p] : key;
     if (!key)
         return refuse_name(config, name, log);
-    *target = (Target){config->root, json_keyword(config->root, key), key};
+    *target = (Destination){config->root, json_keyword(config->root, key), key};
     return OK;
 }
 
@@ -115,10 +115,10 @@ static Status new_value(const Config *config, const char *key, Span text, Arena 
 }
 
 /* Takes `value` over. A wrapper keeps its description. */
-static Status store(Target target, cJSON *value, Log *log) {
+static Status store(Destination target, cJSON *value, Log *log) {
     cJSON *wrapped = json_keyword(target.item, "value");
     if (wrapped)
-        target = (Target){target.item, wrapped, "value"};
+        target = (Destination){target.item, wrapped, "value"};
     if (value && target.item) {
         cJSON_free(value->string);
         value->string = target.item->string;
@@ -157,7 +157,7 @@ Status config_fix(Config *config, const char *name, Log *log) {
 }
 
 Status config_set(Config *config, const char *name, const char *value, Log *log) {
-    Target target = {0};
+    Destination target = {0};
     TRY(find_target(config, span_trim((Span){name, strlen(name)}), &target, log));
     Arena arena = {0};
     cJSON *item = NULL;

@@ -29,6 +29,9 @@ static double solved_item(const Engine *engine, const Source *source, int64_t i)
     case FROM_TRANSITION: return engine->instance.chain[source->which].first[i];
     case FROM_BOUND: return solution->error_bound;
     case FROM_ESTIMATE: return solution->unproved ? solution->error_estimate : solution->error_bound;
+    case FROM_EULER_MEAN: return solution->euler_mean;
+    case FROM_EULER_MAX: return solution->euler_max;
+    case FROM_CONTROL: return solution->next[i] < 0 ? NAN : solution->control[source->which][i];
     case FROM_ALIVE: return solution->alive && i < solution->periods ? solution->alive[i] : NAN;
     case FROM_VALUE_MEAN: return solution->value_mean;
     case FROM_RESIDUAL: return solution->residual[source->which];

@@ -90,6 +90,8 @@ static void add_axes(Builder *builder) {
         add_grid(builder, model->state[x].name, joined(builder, model->state[x].name, suffix),
                  model->state[x].description, ROLE_STATE, STATE + x);
     for (int h = 0; h < model->choices; h++) {
+        if (model->choice[h].continuous)
+            continue;
         const char *grid = joined(builder, model->choice[h].name, "_grid");
         add_grid(builder, builder->sweep ? joined(builder, "info_point_", model->choice[h].name) : grid, grid, NULL,
                  ROLE_GRID, CHOICE + h);
@@ -101,7 +103,11 @@ static void add_arrays(Builder *builder, bool single) {
     add_axes(builder);
     add_array(builder, "value", "value function", ROLE_VALUE, single ? TYPE_F32 : TYPE_F64, from(FROM_VALUE, 0));
     for (int v = NEXT; v < TOMORROW; v++) {
-        if (v < NEXT + model->states && !model_has_variable(model, v))
+        if (model_is_control(model, v))
+            add_array(builder, joined(builder, model_variable_name(model, v), v < CHOICE ? "_next" : ""),
+                      v < CHOICE ? NULL : model_grid(model, v)->description, v < CHOICE ? ROLE_NEXT : ROLE_CHOICE,
+                      TYPE_F64, from(FROM_CONTROL, model_grid(model, v)->control));
+        else if (v < NEXT + model->states && !model_has_variable(model, v))
             add_array(builder, joined(builder, model_variable_name(model, v), "_next"), "expected next value",
                       ROLE_NEXT, TYPE_F64, from(FROM_LAW, v - NEXT));
         if (!model_has_variable(model, v))
@@ -163,7 +169,7 @@ static void add_common(Builder *builder, const Options *options, const char *con
     if (builder->horizon)
         add_counting(builder, "t", ROLE_AXIS, 0, builder->horizon);
     if (!builder->sweep || builder->sweep->keep_all)
-        add_arrays(builder, options->single);
+        add_arrays(builder, is_single(model, options));
     for (int p = 0; p < model->parameters; p++) {
         const Parameter *parameter = &model->parameter[p];
         if (parameter->indexed)
@@ -181,19 +187,25 @@ static void add_common(Builder *builder, const Options *options, const char *con
     if (model->unknowns)
         add_info(builder, "info_trials", NULL, TYPE_I64, FROM_TRIALS);
     add_info(builder, "error_bound", "bound on the largest error in value", TYPE_F64, FROM_BOUND);
-    if (!builder->horizon && field_uses(model, model->discount) & USES_POINT)
+    if (model->controls || (!builder->horizon && field_uses(model, model->discount) & USES_POINT))
         add_info(builder, "info_error_estimate", "the bound or, where none is proved, an estimate", TYPE_F64,
                  FROM_ESTIMATE);
+    if (model->controls) {
+        add_info(builder, "info_euler_error_mean",
+                 "mean gap between the interpolated policy and the best response, midway between points", TYPE_F64,
+                 FROM_EULER_MEAN);
+        add_info(builder, "info_euler_error_max", "greatest such gap", TYPE_F64, FROM_EULER_MAX);
+    }
     add_info(builder, "iterations", "maximisation steps on the final grid", TYPE_I64, FROM_ITERATIONS);
     add_info(builder, "converged", NULL, TYPE_I32, FROM_CONVERGED);
     add_info(builder, "info_tol", NULL, TYPE_F64, FROM_TOL);
     add_text(builder, "info_method", builder->horizon ? "backward induction" : options->textbook ? "vfi" : "auto");
-    add_text(builder, "info_precision", options->single ? "single" : "double");
+    add_text(builder, "info_precision", is_single(model, options) ? "single" : "double");
     add_text(builder, "config", config);
 }
 
 static Status reserve_columns(Layout *layout, const Model *model, Log *log) {
-    int64_t most = 16 * MAX_AXES + 64 + model->parameters + model->aggregates + model->moments +
+    int64_t most = 16 * MAX_AXES + 64 + MAX_UNKNOWNS + model->parameters + model->aggregates + model->moments +
                    6 * (int64_t)(model->definitions + model->states);
     *layout = (Layout){0};
     NEW(&layout->arena, layout->column, most, log);

@@ -18,6 +18,8 @@ typedef enum {
     FROM_MESSAGE,
     FROM_BOUND,
     FROM_ESTIMATE,
+    FROM_EULER_MEAN,
+    FROM_EULER_MAX,
     FROM_ITERATIONS,
     FROM_CONVERGED,
     FROM_VALUE_MEAN,
@@ -33,6 +35,7 @@ typedef enum {
     FROM_STATISTIC, /* of subject `which`, from member `offset` of Statistics on */
     FROM_VALUE,
     FROM_MASS,
+    FROM_CONTROL,
     FROM_NODE,
     FROM_LAW,   /* of state `which` */
     FROM_INDEX, /* of variable `which` in the policy */

@@ -2,8 +2,8 @@
 #include "output/panel/stored.h"
 #include "solver/solve/period.h"
 
-/* The flat index, over all periods, of the controls from variable `first` on. */
-static Status load_controls(StoredEconomy *stored, int first, const char *suffix, int32_t **flat) {
+/* The flat index, over all periods, of the choices on grids from variable `first` on. */
+static Status load_indices(StoredEconomy *stored, int first, const char *suffix, int32_t **flat) {
     const Instance *instance = &stored->rebuilt.instance;
     NEW(&stored->arena, *flat, stored->points, instance->log);
     for (int64_t v = first + MAX_AXES - 1, step = 1; v >= first; step *= instance->size[v--]) {
@@ -16,6 +16,21 @@ static Status load_controls(StoredEconomy *stored, int first, const char *suffix
         TRY(reader_need(&stored->reader, name, &column));
         TRY(stored_add_indices(stored, column, instance->size[v], step, *flat));
     }
+    return OK;
+}
+
+static Status load_control(StoredEconomy *stored, int variable, double **values) {
+    const Column *column;
+    const char *name = arena_printf(&stored->arena, "%s%s", model_variable_name(&stored->rebuilt.model, variable),
+                                    variable < CHOICE ? "_next" : "");
+    if (!name)
+        return OUT_OF_MEMORY(stored->reader.log);
+    TRY(reader_need(&stored->reader, name, &column));
+    TRY(space_check(&stored->reader, &stored->space, column));
+    NEW(&stored->arena, *values, stored->points, stored->reader.log);
+    TRY(reader_get(&stored->reader, column, 0, stored->points, TYPE_F64, *values));
+    for (int64_t point = 0; point < stored->points; point++)
+        stored->economy.next[point] = isnan((*values)[point]) ? NO_POLICY : stored->economy.next[point];
     return OK;
 }
 
@@ -36,7 +51,6 @@ static Status load_survival(StoredEconomy *stored, int t, double *survival) {
 
 static Status load_lottery(StoredEconomy *stored, const LotterySource *source, int t) {
     Lottery *lottery = &stored->lottery[stored->lotteries++];
-    instance_set_period(&stored->rebuilt.instance, t);
     TRY(lottery_build(lottery, source));
     stored->economy.lottery[t] = lottery->rows;
     for (const int64_t *start = lottery->rows.start; start < lottery->rows.start + lottery->states; start++)
@@ -58,21 +72,30 @@ Status stored_load_motion(StoredEconomy *stored) {
     Economy *economy = &stored->economy;
     int64_t count = stored->space.count, periods = stored->points / count;
     int32_t *next, *choice;
-    double *survival = NULL;
+    double *survival = NULL, *control[MAX_CONTROLS];
     NEW(&stored->arena, stored->lottery, periods, stored->reader.log);
     NEW(&stored->arena, economy->lottery, periods, stored->reader.log);
     if (field_given(rebuilt->model.survival))
         NEW(&stored->arena, survival, count, stored->reader.log);
-    TRY(load_controls(stored, NEXT, "_next_index", &next));
-    TRY(load_controls(stored, CHOICE, "_index", &choice));
+    TRY(load_indices(stored, NEXT, "_next_index", &next));
+    TRY(load_indices(stored, CHOICE, "_index", &choice));
+    for (int k = 0; k < rebuilt->model.controls; k++)
+        TRY(load_control(stored, rebuilt->model.control[k], &control[k]));
     for (int64_t point = 0; point < stored->points; point++)
         if (economy->next[point] == NO_POLICY || choice[point] == NO_POLICY)
             economy->next[point] = next[point] = NO_POLICY;
 
     for (int t = 0; t < periods; t++) {
-        LotterySource source = {&rebuilt->plan,          &rebuilt->environment, shape_of(&rebuilt->instance),
-                                next + t * count,        choice + t * count,    survival,
-                                .monitor = &(Monitor){0}};
+        LotterySource source = {&rebuilt->plan,
+                                &rebuilt->environment,
+                                shape_of(&rebuilt->instance),
+                                next + t * count,
+                                choice + t * count,
+                                survival,
+                                .monitor = &(Monitor){0},
+                                .instance = &rebuilt->instance};
+        instance_set_period(&rebuilt->instance, t);
+        lottery_add_controls(&source, control, (int)periods);
         if (survival)
             TRY(load_survival(stored, t, survival));
         TRY(load_lottery(stored, &source, t));

@@ -78,7 +78,7 @@ static Status copy(Backend *backend, void *to, const void *from, size_t bytes) {
 
 static Status run(Backend *backend, Workspace *work, Script *script) {
     Cpu *cpu = (Cpu *)backend;
-    size_t bytes = tile_bytes(&work->shape), threads = (size_t)pool_size(backend->pool);
+    size_t bytes = desk_bytes(work), threads = (size_t)pool_size(backend->pool);
     TRY(grow(&cpu->tiles, threads * bytes, backend->log));
     for (size_t worker = 0; worker < threads; worker++)
         cpu->cores.desk[worker].buffer = cpu->tiles.memory + worker * bytes;

@@ -3,6 +3,7 @@
 #define BELLMAN_LOOPS_H
 
 #include "solver/expr/interpreter.h"
+#include "solver/kernel/optimise.h"
 #include "solver/kernel/search.h"
 
 /* Each takes at most LANES consecutive states, or windows of the pass. */
@@ -14,6 +15,9 @@ typedef struct {
     /* DO_RECORD. The arrays that it writes, and the policy, start at state `origin`, and slots lie `pitch` apart. */
     void (*record)(const Workspace *work, Interpreter *interpreter, const void *w, int64_t first, int n, int64_t origin,
                    int64_t pitch);
+    /* `choosers` is room for one in each lane. */
+    void (*optimise)(const Workspace *work, Interpreter *interpreter, Chooser *choosers, int64_t first, int n,
+                     double *reduced);
 } SearchLoops;
 
 /* A block of columns, all shock rows deep, passes through two buffers of nz * width numbers. */
@@ -31,6 +35,8 @@ typedef struct {
     void (*product[2])(const Tile *tile); /* in double precision, and in single */
     /* Takes at most SUM_CHUNK states. */
     void (*combine)(const Workspace *work, Operation operation, int64_t first, int n, double *sums);
+    void (*mix)(const Workspace *work, int64_t first, int n);
+    void (*compare)(const Workspace *work, int64_t first, int n, double *sums);
 } AlgebraLoops;
 
 #endif

@@ -106,8 +106,19 @@ static void combine_body(const Loop *loop, int64_t first, int n, int worker) {
                                   chunk_sums(loop, first, combination_sums(loop->operation)));
 }
 
+static void mix_body(const Loop *loop, int64_t first, int n, int worker) {
+    (void)worker;
+    loop->cores->algebra->mix(loop->work, first, n);
+}
+
+static void compare_body(const Loop *loop, int64_t first, int n, int worker) {
+    (void)worker;
+    loop->cores->algebra->compare(loop->work, first, n, chunk_sums(loop, first, compared_sums(&loop->work->smooth)));
+}
+
 static void add_up(Loop *loop, LoopBody *body, int sums, double *sum) {
-    share_states(loop, SUM_CHUNK, body);
+    int64_t count = has_controls(loop->work) ? loop->work->smooth.states : state_count(&loop->work->shape);
+    share_out(loop, 0, count, SUM_CHUNK, (double)count, body);
     for (int k = 0; k < sums; k++) {
         Total total = {0, 0};
         for (int64_t first = 0; first < loop->end; first += SUM_CHUNK)
@@ -134,6 +145,21 @@ static void record_body(const Loop *loop, int64_t first, int n, int worker) {
     const Workspace *work = loop->work;
     loop->cores->searches->record(work, &loop->cores->interpreter[worker], workspace_array(work, loop->operation.in),
                                   first, n, 0, state_count(&work->shape));
+}
+
+static void optimise_body(const Loop *loop, int64_t first, int n, int worker) {
+    Desk *desk = &loop->cores->desk[worker];
+    loop->cores->searches->optimise(loop->work, &loop->cores->interpreter[worker], desk->buffer, first, n,
+                                    desk->reduced);
+}
+
+/* A small mesh is shared out evenly, in whole vectors. */
+static void optimise(Loop *loop) {
+    const Search *search = &loop->work->search;
+    int64_t states = search->last - search->first, threads = pool_size(loop->cores->pool);
+    int64_t tasks = tasks_for(states, threads * LANES) * threads;
+    share_out(loop, search->first, search->last, tasks_for(states, 8 * tasks) * 8, (double)states * search->cost,
+              optimise_body);
 }
 
 /* Few windows are wide ones, so threads take them in smaller lots. */
@@ -171,7 +197,10 @@ static int64_t tile_width(const GridShape *shape) {
     return width < TILE_UNIT ? TILE_UNIT : width > WIDEST_TILE ? WIDEST_TILE : width;
 }
 
-size_t tile_bytes(const GridShape *shape) { return 2 * (size_t)shape->nz * (size_t)tile_width(shape) * sizeof(double); }
+size_t desk_bytes(const Workspace *work) {
+    size_t tile = 2 * (size_t)work->shape.nz * (size_t)tile_width(&work->shape) * sizeof(double);
+    return has_controls(work) && tile < LANES * sizeof(Chooser) ? LANES * sizeof(Chooser) : tile;
+}
 
 static void product_body(const Loop *loop, int64_t first, int n, int worker) {
     Desk *desk = &loop->cores->desk[worker];
@@ -195,7 +224,9 @@ void cores_run(const Cores *cores, const Workspace *work, Script *script) {
     switch (operation.code) {
     case DO_EXPECT:
     case DO_SPREAD: share_out(&loop, 0, shape->nx, tile_width(shape), (double)state_count(shape), product_body); break;
-    case DO_MAXIMISE: maximise(&loop); break;
+    case DO_MAXIMISE: (has_controls(work) ? optimise : maximise)(&loop); break;
+    case DO_MIX: share_states(&loop, SUM_CHUNK, mix_body); break;
+    case DO_COMPARE: add_up(&loop, compare_body, compared_sums(&work->smooth), script->sum); break;
     case DO_RECORD:
         share_out(&loop, 0, state_count(shape), LANES, (double)state_count(shape) * shape->draws, record_body);
         break;

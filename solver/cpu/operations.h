@@ -10,7 +10,7 @@
 /* What belongs to one thread, on cache lines of its own. */
 typedef struct {
     alignas(64) double reduced[REDUCTIONS];
-    void *buffer; /* of tile_bytes */
+    void *buffer; /* of desk_bytes */
 } Desk;
 
 typedef struct {
@@ -21,7 +21,7 @@ typedef struct {
     Desk *desk;               /* likewise */
 } Cores;
 
-size_t tile_bytes(const GridShape *shape);
+size_t desk_bytes(const Workspace *work);
 /* Runs the script's present operation, and gives the script its reductions and sums. */
 void cores_run(const Cores *cores, const Workspace *work, Script *script);
 

@@ -58,6 +58,12 @@ SHARED double list_interp(const double *list, double x) {
     return ys[below] + (ys[below + 1] - ys[below]) * ((x - xs[below]) / (xs[below + 1] - xs[below]));
 }
 
+SHARED double list_tilt(const double *list, double x) {
+    int32_t n = (int32_t)list[LIST_COLUMNS], below = list_below(list, x);
+    const double *xs = list + LIST_ENTRIES, *ys = xs + n;
+    return x >= xs[0] && x < xs[n - 1] ? (ys[below + 1] - ys[below]) / (xs[below + 1] - xs[below]) : 0;
+}
+
 /* How far x lies along that interval of a grid: below 0 or above 1 past an end. Within rounding of a point it is that
  * point, so that a neighbour, which may be doomed, is not risked. */
 SHARED double grid_share(const double *list, double x, double below) {
@@ -77,6 +83,7 @@ SHARED double grid_held(const double *list, double x, double below, double share
 #define LIST_FUNCTIONS(X)                                                                                              \
     X(ITEM, list_item(list, a, b))                                                                                     \
     X(INTERP, list_interp(list, a))                                                                                    \
+    X(TILT, list_tilt(list, a))                                                                                        \
     X(BELOW, list_below(list, a))                                                                                      \
     X(SHARE, grid_share(list, a, b))                                                                                   \
     X(HELD, grid_held(list, a, b, c))
@@ -132,6 +139,7 @@ enum { MOST_HALVES = 15 };
     X(NE, a != b ? 1.0 : 0.0)                                                                                          \
     X(AND, both(a, b))                                                                                                 \
     X(OR, either(a, b))                                                                                                \
-    X(IF, a == 0 ? c : a != a ? a : b)
+    X(IF, a == 0 ? c : a != a ? a : b)                                                                                 \
+    X(SNAP, fabs(a - b) < 2e-15 * c ? b : a)
 
 #endif

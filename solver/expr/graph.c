@@ -77,7 +77,8 @@ int graph_number(Graph *graph, double number) {
 }
 
 int graph_leaf(Graph *graph, Op op, int index) {
-    Uses uses = op == OP_VARIABLE                     ? USES(index)
+    Uses uses = op == OP_VARIABLE ? USES(index)
+                : op == OP_INPUT  ? (index < INPUT_FUTURE ? USES_CONTROL(index % MAX_CONTROLS) : USES_FUTURE)
                 : op == OP_PROFILE || op == OP_PERIOD ? USES_PERIOD
                 : op == OP_AGGREGATE                  ? USES_AGGREGATE
                 : op == OP_COORDINATE                 ? USES_COORDINATE
@@ -116,6 +117,18 @@ int graph_item(Graph *graph, int list, int row, int column) {
 
 int graph_interp(Graph *graph, int x, int xs, int ys) {
     return intern(graph, (Node){OP_INTERP, {x, NO_NODE, NO_NODE}, xs, .number = ys});
+}
+
+int graph_tilt(Graph *graph, int interp) {
+    Node node = graph->node[interp];
+    return intern(graph, (Node){OP_TILT, {node.operand[0], NO_NODE, NO_NODE}, node.index, .number = node.number});
+}
+
+int graph_reapply(Graph *graph, int i, const int *operand) {
+    Node node = graph->node[i];
+    if (op_reads_grid(node.op))
+        return graph_on_grid(graph, node.op, node.index, operand[0], operand[1], operand[2]);
+    return intern(graph, (Node){node.op, {operand[0], operand[1], operand[2]}, node.index, .number = node.number});
 }
 
 int graph_slope(Graph *graph, int x, int state) {

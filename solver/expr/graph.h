@@ -18,6 +18,7 @@ typedef enum {
     OP_GRID_MAX,
     OP_COORDINATE, /* the u of a grid's formula */
     OP_VARIABLE,   /* variable `index` */
+    OP_INPUT,      /* Input `index`: a number that comes with each point, and lies on no grid */
     OP_CHANCE,     /* of tomorrow's node of shock `index` */
     OP_AGGREGATE,  /* the mean of aggregate `index` */
     OP_STATISTIC,  /* Statistic `index` of its operands: x; a percentage or y; a condition */
@@ -51,8 +52,10 @@ typedef enum {
     OP_AND,
     OP_OR,
     OP_IF,
-    OP_ITEM,   /* these two also read a list: that of parameter `index`, at a row and a column */
+    OP_SNAP,   /* a, or b if they differ by no more than the rounding of numbers as large as c */
+    OP_ITEM,   /* these three also read a list: that of parameter `index`, at a row and a column */
     OP_INTERP, /* through the lists of parameters `index` and `number` */
+    OP_TILT,   /* the slope of that */
     OP_BELOW,  /* these three read the grid of state `index`: see functions.h */
     OP_SHARE,
     OP_HELD,
@@ -73,8 +76,12 @@ typedef uint64_t Uses;
 #define USES_AGGREGATE USES(VARIABLES + 2)
 #define USES_BROKEN USES(VARIABLES + 3)
 #define USES_COORDINATE USES(VARIABLES + 4)
+#define USES_CONTROL(k) USES(VARIABLES + 5 + (k))
+#define USES_CONTROLS (USES_CONTROL(MAX_CONTROLS) - USES_CONTROL(0))
+#define USES_FUTURE USES_CONTROL(MAX_CONTROLS)
+#define USES_INPUTS (USES_CONTROLS | USES_FUTURE)
 /* Without any of these, a node is one number. */
-#define USES_POINT (USES_VARIABLES | USES_EXPECTATION | USES_COORDINATE)
+#define USES_POINT (USES_VARIABLES | USES_EXPECTATION | USES_COORDINATE | USES_INPUTS)
 
 enum { NO_NODE = -1, MOST_LISTS = 32 };
 
@@ -104,10 +111,13 @@ int graph_apply(Graph *graph, Op op, int a, int b, int c);
 int graph_statistic(Graph *graph, Statistic statistic, int x, int second, int condition);
 int graph_item(Graph *graph, int list, int row, int column);
 int graph_interp(Graph *graph, int x, int xs, int ys);
+int graph_tilt(Graph *graph, int interp);
 int graph_slope(Graph *graph, int x, int state);
 /* `given` is what the probability depends on, besides tomorrow's node. */
 int graph_chance(Graph *graph, int shock, Uses given);
 int graph_on_grid(Graph *graph, Op op, int state, int a, int b, int c);
+/* Node i's own operation, of other operands. */
+int graph_reapply(Graph *graph, int i, const int *operand);
 /* The condition that a or b holds, or that both do. One that is NO_NODE is left out. */
 int graph_either(Graph *graph, int a, int b);
 int graph_both(Graph *graph, int a, int b);

@@ -62,9 +62,18 @@ const double *interpreter_action(Interpreter *interpreter, int n) {
     return result_of(interpreter, program->result);
 }
 
-void interpreter_draw(Interpreter *interpreter, int n, const double **output) {
+void interpreter_draw(Interpreter *interpreter, int n) {
     const Program *program = interpreter->closure->program;
-    interpreter->loops->steps(interpreter, program->draw, program->steps, n);
+    interpreter->loops->steps(interpreter, program->draw, program->future, n);
+}
+
+void interpreter_future(Interpreter *interpreter, int n) {
+    const Program *program = interpreter->closure->program;
+    interpreter->loops->steps(interpreter, program->future, program->steps, n);
+}
+
+void interpreter_outputs(const Interpreter *interpreter, const double **output) {
+    const Program *program = interpreter->closure->program;
     for (int k = 0; k < program->outputs; k++)
         output[k] = result_of(interpreter, program->output[k]);
 }

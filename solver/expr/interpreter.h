@@ -14,6 +14,7 @@ typedef struct {
     const int32_t *lane;              /* see interpreter_carry */
     const double *const *expectation; /* by node: the values of each E(...) from state 0 on */
     int64_t first;                    /* the state in lane 0, for those */
+    const double *input[INPUTS];      /* by lane */
     bool one_action;                  /* every lane takes the action in lane 0 */
 } Interpreter;
 
@@ -43,6 +44,10 @@ void interpreter_state(Interpreter *interpreter, int n);
 void interpreter_carry(Interpreter *interpreter, const int32_t *lane, int n);
 const double *interpreter_action(Interpreter *interpreter, int n);
 /* A program with outputs goes on, once for each draw. Only then does the action's result hold its numbers. */
-void interpreter_draw(Interpreter *interpreter, int n, const double **output);
+void interpreter_draw(Interpreter *interpreter, int n);
+/* One that reads W goes on again, once that is among its inputs. */
+void interpreter_future(Interpreter *interpreter, int n);
+/* Where the outputs will be. */
+void interpreter_outputs(const Interpreter *interpreter, const double **output);
 
 #endif

@@ -1,6 +1,7 @@
 /* Precedence climbing. It recurses only as the text nests, so a long sum costs no stack. */
 #include "solver/expr/parse.h"
 
+#include "solver/expr/calculus.h"
 #include "solver/expr/spelling.h"
 
 #include <limits.h>
@@ -339,7 +340,8 @@ static int expression(Parser *parser, int loosest) {
     for (int binds; (binds = binding(&parser->token)) >= loosest;) {
         Op op = advance(parser).op;
         int right = op == OP_POW ? nested(parser, binds) : expression(parser, binds + 1);
-        left = graph_apply(parser->scope->graph, op, left, right, NO_NODE);
+        left = op_is_comparison(op) ? graph_compare(parser->scope->graph, op, left, right)
+                                    : graph_apply(parser->scope->graph, op, left, right, NO_NODE);
         if (binds == BINDS_COMPARISON && binding(&parser->token) == BINDS_COMPARISON)
             return stop(parser,
                         COMPLAIN(parser, parser->token.text, "comparisons cannot be chained; write a < b and b < c"));

@@ -25,11 +25,11 @@ typedef struct {
 static bool is_scalar(const Node *node) { return !(node->uses & USES_POINT); }
 
 static bool is_action_term(const Compiler *compiler, const Node *node) {
-    return compiler->how == COMPILE_SEARCH && node->uses & (USES_ACTION | USES_AHEAD);
+    return compiler->how == COMPILE_SEARCH && node->uses & (USES_ACTION | USES_AHEAD | USES_INPUTS);
 }
 
 static bool is_draw_term(const Compiler *compiler, const Node *node) {
-    return compiler->how == COMPILE_SEARCH && node->uses & USES_AHEAD;
+    return compiler->how == COMPILE_SEARCH && node->uses & (USES_AHEAD | USES_FUTURE);
 }
 
 static bool tests_operand(Op op, int k) {
@@ -75,7 +75,7 @@ bool program_suits(const Program *program, const Environment *environment) {
 
 static bool fits_table(const Compiler *compiler, int i) {
     Uses uses = compiler->node[i].uses & USES_POINT;
-    if (compiler->how == COMPILE_PLAIN || uses & USES_EXPECTATION)
+    if (compiler->how == COMPILE_PLAIN || uses & (USES_EXPECTATION | USES_INPUTS))
         return false;
     return !(uses & (uses - 1)) || (!(uses & (USES_AXES(STATE) | USES_AXES(NEXT))) && ask(compiler, ASK_TABLE_FITS, i));
 }
@@ -227,6 +227,8 @@ static int emit_node(const Compiler *compiler, int i) {
         return emit_literal(compiler->program, node->number);
     if (is_scalar(node))
         return emit_constant(compiler->program, (Constant){CONSTANT_SAME, i, 0});
+    if (node->op == OP_INPUT)
+        return emit_unary(compiler->program, STEP_INPUT, NO_NODE, node->index);
     if (op_follows_policy(node->op))
         return emit_unary(compiler->program, STEP_EXPECTATION, NO_NODE, i);
     if (node->op == OP_VARIABLE || node->op == OP_CHANCE || compiler->mark[i].hoisted)
@@ -252,9 +254,13 @@ static void emit_nodes(const Compiler *compiler) {
                 !is_draw_term(compiler, &compiler->node[i]))
                 mark[i].step = emit_node(compiler, i);
     program->draw = program->steps;
-    for (int i = 0; i < compiler->nodes; i++)
-        if (mark[i].needed && is_draw_term(compiler, &compiler->node[i]))
-            mark[i].step = emit_node(compiler, i);
+    for (Uses future = 0; future <= USES_FUTURE; future += USES_FUTURE) {
+        program->future = program->steps;
+        for (int i = 0; i < compiler->nodes; i++)
+            if (mark[i].needed && is_draw_term(compiler, &compiler->node[i]) &&
+                (compiler->node[i].uses & USES_FUTURE) == future)
+                mark[i].step = emit_node(compiler, i);
+    }
 }
 
 /* Reuses registers, so that a long expression stays in the first-level cache. What outlives one run keeps its own. */
@@ -284,7 +290,7 @@ static Status assign_slots(Program *program, Arena *scratch, Log *log) {
 }
 
 static Hash fingerprint_of(const Program *program) {
-    int parts[] = {program->carry, program->action, program->draw, program->guard, program->result};
+    int parts[] = {program->carry, program->action, program->draw, program->future, program->guard, program->result};
     Hash hash = hash_bytes((Hash){0}, parts, sizeof parts);
     hash = hash_bytes(hash, program->output, (size_t)program->outputs * sizeof(int));
     hash = hash_bytes(hash, program->step, (size_t)program->steps * sizeof(Step));
@@ -307,7 +313,7 @@ static Status compile(Compiler *compiler, Arena *scratch, Goal goal) {
     compiler->mark[root].needed = true;
     compiler->mark[root].carried = split;
     compiler->mark[root].strict = compiler->how <= COMPILE_EXACT;
-    for (int k = 0; k < program->outputs; k++) {
+    for (int k = 0; goal.outputs && k < program->outputs; k++) {
         compiler->mark[goal.outputs->node[k]].needed = true;
         compiler->mark[goal.outputs->node[k]].carried = split;
     }
@@ -327,9 +333,10 @@ static Status compile(Compiler *compiler, Arena *scratch, Goal goal) {
         program->guard = compiler->mark[feasible].step;
         program->result = emit(program, OP_IF, program->guard, program->result, emit_literal(program, -INFINITY), 0);
     }
-    for (int k = 0; k < program->outputs; k++)
+    for (int k = 0; goal.outputs && k < program->outputs; k++)
         program->output[k] = compiler->mark[goal.outputs->node[k]].step;
     program->draw = program->outputs ? program->draw : program->steps;
+    program->future = program->outputs && feasible == NO_NODE ? program->future : program->steps;
     return assign_slots(program, scratch, log);
 }
 
@@ -340,7 +347,7 @@ static void *kept(Arena *arena, const void *items, int count, size_t size) {
 Status program_compile(Program *program, Arena *arena, const Environment *environment, Goal goal) {
     *program = (Program){.guard = NO_NODE, .outputs = goal.outputs ? goal.outputs->count : 0};
     int nodes = (goal.node > goal.feasible ? goal.node : goal.feasible) + 1;
-    for (int k = 0; k < program->outputs; k++)
+    for (int k = 0; goal.outputs && k < program->outputs; k++)
         nodes = goal.outputs->node[k] < nodes ? nodes : goal.outputs->node[k] + 1;
     Compiler compiler = {program, environment, environment->graph->node, NULL, nodes, goal.how};
     Arena scratch = {0};

@@ -12,6 +12,7 @@ enum {
     STEP_CONSTANT = OP_HELD + 1, /* constant[index] */
     STEP_LITERAL,                /* the same, known not to depend on a parameter */
     STEP_TABLE,                  /* table[index] at the point */
+    STEP_INPUT,                  /* Input `index`, which the caller supplies */
     STEP_EXPECTATION,            /* the values of node `index`, such as an E(...), which the caller supplies */
     STEP_CARRY,                  /* brings a term of the state to the steps that follow the action */
     STEP_HALF_POWER,             /* a^(index / 2) */
@@ -50,7 +51,7 @@ typedef enum {
 } Compilation;
 
 /* Nodes that are wanted beside a goal's own. */
-enum { MOST_OUTPUTS = 2 + 2 * MAX_AXES };
+enum { MOST_OUTPUTS = 80 };
 typedef struct {
     int count, node[MOST_OUTPUTS];
 } Outputs;
@@ -72,9 +73,10 @@ typedef struct {
 
 typedef struct {
     /* Steps before `carry` depend on the state alone, those up to `action` carry their results, those up to `draw`
-     * are run for each action, and the rest for each of its draws. Constants may stand anywhere. */
+     * are run for each action, and the rest for each of its draws: from `future` on, once W is known where it leads.
+     * Constants may stand anywhere. */
     Step *step;
-    int steps, carry, action, draw;
+    int steps, carry, action, draw, future;
     int guard;                         /* the step that decides feasibility, or NO_NODE */
     int result;                        /* a step */
     int outputs, output[MOST_OUTPUTS]; /* likewise */
@@ -85,7 +87,7 @@ typedef struct {
     Hash fingerprint; /* the same for programs that need the same code, whatever their model */
 } Program;
 
-enum { MOST_HOISTED = 32, MOST_TABLES = VARIABLES + MOST_HOISTED + MOST_LISTS + 4 * MAX_AXES };
+enum { MOST_HOISTED = 32, MOST_TABLES = VARIABLES + MOST_HOISTED + 2 * MOST_LISTS + 4 * MAX_AXES };
 
 Status program_compile(Program *program, Arena *arena, const Environment *environment, Goal goal);
 /* Whether the program would come out the same for these numbers. */

@@ -20,7 +20,10 @@ enum {
     REDUCED_FLAT,        /* positive if a climb ended level, to within rounding, with both its neighbours */
     REDUCED_MINUS_FAULT, /* the first state with a reward of NaN or +inf */
     REDUCED_LOST,
-    REDUCTIONS
+    REDUCTIONS,
+    /* Of a search for controls, in place of two that it has no use for. */
+    REDUCED_RESIDUAL = REDUCED_CHANGED, /* the greatest change in V */
+    REDUCED_DISCOUNT = REDUCED_FLAT,    /* the greatest expected discount under the policy */
 };
 
 SHARED double reduction_start(int entry) { return entry == REDUCED_LOST ? 0 : -INFINITY; }

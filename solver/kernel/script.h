@@ -4,6 +4,7 @@
 #define BELLMAN_SCRIPT_H
 
 #include "solver/kernel/iteration.h"
+#include "solver/kernel/mixing.h"
 #include "solver/kernel/search.h"
 
 enum { MOST_OPERATIONS = 32, MOST_OPERATIONS_A_RUN = 4096 };
@@ -11,6 +12,7 @@ enum { MOST_OPERATIONS = 32, MOST_OPERATIONS_A_RUN = 4096 };
 typedef enum {
     RULE_COUNT,   /* each routine in turn, `repeats` times */
     RULE_BELLMAN, /* that of iteration.h */
+    RULE_MIXING,  /* one routine, for as long as mixing.h says */
 } Rule;
 
 typedef enum { SCRIPT_RUNNING, SCRIPT_PAUSED, SCRIPT_DONE } ScriptState;
@@ -26,7 +28,10 @@ typedef struct {
     double budget, spent;
     int64_t slice;              /* of a search that is too long for one run */
     double reduced[REDUCTIONS]; /* of the present routine */
-    Iteration iteration;
+    union {
+        Iteration iteration;
+        Mixing mixing;
+    };
     double sum[MOST_SUMS]; /* of the last operation that gave sums */
 } Script;
 
@@ -35,20 +40,28 @@ SHARED Operation script_operation(const Script *script) { return script->operati
 /* How many items there are for a search's `first` and `last` to count. */
 SHARED int64_t search_extent(const Workspace *work) {
     int method = work->search.method;
+    if (has_controls(work))
+        return work->smooth.states;
     return method == SEARCH_DIVIDE                         ? other_actions(work)
            : method == SEARCH_ALL || method == SEARCH_LOST ? state_count(&work->shape)
                                                            : 1;
 }
 
+SHARED double whole_search_work(const Workspace *work) {
+    if (!has_controls(work))
+        return search_work(work, work->search.method);
+    return (double)work->smooth.states * work->search.cost *
+           (work->search.method == SEARCH_GLOBAL ? work->smooth.walk_cost : 1);
+}
+
 SHARED double script_search_work(const Workspace *work) {
-    double all = search_work(work, work->search.method);
+    double all = whole_search_work(work);
     return work->search.method == SEARCH_LOST ? all * work->search.lost / (double)state_count(&work->shape) : all;
 }
 
 /* Lost states may lie together, so unless they are few their search is cut as finely as that of all. */
 SHARED void open_search(Script *script, Workspace *work) {
-    double slices =
-        script_search_work(work) < script->budget ? 1 : search_work(work, work->search.method) / script->budget;
+    double slices = script_search_work(work) < script->budget ? 1 : whole_search_work(work) / script->budget;
     script->slice = (int64_t)ceil((double)search_extent(work) / slices);
     work->search.first = 0;
     work->search.last = script->slice;
@@ -61,12 +74,19 @@ SHARED int next_counted(Script *script) {
     return routine < script->routines ? routine : FINISHED;
 }
 
+SHARED int next_routine(Script *script, Workspace *work) {
+    if (has_controls(work) && script->rule == RULE_MIXING)
+        return mixing_goes_on(&script->mixing, work, script->reduced, script->sum) ? 0 : FINISHED;
+    return !has_controls(work) && script->rule == RULE_BELLMAN
+               ? iteration_next(&script->iteration, work, script->reduced)
+               : next_counted(script);
+}
+
 /* Moves on to the first operation from here that a back end has to run. */
 SHARED void script_seek(Script *script, Workspace *work) {
     for (;;) {
         if (script->at == script->start[script->routine + 1]) {
-            int routine = script->rule == RULE_BELLMAN ? iteration_next(&script->iteration, work, script->reduced)
-                                                       : next_counted(script);
+            int routine = next_routine(script, work);
             if (routine == FINISHED) {
                 script->state = SCRIPT_DONE;
                 return;
@@ -113,7 +133,8 @@ SHARED void script_advance(Script *script, Workspace *work) {
         script->at++;
         script_seek(script, work);
     }
-    bool due = script->spent >= script->budget || script->iteration.recorded >= script->steps_a_run;
+    bool due =
+        script->spent >= script->budget || (!has_controls(work) && script->iteration.recorded >= script->steps_a_run);
     if (due && script->state == SCRIPT_RUNNING)
         script->state = SCRIPT_PAUSED;
 }

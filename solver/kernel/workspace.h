@@ -3,10 +3,11 @@
 #define BELLMAN_WORKSPACE_H
 
 #include "solver/kernel/grid.h"
+#include "solver/kernel/jet.h"
 #include "solver/plan/operation.h"
 
 enum { DOOMED = -1, UNSEARCHED = -2 }; /* in `next` */
-enum { SUM_CHUNK = 1024, MOST_SUMS = 3 + 2 * MAX_AXES, CROWD = 256 };
+enum { SUM_CHUNK = 1024, MOST_SUMS = 3 + 2 * MAX_AXES, CROWD = 256, MIXED = 10 };
 
 /* Of DO_MAXIMISE. */
 typedef struct {
@@ -43,6 +44,27 @@ typedef struct {
     void *weight;             /* likewise: chance times discount */
 } Future;
 
+/* Of a model that has controls. A smooth state is one whose next value moves with them. V and W then hold, for each
+ * point of a mesh, the value and then its slopes along the smooth states; the shape's nx counts all of those, so that a
+ * product treats them alike. A search may take its states from another mesh, and leaves its V in an image. */
+typedef struct {
+    Rank rank;
+    int32_t axis[MAX_SMOOTH], pieces[MAX_CONTROLS];
+    int32_t size[MAX_AXES];          /* of the mesh that is searched */
+    int32_t unproved;                /* a bit for each level at which there may be several peaks */
+    int32_t exact;                   /* the controls are those of the very point that gave the value */
+    int32_t compares;                /* the meshes are the same, so there is a residual */
+    int32_t slot, terms;             /* where the image goes; how many of those before it DO_MIX takes */
+    int64_t states, pitch;           /* of the mesh that is searched; of the largest */
+    double scale;                    /* beyond this, a value's residual is relative */
+    double walk_cost;                /* how much more SEARCH_GLOBAL costs than SEARCH_NEAR */
+    const double *knots[MAX_SMOOTH]; /* of W's mesh, as lists */
+    double *image, *residual;        /* by slot */
+    double *place, *control;         /* by level */
+    int32_t *option;
+    double weight[MIXED]; /* of the images, from the newest back */
+} Smooth;
+
 /* A sparse matrix by rows: row s has the entries from start[s] to before start[s + 1]. */
 typedef struct {
     const int64_t *start;
@@ -73,6 +95,7 @@ typedef struct {
     double modulus;         /* the most by which a step of W passes a constant on */
     int32_t uneven;         /* from some states it passes on less */
     Future future;
+    Smooth smooth;
     Sparse lottery;
     const double *entrants;
     double noise; /* the share of |W| that is rounding */
@@ -87,6 +110,12 @@ typedef struct {
 SHARED bool looks_ahead(const Workspace *) { return LOOKS_AHEAD; }
 #else
 SHARED bool looks_ahead(const Workspace *work) { return work->future.exists; }
+#endif
+
+#ifdef CONTROLS
+SHARED bool has_controls(const Workspace *) { return CONTROLS; }
+#else
+SHARED bool has_controls(const Workspace *work) { return work->smooth.rank.controls; }
 #endif
 
 SHARED void *workspace_array(const Workspace *work, int name) {

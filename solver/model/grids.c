@@ -5,10 +5,6 @@
 #include <float.h>
 #include <string.h>
 
-static const Grid *grid_of(const Instance *instance, int variable) {
-    return variable < CHOICE ? &instance->model->state[variable - STATE] : &instance->model->choice[variable - CHOICE];
-}
-
 bool increases(Instance *instance, const char *path, const double *grid, int64_t n, const char *remedy) {
     for (int64_t i = 1; i < n; i++)
         if (!(grid[i] > grid[i - 1])) {
@@ -92,12 +88,43 @@ static Status check_spaced(Instance *instance, const Grid *grid, double *n, doub
     return range_read_or(instance, grid->curvature, POSITIVE, 1, &curvature) && sound && counted ? OK : BAD_INPUT;
 }
 
+static Status check_taste(Instance *instance, const Grid *grid) {
+    double scale;
+    if (!range_read_or(instance, grid->taste, NOT_NEGATIVE, 0, &scale))
+        return BAD_INPUT;
+    if (scale > 0)
+        instance_error(instance, grid->taste.path, "must be 0, but is %s: this release has no taste shocks",
+                       word_number(scale).s);
+    return scale > 0 ? BAD_INPUT : OK;
+}
+
+/* An end that varies is checked where it is used. A choice that has no room anywhere is a slip. */
+static Status check_range(Instance *instance, const Grid *grid, int variable) {
+    double end[2] = {-INFINITY, INFINITY};
+    bool sound = true;
+    for (int top = 0; top < 2; top++) {
+        Field field = top ? grid->max : grid->min;
+        sound &= field_uses(instance->model, field) & (USES_POINT | USES_PERIOD) ||
+                 range_read(instance, field, ANY_NUMBER, &end[top]);
+    }
+    if (sound && end[1] < end[0])
+        instance_error(instance, grid->max.path, "must be at least %s, but %s is below %s", grid->min.path,
+                       word_number(end[1]).s, word_number(end[0]).s);
+    if (!sound || end[1] < end[0])
+        return BAD_INPUT;
+    memcpy(instance->end[variable], end, sizeof end);
+    return OK;
+}
+
 Status grid_check(Instance *instance, int variable) {
-    const Grid *grid = grid_of(instance, variable);
+    const Grid *grid = model_grid(instance->model, variable);
     double end[2] = {0, 0}, *n = &instance->points[variable];
     if (instance->checked[variable])
         return isnan(instance->end[variable][0]) ? BAD_INPUT : OK;
     instance->checked[variable] = true;
+    TRY(check_taste(instance, grid));
+    if (grid->continuous && variable >= CHOICE)
+        return check_range(instance, grid, variable);
     TRY(grid->values.path          ? check_listed(instance, grid, variable, end)
         : field_given(grid->point) ? check_formula(instance, grid, n, end)
                                    : check_spaced(instance, grid, n, end));
@@ -107,8 +134,8 @@ Status grid_check(Instance *instance, int variable) {
 }
 
 Status grid_build(Instance *instance, int variable) {
-    const Grid *grid = grid_of(instance, variable);
-    if (instance->grid[variable])
+    const Grid *grid = model_grid(instance->model, variable);
+    if (instance->grid[variable] || (grid->continuous && variable >= CHOICE))
         return OK;
     int32_t n = instance->size[variable];
     double low = instance->end[variable][0], high = instance->end[variable][1];

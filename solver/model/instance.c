@@ -71,6 +71,8 @@ void instance_walk(const Instance *instance, const int32_t *at, int last, double
             value[i] = instance->scalar[i];
         else if (node->op == OP_VARIABLE)
             value[i] = instance->grid[v][at[v]];
+        else if (node->op == OP_INPUT)
+            value[i] = v < MAX_CONTROLS ? instance->control[v] : NAN;
         else if (node->op == OP_CHANCE)
             value[i] = instance->list[i][at[SHOCK + v] * instance->chain[v].nodes + at[TOMORROW + v]];
         else

@@ -29,9 +29,10 @@ typedef struct {
     bool *unusable;                     /* for each node: it depends on a mistake already reported */
     double tol;
     bool tol_given;
-    int horizon, period;      /* horizon 0 is infinite */
-    double points[VARIABLES]; /* as asked for, however large; 1 for a variable that the model lacks */
-    double end[VARIABLES][2]; /* of a state's or a choice's grid */
+    int horizon, period;          /* horizon 0 is infinite */
+    double points[VARIABLES];     /* as asked for, however large; 1 for a variable that the model lacks */
+    double end[VARIABLES][2];     /* of a state's or a choice's grid */
+    double control[MAX_CONTROLS]; /* at the point that instance_walk is to take */
     bool checked[VARIABLES];
     int32_t size[VARIABLES];   /* after instance_build */
     double *grid[VARIABLES];   /* likewise; shocks have theirs after instance_check */
@@ -57,7 +58,7 @@ double instance_points(const Instance *instance, Uses uses);
 /* How many points a choice may lead to, before the shocks that are not foreseen. Some may be the same. */
 double instance_outcomes(const Instance *instance);
 /* A state's grid, as a list of expr/functions.h. */
-Status instance_grid_list(const Instance *instance, int state, Arena *arena, double **list);
+Status instance_grid_list(const Instance *instance, int x, Arena *arena, double **list);
 /* Gives nodes 0..last their values at a point. Those that follow the policy are NaN. */
 void instance_walk(const Instance *instance, const int32_t *at, int last, double *value);
 /* A pure node's value, from those of the nodes before it. */

@@ -30,7 +30,8 @@ Status list_build(Instance *instance, int i) {
     const Parameter *parameter = instance->model->parameter;
     for (int k = 0; k < instance->lists; k++) {
         const Node *other = &nodes[instance->list_reader[k]];
-        if (other->op == node->op && other->index == node->index && other->number == node->number) {
+        if ((other->op == OP_ITEM) == (node->op == OP_ITEM) && other->index == node->index &&
+            other->number == node->number) {
             instance->list[i] = instance->list[instance->list_reader[k]];
             return instance->list[i] ? OK : BAD_INPUT;
         }

@@ -38,9 +38,16 @@ bool model_has_variable(const Model *model, int variable) {
     case SHOCK: return i < model->shocks && !model->shock[i].integrated;
     case STATE: return i < model->states;
     case NEXT: return i < model->states && !law_given(&model->state[i].law);
-    case CHOICE: return i < model->choices;
+    case CHOICE: return i < model->choices && !model->choice[i].continuous;
     default: return false;
     }
+}
+
+bool model_is_control(const Model *model, int variable) {
+    for (int k = 0; k < model->controls; k++)
+        if (model->control[k] == variable)
+            return true;
+    return false;
 }
 
 const char *model_variable_name(const Model *model, int variable) {

@@ -49,11 +49,15 @@ typedef struct {
     List values, weights;
 } Law;
 
-/* A state or a choice: `values`, or `n` and `point`, or else min, max, n and perhaps curvature. */
+/* A state or a choice: `values`, or `n` and `point`, or else min, max, n and perhaps curvature. A continuous
+ * choice has only min and max. A continuous state has a law, whose value is its control. */
 typedef struct {
     const char *name, *description;
     Field min, max, n, curvature, point;
     List values;
+    Field taste;
+    bool continuous;
+    int control;   /* its number, if it is */
     Field initial; /* states only, like the law */
     Law law;
 } Grid;
@@ -86,6 +90,7 @@ typedef struct {
     Shock shock[MAX_AXES];
     Grid state[MAX_AXES], choice[MAX_AXES];
     Formula *definition, *aggregate, *moment;
+    int controls, control[MAX_CONTROLS]; /* the variable of each: NEXT + x or CHOICE + h */
     Unknown unknown[MAX_UNKNOWNS];
     Requirement *requirement;
     Field feasible, reward, discount, horizon, terminal, population, survival, tol;
@@ -98,12 +103,16 @@ void model_free(Model *model);
 int model_find_parameter(const Model *model, const char *name); /* -1 if there is none */
 int model_expectations(const Model *model);                     /* how many nodes follow the policy, such as E(...) */
 bool model_reads_list(const Model *model, int parameter);       /* some expression indexes or interpolates it */
-bool model_has_variable(const Model *model, int variable);      /* as an axis of a result, or as a control */
+bool model_has_variable(const Model *model, int variable);      /* as an axis of a result, or chosen on a grid */
+bool model_is_control(const Model *model, int variable);
 Uses list_uses(const Model *model, const List *list);
 bool shock_ages(const Model *model, int shock); /* its probabilities depend on t */
 /* A next value, or a draw, has the name of its state or shock. */
 const char *model_variable_name(const Model *model, int variable);
 
+static inline const Grid *model_grid(const Model *model, int variable) {
+    return variable < CHOICE ? &model->state[variable % MAX_AXES] : &model->choice[variable - CHOICE];
+}
 static inline bool field_given(Field field) { return field.path; }
 static inline bool law_given(const Law *law) { return law->value.path || law->values.path; }
 static inline Uses field_uses(const Model *model, Field field) {

@@ -155,12 +155,17 @@ static Status find_pivots(Finder *finder, Arena *scratch, Log *log) {
     return OK;
 }
 
+void form_split(Model *model, Form *form) {
+    *form = (Form){.possible = true};
+    if (field_given(model->feasible))
+        add_conditions(&model->graph, form, model->feasible.node, false);
+    form->reward = peel_reward(&model->graph, form, model->reward.node);
+}
+
 Status form_find(Model *model, int axis, Form *form, Log *log) {
     Graph *graph = &model->graph;
-    *form = (Form){.possible = true, .axis = axis};
-    if (field_given(model->feasible))
-        add_conditions(graph, form, model->feasible.node, false);
-    form->reward = peel_reward(graph, form, model->reward.node);
+    form_split(model, form);
+    form->axis = axis;
     form->nodes = graph->count;
     NEW(&model->arena, form->relevant, form->nodes, log);
     NEW(&model->arena, form->pivot_of, form->nodes, log);

@@ -39,6 +39,8 @@ typedef struct {
     bool *linear;   /* holds both x and x', but only in separate terms */
 } Form;
 
+/* Finds only the reward and the conditions. */
+void form_split(Model *model, Form *form);
 Status form_find(Model *model, int axis, Form *form, Log *log);
 
 static inline bool form_mixes(const Form *form, const Node *node) {

@@ -10,6 +10,8 @@ typedef struct {
     int64_t max_iterations; /* 0 for no cap */
 } Options;
 
+static inline bool is_single(const Model *model, const Options *options) { return options->single && !model->controls; }
+
 typedef struct {
     Proof proof;
     SearchMethod exact; /* the search that is sure to find the best action */
@@ -21,6 +23,7 @@ Status method_choose(Method *method, Arena *arena, const Plan *plan, Environment
 /* How searches were made exact, in some period. */
 typedef struct {
     bool proved, checked, exhaustive;
+    bool concave, walked; /* of controls */
 } Exactness;
 
 void exactness_note(Exactness *exactness, const Method *method);

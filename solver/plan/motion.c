@@ -90,6 +90,7 @@ static int add_law(Motion *motion, Model *model, int x) {
            (Demand){next, "must be a number, but is", next.node, .when = is_possible(graph, chance), .sensed = true},
            apply(graph, OP_EQ, next.node, next.node));
     motion->uses |= uses;
+    motion->next[x] = next.node;
     motion->search.node[motion->search.count++] = below;
     motion->search.node[motion->search.count++] = with_number(graph, OP_MIN, with_number(graph, OP_MAX, share, 0), 1);
     motion->arrival[x] = weighed(graph, chance, graph_on_grid(graph, OP_HELD, x, next.node, below, share));

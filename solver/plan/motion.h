@@ -31,6 +31,7 @@ typedef struct {
     int open;   /* the condition that a choice is not ruled out today, or NO_NODE */
     int reward; /* the model's, but 0 in a draw that cannot happen */
     int discount;
+    int next[MAX_AXES];      /* of each law; these alone do not hold the chance */
     int arrival[MAX_AXES];   /* of each law: the next value, held within the grid */
     int beyond[MAX_AXES][2]; /* it was below the grid, or above */
     int demands;

@@ -31,6 +31,8 @@ typedef enum {
     DO_REFINE,    /* W_NEXT and the policy, from W and the policy on another grid; all made finite */
     DO_SUMMARISE, /* the sums of kernel/summary.h, of V */
     DO_COMBINE,   /* out = a weighted sum of vectors; if measured, its products with those up to itself, and L1 norm */
+    DO_MIX,       /* V = a weighted mean of the last images: see Smooth */
+    DO_COMPARE,   /* the products of the last images' residuals */
     DO_SWAP,      /* exchanges W and W_NEXT; the script does this itself */
 } Opcode;
 
@@ -45,6 +47,8 @@ typedef enum {
     SEARCH_LOST,   /* every action, where a climb found nothing feasible */
     SEARCH_DIVIDE, /* divide and conquer along the monotone axis, for each value of the other actions */
     SEARCH_VERIFY, /* between the neighbours' choices; under monotonicity a policy that stays put is the best of all */
+    SEARCH_NEAR,   /* of controls: the peak that is uphill from the present policy */
+    SEARCH_GLOBAL, /* of controls: the best of all peaks */
 } SearchMethod;
 
 SHARED bool is_product(int code) { return code == DO_EXPECT || code == DO_SPREAD; }

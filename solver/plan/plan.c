@@ -20,6 +20,15 @@ static StageNeeds needs_of(const Model *model, const Motion *motion) {
     return needs;
 }
 
+static Status plan_controls(Plan *plan, Model *model, Log *log) {
+    TRY(controls_find(&plan->controls, model, &plan->motion, log));
+    humps_find(plan->hump, model, &plan->motion, &plan->controls);
+    plan->reward = objective_find(&plan->objective, model, &plan->motion, &plan->controls);
+    for (int k = 0; k < plan->objective.outputs.count && !model->graph.failed; k++)
+        plan->reward_ages |= (model->graph.node[plan->objective.outputs.node[k]].uses & USES_PERIOD) != 0;
+    return OK;
+}
+
 Status plan_create(Plan *plan, Model *model, Log *log) {
     int feasible = field_given(model->feasible) ? model->feasible.node : NO_NODE;
     const Motion *motion = &plan->motion;
@@ -40,7 +49,9 @@ Status plan_create(Plan *plan, Model *model, Log *log) {
         return FAIL(log, MACHINE_FAULT, "%s: the stages of a period do not fuse into one product", model->source);
 
     TRY(index_checks_find(&plan->indices, model, motion, log));
-    for (int axis = 0; axis < model->states; axis++)
+    if (model->controls)
+        TRY(plan_controls(plan, model, log));
+    for (int axis = 0; axis < model->states && !model->controls; axis++)
         TRY(find_form(plan, model, axis, log));
     return model->graph.failed ? OUT_OF_MEMORY(log) : programs_open(&plan->programs, &model->graph, log);
 }

@@ -4,8 +4,10 @@
 
 #include "solver/expr/closure.h"
 #include "solver/model/instance.h"
+#include "solver/plan/concavity.h"
 #include "solver/plan/form.h"
 #include "solver/plan/indices.h"
+#include "solver/plan/objective.h"
 #include "solver/plan/stage.h"
 
 typedef struct {
@@ -17,6 +19,9 @@ typedef struct {
     bool reward_ages;  /* the reward, a constraint or the motion depends on t */
     IndexChecks indices;
     Form form[MAX_AXES];
+    Controls controls; /* these three only if the model has any; the reward is then the objective */
+    Objective objective;
+    Hump hump[MAX_CONTROLS];
     Programs programs;
 } Plan;
 

@@ -1,12 +1,12 @@
 #include "solver/plan/stage.h"
 
-static void list_names(const Model *model, int first, int end, Text *text) {
-    const char *comma = "";
-    for (int v = first; v < end; v++)
-        if (model_has_variable(model, v)) {
-            text_printf(text, "%s%s%s", comma, model_variable_name(model, v), v < CHOICE ? "'" : "");
-            comma = ", ";
-        }
+/* Those that are chosen on grids, or else those that are controls. Gives how many there are. */
+static int list_names(const Model *model, bool continuous, const char *opening, Text *text) {
+    int count = 0;
+    for (int v = NEXT; v < TOMORROW; v++)
+        if (continuous ? model_is_control(model, v) : model_has_variable(model, v))
+            text_printf(text, "%s%s%s", count++ ? ", " : opening, model_variable_name(model, v), v < CHOICE ? "'" : "");
+    return count;
 }
 
 static void list_shocks(const Model *model, bool foreseen, Text *text) {
@@ -17,18 +17,18 @@ static void list_shocks(const Model *model, bool foreseen, Text *text) {
 }
 
 static void describe_choose(const Model *model, Text *text) {
-    int controls = model->choices, foreseen = 0;
-    for (int x = 0; x < model->states; x++)
-        controls += model_has_variable(model, NEXT + x);
-    text_printf(text, controls ? "choose " : "nothing is chosen");
-    list_names(model, NEXT, TOMORROW, text);
-    text_printf(text, "%s", controls > 1 ? " on their grids" : controls ? " on its grid" : "");
+    int on_grids = list_names(model, false, "choose ", text), foreseen = 0;
+    text_printf(text, "%s", on_grids > 1 ? " on their grids" : on_grids ? " on its grid" : "");
+    if (list_names(model, true, on_grids ? ", and " : "choose ", text))
+        text_printf(text, " continuously");
+    else if (!on_grids)
+        text_printf(text, "nothing is chosen");
     for (int s = 0; s < model->shocks; s++)
         foreseen += model->shock[s].foreseen;
     text_printf(text, "%s", foreseen ? "; then draw " : "");
     list_shocks(model, true, text);
     for (const Grid *state = model->state; state < model->state + model->states; state++)
-        if (law_given(&state->law))
+        if (law_given(&state->law) && !state->continuous)
             text_printf(text, field_given(state->law.value) ? "; then move %s by its law" : "; then draw %s",
                         state->name);
 }

@@ -6,6 +6,9 @@
 
 Status solve_fixed_point(Engine *engine);
 Status solve_ages(Engine *engine);
+/* The same for a model that has controls. */
+Status solve_continuous_fixed_point(Engine *engine);
+Status solve_continuous_ages(Engine *engine);
 /* Part of solve_fixed_point, for a period that is bound and is no contraction. */
 Status solve_unproved(Engine *engine);
 

@@ -71,13 +71,19 @@ static Status shrink_interrupted(Engine *engine) {
     return CANCELLED;
 }
 
+static Status solve_values(Engine *engine) {
+    if (engine->model->controls)
+        return engine->instance.horizon ? solve_continuous_ages(engine) : solve_continuous_fixed_point(engine);
+    return engine->instance.horizon ? solve_ages(engine) : solve_fixed_point(engine);
+}
+
 Status engine_trial(Engine *engine, const double *override) {
     const Model *model = engine->model;
     Solution *solution = &engine->solution;
     TRY(make_instance(engine, override));
     TRY(open_period(engine));
     engine->monitor.progress = (Progress){engine->instance.horizon ? "period" : "value", 0, INFINITY, NAN, NULL};
-    Status status = engine->instance.horizon ? solve_ages(engine) : solve_fixed_point(engine);
+    Status status = solve_values(engine);
     engine->guess = NULL;
     if (!solution->exists)
         return status;
@@ -88,6 +94,8 @@ Status engine_trial(Engine *engine, const double *override) {
             "%s: every state has value -inf: whatever is chosen, a state with no feasible choice may be reached",
             model->source);
     }
+    if (status == OK && model->controls)
+        TRY(check_policy_demands(engine));
     TRY(follow_policy(engine));
     if (status == OK && model->distribution) {
         status = distribution_solve(engine);
@@ -101,6 +109,7 @@ Status engine_trial(Engine *engine, const double *override) {
 Status engine_solve(Engine *engine, const double *override) {
     engine_drop_solution(engine);
     engine->too_large = false;
+    engine->sharpening = 1;
     Status status = engine->model->unknowns ? equilibrium_solve(engine, override) : engine_trial(engine, override);
     if ((status == OK || status == UNCONVERGED) && engine->solution.exists && engine->solution.aggregate) {
         Status measured = moments_for_result(engine);
@@ -123,6 +132,7 @@ Status engine_solve(Engine *engine, const double *override) {
 
 void engine_forget(Engine *engine) {
     arena_free(&engine->warm.arena);
+    arena_free(&engine->warm.snapshot.arena);
     engine->warm = (WarmStart){0};
 }
 

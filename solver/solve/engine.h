@@ -2,6 +2,7 @@
 #ifndef BELLMAN_ENGINE_H
 #define BELLMAN_ENGINE_H
 
+#include "solver/solve/continuous/stepper.h"
 #include "solver/solve/guess.h"
 #include "solver/solve/period.h"
 #include "solver/solve/solution.h"
@@ -15,8 +16,9 @@ typedef struct {
 
 /* What one solve leaves for the next to start from. */
 typedef struct {
-    bool values;      /* the back end holds W and a policy */
-    double magnitude; /* of those values */
+    bool values;       /* the back end holds W and a policy */
+    double magnitude;  /* of those values */
+    Snapshot snapshot; /* in their place, of a model that has controls; its mesh is gone */
     /* The latest first. Closing in on a step of the grid, trials go back and forth between two policies. */
     Remembered distribution[2];
     Arena arena;
@@ -36,6 +38,7 @@ typedef struct Engine {
     Solution solution;
     WarmStart warm;
     bool provisional;     /* a trial, whose distribution need not be confirmed from a second start */
+    double sharpening;    /* what a search for controls multiplies its tolerance by */
     double admitted;      /* the most bytes that the back end has agreed to */
     bool too_large;       /* the last solve was refused for its size, and the back end is unharmed */
     double setup_seconds; /* spent on making instances, which solve_seconds leaves out */
@@ -49,5 +52,10 @@ Status engine_trial(Engine *engine, const double *override);
 void engine_drop_solution(Engine *engine); /* before the model goes away; the next solve may still start warm */
 void engine_forget(Engine *engine);        /* the next solve starts cold */
 void engine_free(Engine *engine);          /* leaves the back end to its owner */
+
+/* Whether a solve may turn out to be the answer: a trial that can start warm is made again once it is known to be. */
+static inline bool engine_wants_details(const Engine *engine) {
+    return !engine->provisional || !engine->model->distribution || engine->instance.horizon;
+}
 
 #endif

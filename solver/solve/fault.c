@@ -49,9 +49,12 @@ static Status locate_action(Environment *environment, Goal goal, bool condition,
 static void list_variables(const Instance *instance, const int32_t *at, int from, int to, Text *text) {
     const char *comma = "";
     for (int v = from; v < to; v++)
-        if (model_has_variable(instance->model, v)) {
+        if (model_has_variable(instance->model, v) || model_is_control(instance->model, v)) {
             text_printf(text, "%s%s%s = %.10g", comma, model_variable_name(instance->model, v),
-                        v >= NEXT && v < CHOICE ? "'" : "", instance->grid[v][at[v]]);
+                        v >= NEXT && v < CHOICE ? "'" : "",
+                        model_is_control(instance->model, v)
+                            ? instance->control[model_grid(instance->model, v)->control]
+                            : instance->grid[v][at[v]]);
             comma = ", ";
         }
 }
@@ -59,13 +62,14 @@ static void list_variables(const Instance *instance, const int32_t *at, int from
 /* Leaves the value of each node in `value`. */
 static void describe_point(const Instance *instance, const int32_t *at, Uses known, double *value, Text *text) {
     const Model *model = instance->model;
+    known |= known & USES_ACTION ? USES_CONTROLS : 0;
     instance_walk(instance, at, model->graph.count - 1, value);
     text_printf(text, "\n  state:  ");
     if (instance->horizon && known & USES_PERIOD)
         text_printf(text, "t = %d, ", instance->period);
     list_variables(instance, at, SHOCK, NEXT, text);
     for (int v = NEXT; v < TOMORROW && known & USES_ACTION; v++)
-        if (model_has_variable(model, v)) {
+        if (model_has_variable(model, v) || model_is_control(model, v)) {
             text_printf(text, "\n  choice: ");
             list_variables(instance, at, NEXT, TOMORROW, text);
             break;
@@ -148,7 +152,10 @@ static Status report_number(const Instance *instance, Field field, const char *r
     describe_point(instance, at, known, value, &point);
     number = shown == NO_NODE ? number : value[shown];
     log_error(instance->log, "%s: %s: %s %.12g%s%s", instance->model->source, field.path, rule,
-              isnan(number) ? NAN : number, shown == NO_NODE ? " under the policy" : " at a feasible choice",
+              isnan(number) ? NAN : number,
+              shown == NO_NODE      ? " under the policy"
+              : known & USES_ACTION ? " at a feasible choice"
+                                    : "",
               text_string(&point));
     text_free(&point);
     arena_free(&arena);
@@ -159,6 +166,46 @@ Status explain_demand(const Instance *instance, const Demand *demand, const int3
     Uses ahead = instance->model->graph.node[demand->shown].uses & USES_AHEAD;
     return report_number(instance, demand->field, demand->rule, demand->shown, 0, at,
                          USES_TODAY | USES_ACTION | USES_PERIOD | ahead);
+}
+
+static bool holds(const double *value, int condition) { return condition != NO_NODE && value[condition] > 0; }
+
+static Status find_cause(const Plan *plan, const Instance *instance, int32_t *at, Arena *arena) {
+    const Model *model = instance->model;
+    const Uses known = USES_VARIABLES | USES_PERIOD;
+    Goal goal = {model->reward.node, field_given(model->feasible) ? model->feasible.node : NO_NODE, COMPILE_FAST, NULL};
+    double *value;
+    NEW(arena, value, model->graph.count, instance->log);
+    for (int64_t draw = 0; draw < (int64_t)instance_points(instance, USES_AHEAD); draw++) {
+        place_variables(instance->size, USES_AHEAD, draw, at);
+        instance_walk(instance, at, model->graph.count - 1, value);
+        for (int k = 0; k < 2 * model->controls; k++) {
+            const Grid *choice = model_grid(model, model->control[k / 2]);
+            Field end = k % 2 ? choice->max : choice->min;
+            if (model->control[k / 2] >= CHOICE && !isfinite(value[end.node]) && !isfinite(instance->control[k / 2]))
+                return report_number(instance, end, "must be a finite number, but is", end.node, 0, at,
+                                     USES_TODAY | USES_PERIOD);
+        }
+        if (holds(value, plan->indices.choice))
+            return explain_index(instance, &plan->indices, model->reward, at, known);
+        if (!(value[plan->motion.reward] < INFINITY) || (goal.feasible != NO_NODE && isnan(value[goal.feasible])))
+            return report_fault(instance, goal, at, value[goal.node] > 0 && isinf(value[goal.node]) ? INFINITY : NAN,
+                                arena);
+        for (int d = 0; d < plan->motion.demands; d++) {
+            if (holds(value, plan->indices.demand[d].missed))
+                return explain_index(instance, &plan->indices, plan->motion.demand[d].field, at, known);
+            if (holds(value, plan->indices.demand[d].broken))
+                return explain_demand(instance, &plan->motion.demand[d], at);
+        }
+    }
+    return report_fault(instance, goal, at, -1, arena);
+}
+
+Status explain_choice(const Plan *plan, const Instance *instance, int32_t *at) {
+    Arena arena = {0};
+    Status status = find_cause(plan, instance, at, &arena);
+    arena_free(&arena);
+    return status;
 }
 
 Status explain_number(const Instance *instance, Field field, const char *rule, double number, const int32_t *at,

@@ -10,6 +10,8 @@
 /* Each reports, and returns BAD_INPUT. `state` counts on the grids of `shape`. */
 Status explain_fault(const Plan *plan, const Instance *instance, Environment *environment, const GridShape *shape,
                      int64_t state);
+/* Of whatever is wrong with the choice in `at`, with the instance's controls. */
+Status explain_choice(const Plan *plan, const Instance *instance, int32_t *at);
 Status explain_terminal(const Instance *instance, const GridShape *shape, int64_t state);
 /* Of a condition that is NaN under the policy. Unless it is `fatal` it only warns, and returns OK. */
 Status explain_condition(const Instance *instance, Field field, const int32_t *at, bool fatal);

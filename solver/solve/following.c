@@ -25,7 +25,9 @@ Status following_find(Engine *engine, const Links *links, int t, Uses fixed, Lot
                             solution->next + first,
                             solution->choice ? solution->choice + first : NULL,
                             .fixed = fixed,
-                            .monitor = engine->period.monitor};
+                            .monitor = engine->period.monitor,
+                            .instance = &engine->instance};
+    lottery_add_controls(&source, solution->control, solution->periods);
     Arena scratch = {0};
     Status status =
         build(engine, &source, t, links->forward && field_given(engine->model->survival), &scratch, lottery);

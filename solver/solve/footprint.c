@@ -27,6 +27,14 @@ ValueBytes value_bytes(const Instance *instance, bool single, bool blas) {
     return bytes;
 }
 
+/* Arrays start 4 KiB and a line apart, or their streams would crowd the same sets of the cache. */
+SmoothBytes smooth_bytes(double states, Rank rank, bool ages) {
+    SmoothBytes bytes = {ceil(states / 512) * 512 + 40, ages ? 1 : MIXED, 0};
+    double planes = 1 + rank.axes, knots = states + 3 * MAX_SMOOTH;
+    bytes.total = 8 * (bytes.pitch * (3 * planes + bytes.slots * (planes + 1) + 2 * rank.controls + 0.5) + knots);
+    return bytes;
+}
+
 LinkBytes link_bytes(const Instance *instance, int vectors, bool blas) {
     double count = states(instance);
     LinkBytes bytes = {aligned(fmax(partial_bytes(count), blas ? 8 * count : 0)), (vectors + 1) * 8 * count,
@@ -43,6 +51,11 @@ Footprint footprint(const Instance *instance, const Options *options) {
         tables += v >= NEXT && v < CHOICE ? 0 : 16 * instance->points[v] * (v < STATE ? instance->points[v] : 1);
     Footprint bytes = {value_bytes(instance, options->single, options->blas).total + tables,
                        tables + 40e6 * fmin(1, count / 1e6)};
+    if (model->controls) { /* at most: which states are smooth is for the plan to say */
+        Rank rank = {model->controls, (int32_t)least(model->states, MAX_SMOOTH)};
+        bytes.backend = smooth_bytes(count, rank, instance->horizon).total + tables;
+        bytes.host += count * (periods * (16 + 8 * rank.controls) + 32 * (2 + rank.axes + 2 * rank.controls));
+    }
     if (instance->horizon || model->distribution || expectations)
         bytes.host += count * (periods * (8 + 8 * expectations + (instance->horizon ? 8 : 0)) + 16);
     if (model->distribution || expectations)
@@ -72,7 +85,10 @@ double core_seconds(const Instance *instance, const Options *options, bool prove
         field_uses(model, model->discount) & USES_POINT ? 0.96 : instance_value(instance, model->discount, 0);
     search *= outcomes > 1 ? 2 * outcomes : 1;
     step += outcomes > 1 ? outcomes * (recorded_outcomes(instance) ? 1e-9 : 5e-9) : 0;
-    if (instance->horizon)
+    if (model->controls)
+        each = (instance->horizon ? 10 * instance->horizon : 100) * model->controls * fmin(actions, 32) *
+               (3e-8 + 5e-9 * outcomes);
+    else if (instance->horizon)
         each = instance->horizon * (search + step);
     else if (options->textbook)
         each = fmin(options->max_iterations ? (double)options->max_iterations : INFINITY, 10 / (1 - discount)) *

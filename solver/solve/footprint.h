@@ -23,6 +23,13 @@ typedef struct {
 
 int recorded_outcomes(const Instance *instance); /* the slots of Future */
 ValueBytes value_bytes(const Instance *instance, bool single, bool blas);
+typedef struct {
+    double pitch; /* as in Smooth */
+    int slots;
+    double total;
+} SmoothBytes;
+
+SmoothBytes smooth_bytes(double states, Rank rank, bool ages);
 LinkBytes link_bytes(const Instance *instance, int vectors, bool blas);
 Footprint footprint(const Instance *instance, const Options *options);
 

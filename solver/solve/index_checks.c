@@ -3,9 +3,13 @@
 #include "solver/solve/fault.h"
 #include "solver/solve/scan.h"
 
+static bool needs_policy(const Period *period, int condition) {
+    return condition != NO_NODE && period->plan->model->graph.node[condition].uses & (USES_EXPECTATION | USES_CONTROLS);
+}
+
 /* One that follows the policy may hold, for all that can be told from its variables. */
 static Status find_point(Period *period, int condition, int32_t *at, bool *found) {
-    *found = period->plan->model->graph.node[condition].uses & USES_EXPECTATION;
+    *found = needs_policy(period, condition);
     return *found ? OK : scan_for(period, condition, at, found);
 }
 
@@ -37,6 +41,8 @@ static Status may_hold(Period *period, int condition, bool *suspect) {
 static Status check_everywhere(Period *period, Field field, int condition, Uses known) {
     int32_t at[VARIABLES] = {0};
     bool found;
+    if (needs_policy(period, condition))
+        return OK;
     TRY(may_hold(period, condition, &found));
     if (found)
         TRY(find_point(period, condition, at, &found));
@@ -59,6 +65,8 @@ Status check_demands(Period *period) {
     for (int d = 0; d < plan->motion.demands; d++) {
         int32_t at[VARIABLES] = {0};
         bool found = false;
+        if (needs_policy(period, plan->indices.demand[d].broken))
+            continue;
         if (!plan->motion.demand[d].sensed || period->method.exact == SEARCH_DIVIDE)
             TRY(scan_for(period, plan->indices.demand[d].possibly, at, &found));
         if (found)
@@ -160,6 +168,46 @@ Status check_outcome_indices(Engine *engine) {
         status = check_outcome(&job, model->survival, true);
     for (int i = 0; i < engine->plan->indices.nodes && status == OK; i++)
         status = engine->plan->indices.within[i] == NO_NODE ? OK : check_statistic(&job, i);
+    arena_free(&job.scratch);
+    return status;
+}
+
+/* The first state at which a condition holds under the policy, in any draw. */
+static Status find_in_draws(Outcomes *job, int condition, bool screened) {
+    Engine *engine = job->engine;
+    bool suspect = needs_policy(&engine->period, condition);
+    for (int t = 0; t < engine->solution.periods && needs_policy(&engine->period, condition) && !job->found; t++) {
+        instance_set_period(&engine->instance, t);
+        if (screened)
+            TRY(may_hold(&engine->period, condition, &suspect));
+        if (suspect)
+            TRY(solution_expect(engine, condition, t, 0, engine->instance.count, job->holds));
+        for (int64_t state = 0; state < engine->instance.count && suspect && !job->found; state++)
+            if ((job->found = job->holds[state] > 0))
+                TRY(solution_point(engine, t, state, job->at));
+    }
+    return OK;
+}
+
+static Status find_broken_demand(Outcomes *job) {
+    const Plan *plan = job->engine->plan;
+    NEW(&job->scratch, job->holds, job->engine->instance.count, job->engine->log);
+    TRY(find_in_draws(job, plan->indices.choice, true));
+    for (int d = 0; d < plan->motion.demands; d++) {
+        int32_t at[VARIABLES];
+        int possibly = plan->indices.demand[d].possibly;
+        bool suspect = !plan->motion.demand[d].sensed;
+        if (suspect && !(plan->model->graph.node[possibly].uses & USES_PERIOD))
+            TRY(find_point(&job->engine->period, possibly, at, &suspect));
+        TRY(find_in_draws(job, plan->indices.demand[d].missed, true));
+        TRY(find_in_draws(job, suspect ? plan->indices.demand[d].broken : NO_NODE, false));
+    }
+    return job->found ? explain_choice(plan, &job->engine->instance, job->at) : OK;
+}
+
+Status check_policy_demands(Engine *engine) {
+    Outcomes job = {.engine = engine};
+    Status status = find_broken_demand(&job);
     arena_free(&job.scratch);
     return status;
 }

@@ -14,4 +14,7 @@ Status check_demands(Period *period);
 Status check_outcome_indices(Engine *engine);
 Status check_survival(Engine *engine, int t, const double *survival);
 
+/* Those checks of a choice that controls keep from being made at every point are made under the policy. */
+Status check_policy_demands(Engine *engine);
+
 #endif

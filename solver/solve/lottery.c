@@ -25,6 +25,7 @@ typedef struct {
     Closure closure;
     Interpreter *interpreter; /* this and the next: one for each thread */
     Future *future;
+    bool *barred;               /* by state, or NULL if none is */
     bool *counts;               /* by slot */
     int32_t slots, lanes, each; /* `each` states make a task, and are recorded `lanes` at a time */
     int64_t first;              /* the round's first state */
@@ -56,11 +57,25 @@ static int32_t merge(Outcome *outcome, int32_t count) {
     return kept;
 }
 
+static void shun_doom(const Drawing *job, const Future *future, int lane) {
+    int32_t corners = 1 << __builtin_popcount(job->source->shape.laws);
+    double *weight = future->weight;
+    for (int64_t first = lane; first < (int64_t)job->slots * job->lanes; first += (int64_t)corners * job->lanes) {
+        double all = 0, kept = 0;
+        for (int64_t at = first; at < first + (int64_t)corners * job->lanes; at += job->lanes)
+            all += weight[at], kept += job->barred[future->target[at]] ? 0 : weight[at];
+        for (int64_t at = first; at < first + (int64_t)corners * job->lanes && kept > 0 && kept < all; at += job->lanes)
+            weight[at] = job->barred[future->target[at]] ? 0 : weight[at] / kept * all;
+    }
+}
+
 static int32_t list_outcomes(const Drawing *job, const Future *future, int lane, int64_t state, Outcome *outcome) {
     double survival = job->source->survival ? job->source->survival[state] : 1;
     int32_t count = 0;
     if (job->source->next[state] < 0)
         return 0;
+    if (job->barred)
+        shun_doom(job, future, lane);
     if (survival < 1)
         outcome[count++] = (Outcome){LEAVES, 0, 1 - survival};
     for (int32_t slot = 0; slot < job->slots; slot++) {
@@ -82,6 +97,8 @@ static void draw_task(void *context, int64_t task, int worker) {
         int n = (int)least(job->lanes, end - first);
         work.next = (int32_t *)source->next + first;
         work.choice = source->choice ? (int32_t *)source->choice + first : NULL;
+        for (int k = 0; k < source->plan->model->controls; k++)
+            job->interpreter[worker].input[INPUT_CONTROL + k] = source->control[k] + first;
         cpu_search_loops()->record(&work, &job->interpreter[worker], NULL, first, n, first, job->lanes);
         for (int lane = 0; lane < n; lane++)
             outcome += *count++ = list_outcomes(job, &work.future, lane, first + lane, outcome);
@@ -97,6 +114,31 @@ static void choose_slots(Drawing *job) {
         for (int v = TOMORROW; v < VARIABLES; v++)
             job->counts[slot] &= !(source->fixed & USES(v)) || at[v] == source->environment->draw[v];
     }
+}
+
+static bool may_follow(const LotterySource *source, int32_t z, int32_t z_next) {
+    for (int s = source->shape.shocks - 1; s >= 0; s--) {
+        int32_t n = source->shape.size[SHOCK + s];
+        if (instance_unforeseen(source->instance, s)[(int64_t)(z % n) * n + z_next % n] == 0)
+            return false;
+        z /= n, z_next /= n;
+    }
+    return true;
+}
+
+static Status find_barred(Drawing *job) {
+    const LotterySource *source = job->source;
+    int64_t nx = source->shape.nx;
+    for (int64_t state = 0; state < state_count(&source->shape) && source->tomorrow; state++) {
+        if (source->tomorrow[state] >= 0)
+            continue;
+        if (!job->barred)
+            NEW(&job->arena, job->barred, state_count(&source->shape), source->environment->log);
+        for (int32_t z = 0; z < source->shape.nz; z++)
+            job->barred[z * nx + state % nx] =
+                job->barred[z * nx + state % nx] || may_follow(source, z, (int32_t)(state / nx));
+    }
+    return OK;
 }
 
 static Status open_drawing(Drawing *job, int tasks, int workers) {
@@ -118,7 +160,7 @@ static Status open_drawing(Drawing *job, int tasks, int workers) {
     }
     NEW(&job->arena, job->counts, job->slots, log);
     choose_slots(job);
-    return OK;
+    return find_barred(job);
 }
 
 static void append(Lottery *lottery, const Finding *finding, int64_t states) {
@@ -170,6 +212,15 @@ Status lottery_build(Lottery *lottery, const LotterySource *source) {
                              (const double *)lottery->chance.data};
     arena_free(&job.arena);
     return status;
+}
+
+void lottery_add_controls(LotterySource *source, double *const *control, int periods) {
+    const Instance *instance = source->instance;
+    int t = instance->period;
+    for (int k = 0; k < instance->model->controls; k++)
+        source->control[k] = control[k] + t * instance->count;
+    if (instance->model->controls && (!instance->horizon || t + 1 < periods))
+        source->tomorrow = source->next + (instance->horizon ? instance->count : 0);
 }
 
 void lottery_free(Lottery *lottery) {

@@ -23,7 +23,15 @@ typedef struct {
     const double *survival;       /* by state; NULL if all survive */
     Uses fixed;                   /* only draws in which these have the environment's points count */
     const Monitor *monitor;
+    /* Of a model that has controls. A choice may then lie next to a point from which doom may follow, and the mass goes
+     * to the other points of its cell. */
+    const double *control[MAX_CONTROLS];
+    const Instance *instance;
+    const int32_t *tomorrow; /* the `next` of the period that follows, or NULL */
 } LotterySource;
+
+/* Sets the rest of those from the instance, and from a policy that runs over so many periods. */
+void lottery_add_controls(LotterySource *source, double *const *control, int periods);
 
 /* Replaces what the lottery held. Call lottery_free whatever the status. */
 Status lottery_build(Lottery *lottery, const LotterySource *source);

@@ -34,7 +34,8 @@ static Status lay_out(Period *period, bool *kept) {
     Backend *backend = period->backend;
     Workspace *work = &period->work;
     GridShape shape = shape_of(period->instance);
-    bool single = period->options->single, blas = period->options->blas || backend->operations->prefers_blas(&shape);
+    bool single = is_single(period->plan->model, period->options),
+         blas = period->options->blas || backend->operations->prefers_blas(&shape);
     Future future = {.exists = period->plan->motion.exists,
                      .uncertain_reward =
                          (field_uses(period->plan->model, period->plan->model->reward) & USES_AHEAD) != 0,
@@ -46,6 +47,8 @@ static Status lay_out(Period *period, bool *kept) {
     if (*kept)
         return OK;
     *work = (Workspace){.shape = shape, .single = single, .blas = blas, .future = future};
+    if (period->plan->model->controls) /* a Stepper has arrays of its own */
+        return OK;
     ValueBytes bytes = value_bytes(period->instance, single, blas);
     char *memory;
     TRY(backend->operations->hold(backend, STORE_VALUES, (size_t)bytes.total, (void **)&memory));

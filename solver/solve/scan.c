@@ -13,19 +13,19 @@ typedef struct {
     Lattice lattice;
     int64_t terms, each, done; /* in a sum; sums in a task; tasks before this round */
     Found found[TASKS_A_ROUND];
-} Scanner;
+} ScanJob;
 
 static const Found NOTHING = {INFINITY, -INFINITY, -1};
 
 static void scan_task(void *context, int64_t task, int worker) {
-    Scanner *scanner = context;
+    ScanJob *job = context;
     Found found = NOTHING;
-    int64_t place = (scanner->done + task) * scanner->each, left = scanner->terms;
-    int64_t end = least((place + scanner->each) * scanner->terms, scanner->lattice.points);
+    int64_t place = (job->done + task) * job->each, left = job->terms;
+    int64_t end = least((place + job->each) * job->terms, job->lattice.points);
     double sum = 0;
-    for (int64_t first = place * scanner->terms; first < end; first += LANES) {
+    for (int64_t first = place * job->terms; first < end; first += LANES) {
         int n = (int)least(LANES, end - first);
-        const double *values = interpreter_run(lattice_seek(&scanner->lattice, worker, first, n), n);
+        const double *values = interpreter_run(lattice_seek(&job->lattice, worker, first, n), n);
         for (int i = 0; i < n; i++) {
             sum += values[i];
             if (--left)
@@ -33,20 +33,20 @@ static void scan_task(void *context, int64_t task, int worker) {
             found.low = sum < found.low ? sum : found.low;
             found.high = larger(sum, found.high);
             found.first = sum > 0 && found.first < 0 ? place : found.first;
-            place++, left = scanner->terms, sum = 0;
+            place++, left = job->terms, sum = 0;
         }
     }
-    scanner->found[task] = found;
+    job->found[task] = found;
 }
 
-static Status scan_rounds(Period *period, Scanner *scanner, bool until_found, Found *found) {
-    int64_t tasks = tasks_for(scanner->lattice.points / scanner->terms, scanner->each);
-    for (; scanner->done < tasks && !(until_found && found->first >= 0); scanner->done += TASKS_A_ROUND) {
-        int64_t round = least(TASKS_A_ROUND, tasks - scanner->done);
-        if (scanner->done)
+static Status scan_rounds(Period *period, ScanJob *job, bool until_found, Found *found) {
+    int64_t tasks = tasks_for(job->lattice.points / job->terms, job->each);
+    for (; job->done < tasks && !(until_found && found->first >= 0); job->done += TASKS_A_ROUND) {
+        int64_t round = least(TASKS_A_ROUND, tasks - job->done);
+        if (job->done)
             TRY(monitor_poll(period->monitor));
-        pool_for(period->environment.pool, round, scan_task, scanner);
-        for (const Found *part = scanner->found; part < scanner->found + round; part++)
+        pool_for(period->environment.pool, round, scan_task, job);
+        for (const Found *part = job->found; part < job->found + round; part++)
             *found = (Found){fmin(found->low, part->low), fmax(found->high, part->high),
                              found->first < 0 ? part->first : found->first};
     }
@@ -56,13 +56,13 @@ static Status scan_rounds(Period *period, Scanner *scanner, bool until_found, Fo
 static Status scan(Period *period, int node, bool summed, Found *found) {
     Environment *environment = &period->environment;
     Uses uses = environment->graph->node[node].uses;
-    Scanner scanner = {.terms = summed ? (int64_t)environment_points(environment, uses & USES_AHEAD) : 1};
-    scanner.each = scanner.terms < LATTICE_TASK ? LATTICE_TASK / scanner.terms : 1;
+    ScanJob job = {.terms = summed ? (int64_t)environment_points(environment, uses & USES_AHEAD) : 1};
+    job.each = job.terms < LATTICE_TASK ? LATTICE_TASK / job.terms : 1;
     *found = NOTHING;
-    Status status = lattice_open(&scanner.lattice, environment, (Goal){node, NO_NODE, COMPILE_EXACT, NULL}, uses, -1);
+    Status status = lattice_open(&job.lattice, environment, (Goal){node, NO_NODE, COMPILE_EXACT, NULL}, uses, -1);
     if (status == OK)
-        status = scan_rounds(period, &scanner, !summed, found);
-    lattice_close(&scanner.lattice);
+        status = scan_rounds(period, &job, !summed, found);
+    lattice_close(&job.lattice);
     return status;
 }
 

@@ -1,8 +1,8 @@
 #include "solver/solve/solution.h"
 
-#include "solver/expr/lattice.h"
 #include "solver/kernel/summary.h"
 #include "solver/solve/engine.h"
+#include "solver/solve/policy.h"
 
 #include <string.h>
 
@@ -54,61 +54,33 @@ Status solution_policy(Engine *engine, int t, int64_t first, int64_t count, int3
     return OK;
 }
 
-typedef struct {
-    Lattice lattice;
-    const Engine *engine;
-    int64_t first, count, period_start;
-    int32_t *next, *choice;
-    double *values;
-} Evaluation;
-
-static void place_indices(Interpreter *interpreter, int variable, int variables, const int32_t *flat, int n) {
-    for (int i = 0; i < n && variables; i++) {
-        int32_t rest = flat[i] < 0 ? 0 : flat[i];
-        for (int v = variable + variables - 1; v > variable; v--) {
-            interpreter->at[v][i] = rest % interpreter->closure->size[v];
-            rest /= interpreter->closure->size[v];
-        }
-        interpreter->at[variable][i] = rest;
-    }
-}
-
-static void evaluate_task(void *context, int64_t task, int worker) {
-    const Evaluation *job = context;
-    const Model *model = job->engine->model;
-    for (int64_t at = task * LATTICE_TASK; at < least((task + 1) * LATTICE_TASK, job->count); at += LANES) {
-        int n = (int)least(LANES, job->count - at);
-        Interpreter *interpreter = lattice_seek(&job->lattice, worker, job->first + at, n);
-        place_indices(interpreter, NEXT, model->states, job->next + at, n);
-        if (job->choice)
-            place_indices(interpreter, CHOICE, model->choices, job->choice + at, n);
-        interpreter->expectation = job->engine->solution.expectation;
-        interpreter->first = job->period_start + job->first + at;
-        const double *values = interpreter_run(interpreter, n);
-        for (int i = 0; i < n; i++)
-            job->values[at + i] = job->next[at + i] < 0 ? NAN : values[i];
-    }
-}
-
-static Status evaluate(Engine *engine, Evaluation *job, int node, int t) {
-    Pool *pool = engine->backend->pool;
+static Status evaluate(Engine *engine, int node, int t, int64_t first, int64_t count, double *values, Arena *scratch) {
+    int32_t *next, *choice = NULL;
     instance_set_period(&engine->instance, t);
-    TRY(lattice_open(&job->lattice, &engine->period.environment, (Goal){node, NO_NODE, COMPILE_FAST, NULL}, USES_TODAY,
-                     -1));
-    NEW(&job->lattice.arena, job->next, job->count, engine->log);
+    NEW(scratch, next, count, engine->log);
     if (engine->instance.nh > 1)
-        NEW(&job->lattice.arena, job->choice, job->count, engine->log);
-    TRY(solution_policy(engine, t, job->first, job->count, job->next, job->choice));
-    pool_for(pool, tasks_for(job->count, LATTICE_TASK), evaluate_task, job);
-    return OK;
+        NEW(scratch, choice, count, engine->log);
+    TRY(solution_policy(engine, t, first, count, next, choice));
+    Policy policy = {next, choice, .expectation = engine->solution.expectation, t * engine->instance.count};
+    for (int k = 0; k < engine->model->controls; k++)
+        policy.control[k] = engine->solution.control[k] + policy.period_start + first;
+    return policy_evaluate(&engine->period.environment, node, &policy, first, count, values);
 }
 
 Status solution_evaluate(Engine *engine, int node, int t, int64_t first, int64_t count, double *values) {
-    Evaluation job = {
-        .engine = engine, .first = first, .count = count, .period_start = t * engine->instance.count, .values = values};
-    Status status = evaluate(engine, &job, node, t);
-    lattice_close(&job.lattice);
+    Arena scratch = {0};
+    Status status = evaluate(engine, node, t, first, count, values, &scratch);
+    arena_free(&scratch);
     return status;
+}
+
+bool solution_chooses_end(const Engine *engine, int x, bool top, int64_t point) {
+    const Solution *solution = &engine->solution;
+    const Grid *state = &engine->model->state[x];
+    int32_t n = engine->instance.size[STATE + x], end = top ? n - 1 : 0;
+    if (state->continuous)
+        return solution->control[state->control][point] == engine->instance.grid[STATE + x][end];
+    return !law_given(&state->law) && solution->next[point] / next_step(&engine->period.work.shape, x) % n == end;
 }
 
 static Status add_draws(Engine *engine, int node, int t, int64_t first, int64_t count, double *term, double *values) {
@@ -137,6 +109,8 @@ Status solution_point(Engine *engine, int t, int64_t state, int32_t *at) {
     place_variables(engine->instance.size, USES_TODAY, state, at);
     place_variables(engine->instance.size, USES_AXES(NEXT), next, at);
     place_variables(engine->instance.size, USES_AXES(CHOICE), choice, at);
+    for (int k = 0; k < engine->model->controls; k++)
+        engine->instance.control[k] = engine->solution.control[k][t * engine->instance.count + state];
     return OK;
 }
 

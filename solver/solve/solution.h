@@ -34,6 +34,8 @@ typedef struct {
     Exactness exactness;
     double *value;
     int32_t *next, *choice;
+    double *control[MAX_CONTROLS];
+    double euler_mean, euler_max;
     const double **expectation; /* by node */
     double *mass, mass_residual;
     double *alive;    /* by period: the share of a cohort that is left */
@@ -61,7 +63,9 @@ Status solution_evaluate(struct Engine *engine, int node, int t, int64_t first, 
 
 /* The sum of a node over its draws. */
 Status solution_expect(struct Engine *engine, int node, int t, int64_t first, int64_t count, double *values);
-/* The variables of a state and of its action. */
+/* Of a policy on the host, at a point of its arrays: whether the next value of state x is chosen at an end. */
+bool solution_chooses_end(const struct Engine *engine, int x, bool top, int64_t point);
+/* The variables of a state and of its action. Its controls go to the instance. */
 Status solution_point(struct Engine *engine, int t, int64_t state, int32_t *at);
 /* Copies the policy to the host. */
 Status solution_keep_policy(struct Engine *engine);

@@ -6,14 +6,14 @@ static const double SMALLEST_SINGLE = 1e-30;
 
 /* Whether it matters that `states` states choose an end point. A distribution says who is there. Without one, a state
  * or two that stay at an end, where the rest move away from it, only show the policy being rounded to the grid. */
-static bool is_pressure(const Engine *engine, int x, int32_t point, int64_t states) {
+static bool is_pressure(const Engine *engine, int x, bool top, int64_t states) {
     const Solution *solution = &engine->solution;
-    int32_t n = engine->instance.size[STATE + x], step = next_step(&engine->period.work.shape, x);
+    int32_t n = engine->instance.size[STATE + x];
     if (!solution->mass)
         return states >= engine->instance.count / n || states > 1 + n / 10000;
     double mass = 0;
     for (int64_t i = 0; i < solution->periods * engine->instance.count; i++)
-        mass += solution->mass[i] > 0 && solution->next[i] / step % n == point ? solution->mass[i] : 0;
+        mass += solution->mass[i] > 0 && solution_chooses_end(engine, x, top, i) ? solution->mass[i] : 0;
     return mass > NOTICEABLE_MASS;
 }
 
@@ -25,13 +25,24 @@ static void warn_of_ends(const Engine *engine) {
             int32_t point = top ? instance->size[STATE + x] - 1 : 0;
             double end = instance->grid[STATE + x][point];
             int64_t states = engine->solution.at_end[x][top];
-            if (states && (top || end > 0) && is_pressure(engine, x, point, states))
+            if (states && (top || end > 0) && is_pressure(engine, x, top, states))
                 log_warning(engine->log,
                             "the policy presses on the %s end of the grid of %s (%.6g) in %s state%s; widen the grid "
                             "unless that limit is meant",
                             top ? "top" : "bottom", engine->model->state[x].name, end, word_count((double)states).s,
                             states == 1 ? "" : "s");
         }
+}
+
+static void warn_of_controls(const Engine *engine) {
+    const Solution *solution = &engine->solution;
+    if (engine->options.single)
+        log_warning(engine->log, "continuous choices need double precision, so that is used");
+    if (solution->converged && !engine->instance.horizon && solution->error_estimate > engine->instance.tol)
+        log_warning(
+            engine->log,
+            "rounding puts tol %.3g out of reach: the iteration has settled, and the error is estimated at %.3g",
+            engine->instance.tol, solution->error_estimate);
 }
 
 void warn_of_solution(const Engine *engine) {
@@ -41,7 +52,9 @@ void warn_of_solution(const Engine *engine) {
                     "%s of %s states have value -inf: every policy from them risks a state with no feasible choice",
                     word_count((double)solution->doomed).s,
                     word_count((double)(solution->periods * engine->instance.count)).s);
-    if (solution->converged && solution->unproved)
+    if (engine->model->controls)
+        warn_of_controls(engine);
+    else if (solution->converged && solution->unproved)
         log_warning(engine->log,
                     "the expected discount reaches %.6g, so no bound is proved; the error is estimated at %.2g",
                     engine->period.work.modulus, solution->error_estimate);
@@ -77,7 +90,8 @@ typedef struct {
 static Status find_overshoot(Engine *engine, int beyond, double *chance, Overshoot *found) {
     const Solution *solution = &engine->solution;
     int64_t count = engine->instance.count;
-    bool few = instance_points(&engine->instance, engine->model->graph.node[beyond].uses & ~USES_AHEAD) < (double)count;
+    Uses uses = engine->model->graph.node[beyond].uses;
+    bool few = !(uses & USES_CONTROLS) && instance_points(&engine->instance, uses & ~USES_AHEAD) < (double)count;
     for (int t = 0; t < solution->periods; t++) {
         int32_t at[VARIABLES];
         bool possible = true;
@@ -119,7 +133,9 @@ Status warn_of_laws(Engine *engine) {
         return OK;
     NEW(&scratch, chance, engine->instance.count, engine->log);
     for (int x = 0; x < engine->model->states && status == OK; x++)
-        status = law_given(&engine->model->state[x].law) ? warn_of_law(engine, x, chance) : OK;
+        status = law_given(&engine->model->state[x].law) && !engine->model->state[x].continuous
+                     ? warn_of_law(engine, x, chance)
+                     : OK;
     arena_free(&scratch);
     return status;
 }

@@ -6,10 +6,11 @@ typedef struct {
 } Slots;
 
 /* Where each action would lead if every law gave its lowest point, and every foreseen shock its first node. */
-static void find_origins(const Lanes *lanes, const int32_t *lane, const int32_t *next, int n, int32_t *restrict origin) {
+static void find_origins(const Lanes *lanes, const int32_t *lane, const int32_t *next, int n,
+                         int32_t *restrict origin) {
     const GridShape *shape = &lanes->work->shape;
     int32_t step = chosen_offset(shape, 1);
-    if (lanes->interpreter->one_action)
+    if (lanes->interpreter->one_action && n)
         for (int32_t i = 0, offset = chosen_offset(shape, *next); i < n; i++)
             origin[i] = offset;
     else if (shape->controls - shape->choices == 1 || !shape->laws)
@@ -86,12 +87,13 @@ static void look_ahead(Lanes *lanes, const int32_t *lane, const int32_t *next, i
     const Workspace *work = lanes->work;
     const double *output[MOST_OUTPUTS], *reward = lanes->reward;
     int32_t origin[LANES];
+    interpreter_outputs(lanes->interpreter, output);
     find_origins(lanes, lane, next, n, origin);
     for (int i = 0; i < n; i++)
         lanes->future[i] = lanes->total[i] = 0;
     for (int32_t draw = 0; draw < work->shape.draws; draw++) {
         int32_t offset = load_draw(lanes->interpreter, &work->shape, draw, n);
-        interpreter_draw(lanes->interpreter, n, output);
+        interpreter_draw(lanes->interpreter, n);
         for (int i = 0; i < n; i++)
             lanes->total[i] = add_reward(work, lanes->total[i], output[OUTPUT_CHANCE][i], reward[i]);
         visit_corners(lanes, output, origin, offset, n, w, slots);

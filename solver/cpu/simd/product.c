@@ -75,4 +75,22 @@ static void combine(const Workspace *work, Operation operation, int64_t first, i
     sums[own + 1] = dot(x, sum, n);
 }
 
-const AlgebraLoops SIMD(ALGEBRA_LOOPS) = {{product_double, product_float}, combine};
+static void mix(const Workspace *work, int64_t first, int n) {
+    const Smooth *smooth = &work->smooth;
+    const double *restrict newest = image_before(smooth, 1) + first;
+    double sum[SUM_CHUNK] = {0}, *restrict out = (double *)workspace_array(work, ARRAY_VALUE) + first;
+    for (int back = 2; back <= smooth->terms; back++) {
+        const double *restrict image = image_before(smooth, back) + first, weight = smooth->weight[back - 1];
+        for (int i = 0; i < n && weight != 0; i++)
+            sum[i] += weight * (image[i] - newest[i]);
+    }
+    for (int i = 0; i < n; i++)
+        out[i] = newest[i] + sum[i];
+}
+
+static void compare(const Workspace *work, int64_t first, int n, double *sums) {
+    for (int back = 0; back < compared_sums(&work->smooth); back++)
+        sums[back] = dot(residual_before(&work->smooth, 0) + first, residual_before(&work->smooth, back) + first, n);
+}
+
+const AlgebraLoops SIMD(ALGEBRA_LOOPS) = {{product_double, product_float}, combine, mix, compare};

@@ -319,4 +319,6 @@ static void record(const Workspace *work, Interpreter *interpreter, const void *
         store_real(work->reward, first + i, storable(lanes.total[i], work->single), work->single);
 }
 
-const SearchLoops SIMD(SEARCH_LOOPS) = {climb_states, search_all, scan, record};
+#include "solver/cpu/simd/optimise.inc"
+
+const SearchLoops SIMD(SEARCH_LOOPS) = {climb_states, search_all, scan, record, optimise};

@@ -140,6 +140,7 @@ static void steps(Interpreter *interpreter, int from, int to, int n) {
         case STEP_CONSTANT:
         case STEP_LITERAL: break;
         case STEP_TABLE: look_up(interpreter, step->index, out, n); break;
+        case STEP_INPUT: memcpy(out, interpreter->input[step->index], (size_t)n * sizeof *out); break;
         case STEP_EXPECTATION:
             memcpy(out, interpreter->expectation[step->index] + interpreter->first, (size_t)n * sizeof *out);
             break;
@@ -152,6 +153,7 @@ static void steps(Interpreter *interpreter, int from, int to, int n) {
         case OP_BELOW: find_intervals(interpreter->closure->table[step->index], out, in[0], n); break;
         case OP_ITEM:
         case OP_INTERP:
+        case OP_TILT:
         case OP_SHARE:
         case OP_HELD:
             list_function(step->op, interpreter->closure->table[step->index], out, in[0], in[1], in[2], n);

@@ -1,0 +1,294 @@
+/* The best values of a state's controls, as a machine that names the next point to try and is told what was found
+ * there: so the CPU can try many states' points at once.
+ *
+ * Each control is a level, whose objective is the best that the levels inside it can do. A level climbs by Newton's
+ * method, safeguarded by a bracket; where it may have several peaks, it walks its whole piece and climbs each. When it
+ * is done it eliminates its control from the jet. What is left in the end is the state's value and, by the envelope
+ * theorem, its slopes. */
+#ifndef BELLMAN_ASCENT_H
+#define BELLMAN_ASCENT_H
+
+#include "solver/kernel/jet.h"
+
+/* A step this small, beside the distance to the nearer end, is credited and not tried: when iterating, and at last. */
+#define ROUGH_STEP 2e-3
+#define EXACT_STEP 1e-10
+/* Of a place: what cannot be told apart; how far an outer level keeps from an end, at which those inside it may cease
+ * to matter, as a portfolio does when nothing is saved; and the longest step of a walk. */
+#define HAIR 1e-13
+#define MARGIN 1e-9
+#define LONGEST_STRIDE 0.0625
+
+enum { MOST_TRIES = 200 };
+
+typedef struct {
+    double jet[LONGEST_JET];
+    double place[MAX_CONTROLS], control[MAX_CONTROLS];
+    double gross[MAX_CONTROLS];    /* today's and tomorrow's parts of each slope, before they cancel */
+    double density[MAX_CONTROLS];  /* as in JetOutputs */
+    double response[MAX_CONTROLS]; /* [j + k - 1]: of the best place of level k to the place of an outer level j */
+    double credit, discount;
+} Reading;
+
+typedef struct {
+    int32_t tries; /* in this climb */
+    bool walks, walked, bracketed, peaked;
+    double last_step;
+    Reading best, far; /* the slope at `best` points to `far`, and a peak lies between */
+    Reading cursor, top;
+} Level;
+
+typedef struct {
+    double place[MAX_CONTROLS]; /* to be tried */
+    int32_t walks, fixed;       /* a bit for each level that walks; that stays where it is */
+    bool exact;
+    Level level[MAX_CONTROLS];
+} Ascent;
+
+SHARED double rounding_of(double value) { return 2e-15 * fabs(value); }
+SHARED double margin_of(Rank rank, int k) { return k + 1 < rank.controls ? MARGIN : 0; }
+
+SHARED double clamped(double x, double low, double high) { return x > high ? high : x > low ? x : low; }
+
+SHARED void open_level(Ascent *ascent, Rank rank, int k, double place) {
+    Level *level = &ascent->level[k];
+    double margin = margin_of(rank, k);
+    level->tries = 0;
+    level->walks = ascent->walks >> k & 1;
+    level->walked = level->bracketed = level->peaked = false;
+    ascent->place[k] = ascent->fixed >> k & 1 ? place : level->walks ? margin : clamped(place, margin, 1 - margin);
+}
+
+SHARED void ascent_start(Ascent *ascent, Rank rank, const double *place, int walks, int fixed, bool exact) {
+    ascent->walks = walks & ~fixed;
+    ascent->fixed = fixed;
+    ascent->exact = exact;
+    for (int k = 0; k < rank.controls; k++)
+        open_level(ascent, rank, k, place[k]);
+}
+
+/* The places once level k has moved by `step`. An inner one goes at most most of the way to an end. */
+SHARED void respond(const Reading *from, Rank rank, int k, double step, double *place) {
+    double moved[MAX_CONTROLS] = {0};
+    moved[k] = step;
+    for (int inner = k + 1; inner < rank.controls; inner++) {
+        double now = from->place[inner], shift = 0;
+        for (int j = k; j < inner; j++)
+            shift += from->response[j + inner - 1] * moved[j];
+        moved[inner] = shift == shift ? clamped(shift, -0.9 * now, 0.9 * (1 - now)) : 0;
+        place[inner] = now + moved[inner];
+    }
+}
+
+SHARED void move_level(Ascent *ascent, Rank rank, int k, const Reading *from, double target) {
+    double place[MAX_CONTROLS];
+    respond(from, rank, k, target - from->place[k], place);
+    ascent->place[k] = target;
+    for (int inner = k + 1; inner < rank.controls; inner++)
+        open_level(ascent, rank, inner, place[inner]);
+}
+
+/* Level ground leads down, so that ties go to the lowest value. Where there is no slope, the way is inward. */
+SHARED bool leads_up(const Reading *at, int k) {
+    double slope = at->jet[jet_slope(k)];
+    return slope != slope ? at->place[k] < 0.5 : slope > rounding_of(at->gross[k]) || slope == INFINITY;
+}
+
+/* With several smooth states the slopes are not quite those of the values, so only a marked fall counts. */
+SHARED bool is_lower(const Reading *a, const Reading *b, Rank rank, int k) {
+    if (is_penalty(a->jet[0]) != is_penalty(b->jet[0]))
+        return is_penalty(a->jet[0]);
+    double gross = fmin(a->gross[k], b->gross[k]) * fabs(a->place[k] - b->place[k]);
+    double slack = 4 * rounding_of(b->jet[0]) + (a->credit + b->credit) / 8 +
+                   (gross < INFINITY ? gross : 0) * (rank.axes > 1 ? 0.05 : 1e-6);
+    return a->jet[0] < b->jet[0] - slack;
+}
+
+SHARED double cross_curvature(const Reading *at, Rank rank, int k, int v) {
+    return at->jet[v < k ? jet_curvature(rank, v, k) : jet_curvature(rank, k, v)];
+}
+
+/* At a smooth peak, `step` away. */
+SHARED void eliminate(Reading *at, Rank rank, int k, double step, bool moves) {
+    double gain = at->jet[jet_slope(k)] * step / 2;
+    at->jet[0] += gain;
+    at->credit += gain;
+    for (int v = 0; v < jet_variables(rank); v++)
+        if (v < k || v >= rank.controls)
+            at->jet[jet_slope(v)] += cross_curvature(at, rank, k, v) * step;
+    for (int j = 0; j < k; j++) {
+        double response = -cross_curvature(at, rank, k, j) / cross_curvature(at, rank, k, k);
+        at->response[j + k - 1] = response;
+        for (int v = j; v < jet_variables(rank); v++)
+            if (v < k || v >= rank.controls)
+                at->jet[jet_curvature(rank, j, v)] += response * cross_curvature(at, rank, k, v);
+    }
+    if (moves) {
+        respond(at, rank, k, step, at->place);
+        at->place[k] += step;
+    }
+}
+
+SHARED void stop_at_end(Reading *at, Rank rank, int k, bool up) {
+    double gain = at->jet[jet_slope(k)] * ((double)up - at->place[k]);
+    if (margin_of(rank, k) > 0 && gain > 0 && gain < 1e3 * MARGIN * (fabs(at->jet[0]) + at->gross[k]))
+        at->jet[0] += gain;
+}
+
+/* At a kink, or against a wall, the slopes of the two sides mix so that the control's own is 0. */
+SHARED void stop_at_kink(Reading *at, const Reading *far, Rank rank, int k) {
+    double own = at->jet[jet_slope(k)], other = far->jet[jet_slope(k)];
+    if (!(own * other < 0) || fabs(own) == INFINITY || fabs(other) == INFINITY)
+        return;
+    for (int v = 0; v < jet_variables(rank); v++)
+        if (v != k)
+            at->jet[jet_slope(v)] += own / (own - other) * (far->jet[jet_slope(v)] - at->jet[jet_slope(v)]);
+}
+
+/* Where a wall's slack is 0, or where the two tangents meet. */
+SHARED double guess_kink(const Reading *best, const Reading *far, int k) {
+    double own = best->jet[jet_slope(k)], other = far->jet[jet_slope(k)], apart = far->place[k] - best->place[k];
+    if (is_penalty(far->jet[0]) && !is_penalty(best->jet[0]))
+        return far->place[k] - far->jet[0] / other - (apart > 0 ? HAIR : -HAIR);
+    return best->place[k] + (far->jet[0] - best->jet[0] - other * apart) / (own - other);
+}
+
+SHARED double step_to_peak(const Reading *at, Rank rank, int k) {
+    double curvature = cross_curvature(at, rank, k, k);
+    return curvature < 0 && curvature > -INFINITY ? -at->jet[jet_slope(k)] / curvature : INFINITY;
+}
+
+/* Steps are also short next to a pole, but there they gain much. */
+SHARED bool is_settled(const Reading *at, int k, double step, double tolerance) {
+    double place = at->place[k], room = place < 0.5 ? place : 1 - place;
+    return (fabs(step) <= tolerance * room + HAIR) & (place + step >= 0) & (place + step <= 1) &
+           (at->jet[jet_slope(k)] * step <= 0.01 * tolerance * fabs(at->jet[0]));
+}
+
+/* Goes on from the level's best reading. If that is the peak, leaves it in `at` and gives true. */
+SHARED bool climb_on(Ascent *ascent, Rank rank, int k, const Reading *best, Reading *at) {
+    Level *level = &ascent->level[k];
+    bool up = leads_up(best, k);
+    double place = best->place[k], margin = margin_of(rank, k), end = up ? 1 - margin : margin;
+    double step = step_to_peak(best, rank, k), limit = level->bracketed ? level->far.place[k] : end;
+    bool ended = up ? place >= end : place <= end, pinched = fabs(limit - place) <= 2.5 * HAIR && level->bracketed;
+    bool settled = !ended && is_settled(best, k, step, ascent->exact ? EXACT_STEP : ROUGH_STEP);
+    if (ended || settled || pinched || level->tries >= MOST_TRIES) {
+        if (at != best)
+            *at = *best;
+        if (ended)
+            stop_at_end(at, rank, k, up);
+        else if (settled)
+            eliminate(at, rank, k, step, !ascent->exact);
+        else if (level->bracketed)
+            stop_at_kink(at, &level->far, rank, k);
+        return true;
+    }
+    if (best != &level->best)
+        level->best = *best;
+
+    double low = fmin(place, limit), high = fmax(place, limit), target = place + step;
+    bool inside = target > low && target < high;
+    if (!inside && !level->bracketed) {
+        target = end;
+    } else if (!inside || (level->tries > 2 && fabs(step) > 0.7 * level->last_step)) {
+        target = level->bracketed && level->tries % 2 ? guess_kink(best, &level->far, k) : INFINITY;
+        target = target > low - 2 * HAIR && target < high + 2 * HAIR && high - low > 2 * HAIR
+                     ? clamped(target, low + HAIR, high - HAIR)
+                     : (low + high) / 2;
+    }
+    level->last_step = fabs(target - place);
+    move_level(ascent, rank, k, best, target);
+    return false;
+}
+
+SHARED bool climb_level(Ascent *ascent, Rank rank, int k, Reading *at) {
+    Level *level = &ascent->level[k];
+    if (level->tries++ && is_lower(at, &level->best, rank, k)) {
+        level->far = *at;
+        level->bracketed = true;
+        return climb_on(ascent, rank, k, &level->best, at);
+    }
+    if (level->tries > 1 && leads_up(at, k) != leads_up(&level->best, k)) {
+        level->far = level->best;
+        level->bracketed = true;
+    }
+    return climb_on(ascent, rank, k, at, at);
+}
+
+SHARED bool is_higher(const Reading *a, const Reading *b) { return a->jet[0] > b->jet[0] + rounding_of(b->jet[0]); }
+
+SHARED void note_peak(Level *level, const Reading *peak) {
+    if (!level->peaked || is_higher(peak, &level->top))
+        level->top = *peak;
+    level->peaked = true;
+}
+
+/* Takes the next step of a walk, which is no longer than a step of the grids that it leads to. */
+SHARED bool walk_on(Ascent *ascent, Rank rank, int k, Reading *at) {
+    Level *level = &ascent->level[k];
+    double place = level->cursor.place[k], end = 1 - margin_of(rank, k), density = level->cursor.density[k];
+    level->tries = 0;
+    if (place < end) {
+        double stride = density > 1 / LONGEST_STRIDE ? larger(1 / density, 10 * HAIR) : LONGEST_STRIDE;
+        move_level(ascent, rank, k, &level->cursor, fmin(place + stride, end));
+        return false;
+    }
+    if (leads_up(&level->cursor, k) || !level->peaked) {
+        stop_at_end(&level->cursor, rank, k, true);
+        note_peak(level, &level->cursor);
+    }
+    *at = level->top;
+    return true;
+}
+
+/* Sets up a climb if a peak lies between the walk's last reading and this one. */
+SHARED bool brackets_peak(Level *level, Rank rank, int k, const Reading *at) {
+    const Reading *last = &level->cursor;
+    bool rose = leads_up(last, k), falls = !leads_up(at, k);
+    if (!rose && !falls)
+        return false;
+    bool dropped = rose && is_lower(at, last, rank, k), leapt = falls && is_lower(last, at, rank, k);
+    bool sloped = last->jet[jet_slope(k)] > 0 && at->jet[jet_slope(k)] == at->jet[jet_slope(k)];
+    if (!dropped && !leapt && !(rose && falls && sloped))
+        return false;
+    bool behind = dropped || (!leapt && last->jet[0] >= at->jet[0]);
+    level->best = behind ? *last : *at;
+    level->far = behind ? *at : *last;
+    level->bracketed = true;
+    level->tries = 1;
+    return true;
+}
+
+SHARED bool walk_level(Ascent *ascent, Rank rank, int k, Reading *at) {
+    Level *level = &ascent->level[k];
+    bool peaked;
+    if (level->tries) {
+        if (!(peaked = climb_level(ascent, rank, k, at)))
+            return false;
+    } else if (!level->walked) {
+        level->cursor = *at;
+        level->walked = true;
+        if ((peaked = !leads_up(at, k)))
+            stop_at_end(at, rank, k, false);
+    } else {
+        peaked = brackets_peak(level, rank, k, at);
+        level->cursor = *at;
+        if (peaked && !climb_on(ascent, rank, k, &level->best, at))
+            return false;
+    }
+    if (peaked)
+        note_peak(level, at);
+    return walk_on(ascent, rank, k, at);
+}
+
+/* Takes the reading at the machine's places. Gives true once it is done, and the reading is then its answer. */
+SHARED bool ascent_observe(Ascent *ascent, Rank rank, Reading *at) {
+    for (int k = rank.controls - 1; k >= 0; k--)
+        if (!(ascent->fixed >> k & 1) &&
+            !(ascent->level[k].walks ? walk_level(ascent, rank, k, at) : climb_level(ascent, rank, k, at)))
+            return false;
+    return true;
+}
+
+#endif

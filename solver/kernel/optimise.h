@@ -1,0 +1,234 @@
+/* The search of one state that has controls. An option is an action on the grids together with a piece of each
+ * control's range, and each gets an ascent. Odd pieces are single points: the kinks that the model writes. */
+#ifndef BELLMAN_OPTIMISE_H
+#define BELLMAN_OPTIMISE_H
+
+#include "solver/kernel/ascent.h"
+#include "solver/kernel/mixing.h"
+#include "solver/kernel/outcomes.h"
+#include "solver/kernel/spline.h"
+
+/* With more options than this, SEARCH_NEAR keeps the action that it has. */
+enum { FEW_OPTIONS = 32 };
+
+typedef struct {
+    int64_t state;
+    int32_t option, end; /* the one being tried, and the last one's successor */
+    int32_t chosen;      /* the best so far, or UNSEARCHED */
+    bool global, lands;  /* the latter: it is done, but for putting outer controls on their ends */
+    double start[MAX_CONTROLS];
+    Reading top;
+    Ascent ascent;
+} Chooser;
+
+SHARED int32_t piece_count(const Smooth *smooth) { return smooth->pieces[0] * smooth->pieces[1] * smooth->pieces[2]; }
+
+SHARED int32_t piece_of(const Smooth *smooth, int32_t option, int k) {
+    for (int inner = MAX_CONTROLS - 1; inner > k; inner--)
+        option /= smooth->pieces[inner];
+    return option % smooth->pieces[k];
+}
+
+SHARED int32_t single_points(const Smooth *smooth, Rank rank, int32_t option) {
+    int32_t bits = 0;
+    for (int k = 0; k < rank.controls && piece_count(smooth) > 1; k++)
+        bits |= (piece_of(smooth, option, k) & 1) << k;
+    return bits;
+}
+
+SHARED void open_option(Chooser *chooser, const Smooth *smooth, Rank rank) {
+    ascent_start(&chooser->ascent, rank, chooser->start, chooser->global ? smooth->unproved : 0,
+                 single_points(smooth, rank, chooser->option), smooth->exact);
+}
+
+SHARED void open_options(Chooser *chooser, const Workspace *work, Rank rank, int32_t last, bool global) {
+    int32_t pieces = piece_count(&work->smooth), options = action_count(&work->shape) * pieces;
+    bool all = global || options <= FEW_OPTIONS;
+    chooser->option = all ? 0 : last - last % pieces;
+    chooser->end = all ? options : chooser->option + pieces;
+    chooser->global = global;
+    chooser->chosen = UNSEARCHED;
+    chooser->lands = false;
+    open_option(chooser, &work->smooth, rank);
+}
+
+/* The residual is relative where the value is huge, as it is near a pole. */
+SHARED void keep_value(const Workspace *work, Rank rank, int64_t state, double value, const double *slope,
+                       double *reduced) {
+    const Smooth *smooth = &work->smooth;
+    double *image = image_before(smooth, 0) + state * (1 + rank.axes);
+    image[0] = value;
+    for (int d = 0; d < rank.axes; d++)
+        image[1 + d] = is_penalty(value) ? 0 : fabs(slope[d]) < STEEP ? slope[d] : STEEP;
+    if (!smooth->compares)
+        return;
+    double before = ((const double *)work->w_next)[state * (1 + rank.axes)];
+    bool doomed = is_penalty(value) || is_penalty(before);
+    double change = doomed ? 0 : (value - before) * (smooth->scale / larger(fabs(value), smooth->scale));
+    smooth->residual[smooth->slot * smooth->pitch + state] = change;
+    reduced[REDUCED_RESIDUAL] = larger(reduced[REDUCED_RESIDUAL], fabs(change));
+    reduced[REDUCED_DIED] = doomed && value != before ? 1 : reduced[REDUCED_DIED];
+}
+
+SHARED void keep_policy(const Smooth *smooth, Rank rank, int64_t state, int32_t option, const Reading *at) {
+    smooth->option[state] = option;
+    for (int k = 0; k < rank.controls; k++) {
+        smooth->place[k * smooth->pitch + state] = at->place[k];
+        smooth->control[k * smooth->pitch + state] = at->control[k];
+    }
+}
+
+SHARED void keep_choice(const Workspace *work, Rank rank, int64_t state, int32_t option, const Reading *at,
+                        double *reduced) {
+    bool doomed = is_penalty(at->jet[0]);
+    keep_policy(&work->smooth, rank, state, doomed ? DOOMED : option, at);
+    keep_value(work, rank, state, doomed ? stored_doom(at->jet[0]) : at->jet[0], at->jet + jet_slope(rank.controls),
+               reduced);
+    reduced[REDUCED_DISCOUNT] = larger(reduced[REDUCED_DISCOUNT], doomed ? 0 : at->discount);
+}
+
+/* Gives false if there is nothing to try: doom is for ever, so SEARCH_NEAR passes over it. */
+SHARED bool chooser_start(Chooser *chooser, const Workspace *work, Rank rank, int64_t state, double *reduced) {
+    const Smooth *smooth = &work->smooth;
+    int32_t last = smooth->option[state];
+    bool global = work->search.method == SEARCH_GLOBAL;
+    if (last == DOOMED && !global && smooth->compares) {
+        keep_value(work, rank, state, ((const double *)work->w_next)[state * (1 + rank.axes)], chooser->start, reduced);
+        return false;
+    }
+    chooser->state = state;
+    for (int k = 0; k < rank.controls; k++)
+        chooser->start[k] = last < 0 ? 0.5 : smooth->place[k * smooth->pitch + state];
+    open_options(chooser, work, rank, last, global || last < 0);
+    return true;
+}
+
+/* A kink wins a tie with the piece that ends beside it. */
+SHARED bool beats_top(const Chooser *chooser, const Smooth *smooth, Rank rank, const Reading *at) {
+    if (chooser->chosen == UNSEARCHED || is_higher(at, &chooser->top))
+        return true;
+    bool beside = chooser->option / piece_count(smooth) == chooser->chosen / piece_count(smooth) &&
+                  single_points(smooth, rank, chooser->option) & ~single_points(smooth, rank, chooser->chosen);
+    for (int k = 0; k < rank.controls; k++)
+        beside &= fabs(at->control[k] - chooser->top.control[k]) <= 1e-8 * (1 + fabs(at->control[k]));
+    return beside && !is_higher(&chooser->top, at);
+}
+
+/* Opens one more ascent, of the innermost control alone, if an outer one has stopped short of its end. */
+SHARED bool open_landing(Chooser *chooser, const Smooth *smooth, Rank rank) {
+    int fixed = single_points(smooth, rank, chooser->chosen), outer = (1 << (rank.controls - 1)) - 1;
+    for (int k = 0; k < rank.controls; k++) {
+        double place = chooser->top.place[k];
+        bool ends = (outer & ~fixed) >> k & 1 && (place <= MARGIN || place >= 1 - MARGIN);
+        chooser->start[k] = ends ? place > 0.5 : place;
+        chooser->lands |= ends;
+    }
+    chooser->option = chooser->chosen;
+    ascent_start(&chooser->ascent, rank, chooser->start, 0, fixed | outer, true);
+    return chooser->lands;
+}
+
+/* The reward's jet, and the sum of the draws', become one reading. NaN is a fault, except at the very end of a range,
+ * where rounding may have taken a sum below 0. */
+SHARED bool complete_reading(Reading *at, Rank rank, const double *later, const double *place) {
+    bool ruled_out = is_penalty(at->jet[0]), barred = is_penalty(later[0]), at_end = false;
+    for (int k = 0; k < rank.controls; k++) {
+        double today = barred && !ruled_out ? 0 : fabs(at->jet[jet_slope(k)]);
+        at->gross[k] = today + (ruled_out ? 0 : fabs(later[jet_slope(k)]));
+        at->place[k] = place[k];
+        at_end |= place[k] == 0 || place[k] == 1;
+    }
+    for (int i = 0; i < jet_length(rank) && !ruled_out; i++)
+        at->jet[i] = barred && at->jet[0] < INFINITY ? later[i] : at->jet[i] + later[i];
+    for (int k = 0; k < MAX_CONTROLS; k++)
+        at->response[k] = 0;
+    at->credit = 0;
+    if (at->jet[0] == -INFINITY || (at->jet[0] != at->jet[0] && at_end)) {
+        at->jet[0] = PENALTY_STEP;
+        for (int i = 1; i < jet_length(rank); i++)
+            at->jet[i] = INFINITY - INFINITY;
+    }
+    for (int k = 0; k < rank.controls && is_penalty(at->jet[0]); k++)
+        at->jet[jet_curvature(rank, k, k)] = 0;
+    return at->jet[0] < INFINITY;
+}
+
+/* Takes what was found at the option and places that it named. Gives true once the state's answer is stored. */
+SHARED bool chooser_observe(Chooser *chooser, const Workspace *work, Rank rank, Reading *at, const double *later,
+                            bool open, double *reduced) {
+    const Smooth *smooth = &work->smooth;
+    if (!complete_reading(at, rank, later, chooser->ascent.place)) {
+        keep_policy(smooth, rank, chooser->state, chooser->option, at);
+        reduced[REDUCED_MINUS_FAULT] = larger(reduced[REDUCED_MINUS_FAULT], -(double)chooser->state);
+        return true;
+    }
+    if (open && !ascent_observe(&chooser->ascent, rank, at))
+        return false;
+    if (chooser->lands) {
+        bool sound = at->jet[0] >= chooser->top.jet[0] - 1e-6 * (fabs(chooser->top.jet[0]) + chooser->top.gross[0]);
+        for (int k = 0; k < rank.controls && sound; k++)
+            chooser->top.control[k] = at->control[k];
+    } else {
+        if (beats_top(chooser, smooth, rank, at))
+            chooser->top = *at, chooser->chosen = chooser->option;
+        if (++chooser->option < chooser->end) {
+            open_option(chooser, smooth, rank);
+            return false;
+        }
+        bool doomed = is_penalty(chooser->top.jet[0]);
+        if (doomed && !chooser->global) {
+            open_options(chooser, work, rank, 0, true);
+            return false;
+        }
+        if (smooth->exact && rank.controls > 1 && !doomed && open_landing(chooser, smooth, rank))
+            return false;
+    }
+    keep_choice(work, rank, chooser->state, chooser->chosen, &chooser->top, reduced);
+    return true;
+}
+
+/* How far apart, in W, lie the numbers of neighbouring points of a state. */
+SHARED int32_t plane_step(const Workspace *work, Rank rank, int state) {
+    return law_step(&work->shape, state) * (1 + rank.axes);
+}
+
+/* W where one draw leads, from `w` on: by the spline along the smooth states, and by the lottery along those in `laws`,
+ * for each of which `lottery` holds the point below and the share. */
+SHARED void future_at(const Workspace *work, Rank rank, const double *w, const Cell *cell, uint32_t laws,
+                      const double *lottery, double *local) {
+    for (int d = 0; d < rank.axes; d++)
+        w += (int64_t)cell[d].below * cell[d].step;
+    if (!laws) {
+        spline_at(w, rank.axes, cell, local);
+        return;
+    }
+    int corners = 1;
+    for (uint32_t left = laws; left; left &= left - 1)
+        corners *= 2;
+    for (int i = 0; i < LOCAL_TERMS; i++)
+        local[i] = 0;
+    for (int corner = 0; corner < corners; corner++) {
+        double chance = 1, part[LOCAL_TERMS] = {0};
+        int64_t offset = 0;
+        for (int x = 0, law = 0; x < MAX_AXES; x++)
+            if (laws >> x & 1) {
+                int upper = corner >> law & 1;
+                chance = corner_chance(chance, lottery[2 * law + 1], upper);
+                offset += ((int64_t)lottery[2 * law++] + upper) * plane_step(work, rank, x);
+            }
+        if (chance != 0)
+            spline_at(w + offset, rank.axes, cell, part);
+        for (int i = 0; i < LOCAL_TERMS; i++)
+            local[i] += chance * part[i];
+    }
+}
+
+/* The states whose laws are not smooth. */
+SHARED uint32_t lottery_laws(const Workspace *work) {
+    uint32_t laws = work->shape.laws;
+    for (int d = 0; d < work->smooth.rank.axes; d++)
+        laws &= ~(1U << work->smooth.axis[d]);
+    return laws;
+}
+
+#endif

@@ -1,0 +1,291 @@
+#include "solver/plan/controls.h"
+
+#include "solver/expr/calculus.h"
+
+#include <string.h>
+
+enum { DEEPEST_TERM = 8 };
+
+int slack_of(Graph *graph, int condition, bool snapped) {
+    Node node = graph->node[condition];
+    if (node.op < OP_LT || node.op > OP_GE)
+        return NO_NODE;
+    int left = snapped ? node.operand[0] : graph_compared(graph, condition), right = node.operand[1];
+    return graph_or_zero(graph, node.op >= OP_GT ? graph_fold(graph, OP_SUB, left, right)
+                                                 : graph_fold(graph, OP_SUB, right, left));
+}
+
+static Uses uses_of(const Graph *graph, int node) {
+    return node == NO_NODE || graph->failed ? 0 : graph->node[node].uses;
+}
+
+static void add_rule(Graph *graph, Controls *controls, int condition) {
+    for (int r = 0; r < controls->rules; r++)
+        if (controls->rule[r] == condition)
+            return;
+    if (controls->rules < MOST_RULES) {
+        controls->slack[controls->rules] = slack_of(graph, condition, false);
+        controls->rule[controls->rules++] = condition;
+    }
+}
+
+static bool is_guarded(const Controls *controls, int c) {
+    for (int r = 0; r < controls->rules; r++)
+        if (controls->slack[r] == c)
+            return true;
+    return false;
+}
+
+/* Goes through the terms of the reward. crra is -inf below 0, which is a limit that need not be written. */
+static void find_utilities(Graph *graph, Controls *controls, int i, int depth) {
+    Node node = graph->node[i];
+    if (!(node.uses & USES_CONTROLS) || depth == DEEPEST_TERM || graph->failed)
+        return;
+    for (int k = 0; k < 2 && (node.op == OP_ADD || node.op == OP_SUB || node.op == OP_MUL || node.op == OP_DIV ||
+                              node.op == OP_NEG);
+         k++)
+        if (node.operand[k] != NO_NODE)
+            find_utilities(graph, controls, node.operand[k], depth + 1);
+    int c = node.operand[0];
+    bool curved = node.op == OP_CRRA || node.op == OP_LOG || node.op == OP_SQRT || node.op == OP_POW;
+    if (!curved || !(uses_of(graph, c) & USES_CONTROLS) || uses_of(graph, c) & USES_AHEAD)
+        return;
+    if (controls->consumption == NO_NODE && (node.op != OP_POW || is_guarded(controls, c)))
+        controls->consumption = c;
+    if (node.op == OP_CRRA && graph->node[c].op != OP_INPUT && !is_guarded(controls, c))
+        add_rule(graph, controls, graph_compare(graph, OP_GE, c, graph_number(graph, 0)));
+}
+
+static void find_rules(Controls *controls, Model *model) {
+    Form form;
+    form_split(model, &form);
+    controls->reward = form.possible ? form.reward : model->reward.node;
+    for (int c = 0; c < form.conditions && form.possible; c++)
+        if (uses_of(&model->graph, form.condition[c].node) & USES_AHEAD)
+            controls->reward = model->reward.node;
+        else
+            add_rule(&model->graph, controls, form.condition[c].node);
+    if (!form.possible && field_given(model->feasible))
+        add_rule(&model->graph, controls, model->feasible.node);
+    find_utilities(&model->graph, controls, controls->reward, 0);
+}
+
+/* The innermost level whose control the node holds, or -1. */
+static int level_of(const Controls *controls, Uses uses) {
+    int k = controls->rank.controls - 1;
+    while (k >= 0 && !(uses & controls->level[k].uses))
+        k--;
+    return k;
+}
+
+static bool is_limit(Graph *graph, const Controls *controls, int slack) {
+    int k = level_of(controls, uses_of(graph, slack));
+    return k >= 0 && graph_is_affine(graph, slack, controls->level[k].uses);
+}
+
+/* How many rules this order makes limits; -1 if a range needs a control that lies inside it. */
+static int merit_of(Graph *graph, const Controls *controls) {
+    int merit = 0;
+    for (int k = 0; k < controls->rank.controls; k++)
+        if (level_of(controls, uses_of(graph, controls->level[k].min) | uses_of(graph, controls->level[k].max)) >= k)
+            return -1;
+    for (int r = 0; r < controls->rules; r++)
+        merit += is_limit(graph, controls, controls->slack[r]);
+    return merit;
+}
+
+static Control declared(Model *model, int control) {
+    Graph *graph = &model->graph;
+    int variable = model->control[control];
+    const Grid *grid = model_grid(model, variable);
+    Control level = {control, graph_leaf(graph, OP_INPUT, INPUT_CONTROL + control), USES_CONTROL(control),
+                     grid->min.node, .max = grid->max.node};
+    if (variable < CHOICE) {
+        level.min = graph_leaf(graph, OP_GRID_MIN, variable - NEXT + STATE);
+        level.max = graph_leaf(graph, OP_GRID_MAX, variable - NEXT + STATE);
+    }
+    return level;
+}
+
+/* Other things equal, a control that the reward does not hold, such as a portfolio share, goes inside. */
+static void choose_order(Controls *controls, Model *model) {
+    static const int orders[][MAX_CONTROLS] = {{0, 1, 2}, {1, 0, 2}, {0, 2, 1}, {1, 2, 0}, {2, 0, 1}, {2, 1, 0}};
+    int n = model->controls, best = -1;
+    Controls trial = *controls;
+    for (int o = 0; o < (n == 3 ? 6 : n); o++) {
+        for (int k = 0; k < n; k++)
+            trial.level[k] = declared(model, orders[o][k]);
+        int merit = merit_of(&model->graph, &trial);
+        merit = merit < 0 ? merit : 2 * merit + !(uses_of(&model->graph, controls->reward) & trial.level[n - 1].uses);
+        if (merit > best)
+            memcpy(controls->level, trial.level, sizeof trial.level), best = merit;
+    }
+}
+
+/* Of a node that is affine in the leaf. */
+static int root_of(Graph *graph, int node, int leaf, int slope) {
+    int at_zero = graph_replace(graph, node, leaf, NO_NODE);
+    return graph_or_zero(graph, graph_fold(graph, OP_DIV, graph_fold(graph, OP_NEG, at_zero, NO_NODE), slope));
+}
+
+/* A limit that is NaN leaves the range as it is. */
+static int nearer(Graph *graph, Op beyond, int end, int limit, int applies) {
+    return graph_if(graph, applies, graph_if(graph, graph_fold(graph, beyond, limit, end), limit, end), end);
+}
+
+static void find_limits(Graph *graph, Controls *controls, int k) {
+    Control *level = &controls->level[k];
+    level->low = level->min, level->high = level->max;
+    for (int r = 0; r < controls->rules; r++) {
+        int slack = controls->slack[r];
+        if (level_of(controls, uses_of(graph, slack)) != k || !is_limit(graph, controls, slack))
+            continue;
+        int slope = graph_derivative(graph, slack, level->leaf), root = root_of(graph, slack, level->leaf, slope);
+        level->low = nearer(graph, OP_GT, level->low, root, graph_fold(graph, OP_GT, slope, NO_NODE));
+        level->high = nearer(graph, OP_LT, level->high, root, graph_fold(graph, OP_LT, slope, NO_NODE));
+    }
+    if (level->low != level->min)
+        level->low = graph_or_zero(graph, graph_fold(graph, OP_MIN, level->low, level->max));
+    level->high = graph_or_zero(graph, graph_fold(graph, OP_MAX, level->high, level->low));
+}
+
+static bool moves_with(Graph *graph, int node, Op op, int index) {
+    return graph_derivative(graph, node, graph_leaf(graph, op, index)) != NO_NODE;
+}
+
+static bool is_smooth(Graph *graph, const Controls *controls, int law) {
+    bool smooth = false;
+    for (int k = 0; k < controls->rank.controls; k++)
+        smooth |= moves_with(graph, law, OP_INPUT, INPUT_CONTROL + k);
+    for (int d = 0; d < controls->rank.axes; d++)
+        smooth |= moves_with(graph, law, OP_VARIABLE, STATE + controls->axis[d]);
+    return smooth;
+}
+
+static Status find_axes(Controls *controls, Model *model, const Motion *motion, Log *log) {
+    unsigned found = 0;
+    for (int round = 0; round <= MAX_SMOOTH; round++)
+        for (int x = 0; x < model->states; x++) {
+            if (!law_given(&model->state[x].law) || found >> x & 1 ||
+                !is_smooth(&model->graph, controls, motion->next[x]))
+                continue;
+            if (controls->rank.axes == MAX_SMOOTH)
+                return FAIL(
+                    log, BAD_INPUT,
+                    "%s: states.%s: at most %d states may move with the continuous choices, or with a state that does",
+                    model->source, model->state[x].name, MAX_SMOOTH);
+            found |= 1U << x;
+            controls->law[controls->rank.axes] = motion->next[x];
+            controls->axis[controls->rank.axes++] = x;
+        }
+    return OK;
+}
+
+/* What is 0 where node i has a kink or a jump, or NO_NODE. */
+static int switch_of(Graph *graph, int i) {
+    Node node = graph->node[i];
+    if (op_is_comparison(node.op))
+        return graph_fold(graph, OP_SUB, graph_compared(graph, i), node.operand[1]);
+    return node.op == OP_ABS                        ? node.operand[0]
+           : node.op == OP_MIN || node.op == OP_MAX ? graph_fold(graph, OP_SUB, node.operand[0], node.operand[1])
+                                                    : NO_NODE;
+}
+
+static void add_stop(Graph *graph, Controls *controls, int change, int condition) {
+    if (uses_of(graph, change) & USES_AHEAD || !is_limit(graph, controls, change))
+        return;
+    Control *level = &controls->level[level_of(controls, uses_of(graph, change))];
+    int stop = root_of(graph, change, level->leaf, graph_derivative(graph, change, level->leaf));
+    for (int s = 0; s < level->stops; s++)
+        if (level->stop[s] == stop)
+            return;
+    if (level->stops < MOST_STOPS) {
+        level->condition[level->stops] = condition;
+        level->stop[level->stops++] = stop;
+    }
+}
+
+/* A kink in a state is one in W too, which the choice before it may want to land on. */
+static void add_bend(Graph *graph, Controls *controls, int i, int change) {
+    Node node = graph->node[i];
+    int axis = -1, axes = 0;
+    for (int d = 0; d < controls->rank.axes; d++)
+        if (node.uses & USES(STATE + controls->axis[d]))
+            axis = d, axes++;
+    bool steps = op_is_comparison(node.op) || node.op == OP_FLOOR || node.op == OP_ROUND;
+    int bend = steps                  ? i
+               : node.op == OP_INTERP ? graph_tilt(graph, i)
+               : change != NO_NODE    ? graph_fold(graph, OP_LT, change, NO_NODE)
+                                      : NO_NODE;
+    if (axes != 1 || bend == NO_NODE || node.uses & (USES_CONTROLS | USES_AHEAD) || controls->bends == MOST_BENDS)
+        return;
+    controls->bend[controls->bends++] = (Bend){bend, axis};
+    int state = STATE + controls->axis[axis];
+    if (change != NO_NODE && node.uses == USES(state))
+        add_stop(graph, controls,
+                 graph_replace(graph, change, graph_leaf(graph, OP_VARIABLE, state), controls->law[axis]), NO_NODE);
+}
+
+static bool is_rule(const Controls *controls, int i) {
+    for (int r = 0; r < controls->rules; r++)
+        if (controls->rule[r] == i)
+            return true;
+    return false;
+}
+
+/* The size that a comparison is rounded at has kinks of its own, which are of no account. */
+static void mark_parts(const Graph *graph, bool *needed, int nodes) {
+    for (int i = nodes - 1; i >= 0; i--)
+        for (int k = 0; needed[i] && k < (graph->node[i].op == OP_SNAP ? 2 : 3) && graph->node[i].operand[k] != NO_NODE;
+             k++)
+            needed[graph->node[i].operand[k]] = true;
+}
+
+static Status find_kinks(Controls *controls, Model *model, const Motion *motion, Arena *scratch, Log *log) {
+    Graph *graph = &model->graph;
+    int nodes = graph->count;
+    bool *needed;
+    NEW(scratch, needed, nodes, log);
+    needed[controls->reward] = needed[model->discount.node] = true;
+    for (int r = 0; r < controls->rules; r++)
+        needed[controls->rule[r]] = true;
+    for (int k = 0; k < controls->rank.controls; k++)
+        needed[controls->level[k].min] = needed[controls->level[k].max] = true;
+    if (field_given(model->terminal))
+        needed[model->terminal.node] = true;
+    for (int x = 0; x < model->states; x++) {
+        const Law *law = &model->state[x].law;
+        if (law_given(law))
+            needed[motion->next[x]] = true;
+        for (int64_t k = 0; k < law->weights.count && law->weights.node; k++)
+            if (law->weights.node[k] != NO_NODE)
+                needed[law->weights.node[k]] = true;
+    }
+    mark_parts(graph, needed, nodes);
+    for (int i = 0; i < nodes && !graph->failed; i++) {
+        if (!needed[i] || !(graph->node[i].uses & USES_POINT) || !op_is_pure(graph->node[i].op))
+            continue;
+        int change = switch_of(graph, i);
+        bool limits = is_rule(controls, i) && slack_of(graph, i, false) != NO_NODE;
+        if (!limits)
+            add_stop(graph, controls, change, i);
+        add_bend(graph, controls, i, change);
+    }
+    return OK;
+}
+
+Status controls_find(Controls *controls, Model *model, const Motion *motion, Log *log) {
+    Graph *graph = &model->graph;
+    *controls = (Controls){.rank = {model->controls, 0}, .consumption = NO_NODE};
+    find_rules(controls, model);
+    choose_order(controls, model);
+    TRY(find_axes(controls, model, motion, log));
+    if (graph->failed)
+        return OUT_OF_MEMORY(log);
+    Arena scratch = {0};
+    Status status = find_kinks(controls, model, motion, &scratch, log);
+    arena_free(&scratch);
+    for (int k = 0; k < model->controls; k++)
+        find_limits(graph, controls, k);
+    return status == OK && graph->failed ? OUT_OF_MEMORY(log) : status;
+}

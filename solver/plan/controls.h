@@ -1,0 +1,46 @@
+/* The shape of a problem with continuous choices, read off the graph once for a model.
+ * Controls are searched one inside another. A condition that is affine in the innermost control it holds becomes a
+ * limit of that control's range, and a kink that is affine in it becomes a stop, which cuts the range into pieces. So
+ * limits and kinks are met exactly, and however they move with the state, a search sees only places from 0 to 1. */
+#ifndef BELLMAN_CONTROLS_H
+#define BELLMAN_CONTROLS_H
+
+#include "solver/kernel/jet.h"
+#include "solver/plan/form.h"
+#include "solver/plan/motion.h"
+
+enum { MOST_STOPS = 6, MOST_BENDS = 64, MOST_RULES = MOST_CONDITIONS + 16 };
+
+typedef struct {
+    int control, leaf;
+    Uses uses;
+    int min, max;  /* as declared, or the grid's ends */
+    int low, high; /* within the limits; these and the stops may hold outer controls */
+    int stops, stop[MOST_STOPS];
+    int condition[MOST_STOPS]; /* what changes at each */
+} Control;
+
+/* A node that is constant between the kinks or jumps that the model writes in one smooth state. */
+typedef struct {
+    int node, axis;
+} Bend;
+
+typedef struct {
+    Rank rank;
+    Control level[MAX_CONTROLS];           /* outermost first */
+    int axis[MAX_SMOOTH], law[MAX_SMOOTH]; /* each smooth state, and its next value */
+    int reward;
+    int rules, rule[MOST_RULES]; /* the conditions that a choice must meet */
+    int slack[MOST_RULES];       /* of each, as slack_of gives it */
+    int bends;
+    Bend bend[MOST_BENDS];
+    int consumption; /* the argument of the utility function, or NO_NODE */
+} Controls;
+
+/* Adds nodes to the graph. */
+Status controls_find(Controls *controls, Model *model, const Motion *motion, Log *log);
+
+/* The larger side of an inequality less the smaller, or NO_NODE if the node is none. */
+int slack_of(Graph *graph, int condition, bool snapped);
+
+#endif

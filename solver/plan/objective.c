@@ -1,0 +1,209 @@
+#include "solver/plan/objective.h"
+
+#include "solver/expr/calculus.h"
+#include "solver/kernel/outcomes.h"
+
+/* An open piece keeps this share of the range away from its stops, so that comparisons can tell which side it is on. */
+static const double CLEARANCE = 1e-12;
+
+typedef struct {
+    Graph *graph;
+    const Controls *controls;
+    Rank rank;
+    Seed placed[MAX_CONTROLS]; /* each control, by the places */
+    int arrival[MAX_SMOOTH];
+} Deriver;
+
+static int input(Graph *graph, int index) { return graph_leaf(graph, OP_INPUT, index); }
+static int apply(Graph *graph, Op op, int a, int b) { return graph_or_zero(graph, graph_fold(graph, op, a, b)); }
+
+/* Within the range, and rising. One that is NaN lies at its low end. */
+static void sort_stops(Graph *graph, const Control *level, int *stop) {
+    for (int s = 0; s < level->stops; s++) {
+        stop[s] = graph_if(graph, apply(graph, OP_GT, level->stop[s], level->low),
+                           apply(graph, OP_MIN, level->stop[s], level->high), level->low);
+        for (int at = s; at; at--) {
+            int lower = apply(graph, OP_MIN, stop[at - 1], stop[at]);
+            stop[at] = apply(graph, OP_MAX, stop[at - 1], stop[at]);
+            stop[at - 1] = lower;
+        }
+    }
+}
+
+/* The ends are exact at places 0 and 1. */
+static int placed_control(Graph *graph, const Control *level, int k) {
+    int stop[MOST_STOPS], low = level->low, high = level->high, piece = input(graph, INPUT_PIECE + k);
+    int size = apply(graph, OP_ADD, apply(graph, OP_ABS, low, NO_NODE), apply(graph, OP_ABS, high, NO_NODE));
+    int gap = apply(graph, OP_MUL, graph_number(graph, CLEARANCE), size);
+    sort_stops(graph, level, stop);
+    for (int p = 0; p <= 2 * level->stops && level->stops; p++) {
+        int from = p % 2 ? stop[p / 2]
+                   : p   ? apply(graph, OP_MIN, apply(graph, OP_ADD, stop[p / 2 - 1], gap), level->high)
+                         : level->low;
+        int to = p % 2                  ? from
+                 : p / 2 < level->stops ? apply(graph, OP_MAX, apply(graph, OP_SUB, stop[p / 2], gap), from)
+                                        : level->high;
+        int here = p ? apply(graph, OP_EQ, piece, graph_number(graph, p)) : graph_number(graph, 1);
+        low = graph_if(graph, here, from, low);
+        high = graph_if(graph, here, to, high);
+    }
+    int place = input(graph, INPUT_PLACE + k), rest = apply(graph, OP_SUB, graph_number(graph, 1), place);
+    return apply(graph, OP_ADD, graph_fold(graph, OP_MUL, low, rest), graph_fold(graph, OP_MUL, high, place));
+}
+
+static int by_places(const Deriver *deriver, int node) {
+    graph_substitute(deriver->graph, &node, 1, deriver->placed, deriver->rank.controls);
+    return node;
+}
+
+static int variable_leaf(const Deriver *deriver, int v) {
+    return v < deriver->rank.controls
+               ? input(deriver->graph, INPUT_PLACE + v)
+               : graph_leaf(deriver->graph, OP_VARIABLE, STATE + deriver->controls->axis[v - deriver->rank.controls]);
+}
+
+/* W and its slopes move with the next values, by the chain rule. */
+static int differentiate(const Deriver *deriver, int node, int v) {
+    Graph *graph = deriver->graph;
+    int axes = deriver->rank.axes, leaf = variable_leaf(deriver, v);
+    Seed seed[2 + MAX_SMOOTH] = {{leaf, graph_number(graph, 1)}};
+    for (int i = 0; i <= axes; i++)
+        seed[1 + i] = (Seed){input(graph, INPUT_FUTURE + i), NO_NODE};
+    for (int d = 0; d < axes && node != NO_NODE && !graph->failed && graph->node[node].uses & USES_FUTURE; d++) {
+        int speed = graph_derivative(graph, deriver->arrival[d], leaf);
+        for (int i = 0; i <= axes; i++) {
+            int rate = input(graph, i ? INPUT_CURVATURE + triangle(i - 1, d) : INPUT_SLOPE + d);
+            seed[1 + i].image = graph_fold(graph, OP_ADD, seed[1 + i].image, graph_fold(graph, OP_MUL, rate, speed));
+        }
+    }
+    graph_differentiate(graph, &node, 1, seed, 2 + axes);
+    return node;
+}
+
+static void find_jet(const Deriver *deriver, int node, int *jet) {
+    Rank rank = deriver->rank;
+    jet[0] = node;
+    for (int v = 0; v < jet_variables(rank); v++)
+        jet[jet_slope(v)] = differentiate(deriver, node, v);
+    for (int k = 0; k < rank.controls; k++)
+        for (int v = k; v < jet_variables(rank); v++)
+            jet[jet_curvature(rank, k, v)] = differentiate(deriver, jet[jet_slope(k)], v);
+}
+
+typedef struct {
+    int holds, open, slack;
+} Rules;
+
+/* One that is no inequality, or is NaN, misses by 1. */
+static void add_rule(Graph *graph, Rules *rules, int condition) {
+    int slack = slack_of(graph, condition, true), missed = graph_number(graph, -1);
+    if (slack != NO_NODE)
+        missed = graph->node[slack].partial ? graph_if(graph, apply(graph, OP_EQ, slack, slack), slack, missed) : slack;
+    rules->holds = graph_both(graph, rules->holds, condition);
+    rules->open = graph->node[condition].uses & USES_CONTROLS ? rules->open : graph_both(graph, rules->open, condition);
+    rules->slack = graph_fold(graph, OP_ADD, rules->slack, graph_if(graph, condition, NO_NODE, missed));
+}
+
+/* Where a rule fails, the reward's value and slopes give way to the penalty's. Gives the `open` output. */
+static int apply_rules(const Deriver *deriver, int *jet) {
+    Graph *graph = deriver->graph;
+    const Controls *controls = deriver->controls;
+    Rules rules = {NO_NODE, NO_NODE, NO_NODE};
+    for (int r = 0; r < controls->rules && !graph->failed; r++)
+        add_rule(graph, &rules, controls->rule[r]);
+    for (const Control *level = controls->level; level < controls->level + deriver->rank.controls && !graph->failed;
+         level++)
+        if ((graph->node[level->min].uses | graph->node[level->max].uses) & (USES_POINT | USES_PERIOD))
+            add_rule(graph, &rules, graph_compare(graph, OP_GE, level->max, level->min));
+    if (rules.holds == NO_NODE || graph->failed)
+        return graph_number(graph, 1);
+    int holds = by_places(deriver, rules.holds), steep = graph_number(graph, PENALTY_SLOPE);
+    int penalty = apply(graph, OP_ADD, apply(graph, OP_MUL, steep, by_places(deriver, rules.slack)),
+                        graph_number(graph, PENALTY_STEP));
+    jet[0] = graph_if(graph, holds, jet[0], penalty);
+    for (int v = 0; v < jet_variables(deriver->rank); v++)
+        jet[jet_slope(v)] = graph_if(graph, holds, jet[jet_slope(v)], differentiate(deriver, penalty, v));
+    return rules.open == NO_NODE ? graph_number(graph, 1) : rules.open;
+}
+
+static int density_of(const Deriver *deriver, int k) {
+    Graph *graph = deriver->graph;
+    int density = NO_NODE;
+    for (int d = 0; d < deriver->rank.axes; d++) {
+        int speed = graph_fold(graph, OP_ABS, differentiate(deriver, deriver->arrival[d], k), NO_NODE);
+        int own = graph_fold(graph, OP_MUL, speed, input(graph, INPUT_FINENESS + d));
+        density = density == NO_NODE ? own : own == NO_NODE ? density : apply(graph, OP_MAX, density, own);
+    }
+    return density;
+}
+
+/* The kernel weighs a draw's jet by a constant. A chance that moves goes into the jet instead: where it is 0, it still
+ * has a slope. */
+static void weigh_jet(const Deriver *deriver, int chance, int *jet, int *weight) {
+    Graph *graph = deriver->graph;
+    bool moves = false;
+    for (int v = 0; v < jet_variables(deriver->rank); v++)
+        moves |= differentiate(deriver, chance, v) != NO_NODE;
+    *weight = moves ? graph_number(graph, 1) : chance;
+    if (!moves)
+        return;
+    int reachable = apply(graph, OP_GT, jet[0], graph_number(graph, -1e100));
+    int counts = graph_either(graph, apply(graph, OP_NE, chance, NO_NODE), reachable);
+    find_jet(deriver, apply(graph, OP_MUL, chance, jet[0]), jet);
+    for (int i = 0; i < jet_length(deriver->rank); i++)
+        jet[i] = graph_if(graph, counts, jet[i], NO_NODE);
+}
+
+static bool is_smooth_state(const Controls *controls, int x) {
+    for (int d = 0; d < controls->rank.axes; d++)
+        if (controls->axis[d] == x)
+            return true;
+    return false;
+}
+
+static void add_draws(Deriver *deriver, const Model *model, const Motion *motion, int reward, Outputs *outputs) {
+    Graph *graph = deriver->graph;
+    JetOutputs out = jet_outputs(deriver->rank);
+    int *node = outputs->node, chance = by_places(deriver, motion->search.node[OUTPUT_CHANCE]);
+    int discount = by_places(deriver, motion->search.node[OUTPUT_DISCOUNT]);
+    for (int d = 0; d < deriver->rank.axes; d++)
+        node[out.arrival + d] = deriver->arrival[d] = by_places(deriver, deriver->controls->law[d]);
+    find_jet(deriver, apply(graph, OP_ADD, reward, graph_fold(graph, OP_MUL, discount, input(graph, INPUT_FUTURE))),
+             node + out.later);
+    weigh_jet(deriver, chance, node + out.later, node + out.chance);
+    node[out.discount] = node[out.chance] == chance
+                             ? discount
+                             : graph_if(graph, chance, apply(graph, OP_MUL, chance, discount), NO_NODE);
+    for (int k = 0; k < deriver->rank.controls; k++)
+        node[out.density + k] = density_of(deriver, k);
+    outputs->count = out.laws;
+    for (int x = 0, at = OUTPUT_LAWS; x < model->states; x++)
+        for (int k = 0; k < 2 && law_given(&model->state[x].law); k++, at++)
+            if (!is_smooth_state(deriver->controls, x))
+                node[outputs->count++] = by_places(deriver, motion->search.node[at]);
+}
+
+Goal objective_find(Objective *objective, Model *model, const Motion *motion, const Controls *controls) {
+    Graph *graph = &model->graph;
+    Deriver deriver = {graph, controls, .rank = controls->rank};
+    JetOutputs out = jet_outputs(controls->rank);
+    int *node = objective->outputs.node;
+    for (int k = 0; k < controls->rank.controls; k++) {
+        int control = placed_control(graph, &controls->level[k], k);
+        graph_substitute(graph, &control, 1, deriver.placed, k);
+        deriver.placed[k] = (Seed){controls->level[k].leaf, node[out.control + k] = control};
+    }
+    bool uncertain = !graph->failed && graph->node[controls->reward].uses & USES_AHEAD;
+    int reward = by_places(&deriver, controls->reward);
+    find_jet(&deriver, uncertain ? NO_NODE : reward, node);
+    node[out.open] = apply_rules(&deriver, node);
+    add_draws(&deriver, model, motion, uncertain ? reward : NO_NODE, &objective->outputs);
+    for (int k = 0; k < objective->outputs.count; k++)
+        node[k] = graph_or_zero(graph, node[k]);
+
+    objective->terminal[0] = field_given(model->terminal) ? model->terminal.node : graph_number(graph, 0);
+    for (int d = 0; d < controls->rank.axes; d++)
+        objective->terminal[1 + d] =
+            graph_or_zero(graph, differentiate(&deriver, objective->terminal[0], controls->rank.controls + d));
+    return (Goal){node[0], NO_NODE, COMPILE_SEARCH, &objective->outputs};
+}

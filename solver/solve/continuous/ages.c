@@ -1,0 +1,90 @@
+/* Backward induction with controls. */
+#include "solver/base/host.h"
+#include "solver/expr/lattice.h"
+#include "solver/solve/continuous/harvest.h"
+#include "solver/solve/drivers.h"
+#include "solver/solve/fault.h"
+#include "solver/solve/index_checks.h"
+
+#include <float.h>
+#include <string.h>
+
+typedef struct {
+    Engine *engine;
+    Stepper stepper;
+    Harvest harvest;
+    Snapshot snapshot[2];
+} Life;
+
+static Status explain_terminal_at(Life *life, int64_t state) {
+    Instance instance = life->engine->instance;
+    memcpy(instance.grid, life->stepper.full.grid, sizeof instance.grid);
+    memcpy(instance.size, life->stepper.full.size, sizeof instance.size);
+    GridShape shape = shape_of(&instance);
+    return explain_terminal(&instance, &shape, state);
+}
+
+/* The other snapshot is not yet in use, so each plane passes through it. */
+static Status find_terminal(Life *life, Snapshot *terminal, double *plane) {
+    Mesh *mesh = &life->stepper.full;
+    int planes = 1 + life->stepper.rank.axes;
+    TRY(check_terminal_indices(&life->engine->period));
+    for (int p = 0; p < planes; p++) {
+        TRY(lattice_tabulate(&mesh->environment, life->engine->plan->objective.terminal[p], USES_TODAY, COMPILE_EXACT,
+                             plane));
+        for (int64_t state = 0; state < mesh->states; state++) {
+            double *at = terminal->value + state * planes, x = plane[state];
+            if (!p && !(x < INFINITY))
+                return explain_terminal_at(life, state);
+            at[p] = !p ? (is_penalty(x) ? BARELY_DOOMED : x) : is_penalty(*at) ? 0 : fabs(x) < STEEP ? x : STEEP;
+        }
+    }
+    return OK;
+}
+
+static Status induct(Life *life) {
+    Engine *engine = life->engine;
+    int periods = engine->instance.horizon;
+    double start = host_seconds();
+    for (int t = periods - 1; t >= 0; t--) {
+        Snapshot *today = &life->snapshot[t % 2], *tomorrow = &life->snapshot[1 - t % 2];
+        instance_set_period(&engine->instance, t);
+        TRY(stepper_age(&life->stepper));
+        if (t == periods - 1)
+            TRY(find_terminal(life, tomorrow, today->value));
+        TRY(stepper_step(&life->stepper, tomorrow, tomorrow, STEP_FINAL, today));
+        harvest_period(&life->harvest, today, t);
+        if (engine_wants_details(engine))
+            TRY(harvest_euler_errors(&life->harvest, tomorrow, today, t));
+        engine->monitor.progress =
+            (Progress){"period", periods - t, 0, (host_seconds() - start) * t / (periods - t), NULL};
+        if (t)
+            TRY(monitor_poll(&engine->monitor));
+    }
+    return OK;
+}
+
+static Status solve(Life *life) {
+    Engine *engine = life->engine;
+    Solution *solution = &engine->solution;
+    TRY(stepper_open(&life->stepper, &engine->period));
+    TRY(harvest_open(&life->harvest, engine, &life->stepper));
+    for (int k = 0; k < 2; k++)
+        TRY(snapshot_open(&life->snapshot[k], &life->stepper.full, life->stepper.rank));
+    Status status = induct(life);
+    solution->exists = status == OK || status == CANCELLED;
+    solution->converged = status == OK;
+    solution->iterations = life->harvest.periods;
+    solution->error_estimate = status == OK ? engine->instance.horizon * DBL_EPSILON * solution->magnitude : INFINITY;
+    return status;
+}
+
+Status solve_continuous_ages(Engine *engine) {
+    Life life = {.engine = engine};
+    Status status = solve(&life);
+    for (int k = 0; k < 2; k++)
+        arena_free(&life.snapshot[k].arena);
+    harvest_close(&life.harvest);
+    stepper_close(&life.stepper);
+    return status;
+}

@@ -1,0 +1,282 @@
+/* The stationary problem with controls: accelerated iteration on each rung of a ladder of meshes. Most steps only climb
+ * from the last policy. The last is global and exact, and it alone says how far the fixed point is. */
+#include "solver/kernel/optimise.h"
+#include "solver/solve/continuous/harvest.h"
+#include "solver/solve/drivers.h"
+
+#include <float.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_RUNGS = 16, SAMPLES = 33, FRUITLESS_ROUNDS = 4, STEPS_A_ROUND = 150 };
+/* By how much the residual is cut: on the first rung; on later ones; between global steps that find something. */
+static const double FIRST_GAIN = 1e-4, LATER_GAIN = 2e-2, GLOBAL_GAIN = 1e-2;
+
+typedef struct {
+    Engine *engine;
+    Stepper stepper;
+    Harvest harvest;
+    Mesh rung[MOST_RUNGS]; /* each thinner than the one before */
+    int rungs;
+    Snapshot now, spare;
+    int64_t steps;
+    double residual, rate; /* of the last step; by which steps shrink it, at worst */
+    double tol, noise;     /* for the values in hand; the residual that rounding leaves in them */
+    bool died, valued, settled, diverged;
+} Settling;
+
+static int by_size(const void *a, const void *b) {
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+static void take_measure(Settling *job) {
+    const Instance *instance = &job->engine->instance;
+    int planes = 1 + job->stepper.rank.axes, samples = 0;
+    double sample[SAMPLES], top = -INFINITY, bottom = INFINITY;
+    for (int64_t state = 0; state < job->now.states; state++) {
+        double value = job->now.value[state * planes];
+        if (is_penalty(value) || value == 0)
+            continue;
+        top = larger(top, value), bottom = value < bottom ? value : bottom;
+        if (state * SAMPLES >= samples * job->now.states)
+            sample[samples++] = fabs(value);
+    }
+    qsort(sample, (size_t)samples, sizeof *sample, by_size);
+    double magnitude = samples ? fmax(top, -bottom) : 0, scale = samples ? 100 * sample[samples / 2] : 1e300;
+    job->stepper.work.smooth.scale = scale;
+    job->noise = 16 * DBL_EPSILON * fmin(magnitude, scale);
+    job->tol = instance->tol * (instance->tol_given || !samples ? 1 : fmin(value_scale(bottom, top), 1));
+    job->diverged |= top > 1e90;
+    job->valued = true;
+}
+
+static double estimate(const Settling *job) {
+    return job->died            ? INFINITY
+           : job->residual == 0 ? 0
+           : job->rate < 1      ? job->residual * fmax(job->rate, 0.5) / (1 - job->rate)
+                                : INFINITY;
+}
+
+/* The residual at which the estimate is within the tolerance. */
+static double target(const Settling *job) {
+    double rate = fmin(job->rate, 1 - 1e-9);
+    return fmax(job->tol * job->engine->sharpening * (1 - rate) / fmax(rate, 0.5), job->noise);
+}
+
+static void record(Settling *job, int64_t steps) {
+    Solution *solution = &job->engine->solution;
+    job->steps += steps;
+    take_measure(job);
+    solution->milestones -= solution->milestones == LONGEST_HISTORY;
+    solution->history[solution->milestones++] = (Milestone){estimate(job), job->now.states};
+    job->engine->monitor.progress = (Progress){"value", job->steps, estimate(job), NAN, NULL};
+}
+
+static Status step(Settling *job, Thoroughness how) {
+    TRY(stepper_step(&job->stepper, &job->now, &job->now, how, &job->now));
+    const double *reduced = job->stepper.script.reduced,
+                 discount = reduced[REDUCED_DISCOUNT] * job->stepper.work.discount;
+    job->residual = fmax(reduced[REDUCED_RESIDUAL], 0);
+    job->died = reduced[REDUCED_DIED] > 0;
+    job->rate = discount < 1 ? fmax(discount, 0) : job->engine->period.work.modulus < 1 ? 1 : job->rate;
+    job->engine->period.work.modulus = discount;
+    record(job, 1);
+    return OK;
+}
+
+static Status iterate(Settling *job, double goal, int64_t most) {
+    const Mixing *done = &job->stepper.script.mixing;
+    TRY(stepper_iterate(&job->stepper, &job->now,
+                        (Mixing){goal, .max_steps = most, job->engine->options.textbook ? most : 0}));
+    job->residual = done->residual;
+    job->died = done->died;
+    job->rate = done->discount < 1 ? fmax(done->discount, 0) : done->steps > STEPS_A_RATE ? done->rate : job->rate;
+    job->engine->period.work.modulus = done->discount;
+    record(job, done->steps);
+    return OK;
+}
+
+static bool has_doom(const Snapshot *snapshot) {
+    for (int64_t state = 0; state < snapshot->states; state++)
+        if (snapshot->option[state] == DOOMED)
+            return true;
+    return false;
+}
+
+/* A climb finds the best choice only if there is one peak, and few options. */
+static bool climbs_suffice(const Stepper *stepper) {
+    return !stepper->work.smooth.unproved &&
+           (double)action_count(&stepper->work.shape) * piece_count(&stepper->work.smooth) <= FEW_OPTIONS;
+}
+
+static int64_t steps_left(const Settling *job, bool final) {
+    int64_t cap = job->engine->options.max_iterations;
+    return cap && final ? cap - job->steps : INT32_MAX;
+}
+
+/* Where a round gains nothing, what is left is rounding, a cycle, or values that grow without end. */
+typedef struct {
+    double least;
+    int fruitless;
+} Patience;
+
+static bool is_exhausted(const Settling *job, Patience *patience) {
+    patience->fruitless = job->died || job->residual < 0.9 * patience->least ? 0 : patience->fruitless + 1;
+    patience->least = job->died ? INFINITY : fmin(patience->least, job->residual);
+    return job->diverged || patience->fruitless > FRUITLESS_ROUNDS * (climbs_suffice(&job->stepper) ? 1 : 3);
+}
+
+/* Until the residual is `gain` times the first one or, if that is 0, until the estimate is within the tolerance. */
+static Status settle(Settling *job, double gain, bool trusted) {
+    bool final = gain == 0;
+    Patience patience = {INFINITY, 0};
+    job->steps = 0;
+    TRY(step(job, steps_left(job, final) == 1 ? STEP_FINAL : trusted ? STEP_ROUGH : STEP_GLOBAL));
+    for (double enough = gain * job->residual; steps_left(job, final) > 0;) {
+        double goal = fmax(target(job) / 2, enough), gap = fmax(1 - job->engine->period.work.modulus, 1e-4);
+        int64_t most =
+            least(STEPS_A_ROUND + (int64_t)((patience.fruitless ? 10 : 2) / gap), steps_left(job, final) - 1);
+        trusted |= climbs_suffice(&job->stepper);
+        if (most > 0 && (job->died || job->residual > goal))
+            TRY(iterate(job, trusted ? goal : fmax(goal, GLOBAL_GAIN * job->residual),
+                        trusted ? most : least(most, STEPS_A_ROUND)));
+        double climbed = job->residual;
+        bool near = !job->died && climbed <= fmax(target(job), enough), exhausted = is_exhausted(job, &patience);
+        bool last = final && (near || exhausted || steps_left(job, final) == 1);
+        if (!final && (exhausted || has_doom(&job->now) || (near && trusted)))
+            return OK;
+        if (last || !trusted || patience.fruitless)
+            TRY(step(job, last ? STEP_FINAL : STEP_GLOBAL));
+        trusted = job->residual <= 2 * climbed;
+        job->settled = last && !job->died && job->residual <= 1.5 * target(job) &&
+                       (estimate(job) <= job->tol || job->residual <= 2 * job->noise);
+        if (job->settled || exhausted)
+            return OK;
+    }
+    return OK;
+}
+
+/* From the full mesh down. The smooth states that are long enough are thinned together. */
+static Status plan_ladder(Settling *job) {
+    const Controls *controls = job->stepper.controls;
+    int32_t stride[MAX_SMOOTH] = {1, 1, 1}, factor = controls->rank.axes > 1 ? 2 : 4,
+            shortest = controls->rank.axes > 1 ? 16 : 32;
+    while (job->rungs < MOST_RUNGS) {
+        bool thinner = false;
+        for (int d = 0; d < controls->rank.axes; d++)
+            if (job->engine->instance.size[STATE + controls->axis[d]] / stride[d] >= factor * shortest)
+                stride[d] *= factor, thinner = true;
+        if (!thinner)
+            break;
+        TRY(mesh_thinned(&job->rung[job->rungs++], &job->engine->period, stride));
+    }
+    return OK;
+}
+
+static Status move_to(Settling *job, Mesh *mesh, Thoroughness how) {
+    TRY(snapshot_open(&job->spare, mesh, job->stepper.rank));
+    TRY(stepper_step(&job->stepper, &job->now, &job->now, how, &job->spare));
+    Snapshot old = job->now;
+    job->now = job->spare, job->spare = old;
+    return OK;
+}
+
+static Status start_cold(Settling *job, Mesh *mesh) {
+    job->valued = false;
+    job->stepper.work.smooth.scale = 1e300;
+    return snapshot_open(&job->now, mesh, job->stepper.rank);
+}
+
+/* -inf sustains itself, so it is never inherited: not from a thinner mesh, nor from the last solve. */
+static Status climb_ladder(Settling *job) {
+    Engine *engine = job->engine;
+    Mesh *full = &job->stepper.full;
+    Snapshot *kept = &engine->warm.snapshot;
+    bool few = (double)action_count(&job->stepper.work.shape) * piece_count(&job->stepper.work.smooth) <= FEW_OPTIONS;
+    if (engine->warm.values && kept->states == full->states && !engine->options.textbook) {
+        job->now = *kept, *kept = (Snapshot){0};
+        job->now.mesh = full;
+        take_measure(job);
+        return settle(job, 0, few);
+    }
+    if (!engine->options.textbook)
+        TRY(plan_ladder(job));
+    TRY(start_cold(job, job->rungs ? &job->rung[job->rungs - 1] : full));
+    for (int r = job->rungs - 1; r >= 0; r--) {
+        TRY(settle(job, r == job->rungs - 1 ? FIRST_GAIN : LATER_GAIN, few && r < job->rungs - 1));
+        if (has_doom(&job->now) || job->diverged) {
+            job->diverged = false;
+            TRY(start_cold(job, full));
+            return settle(job, 0, false);
+        }
+        TRY(move_to(job, r ? &job->rung[r - 1] : full, STEP_ROUGH));
+    }
+    return settle(job, 0, few && job->rungs);
+}
+
+/* One more step gives the values in hand a policy on the full mesh, if that is quick. */
+static Status wind_up(Settling *job) {
+    Period *period = &job->engine->period;
+    if (!job->valued || (double)job->stepper.full.states * job->stepper.work.search.cost > period->backend->pace / 2)
+        return OK;
+    period->monitor = &(Monitor){0};
+    Status status = move_to(job, &job->stepper.full, STEP_NEAR);
+    period->monitor = &job->engine->monitor;
+    job->engine->solution.exists = status == OK;
+    return status;
+}
+
+static Status conclude(Settling *job, Status status) {
+    Engine *engine = job->engine;
+    Solution *solution = &engine->solution;
+    harvest_period(&job->harvest, &job->now, 0);
+    solution->iterations = job->steps;
+    solution->error_estimate = status == OK ? estimate(job) : INFINITY;
+    solution->converged =
+        status == OK && (job->settled || (!job->died && job->residual <= 1e3 * job->noise && job->rate < 1));
+    solution->tol =
+        solution->converged ? fmax(job->tol, fmin(solution->error_estimate, engine->instance.tol)) : job->tol;
+    TRY(status);
+    if (engine_wants_details(engine) && !job->diverged)
+        TRY(harvest_euler_errors(&job->harvest, &job->now, &job->now, 0));
+    if (!solution->converged)
+        return FAIL(engine->log, UNCONVERGED,
+                    "not converged after %lld iteration%s: the error is estimated at %.3g, and tol is %.3g%s",
+                    (long long)job->steps, job->steps == 1 ? "" : "s", solution->error_estimate, solution->tol,
+                    steps_left(job, true) <= 0 ? ""
+                    : engine->period.work.modulus >= 1
+                        ? "; the expected discount reaches 1, so the values may have no limit"
+                        : "; the iteration has stopped gaining, which a finer grid or a looser tol may mend");
+    arena_free(&engine->warm.snapshot.arena);
+    engine->warm.snapshot = (Snapshot){0};
+    if (!has_doom(&job->now) && engine->period.work.modulus < 1)
+        engine->warm.snapshot = job->now, job->now = (Snapshot){0};
+    engine->warm.values = true;
+    return OK;
+}
+
+static Status solve(Settling *job) {
+    Engine *engine = job->engine;
+    NEW(&engine->solution.arena, engine->solution.history, LONGEST_HISTORY, engine->log);
+    engine->period.work.modulus = 0;
+    TRY(stepper_open(&job->stepper, &engine->period));
+    TRY(harvest_open(&job->harvest, engine, &job->stepper));
+    TRY(stepper_age(&job->stepper));
+    Status status = climb_ladder(job);
+    engine->solution.exists = status == OK;
+    if (status == CANCELLED)
+        TRY(wind_up(job));
+    return engine->solution.exists ? conclude(job, status) : status;
+}
+
+Status solve_continuous_fixed_point(Engine *engine) {
+    Settling job = {.engine = engine};
+    Status status = solve(&job);
+    for (int r = 0; r < job.rungs; r++)
+        mesh_free(&job.rung[r]);
+    arena_free(&job.now.arena);
+    arena_free(&job.spare.arena);
+    harvest_close(&job.harvest);
+    stepper_close(&job.stepper);
+    return status;
+}

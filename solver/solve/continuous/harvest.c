@@ -1,0 +1,159 @@
+#include "solver/solve/continuous/harvest.h"
+
+#include "solver/kernel/optimise.h"
+#include "solver/solve/policy.h"
+
+Status harvest_open(Harvest *harvest, Engine *engine, Stepper *stepper) {
+    Solution *solution = &engine->solution;
+    int64_t total = solution->periods * engine->instance.count;
+    *harvest = (Harvest){engine, .stepper = stepper};
+    NEW(&solution->arena, solution->value, total, engine->log);
+    NEW(&solution->arena, solution->next, total, engine->log);
+    if (engine->instance.nh > 1)
+        NEW(&solution->arena, solution->choice, total, engine->log);
+    for (int k = 0; k < engine->model->controls; k++)
+        NEW(&solution->arena, solution->control[k], total, engine->log);
+    for (int64_t i = 0; i < total; i++)
+        solution->value[i] = NAN, solution->next[i] = UNSEARCHED;
+    solution->error_bound = solution->error_estimate = INFINITY;
+    solution->unproved = true;
+    solution->euler_mean = solution->euler_max = NAN;
+    return mesh_nearest(&stepper->full.environment, &engine->period.environment, &harvest->arena, &harvest->source);
+}
+
+void harvest_close(Harvest *harvest) {
+    arena_free(&harvest->arena);
+    arena_free(&harvest->response.arena);
+    mesh_free(&harvest->midway);
+}
+
+/* Gives `next`. */
+static int32_t split_option(const Stepper *stepper, int32_t option, int32_t *choice) {
+    int32_t action = option < 0 ? 0 : option / piece_count(&stepper->work.smooth), nh = stepper->work.shape.nh;
+    if (choice)
+        *choice = action % nh;
+    return option < 0 ? DOOMED : action / nh;
+}
+
+void harvest_period(Harvest *harvest, const Snapshot *snapshot, int t) {
+    Engine *engine = harvest->engine;
+    Solution *solution = &engine->solution;
+    const Stepper *stepper = harvest->stepper;
+    for (int64_t state = 0, at = t * engine->instance.count; state < engine->instance.count; state++, at++) {
+        int64_t from = harvest->source[state];
+        bool doomed = snapshot->option[from] < 0;
+        solution->next[at] =
+            split_option(stepper, snapshot->option[from], solution->choice ? solution->choice + at : NULL);
+        solution->value[at] = doomed ? -INFINITY : snapshot->value[from * (1 + stepper->rank.axes)];
+        for (int k = 0; k < stepper->rank.controls; k++) /* adding 0 turns -0 into 0 */
+            solution->control[stepper->controls->level[k].control][at] =
+                doomed ? NAN : snapshot->control[k * snapshot->states + from] + 0.0;
+        solution->doomed += doomed;
+        harvest->sum += doomed ? 0 : solution->value[at];
+        solution->magnitude = larger(solution->magnitude, doomed ? 0 : fabs(solution->value[at]));
+        for (int x = 0; x < 2 * engine->model->states && !doomed; x++)
+            solution->at_end[x / 2][x % 2] += solution_chooses_end(engine, x / 2, x % 2, at);
+    }
+    harvest->periods++;
+    solution->value_mean = harvest->sum / (double)(harvest->periods * engine->instance.count - solution->doomed);
+    solution->exactness = stepper->exactness;
+}
+
+typedef struct {
+    Policy best, interpolated;
+    double *mean[MAX_CONTROLS], *unit, *other, *gap;
+} Midpoints;
+
+/* A cell counts only if its corners and its middle all take the same action on the grids. */
+static void interpolate(const Harvest *harvest, int t, int32_t *next, int32_t *choice, Midpoints *job) {
+    const Engine *engine = harvest->engine;
+    const Solution *solution = &engine->solution;
+    const Controls *controls = harvest->stepper->controls;
+    const GridShape *shape = &engine->period.work.shape;
+    const int32_t *size = harvest->midway.size;
+    int32_t corners = 1 << controls->rank.axes, offset[1 << MAX_SMOOTH] = {0}, at[MAX_AXES] = {0};
+    for (int corner = 0; corner < corners; corner++)
+        for (int d = 0; d < controls->rank.axes; d++)
+            offset[corner] += corner >> d & 1 ? law_step(shape, controls->axis[d]) : 0;
+    for (int64_t state = 0, z = 0; state < harvest->midway.states; state++) {
+        int64_t lowest = z;
+        for (int x = 0; x < shape->states; x++)
+            lowest = lowest * shape->size[STATE + x] + at[x];
+        next[state] = split_option(harvest->stepper, harvest->response.option[state], &choice[state]);
+        for (int corner = 0; corner < corners; corner++) {
+            int64_t i = t * engine->instance.count + lowest + offset[corner];
+            if (solution->next[i] != next[state] || (solution->choice && solution->choice[i] != choice[state]))
+                next[state] = DOOMED;
+            for (int k = 0; k < controls->rank.controls; k++)
+                job->mean[k][state] += solution->control[k][i] / corners;
+        }
+        int x = shape->states - 1;
+        for (; x >= 0 && ++at[x] == size[STATE + x]; x--)
+            at[x] = 0;
+        z += x < 0;
+    }
+}
+
+static Status evaluate(Harvest *harvest, int node, const Policy *policy, double *values) {
+    return policy_evaluate(&harvest->midway.environment, node, policy, 0, harvest->midway.states, values);
+}
+
+static Status find_gaps(Harvest *harvest, Midpoints *job) {
+    const Controls *controls = harvest->stepper->controls;
+    if (controls->consumption != NO_NODE) {
+        TRY(evaluate(harvest, controls->consumption, &job->best, job->unit));
+        TRY(evaluate(harvest, controls->consumption, &job->interpolated, job->other));
+        for (int64_t i = 0; i < harvest->midway.states; i++)
+            job->gap[i] = fabs(job->other[i] / job->unit[i] - 1);
+        return OK;
+    }
+    for (const Control *level = controls->level; level < controls->level + controls->rank.controls; level++) {
+        TRY(evaluate(harvest, level->high, &job->best, job->unit));
+        TRY(evaluate(harvest, level->low, &job->best, job->other));
+        for (int64_t i = 0; i < harvest->midway.states; i++)
+            job->gap[i] = fmax(job->gap[i], fabs(job->mean[level->control][i] - job->best.control[level->control][i]) /
+                                                (job->unit[i] - job->other[i]));
+    }
+    return OK;
+}
+
+static Status measure_gaps(Harvest *harvest, int t, Arena *scratch) {
+    Solution *solution = &harvest->engine->solution;
+    const Controls *controls = harvest->stepper->controls;
+    Log *log = harvest->engine->log;
+    int64_t states = harvest->midway.states;
+    int32_t *next, *choice;
+    Midpoints job;
+    NEW(scratch, next, states, log);
+    NEW(scratch, choice, states, log);
+    NEW(scratch, job.unit, states, log);
+    NEW(scratch, job.other, states, log);
+    NEW(scratch, job.gap, states, log);
+    job.best = job.interpolated = (Policy){next, .choice = choice};
+    for (int k = 0; k < controls->rank.controls; k++) {
+        NEW(scratch, job.mean[k], states, log);
+        job.interpolated.control[k] = job.mean[k];
+        job.best.control[controls->level[k].control] = harvest->response.control + k * states;
+    }
+    interpolate(harvest, t, next, choice, &job);
+    TRY(find_gaps(harvest, &job));
+    for (int64_t i = 0; i < states; i++)
+        if (next[i] >= 0 && isfinite(job.gap[i])) {
+            harvest->errors += job.gap[i], harvest->midpoints++;
+            solution->euler_max = fmax(solution->euler_max, job.gap[i]);
+        }
+    solution->euler_mean = harvest->midpoints > 0 ? harvest->errors / harvest->midpoints : NAN;
+    return OK;
+}
+
+Status harvest_euler_errors(Harvest *harvest, const Snapshot *future, const Snapshot *snapshot, int t) {
+    if (!harvest->response.mesh) {
+        TRY(mesh_midway(&harvest->midway, &harvest->engine->period));
+        TRY(snapshot_open(&harvest->response, &harvest->midway, harvest->stepper->rank));
+    }
+    TRY(stepper_step(harvest->stepper, future, snapshot, STEP_NEAR, &harvest->response));
+    Arena scratch = {0};
+    Status status = measure_gaps(harvest, t, &scratch);
+    arena_free(&scratch);
+    return status;
+}

@@ -1,0 +1,28 @@
+/* From a snapshot on the full mesh to one period of the solution. */
+#ifndef BELLMAN_HARVEST_H
+#define BELLMAN_HARVEST_H
+
+#include "solver/solve/continuous/stepper.h"
+#include "solver/solve/engine.h"
+
+/* Start from {0}. It must then stay where it is. */
+typedef struct {
+    Engine *engine;
+    Stepper *stepper;
+    Arena arena;
+    int64_t *source; /* for each state of the grids, its place in the mesh */
+    Mesh midway;
+    Snapshot response;
+    double sum, errors, midpoints; /* of the finite values; of the Euler errors, and their number */
+    int periods;                   /* that have been kept */
+} Harvest;
+
+/* Makes the solution's arrays, with nothing solved. Call harvest_close whatever the status. */
+Status harvest_open(Harvest *harvest, Engine *engine, Stepper *stepper);
+void harvest_close(Harvest *harvest);
+
+void harvest_period(Harvest *harvest, const Snapshot *snapshot, int t);
+/* After that. The snapshot must be the best response to `future`. */
+Status harvest_euler_errors(Harvest *harvest, const Snapshot *future, const Snapshot *snapshot, int t);
+
+#endif

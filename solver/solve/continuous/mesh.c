@@ -1,0 +1,152 @@
+#include "solver/solve/continuous/mesh.h"
+
+#include "solver/expr/functions.h"
+#include "solver/kernel/spline.h"
+#include "solver/solve/continuous/kinks.h"
+
+#include <string.h>
+
+static Status mesh_open(Mesh *mesh, const Period *period) {
+    TRY(plan_environment(period->plan, period->instance, period->environment.pool, &mesh->environment));
+    memcpy(mesh->grid, period->instance->grid, sizeof mesh->grid);
+    memcpy(mesh->size, period->instance->size, sizeof mesh->size);
+    mesh->environment.grid = mesh->grid;
+    mesh->environment.size = mesh->size;
+    mesh->states = period->instance->count;
+    return OK;
+}
+
+/* Gives smooth state d room for n knots. */
+static Status resize(Mesh *mesh, const Period *period, int d, int32_t n, double **knot) {
+    int variable = STATE + period->plan->controls.axis[d];
+    double *list;
+    NEW(&mesh->environment.arena, list, LIST_ENTRIES + (int64_t)n, period->instance->log);
+    list[LIST_ROWS] = 1, list[LIST_COLUMNS] = n;
+    mesh->knots[d] = list;
+    mesh->states = mesh->states / mesh->size[variable] * n;
+    mesh->size[variable] = n;
+    *knot = mesh->grid[variable] = list + LIST_ENTRIES;
+    return OK;
+}
+
+Status mesh_with_kinks(Mesh *mesh, Period *period) {
+    TRY(mesh_open(mesh, period));
+    for (int d = 0; d < period->plan->controls.rank.axes; d++) {
+        int variable = STATE + period->plan->controls.axis[d];
+        const double *grid = period->instance->grid[variable];
+        int32_t n = period->instance->size[variable], added;
+        double extra[MOST_EXTRA_KNOTS], *knot;
+        TRY(kinks_find(period, d, extra, &added));
+        TRY(resize(mesh, period, d, n + added, &knot));
+        for (int32_t i = 0, k = 0; i < n;)
+            *knot++ = k < added && extra[k] < grid[i] ? extra[k++] : grid[i++];
+    }
+    return OK;
+}
+
+Status mesh_thinned(Mesh *mesh, const Period *period, const int32_t *stride) {
+    TRY(mesh_open(mesh, period));
+    for (int d = 0; d < period->plan->controls.rank.axes; d++) {
+        int variable = STATE + period->plan->controls.axis[d];
+        int32_t full = period->instance->size[variable], n = strided_size(full, stride[d]);
+        double *knot;
+        TRY(resize(mesh, period, d, n, &knot));
+        for (int32_t i = 0; i < n; i++)
+            knot[i] = period->instance->grid[variable][full_index(i, n, stride[d], full)];
+    }
+    return OK;
+}
+
+Status mesh_midway(Mesh *mesh, const Period *period) {
+    TRY(mesh_open(mesh, period));
+    for (int d = 0; d < period->plan->controls.rank.axes; d++) {
+        int variable = STATE + period->plan->controls.axis[d];
+        const double *grid = period->instance->grid[variable];
+        int32_t apart = period->instance->size[variable] > 1, n = period->instance->size[variable] - apart;
+        double *knot;
+        TRY(resize(mesh, period, d, n, &knot));
+        for (int32_t i = 0; i < n; i++)
+            knot[i] = (grid[i] + grid[i + apart]) / 2;
+    }
+    return OK;
+}
+
+void mesh_free(Mesh *mesh) { arena_free(&mesh->environment.arena); }
+
+/* The list is spread out in place, one variable at a time. */
+Status mesh_nearest(const Environment *from, const Environment *onto, Arena *arena, int64_t **nearest) {
+    int64_t count = 1, step = 1, *index;
+    NEW(arena, index, environment_points(onto, USES_TODAY), onto->log);
+    for (int v = NEXT - 1; v >= 0; step *= from->size[v], count *= onto->size[v--]) {
+        const double *old = from->grid[v], *new = onto->grid[v];
+        for (int32_t i = onto->size[v] - 1, near = from->size[v] - 1; i >= 0; i--) {
+            while (near && (old == new ? near > i : new[i] - old[near - 1] < old[near] - new[i]))
+                near--;
+            for (int64_t k = 0; k < count; k++)
+                index[i * count + k] = index[k] + near * step;
+        }
+    }
+    *nearest = index;
+    return OK;
+}
+
+typedef struct {
+    const Mesh *mesh;
+    int axes;
+    int32_t size[MAX_SMOOTH], at[MAX_SMOOTH];
+    int64_t step[MAX_SMOOTH]; /* in numbers */
+    double tolerance;
+} Tangents;
+
+/* A doomed neighbour must be doomed as far as the end, or the finite values would not lie in a convex set. */
+static bool lies_below(const Tangents *tangents, const double *here, const int *move) {
+    const double *there = here, *end = here;
+    double rise = 0, gross = 0;
+    int moves = 0;
+    for (int d = 0; d < tangents->axes; d++) {
+        int32_t from = tangents->at[d], to = from + move[d];
+        if (!move[d])
+            continue;
+        if (to < 0 || to == tangents->size[d] || fabs(here[1 + d]) == STEEP)
+            return true;
+        const double *knot = tangents->mesh->knots[d] + LIST_ENTRIES;
+        rise += here[1 + d] * (knot[to] - knot[from]);
+        gross += fabs(here[1 + d] * (knot[to] - knot[from]));
+        there += move[d] * tangents->step[d];
+        end += (move[d] > 0 ? tangents->size[d] - 1 - from : -from) * tangents->step[d];
+        moves++;
+    }
+    if (is_penalty(*there))
+        return moves > 1 || is_penalty(*end);
+    return *there <= *here + rise + tangents->tolerance * gross + 1e-12 * (fabs(*here) + fabs(*there));
+}
+
+bool mesh_is_concave(const Mesh *mesh, const Controls *controls, const double *value, unsigned axes, unsigned rising) {
+    int planes = 1 + controls->rank.axes, move[27][MAX_SMOOTH], moves = 0;
+    Tangents tangents = {mesh, controls->rank.axes, .tolerance = controls->rank.axes > 1 ? 2e-3 : 1e-6};
+    for (int d = 0; d < tangents.axes; d++) {
+        tangents.size[d] = mesh->size[STATE + controls->axis[d]];
+        tangents.step[d] = planes;
+        for (int v = STATE + controls->axis[d] + 1; v < NEXT; v++)
+            tangents.step[d] *= mesh->size[v];
+    }
+    for (int code = 1; code < 27; code++) {
+        unsigned moved = 0;
+        for (int d = 0, rest = code; d < MAX_SMOOTH; d++, rest /= 3)
+            moved |= (unsigned)((move[moves][d] = (rest % 3 + 1) % 3 - 1) != 0) << d;
+        moves += !(moved & ~axes);
+    }
+    for (int64_t i = 0; i < mesh->states * planes; i += planes) {
+        if (is_penalty(value[i]))
+            continue;
+        for (int d = 0; d < tangents.axes; d++) {
+            tangents.at[d] = (int32_t)(i / tangents.step[d] % tangents.size[d]);
+            if (rising >> d & 1 && value[i + 1 + d] < 0)
+                return false;
+        }
+        for (int m = 0; m < moves; m++)
+            if (!lies_below(&tangents, value + i, move[m]))
+                return false;
+    }
+    return true;
+}

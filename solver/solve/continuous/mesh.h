@@ -1,0 +1,30 @@
+/* The points at which a problem with controls is solved. A mesh differs from the model's grids only along the smooth
+ * states: it may be thinner, lie midway between them, or have more knots where the model writes a kink. */
+#ifndef BELLMAN_MESH_H
+#define BELLMAN_MESH_H
+
+#include "solver/solve/period.h"
+
+/* It must stay where it is. */
+typedef struct {
+    Environment environment; /* its arena holds the rest */
+    double *grid[VARIABLES];
+    int32_t size[VARIABLES];
+    const double *knots[MAX_SMOOTH]; /* as lists, of the smooth states */
+    int64_t states;
+} Mesh;
+
+/* Call mesh_free whatever the status. */
+Status mesh_with_kinks(Mesh *mesh, Period *period);
+Status mesh_thinned(Mesh *mesh, const Period *period, const int32_t *stride);
+Status mesh_midway(Mesh *mesh, const Period *period);
+void mesh_free(Mesh *mesh);
+
+/* For each state of the grids in `onto`, the one of `from` that is nearest. */
+Status mesh_nearest(const Environment *from, const Environment *onto, Arena *arena, int64_t **nearest);
+
+/* Whether V, a value and its slopes at each state, lies below each of its tangents at the neighbouring knots along the
+ * smooth states in `axes`, and rises along those in `rising`. */
+bool mesh_is_concave(const Mesh *mesh, const Controls *controls, const double *value, unsigned axes, unsigned rising);
+
+#endif

@@ -1,0 +1,49 @@
+/* The Bellman operator of a problem with controls, as a back end applies it. */
+#ifndef BELLMAN_STEPPER_H
+#define BELLMAN_STEPPER_H
+
+#include "solver/solve/continuous/mesh.h"
+
+/* V and a policy on a mesh, as in Smooth, on the host. Start from {0}. */
+typedef struct {
+    Arena arena;
+    Mesh *mesh;
+    int64_t states;
+    double *value, *place, *control;
+    int32_t *option;
+} Snapshot;
+
+/* With V = 0 and no policy. It replaces what the snapshot held. */
+Status snapshot_open(Snapshot *snapshot, Mesh *mesh, Rank rank);
+
+/* Start from {0}. It must then stay where it is. */
+typedef struct {
+    Period *period;
+    const Controls *controls;
+    Rank rank;
+    Mesh full;
+    Workspace work;
+    Script script; /* the last one run */
+    const Mesh *bound;
+    Closure closure;
+    Arena numbers;           /* the closure's */
+    Hump hump[MAX_CONTROLS]; /* at the present age */
+    Exactness exactness;
+} Stepper;
+
+/* Call stepper_close whatever the status. */
+Status stepper_open(Stepper *stepper, Period *period);
+void stepper_close(Stepper *stepper);
+/* Takes up the instance's present age. */
+Status stepper_age(Stepper *stepper);
+/* What stands in the way of a proof that each level has one peak, apart from W. */
+Status find_obstacles(Period *period, Hump *hump);
+
+typedef enum { STEP_ROUGH, STEP_NEAR, STEP_GLOBAL, STEP_FINAL } Thoroughness; /* the second and the last are exact */
+
+/* One step from V to the mesh of `to`, which may be `from` itself. The search starts from the policy of `start`. */
+Status stepper_step(Stepper *stepper, const Snapshot *from, const Snapshot *start, Thoroughness how, Snapshot *to);
+/* Rough steps, for as long as the rule says. */
+Status stepper_iterate(Stepper *stepper, Snapshot *snapshot, Mixing rule);
+
+#endif
