@@ -14,12 +14,12 @@
 
 extern const Embedded kernel_sources[];
 
-enum { MOST_SOURCES = 64, OPTIONS = 7, LARGEST_ENTRY = 1 << 28 };
+enum { MOST_SOURCES = 64, OPTIONS = 8, LARGEST_ENTRY = 1 << 28 };
 
 typedef struct {
     const char *name[MOST_SOURCES], *text[MOST_SOURCES], *option[OPTIONS];
     int count, main;
-    char setting[5][32];
+    char setting[6][32];
     Hash key;
 } Unit;
 
@@ -28,16 +28,20 @@ static void gather_unit(Unit *unit, const Nvrtc *compiler, const char *reward, R
                    .text = {reward ? reward : ""},
                    .count = 1,
                    .option = {unit->setting[0], unit->setting[1], unit->setting[2], unit->setting[3], unit->setting[4],
-                              "--std=c++17", "--fmad=false"}};
+                              unit->setting[5], "--std=c++17", "--fmad=false"}};
     snprintf(unit->setting[0], sizeof *unit->setting, "--gpu-architecture=sm_%d", architecture);
     snprintf(unit->setting[1], sizeof *unit->setting, "-DSINGLE=%d", kind.single);
     snprintf(unit->setting[2], sizeof *unit->setting, "-DLINKS=%d", !reward && kind.links);
     snprintf(unit->setting[3], sizeof *unit->setting, "-DPRODUCT=%d", reward ? 0 : kind.product);
     snprintf(unit->setting[4], sizeof *unit->setting, "-DLOOKS_AHEAD=%d", kind.looks_ahead);
+    snprintf(unit->setting[5], sizeof *unit->setting, "-DCONTROLS=%d", kind.controls);
+    const char *main = !reward         ? "gpu/kernels/run_script.cu"
+                       : kind.controls ? "gpu/kernels/optimise.cu"
+                                       : "gpu/kernels/search.cu";
     for (const Embedded *file = kernel_sources; file->path && unit->count < MOST_SOURCES; file++, unit->count++) {
         unit->name[unit->count] = file->path;
         unit->text[unit->count] = file->text;
-        if (!strcmp(file->path, reward ? "gpu/kernels/search.cu" : "gpu/kernels/run_script.cu"))
+        if (!strcmp(file->path, main))
             unit->main = unit->count;
     }
     unit->key = hash_bytes((Hash){0}, (int[]){compiler->major, compiler->minor, unit->main}, 3 * sizeof(int));
@@ -131,7 +135,7 @@ Status gpu_compile_only(const Program *reward, const Workspace *work, int archit
     bool compiled;
     TRY(nvrtc_load(&compiler, NEWEST_CUDA, architecture, log));
     if (reward)
-        print_reward(reward, &work->shape, &source);
+        print_reward(reward, work, &source);
     Status status = source.failed ? OUT_OF_MEMORY(log)
                                   : compile_kernels(&compiler, source.data, runner_kind(work), architecture, false,
                                                     &arena, &cubin, &compiled, log);

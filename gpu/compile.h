@@ -6,8 +6,8 @@
 #include "gpu/kernels/launch.h"
 #include "solver/expr/program.h"
 
-/* The file reward.cuh that kernels/search.cu includes. It holds no number that a parameter could change. */
-void print_reward(const Program *program, const GridShape *shape, Text *source);
+/* The file reward.cuh that kernels/model.cuh includes. It holds no number that a parameter could change. */
+void print_reward(const Program *program, const Workspace *work, Text *source);
 
 /* The CUBIN of the search kernel for a printed reward or, if that is NULL, of run_script. It comes from the
  * cache on disk where it can; `compiled` says whether it did not. */

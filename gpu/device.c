@@ -157,8 +157,9 @@ static Hash module_key(const Program *reward, const Workspace *work) {
     RunnerKind kind = runner_kind(work);
     if (!reward)
         return hash_bytes((Hash){0}, &kind, sizeof kind);
-    int axes[] = {work->single,        work->shape.shocks,    work->shape.states,
-                  work->shape.choices, (int)work->shape.laws, (int)work->shape.ahead};
+    int axes[] = {work->single,           work->shape.shocks,     work->shape.states,         work->shape.choices,
+                  (int)work->shape.laws,  (int)work->shape.ahead, work->smooth.rank.controls, work->smooth.rank.axes,
+                  (int)lottery_laws(work)};
     return hash_bytes(reward->fingerprint, axes, sizeof axes);
 }
 
@@ -175,7 +176,7 @@ static Status load_module(Gpu *gpu, const Program *reward, const Workspace *work
     const void *cubin = NULL;
     bool compiled = false;
     if (reward)
-        print_reward(reward, &work->shape, &source);
+        print_reward(reward, work, &source);
     Status status = source.failed ? OUT_OF_MEMORY(log)
                                   : compile_kernels(&gpu->compiler, source.data, runner_kind(work), gpu->architecture,
                                                     true, &arena, &cubin, &compiled, log);

@@ -73,6 +73,8 @@ static void print_steps(const Program *program, int from, int to, Text *source) 
         text_printf(source, step->op == STEP_CARRY ? "        v%d = " : "        const double v%d = ", s);
         if (step->op == STEP_TABLE) {
             print_lookup(program, step->index, source);
+        } else if (step->op == STEP_INPUT) {
+            text_printf(source, "input[%d]", step->index);
         } else {
             text_printf(source, "%s(", function_name(step->op));
             if (op_reads_list((Op)step->op))
@@ -105,6 +107,38 @@ static void print_data(const Program *program, Text *source) {
     text_printf(source, "    }\n};\n");
 }
 
+/* Those from step `end` on are not known yet. */
+static void print_outputs(const Program *program, const char *name, int end, Text *source) {
+    text_printf(source, "        const double %s[] = {", name);
+    for (int k = 0; k < program->outputs; k++) {
+        int op = program->step[program->output[k]].op;
+        if (program->output[k] < end || op == STEP_CONSTANT || op == STEP_LITERAL)
+            print_operand(program, program->output[k], source);
+        else
+            text_printf(source, "0");
+        text_printf(source, ", ");
+    }
+    text_printf(source, "};\n");
+}
+
+/* For each of its lane's draws it calls look(outputs), which puts W in `input`, and then visit(outputs, counts). */
+static void print_jets(const Program *program, Text *source) {
+    text_printf(
+        source,
+        "    }\n    template <typename Look, typename Visit> __device__ __forceinline__ void jets(const Data &data, "
+        "int32_t *at, const double *input, int lane, int lanes, Look look, Visit visit) const {\n");
+    print_steps(program, program->action, program->draw, source);
+    text_printf(source, "        for (int32_t draw = lane, draws = AHEAD ? own.work.shape.draws : 1; draw - lane < "
+                        "draws; draw += lanes) {\n"
+                        "        locate_draw<AHEAD>(min(draw, draws - 1), at);\n");
+    print_steps(program, program->draw, program->future, source);
+    print_outputs(program, "early", program->future, source);
+    text_printf(source, "        look(early);\n");
+    print_steps(program, program->future, program->steps, source);
+    print_outputs(program, "output", program->steps, source);
+    text_printf(source, "        visit(output, draw < draws);\n        }\n    }\n};\n");
+}
+
 /* It calls visit(reward, outputs) for each draw, or returns false at an infeasible choice. */
 static void print_draws(const Program *program, Text *source) {
     text_printf(source, "    }\n    template <typename Visit> __device__ __forceinline__ bool draws(const Data &data, "
@@ -113,22 +147,21 @@ static void print_draws(const Program *program, Text *source) {
     text_printf(source, "        for (int32_t draw = 0; draw < (AHEAD ? own.work.shape.draws : 1); draw++) {\n"
                         "        locate_draw<AHEAD>(draw, at);\n");
     print_steps(program, program->draw, program->steps, source);
-    text_printf(source, "        const double output[] = {");
-    for (int k = 0; k < program->outputs; k++) {
-        print_operand(program, program->output[k], source);
-        text_printf(source, ", ");
-    }
-    text_printf(source, "};\n        visit(");
+    print_outputs(program, "output", program->steps, source);
+    text_printf(source, "        visit(");
     print_operand(program, program->result, source);
     text_printf(source, ", output);\n        }\n        return true;\n    }\n};\n");
 }
 
-void print_reward(const Program *program, const GridShape *shape, Text *source) {
+void print_reward(const Program *program, const Workspace *work, Text *source) {
+    const GridShape *shape = &work->shape;
     text_printf(source, "constexpr int SHOCKS = %d, STATES = %d, CHOICES = %d, UNROLL = %d;\n", shape->shocks,
                 shape->states, shape->choices,
                 program->steps - program->action <= 12 && !stops_at_guard(program) ? 16 : 2);
     text_printf(source, "constexpr unsigned LAWS = %u, AHEAD = %u;\nconstexpr int CORNERS = %d;\n", shape->laws,
                 shape->ahead, 1 << __builtin_popcount(shape->laws));
+    text_printf(source, "#define RANK (Rank{%d, %d})\nconstexpr unsigned LOTTERY_LAWS = %u;\n",
+                work->smooth.rank.controls, work->smooth.rank.axes, lottery_laws(work));
     print_data(program, source);
     text_printf(source, "struct Today {\n    static constexpr bool APPROXIMATE = false;\n");
     for (int s = program->carry; s < program->action; s++)
@@ -136,7 +169,7 @@ void print_reward(const Program *program, const GridShape *shape, Text *source) 
     text_printf(source, "    __device__ __forceinline__ void prepare(const Data &data, const int32_t *at) {\n");
     print_steps(program, 0, program->action, source);
     if (program->outputs) {
-        print_draws(program, source);
+        (has_controls(work) ? print_jets : print_draws)(program, source);
         return;
     }
     text_printf(source,

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { NON_BLOCKING = 1, ALIGNMENT = 256, LARGEST_SLAB = 64 << 20 };
+enum { NON_BLOCKING = 1, ALIGNMENT = 256, LARGEST_SLAB = 64 << 20, MIXINGS_A_ROUND = 16 };
 
 static size_t round_bytes(int count) { return (size_t)count * sizeof(Launch); }
 
@@ -81,6 +81,8 @@ static int searches_ahead(const Request *request) {
     const Future *future = &request->work->future;
     if (script->rule == RULE_BELLMAN)
         return script->steps_a_run * (!future->exists ? 1 : future->slots ? 2 : 6);
+    if (script->rule == RULE_MIXING)
+        return MIXINGS_A_ROUND;
     int searches = 0;
     for (int at = script->at; at < script->start[script->routines]; at++)
         searches += runs_model(script->operation[at].code);
@@ -98,8 +100,9 @@ static void join_group(Group *group, const Gpu *gpu, const Request *request, boo
     const Workspace *work = request->work;
     int64_t count = state_count(&work->shape), room = count * (work->single ? 8 : 16);
     bool iterates = request->script->rule == RULE_BELLMAN;
-    int blocks =
-        search ? search_blocks(&work->shape, iterates ? SEARCH_ALL : work->search.method, count) : runner_blocks(work);
+    int blocks = !search              ? runner_blocks(work)
+                 : has_controls(work) ? blocks_for(work->smooth.states * lanes_a_state(&work->shape))
+                                      : search_blocks(&work->shape, iterates ? SEARCH_ALL : work->search.method, count);
     group->blocks = blocks > group->blocks ? blocks : group->blocks;
     if (!search && iterates && room > group->room && room <= gpu->room)
         group->room = (int)room;

@@ -14,8 +14,8 @@ enum { ONE_BLOCK_WORK = 4096 }; /* below this, a barrier across blocks costs mor
 /* What has been done elsewhere of the script's present operation, when `run_script` starts. */
 typedef enum { NOTHING_DONE, SEARCH_DONE, GEMMS_DONE } Resumption;
 
-/* `run_script` is compiled for one kind of workspace, given as SINGLE, LINKS, PRODUCT and LOOKS_AHEAD, since that is
- * several times quicker than for all, and leaves each operation more registers. */
+/* `run_script` is compiled for one kind of workspace, given as SINGLE, LINKS, PRODUCT, LOOKS_AHEAD and CONTROLS, since
+ * that is several times quicker than for all, and leaves each operation more registers. */
 typedef enum { IN_TILES, IN_4_REGISTERS, IN_8_REGISTERS, BY_GEMMS } ProductMethod;
 
 /* Each block works on a copy of this. */
@@ -48,7 +48,7 @@ SHARED int32_t tile_capacity(const GridShape *shape, int32_t item_bytes) {
 }
 
 typedef struct {
-    int32_t single, links, product, looks_ahead;
+    int32_t single, links, product, looks_ahead, controls;
 } RunnerKind;
 
 SHARED RunnerKind runner_kind(const Workspace *work) {
@@ -58,7 +58,7 @@ SHARED RunnerKind runner_kind(const Workspace *work) {
                        : !few                ? IN_TILES
                        : work->shape.nz <= 4 ? IN_4_REGISTERS
                                              : IN_8_REGISTERS,
-                       work->future.exists};
+                       work->future.exists, work->smooth.rank.controls > 0};
     return kind;
 }
 
@@ -71,6 +71,9 @@ SHARED int32_t search_blocks(const GridShape *shape, int method, int64_t states)
     bool wide = (method == SEARCH_ALL || method == SEARCH_LOST) && (int64_t)action_count(shape) * shape->draws >= 64;
     return blocks_for(states * (wide ? 32 : 1));
 }
+
+/* Of a search for controls. The order of a sum over draws depends on this alone. */
+SHARED int32_t lanes_a_state(const GridShape *shape) { return shape->draws >= 16 ? 32 : 1; }
 
 /* cuBLAS goes back and forth between the scratch array and the output, and starts in the scratch array. */
 SHARED void *gemm_result(const Workspace *work, Operation operation) {

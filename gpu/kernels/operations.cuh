@@ -136,8 +136,8 @@ OPERATION refine() {
 }
 
 // Each of `sums` sums of term(k, state), in an order that only the number of states decides.
-template <typename Term> __device__ __forceinline__ void add_up(int sums, Term term) {
-    int64_t count = state_count(&own.work.shape), chunks = (count - 1) / SUM_CHUNK + 1, chunk;
+template <typename Term> __device__ __forceinline__ void add_up(int sums, int64_t count, Term term) {
+    int64_t chunks = (count - 1) / SUM_CHUNK + 1, chunk;
     int32_t lane = threadIdx.x % 32, k;
     double *partial = (double *)own.work.scratch;
     for (int64_t item = team.rank() / 32; item < chunks * sums; item += team.size() / 32) {
@@ -163,7 +163,7 @@ template <typename Term> __device__ __forceinline__ void add_up(int sums, Term t
 }
 
 OPERATION summarise(const real *values) {
-    add_up(summary_sums(&own.work.shape),
+    add_up(summary_sums(&own.work.shape), state_count(&own.work.shape),
            [&](int k, int64_t state) { return summary_term(&own.work, values, k, state, SINGLE); });
 }
 
@@ -182,7 +182,24 @@ OPERATION combine(Operation operation, double *out) {
         return;
     team.sync();
     int sums = combination_sums(operation);
-    add_up(sums, [&](int v, int64_t state) {
+    add_up(sums, count, [&](int v, int64_t state) {
         return v == sums - 1 ? fabs(out[state]) : out[state] * vectors[v * count + state];
+    });
+}
+
+OPERATION mix(double *out) {
+    const Smooth *smooth = &own.work.smooth;
+    for (int64_t i = team.rank(), count = state_count(&own.work.shape); i < count; i += team.size()) {
+        double newest = image_before(smooth, 1)[i], sum = 0;
+        for (int back = 2; back <= smooth->terms; back++)
+            sum += outcome_weight(smooth->weight[back - 1], image_before(smooth, back)[i] - newest);
+        out[i] = newest + sum;
+    }
+}
+
+OPERATION compare() {
+    const Smooth *smooth = &own.work.smooth;
+    add_up(compared_sums(smooth), smooth->states, [&](int back, int64_t state) {
+        return residual_before(smooth, 0)[state] * residual_before(smooth, back)[state];
     });
 }

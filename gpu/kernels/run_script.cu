@@ -4,6 +4,8 @@
 
 #include "gpu/kernels/operations.cuh"
 
+constexpr bool ON_GRIDS = !LINKS && !CONTROLS;
+
 // A small model that has a block to itself evaluates its policy in shared memory, if the launch left room.
 extern __shared__ real room[];
 __shared__ bool fits, resident;
@@ -14,7 +16,7 @@ __shared__ int slot;
 __device__ __forceinline__ bool fits_room() {
     unsigned bytes;
     asm("mov.u32 %0, %%dynamic_smem_size;" : "=r"(bytes));
-    return PRODUCT != BY_GEMMS && !LINKS && team.blocks == 1 && own.script.rule == RULE_BELLMAN &&
+    return PRODUCT != BY_GEMMS && ON_GRIDS && team.blocks == 1 && own.script.rule == RULE_BELLMAN &&
            2 * state_count(&own.work.shape) * sizeof(real) <= bytes;
 }
 
@@ -47,20 +49,24 @@ __device__ __forceinline__ void run_operation(Operation operation) {
     uint64_t *keys = keys_of(operation);
     if (PRODUCT == BY_GEMMS && is_product(operation.code))
         own.gathered ? settle_gemms(operation, in, out, keys) : gather_for_gemms(operation, in, keys);
-    else if (PRODUCT != BY_GEMMS && !LINKS && operation.code == DO_EXPECT && operation.feed == DO_VALUE)
+    else if (PRODUCT != BY_GEMMS && ON_GRIDS && operation.code == DO_EXPECT && operation.feed == DO_VALUE)
         operation.measured ? evaluate_policy<true>(operation, in, out, keys)
                            : evaluate_policy<false>(operation, in, out, keys);
     else if (PRODUCT != BY_GEMMS && LINKS && is_product(operation.code) && operation.feed == DO_INFLOW)
         product<DO_INFLOW>(operation, in, out);
     else if (PRODUCT != BY_GEMMS && is_product(operation.code) && operation.feed == DO_NOTHING)
         product<DO_NOTHING>(operation, in, out);
-    else if (!LINKS && operation.code == DO_REFINE)
+    else if (ON_GRIDS && operation.code == DO_REFINE)
         refine();
-    else if (!LINKS && operation.code == DO_SUMMARISE)
+    else if (ON_GRIDS && operation.code == DO_SUMMARISE)
         summarise(in);
     else if (LINKS && operation.code == DO_COMBINE)
         combine(operation, (double *)out);
-    else if (operation.code <= DO_DOOM)
+    else if (CONTROLS && operation.code == DO_MIX)
+        mix((double *)out);
+    else if (CONTROLS && operation.code == DO_COMPARE)
+        compare();
+    else if (!CONTROLS && operation.code <= DO_DOOM)
         at_each_state(operation, in, out);
     else
         __trap();
@@ -83,6 +89,8 @@ __device__ __forceinline__ void conclude(Operation operation) {
         clear_keys(team.launch->meeting.measured[(slot + KEY_SLOTS - 1) % KEY_SLOTS], REDUCED_DIED);
         slot = (slot + 1) % KEY_SLOTS;
     }
+    for (int k = 0; CONTROLS && operation.code == DO_COMPARE && k < MIXED; k++)
+        own.script.sum[k] = __ldcg(team.launch->arguments.script.sum + k);
     own.gathered = PRODUCT == BY_GEMMS && is_product(operation.code) && !own.gathered;
     if (!own.gathered)
         advance();

@@ -1,60 +1,10 @@
 // The searches of solver/kernel/search.h, around one model's reward. A thread takes a state where the work is small or
 // the same for all; a wide window goes to a whole warp, and the few widest to a whole block.
-#include "gpu/kernels/team.cuh"
+#include "gpu/kernels/model.cuh"
 
-#include "solver/expr/functions.h"
 #include "solver/kernel/search.h"
 
-#define DEFINE(name, formula)                                                                                          \
-    __device__ __forceinline__ double op_##name(double a, double b = 0, double c = 0) { return formula; }
-PURE_FUNCTIONS(DEFINE)
-#undef DEFINE
-#define DEFINE(name, formula)                                                                                          \
-    __device__ __forceinline__ double op_##name(const double *list, double a, double b = 0, double c = 0) {            \
-        return formula;                                                                                                \
-    }
-LIST_FUNCTIONS(DEFINE)
-
-// A division's handling of zero, subnormal and infinite divisors is a fifth of a simple reward. APPROXIMATE leaves it
-// out, and gives NaN for those: the caller then looks again with the exact division.
-template <bool APPROXIMATE> __device__ __forceinline__ double loose_power(double x, int halves) {
-    if (!APPROXIMATE || halves > -2)
-        return half_power(x, halves);
-    double divisor = half_power(x, -halves), inverse;
-    asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(inverse) : "d"(divisor));
-    double error = fma(-divisor, inverse, 1.0);
-    inverse = fma(inverse, fma(error, error, error), inverse);
-    return fma(inverse, fma(-divisor, inverse, 1.0), inverse);
-}
-
-// Puts a draw in `at`. AHEAD is as in GridShape.
-template <unsigned AHEAD> __device__ __forceinline__ void locate_draw(uint32_t draw, int32_t *at) {
-#pragma unroll
-    for (int bit = 2 * MAX_AXES - 1; bit >= 0; bit--)
-        if (AHEAD >> bit & 1) {
-            uint32_t size = own.work.shape.size[TOMORROW + bit], rest = AHEAD & ((1u << bit) - 1) ? draw / size : 0;
-            at[TOMORROW + bit] = draw - rest * size;
-            draw = rest;
-        }
-}
-
-// Printed from the model: SHOCKS, STATES, CHOICES, LAWS and AHEAD; struct Data; and struct Today with its method
-// reward() or, if it looks ahead, draws().
-#include "reward.cuh"
-
 constexpr int WIDE = 48, VERY_WIDE = 8192, GROUP = 16;
-
-// Splits a flat index into the variables from FIRST on. THINNED says that the grids may be coarse ones.
-template <int FIRST, int COUNT, bool THINNED> __device__ __forceinline__ void locate(int32_t flat, int32_t *at) {
-    const GridShape &shape = own.work.shape;
-#pragma unroll
-    for (int i = COUNT - 1; i >= 0; i--) {
-        int32_t size = shape.size[FIRST + i], rest = i ? (uint32_t)flat / (uint32_t)size : 0,
-                index = flat - rest * size;
-        flat = rest;
-        at[FIRST + i] = THINNED && !(LAWS >> i & 1) ? full_index(index, size, shape.stride[i], shape.full[i]) : index;
-    }
-}
 
 struct State {
     const Data &data;
@@ -80,11 +30,7 @@ struct State {
         int32_t origin = (int32_t)(w - (const real *)own.work.w) + (LAWS ? chosen_offset(&shape, next) : next);
         double expected = 0;
         bool open = today.draws(data, at, [&](double reward, const double *output) {
-            int32_t start = origin;
-#pragma unroll
-            for (int s = 0; s < SHOCKS; s++)
-                if (AHEAD >> s & 1)
-                    start += (at[TOMORROW + s] - at[SHOCK + s]) * foreseen_step(&shape, s);
+            int32_t start = origin + foreseen_offset(shape, at);
             expected = add_reward(&own.work, expected, output[OUTPUT_CHANCE], reward);
 #pragma unroll 4
             for (int corner = 0; corner < CORNERS; corner++) {
@@ -113,7 +59,7 @@ struct State {
 
     __device__ __forceinline__ void record(int32_t action, const real *values) {
         const Future *future = &own.work.future;
-        int32_t next = choose<true>(action);
+        int32_t next = choose<true>(action, at);
         int64_t slot = index, pitch = state_count(&own.work.shape);
         double kept = !future->slots ? objective(next, values)
                                      : outcomes(next, [&](int32_t target, double chance, double discount) {
@@ -126,17 +72,9 @@ struct State {
     }
 #endif
 
-    // Puts an action in `at`, and gives its next states.
-    template <bool THINNED> __device__ __forceinline__ int32_t choose(int32_t action) {
-        int32_t next = CHOICES ? (uint32_t)action / (uint32_t)own.work.shape.nh : action;
-        locate<NEXT, STATES, THINNED>(next, at);
-        locate<CHOICE, CHOICES, false>(action - next * own.work.shape.nh, at);
-        return next;
-    }
-
     // Calls take(candidate), unless the action is plainly infeasible. APPROXIMATE is for the full grids only.
     template <bool APPROXIMATE, typename Take> __device__ __forceinline__ void attempt(int32_t action, Take take) {
-        int32_t next = choose<!APPROXIMATE>(action);
+        int32_t next = choose<!APPROXIMATE>(action, at);
 #if LOOKS_AHEAD
         double whole = objective(next, (const real *)own.work.w);
         total += whole;

@@ -4,8 +4,10 @@
 
 #ifdef __CUDACC__
 #define SHARED static __device__ __forceinline__
+#define UNROLLED
 #else
 #define SHARED static inline __attribute__((always_inline))
+#define UNROLLED _Pragma("GCC unroll 4") /* a short loop with a long body, inside one that is to be vectorised */
 #endif
 
 #ifdef __CUDACC_RTC__

@@ -41,14 +41,17 @@ typedef struct {
 typedef struct {
     double place[MAX_CONTROLS]; /* to be tried */
     int32_t walks, fixed;       /* a bit for each level that walks; that stays where it is */
-    bool exact;
+    double leeway;              /* as in Smooth */
     Level level[MAX_CONTROLS];
 } Ascent;
 
 SHARED double rounding_of(double value) { return 2e-15 * fabs(value); }
 SHARED double margin_of(Rank rank, int k) { return k + 1 < rank.controls ? MARGIN : 0; }
 
-SHARED double clamped(double x, double low, double high) { return x > high ? high : x > low ? x : low; }
+SHARED double clamped(double x, double low, double high) {
+    double above = larger(x, low);
+    return above > high ? high : above;
+}
 
 SHARED void open_level(Ascent *ascent, Rank rank, int k, double place) {
     Level *level = &ascent->level[k];
@@ -59,10 +62,10 @@ SHARED void open_level(Ascent *ascent, Rank rank, int k, double place) {
     ascent->place[k] = ascent->fixed >> k & 1 ? place : level->walks ? margin : clamped(place, margin, 1 - margin);
 }
 
-SHARED void ascent_start(Ascent *ascent, Rank rank, const double *place, int walks, int fixed, bool exact) {
+SHARED void ascent_start(Ascent *ascent, Rank rank, const double *place, int walks, int fixed, double leeway) {
     ascent->walks = walks & ~fixed;
     ascent->fixed = fixed;
-    ascent->exact = exact;
+    ascent->leeway = leeway;
     for (int k = 0; k < rank.controls; k++)
         open_level(ascent, rank, k, place[k]);
 }
@@ -75,7 +78,7 @@ SHARED void respond(const Reading *from, Rank rank, int k, double step, double *
         double now = from->place[inner], shift = 0;
         for (int j = k; j < inner; j++)
             shift += from->response[j + inner - 1] * moved[j];
-        moved[inner] = shift == shift ? clamped(shift, -0.9 * now, 0.9 * (1 - now)) : 0;
+        moved[inner] = clamped(shift == shift ? shift : 0, -0.9 * now, 0.9 * (1 - now));
         place[inner] = now + moved[inner];
     }
 }
@@ -91,14 +94,14 @@ SHARED void move_level(Ascent *ascent, Rank rank, int k, const Reading *from, do
 /* Level ground leads down, so that ties go to the lowest value. Where there is no slope, the way is inward. */
 SHARED bool leads_up(const Reading *at, int k) {
     double slope = at->jet[jet_slope(k)];
-    return slope != slope ? at->place[k] < 0.5 : slope > rounding_of(at->gross[k]) || slope == INFINITY;
+    return ((slope != slope) & (at->place[k] < 0.5)) | (slope > rounding_of(at->gross[k])) | (slope == INFINITY);
 }
 
 /* With several smooth states the slopes are not quite those of the values, so only a marked fall counts. */
 SHARED bool is_lower(const Reading *a, const Reading *b, Rank rank, int k) {
     if (is_penalty(a->jet[0]) != is_penalty(b->jet[0]))
         return is_penalty(a->jet[0]);
-    double gross = fmin(a->gross[k], b->gross[k]) * fabs(a->place[k] - b->place[k]);
+    double gross = (a->gross[k] < b->gross[k] ? a->gross[k] : b->gross[k]) * fabs(a->place[k] - b->place[k]);
     double slack = 4 * rounding_of(b->jet[0]) + (a->credit + b->credit) / 8 +
                    (gross < INFINITY ? gross : 0) * (rank.axes > 1 ? 0.05 : 1e-6);
     return a->jet[0] < b->jet[0] - slack;
@@ -108,31 +111,29 @@ SHARED double cross_curvature(const Reading *at, Rank rank, int k, int v) {
     return at->jet[v < k ? jet_curvature(rank, v, k) : jet_curvature(rank, k, v)];
 }
 
-/* At a smooth peak, `step` away. */
-SHARED void eliminate(Reading *at, Rank rank, int k, double step, bool moves) {
-    double gain = at->jet[jet_slope(k)] * step / 2;
+/* At a smooth peak, `step` away. Nothing changes unless it `is`. */
+SHARED void eliminate(Reading *at, Rank rank, int k, bool is, double step, bool moves) {
+    double gain = is ? at->jet[jet_slope(k)] * step / 2 : 0, softness = -1 / cross_curvature(at, rank, k, k);
     at->jet[0] += gain;
     at->credit += gain;
     for (int v = 0; v < jet_variables(rank); v++)
         if (v < k || v >= rank.controls)
-            at->jet[jet_slope(v)] += cross_curvature(at, rank, k, v) * step;
+            at->jet[jet_slope(v)] += is ? cross_curvature(at, rank, k, v) * step : 0;
     for (int j = 0; j < k; j++) {
-        double response = -cross_curvature(at, rank, k, j) / cross_curvature(at, rank, k, k);
-        at->response[j + k - 1] = response;
+        double response = at->response[j + k - 1] = is ? cross_curvature(at, rank, k, j) * softness : 0;
         for (int v = j; v < jet_variables(rank); v++)
             if (v < k || v >= rank.controls)
-                at->jet[jet_curvature(rank, j, v)] += response * cross_curvature(at, rank, k, v);
+                at->jet[jet_curvature(rank, j, v)] += is ? response * cross_curvature(at, rank, k, v) : 0;
     }
-    if (moves) {
-        respond(at, rank, k, step, at->place);
-        at->place[k] += step;
-    }
+    step = is & moves ? step : 0;
+    respond(at, rank, k, step, at->place);
+    at->place[k] += step;
 }
 
-SHARED void stop_at_end(Reading *at, Rank rank, int k, bool up) {
-    double gain = at->jet[jet_slope(k)] * ((double)up - at->place[k]);
-    if (margin_of(rank, k) > 0 && gain > 0 && gain < 1e3 * MARGIN * (fabs(at->jet[0]) + at->gross[k]))
-        at->jet[0] += gain;
+/* What a level that keeps a margin would gain by going all the way. */
+SHARED double gain_at_end(const Reading *at, Rank rank, int k, bool up) {
+    double gain = at->jet[jet_slope(k)] * ((up ? 1.0 : 0.0) - at->place[k]);
+    return (margin_of(rank, k) > 0) & (gain > 0) & (gain < 1e3 * MARGIN * (fabs(at->jet[0]) + at->gross[k])) ? gain : 0;
 }
 
 /* At a kink, or against a wall, the slopes of the two sides mix so that the control's own is 0. */
@@ -154,40 +155,51 @@ SHARED double guess_kink(const Reading *best, const Reading *far, int k) {
 }
 
 SHARED double step_to_peak(const Reading *at, Rank rank, int k) {
-    double curvature = cross_curvature(at, rank, k, k);
-    return curvature < 0 && curvature > -INFINITY ? -at->jet[jet_slope(k)] / curvature : INFINITY;
+    double curvature = cross_curvature(at, rank, k, k), step = at->jet[jet_slope(k)] * (-1 / curvature);
+    return (curvature < 0) & (curvature > -INFINITY) ? step : INFINITY;
 }
 
 /* Steps are also short next to a pole, but there they gain much. */
-SHARED bool is_settled(const Reading *at, int k, double step, double tolerance) {
+SHARED bool is_short(const Reading *at, int k, double step, double tolerance) {
     double place = at->place[k], room = place < 0.5 ? place : 1 - place;
     return (fabs(step) <= tolerance * room + HAIR) & (place + step >= 0) & (place + step <= 1) &
            (at->jet[jet_slope(k)] * step <= 0.01 * tolerance * fabs(at->jet[0]));
 }
 
-/* Goes on from the level's best reading. If that is the peak, leaves it in `at` and gives true. */
-SHARED bool climb_on(Ascent *ascent, Rank rank, int k, const Reading *best, Reading *at) {
+/* A step across a kink never shrinks, so it has to be tried in the end. */
+SHARED bool is_settled(const Reading *at, int k, double step, double leeway) {
+    double moved = fabs(step) * larger(0.01 * at->gross[k], 10 * fabs(at->jet[jet_slope(k)]));
+    return is_short(at, k, step, moved < leeway ? ROUGH_STEP : EXACT_STEP);
+}
+
+/* If the reading is at an end or a smooth peak of level k, makes it that level's answer. It has no branch, so that the
+ * CPU can ask it of a vector of states. */
+SHARED bool close_level(Reading *at, Rank rank, int k, double leeway) {
+    double place = at->place[k], margin = margin_of(rank, k), step = step_to_peak(at, rank, k);
+    bool up = leads_up(at, k), ended = (up & (place >= 1 - margin)) | (!up & (place <= margin));
+    bool settled = !ended & is_settled(at, k, step, leeway);
+    double gain = gain_at_end(at, rank, k, up);
+    at->jet[0] += ended ? gain : 0;
+    eliminate(at, rank, k, settled, step, leeway > 0);
+    return ended | settled;
+}
+
+/* Goes on from the level's best reading, which `at` is. If that is the peak, gives true. */
+SHARED bool climb_on(Ascent *ascent, Rank rank, int k, Reading *at) {
     Level *level = &ascent->level[k];
-    bool up = leads_up(best, k);
-    double place = best->place[k], margin = margin_of(rank, k), end = up ? 1 - margin : margin;
-    double step = step_to_peak(best, rank, k), limit = level->bracketed ? level->far.place[k] : end;
-    bool ended = up ? place >= end : place <= end, pinched = fabs(limit - place) <= 2.5 * HAIR && level->bracketed;
-    bool settled = !ended && is_settled(best, k, step, ascent->exact ? EXACT_STEP : ROUGH_STEP);
-    if (ended || settled || pinched || level->tries >= MOST_TRIES) {
-        if (at != best)
-            *at = *best;
-        if (ended)
-            stop_at_end(at, rank, k, up);
-        else if (settled)
-            eliminate(at, rank, k, step, !ascent->exact);
-        else if (level->bracketed)
+    if (close_level(at, rank, k, ascent->leeway))
+        return true;
+    double place = at->place[k], margin = margin_of(rank, k), end = leads_up(at, k) ? 1 - margin : margin;
+    double step = step_to_peak(at, rank, k), limit = level->bracketed ? level->far.place[k] : end;
+    if ((fabs(limit - place) <= 2.5 * HAIR && level->bracketed) || level->tries >= MOST_TRIES) {
+        if (level->bracketed)
             stop_at_kink(at, &level->far, rank, k);
         return true;
     }
-    if (best != &level->best)
-        level->best = *best;
+    const Reading *best = &level->best;
+    level->best = *at;
 
-    double low = fmin(place, limit), high = fmax(place, limit), target = place + step;
+    double low = place < limit ? place : limit, high = larger(place, limit), target = place + step;
     bool inside = target > low && target < high;
     if (!inside && !level->bracketed) {
         target = end;
@@ -207,13 +219,12 @@ SHARED bool climb_level(Ascent *ascent, Rank rank, int k, Reading *at) {
     if (level->tries++ && is_lower(at, &level->best, rank, k)) {
         level->far = *at;
         level->bracketed = true;
-        return climb_on(ascent, rank, k, &level->best, at);
-    }
-    if (level->tries > 1 && leads_up(at, k) != leads_up(&level->best, k)) {
+        *at = level->best;
+    } else if (level->tries > 1 && leads_up(at, k) != leads_up(&level->best, k)) {
         level->far = level->best;
         level->bracketed = true;
     }
-    return climb_on(ascent, rank, k, at, at);
+    return climb_on(ascent, rank, k, at);
 }
 
 SHARED bool is_higher(const Reading *a, const Reading *b) { return a->jet[0] > b->jet[0] + rounding_of(b->jet[0]); }
@@ -231,11 +242,11 @@ SHARED bool walk_on(Ascent *ascent, Rank rank, int k, Reading *at) {
     level->tries = 0;
     if (place < end) {
         double stride = density > 1 / LONGEST_STRIDE ? larger(1 / density, 10 * HAIR) : LONGEST_STRIDE;
-        move_level(ascent, rank, k, &level->cursor, fmin(place + stride, end));
+        move_level(ascent, rank, k, &level->cursor, clamped(place + stride, place, end));
         return false;
     }
     if (leads_up(&level->cursor, k) || !level->peaked) {
-        stop_at_end(&level->cursor, rank, k, true);
+        level->cursor.jet[0] += gain_at_end(&level->cursor, rank, k, true);
         note_peak(level, &level->cursor);
     }
     *at = level->top;
@@ -270,11 +281,13 @@ SHARED bool walk_level(Ascent *ascent, Rank rank, int k, Reading *at) {
         level->cursor = *at;
         level->walked = true;
         if ((peaked = !leads_up(at, k)))
-            stop_at_end(at, rank, k, false);
+            at->jet[0] += gain_at_end(at, rank, k, false);
     } else {
         peaked = brackets_peak(level, rank, k, at);
         level->cursor = *at;
-        if (peaked && !climb_on(ascent, rank, k, &level->best, at))
+        if (peaked)
+            *at = level->best;
+        if (peaked && !climb_on(ascent, rank, k, at))
             return false;
     }
     if (peaked)

@@ -91,6 +91,7 @@ SHARED bool mixing_goes_on(Mixing *mixing, Workspace *work, const double *reduce
 
     mixing->died = reduced[REDUCED_DIED] > 0;
     mixing->residual = larger(reduced[REDUCED_RESIDUAL], 0);
+    smooth->leeway = mixing->residual;
     mixing->discount = reduced[REDUCED_DISCOUNT] * work->discount;
     if (mixing->steps % STEPS_A_RATE == 1) {
         mixing->rate = first ? 1 : pow(mixing->residual / mixing->marked, 1.0 / STEPS_A_RATE);

@@ -38,7 +38,7 @@ SHARED int32_t single_points(const Smooth *smooth, Rank rank, int32_t option) {
 
 SHARED void open_option(Chooser *chooser, const Smooth *smooth, Rank rank) {
     ascent_start(&chooser->ascent, rank, chooser->start, chooser->global ? smooth->unproved : 0,
-                 single_points(smooth, rank, chooser->option), smooth->exact);
+                 single_points(smooth, rank, chooser->option), smooth->leeway);
 }
 
 SHARED void open_options(Chooser *chooser, const Workspace *work, Rank rank, int32_t last, bool global) {
@@ -53,18 +53,24 @@ SHARED void open_options(Chooser *chooser, const Workspace *work, Rank rank, int
 }
 
 /* The residual is relative where the value is huge, as it is near a pole. */
+SHARED double residual_of(double value, double before, double scale) {
+    return (value - before) * (scale / larger(fabs(value), scale));
+}
+
+SHARED double stored_slope(double slope) { return fabs(slope) < STEEP ? slope : STEEP; }
+
 SHARED void keep_value(const Workspace *work, Rank rank, int64_t state, double value, const double *slope,
                        double *reduced) {
     const Smooth *smooth = &work->smooth;
     double *image = image_before(smooth, 0) + state * (1 + rank.axes);
     image[0] = value;
     for (int d = 0; d < rank.axes; d++)
-        image[1 + d] = is_penalty(value) ? 0 : fabs(slope[d]) < STEEP ? slope[d] : STEEP;
+        image[1 + d] = is_penalty(value) ? 0 : stored_slope(slope[d]);
     if (!smooth->compares)
         return;
     double before = ((const double *)work->w_next)[state * (1 + rank.axes)];
     bool doomed = is_penalty(value) || is_penalty(before);
-    double change = doomed ? 0 : (value - before) * (smooth->scale / larger(fabs(value), smooth->scale));
+    double change = doomed ? 0 : residual_of(value, before, smooth->scale);
     smooth->residual[smooth->slot * smooth->pitch + state] = change;
     reduced[REDUCED_RESIDUAL] = larger(reduced[REDUCED_RESIDUAL], fabs(change));
     reduced[REDUCED_DIED] = doomed && value != before ? 1 : reduced[REDUCED_DIED];
@@ -124,7 +130,7 @@ SHARED bool open_landing(Chooser *chooser, const Smooth *smooth, Rank rank) {
         chooser->lands |= ends;
     }
     chooser->option = chooser->chosen;
-    ascent_start(&chooser->ascent, rank, chooser->start, 0, fixed | outer, true);
+    ascent_start(&chooser->ascent, rank, chooser->start, 0, fixed | outer, 0);
     return chooser->lands;
 }
 
@@ -180,7 +186,7 @@ SHARED bool chooser_observe(Chooser *chooser, const Workspace *work, Rank rank, 
             open_options(chooser, work, rank, 0, true);
             return false;
         }
-        if (smooth->exact && rank.controls > 1 && !doomed && open_landing(chooser, smooth, rank))
+        if (smooth->leeway == 0 && rank.controls > 1 && !doomed && open_landing(chooser, smooth, rank))
             return false;
     }
     keep_choice(work, rank, chooser->state, chooser->chosen, &chooser->top, reduced);
@@ -221,14 +227,6 @@ SHARED void future_at(const Workspace *work, Rank rank, const double *w, const C
         for (int i = 0; i < LOCAL_TERMS; i++)
             local[i] += chance * part[i];
     }
-}
-
-/* The states whose laws are not smooth. */
-SHARED uint32_t lottery_laws(const Workspace *work) {
-    uint32_t laws = work->shape.laws;
-    for (int d = 0; d < work->smooth.rank.axes; d++)
-        laws &= ~(1U << work->smooth.axis[d]);
-    return laws;
 }
 
 #endif

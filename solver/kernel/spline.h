@@ -24,15 +24,18 @@ typedef struct {
     double share, width, fineness;
 } Cell;
 
+SHARED void place_in_cell(Cell *cell, double low, double high, double x) {
+    cell->width = high - low;
+    cell->fineness = 1 / cell->width;
+    double share = (x - low) * cell->fineness, above = share < 0 ? 0 : share;
+    cell->held = (share < -1e-10) | (share > 1 + 1e-10);
+    cell->share = above > 1 ? 1 : above;
+}
+
 SHARED Cell cell_of(const double *list, int32_t below, int32_t step, double x) {
     Cell cell = {list + LIST_ENTRIES + below, below, (int32_t)list[LIST_COLUMNS], step, true, x - x, 1, 0};
-    if (step) {
-        cell.width = cell.knot[1] - cell.knot[0];
-        cell.fineness = 1 / cell.width;
-        double share = (x - cell.knot[0]) * cell.fineness;
-        cell.held = share < -1e-10 || share > 1 + 1e-10;
-        cell.share = share < 0 ? 0 : share > 1 ? 1 : share;
-    }
+    if (step)
+        place_in_cell(&cell, cell.knot[0], cell.knot[1], x);
     return cell;
 }
 
@@ -43,7 +46,8 @@ typedef struct {
 /* A chord's slope, with as much of its rounding taken off as brings it nearer to the mean of the ends' slopes. */
 SHARED double chord_slope(double v0, double d0, double v1, double d1, double fineness) {
     double chord = (v1 - v0) * fineness, noise = 4e-15 * (fabs(v0) + fabs(v1)) * fineness, mean = (d0 + d1) / 2;
-    return mean < chord - noise ? chord - noise : mean > chord + noise ? chord + noise : mean;
+    double above = mean < chord - noise ? chord - noise : mean;
+    return above > chord + noise ? chord + noise : above;
 }
 
 SHARED bool is_steep(double d0, double chord, double d1) {
@@ -73,11 +77,15 @@ SHARED Curve steep_edge(double v0, double d0, double v1, double d1, double chord
     return curve;
 }
 
-SHARED Curve edge_at(const double *w, int d, const Cell *cell) {
+/* Given `steep`, it only notes there that the edge is one. */
+SHARED Curve edge_at(const double *w, int d, const Cell *cell, bool *steep) {
     double v0 = w[0], d0 = w[1 + d], v1 = w[cell->step], d1 = w[cell->step + 1 + d];
     double chord = chord_slope(v0, d0, v1, d1, cell->fineness);
-    return is_steep(d0, chord, d1) ? steep_edge(v0, d0, v1, d1, chord, cell)
-                                   : rational_edge(v0, d0, v1, d1, chord, cell->share, cell->width, cell->fineness);
+    if (steep)
+        *steep |= is_steep(d0, chord, d1);
+    else if (is_steep(d0, chord, d1))
+        return steep_edge(v0, d0, v1, d1, chord, cell);
+    return rational_edge(v0, d0, v1, d1, chord, cell->share, cell->width, cell->fineness);
 }
 
 SHARED int32_t corner_offset(const Cell *cell, int axes, int corner) {
@@ -149,20 +157,23 @@ SHARED void spline_near_doom(const double *w, int axes, const Cell *cell, double
 }
 
 /* A slope is blended from the edges along its own axis alone, so it has no jump from one cell to the next. */
-SHARED void spline_in_cell(const double *w, int axes, const Cell *cell, double *local) {
+SHARED void spline_in_cell(const double *w, int axes, const Cell *cell, double *local, bool *steep) {
     for (int k = 0; k < LOCAL_CURVATURE + triangle(axes, 0); k++)
-        local[k] = 0;
+        local[k] = -0.0; /* which a compiler need not add */
+    UNROLLED
     for (int corner = 0; corner < 1 << axes; corner++) {
         const double *at = w + corner_offset(cell, axes, corner);
         if (axes != 1)
             local[0] += (1 - axes) * corner_weight(cell, axes, corner, 0) * *at;
+        UNROLLED
         for (int d = 0; d < axes; d++) {
             if (corner >> d & 1)
                 continue;
-            Curve edge = edge_at(at, d, &cell[d]);
+            Curve edge = edge_at(at, d, &cell[d], steep);
             double weight = corner_weight(cell, axes, corner, 1 << d);
             local[0] += weight * edge.value;
             local[LOCAL_SLOPE + d] += weight * edge.slope;
+            UNROLLED
             for (int e = 0; e < axes; e++)
                 local[LOCAL_CURVATURE + triangle(d, e)] +=
                     e == d ? weight * edge.curvature
@@ -171,22 +182,35 @@ SHARED void spline_in_cell(const double *w, int axes, const Cell *cell, double *
     }
 }
 
-/* `w` is where the numbers of the cell's lowest corner start: its value, and then its slopes. */
-SHARED void spline_at(const double *w, int axes, const Cell *cell, double *local) {
+SHARED bool touches_doom(const double *w, int axes, const Cell *cell) {
     bool doomed = false;
+    UNROLLED
     for (int corner = 0; corner < 1 << axes; corner++)
         doomed |= is_penalty(w[corner_offset(cell, axes, corner)]);
+    return doomed;
+}
+
+/* Past an end, W is level. */
+SHARED void level_past_ends(int axes, const Cell *cell, double *local) {
+    UNROLLED
+    for (int d = 0; d < axes; d++) {
+        local[LOCAL_FINENESS + d] = cell[d].fineness;
+        local[LOCAL_SLOPE + d] = cell[d].held ? 0 : local[LOCAL_SLOPE + d];
+        for (int e = 0; e < axes; e++)
+            local[LOCAL_CURVATURE + triangle(d, e)] = cell[d].held ? 0 : local[LOCAL_CURVATURE + triangle(d, e)];
+    }
+}
+
+/* `w` is where the numbers of the cell's lowest corner start: its value, and then its slopes. */
+SHARED void spline_at(const double *w, int axes, const Cell *cell, double *local) {
+    bool doomed = touches_doom(w, axes, cell);
     if (doomed)
         spline_near_doom(w, axes, cell, local);
     else
-        spline_in_cell(w, axes, cell, local);
+        spline_in_cell(w, axes, cell, local, 0);
     if (!axes && doomed)
         local[0] = is_well_doomed(*w) ? -PENALTY_SLOPE : PENALTY_STEP;
-    for (int d = 0; d < axes; d++) {
-        local[LOCAL_FINENESS + d] = cell[d].fineness;
-        for (int e = 0; e < axes && cell[d].held; e++)
-            local[LOCAL_SLOPE + d] = local[LOCAL_CURVATURE + triangle(d, e)] = 0;
-    }
+    level_past_ends(axes, cell, local);
 }
 
 #endif

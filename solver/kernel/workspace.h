@@ -50,14 +50,14 @@ typedef struct {
 typedef struct {
     Rank rank;
     int32_t axis[MAX_SMOOTH], pieces[MAX_CONTROLS];
-    int32_t size[MAX_AXES];          /* of the mesh that is searched */
-    int32_t unproved;                /* a bit for each level at which there may be several peaks */
-    int32_t exact;                   /* the controls are those of the very point that gave the value */
-    int32_t compares;                /* the meshes are the same, so there is a residual */
-    int32_t slot, terms;             /* where the image goes; how many of those before it DO_MIX takes */
-    int64_t states, pitch;           /* of the mesh that is searched; of the largest */
-    double scale;                    /* beyond this, a value's residual is relative */
-    double walk_cost;                /* how much more SEARCH_GLOBAL costs than SEARCH_NEAR */
+    int32_t size[MAX_AXES]; /* of the mesh that is searched */
+    int32_t unproved;       /* a bit for each level at which there may be several peaks */
+    int32_t compares;       /* the meshes are the same, so there is a residual */
+    int32_t slot, terms;    /* where the image goes; how many of those before it DO_MIX takes */
+    int64_t states, pitch;  /* of the mesh that is searched; of the largest */
+    double leeway;    /* the error in V that a search may risk to save a try; if 0, the controls give the very value */
+    double scale;     /* beyond this, a value's residual is relative */
+    double walk_cost; /* how much more SEARCH_GLOBAL costs than SEARCH_NEAR */
     const double *knots[MAX_SMOOTH]; /* of W's mesh, as lists */
     double *image, *residual;        /* by slot */
     double *place, *control;         /* by level */
@@ -117,6 +117,14 @@ SHARED bool has_controls(const Workspace *) { return CONTROLS; }
 #else
 SHARED bool has_controls(const Workspace *work) { return work->smooth.rank.controls; }
 #endif
+
+/* The states whose laws are not smooth. */
+SHARED uint32_t lottery_laws(const Workspace *work) {
+    uint32_t laws = work->shape.laws;
+    for (int d = 0; d < work->smooth.rank.axes; d++)
+        laws &= ~(1U << work->smooth.axis[d]);
+    return laws;
+}
 
 SHARED void *workspace_array(const Workspace *work, int name) {
     return name == ARRAY_W        ? work->w

@@ -39,7 +39,12 @@ static void assert_model_compiles(const char *json, const char *path, bool singl
     ck_assert_int_eq(instance_build(&instance), OK);
     ck_assert_int_eq(plan_environment(&plan, &instance, NULL, &environment), OK);
     ck_assert_int_eq(program_compile(&reward, &instance.arena, &environment, plan.reward), OK);
-    assert_compiles(&reward, &(Workspace){shape_of(&instance), single, .future = {.exists = plan.motion.exists}}, 90);
+    Workspace work = {shape_of(&instance), single, .future = {.exists = plan.motion.exists}};
+    if (model.controls) {
+        work = (Workspace){work.shape, .smooth = {plan.controls.rank}};
+        memcpy(work.smooth.axis, plan.controls.axis, sizeof work.smooth.axis);
+    }
+    assert_compiles(&reward, &work, 90);
     arena_free(&environment.arena);
     plan_free(&plan);
     instance_free(&instance);
@@ -55,6 +60,7 @@ START_TEST(operators_compile) {
                                {.shape = {.shocks = 1, .nz = 7}},
                                {.blas = true},
                                {.shape = {.shocks = 1, .nz = 7}, .future = {.exists = true}},
+                               {.shape = {.shocks = 1, .nz = 7}, .smooth = {{1, 1}}},
                                {.vectors = &vector},
                                {.vectors = &vector, .blas = true}};
     assert_compiles(NULL, &kinds[_i], _i == 1 ? 75 : 90);
@@ -87,7 +93,7 @@ Suite *kernels_suite(void) {
     while (gallery[models].path)
         models++;
     tcase_set_timeout(tests, 120);
-    tcase_add_loop_test(tests, operators_compile, 0, 7);
+    tcase_add_loop_test(tests, operators_compile, 0, 8);
     tcase_add_loop_test(tests, gallery_compiles, 0, models);
     tcase_add_test(tests, every_function_compiles);
     suite_add_tcase(suite, tests);

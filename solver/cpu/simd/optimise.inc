@@ -1,14 +1,21 @@
 /* The search of kernel/optimise.h, with the points that a block of states want to try gathered for the interpreter.
  * Part of search.c. */
 
+enum { CELL_NUMBERS = (1 + MAX_SMOOTH) << MAX_SMOOTH };
+
 typedef struct {
     Lanes lanes;
     const Workspace *work;
     const double *output[MOST_OUTPUTS];
     double input[INPUTS][LANES];
     double later[LONGEST_JET][LANES], discount[LANES], density[MAX_CONTROLS][LANES];
-    int32_t origin[LANES];
+    double knot[MAX_SMOOTH][2][LANES], corner[CELL_NUMBERS][LANES];
+    int64_t unusual[LANES];
+    int32_t origin[LANES], below[MAX_SMOOTH][LANES];
 } Tries;
+
+/* These ranks get loops of known length, and so vectors. */
+SHARED bool is_usual(Rank rank) { return __builtin_constant_p(rank.controls); }
 
 /* Neighbouring lanes mostly lead to the same cell or to the next. */
 SHARED int32_t cell_near(const double *list, int32_t hint, double x) {
@@ -18,32 +25,94 @@ SHARED int32_t cell_near(const double *list, int32_t hint, double x) {
     return hint + (x >= knot[hint + 1]) + (x >= knot[hint + 2]);
 }
 
+SHARED void keep_local(Tries *tries, Rank rank, const double *local, int i) {
+    tries->input[INPUT_FUTURE][i] = local[0];
+    for (int d = 0; d < rank.axes; d++) {
+        tries->input[INPUT_SLOPE + d][i] = local[LOCAL_SLOPE + d];
+        tries->input[INPUT_FINENESS + d][i] = local[LOCAL_FINENESS + d];
+    }
+    for (int k = 0; k < triangle(rank.axes, 0); k++)
+        tries->input[INPUT_CURVATURE + k][i] = local[LOCAL_CURVATURE + k];
+}
+
+/* Copies the knots and the corners of each lane's cell, so that they can be read in vectors. */
+SHARED void gather_cells(Tries *restrict tries, Rank rank, const double *w, const int32_t *step, int n) {
+    const int planes = 1 + rank.axes;
+    for (int i = 0; i < n; i++) {
+        const double *lowest = w + (int64_t)tries->origin[i] * planes;
+        for (int d = 0; d < rank.axes; d++) {
+            const double *knot = tries->work->smooth.knots[d] + LIST_ENTRIES + tries->below[d][i];
+            tries->knot[d][0][i] = knot[0], tries->knot[d][1][i] = knot[1];
+            lowest += (int64_t)tries->below[d][i] * step[d];
+        }
+        for (int corner = 0; corner < 1 << rank.axes; corner++) {
+            const double *at = lowest;
+            for (int d = 0; d < rank.axes; d++)
+                at += corner >> d & 1 ? step[d] : 0;
+            for (int p = 0; p < planes; p++)
+                tries->corner[corner * planes + p][i] = at[p];
+        }
+    }
+}
+
+/* Gives true if the cell is one that it cannot do. */
+SHARED bool interpolate_lane(Tries *tries, Rank rank, const double *const *arrival, int i) {
+    Cell cell[MAX_SMOOTH];
+    double w[CELL_NUMBERS], local[LOCAL_TERMS];
+    for (int d = 0; d < rank.axes; d++) {
+        cell[d].step = (1 + rank.axes) << d;
+        place_in_cell(&cell[d], tries->knot[d][0][i], tries->knot[d][1][i], arrival[d][i]);
+    }
+    for (int k = 0; k < (1 + rank.axes) << rank.axes; k++)
+        w[k] = tries->corner[k][i];
+    bool unusual = touches_doom(w, rank.axes, cell);
+    spline_in_cell(w, rank.axes, cell, local, &unusual);
+    level_past_ends(rank.axes, cell, local);
+    keep_local(tries, rank, local, i);
+    return unusual;
+}
+
+SHARED bool interpolate_cells(Tries *tries, Rank rank, int n) {
+    const double *arrival[MAX_SMOOTH];
+    int64_t any = 0;
+    memcpy(arrival, tries->output + jet_outputs(rank).arrival, sizeof arrival);
+#pragma omp simd
+    for (int i = 0; i < n; i++)
+        tries->unusual[i] = interpolate_lane(tries, rank, arrival, i);
+    for (int i = 0; i < n; i++)
+        any |= tries->unusual[i];
+    return any;
+}
+
 SHARED void interpolate(Tries *tries, Rank rank, int32_t offset, int n) {
     const Workspace *work = tries->work;
     const JetOutputs out = jet_outputs(rank);
+    const double *w = (const double *)work->w + (int64_t)offset * (1 + rank.axes);
     uint32_t laws = lottery_laws(work);
-    int32_t below[MAX_SMOOTH] = {0}, step[MAX_SMOOTH], terms = 2 * __builtin_popcount(laws);
-    for (int d = 0; d < rank.axes; d++)
+    int32_t step[MAX_SMOOTH], terms = 2 * __builtin_popcount(laws);
+    bool usual = !laws && rank.axes && is_usual(rank);
+    for (int d = 0; d < rank.axes; d++) {
         step[d] = plane_step(work, rank, work->smooth.axis[d]);
+        usual &= step[d] > 0;
+        for (int32_t i = 0, below = 0; i < n; i++)
+            tries->below[d][i] = below = cell_near(work->smooth.knots[d], below, tries->output[out.arrival + d][i]);
+    }
+    if (usual) {
+        gather_cells(tries, rank, w, step, n);
+        if (!interpolate_cells(tries, rank, n))
+            return;
+    }
     for (int i = 0; i < n; i++) {
+        if (usual && !tries->unusual[i])
+            continue;
         Cell cell[MAX_SMOOTH];
         double lottery[2 * MAX_AXES], local[LOCAL_TERMS];
-        for (int d = 0; d < rank.axes; d++) {
-            double x = tries->output[out.arrival + d][i];
-            below[d] = cell_near(work->smooth.knots[d], below[d], x);
-            cell[d] = cell_of(work->smooth.knots[d], below[d], step[d], x);
-        }
+        for (int d = 0; d < rank.axes; d++)
+            cell[d] = cell_of(work->smooth.knots[d], tries->below[d][i], step[d], tries->output[out.arrival + d][i]);
         for (int k = 0; k < terms; k++)
             lottery[k] = tries->output[out.laws + k][i];
-        future_at(work, rank, (const double *)work->w + (int64_t)(tries->origin[i] + offset) * (1 + rank.axes), cell,
-                  laws, lottery, local);
-        tries->input[INPUT_FUTURE][i] = local[0];
-        for (int d = 0; d < rank.axes; d++) {
-            tries->input[INPUT_SLOPE + d][i] = local[LOCAL_SLOPE + d];
-            tries->input[INPUT_FINENESS + d][i] = local[LOCAL_FINENESS + d];
-        }
-        for (int k = 0; k < triangle(rank.axes, 0); k++)
-            tries->input[INPUT_CURVATURE + k][i] = local[LOCAL_CURVATURE + k];
+        future_at(work, rank, w + (int64_t)tries->origin[i] * (1 + rank.axes), cell, laws, lottery, local);
+        keep_local(tries, rank, local, i);
     }
 }
 
@@ -72,10 +141,21 @@ SHARED void sum_draws(Tries *tries, Rank rank, int n) {
     }
 }
 
-SHARED void try_points(Tries *tries, Rank rank, const Chooser *choosers, int n) {
+/* With `lane` NULL, point i is state i's and the states are already carried. */
+SHARED void try_places(Tries *tries, Rank rank, const int32_t *lane, int n) {
+    int32_t buffer[LANES];
+    const int32_t *next = load_actions(&tries->lanes, tries->lanes.action, buffer, n);
+    if (lane)
+        interpreter_carry(tries->lanes.interpreter, lane, n);
+    interpreter_action(tries->lanes.interpreter, n);
+    find_origins(&tries->lanes, lane, next, n, tries->origin);
+    sum_draws(tries, rank, n);
+}
+
+SHARED void load_points(Tries *tries, Rank rank, const Chooser *choosers, int n) {
     Lanes *lanes = &tries->lanes;
     const Smooth *smooth = &tries->work->smooth;
-    int32_t buffer[LANES], pieces = piece_count(smooth);
+    int32_t pieces = piece_count(smooth);
     for (int i = 0; i < n; i++) {
         const Chooser *chooser = &choosers[lanes->lane[i]];
         lanes->action[i] = pieces > 1 ? chooser->option / pieces : chooser->option;
@@ -84,39 +164,116 @@ SHARED void try_points(Tries *tries, Rank rank, const Chooser *choosers, int n) 
             tries->input[INPUT_PIECE + k][i] = pieces > 1 ? piece_of(smooth, chooser->option, k) : 0;
         }
     }
-    const int32_t *next = load_actions(lanes, lanes->action, buffer, n);
-    interpreter_carry(lanes->interpreter, lanes->lane, n);
-    interpreter_action(lanes->interpreter, n);
-    find_origins(lanes, lanes->lane, next, n, tries->origin);
-    sum_draws(tries, rank, n);
 }
 
-/* Gives how many states still have points to try. */
-SHARED int observe_points(Tries *tries, Rank rank, Chooser *choosers, int n) {
+/* Gives true once the state's answer is stored. */
+SHARED bool observe_point(Tries *tries, Rank rank, Chooser *chooser, int i) {
     const JetOutputs out = jet_outputs(rank);
-    int32_t *lane = tries->lanes.lane, left = 0;
-    for (int i = 0; i < n; i++) {
-        Reading at;
-        double later[LONGEST_JET];
-        for (int k = 0; k < jet_length(rank); k++)
-            at.jet[k] = tries->output[k][i], later[k] = tries->later[k][i];
-        for (int k = 0; k < rank.controls; k++)
-            at.control[k] = tries->output[out.control + k][i], at.density[k] = tries->density[k][i];
-        at.discount = tries->discount[i];
-        if (!chooser_observe(&choosers[lane[i]], tries->work, rank, &at, later, tries->output[out.open][i] != 0,
-                             tries->lanes.reduced))
-            lane[left++] = lane[i];
-    }
-    return left;
+    Reading at;
+    double later[LONGEST_JET];
+    for (int k = 0; k < jet_length(rank); k++)
+        at.jet[k] = tries->output[k][i], later[k] = tries->later[k][i];
+    for (int k = 0; k < rank.controls; k++)
+        at.control[k] = tries->output[out.control + k][i], at.density[k] = tries->density[k][i];
+    at.discount = tries->discount[i];
+    return chooser_observe(chooser, tries->work, rank, &at, later, tries->output[out.open][i] != 0,
+                           tries->lanes.reduced);
 }
 
+/* Where a block of states keeps its answers. */
+typedef struct {
+    const double *today[LONGEST_JET], *before;
+    const int32_t *option;
+    double *image, *residual, *place[MAX_CONTROLS];
+    double leeway, scale;
+} Block;
+
+/* Gives true if the last policy is as good as the state's peak. What it stores otherwise is replaced later. */
+SHARED bool close_lane(const Tries *tries, Rank rank, const Block *block, int i) {
+    const int planes = 1 + rank.axes;
+    Reading at;
+    at.credit = at.response[0] = at.response[1] = at.response[2] = 0;
+    for (int k = 0; k < jet_length(rank); k++)
+        at.jet[k] = block->today[k][i] + tries->later[k][i];
+    for (int k = 0; k < rank.controls; k++) {
+        at.gross[k] = fabs(block->today[jet_slope(k)][i]) + fabs(tries->later[jet_slope(k)][i]);
+        at.place[k] = tries->input[INPUT_PLACE + k][i];
+    }
+    double before = block->before[i * planes];
+    bool closed = !is_penalty(at.jet[0]) & (at.jet[0] < INFINITY) & !is_penalty(before) & (block->option[i] >= 0);
+    UNROLLED
+    for (int k = rank.controls - 1; k >= 0; k--)
+        closed &= close_level(&at, rank, k, block->leeway);
+    for (int k = 0; k < rank.controls; k++)
+        block->place[k][i] = closed ? at.place[k] : tries->input[INPUT_PLACE + k][i];
+    block->image[i * planes] = at.jet[0];
+    for (int d = 0; d < rank.axes; d++)
+        block->image[i * planes + 1 + d] = stored_slope(at.jet[jet_slope(rank.controls + d)]);
+    block->residual[i] = residual_of(at.jet[0], before, block->scale);
+    return closed;
+}
+
+SHARED void close_lanes(Tries *tries, Rank rank, int64_t first, int n) {
+    const Smooth *smooth = &tries->work->smooth;
+    Block block = {.before = (const double *)tries->work->w_next + first * (1 + rank.axes),
+                   .option = smooth->option + first,
+                   .image = image_before(smooth, 0) + first * (1 + rank.axes),
+                   .residual = smooth->residual + smooth->slot * smooth->pitch + first,
+                   .leeway = smooth->leeway,
+                   .scale = smooth->scale};
+    for (int k = 0; k < jet_length(rank); k++)
+        block.today[k] = tries->output[k];
+    for (int k = 0; k < rank.controls; k++)
+        block.place[k] = smooth->place + k * smooth->pitch + first;
+#pragma omp simd
+    for (int i = 0; i < n; i++)
+        tries->unusual[i] = !close_lane(tries, rank, &block, i);
+    double *reduced = tries->lanes.reduced, residual = reduced[REDUCED_RESIDUAL], discount = reduced[REDUCED_DISCOUNT];
+#pragma omp simd reduction(max : residual, discount)
+    for (int i = 0; i < n; i++) {
+        double change = fabs(block.residual[i]), own = tries->discount[i];
+        change = tries->unusual[i] ? 0 : change, own = tries->unusual[i] ? 0 : own;
+        residual = residual > change ? residual : change;
+        discount = discount > own ? discount : own;
+    }
+    reduced[REDUCED_RESIDUAL] = residual, reduced[REDUCED_DISCOUNT] = discount;
+}
+
+SHARED void load_policy(Tries *tries, Rank rank, int64_t first, int n) {
+    const Smooth *smooth = &tries->work->smooth;
+    memset(tries->lanes.action, 0, sizeof tries->lanes.action);
+    for (int k = 0; k < rank.controls; k++)
+        for (int i = 0; i < n; i++)
+            tries->input[INPUT_PLACE + k][i] =
+                clamped(smooth->place[k * smooth->pitch + first + i], margin_of(rank, k), 1 - margin_of(rank, k));
+}
+
+/* While iterating, most states need one try and no Chooser: so the first round only glances at the last policy. */
 SHARED void optimise_lanes(Tries *tries, Rank rank, Chooser *choosers, int64_t first, int count) {
-    int n = 0;
-    for (int i = 0; i < count; i++)
-        if (chooser_start(&choosers[i], tries->work, rank, first + i, tries->lanes.reduced))
-            tries->lanes.lane[n++] = i;
-    for (; n; n = observe_points(tries, rank, choosers, n))
-        try_points(tries, rank, choosers, n);
+    const Workspace *work = tries->work;
+    const int32_t *option = work->smooth.option + first;
+    int32_t *lane = tries->lanes.lane, n = 0;
+    bool glances = is_usual(rank) && work->search.method == SEARCH_NEAR && work->smooth.leeway > 0 &&
+                   work->smooth.compares && action_count(&work->shape) * piece_count(&work->smooth) == 1;
+    for (int i = 0; i < count && !glances; i++)
+        if (chooser_start(&choosers[i], work, rank, first + i, tries->lanes.reduced))
+            lane[n++] = i;
+    for (int left = 0; n || glances; n = left, left = 0, glances = false) {
+        if (glances)
+            load_policy(tries, rank, first, count);
+        else
+            load_points(tries, rank, choosers, n);
+        try_places(tries, rank, glances ? NULL : lane, glances ? count : n);
+        if (glances)
+            close_lanes(tries, rank, first, count);
+        for (int i = 0; i < count && glances; i++)
+            if (tries->unusual[i] && chooser_start(&choosers[i], work, rank, first + i, tries->lanes.reduced))
+                lane[n++] = i;
+        for (int i = 0; i < n; i++)
+            if ((glances && option[lane[i]] < 0) ||
+                !observe_point(tries, rank, &choosers[lane[i]], glances ? lane[i] : i))
+                lane[left++] = lane[i];
+    }
 }
 
 /* The lanes' helpers count in points of a mesh: first of the one that is searched, and then of W's. */
@@ -138,7 +295,6 @@ static void optimise(const Workspace *work, Interpreter *interpreter, Chooser *c
         interpreter->input[k] = tries.input[k];
     interpreter_outputs(interpreter, tries.output);
 
-    /* The usual ranks get loops of known length. */
     if (rank.controls == 1 && rank.axes == 1)
         optimise_lanes(&tries, (Rank){1, 1}, choosers, first, n);
     else if (rank.controls == 2 && rank.axes == 1)

@@ -1,6 +1,7 @@
 /* Backward induction with controls. */
 #include "solver/base/host.h"
 #include "solver/expr/lattice.h"
+#include "solver/kernel/optimise.h"
 #include "solver/solve/continuous/harvest.h"
 #include "solver/solve/drivers.h"
 #include "solver/solve/fault.h"
@@ -36,7 +37,7 @@ static Status find_terminal(Life *life, Snapshot *terminal, double *plane) {
             double *at = terminal->value + state * planes, x = plane[state];
             if (!p && !(x < INFINITY))
                 return explain_terminal_at(life, state);
-            at[p] = !p ? (is_penalty(x) ? BARELY_DOOMED : x) : is_penalty(*at) ? 0 : fabs(x) < STEEP ? x : STEEP;
+            at[p] = !p ? (is_penalty(x) ? BARELY_DOOMED : x) : is_penalty(*at) ? 0 : stored_slope(x);
         }
     }
     return OK;

@@ -66,6 +66,7 @@ static double target(const Settling *job) {
 static void record(Settling *job, int64_t steps) {
     Solution *solution = &job->engine->solution;
     job->steps += steps;
+    job->stepper.residual = job->died ? INFINITY : job->residual;
     take_measure(job);
     solution->milestones -= solution->milestones == LONGEST_HISTORY;
     solution->history[solution->milestones++] = (Milestone){estimate(job), job->now.states};
@@ -174,6 +175,7 @@ static Status plan_ladder(Settling *job) {
 }
 
 static Status move_to(Settling *job, Mesh *mesh, Thoroughness how) {
+    job->stepper.residual = INFINITY;
     TRY(snapshot_open(&job->spare, mesh, job->stepper.rank));
     TRY(stepper_step(&job->stepper, &job->now, &job->now, how, &job->spare));
     Snapshot old = job->now;
@@ -183,6 +185,7 @@ static Status move_to(Settling *job, Mesh *mesh, Thoroughness how) {
 
 static Status start_cold(Settling *job, Mesh *mesh) {
     job->valued = false;
+    job->stepper.residual = INFINITY;
     job->stepper.work.smooth.scale = 1e300;
     return snapshot_open(&job->now, mesh, job->stepper.rank);
 }

@@ -49,7 +49,7 @@ static Status lay_out(Stepper *stepper) {
 
 Status stepper_open(Stepper *stepper, Period *period) {
     const Controls *controls = &period->plan->controls;
-    *stepper = (Stepper){period, controls, .rank = controls->rank};
+    *stepper = (Stepper){period, controls, .rank = controls->rank, .residual = INFINITY};
     Workspace *work = &stepper->work;
     *work = (Workspace){
         .shape = period->work.shape, .blas = period->work.blas, .smooth = {.rank = controls->rank, .scale = 1e300}};
@@ -214,7 +214,7 @@ Status stepper_step(Stepper *stepper, const Snapshot *from, const Snapshot *star
     TRY(put_policy(stepper, start->mesh == to->mesh ? start : to));
     choose_walks(stepper, from, how >= STEP_GLOBAL, how == STEP_FINAL);
     work->search.method = how >= STEP_GLOBAL ? SEARCH_GLOBAL : SEARCH_NEAR;
-    work->smooth.exact = how == STEP_NEAR || how == STEP_FINAL;
+    work->smooth.leeway = how == STEP_NEAR || how == STEP_FINAL ? 0 : stepper->residual;
     work->smooth.compares = from->mesh == to->mesh;
     work->smooth.slot = 0;
     stepper->script = (Script){0};
@@ -227,7 +227,7 @@ Status stepper_iterate(Stepper *stepper, Snapshot *snapshot, Mixing rule) {
     Workspace *work = &stepper->work;
     Smooth *smooth = &work->smooth;
     TRY(bind(stepper, snapshot->mesh));
-    smooth->exact = false, smooth->compares = true;
+    smooth->leeway = stepper->residual, smooth->compares = true;
     smooth->slot = smooth->terms = 1;
     TRY(put_values(stepper, snapshot, image_before(smooth, 1)));
     TRY(put_policy(stepper, snapshot));

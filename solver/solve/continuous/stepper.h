@@ -28,6 +28,7 @@ typedef struct {
     Closure closure;
     Arena numbers;           /* the closure's */
     Hump hump[MAX_CONTROLS]; /* at the present age */
+    double residual;         /* the last one, which is as much as a rough step may be off by */
     Exactness exactness;
 } Stepper;
 

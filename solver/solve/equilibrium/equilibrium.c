@@ -55,7 +55,7 @@ static size_t w_bytes(const Engine *engine) {
 
 static Status keep_in(Market *market, int slot) {
     Engine *engine = market->engine;
-    if (!engine->warm.values || !engine->solution.exists)
+    if (!engine->warm.values || !engine->solution.exists || engine->model->controls)
         return OK;
     if (market->kept_bytes[slot] != w_bytes(engine)) {
         market->kept_bytes[slot] = w_bytes(engine);
