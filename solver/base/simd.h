@@ -15,6 +15,7 @@
 #define SIMD(name) JOIN(name, ISA)
 
 typedef double Doubles __attribute__((vector_size(VECTOR_BYTES), aligned(8), may_alias));
+typedef long Masks __attribute__((vector_size(VECTOR_BYTES))); /* what comparing those gives: -1 or 0 */
 enum { DOUBLES = VECTOR_BYTES / sizeof(double) };
 
 #endif

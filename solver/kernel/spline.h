@@ -156,29 +156,32 @@ SHARED void spline_near_doom(const double *w, int axes, const Cell *cell, double
     }
 }
 
+/* Adds the edge along axis d that starts at a corner. */
+SHARED void add_edge(const double *w, int axes, const Cell *cell, int d, int corner, double *local, bool *steep) {
+    Curve edge = edge_at(w + corner_offset(cell, axes, corner), d, &cell[d], steep);
+    double weight = corner_weight(cell, axes, corner, 1 << d);
+    local[0] += weight * edge.value;
+    local[LOCAL_SLOPE + d] += weight * edge.slope;
+    for (int e = 0; e < axes; e++)
+        local[LOCAL_CURVATURE + triangle(d, e)] +=
+            e == d ? weight * edge.curvature : corner_tilt(cell, axes, corner, 1 << d | 1 << e, e) * edge.slope / 2;
+}
+
 /* A slope is blended from the edges along its own axis alone, so it has no jump from one cell to the next. */
 SHARED void spline_in_cell(const double *w, int axes, const Cell *cell, double *local, bool *steep) {
     for (int k = 0; k < LOCAL_CURVATURE + triangle(axes, 0); k++)
         local[k] = -0.0; /* which a compiler need not add */
+    if (axes == 1) {
+        add_edge(w, 1, cell, 0, 0, local, steep);
+        return;
+    }
     UNROLLED
     for (int corner = 0; corner < 1 << axes; corner++) {
-        const double *at = w + corner_offset(cell, axes, corner);
-        if (axes != 1)
-            local[0] += (1 - axes) * corner_weight(cell, axes, corner, 0) * *at;
+        local[0] += (1 - axes) * corner_weight(cell, axes, corner, 0) * w[corner_offset(cell, axes, corner)];
         UNROLLED
-        for (int d = 0; d < axes; d++) {
-            if (corner >> d & 1)
-                continue;
-            Curve edge = edge_at(at, d, &cell[d], steep);
-            double weight = corner_weight(cell, axes, corner, 1 << d);
-            local[0] += weight * edge.value;
-            local[LOCAL_SLOPE + d] += weight * edge.slope;
-            UNROLLED
-            for (int e = 0; e < axes; e++)
-                local[LOCAL_CURVATURE + triangle(d, e)] +=
-                    e == d ? weight * edge.curvature
-                           : corner_tilt(cell, axes, corner, 1 << d | 1 << e, e) * edge.slope / 2;
-        }
+        for (int d = 0; d < axes; d++)
+            if (!(corner >> d & 1))
+                add_edge(w, axes, cell, d, corner, local, steep);
     }
 }
 

@@ -17,12 +17,28 @@ typedef struct {
 /* These ranks get loops of known length, and so vectors. */
 SHARED bool is_usual(Rank rank) { return __builtin_constant_p(rank.controls); }
 
-/* Neighbouring lanes mostly lead to the same cell or to the next. */
-SHARED int32_t cell_near(const double *list, int32_t hint, double x) {
-    const double *knot = list + LIST_ENTRIES;
-    if (hint + 3 >= (int32_t)list[LIST_COLUMNS] || !(x >= knot[hint] && x < knot[hint + 3]))
-        return list_below(list, x);
-    return hint + (x >= knot[hint + 1]) + (x >= knot[hint + 2]);
+/* As list_below. A vector of lanes mostly leads to cells near the last one's, so it counts the knots of a window. */
+static void find_cells(const double *list, const double *x, int32_t *restrict below, int n) {
+    enum { WINDOW = 2 * DOUBLES };
+    int32_t cells = (int32_t)list[LIST_COLUMNS] - 1, last = 0;
+    for (int first = 0; first < n; first += DOUBLES) {
+        int32_t start = (int32_t)least(last ? last - 1 : 0, cells - WINDOW);
+        int64_t outside = start < 0;
+        if (!outside) {
+            const double *knot = list + LIST_ENTRIES + start;
+            Doubles at = *(const Doubles *)(x + first);
+            Masks passed = {0};
+            for (int k = 1; k < WINDOW; k++)
+                passed -= at >= knot[k];
+            Masks out =
+                (at < (start ? knot[0] : -INFINITY)) | (at >= (start + WINDOW < cells ? knot[WINDOW] : INFINITY));
+            for (int i = 0; i < DOUBLES; i++)
+                below[first + i] = start + (int32_t)passed[i], outside |= out[i];
+        }
+        for (int i = first; outside && i < first + DOUBLES; i++)
+            below[i] = list_below(list, x[i]);
+        last = below[first + DOUBLES - 1];
+    }
 }
 
 SHARED void keep_local(Tries *tries, Rank rank, const double *local, int i) {
@@ -94,8 +110,7 @@ SHARED void interpolate(Tries *tries, Rank rank, int32_t offset, int n) {
     for (int d = 0; d < rank.axes; d++) {
         step[d] = plane_step(work, rank, work->smooth.axis[d]);
         usual &= step[d] > 0;
-        for (int32_t i = 0, below = 0; i < n; i++)
-            tries->below[d][i] = below = cell_near(work->smooth.knots[d], below, tries->output[out.arrival + d][i]);
+        find_cells(work->smooth.knots[d], tries->output[out.arrival + d], tries->below[d], n);
     }
     if (usual) {
         gather_cells(tries, rank, w, step, n);
