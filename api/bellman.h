@@ -80,6 +80,10 @@ BELLMAN_API void bellman_on_progress(bellman_solver *solver, bellman_progress_ca
 BELLMAN_API bellman_status bellman_check(bellman_solver *solver);
 /* Starts from the last solution if the sizes are the same, which is faster and agrees within the error bounds. */
 BELLMAN_API bellman_status bellman_solve(bellman_solver *solver);
+/* Solves, and estimates the grids' error by solving again on finer and wider ones: the result gains
+ * stat_grid_error_NAME and stat_range_error_NAME. Unless `within` is 0, it first refines the loaded model's grids until
+ * every relative error is below that. */
+BELLMAN_API bellman_status bellman_accuracy(bellman_solver *solver, double within);
 
 /* ---- The result: the datasets of the result file, by the same names ---- */
 

@@ -221,7 +221,9 @@ static Status describe_solution(bellman_solver *solver) {
     if (solution->crossing)
         text_printf(text, "found     a %s\n", solution->crossing);
     TRY(describe_scalars(solver, ROLE_AGGREGATE, "means     "));
-    return describe_scalars(solver, ROLE_MOMENT, "moments   ");
+    TRY(describe_scalars(solver, ROLE_MOMENT, "moments   "));
+    accuracy_describe(&solver->accuracy, &solver->engine.instance, text);
+    return OK;
 }
 
 static Status describe_json(bellman_solver *solver, const Heading *heading, double total_seconds) {

@@ -32,6 +32,7 @@ void bellman_destroy(bellman_solver *solver) {
     model_free(&solver->model);
     config_free(solver->config);
     log_free(&solver->log);
+    arena_free(&solver->accuracy.arena);
     Text *texts[] = {&solver->text, &solver->init, &solver->model_json, &solver->result_warnings,
                      &solver->reuse.warnings};
     for (size_t i = 0; i < sizeof texts / sizeof(Text *); i++)
@@ -167,6 +168,8 @@ Status solver_load_model(bellman_solver *solver, bool check_ranges) {
     engine_drop_solution(&solver->engine);
     text_truncate(&solver->model_json, 0);
     solver->account = (Account){0};
+    arena_free(&solver->accuracy.arena);
+    solver->accuracy = (Accuracy){0};
     bool kept = check_ranges && reuse->possible && reuse->distribution == distribution;
     reuse->distribution = distribution;
     if (kept)
@@ -228,10 +231,12 @@ static Status attach_backend(bellman_solver *solver) {
 static Status read_guess(bellman_solver *solver, Reader *reader, Guess *guess) {
     TRY(reader_open(reader, text_string(&solver->init), &solver->log));
     TRY(reader_need_kind(reader, "solve"));
-    if (!field_given(solver->model.horizon))
+    bool ages = field_given(solver->model.horizon);
+    if (!ages && !solver->model.controls)
         return result_read_guess(reader, &solver->model, guess);
-    log_warning(&solver->log,
-                "a model with a horizon is solved back from its last period, so the result to start from is not used");
+    log_warning(&solver->log, "a model with %s, so the result to start from is not used",
+                ages ? "a horizon is solved back from its last period"
+                     : "continuous choices starts from its own coarse grids");
     return OK;
 }
 
@@ -253,7 +258,7 @@ static Status run_engine(bellman_solver *solver, Reader *reader) {
     return status;
 }
 
-static Status solve(bellman_solver *solver) {
+Status solver_solve(bellman_solver *solver) {
     TRY(solver_load_model(solver, true));
     Reader reader = {0};
     Status status = run_engine(solver, &reader);
@@ -272,7 +277,7 @@ static Status solve(bellman_solver *solver) {
     return described == OK ? status : described;
 }
 
-bellman_status bellman_solve(bellman_solver *solver) { API_CALL(solver, solve(solver)); }
+bellman_status bellman_solve(bellman_solver *solver) { API_CALL(solver, solver_solve(solver)); }
 
 int bellman_has_result(const bellman_solver *solver) { return solver->layout.count > 0; }
 

@@ -2,6 +2,7 @@
 #ifndef BELLMAN_API_SOLVER_H
 #define BELLMAN_API_SOLVER_H
 
+#include "api/accuracy.h"
 #include "api/bellman.h"
 #include "api/share.h"
 #include "config/config.h"
@@ -54,6 +55,7 @@ struct bellman_solver {
     Engine engine;
     Layout layout;
     Account account;
+    Accuracy accuracy;
 };
 
 /* Every public function that can fail runs between these: they clear the log, and read and print numbers as C does. */
@@ -67,6 +69,7 @@ bellman_status api_leave(bellman_solver *solver, locale_t outer, Status status);
 /* Drops the last result, and loads and plans the model. With `check_ranges` it may keep the last one instead, so give
  * instances `reuse.override`. */
 Status solver_load_model(bellman_solver *solver, bool check_ranges);
+Status solver_solve(bellman_solver *solver);
 Pool *solver_pool(bellman_solver *solver);
 int solver_threads(const bellman_solver *solver);
 Heading solver_heading(bellman_solver *solver, const char *kind);

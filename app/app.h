@@ -7,7 +7,18 @@
 #include <limits.h>
 #include <stdbool.h>
 
-enum { SOLVE = 1, SWEEP = 2, CHECK = 4, MERGE = 8, SIMULATE = 16, SHOW = 32, REPORT = 64, DEVICES = 128, INIT = 256 };
+enum {
+    ACCURACY = 512,
+    SOLVE = 1,
+    SWEEP = 2,
+    CHECK = 4,
+    MERGE = 8,
+    SIMULATE = 16,
+    SHOW = 32,
+    REPORT = 64,
+    DEVICES = 128,
+    INIT = 256
+};
 
 typedef struct {
     const char *name; /* without dashes */
@@ -77,7 +88,7 @@ int configure_sweep(App *app, bellman_sweep *sweep, bool writes, char output[PAT
 int conclude_sweep(App *app, int status, const char *output);
 
 int run_solve(App *app), run_check(App *app), run_sweep(App *app), run_merge(App *app), run_simulate(App *app);
-int run_show(App *app), run_report(App *app), run_devices(App *app), run_init(App *app);
+int run_accuracy(App *app), run_show(App *app), run_report(App *app), run_devices(App *app), run_init(App *app);
 
 #define CHECKED(call)                                                                                                  \
     do {                                                                                                               \

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MODEL = SOLVE | SWEEP | CHECK, ALL = 511 };
+enum { SOLVING = SOLVE | ACCURACY | SWEEP, MODEL = SOLVING | CHECK, ALL = ~0 };
 
 typedef struct {
     const char *name, *value; /* value is NULL for a switch */
@@ -18,9 +18,10 @@ typedef struct {
 } Option;
 
 static const Option OPTIONS[] = {
-    {"output", "FILE", SOLVE | SWEEP | MERGE | SIMULATE | REPORT | INIT, false, "the file to write"},
+    {"output", "FILE", SOLVING | MERGE | SIMULATE | REPORT | INIT, false, "the file to write"},
     {"set", "NAME=VALUE", MODEL, false, "override a parameter, or tol; repeatable"},
     {"fix", "NAME[=VALUE]", MODEL, false, "hold an unknown of the equilibrium; repeatable"},
+    {"within", "EPS", ACCURACY, false, "refine the grids until every relative error is below EPS"},
     {"vary", "NAME=SPEC", SWEEP, false, "LOW:HIGH:COUNT or A,B,C; several make their product"},
     {"points", "TABLE.csv", SWEEP, false, "a header of parameter names, and one run a row"},
     {"keep", "summary|all", SWEEP, false, "whether to keep each run's arrays (default summary)"},
@@ -42,7 +43,7 @@ static const Option OPTIONS[] = {
     {"no-write", NULL, MODEL, false, "solve and report, but write no result"},
     {"gpu", "N", MODEL, true, "which card to use, counting from 0"},
     {"threads", "N", MODEL | SIMULATE, true, "default: all that the process may use"},
-    {"json", NULL, SOLVE | SWEEP, false, "print one JSON object of the result's scalars"},
+    {"json", NULL, SOLVING, false, "print one JSON object of the result's scalars"},
     {"quiet", NULL, ALL, false, "no progress and no summary; warnings and errors stay"},
     {"help", NULL, ALL, false, "show this"},
 };

@@ -11,6 +11,8 @@
 static const Command COMMANDS[] = {
     {"solve", SOLVE, 0, 1, "[FILE] [-o RESULT.h5] [options]", "solve a model (FILE defaults to params.json)",
      run_solve},
+    {"accuracy", ACCURACY, 0, 1, "[FILE] [--within EPS] [-o RESULT.h5] [options]",
+     "solve a model, and estimate the error that its grids leave", run_accuracy},
     {"sweep", SWEEP, 1, 1, "FILE (--vary NAME=SPEC ... | --points TABLE.csv) [options]",
      "solve a model at many parameter values", run_sweep},
     {"merge", MERGE, 1, INT_MAX, "SHARD.h5 ... -o RESULT.h5", "join the shards of a sweep", run_merge},

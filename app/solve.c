@@ -1,6 +1,7 @@
 #include "app/app.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 static const char *model_file(const App *app) { return app->file_count ? app->files[0] : "params.json"; }
@@ -21,12 +22,13 @@ static const char *partial_path(const char *output, char buffer[PATH_MAX]) {
     return buffer;
 }
 
-int run_solve(App *app) {
+/* `within` is NULL for a plain solve. */
+static int solve_and_save(App *app, const double *within) {
     char chosen[PATH_MAX], partial[PATH_MAX];
     const char *output = flag_value(app, "no-write") ? NULL : output_path(app, model_file(app), ".h5", chosen);
     CHECKED(load_model(app, model_file(app)));
     CHECKED(check_output(app, output, NULL));
-    int status = tell(app, bellman_solve(app->solver));
+    int status = tell(app, within ? bellman_accuracy(app->solver, *within) : bellman_solve(app->solver));
     if (!bellman_has_result(app->solver))
         return status;
     if (output && status == BELLMAN_CANCELLED)
@@ -39,4 +41,15 @@ int run_solve(App *app) {
         fprintf(stderr, "bellman: interrupted; go on from here with --init %s\n", output);
     CHECKED(print_summary(app, output, NULL));
     return status;
+}
+
+int run_solve(App *app) { return solve_and_save(app, NULL); }
+
+int run_accuracy(App *app) {
+    const char *given = flag_value(app, "within");
+    char *end = NULL;
+    double within = given ? strtod(given, &end) : 0;
+    if (given && (*end || !(within > 0)))
+        return usage_error(app, "--within: must be a number above 0, such as 0.001, but is \"%s\"", given);
+    return solve_and_save(app, &within);
 }

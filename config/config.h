@@ -2,7 +2,7 @@
 #ifndef BELLMAN_CONFIG_H
 #define BELLMAN_CONFIG_H
 
-#include "solver/model/model.h"
+#include "solver/model/regrid.h"
 
 /* A parsed file, with whatever overrides have been applied to it. */
 typedef struct Config Config;
@@ -22,6 +22,9 @@ Status config_set(Config *config, const char *name, const char *value, Log *log)
 
 /* Holds an unknown of the equilibrium at its value, and drops its condition. */
 Status config_fix(Config *config, const char *name, Log *log);
+
+/* Changes a grid of a file that has been loaded as a model. */
+Status config_regrid(Config *config, Regrid regrid, Log *log);
 
 /* Reports all the file's mistakes together, ranges included. `distribution` asks for one though the file may not.
  * With `check_ranges` false, numbers out of range are no mistake unless there are others: a sweep replaces some.

@@ -13,5 +13,7 @@ struct Config {
 
 /* Reads the tables that it names, from the folder of `path`. */
 Status config_inline_columns(Config *config, const char *path, Log *log);
+/* Gives an object's key a value, which it takes over. NULL stands for memory that ran out. */
+Status config_store(cJSON *object, const char *key, cJSON *value, Log *log);
 
 #endif

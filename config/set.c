@@ -131,6 +131,10 @@ static Status store(Destination target, cJSON *value, Log *log) {
     return OK;
 }
 
+Status config_store(cJSON *object, const char *key, cJSON *value, Log *log) {
+    return store((Destination){object, json_keyword(object, key), key}, value, log);
+}
+
 static cJSON *find_unknown(const Config *config, const char *key) {
     cJSON *unknowns = is_growth_file(config->root) ? NULL : json_keyword(config->root, "equilibrium");
     return cJSON_IsObject(unknowns) ? cJSON_GetObjectItemCaseSensitive(unknowns, key) : NULL;

@@ -205,7 +205,8 @@ static void add_common(Builder *builder, const Options *options, const char *con
 }
 
 static Status reserve_columns(Layout *layout, const Model *model, Log *log) {
-    int64_t most = 16 * MAX_AXES + 64 + MAX_UNKNOWNS + model->parameters + model->aggregates + model->moments +
+    int64_t most = 16 * MAX_AXES + 72 + model->parameters +
+                   3 * ((int64_t)model->unknowns + model->aggregates + model->moments) +
                    6 * (int64_t)(model->definitions + model->states);
     *layout = (Layout){0};
     NEW(&layout->arena, layout->column, most, log);
@@ -240,6 +241,21 @@ Status layout_of_solve(Layout *layout, const Engine *engine, const char *config,
         along(add_info(&builder, "info_step_bound", NULL, TYPE_F64, FROM_STEP_BOUND), "info_step", steps);
         along(add_info(&builder, "info_step_states", NULL, TYPE_I64, FROM_STEP_STATES), "info_step", steps);
     }
+    return builder.failed ? OUT_OF_MEMORY(log) : OK;
+}
+
+Status layout_add_errors(Layout *layout, const Uncertain *quantity, int count, Log *log) {
+    static const char *const prefix[] = {"stat_grid_error_", "stat_range_error_"};
+    static const char *const description[] = {"estimated error from the grids' points",
+                                              "estimated error from the grids' ranges"};
+    Builder builder = {.layout = layout};
+    for (const Uncertain *end = quantity + count; quantity < end; quantity++)
+        for (Cause cause = 0; cause < CAUSES; cause++) {
+            builder.horizon = quantity->by_period ? quantity->periods : 0;
+            by_period(&builder,
+                      add(&builder, joined(&builder, prefix[cause], quantity->name), description[cause], ROLE_INFO,
+                          TYPE_F64, (Source){.origin = FROM_LIST, .list = quantity->error[cause]}));
+        }
     return builder.failed ? OUT_OF_MEMORY(log) : OK;
 }
 

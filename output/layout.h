@@ -63,10 +63,23 @@ typedef struct {
     const char *varied, *fingerprint;
 } SweepShape;
 
+typedef enum { CAUSE_GRID, CAUSE_RANGE, CAUSES } Cause;
+
+/* A quantity of the result, with its estimated error from each cause. */
+typedef struct {
+    const char *name;
+    bool by_period;
+    int periods;
+    double *value, *error[CAUSES];
+    double size; /* what makes an error relative */
+} Uncertain;
+
 /* Call layout_free whatever the status. Texts are not copied. */
 Status layout_of_solve(Layout *layout, const Engine *engine, const char *config, const char *warnings, Log *log);
 Status layout_of_sweep(Layout *layout, const Instance *instance, const Options *options, const SweepShape *shape,
                        const char *config, Log *log);
+/* To the layout of a solve. The errors are not copied. */
+Status layout_add_errors(Layout *layout, const Uncertain *quantity, int count, Log *log);
 void layout_free(Layout *layout);
 
 /* The type in which layout_fill gives a column's numbers. */

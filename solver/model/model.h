@@ -6,7 +6,7 @@
 #include "solver/base/arena.h"
 #include "solver/expr/graph.h"
 
-enum { MAX_UNKNOWNS = 4, MOST_DRAWN_VALUES = 100 };
+enum { MAX_UNKNOWNS = 32, MOST_DRAWN_VALUES = 100 };
 
 /* One expression of the file. `path` is how messages name it ("shocks.z.rho"), and is NULL if the key is absent. */
 typedef struct {

@@ -13,7 +13,9 @@
 void engine_drop_solution(Engine *engine) {
     period_close(&engine->period);
     arena_free(&engine->solution.arena);
-    engine->solution = (Solution){.mass_residual = NAN, .residual = {NAN, NAN, NAN, NAN}};
+    engine->solution = (Solution){.mass_residual = NAN};
+    for (int u = 0; u < MAX_UNKNOWNS; u++)
+        engine->solution.residual[u] = NAN;
     instance_free(&engine->instance);
 }
 
@@ -25,10 +27,30 @@ static Status admit(Engine *engine) {
     return OK;
 }
 
+static double thinned_points(const Engine *engine, const Instance *instance, int d, int thinning) {
+    int variable = STATE + engine->plan->controls.axis[d];
+    double n = instance->points[variable], fewest = engine->plan->controls.rank.axes > 1 ? 16 : 40;
+    return grid_approximates(instance, variable) ? fmax(ceil((n - 1) / thinning) + 1, fmin(n, fewest)) : n;
+}
+
+int engine_most_thinning(const Engine *engine, const Instance *instance) {
+    for (int thinning = 1;; thinning *= THINNING) {
+        double gain = 1;
+        for (int d = 0; d < engine->plan->controls.rank.axes; d++)
+            gain *= thinned_points(engine, instance, d, thinning) /
+                    thinned_points(engine, instance, d, thinning * THINNING);
+        if (!(gain > 0.9 * THINNING) || thinning > 1 << 20)
+            return thinning;
+    }
+}
+
 static Status make_instance(Engine *engine, const double *override) {
     double start = host_seconds();
     engine_drop_solution(engine);
     Status status = instance_check(&engine->instance, engine->model, override, engine->log);
+    for (int d = 0; d < engine->plan->controls.rank.axes && engine->thinning > 1 && status == OK; d++)
+        engine->instance.points[STATE + engine->plan->controls.axis[d]] =
+            thinned_points(engine, &engine->instance, d, engine->thinning);
     if (status == OK)
         status = admit(engine);
     engine->too_large = status == MACHINE_FAULT;

@@ -39,6 +39,7 @@ typedef struct Engine {
     WarmStart warm;
     bool provisional;     /* a trial, whose distribution need not be confirmed from a second start */
     double sharpening;    /* what a search for controls multiplies its tolerance by */
+    int thinning;         /* above 1, how many times fewer cells the smooth states get */
     double admitted;      /* the most bytes that the back end has agreed to */
     bool too_large;       /* the last solve was refused for its size, and the back end is unharmed */
     double setup_seconds; /* spent on making instances, which solve_seconds leaves out */
@@ -49,13 +50,16 @@ typedef struct Engine {
 Status engine_solve(Engine *engine, const double *override);
 /* One solve at given parameters, as far as the aggregates. */
 Status engine_trial(Engine *engine, const double *override);
+enum { THINNING = 4 };
+/* The greatest power of that which leaves the instance's smooth states points enough. */
+int engine_most_thinning(const Engine *engine, const Instance *instance);
 void engine_drop_solution(Engine *engine); /* before the model goes away; the next solve may still start warm */
 void engine_forget(Engine *engine);        /* the next solve starts cold */
 void engine_free(Engine *engine);          /* leaves the back end to its owner */
 
 /* Whether a solve may turn out to be the answer: a trial that can start warm is made again once it is known to be. */
 static inline bool engine_wants_details(const Engine *engine) {
-    return !engine->provisional || !engine->model->distribution || engine->instance.horizon;
+    return engine->thinning <= 1 && (!engine->provisional || !engine->model->distribution || engine->instance.horizon);
 }
 
 #endif

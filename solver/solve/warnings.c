@@ -17,6 +17,15 @@ static bool is_pressure(const Engine *engine, int x, bool top, int64_t states) {
     return mass > NOTICEABLE_MASS;
 }
 
+bool bottom_is_reached(const Engine *engine, int x) {
+    const Solution *solution = &engine->solution;
+    int64_t step = axis_step(&engine->period.work.shape, x), n = engine->instance.size[STATE + x];
+    double mass = 0;
+    for (int64_t i = 0; i < solution->periods * engine->instance.count && solution->mass; i++)
+        mass += i / step % n == 0 && solution->mass[i] > 0 ? solution->mass[i] : 0;
+    return solution->mass ? mass > NOTICEABLE_MASS : solution->at_end[x][0] > 0;
+}
+
 /* A lowest point at or below zero is taken for a borrowing limit, which is meant to bind. */
 static void warn_of_ends(const Engine *engine) {
     const Instance *instance = &engine->instance;

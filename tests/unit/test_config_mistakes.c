@@ -79,10 +79,6 @@ static const char *const STRUCTURE_MISTAKES[][2] = {
      "equilibrium.R: must name a parameter, but there is none of this name; did you mean `r`?"},
     {WITH_R("`equilibrium`: {`r`: " RANGE ", `r`: " RANGE "}"), "equilibrium.r: duplicate key"},
     {WITH_R("`equilibrium`: {`r`: {`min`: 0, `max`: 1}}"), "equilibrium.r.zero: required, but missing"},
-    {MODEL(
-         "`parameters`: {`p`: 0, `q`: 0, `r`: 0, `s`: 0, `u`: 0}, `aggregates`: {`A`: `a`}, `equilibrium`: {`p`: " RANGE
-         ", `q`: " RANGE ", `r`: " RANGE ", `s`: " RANGE ", `u`: " RANGE "}"),
-     "equilibrium: has 5 unknowns; the limit is 4"},
 };
 
 static const char *const NAME_MISTAKES[][2] = {

@@ -149,8 +149,9 @@ static Status settle(Settling *job, double gain, bool trusted) {
         if (last || !trusted || patience.fruitless)
             TRY(step(job, last ? STEP_FINAL : STEP_GLOBAL));
         trusted = job->residual <= 2 * climbed;
-        job->settled = last && !job->died && job->residual <= 1.5 * target(job) &&
-                       (estimate(job) <= job->tol || job->residual <= 2 * job->noise);
+        job->settled =
+            last && !job->died && job->residual <= 1.5 * target(job) &&
+            (estimate(job) <= job->tol * fmax(job->engine->sharpening, 1) || job->residual <= 2 * job->noise);
         if (job->settled || exhausted)
             return OK;
     }

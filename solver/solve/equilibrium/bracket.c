@@ -6,6 +6,10 @@
 
 enum { MOST_TRIALS = 256 }; /* bisection would need 67 */
 
+typedef struct {
+    double x, f;
+} Tried;
+
 /* The share of the way from a to b at which to look next; c is the point that a replaced. */
 static double next_share(const Point *a, const Point *b, const Point *c, int i) {
     double fa = a->f[i], fb = b->f[i], fc = c->f[i];
@@ -17,12 +21,12 @@ static double next_share(const Point *a, const Point *b, const Point *c, int i) 
 }
 
 /* Of the trials that lie on one side of `end` and well clear of the bracket, the nearest gives the slope. */
-static double slope_beside(const Point *tried, int trials, const Point *end, const Point *other, int i) {
+static double slope_beside(const Tried *tried, int trials, const Point *end, const Point *other, int i) {
     double outward = end->x[i] - other->x[i], nearest = INFINITY, slope = 0;
-    for (const Point *point = tried; point < tried + trials; point++) {
-        double widths = (point->x[i] - end->x[i]) / outward;
+    for (const Tried *point = tried; point < tried + trials; point++) {
+        double widths = (point->x - end->x[i]) / outward;
         if (widths >= 100 && widths < nearest)
-            nearest = widths, slope = (fabs(point->f[i]) - fabs(end->f[i])) / fabs(point->x[i] - end->x[i]);
+            nearest = widths, slope = (fabs(point->f) - fabs(end->f[i])) / fabs(point->x - end->x[i]);
     }
     return slope;
 }
@@ -44,13 +48,13 @@ static Status confirm_end(Evaluate *evaluate, void *context, const Point *end, i
 
 Status root_bracket(Evaluate *evaluate, void *context, Point start, int i, double width, double origin,
                     Bracket *bracket) {
-    Point tried[MOST_TRIALS];
+    Tried tried[MOST_TRIALS];
     int trials = 0;
     for (int end = 0; end < 2; end++) {
         bracket->ends[end] = start;
         bracket->ends[end].x[i] = end;
         TRY(evaluate(context, &bracket->ends[end]));
-        tried[trials++] = bracket->ends[end];
+        tried[trials++] = (Tried){end, bracket->ends[end].f[i]};
     }
     Point a = bracket->ends[1], b = bracket->ends[0], c;
     bracket->found = (a.f[i] <= 0 && b.f[i] >= 0) || (a.f[i] >= 0 && b.f[i] <= 0);
@@ -68,7 +72,7 @@ Status root_bracket(Evaluate *evaluate, void *context, Point start, int i, doubl
         Point fresh = a;
         fresh.x[i] += fmin(fmax(share, margin), 1 - margin) * (b.x[i] - a.x[i]);
         TRY(evaluate(context, &fresh));
-        tried[trials++] = fresh;
+        tried[trials++] = (Tried){fresh.x[i], fresh.f[i]};
         bracket->found = !isnan(fresh.f[i]);
         if ((fresh.f[i] > 0) == (a.f[i] > 0))
             c = a;

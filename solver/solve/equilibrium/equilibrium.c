@@ -7,6 +7,9 @@
 #include <string.h>
 
 static const double BRACKET_WIDTH = 1e-8;
+/* Of smooth conditions: what multiplies the values' tolerance on thin grids and at the end; what multiplies the
+ * conditions' on thin grids; and the size of a condition after which the next trial may meet it. */
+static const double ROUGH = 1e3, SHARP = 0.5, ROUGH_SLACK = 1e4, NEARLY_MET = 3e-6;
 enum { USUAL_TRIALS = 30 }; /* for each unknown; only to estimate the time left */
 
 typedef struct {
@@ -15,11 +18,13 @@ typedef struct {
     double *override, low[MAX_UNKNOWNS], high[MAX_UNKNOWNS];
     double origin[MAX_UNKNOWNS]; /* the share of its range at which each unknown is 0 */
     Point last;
-    int64_t trials;
+    int64_t trials, full_count;
+    int thinning; /* of the first rung */
     double start;
     size_t warnings; /* the length of the log before any trial */
     bool probing;    /* the trial is no candidate for the answer */
     bool tolerant;   /* a point where the model makes no sense is merely a bad point */
+    bool hopeful;    /* and so is one where it does not converge */
     /* Next to a jump the policy turns on the last digits of W, so the answer is solved again from the very W that
      * gave its residual. One unknown keeps a W for each sign. */
     void *kept[2];
@@ -68,12 +73,17 @@ static Status keep_in(Market *market, int slot) {
 
 static Status keep(void *context) { return keep_in(context, 0); }
 
+static double worst_condition(const Market *market, const Point *point) {
+    double worst = 0;
+    for (int u = 0; u < market->engine->model->unknowns; u++)
+        worst = fmax(worst, fabs(point->f[u]));
+    return worst;
+}
+
 static Status announce(Market *market, const Point *point) {
     Engine *engine = market->engine;
     Text note = {0};
-    double worst = 0, each = (host_seconds() - market->start) / (double)market->trials;
-    for (int u = 0; u < engine->model->unknowns; u++)
-        worst = fmax(worst, fabs(point->f[u]));
+    double worst = worst_condition(market, point), each = (host_seconds() - market->start) / (double)market->trials;
     describe(market, point, true, &note);
     double left = fmax((double)(USUAL_TRIALS * engine->model->unknowns - market->trials), 2);
     engine->monitor.progress = (Progress){"trial", market->trials, worst, left * each, text_string(&note)};
@@ -98,7 +108,7 @@ static Status evaluate(void *context, Point *point) {
     if (status == OK)
         status = read_conditions(engine, point);
     market->last = *point;
-    if (status == BAD_INPUT && market->tolerant) {
+    if ((status == BAD_INPUT && market->tolerant) || (status == UNCONVERGED && market->hopeful)) {
         text_truncate(&log->errors, 0);
         log->error_count = 0;
     } else if (status == BAD_INPUT || status == UNCONVERGED) {
@@ -131,6 +141,32 @@ static Status return_to(Market *market, Point point, int slot) {
     return evaluate(market, &point);
 }
 
+/* A trial that is likely to be the last is made in full, and those far from the root roughly. */
+static Status evaluate_smooth(void *context, Point *point) {
+    Market *market = context;
+    Engine *engine = market->engine;
+    double last = market->trials ? worst_condition(market, &market->last) : 1;
+    engine->provisional = engine->thinning > 1 || !(last < NEARLY_MET) || engine->instance.count != market->full_count;
+    engine->sharpening = engine->thinning > 1 ? ROUGH : engine->provisional ? 1 : SHARP;
+    return evaluate(context, point);
+}
+
+/* If the conditions are met, the engine is left at that point. */
+static Status try_smooth(Market *market, Slopes *slopes, Point *point, bool *met) {
+    Engine *engine = market->engine;
+    bool rough = engine->thinning > 1;
+    market->probing = market->tolerant = market->hopeful = true;
+    Status status = root_smooth(evaluate_smooth, market, market->origin, rough ? ROUGH_SLACK : 1, slopes, point, met);
+    market->probing = market->hopeful = false;
+    TRY(status);
+    if (*met && !rough) {
+        TRY(return_to(market, *point, 0));
+        engine->solution.crossing = crossing_name(CROSSING_ROOT);
+    }
+    engine->sharpening = 1;
+    return OK;
+}
+
 /* Ends at the point, and says what kind of crossing it is. `bracket` is NULL for several unknowns. */
 static Status conclude(Market *market, Point point, const Bracket *bracket) {
     Engine *engine = market->engine;
@@ -141,6 +177,13 @@ static Status conclude(Market *market, Point point, const Bracket *bracket) {
     TRY(bracket ? crossing_of_bracket(evaluate, market, bracket, &crossing)
                 : crossing_at(evaluate, market, model->unknowns, &point, &crossing, &worst));
     market->probing = false;
+    if (crossing == CROSSING_ROOT && worst_condition(market, &point) > CONDITION_GOAL) {
+        Point nearer = point;
+        bool met;
+        TRY(try_smooth(market, &(Slopes){.n = model->unknowns}, &nearer, &met));
+        if (met)
+            return OK;
+    }
     TRY(return_to(market, point, bracket && point.f[0] > 0));
     engine->solution.crossing = crossing_name(crossing);
     const char *name = model->parameter[model->unknown[worst].parameter].name;
@@ -183,7 +226,8 @@ static Status solve_one(Market *market) {
 static Status solve_several(Market *market, Point point) {
     bool found;
     market->tolerant = true;
-    TRY(root_system(evaluate, keep, market, market->engine->model->unknowns, market->origin, &point, &found));
+    TRY(root_system(evaluate, keep, market, market->engine->model->unknowns, market->origin, &point, &found,
+                    market->engine->log));
     if (found)
         return conclude(market, point, NULL);
     TRY(return_to(market, point, 0));
@@ -214,11 +258,36 @@ static Status read_ranges(Market *market, const double *override, Point *start) 
         market->origin[u] = -low / (high - low);
         sound = isfinite(high - low) && high > low;
     }
+    market->full_count = (int64_t)fmin(instance_points(&instance, USES_TODAY), 1e18);
+    market->thinning = sound ? engine_most_thinning(market->engine, &instance) : 1;
     if (!sound)
         log_error(market->engine->log, "%.*s", (int)strlen(log_errors(&ignored)) - 1, log_errors(&ignored));
     log_free(&ignored);
     instance_free(&instance);
     return sound ? OK : status;
+}
+
+/* Continuous choices make the conditions smooth, as a rule. Most trials are then made on thinner grids, whose root and
+ * slopes start the next. The error falls as the square of the step, which says where the last root will be. */
+static Status solve_on_ladder(Market *market, Point point, bool *met) {
+    Engine *engine = market->engine;
+    Slopes slopes = {.n = engine->model->unknowns};
+    Point before = point;
+    *met = true;
+    for (int rung = 0, thinning = market->thinning; thinning && *met; rung++, thinning /= THINNING) {
+        engine->thinning = thinning;
+        Status status = try_smooth(market, &slopes, &point, met);
+        engine->thinning = 1;
+        TRY(status);
+        for (int u = 0; u < slopes.n; u++) {
+            double found = point.x[u];
+            point.x[u] = fmin(fmax(found + (rung ? found - before.x[u] : 0) / (THINNING * THINNING), 0), 1);
+            before.x[u] = found;
+        }
+    }
+    engine->provisional = !*met;
+    market->tolerant = false;
+    return OK;
 }
 
 static Status solve(Market *market, const double *override) {
@@ -228,7 +297,10 @@ static Status solve(Market *market, const double *override) {
     for (int p = 0; p <= model->parameters; p++)
         market->override[p] = override ? override[p] : NAN;
     TRY(read_ranges(market, override, &start));
-    return model->unknowns == 1 ? solve_one(market) : solve_several(market, start);
+    bool met = false;
+    if (model->controls)
+        TRY(solve_on_ladder(market, start, &met));
+    return met ? OK : model->unknowns == 1 ? solve_one(market) : solve_several(market, start);
 }
 
 Status equilibrium_solve(Engine *engine, const double *override) {

@@ -30,7 +30,29 @@ Status root_bracket(Evaluate *evaluate, void *context, Point start, int i, doubl
 /* From `point`, as near to a joint zero as the jumps allow. `keep` is called whenever the last point evaluated becomes
  * the answer so far. Found means that some mix of the conditions' values within 1% of the ranges around it is zero. */
 Status root_system(Evaluate *evaluate, Status (*keep)(void *context), void *context, int n, const double *origin,
-                   Point *point, bool *found);
+                   Point *point, bool *found, Log *log);
+
+/* The conditions' derivatives, with each unknown in units of its zoom. */
+typedef struct {
+    int n;
+    bool known;
+    double of[MAX_UNKNOWNS][MAX_UNKNOWNS]; /* [condition][unknown], each row divided by its scale */
+    double scale[MAX_UNKNOWNS], zoom[MAX_UNKNOWNS];
+} Slopes;
+
+Status slopes_estimate(Slopes *slopes, Evaluate *evaluate, void *context, const Point *at, double width);
+/* Gives its length, which is the measure of progress, since that does not depend on the units of the conditions. */
+double slopes_step(const Slopes *slopes, const Point *at, double *step);
+/* The point that a share of a step leads to, within the ranges. Gives false if that is no move. */
+bool slopes_move(const Slopes *slopes, const Point *from, const double *step, double share, Point *to);
+
+/* What a smooth condition is brought down to, where rounding allows. */
+#define CONDITION_GOAL 8e-9
+
+/* From `point`, for conditions that are smooth, until they hold to within `slack` times the goal. It gives up early if
+ * they are not. The slopes may be known from a like problem, and are left for the next. */
+Status root_smooth(Evaluate *evaluate, void *context, const double *origin, double slack, Slopes *slopes, Point *point,
+                   bool *met);
 
 /* What a change of sign turns out to be, from the mildest. */
 typedef enum { CROSSING_NONE, CROSSING_ROOT, CROSSING_STEP, CROSSING_JUMP, CROSSING_POLE } Crossing;
@@ -42,7 +64,7 @@ Status crossing_at(Evaluate *evaluate, void *context, int n, const Point *point,
 /* The same for one unknown, from both ends of its last bracket. */
 Status crossing_of_bracket(Evaluate *evaluate, void *context, const Bracket *bracket, Crossing *crossing);
 
-enum { MOST_PROBES = 1 + 2 * (2 * MAX_UNKNOWNS + (1 << MAX_UNKNOWNS)) };
+enum { MOST_PROBES = 1 + 8 * MAX_UNKNOWNS };
 
 /* Whether some weighted mean of the points' conditions, each divided by its scale, is zero. */
 bool hull_holds_zero(const Point *points, int count, int n, const double *scale);

@@ -1,10 +1,9 @@
 /* Several unknowns. Damped Newton steps use differences wide enough to span the jumps; if no start leads them to a
- * zero, nested bracketing, which needs no slope at all, finds them one. */
+ * zero, nested bracketing, which needs no slope at all, finds a few of them one. */
 #include "solver/solve/equilibrium/roots.h"
+#include "solver/solve/simulation/philox.h"
 
-#include <string.h>
-
-enum { N = MAX_UNKNOWNS, MOST_STEPS = 40, HALVINGS = 7, STARTS = 6, ZOOMS = 6 };
+enum { N = MAX_UNKNOWNS, MOST_STEPS = 40, HALVINGS = 7, STARTS = 6, ZOOMS = 6, FEW_UNKNOWNS = 4 };
 static const double NEAR = 0.01, WIDEST_DIFFERENCE = 0.02, NARROWEST_DIFFERENCE = 1e-3, EXACT = 1e-9;
 
 typedef struct {
@@ -12,77 +11,24 @@ typedef struct {
     Status (*keep)(void *context);
     void *context;
     int n, level;
-    double slope[N][N]; /* [condition][unknown], each row scaled to length 1 */
-    double scale[N];
-    double zoom[N]; /* the unit of each unknown's steps and differences */
+    Slopes slopes;
+    Point *probe; /* MOST_PROBES */
 } System;
 
 static double clamp(double x) { return fmin(fmax(x, 0), 1); }
 
-static Status estimate_slopes(System *system, const Point *at, double width) {
-    for (int j = 0; j < system->n; j++) {
-        Point probe = *at;
-        double step = at->x[j] + width * system->zoom[j] <= 1 ? width : -width;
-        probe.x[j] += step * system->zoom[j];
-        TRY(system->evaluate(system->context, &probe));
-        for (int i = 0; i < system->n; i++)
-            system->slope[i][j] = isfinite(probe.f[i] - at->f[i]) ? (probe.f[i] - at->f[i]) / step : 0;
-    }
-    for (int i = 0; i < system->n; i++) {
-        double length = 0;
-        for (int j = 0; j < system->n; j++)
-            length = hypot(length, system->slope[i][j]);
-        system->scale[i] = length > 0 ? length : fmax(fabs(at->f[i]), 1e-300);
-        for (int j = 0; j < system->n; j++)
-            system->slope[i][j] /= system->scale[i];
-    }
-    return OK;
-}
-
-/* The Newton step from a point with the present slopes, slightly regularised. Its length is the measure of progress,
- * since that does not depend on the units of the conditions. A condition that nothing moves counts in full. */
-static double newton_step(const System *system, const Point *at, double *step) {
-    int n = system->n;
-    double a[N][N + 1] = {{0}}, length = 0;
-    for (int j = 0; j < n; j++) {
-        for (int i = 0; i < n; i++) {
-            for (int k = 0; k < n; k++)
-                a[j][k] += system->slope[i][j] * system->slope[i][k];
-            a[j][N] -= system->slope[i][j] * at->f[i] / system->scale[i];
-        }
-        a[j][j] += 1e-14;
-    }
-    for (int j = 0; j < n; j++)
-        for (int i = 0; i < n; i++) {
-            double factor = i == j ? 0 : a[i][j] / a[j][j];
-            for (int k = 0; k <= N; k++)
-                a[i][k] -= factor * a[j][k];
-        }
-    for (int j = 0; j < n; j++)
-        length = hypot(length, step[j] = a[j][N] / a[j][j]);
-    for (int i = 0; i < n; i++) {
-        double left = at->f[i] / system->scale[i];
-        for (int j = 0; j < n; j++)
-            left += system->slope[i][j] * step[j];
-        length = hypot(length, left);
-    }
-    return isfinite(length) ? length : INFINITY;
-}
-
 /* Halves the step until it helps. `moved` is how far the point went. */
 static Status line_search(System *system, Point *point, double *distance, double *moved) {
     double step[N] = {0}, ignored[N];
-    *distance = newton_step(system, point, step);
+    *distance = slopes_step(&system->slopes, point, step);
     *moved = 0;
     double share = fmin(1, 0.5 / *distance);
     for (int halving = 0; halving < HALVINGS && share > 0 && *distance > EXACT; halving++, share /= 2) {
-        Point trial = *point;
-        for (int j = 0; j < system->n; j++)
-            trial.x[j] = clamp(point->x[j] + share * step[j] * system->zoom[j]);
-        if (!memcmp(trial.x, point->x, sizeof trial.x)) /* NOLINT(bugprone-suspicious-memory-comparison) */
+        Point trial;
+        if (!slopes_move(&system->slopes, point, step, share, &trial))
             break;
         TRY(system->evaluate(system->context, &trial));
-        double left = newton_step(system, &trial, ignored);
+        double left = slopes_step(&system->slopes, &trial, ignored);
         if (left < (1 - share / 20) * *distance) {
             *moved = share * *distance;
             *distance = left;
@@ -103,7 +49,7 @@ static Status newton(System *system, Point *point, double *distance) {
     for (int steps = 0; (steps < MOST_STEPS) && (*distance > EXACT); steps++) {
         bool fresh = moved > NARROWEST_DIFFERENCE / 4 || moved == 0;
         if (fresh)
-            TRY(estimate_slopes(system, point, width));
+            TRY(slopes_estimate(&system->slopes, system->evaluate, system->context, point, width));
         TRY(line_search(system, point, distance, &moved));
         if (moved == 0 && fresh && (retried || *distance < NARROWEST_DIFFERENCE))
             break;
@@ -114,14 +60,17 @@ static Status newton(System *system, Point *point, double *distance) {
 }
 
 /* Conditions that each change sign nearby need not vanish together. They do, but for the grid's steps, if some mix of
- * their values there is zero. This probes the axes and the corners of a box and then a smaller one, until one is. */
+ * their values there is zero. This probes the axes and some corners of a box and then a smaller one, until one is. */
 static Status surrounds_zero(System *system, const Point *point, bool *found) {
-    int n = system->n, each = 2 * n + (1 << n), count = 1;
-    Point probe[MOST_PROBES] = {*point};
-    for (int tried = 0; !(*found = hull_holds_zero(probe, count, n, system->scale)) && tried < 2 * each; tried++) {
+    int n = system->n, each = 2 * n + (n <= FEW_UNKNOWNS ? 1 << n : 2 * n), count = 1;
+    Point *probe = system->probe;
+    *probe = *point;
+    for (int tried = 0; !(*found = hull_holds_zero(probe, count, n, system->slopes.scale)) && tried < 2 * each;
+         tried++) {
         int k = tried % each;
         for (int j = 0; j < n; j++) {
-            int sign = k < 2 * n ? (j == k / 2) * (k % 2 ? -1 : 1) : (k - 2 * n) >> j & 1 ? -1 : 1;
+            bool down = n <= FEW_UNKNOWNS ? (k - 2 * n) >> j & 1 : philox_uniform(0, k, j, 0) < 0.5;
+            int sign = k < 2 * n ? (j == k / 2) * (k % 2 ? -1 : 1) : down ? -1 : 1;
             probe[count].x[j] = clamp(point->x[j] + sign * (tried < each ? NEAR : NEAR / 10));
         }
         TRY(system->evaluate(system->context, &probe[count]));
@@ -146,13 +95,13 @@ static Status evaluate_nested(void *context, Point *point) {
     return OK;
 }
 
-/* Start 1 is the centre, and later ones follow Halton's sequence. */
+/* Start 1 is the centre, and later ones follow Halton's sequence in the first few unknowns. */
 static void spread_start(Point *point, int n, int start) {
-    static const int bases[N] = {2, 3, 5, 7};
+    static const int bases[FEW_UNKNOWNS] = {2, 3, 5, 7};
     for (int j = 0; j < n; j++) {
         double digit = 1;
-        point->x[j] = start == 1 ? 0.5 : 0;
-        for (int rest = start == 1 ? 0 : start; rest; rest /= bases[j])
+        point->x[j] = start == 1 ? 0.5 : j < FEW_UNKNOWNS ? 0 : philox_uniform(1, start, j, 0);
+        for (int rest = start == 1 || j >= FEW_UNKNOWNS ? 0 : start; rest; rest /= bases[j])
             point->x[j] += (digit /= bases[j]) * (rest % bases[j]);
     }
 }
@@ -160,7 +109,7 @@ static void spread_start(Point *point, int n, int start) {
 static double residual_norm(const System *system, const Point *point) {
     double length = 0;
     for (int i = 0; i < system->n; i++)
-        length = hypot(length, point->f[i] / system->scale[i]);
+        length = hypot(length, point->f[i] / system->slopes.scale[i]);
     return length;
 }
 
@@ -170,9 +119,9 @@ static Status zoom_in(const System *found, const double *origin, Point *point) {
     for (int round = 0; round < ZOOMS; round++) {
         bool closer = false;
         for (int j = 0; j < system.n; j++) {
-            double zoom = fmax(zoom_at(point->x[j], origin[j]), system.zoom[j] / 100);
-            closer |= zoom < system.zoom[j] / 2;
-            system.zoom[j] = zoom;
+            double zoom = fmax(zoom_at(point->x[j], origin[j]), system.slopes.zoom[j] / 100);
+            closer |= zoom < system.slopes.zoom[j] / 2;
+            system.slopes.zoom[j] = zoom;
         }
         Point trial = *point;
         double distance;
@@ -188,21 +137,29 @@ static Status zoom_in(const System *found, const double *origin, Point *point) {
     return OK;
 }
 
-Status root_system(Evaluate *evaluate, Status (*keep)(void *context), void *context, int n, const double *origin,
-                   Point *point, bool *found) {
-    System system = {.evaluate = evaluate, .keep = keep, .context = context, .n = n};
-    for (int j = 0; j < n; j++)
-        system.zoom[j] = 1;
+static Status search(System *system, const double *origin, Point *point, bool *found) {
     *found = false;
-    for (int start = 0; start <= STARTS && !*found; start++) {
+    for (int start = 0; start < STARTS + (system->n <= FEW_UNKNOWNS) && !*found; start++) {
         double distance;
         if (start == STARTS)
-            TRY(evaluate_nested(&system, point));
+            TRY(evaluate_nested(system, point));
         else if (start)
-            spread_start(point, n, start);
-        TRY(newton(&system, point, &distance));
+            spread_start(point, system->n, start);
+        TRY(newton(system, point, &distance));
         if (distance <= NEAR || start == STARTS)
-            TRY(surrounds_zero(&system, point, found));
+            TRY(surrounds_zero(system, point, found));
     }
-    return *found ? zoom_in(&system, origin, point) : OK;
+    return *found ? zoom_in(system, origin, point) : OK;
+}
+
+Status root_system(Evaluate *evaluate, Status (*keep)(void *context), void *context, int n, const double *origin,
+                   Point *point, bool *found, Log *log) {
+    System system = {.evaluate = evaluate, .keep = keep, .context = context, .n = n, .slopes = {n}};
+    Arena arena = {0};
+    NEW(&arena, system.probe, MOST_PROBES, log);
+    for (int j = 0; j < n; j++)
+        system.slopes.zoom[j] = 1;
+    Status status = search(&system, origin, point, found);
+    arena_free(&arena);
+    return status;
 }
