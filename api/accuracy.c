@@ -30,7 +30,7 @@ typedef struct {
     bool of_values;
     int32_t size[NEXT];
     double *grid[NEXT];
-} Survey;
+} Audit;
 
 static bool is_reported(const bellman_solver *solver, int c) {
     const Source *source = &solver->layout.source[c];
@@ -41,7 +41,7 @@ static bool is_reported(const bellman_solver *solver, int c) {
 }
 
 /* From the grid that the variable now has, at the points that it had. */
-static Status read_values(Survey *job, int variable, double *numbers, Arena *scratch) {
+static Status read_values(Audit *job, int variable, double *numbers, Arena *scratch) {
     Engine *engine = &job->solver->engine;
     int v = variable < NEXT ? variable : STATE;
     int64_t inner = 1, n = engine->instance.size[v];
@@ -64,7 +64,7 @@ static Status read_values(Survey *job, int variable, double *numbers, Arena *scr
     return OK;
 }
 
-static Status read_quantities(Survey *job, int variable, double *numbers) {
+static Status read_quantities(Audit *job, int variable, double *numbers) {
     bellman_solver *solver = job->solver;
     Arena scratch = {0};
     Status status = job->of_values ? read_values(job, variable, numbers, &scratch) : OK;
@@ -76,7 +76,7 @@ static Status read_quantities(Survey *job, int variable, double *numbers) {
 }
 
 /* An aggregate that is next to 0, such as net debt, is held against the mean size of what it sums. */
-static Status measure_size(Survey *job, const Source *source, Uncertain *quantity, Arena *scratch) {
+static Status measure_size(Audit *job, const Source *source, Uncertain *quantity, Arena *scratch) {
     Engine *engine = &job->solver->engine;
     double *values, gross = 0;
     NEW(scratch, values, engine->instance.count, engine->log);
@@ -107,7 +107,7 @@ static double mean_gap(const double *a, const double *b, int64_t n, bool absolut
     return sum / count;
 }
 
-static Status list_quantities(Survey *job) {
+static Status list_quantities(Audit *job) {
     bellman_solver *solver = job->solver;
     const Layout *layout = &solver->layout;
     Arena *arena = &job->found.arena;
@@ -138,7 +138,7 @@ static Status list_quantities(Survey *job) {
     return OK;
 }
 
-static Status list_probes(Survey *job) {
+static Status list_probes(Audit *job) {
     const Engine *engine = &job->solver->engine;
     const Instance *instance = &engine->instance;
     Arena *arena = &job->found.arena;
@@ -162,7 +162,7 @@ static Status list_probes(Survey *job) {
 }
 
 /* The solver holds the result for the model as it stands. */
-static Status open_survey(Survey *job) {
+static Status open_survey(Audit *job) {
     bellman_solver *solver = job->solver;
     job->json = arena_printf(&job->found.arena, "%s", text_string(&solver->model_json));
     job->source = arena_printf(&job->found.arena, "%s", solver->model.source);
@@ -194,7 +194,7 @@ static Status solve_cold(bellman_solver *solver) {
     return solver_solve(solver);
 }
 
-static Status solve_regridded(Survey *job, Regrid regrid, double *numbers) {
+static Status solve_regridded(Audit *job, Regrid regrid, double *numbers) {
     bellman_solver *solver = job->solver;
     TRY(config_read_text(&solver->config, job->json, strlen(job->json), job->source, &solver->log));
     TRY(config_regrid(solver->config, regrid, &solver->log));
@@ -203,7 +203,7 @@ static Status solve_regridded(Survey *job, Regrid regrid, double *numbers) {
 }
 
 /* A grid on which the model cannot be solved gives NaN, and a line in `notes`. */
-static Status try_grid(Survey *job, const Probe *probe, Regrid regrid, Cause cause, double *numbers, Text *notes) {
+static Status try_grid(Audit *job, const Probe *probe, Regrid regrid, Cause cause, double *numbers, Text *notes) {
     bellman_solver *solver = job->solver;
     Config *own = solver->config;
     solver->config = NULL;
@@ -224,11 +224,11 @@ static Status try_grid(Survey *job, const Probe *probe, Regrid regrid, Cause cau
 }
 
 /* A number that is NaN on every grid, as at an age that nobody reaches, has no error. */
-static double gap_at(const Survey *job, const double *a, const double *b, int64_t i) {
+static double gap_at(const Audit *job, const double *a, const double *b, int64_t i) {
     return job->of_values ? mean_gap(a, b, job->numbers, true) : !isfinite(job->base[i]) ? 0 : fabs(a[i] - b[i]);
 }
 
-static void add_errors(Survey *job, Probe *probe, Cause cause) {
+static void add_errors(Audit *job, Probe *probe, Cause cause) {
     int64_t i = 0;
     for (Uncertain *quantity = job->found.quantity; quantity < job->found.quantity + job->found.count; quantity++)
         for (int t = 0; t < quantity->periods; t++, i++) {
@@ -239,7 +239,7 @@ static void add_errors(Survey *job, Probe *probe, Cause cause) {
         }
 }
 
-static Status survey(Survey *job, Text *notes) {
+static Status survey(Audit *job, Text *notes) {
     text_truncate(notes, 0);
     TRY(open_survey(job));
     for (Probe *probe = job->probe; probe < job->probe + job->probes; probe++) {
@@ -273,7 +273,7 @@ static const Uncertain *first_outside(const Accuracy *found, double within, Caus
 }
 
 /* Ranges come first, since widening one changes what its points must do. Errors are taken to be of the second order. */
-static Status improve_grids(Survey *job, double within, Cause cause, bool *improved) {
+static Status improve_grids(Audit *job, double within, Cause cause, bool *improved) {
     *improved = false;
     for (const Probe *probe = job->probe; probe < job->probe + job->probes; probe++) {
         double excess = probe->error[cause] * job->probes / within;
@@ -286,7 +286,7 @@ static Status improve_grids(Survey *job, double within, Cause cause, bool *impro
     return OK;
 }
 
-static Status refine(Survey *job, double within, Text *notes) {
+static Status refine(Audit *job, double within, Text *notes) {
     bellman_solver *solver = job->solver;
     for (int round = 0;; round++) {
         Cause cause;
@@ -299,14 +299,14 @@ static Status refine(Survey *job, double within, Text *notes) {
         if (!improved)
             return OK;
         arena_free(&job->found.arena);
-        *job = (Survey){solver, .found = {.refined = true}};
+        *job = (Audit){solver, .found = {.refined = true}};
         log_clear(&solver->log);
         TRY(solve_cold(solver));
     }
 }
 
 /* The model is solved once more, so that the result and the warnings are its own. */
-static Status conclude(Survey *job, double within, const Text *notes) {
+static Status conclude(Audit *job, double within, const Text *notes) {
     bellman_solver *solver = job->solver;
     Cause cause;
     log_clear(&solver->log);
@@ -331,7 +331,7 @@ static Status estimate_errors(bellman_solver *solver, double within) {
         return FAIL(&solver->log, BAD_INPUT, "--within: must be at least %g and below 1, but is %s", LEAST_WITHIN,
                     word_number(within).s);
     TRY(solver_solve(solver));
-    Survey job = {.solver = solver};
+    Audit job = {.solver = solver};
     Text notes = {0};
     Status status = refine(&job, within, &notes);
     if (status == OK)

@@ -65,10 +65,10 @@ static bool stops_at_guard(const Program *program) {
     return false;
 }
 
-static void print_steps(const Program *program, int from, int to, Text *source) {
+static void print_steps(const Program *program, int section, int from, int to, Text *source) {
     for (int s = from; s < to; s++) {
         const Step *step = &program->step[s];
-        if (step->op == STEP_CONSTANT || step->op == STEP_LITERAL)
+        if (step->op == STEP_CONSTANT || step->op == STEP_LITERAL || step->idle >> section & 1)
             continue;
         text_printf(source, step->op == STEP_CARRY ? "        v%d = " : "        const double v%d = ", s);
         if (step->op == STEP_TABLE) {
@@ -108,9 +108,9 @@ static void print_data(const Program *program, Text *source) {
 }
 
 /* Those from step `end` on are not known yet. */
-static void print_outputs(const Program *program, const char *name, int end, Text *source) {
+static void print_outputs(const Program *program, int section, const char *name, int end, Text *source) {
     text_printf(source, "        const double %s[] = {", name);
-    for (int k = 0; k < program->outputs; k++) {
+    for (int k = program->section[section].first; k < program_section_end(program, section); k++) {
         int op = program->step[program->output[k]].op;
         if (program->output[k] < end || op == STEP_CONSTANT || op == STEP_LITERAL)
             print_operand(program, program->output[k], source);
@@ -122,20 +122,20 @@ static void print_outputs(const Program *program, const char *name, int end, Tex
 }
 
 /* For each of its lane's draws it calls look(outputs), which puts W in `input`, and then visit(outputs, counts). */
-static void print_jets(const Program *program, Text *source) {
+static void print_jets(const Program *program, int section, Text *source) {
     text_printf(
         source,
         "    }\n    template <typename Look, typename Visit> __device__ __forceinline__ void jets(const Data &data, "
         "int32_t *at, const double *input, int lane, int lanes, Look look, Visit visit) const {\n");
-    print_steps(program, program->action, program->draw, source);
+    print_steps(program, section, program->action, program->draw, source);
     text_printf(source, "        for (int32_t draw = lane, draws = AHEAD ? own.work.shape.draws : 1; draw - lane < "
                         "draws; draw += lanes) {\n"
                         "        locate_draw<AHEAD>(min(draw, draws - 1), at);\n");
-    print_steps(program, program->draw, program->future, source);
-    print_outputs(program, "early", program->future, source);
+    print_steps(program, section, program->draw, program->future, source);
+    print_outputs(program, section, "early", program->future, source);
     text_printf(source, "        look(early);\n");
-    print_steps(program, program->future, program->steps, source);
-    print_outputs(program, "output", program->steps, source);
+    print_steps(program, section, program->future, program->steps, source);
+    print_outputs(program, section, "output", program->steps, source);
     text_printf(source, "        visit(output, draw < draws);\n        }\n    }\n};\n");
 }
 
@@ -143,14 +143,37 @@ static void print_jets(const Program *program, Text *source) {
 static void print_draws(const Program *program, Text *source) {
     text_printf(source, "    }\n    template <typename Visit> __device__ __forceinline__ bool draws(const Data &data, "
                         "int32_t *at, Visit visit) const {\n");
-    print_steps(program, program->action, program->draw, source);
+    print_steps(program, 0, program->action, program->draw, source);
     text_printf(source, "        for (int32_t draw = 0; draw < (AHEAD ? own.work.shape.draws : 1); draw++) {\n"
                         "        locate_draw<AHEAD>(draw, at);\n");
-    print_steps(program, program->draw, program->steps, source);
-    print_outputs(program, "output", program->steps, source);
+    print_steps(program, 0, program->draw, program->steps, source);
+    print_outputs(program, 0, "output", program->steps, source);
     text_printf(source, "        visit(");
     print_operand(program, program->result, source);
     text_printf(source, ", output);\n        }\n        return true;\n    }\n};\n");
+}
+
+static void print_state(const Program *program, int section, Text *source) {
+    text_printf(source, "    static constexpr bool APPROXIMATE = false;\n");
+    for (int s = program->carry; s < program->action; s++)
+        text_printf(source, "    double v%d;\n", s);
+    text_printf(source, "    __device__ __forceinline__ void prepare(const Data &data, const int32_t *at) {\n");
+    print_steps(program, section, 0, program->action, source);
+}
+
+static void print_sections(const Program *program, const Workspace *work, Text *source) {
+    text_printf(source,
+                "constexpr int SECTIONS = %d, AXES = %d;\nconstexpr unsigned LOTTERY_LAWS = %u;\n"
+                "template <int> struct Section;\n",
+                program->sections, work->smooth.rank.axes, lottery_laws(work));
+    for (int p = 0; p < program->sections; p++) {
+        text_printf(source,
+                    "template <> struct Section<%d> {\n    static constexpr int LEVELS = %d;\n"
+                    "    static constexpr unsigned AHEAD = %u;\n",
+                    p, program->section[p].controls, program->section[p].ahead);
+        print_state(program, p, source);
+        print_jets(program, p, source);
+    }
 }
 
 void print_reward(const Program *program, const Workspace *work, Text *source) {
@@ -160,16 +183,15 @@ void print_reward(const Program *program, const Workspace *work, Text *source) {
                 program->steps - program->action <= 12 && !stops_at_guard(program) ? 16 : 2);
     text_printf(source, "constexpr unsigned LAWS = %u, AHEAD = %u;\nconstexpr int CORNERS = %d;\n", shape->laws,
                 shape->ahead, 1 << __builtin_popcount(shape->laws));
-    text_printf(source, "#define RANK (Rank{%d, %d})\nconstexpr unsigned LOTTERY_LAWS = %u;\n",
-                work->smooth.rank.controls, work->smooth.rank.axes, lottery_laws(work));
     print_data(program, source);
-    text_printf(source, "struct Today {\n    static constexpr bool APPROXIMATE = false;\n");
-    for (int s = program->carry; s < program->action; s++)
-        text_printf(source, "    double v%d;\n", s);
-    text_printf(source, "    __device__ __forceinline__ void prepare(const Data &data, const int32_t *at) {\n");
-    print_steps(program, 0, program->action, source);
+    if (has_controls(work)) {
+        print_sections(program, work, source);
+        return;
+    }
+    text_printf(source, "struct Today {\n");
+    print_state(program, 0, source);
     if (program->outputs) {
-        (has_controls(work) ? print_jets : print_draws)(program, source);
+        print_draws(program, source);
         return;
     }
     text_printf(source,
@@ -178,7 +200,7 @@ void print_reward(const Program *program, const Workspace *work, Text *source) {
                 "&reward) const {\n");
     /* The caller is told whether the choice is feasible, so the last step, which gives -inf if not, is left out. */
     bool guarded = program->guard != NO_NODE;
-    print_steps(program, program->action, program->steps - guarded, source);
+    print_steps(program, 0, program->action, program->steps - guarded, source);
     text_printf(source, "        reward = ");
     print_operand(program, guarded ? program->step[program->result].operand[1] : program->result, source);
     text_printf(source, ";\n        const double feasible = ");

@@ -81,12 +81,10 @@ static int searches_ahead(const Request *request) {
     const Future *future = &request->work->future;
     if (script->rule == RULE_BELLMAN)
         return script->steps_a_run * (!future->exists ? 1 : future->slots ? 2 : 6);
-    if (script->rule == RULE_MIXING)
-        return MIXINGS_A_ROUND;
-    int searches = 0;
-    for (int at = script->at; at < script->start[script->routines]; at++)
+    int searches = 0, mixes = script->rule == RULE_MIXING;
+    for (int at = mixes ? 0 : script->at; at < script->start[script->routines]; at++)
         searches += runs_model(script->operation[at].code);
-    return searches;
+    return mixes ? searches * MIXINGS_A_ROUND : searches;
 }
 
 /* Consecutive requests that have the same code. */
@@ -101,7 +99,7 @@ static void join_group(Group *group, const Gpu *gpu, const Request *request, boo
     int64_t count = state_count(&work->shape), room = count * (work->single ? 8 : 16);
     bool iterates = request->script->rule == RULE_BELLMAN;
     int blocks = !search              ? runner_blocks(work)
-                 : has_controls(work) ? blocks_for(work->smooth.states * lanes_a_state(&work->shape))
+                 : has_controls(work) ? blocks_for(search_extent(work) * lanes_a_state(&work->shape))
                                       : search_blocks(&work->shape, iterates ? SEARCH_ALL : work->search.method, count);
     group->blocks = blocks > group->blocks ? blocks : group->blocks;
     if (!search && iterates && room > group->room && room <= gpu->room)

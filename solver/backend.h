@@ -6,7 +6,7 @@
 #include "solver/expr/closure.h"
 #include "solver/kernel/script.h"
 
-typedef enum { STORE_VALUES, STORE_ORDER, STORE_CHAINS, STORE_LINKS, STORE_LOTTERY, STORES } Store;
+typedef enum { STORE_VALUES, STORE_ORDER, STORE_CHAINS, STORE_LINKS, STORE_LOTTERY, STORE_CUTS, STORES } Store;
 
 typedef struct Backend Backend;
 

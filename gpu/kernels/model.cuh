@@ -38,7 +38,7 @@ template <unsigned AHEAD> __device__ __forceinline__ void locate_draw(uint32_t d
 }
 
 // Printed from the model: SHOCKS, STATES, CHOICES, LAWS and AHEAD; struct Data; and struct Today with its method
-// reward(), or draws() if it looks ahead, or jets() if it has controls.
+// reward(), or draws() if it looks ahead. With controls there is instead a struct Section, with jets(), for each.
 #include "reward.cuh"
 
 // Splits a flat index into the variables from FIRST on. THINNED says that the grids may be coarse ones.
@@ -62,11 +62,12 @@ template <bool THINNED> __device__ __forceinline__ int32_t choose(int32_t action
 }
 
 // How far the shocks that are foreseen have moved the state.
+template <unsigned DRAWN = AHEAD>
 __device__ __forceinline__ int32_t foreseen_offset(const GridShape &shape, const int32_t *at) {
     int32_t offset = 0;
 #pragma unroll
     for (int s = 0; s < SHOCKS; s++)
-        if (AHEAD >> s & 1)
+        if (DRAWN >> s & 1)
             offset += (at[TOMORROW + s] - at[SHOCK + s]) * foreseen_step(&shape, s);
     return offset;
 }

@@ -4,10 +4,12 @@
 
 #include "solver/kernel/optimise.h"
 
-struct Tries {
+#define RANK (Rank{Section<SECTION>::LEVELS, AXES})
+
+template <int SECTION> struct Tries {
     const Data &data;
     int32_t at[VARIABLES], z, lanes;
-    Today today;
+    Section<SECTION> today;
     double input[INPUTS];
 
     __device__ __forceinline__ Tries(const Data &data, int64_t state) : data(data) {
@@ -17,6 +19,7 @@ struct Tries {
         lanes = lanes_a_state(&work.shape);
         locate<SHOCK, SHOCKS, false>(z, at);
         locate<STATE, STATES, false>((int32_t)state - z * nx, at, work.smooth.size);
+        input[INPUT_CUT] = SECTION ? work.smooth.entered->cut[state] : 0;
         today.prepare(data, at);
     }
 
@@ -36,7 +39,7 @@ struct Tries {
     __device__ __forceinline__ bool take_turn(Chooser *chooser, double *reduced) {
         const Workspace *work = &own.work;
         const JetOutputs out = jet_outputs(RANK);
-        int32_t next = choose<false>(chooser->option / piece_count(&work->smooth), at);
+        int32_t next = choose<false>(action_of(&work->smooth, chooser->state, chooser->option), at);
 #pragma unroll
         for (int k = 0; k < RANK.controls; k++) {
             input[INPUT_PLACE + k] = chooser->ascent.place[k];
@@ -51,7 +54,7 @@ struct Tries {
         today.jets(
             data, at, input, threadIdx.x % lanes, lanes,
             [&](const double *output) {
-                int64_t point = origin + foreseen_offset(points, at);
+                int64_t point = origin + foreseen_offset<Section<SECTION>::AHEAD>(points, at);
                 interpolate((const double *)work->w + point * (1 + RANK.axes), output);
             },
             [&](const double *output, bool counts) {
@@ -80,25 +83,36 @@ struct Tries {
     }
 };
 
-extern "C" __global__ void __launch_bounds__(THREADS, 1) search(Launch *launches, int stride) {
+template <int SECTION> __device__ __forceinline__ void search_section(int section, const Data &data, double *reduced) {
     const Workspace *work = &own.work;
+    if constexpr (SECTION + 1 < SECTIONS)
+        if (section != SECTION)
+            return search_section<SECTION + 1>(section, data, reduced);
+    int lanes = lanes_a_state(&work->shape);
+    for (int64_t state = work->search.first + team.rank() / lanes; state < work->search.last;
+         state += team.size() / lanes) {
+        Chooser chooser;
+        if (!chooser_start(&chooser, work, RANK, state, reduced))
+            continue;
+        Tries<SECTION> tries(data, state);
+        while (!tries.take_turn(&chooser, reduced)) {
+        }
+    }
+}
+
+extern "C" __global__ void __launch_bounds__(THREADS, 1) search(Launch *launches, int stride) {
+    Workspace *work = &own.work;
     join_team(launches, stride, [&] {
-        bool wanted = own.script.state == SCRIPT_RUNNING && runs_model(script_operation(&own.script).code);
-        return wanted ? blocks_for((work->search.last - work->search.first) * lanes_a_state(&work->shape)) : 0;
+        Operation operation = script_operation(&own.script);
+        if (own.script.state != SCRIPT_RUNNING || !runs_model(operation.code))
+            return 0;
+        enter_substage(work, operation.out);
+        return blocks_for((work->search.last - work->search.first) * lanes_a_state(&work->shape));
     });
     if (team.block >= team.blocks)
         return;
     Reductions reductions;
     const Data data(own.more_words ? own.more_words : own.word);
-    int lanes = lanes_a_state(&work->shape);
-    for (int64_t state = work->search.first + team.rank() / lanes; state < work->search.last;
-         state += team.size() / lanes) {
-        Chooser chooser;
-        if (!chooser_start(&chooser, work, RANK, state, reductions.of))
-            continue;
-        Tries tries(data, state);
-        while (!tries.take_turn(&chooser, reductions.of)) {
-        }
-    }
+    search_section<0>(work->smooth.entered ? work->smooth.entered->section : 0, data, reductions.of);
     reductions.publish<REDUCED_DIED, REDUCTIONS>(team.launch->meeting.searched);
 }

@@ -155,11 +155,15 @@ static void optimise_body(const Loop *loop, int64_t first, int n, int worker) {
 
 /* A small mesh is shared out evenly, in whole vectors. */
 static void optimise(Loop *loop) {
-    const Search *search = &loop->work->search;
+    Workspace work = *loop->work;
+    const Search *search = &work.search;
+    enter_substage(&work, loop->operation.out);
+    if (search->last <= search->first)
+        return;
     int64_t states = search->last - search->first, threads = pool_size(loop->cores->pool);
     int64_t tasks = tasks_for(states, threads * LANES) * threads;
-    share_out(loop, search->first, search->last, tasks_for(states, 8 * tasks) * 8, (double)states * search->cost,
-              optimise_body);
+    share_out(&(Loop){loop->cores, .work = &work}, search->first, search->last, tasks_for(states, 8 * tasks) * 8,
+              (double)states * search->cost, optimise_body);
 }
 
 /* Few windows are wide ones, so threads take them in smaller lots. */

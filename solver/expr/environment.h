@@ -24,6 +24,7 @@ typedef struct {
     const int32_t *size;       /* likewise */
     const int *period;
     int32_t draw[VARIABLES]; /* the point of each of tomorrow's variables, in a lattice that does not range over it */
+    double cut;              /* likewise, the value of INPUT_CUT */
     Term *term;              /* by node */
     Arena arena;             /* holds the terms */
 } Environment;

@@ -76,9 +76,13 @@ int graph_number(Graph *graph, double number) {
     return intern(graph, (Node){OP_NUMBER, {NO_NODE, NO_NODE, NO_NODE}, 0, number, .uses = 0});
 }
 
+static Uses input_uses(int input) {
+    return input < INPUT_CUT ? USES_CONTROL(input % MAX_CONTROLS) : input == INPUT_CUT ? USES_CUT : USES_FUTURE;
+}
+
 int graph_leaf(Graph *graph, Op op, int index) {
-    Uses uses = op == OP_VARIABLE ? USES(index)
-                : op == OP_INPUT  ? (index < INPUT_FUTURE ? USES_CONTROL(index % MAX_CONTROLS) : USES_FUTURE)
+    Uses uses = op == OP_VARIABLE                     ? USES(index)
+                : op == OP_INPUT                      ? input_uses(index)
                 : op == OP_PROFILE || op == OP_PERIOD ? USES_PERIOD
                 : op == OP_AGGREGATE                  ? USES_AGGREGATE
                 : op == OP_COORDINATE                 ? USES_COORDINATE

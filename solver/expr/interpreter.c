@@ -74,6 +74,7 @@ void interpreter_future(Interpreter *interpreter, int n) {
 
 void interpreter_outputs(const Interpreter *interpreter, const double **output) {
     const Program *program = interpreter->closure->program;
-    for (int k = 0; k < program->outputs; k++)
-        output[k] = result_of(interpreter, program->output[k]);
+    for (int k = program->section[interpreter->section].first; k < program_section_end(program, interpreter->section);
+         k++)
+        *output++ = result_of(interpreter, program->output[k]);
 }

@@ -15,6 +15,7 @@ typedef struct {
     const double *const *expectation; /* by node: the values of each E(...) from state 0 on */
     int64_t first;                    /* the state in lane 0, for those */
     const double *input[INPUTS];      /* by lane */
+    int section;                      /* the one that it runs, if the program has any */
     bool one_action;                  /* every lane takes the action in lane 0 */
 } Interpreter;
 
@@ -47,7 +48,7 @@ const double *interpreter_action(Interpreter *interpreter, int n);
 void interpreter_draw(Interpreter *interpreter, int n);
 /* One that reads W goes on again, once that is among its inputs. */
 void interpreter_future(Interpreter *interpreter, int n);
-/* Where the outputs will be. */
+/* Where the section's outputs will be. */
 void interpreter_outputs(const Interpreter *interpreter, const double **output);
 
 #endif

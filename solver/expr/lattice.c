@@ -17,6 +17,10 @@ Status lattice_open(Lattice *lattice, Environment *environment, Goal goal, Uses 
     for (int v = TOMORROW; v < VARIABLES; v++)
         for (int i = 0; i < workers * LANES && environment->draw[v]; i++)
             lattice->interpreter[i / LANES].at[v][i % LANES] = environment->draw[v];
+    for (int i = 0; i < workers * LANES && environment->graph->node[goal.node].uses & USES_CUT; i++) {
+        lattice->cut[i % LANES] = environment->cut;
+        lattice->interpreter[i / LANES].input[INPUT_CUT] = lattice->cut;
+    }
     return OK;
 }
 

@@ -10,6 +10,7 @@ typedef struct {
     Interpreter *interpreter;       /* one for each of the pool's threads */
     int count, variable[VARIABLES]; /* the last varies fastest */
     int64_t points;
+    double cut[LANES];
 } Lattice;
 
 /* Variables come in their own order, except that `fastest`, unless it is negative, comes last.

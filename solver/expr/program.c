@@ -127,7 +127,7 @@ static int mark_needed(Compiler *compiler) {
 }
 
 static int emit(Program *program, int op, int a, int b, int c, int index) {
-    program->step[program->steps] = (Step){op, {a, b, c}, index, 0};
+    program->step[program->steps] = (Step){op, {a, b, c}, .index = index};
     return program->steps++;
 }
 
@@ -289,10 +289,29 @@ static Status assign_slots(Program *program, Arena *scratch, Log *log) {
     return OK;
 }
 
+int program_section_end(const Program *program, int section) {
+    return section + 1 < program->sections ? program->section[section + 1].first : program->outputs;
+}
+
+static void mark_idle(Program *program, const Outputs *outputs) {
+    program->sections = outputs->sections;
+    for (int s = 0; s < program->steps; s++)
+        program->step[s].idle = (1U << outputs->sections) - 1;
+    for (int p = 0; p < outputs->sections; p++)
+        program->section[p] = outputs->section[p];
+    for (int p = 0; p < outputs->sections; p++)
+        for (int k = outputs->section[p].first; k < program_section_end(program, p); k++)
+            program->step[program->output[k]].idle &= ~(1U << p);
+    for (int s = program->steps - 1; s >= 0; s--)
+        for (int k = 0; k < 3 && program->step[s].operand[k] != NO_NODE; k++)
+            program->step[program->step[s].operand[k]].idle &= program->step[s].idle;
+}
+
 static Hash fingerprint_of(const Program *program) {
     int parts[] = {program->carry, program->action, program->draw, program->future, program->guard, program->result};
     Hash hash = hash_bytes((Hash){0}, parts, sizeof parts);
     hash = hash_bytes(hash, program->output, (size_t)program->outputs * sizeof(int));
+    hash = hash_bytes(hash, program->section, sizeof program->section);
     hash = hash_bytes(hash, program->step, (size_t)program->steps * sizeof(Step));
     for (int c = 0; c < program->constants; c++)
         hash = hash_bytes(hash, &program->constant[c].literal, sizeof(double));
@@ -335,6 +354,8 @@ static Status compile(Compiler *compiler, Arena *scratch, Goal goal) {
     }
     for (int k = 0; goal.outputs && k < program->outputs; k++)
         program->output[k] = compiler->mark[goal.outputs->node[k]].step;
+    if (goal.outputs)
+        mark_idle(program, goal.outputs);
     program->draw = program->outputs ? program->draw : program->steps;
     program->future = program->outputs && feasible == NO_NODE ? program->future : program->steps;
     return assign_slots(program, scratch, log);

@@ -24,7 +24,8 @@ enum {
 
 typedef struct {
     int op, operand[3], index;
-    int slot; /* the CPU's register */
+    int slot;      /* the CPU's register */
+    unsigned idle; /* a bit for each section that does not need it */
 } Step;
 
 /* How a constant follows from the number x of its node. */
@@ -50,10 +51,18 @@ typedef enum {
     COMPILE_SEARCH, /* also split into terms of the state, of the action and of tomorrow's draws */
 } Compilation;
 
+/* Outputs that are worked out apart from the others: those of one search for controls. */
+typedef struct {
+    int first, controls;
+    unsigned ahead; /* its draws, as in GridShape */
+} Section;
+
 /* Nodes that are wanted beside a goal's own. */
-enum { MOST_OUTPUTS = 80 };
+enum { MOST_OUTPUTS = 120, MOST_SECTIONS = 4 };
 typedef struct {
     int count, node[MOST_OUTPUTS];
+    int sections;
+    Section section[MOST_SECTIONS];
 } Outputs;
 
 /* `node` where `feasible` holds (everywhere, if it is NO_NODE), and -inf elsewhere. */
@@ -80,6 +89,8 @@ typedef struct {
     int guard;                         /* the step that decides feasibility, or NO_NODE */
     int result;                        /* a step */
     int outputs, output[MOST_OUTPUTS]; /* likewise */
+    int sections;
+    Section section[MOST_SECTIONS];
     Constant *constant;
     Lookup *table;
     Assumption *assumption;
@@ -90,6 +101,8 @@ typedef struct {
 enum { MOST_HOISTED = 32, MOST_TABLES = VARIABLES + MOST_HOISTED + 2 * MOST_LISTS + 4 * MAX_AXES };
 
 Status program_compile(Program *program, Arena *arena, const Environment *environment, Goal goal);
+/* The output after a section's last. */
+int program_section_end(const Program *program, int section);
 /* Whether the program would come out the same for these numbers. */
 bool program_suits(const Program *program, const Environment *environment);
 

@@ -18,15 +18,17 @@ enum {
 };
 
 /* A control is a continuous choice, or the next value of a continuous state. Its search takes it by its place, from 0
- * to 1, in one piece of its range. The inputs from INPUT_FUTURE on tell of W where a choice leads: its value, its
- * slopes and its curvatures along the smooth states, and the reciprocals of their grids' steps there. */
+ * to 1, in one piece of its range. INPUT_CUT is what a substage has for its state. The inputs from INPUT_FUTURE on tell
+ * of W where a choice leads: its value, its slopes and its curvatures along the smooth states, and the reciprocals of
+ * their grids' steps there. */
 enum {
     MAX_CONTROLS = 3,
     MAX_SMOOTH = 3,
     INPUT_CONTROL = 0,
     INPUT_PLACE = MAX_CONTROLS,
     INPUT_PIECE = 2 * MAX_CONTROLS,
-    INPUT_FUTURE = 3 * MAX_CONTROLS,
+    INPUT_CUT = 3 * MAX_CONTROLS,
+    INPUT_FUTURE = INPUT_CUT + 1,
     INPUT_SLOPE = INPUT_FUTURE + 1,
     INPUT_CURVATURE = INPUT_SLOPE + MAX_SMOOTH,
     INPUT_FINENESS = INPUT_CURVATURE + MAX_SMOOTH * (MAX_SMOOTH + 1) / 2,

@@ -8,7 +8,7 @@
 #ifndef BELLMAN_ASCENT_H
 #define BELLMAN_ASCENT_H
 
-#include "solver/kernel/jet.h"
+#include "solver/plan/jet.h"
 
 /* A step this small, beside the distance to the nearer end, is credited and not tried: when iterating, and at last. */
 #define ROUGH_STEP 2e-3

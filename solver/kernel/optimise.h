@@ -23,6 +23,39 @@ typedef struct {
 
 SHARED int32_t piece_count(const Smooth *smooth) { return smooth->pieces[0] * smooth->pieces[1] * smooth->pieces[2]; }
 
+SHARED int32_t option_count(const Workspace *work) {
+    return work->smooth.entered ? 1 : action_count(&work->shape) * piece_count(&work->smooth);
+}
+
+SHARED int32_t action_of(const Smooth *smooth, int64_t state, int32_t option) {
+    return smooth->entered           ? smooth->entered->action[state]
+           : piece_count(smooth) > 1 ? option / piece_count(smooth)
+                                     : option;
+}
+
+/* Turns a copy of the workspace into that of one search. */
+SHARED void enter_substage(Workspace *work, int index) {
+    Smooth *smooth = &work->smooth;
+    if (smooth->substage) {
+        const Substage *substage = smooth->substage + index;
+        smooth->rank.controls = substage->controls;
+        smooth->knots[0] = substage->knots;
+        work->w = substage->w;
+        work->shape.ahead = substage->ahead, work->shape.draws = substage->draws;
+        work->search.cost = substage->cost;
+        smooth->entered = index ? substage : 0;
+    }
+    if (smooth->entered) {
+        const Substage *substage = smooth->entered;
+        smooth->states = substage->states, smooth->size[smooth->axis[0]] = substage->size;
+        smooth->unproved >>= substage->level;
+        smooth->compares = smooth->slot = 0;
+        smooth->image = substage->value, smooth->option = substage->option;
+        smooth->place += substage->level * smooth->pitch, smooth->control += substage->level * smooth->pitch;
+    }
+    work->search.last = least(work->search.last, smooth->states);
+}
+
 SHARED int32_t piece_of(const Smooth *smooth, int32_t option, int k) {
     for (int inner = MAX_CONTROLS - 1; inner > k; inner--)
         option /= smooth->pieces[inner];
@@ -42,7 +75,7 @@ SHARED void open_option(Chooser *chooser, const Smooth *smooth, Rank rank) {
 }
 
 SHARED void open_options(Chooser *chooser, const Workspace *work, Rank rank, int32_t last, bool global) {
-    int32_t pieces = piece_count(&work->smooth), options = action_count(&work->shape) * pieces;
+    int32_t pieces = piece_count(&work->smooth), options = option_count(work);
     bool all = global || options <= FEW_OPTIONS;
     chooser->option = all ? 0 : last - last % pieces;
     chooser->end = all ? options : chooser->option + pieces;
@@ -122,7 +155,7 @@ SHARED bool beats_top(const Chooser *chooser, const Smooth *smooth, Rank rank, c
 
 /* Opens one more ascent, of the innermost control alone, if an outer one has stopped short of its end. */
 SHARED bool open_landing(Chooser *chooser, const Smooth *smooth, Rank rank) {
-    int fixed = single_points(smooth, rank, chooser->chosen), outer = (1 << (rank.controls - 1)) - 1;
+    int fixed = single_points(smooth, rank, chooser->chosen), outer = ((1 << rank.controls) - 1) / 2;
     for (int k = 0; k < rank.controls; k++) {
         double place = chooser->top.place[k];
         bool ends = (outer & ~fixed) >> k & 1 && (place <= MARGIN || place >= 1 - MARGIN);

@@ -5,9 +5,6 @@
 
 #include "solver/kernel/workspace.h"
 
-/* What a program gives for a draw. Each law then has two: the point below, and the share of the way to the next. */
-enum { OUTPUT_CHANCE, OUTPUT_DISCOUNT, OUTPUT_LAWS };
-
 /* How far the chosen next states lie into a row. */
 SHARED int32_t chosen_offset(const GridShape *shape, int32_t next) {
     int32_t offset = 0, step = 1;

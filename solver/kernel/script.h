@@ -41,7 +41,8 @@ SHARED Operation script_operation(const Script *script) { return script->operati
 SHARED int64_t search_extent(const Workspace *work) {
     int method = work->search.method;
     if (has_controls(work))
-        return work->smooth.states;
+        return work->smooth.substage && mesh_states(work) > work->smooth.states ? mesh_states(work)
+                                                                                : work->smooth.states;
     return method == SEARCH_DIVIDE                         ? other_actions(work)
            : method == SEARCH_ALL || method == SEARCH_LOST ? state_count(&work->shape)
                                                            : 1;

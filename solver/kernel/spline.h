@@ -5,7 +5,7 @@
 #define BELLMAN_SPLINE_H
 
 #include "solver/expr/functions.h"
-#include "solver/kernel/jet.h"
+#include "solver/plan/jet.h"
 
 /* In the order of the inputs from INPUT_FUTURE on. */
 enum {

@@ -3,7 +3,7 @@
 #define BELLMAN_WORKSPACE_H
 
 #include "solver/kernel/grid.h"
-#include "solver/kernel/jet.h"
+#include "solver/plan/jet.h"
 #include "solver/plan/operation.h"
 
 enum { DOOMED = -1, UNSEARCHED = -2 }; /* in `next` */
@@ -44,6 +44,20 @@ typedef struct {
     void *weight;             /* likewise: chance times discount */
 } Future;
 
+/* One of the searches into which a period is cut: see plan/cuts.h. All but the first take a state's value of the cut,
+ * and its action, as given. The first leaves its V in an image; the others' is the W of the one before. */
+typedef struct {
+    int32_t section, level, controls; /* of the program; its outermost control, and how many it has */
+    int32_t draws, size;              /* the latter along the smooth state */
+    uint32_t ahead;
+    int64_t states;
+    double cost;
+    const double *knots, *cut;
+    const int32_t *action;
+    double *w, *value;
+    int32_t *option;
+} Substage;
+
 /* Of a model that has controls. A smooth state is one whose next value moves with them. V and W then hold, for each
  * point of a mesh, the value and then its slopes along the smooth states; the shape's nx counts all of those, so that a
  * product treats them alike. A search may take its states from another mesh, and leaves its V in an image. */
@@ -62,7 +76,9 @@ typedef struct {
     double *image, *residual;        /* by slot */
     double *place, *control;         /* by level */
     int32_t *option;
-    double weight[MIXED]; /* of the images, from the newest back */
+    const Substage *substage; /* NULL if the period is not cut; DO_MAXIMISE names one by its `out` */
+    const Substage *entered;  /* in a back end's own copy, during that; NULL for the first */
+    double weight[MIXED];     /* of the images, from the newest back */
 } Smooth;
 
 /* A sparse matrix by rows: row s has the entries from start[s] to before start[s + 1]. */
@@ -115,8 +131,11 @@ SHARED bool looks_ahead(const Workspace *work) { return work->future.exists; }
 #ifdef CONTROLS
 SHARED bool has_controls(const Workspace *) { return CONTROLS; }
 #else
-SHARED bool has_controls(const Workspace *work) { return work->smooth.rank.controls; }
+SHARED bool has_controls(const Workspace *work) { return work->smooth.pitch; }
 #endif
+
+/* Of W's mesh. */
+SHARED int64_t mesh_states(const Workspace *work) { return state_count(&work->shape) / (1 + work->smooth.rank.axes); }
 
 /* The states whose laws are not smooth. */
 SHARED uint32_t lottery_laws(const Workspace *work) {

@@ -68,3 +68,12 @@ bool shock_ages(const Model *model, int shock) {
     return (list_uses(model, &model->shock[shock].transition) | list_uses(model, &model->shock[shock].weights)) &
            USES_PERIOD;
 }
+
+uint32_t model_ahead(const Model *model) {
+    uint32_t ahead = 0;
+    for (int s = 0; s < model->shocks; s++)
+        ahead |= (uint32_t)model->shock[s].foreseen << s;
+    for (int x = 0; x < model->states; x++)
+        ahead |= (uint32_t)(model->state[x].law.values.count > 0) << (MAX_AXES + x);
+    return ahead;
+}

@@ -118,5 +118,7 @@ static inline bool law_given(const Law *law) { return law->value.path || law->va
 static inline Uses field_uses(const Model *model, Field field) {
     return field_given(field) ? model->graph.node[field.node].uses : 0;
 }
+/* A bit for each of tomorrow's variables that a choice looks ahead to, from TOMORROW on. */
+uint32_t model_ahead(const Model *model);
 
 #endif

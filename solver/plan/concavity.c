@@ -2,8 +2,8 @@
 
 #include "solver/expr/calculus.h"
 #include "solver/expr/functions.h"
-#include "solver/kernel/outcomes.h"
 #include "solver/plan/interval.h"
+#include "solver/plan/operation.h"
 
 static Uses uses_from(const Controls *controls, int k) {
     Uses uses = 0;
@@ -102,7 +102,7 @@ void humps_find(Hump *hump, Model *model, const Motion *motion, const Controls *
 
 /* ---- The rules of composition, with signs from interval arithmetic ---- */
 
-typedef enum { BENT = 0, CONVEX = 1, CONCAVE = 2, AFFINE = CONVEX | CONCAVE } Curvature;
+typedef enum { BENT = 0, CONVEX = 1, CONCAVE = 2, AFFINE = CONVEX | CONCAVE } Convexity;
 
 typedef struct {
     const Environment *environment;
@@ -110,7 +110,7 @@ typedef struct {
     int nodes;
     bool *needed;
     Interval *range;
-    Curvature *curvature;
+    Convexity *curvature;
 } Composer;
 
 static const Interval ANY = {-INFINITY, INFINITY, true};
@@ -160,9 +160,9 @@ static void find_ranges(const Composer *composer) {
         }
 }
 
-static Curvature flipped(Curvature x) { return (Curvature)((x & CONVEX ? CONCAVE : 0) | (x & CONCAVE ? CONVEX : 0)); }
+static Convexity flipped(Convexity x) { return (Convexity)((x & CONVEX ? CONCAVE : 0) | (x & CONCAVE ? CONVEX : 0)); }
 
-static Curvature scaled(Curvature x, Interval factor) {
+static Convexity scaled(Convexity x, Interval factor) {
     return factor.low >= 0 && factor.high <= 0 ? AFFINE
            : factor.low >= 0                   ? x
            : factor.high <= 0                  ? flipped(x)
@@ -170,7 +170,7 @@ static Curvature scaled(Curvature x, Interval factor) {
 }
 
 /* A power that is not whole has no value below 0. */
-static Curvature of_power(Curvature base, Interval range, Interval p) {
+static Convexity of_power(Convexity base, Interval range, Interval p) {
     bool positive = range.low >= 0 || (p.low == p.high && p.low != floor(p.low));
     if (p.low == 1 && p.high == 1)
         return base;
@@ -193,13 +193,13 @@ static bool is_stop(const Composer *composer, int i) {
     return found;
 }
 
-static Curvature curvature_of(const Composer *composer, int i, Uses uses) {
+static Convexity curvature_of(const Composer *composer, int i, Uses uses) {
     const Graph *graph = composer->environment->graph;
     const Node *node = &graph->node[i];
     const int *of = node->operand;
     if (!(node->uses & uses) || node->op == OP_INPUT || is_stop(composer, i))
         return AFFINE;
-    Curvature x[3] = {AFFINE, AFFINE, AFFINE};
+    Convexity x[3] = {AFFINE, AFFINE, AFFINE};
     for (int k = 0; k < 3 && of[k] != NO_NODE; k++)
         x[k] = composer->curvature[of[k]];
     bool first = holds(graph, of[0], uses), second = holds(graph, of[1], uses);
@@ -230,14 +230,14 @@ static Curvature curvature_of(const Composer *composer, int i, Uses uses) {
     }
 }
 
-static const char *find_obstacle(const Composer *composer, const Hump *hump, int k) {
+static const char *find_obstacle(const Composer *composer, Hump *hump, int k) {
     const Controls *controls = composer->controls;
     const Graph *graph = composer->environment->graph;
-    const Curvature *curvature = composer->curvature;
+    const Convexity *curvature = composer->curvature;
     Uses uses = uses_from(controls, k);
     for (int i = 0; i < composer->nodes; i++)
         composer->curvature[i] = composer->needed[i] ? curvature_of(composer, i, uses) : BENT;
-    if (!(curvature[controls->reward] & CONCAVE))
+    if ((hump->bent = !(curvature[controls->reward] & CONCAVE)))
         return "the reward is not shown to be concave in it";
     bool convex = true;
     for (int r = 0; r < controls->rules; r++)
@@ -270,8 +270,10 @@ static Status compose(Composer *composer, Hump *hump, Arena *scratch) {
         composer->needed[controls->law[d]] = true;
     graph_mark_operands(composer->environment->graph, composer->needed);
     find_ranges(composer);
-    for (int k = 0; k < controls->rank.controls; k++)
-        hump[k].obstacle = hump[k].obstacle ? hump[k].obstacle : find_obstacle(composer, &hump[k], k);
+    for (int k = 0; k < controls->rank.controls; k++) {
+        const char *obstacle = find_obstacle(composer, &hump[k], k);
+        hump[k].obstacle = hump[k].obstacle ? hump[k].obstacle : obstacle;
+    }
     return OK;
 }
 

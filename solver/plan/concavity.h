@@ -12,6 +12,7 @@ typedef struct {
     const char *obstacle; /* NULL if there is none yet */
     unsigned axes;        /* a bit for each smooth state along which W has to be concave */
     unsigned rising;      /* and to rise: a law is held at the top of its grid, or is curved */
+    bool bent;            /* the reward is not shown to be concave */
     bool shares;          /* the laws are affine once a share of something is replaced by the amount */
     int risk;             /* a condition that must not hold anywhere, or NO_NODE */
 } Hump;

@@ -5,8 +5,8 @@
 #ifndef BELLMAN_CONTROLS_H
 #define BELLMAN_CONTROLS_H
 
-#include "solver/kernel/jet.h"
 #include "solver/plan/form.h"
+#include "solver/plan/jet.h"
 #include "solver/plan/motion.h"
 
 enum { MOST_STOPS = 6, MOST_BENDS = 64, MOST_RULES = MOST_CONDITIONS + 16 };

@@ -21,10 +21,14 @@ void exactness_note(Exactness *exactness, const Method *method) {
 }
 
 const char *exactness_words(Exactness exactness) {
-    if (exactness.concave || exactness.walked)
-        return !exactness.walked   ? "concave, so the peak is global"
-               : exactness.concave ? "concave in some periods; in others, the best of all peaks that a scan finds"
-                                   : "not proved concave: the best of all peaks that a scan finds";
+    if (exactness.walked)
+        return exactness.concave ? "concave in some periods; in others, the best of all peaks that a scan finds"
+                                 : "not proved concave: the best of all peaks that a scan finds";
+    if (exactness.enveloped)
+        return exactness.concave ? "concave in some periods; in others, the best of all peaks on endogenous grids"
+                                 : "not proved concave: the best of all peaks on endogenous grids";
+    if (exactness.concave)
+        return "concave, so the peak is global";
     if (exactness.proved)
         return exactness.checked || exactness.exhaustive ? "proved monotone in some periods, exhaustive in others"
                                                          : "proved monotone";

@@ -1,7 +1,7 @@
 #include "solver/plan/objective.h"
 
 #include "solver/expr/calculus.h"
-#include "solver/kernel/outcomes.h"
+#include "solver/plan/operation.h"
 
 /* An open piece keeps this share of the range away from its stops, so that comparisons can tell which side it is on. */
 static const double CLEARANCE = 1e-12;
@@ -10,6 +10,7 @@ typedef struct {
     Graph *graph;
     const Controls *controls;
     Rank rank;
+    bool cut;
     Seed placed[MAX_CONTROLS]; /* each control, by the places */
     int arrival[MAX_SMOOTH];
 } Deriver;
@@ -57,8 +58,9 @@ static int by_places(const Deriver *deriver, int node) {
 }
 
 static int variable_leaf(const Deriver *deriver, int v) {
-    return v < deriver->rank.controls
-               ? input(deriver->graph, INPUT_PLACE + v)
+    return v < deriver->rank.controls ? input(deriver->graph, INPUT_PLACE + v)
+           : deriver->cut
+               ? input(deriver->graph, INPUT_CUT)
                : graph_leaf(deriver->graph, OP_VARIABLE, STATE + deriver->controls->axis[v - deriver->rank.controls]);
 }
 
@@ -161,33 +163,36 @@ static bool is_smooth_state(const Controls *controls, int x) {
     return false;
 }
 
-static void add_draws(Deriver *deriver, const Model *model, const Motion *motion, int reward, Outputs *outputs) {
+/* Gives the number of outputs. */
+static int add_draws(Deriver *deriver, const Model *model, const Optimisation *problem, int reward, int *node) {
     Graph *graph = deriver->graph;
     JetOutputs out = jet_outputs(deriver->rank);
-    int *node = outputs->node, chance = by_places(deriver, motion->search.node[OUTPUT_CHANCE]);
-    int discount = by_places(deriver, motion->search.node[OUTPUT_DISCOUNT]);
+    int chance = by_places(deriver, problem->search.node[OUTPUT_CHANCE]), count = out.laws;
+    int discount = by_places(deriver, problem->search.node[OUTPUT_DISCOUNT]);
     for (int d = 0; d < deriver->rank.axes; d++)
         node[out.arrival + d] = deriver->arrival[d] = by_places(deriver, deriver->controls->law[d]);
     find_jet(deriver, apply(graph, OP_ADD, reward, graph_fold(graph, OP_MUL, discount, input(graph, INPUT_FUTURE))),
              node + out.later);
     weigh_jet(deriver, chance, node + out.later, node + out.chance);
-    node[out.discount] = node[out.chance] == chance
+    node[out.discount] = !problem->discounts ? NO_NODE
+                         : node[out.chance] == chance
                              ? discount
                              : graph_if(graph, chance, apply(graph, OP_MUL, chance, discount), NO_NODE);
     for (int k = 0; k < deriver->rank.controls; k++)
         node[out.density + k] = density_of(deriver, k);
-    outputs->count = out.laws;
     for (int x = 0, at = OUTPUT_LAWS; x < model->states; x++)
         for (int k = 0; k < 2 && law_given(&model->state[x].law); k++, at++)
             if (!is_smooth_state(deriver->controls, x))
-                node[outputs->count++] = by_places(deriver, motion->search.node[at]);
+                node[count++] = by_places(deriver, problem->search.node[at]);
+    return count;
 }
 
-Goal objective_find(Objective *objective, Model *model, const Motion *motion, const Controls *controls) {
+void objective_add(Outputs *outputs, Model *model, const Optimisation *problem) {
     Graph *graph = &model->graph;
-    Deriver deriver = {graph, controls, .rank = controls->rank};
+    const Controls *controls = &problem->controls;
+    Deriver deriver = {graph, controls, controls->rank, .cut = problem->cut};
     JetOutputs out = jet_outputs(controls->rank);
-    int *node = objective->outputs.node;
+    int *node = outputs->node + outputs->count;
     for (int k = 0; k < controls->rank.controls; k++) {
         int control = placed_control(graph, &controls->level[k], k);
         graph_substitute(graph, &control, 1, deriver.placed, k);
@@ -197,13 +202,17 @@ Goal objective_find(Objective *objective, Model *model, const Motion *motion, co
     int reward = by_places(&deriver, controls->reward);
     find_jet(&deriver, uncertain ? NO_NODE : reward, node);
     node[out.open] = apply_rules(&deriver, node);
-    add_draws(&deriver, model, motion, uncertain ? reward : NO_NODE, &objective->outputs);
-    for (int k = 0; k < objective->outputs.count; k++)
+    int count = add_draws(&deriver, model, problem, uncertain ? reward : NO_NODE, node);
+    for (int k = 0; k < count; k++)
         node[k] = graph_or_zero(graph, node[k]);
+    outputs->section[outputs->sections++] = (Section){outputs->count, controls->rank.controls, problem->ahead};
+    outputs->count += count;
+}
 
-    objective->terminal[0] = field_given(model->terminal) ? model->terminal.node : graph_number(graph, 0);
+void objective_terminal(int *terminal, Model *model, const Controls *controls) {
+    Graph *graph = &model->graph;
+    terminal[0] = field_given(model->terminal) ? model->terminal.node : graph_number(graph, 0);
     for (int d = 0; d < controls->rank.axes; d++)
-        objective->terminal[1 + d] =
-            graph_or_zero(graph, differentiate(&deriver, objective->terminal[0], controls->rank.controls + d));
-    return (Goal){node[0], NO_NODE, COMPILE_SEARCH, &objective->outputs};
+        terminal[1 + d] = graph_or_zero(
+            graph, graph_derivative(graph, terminal[0], graph_leaf(graph, OP_VARIABLE, STATE + controls->axis[d])));
 }

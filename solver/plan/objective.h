@@ -5,12 +5,23 @@
 
 #include "solver/plan/controls.h"
 
+/* One search: a whole period's, or a substage's. */
 typedef struct {
-    Outputs outputs;              /* as in JetOutputs */
-    int terminal[1 + MAX_SMOOTH]; /* its value and slopes */
-} Objective;
+    Controls controls;
+    Outputs search; /* as in Motion */
+    unsigned ahead; /* its draws, as in GridShape */
+    bool cut;       /* its state is INPUT_CUT */
+    bool discounts; /* the period's discount is this one's */
+} Optimisation;
 
-/* Adds nodes to the graph. The objective must then stay where it is. */
-Goal objective_find(Objective *objective, Model *model, const Motion *motion, const Controls *controls);
+/* Adds nodes to the graph, and a section, laid out as in JetOutputs, to the outputs. */
+void objective_add(Outputs *outputs, Model *model, const Optimisation *problem);
+
+/* The terminal value, and then its slopes. */
+void objective_terminal(int *terminal, Model *model, const Controls *controls);
+
+static inline Goal objective_goal(const Outputs *outputs) {
+    return (Goal){outputs->node[0], NO_NODE, COMPILE_SEARCH, outputs};
+}
 
 #endif

@@ -51,6 +51,9 @@ typedef enum {
     SEARCH_GLOBAL, /* of controls: the best of all peaks */
 } SearchMethod;
 
+/* What a program gives for a draw. Each law then has two: the point below, and the share of the way to the next. */
+enum { OUTPUT_CHANCE, OUTPUT_DISCOUNT, OUTPUT_LAWS };
+
 SHARED bool is_product(int code) { return code == DO_EXPECT || code == DO_SPREAD; }
 SHARED bool runs_model(int code) { return code == DO_MAXIMISE || code == DO_RECORD; }
 SHARED bool can_feed(int feed, int code) { return is_product(code) && (feed == DO_VALUE || feed == DO_INFLOW); }

@@ -23,9 +23,14 @@ static StageNeeds needs_of(const Model *model, const Motion *motion) {
 static Status plan_controls(Plan *plan, Model *model, Log *log) {
     TRY(controls_find(&plan->controls, model, &plan->motion, log));
     humps_find(plan->hump, model, &plan->motion, &plan->controls);
-    plan->reward = objective_find(&plan->objective, model, &plan->motion, &plan->controls);
-    for (int k = 0; k < plan->objective.outputs.count && !model->graph.failed; k++)
-        plan->reward_ages |= (model->graph.node[plan->objective.outputs.node[k]].uses & USES_PERIOD) != 0;
+    Optimisation period = {plan->controls, plan->motion.search, model_ahead(model), .discounts = true};
+    objective_add(&plan->objective, model, &period);
+    objective_terminal(plan->terminal, model, &plan->controls);
+    plan->reward = objective_goal(&plan->objective);
+    for (int k = 0; k < plan->objective.count && !model->graph.failed; k++)
+        plan->reward_ages |= (model->graph.node[plan->objective.node[k]].uses & USES_PERIOD) != 0;
+    TRY(cuts_find(&plan->cuts, model, &period, log));
+    endogenous_find(&plan->endogenous, model, plan->cuts.count ? &plan->cuts.first : &period, &plan->cuts);
     return OK;
 }
 

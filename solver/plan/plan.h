@@ -5,6 +5,7 @@
 #include "solver/expr/closure.h"
 #include "solver/model/instance.h"
 #include "solver/plan/concavity.h"
+#include "solver/plan/endogenous.h"
 #include "solver/plan/form.h"
 #include "solver/plan/indices.h"
 #include "solver/plan/objective.h"
@@ -19,9 +20,13 @@ typedef struct {
     bool reward_ages;  /* the reward, a constraint or the motion depends on t */
     IndexChecks indices;
     Form form[MAX_AXES];
-    Controls controls; /* these three only if the model has any; the reward is then the objective */
-    Objective objective;
+    /* These only if the model has controls. The reward is then the objective of the general search. */
+    Controls controls;
+    Outputs objective;
+    int terminal[1 + MAX_SMOOTH];
     Hump hump[MAX_CONTROLS];
+    Cuts cuts;
+    Endogenous endogenous;
     Programs programs;
 } Plan;
 

@@ -17,10 +17,10 @@ Status period_discount(Period *period) {
         return OK;
 
     double low, high;
-    TRY(scan_sums(period, plan->motion.discount, &low, &high));
+    TRY(scan_range(period, plan->motion.discount, true, &low, &high));
     bool chosen = field_uses(plan->model, plan->model->discount) & USES_ACTION;
     if (period->instance->horizon ? high == INFINITY || (high > 1 && chosen) : high >= 1)
-        TRY(scan_sums(period, plan->open_discount, &low, &high));
+        TRY(scan_range(period, plan->open_discount, true, &low, &high));
     work->modulus = fmax(high, 0);
     work->uneven = !(high - low <= ROUNDED_APART);
     period->discount_error = (work->uneven ? 0 : fmax(high - low, 0)) + work->shape.draws * DBL_EPSILON;

@@ -35,6 +35,8 @@ SmoothBytes smooth_bytes(double states, Rank rank, bool ages) {
     return bytes;
 }
 
+double cut_bytes(double pitch, int cuts) { return 8 * pitch * (4 * cuts + 4); }
+
 LinkBytes link_bytes(const Instance *instance, int vectors, bool blas) {
     double count = states(instance);
     LinkBytes bytes = {aligned(fmax(partial_bytes(count), blas ? 8 * count : 0)), (vectors + 1) * 8 * count,
@@ -54,6 +56,7 @@ Footprint footprint(const Instance *instance, const Options *options) {
     if (model->controls) { /* at most: which states are smooth is for the plan to say */
         Rank rank = {model->controls, (int32_t)least(model->states, MAX_SMOOTH)};
         bytes.backend = smooth_bytes(count, rank, instance->horizon).total + tables;
+        bytes.backend += model_ahead(model) ? cut_bytes(count, MOST_SECTIONS - 1) : 0;
         bytes.host += count * (periods * (16 + 8 * rank.controls) + 32 * (2 + rank.axes + 2 * rank.controls));
     }
     if (instance->horizon || model->distribution || expectations)

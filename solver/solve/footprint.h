@@ -30,6 +30,7 @@ typedef struct {
 } SmoothBytes;
 
 SmoothBytes smooth_bytes(double states, Rank rank, bool ages);
+double cut_bytes(double pitch, int cuts);
 LinkBytes link_bytes(const Instance *instance, int vectors, bool blas);
 Footprint footprint(const Instance *instance, const Options *options);
 

@@ -16,17 +16,15 @@ GridShape shape_of(const Instance *instance) {
                        .nh = (int32_t)instance->nh,
                        .nn = (int32_t)instance_points(instance, USES_AXES(NEXT)),
                        .draws = (int32_t)instance_points(instance, USES_AHEAD),
-                       .controls = model->choices};
+                       .controls = model->choices,
+                       .ahead = model_ahead(model)};
     memcpy(shape.size, instance->size, sizeof shape.size);
     for (int x = 0; x < MAX_AXES; x++)
         shape.full[x] = instance->size[STATE + x], shape.stride[x] = 1;
     for (int x = 0; x < model->states; x++) {
         shape.controls += model_has_variable(model, NEXT + x);
         shape.laws |= (uint32_t)law_given(&model->state[x].law) << x;
-        shape.ahead |= (uint32_t)(model->state[x].law.values.count > 0) << (MAX_AXES + x);
     }
-    for (int s = 0; s < model->shocks; s++)
-        shape.ahead |= (uint32_t)model->shock[s].foreseen << s;
     return shape;
 }
 

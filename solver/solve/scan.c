@@ -53,7 +53,7 @@ static Status scan_rounds(Period *period, ScanJob *job, bool until_found, Found 
     return OK;
 }
 
-static Status scan(Period *period, int node, bool summed, Found *found) {
+static Status scan(Period *period, int node, bool summed, bool until_found, Found *found) {
     Environment *environment = &period->environment;
     Uses uses = environment->graph->node[node].uses;
     ScanJob job = {.terms = summed ? (int64_t)environment_points(environment, uses & USES_AHEAD) : 1};
@@ -61,22 +61,22 @@ static Status scan(Period *period, int node, bool summed, Found *found) {
     *found = NOTHING;
     Status status = lattice_open(&job.lattice, environment, (Goal){node, NO_NODE, COMPILE_EXACT, NULL}, uses, -1);
     if (status == OK)
-        status = scan_rounds(period, &job, !summed, found);
+        status = scan_rounds(period, &job, until_found, found);
     lattice_close(&job.lattice);
     return status;
 }
 
 Status scan_for(Period *period, int condition, int32_t *at, bool *found) {
     Found result;
-    TRY(scan(period, condition, false, &result));
+    TRY(scan(period, condition, false, true, &result));
     if ((*found = result.first >= 0))
         place_variables(period->instance->size, period->environment.graph->node[condition].uses, result.first, at);
     return OK;
 }
 
-Status scan_sums(Period *period, int node, double *low, double *high) {
+Status scan_range(Period *period, int node, bool summed, double *low, double *high) {
     Found result;
-    TRY(scan(period, node, true, &result));
+    TRY(scan(period, node, summed, false, &result));
     *low = result.low, *high = result.high;
     return OK;
 }

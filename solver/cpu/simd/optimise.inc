@@ -173,7 +173,8 @@ SHARED void load_points(Tries *tries, Rank rank, const Chooser *choosers, int n)
     int32_t pieces = piece_count(smooth);
     for (int i = 0; i < n; i++) {
         const Chooser *chooser = &choosers[lanes->lane[i]];
-        lanes->action[i] = pieces > 1 ? chooser->option / pieces : chooser->option;
+        lanes->action[i] = action_of(smooth, chooser->state, chooser->option);
+        tries->input[INPUT_CUT][i] = smooth->entered ? smooth->entered->cut[chooser->state] : 0;
         for (int k = 0; k < rank.controls; k++) {
             tries->input[INPUT_PLACE + k][i] = chooser->ascent.place[k];
             tries->input[INPUT_PIECE + k][i] = pieces > 1 ? piece_of(smooth, chooser->option, k) : 0;
@@ -201,10 +202,10 @@ typedef struct {
     const int32_t *option;
     double *image, *residual, *place[MAX_CONTROLS];
     double leeway, scale;
-} Block;
+} Answers;
 
 /* Gives true if the last policy is as good as the state's peak. What it stores otherwise is replaced later. */
-SHARED bool close_lane(const Tries *tries, Rank rank, const Block *block, int i) {
+SHARED bool close_lane(const Tries *tries, Rank rank, const Answers *block, int i) {
     const int planes = 1 + rank.axes;
     Reading at;
     at.credit = at.response[0] = at.response[1] = at.response[2] = 0;
@@ -230,12 +231,15 @@ SHARED bool close_lane(const Tries *tries, Rank rank, const Block *block, int i)
 
 SHARED void close_lanes(Tries *tries, Rank rank, int64_t first, int n) {
     const Smooth *smooth = &tries->work->smooth;
-    Block block = {.before = (const double *)tries->work->w_next + first * (1 + rank.axes),
-                   .option = smooth->option + first,
-                   .image = image_before(smooth, 0) + first * (1 + rank.axes),
-                   .residual = smooth->residual + smooth->slot * smooth->pitch + first,
-                   .leeway = smooth->leeway,
-                   .scale = smooth->scale};
+    static const double nothing[LANES * (1 + MAX_SMOOTH)];
+    double ignored[LANES];
+    Answers block = {.before =
+                         smooth->compares ? (const double *)tries->work->w_next + first * (1 + rank.axes) : nothing,
+                     .option = smooth->option + first,
+                     .image = image_before(smooth, 0) + first * (1 + rank.axes),
+                     .residual = smooth->compares ? smooth->residual + smooth->slot * smooth->pitch + first : ignored,
+                     .leeway = smooth->leeway,
+                     .scale = smooth->scale};
     for (int k = 0; k < jet_length(rank); k++)
         block.today[k] = tries->output[k];
     for (int k = 0; k < rank.controls; k++)
@@ -251,12 +255,17 @@ SHARED void close_lanes(Tries *tries, Rank rank, int64_t first, int n) {
         residual = residual > change ? residual : change;
         discount = discount > own ? discount : own;
     }
-    reduced[REDUCED_RESIDUAL] = residual, reduced[REDUCED_DISCOUNT] = discount;
+    reduced[REDUCED_RESIDUAL] = smooth->compares ? residual : reduced[REDUCED_RESIDUAL];
+    reduced[REDUCED_DISCOUNT] = discount;
 }
 
 SHARED void load_policy(Tries *tries, Rank rank, int64_t first, int n) {
     const Smooth *smooth = &tries->work->smooth;
     memset(tries->lanes.action, 0, sizeof tries->lanes.action);
+    if (smooth->entered) {
+        memcpy(tries->lanes.action, smooth->entered->action + first, (size_t)n * sizeof(int32_t));
+        memcpy(tries->input[INPUT_CUT], smooth->entered->cut + first, (size_t)n * sizeof(double));
+    }
     for (int k = 0; k < rank.controls; k++)
         for (int i = 0; i < n; i++)
             tries->input[INPUT_PLACE + k][i] =
@@ -268,8 +277,8 @@ SHARED void optimise_lanes(Tries *tries, Rank rank, Chooser *choosers, int64_t f
     const Workspace *work = tries->work;
     const int32_t *option = work->smooth.option + first;
     int32_t *lane = tries->lanes.lane, n = 0;
-    bool glances = is_usual(rank) && work->search.method == SEARCH_NEAR && work->smooth.leeway > 0 &&
-                   work->smooth.compares && action_count(&work->shape) * piece_count(&work->smooth) == 1;
+    bool rough = work->search.method == SEARCH_NEAR && work->smooth.leeway > 0;
+    bool glances = is_usual(rank) && (rough || !rank.controls) && option_count(work) == 1;
     for (int i = 0; i < count && !glances; i++)
         if (chooser_start(&choosers[i], work, rank, first + i, tries->lanes.reduced))
             lane[n++] = i;
@@ -300,6 +309,7 @@ static void optimise(const Workspace *work, Interpreter *interpreter, Chooser *c
     tries.work = work;
     view.shape.nx = (int32_t)(work->smooth.states / work->shape.nz);
     memcpy(view.shape.size + STATE, work->smooth.size, sizeof work->smooth.size);
+    interpreter->section = work->smooth.entered ? work->smooth.entered->section : 0;
     start_lanes(&tries.lanes, &view, interpreter, reduced);
     load_run(&tries.lanes, first, n);
     view.shape = work->shape;
@@ -310,7 +320,9 @@ static void optimise(const Workspace *work, Interpreter *interpreter, Chooser *c
         interpreter->input[k] = tries.input[k];
     interpreter_outputs(interpreter, tries.output);
 
-    if (rank.controls == 1 && rank.axes == 1)
+    if (!rank.controls)
+        optimise_lanes(&tries, (Rank){0, 1}, choosers, first, n);
+    else if (rank.controls == 1 && rank.axes == 1)
         optimise_lanes(&tries, (Rank){1, 1}, choosers, first, n);
     else if (rank.controls == 2 && rank.axes == 1)
         optimise_lanes(&tries, (Rank){2, 1}, choosers, first, n);

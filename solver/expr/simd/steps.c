@@ -68,10 +68,26 @@ static bool rises_by(const int32_t *at, int n, int32_t step) {
     return !differs;
 }
 
+/* Where every lane has the same draw and the table holds nothing else; otherwise -1. */
+static int32_t common_entry(const Interpreter *interpreter, Uses uses, int n) {
+    int32_t entry = 0;
+    for (; uses; uses &= uses - 1) {
+        int v = __builtin_ctzll(uses);
+        if (v < TOMORROW || !rises_by(interpreter->at[v], n, 0))
+            return -1;
+        entry = entry * interpreter->closure->size[v] + interpreter->at[v][0];
+    }
+    return entry;
+}
+
 static void look_up(const Interpreter *interpreter, int t, double *restrict out, int n) {
     const Lookup *table = &interpreter->closure->program->table[t];
     const double *restrict values = interpreter->closure->table[t];
-    int only = __builtin_ctzll(table->uses);
+    int32_t only = __builtin_ctzll(table->uses), entry = common_entry(interpreter, table->uses, n);
+    if (entry >= 0) {
+        EACH_LANE out[i] = values[entry];
+        return;
+    }
     if (table->uses == USES(only)) {
         const int32_t *restrict at = interpreter->at[only];
         if (only >= NEXT ? interpreter->one_action : rises_by(at, n, 0))
@@ -130,6 +146,8 @@ static void steps(Interpreter *interpreter, int from, int to, int n) {
     const Program *program = interpreter->closure->program;
     int whole = (n + DOUBLES - 1) / DOUBLES * DOUBLES;
     for (const Step *step = program->step + from; step < program->step + to; step++) {
+        if (step->idle >> interpreter->section & 1)
+            continue;
         double *out = interpreter->slot + (int64_t)step->slot * LANES;
         const double *in[3];
         for (int k = 0; k < 3; k++)

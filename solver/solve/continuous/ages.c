@@ -31,8 +31,7 @@ static Status find_terminal(Life *life, Snapshot *terminal, double *plane) {
     int planes = 1 + life->stepper.rank.axes;
     TRY(check_terminal_indices(&life->engine->period));
     for (int p = 0; p < planes; p++) {
-        TRY(lattice_tabulate(&mesh->environment, life->engine->plan->objective.terminal[p], USES_TODAY, COMPILE_EXACT,
-                             plane));
+        TRY(lattice_tabulate(&mesh->environment, life->engine->plan->terminal[p], USES_TODAY, COMPILE_EXACT, plane));
         for (int64_t state = 0; state < mesh->states; state++) {
             double *at = terminal->value + state * planes, x = plane[state];
             if (!p && !(x < INFINITY))

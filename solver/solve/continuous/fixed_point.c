@@ -75,8 +75,7 @@ static void record(Settling *job, int64_t steps) {
 
 static Status step(Settling *job, Thoroughness how) {
     TRY(stepper_step(&job->stepper, &job->now, &job->now, how, &job->now));
-    const double *reduced = job->stepper.script.reduced,
-                 discount = reduced[REDUCED_DISCOUNT] * job->stepper.work.discount;
+    const double *reduced = job->stepper.reduced, discount = reduced[REDUCED_DISCOUNT] * job->stepper.work.discount;
     job->residual = fmax(reduced[REDUCED_RESIDUAL], 0);
     job->died = reduced[REDUCED_DIED] > 0;
     job->rate = discount < 1 ? fmax(discount, 0) : job->engine->period.work.modulus < 1 ? 1 : job->rate;
@@ -97,17 +96,9 @@ static Status iterate(Settling *job, double goal, int64_t most) {
     return OK;
 }
 
-static bool has_doom(const Snapshot *snapshot) {
-    for (int64_t state = 0; state < snapshot->states; state++)
-        if (snapshot->option[state] == DOOMED)
-            return true;
-    return false;
-}
-
 /* A climb finds the best choice only if there is one peak, and few options. */
 static bool climbs_suffice(const Stepper *stepper) {
-    return !stepper->work.smooth.unproved &&
-           (double)action_count(&stepper->work.shape) * piece_count(&stepper->work.smooth) <= FEW_OPTIONS;
+    return !stepper->work.smooth.unproved && option_count(&stepper->work) <= FEW_OPTIONS;
 }
 
 static int64_t steps_left(const Settling *job, bool final) {
@@ -144,7 +135,7 @@ static Status settle(Settling *job, double gain, bool trusted) {
         double climbed = job->residual;
         bool near = !job->died && climbed <= fmax(target(job), enough), exhausted = is_exhausted(job, &patience);
         bool last = final && (near || exhausted || steps_left(job, final) == 1);
-        if (!final && (exhausted || has_doom(&job->now) || (near && trusted)))
+        if (!final && (exhausted || snapshot_has_doom(&job->now) || (near && trusted)))
             return OK;
         if (last || !trusted || patience.fruitless)
             TRY(step(job, last ? STEP_FINAL : STEP_GLOBAL));
@@ -196,7 +187,7 @@ static Status climb_ladder(Settling *job) {
     Engine *engine = job->engine;
     Mesh *full = &job->stepper.full;
     Snapshot *kept = &engine->warm.snapshot;
-    bool few = (double)action_count(&job->stepper.work.shape) * piece_count(&job->stepper.work.smooth) <= FEW_OPTIONS;
+    bool few = option_count(&job->stepper.work) <= FEW_OPTIONS;
     if (engine->warm.values && kept->states == full->states && !engine->options.textbook) {
         job->now = *kept, *kept = (Snapshot){0};
         job->now.mesh = full;
@@ -208,7 +199,7 @@ static Status climb_ladder(Settling *job) {
     TRY(start_cold(job, job->rungs ? &job->rung[job->rungs - 1] : full));
     for (int r = job->rungs - 1; r >= 0; r--) {
         TRY(settle(job, r == job->rungs - 1 ? FIRST_GAIN : LATER_GAIN, few && r < job->rungs - 1));
-        if (has_doom(&job->now) || job->diverged) {
+        if (snapshot_has_doom(&job->now) || job->diverged) {
             job->diverged = false;
             TRY(start_cold(job, full));
             return settle(job, 0, false);
@@ -253,7 +244,7 @@ static Status conclude(Settling *job, Status status) {
                         : "; the iteration has stopped gaining, which a finer grid or a looser tol may mend");
     arena_free(&engine->warm.snapshot.arena);
     engine->warm.snapshot = (Snapshot){0};
-    if (!has_doom(&job->now) && engine->period.work.modulus < 1)
+    if (!snapshot_has_doom(&job->now) && engine->period.work.modulus < 1)
         engine->warm.snapshot = job->now, job->now = (Snapshot){0};
     engine->warm.values = true;
     return OK;

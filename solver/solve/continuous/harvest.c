@@ -27,14 +27,6 @@ void harvest_close(Harvest *harvest) {
     mesh_free(&harvest->midway);
 }
 
-/* Gives `next`. */
-static int32_t split_option(const Stepper *stepper, int32_t option, int32_t *choice) {
-    int32_t action = option < 0 ? 0 : option / piece_count(&stepper->work.smooth), nh = stepper->work.shape.nh;
-    if (choice)
-        *choice = action % nh;
-    return option < 0 ? DOOMED : action / nh;
-}
-
 void harvest_period(Harvest *harvest, const Snapshot *snapshot, int t) {
     Engine *engine = harvest->engine;
     Solution *solution = &engine->solution;
@@ -43,7 +35,7 @@ void harvest_period(Harvest *harvest, const Snapshot *snapshot, int t) {
         int64_t from = harvest->source[state];
         bool doomed = snapshot->option[from] < 0;
         solution->next[at] =
-            split_option(stepper, snapshot->option[from], solution->choice ? solution->choice + at : NULL);
+            split_option(&stepper->work, snapshot->option[from], solution->choice ? solution->choice + at : NULL);
         solution->value[at] = doomed ? -INFINITY : snapshot->value[from * (1 + stepper->rank.axes)];
         for (int k = 0; k < stepper->rank.controls; k++) /* adding 0 turns -0 into 0 */
             solution->control[stepper->controls->level[k].control][at] =
@@ -79,7 +71,7 @@ static void interpolate(const Harvest *harvest, int t, int32_t *next, int32_t *c
         int64_t lowest = z;
         for (int x = 0; x < shape->states; x++)
             lowest = lowest * shape->size[STATE + x] + at[x];
-        next[state] = split_option(harvest->stepper, harvest->response.option[state], &choice[state]);
+        next[state] = split_option(&harvest->stepper->work, harvest->response.option[state], &choice[state]);
         for (int corner = 0; corner < corners; corner++) {
             int64_t i = t * engine->instance.count + lowest + offset[corner];
             if (solution->next[i] != next[state] || (solution->choice && solution->choice[i] != choice[state]))
@@ -151,7 +143,7 @@ Status harvest_euler_errors(Harvest *harvest, const Snapshot *future, const Snap
         TRY(mesh_midway(&harvest->midway, &harvest->engine->period));
         TRY(snapshot_open(&harvest->response, &harvest->midway, harvest->stepper->rank));
     }
-    TRY(stepper_step(harvest->stepper, future, snapshot, STEP_NEAR, &harvest->response));
+    TRY(stepper_step(harvest->stepper, future, snapshot, STEP_RESPONSE, &harvest->response));
     Arena scratch = {0};
     Status status = measure_gaps(harvest, t, &scratch);
     arena_free(&scratch);

@@ -20,6 +20,9 @@ Status mesh_thinned(Mesh *mesh, const Period *period, const int32_t *stride);
 Status mesh_midway(Mesh *mesh, const Period *period);
 void mesh_free(Mesh *mesh);
 
+/* The first state of a line along an axis of n points, which lie `step` apart. */
+static inline int64_t line_start(int64_t line, int32_t n, int32_t step) { return line / step * step * n + line % step; }
+
 /* For each state of the grids in `onto`, the one of `from` that is nearest. */
 Status mesh_nearest(const Environment *from, const Environment *onto, Arena *arena, int64_t **nearest);
 

@@ -1,25 +1,13 @@
 #include "solver/solve/continuous/stepper.h"
 
 #include "solver/kernel/optimise.h"
+#include "solver/solve/continuous/envelope.h"
 #include "solver/solve/fault.h"
 #include "solver/solve/footprint.h"
 #include "solver/solve/index_checks.h"
 #include "solver/solve/scan.h"
 
 #include <string.h>
-
-Status snapshot_open(Snapshot *snapshot, Mesh *mesh, Rank rank) {
-    Log *log = mesh->environment.log;
-    arena_free(&snapshot->arena);
-    *snapshot = (Snapshot){.mesh = mesh, .states = mesh->states};
-    NEW(&snapshot->arena, snapshot->value, mesh->states * (1 + rank.axes), log);
-    NEW(&snapshot->arena, snapshot->place, mesh->states * rank.controls, log);
-    NEW(&snapshot->arena, snapshot->control, mesh->states * rank.controls, log);
-    NEW(&snapshot->arena, snapshot->option, mesh->states, log);
-    for (int64_t state = 0; state < mesh->states; state++)
-        snapshot->option[state] = UNSEARCHED;
-    return OK;
-}
 
 static Status lay_out(Stepper *stepper) {
     Period *period = stepper->period;
@@ -58,12 +46,14 @@ Status stepper_open(Stepper *stepper, Period *period) {
     for (int k = 0; k < MAX_CONTROLS; k++)
         work->smooth.pieces[k] = k < controls->rank.controls ? 2 * controls->level[k].stops + 1 : 1;
     TRY(mesh_with_kinks(&stepper->full, period));
-    return lay_out(stepper);
+    TRY(lay_out(stepper));
+    return substages_open(&stepper->substages, period, work);
 }
 
 void stepper_close(Stepper *stepper) {
     mesh_free(&stepper->full);
     arena_free(&stepper->numbers);
+    arena_free(&stepper->substages.arena);
 }
 
 Status find_obstacles(Period *period, Hump *hump) {
@@ -90,6 +80,7 @@ Status stepper_age(Stepper *stepper) {
     stepper->bound = NULL;
     TRY(check_choice_indices(period));
     TRY(check_demands(period));
+    TRY(substages_age(&stepper->substages));
     return find_obstacles(period, stepper->hump);
 }
 
@@ -101,12 +92,16 @@ static Status bind(Stepper *stepper, Mesh *mesh) {
     if (stepper->bound == mesh)
         return OK;
     arena_free(&stepper->numbers);
-    TRY(closure_bind(&stepper->closure, &stepper->numbers, &mesh->environment, stepper->period->plan->reward));
+    const Plan *plan = stepper->period->plan;
+    TRY(closure_bind(&stepper->closure, &stepper->numbers, &mesh->environment,
+                     stepper->substages.cuts ? objective_goal(&plan->cuts.objective) : plan->reward));
     const Program *program = stepper->closure.program;
-    double options = (double)action_count(&work->shape) * piece_count(&work->smooth);
-    double each =
-        40 + (program->draw - program->action) / 4.0 + work->shape.draws * (8 + (program->steps - program->draw) / 4.0);
-    work->search.cost = each * (options <= FEW_OPTIONS ? 4 * options : 4);
+    double each = 0;
+    for (int k = 0; k < program->sections; k++)
+        each = fmax(each,
+                    section_cost(program, k,
+                                 environment_points(&mesh->environment, (Uses)program->section[k].ahead << TOMORROW)));
+    work->search.cost = 4 * each * (option_count(work) <= FEW_OPTIONS ? option_count(work) : 1);
     TRY(backend->operations->load(backend, program, work));
     stepper->bound = mesh;
     return backend->operations->set(backend, &stepper->closure);
@@ -128,6 +123,7 @@ static Status put_values(Stepper *stepper, const Snapshot *from, double *where) 
     }
     int64_t numbers = mesh->states * (1 + stepper->rank.axes);
     work->shape.nx = (int32_t)(numbers / work->shape.nz);
+    TRY(substages_lay(&stepper->substages, mesh, stepper->closure.program, work));
     return backend->operations->put(backend, where, from->value, (size_t)numbers * sizeof(double));
 }
 
@@ -141,19 +137,6 @@ static Status put_policy(Stepper *stepper, const Snapshot *policy) {
     return backend->operations->put(backend, smooth->option, policy->option, states * sizeof(int32_t));
 }
 
-static Status carry_policy(const Snapshot *from, Snapshot *to, Rank rank) {
-    Arena scratch = {0};
-    int64_t *nearest;
-    TRY(mesh_nearest(&from->mesh->environment, &to->mesh->environment, &scratch, &nearest));
-    for (int64_t state = 0; state < to->states; state++) {
-        to->option[state] = from->option[nearest[state]];
-        for (int k = 0; k < rank.controls; k++)
-            to->place[k * to->states + state] = from->place[k * from->states + nearest[state]];
-    }
-    arena_free(&scratch);
-    return OK;
-}
-
 static Status explain(Stepper *stepper, const Snapshot *at_fault, int64_t state) {
     Instance instance = *stepper->period->instance;
     int32_t at[VARIABLES] = {0}, action = at_fault->option[state] / piece_count(&stepper->work.smooth);
@@ -165,24 +148,31 @@ static Status explain(Stepper *stepper, const Snapshot *at_fault, int64_t state)
     return explain_choice(stepper->period->plan, &instance, at);
 }
 
-static Status fetch(Stepper *stepper, const double *image, Snapshot *to) {
+static Status fetch_controls(Stepper *stepper, int first, Snapshot *to) {
     Backend *backend = stepper->period->backend;
     const Smooth *smooth = &stepper->work.smooth;
     size_t states = (size_t)to->states, bytes = states * sizeof(double);
-    double fault = -stepper->script.reduced[REDUCED_MINUS_FAULT];
-    TRY(backend->operations->get(backend, to->value, image, bytes * (size_t)(1 + stepper->rank.axes)));
-    TRY(backend->operations->get(backend, to->option, smooth->option, states * sizeof(int32_t)));
-    for (int k = 0; k < stepper->rank.controls; k++) {
+    for (int k = first; k < stepper->rank.controls; k++) {
         TRY(backend->operations->get(backend, to->place + k * states, smooth->place + k * smooth->pitch, bytes));
         TRY(backend->operations->get(backend, to->control + k * states, smooth->control + k * smooth->pitch, bytes));
     }
+    return OK;
+}
+
+static Status fetch(Stepper *stepper, const double *image, Snapshot *to) {
+    Backend *backend = stepper->period->backend;
+    size_t states = (size_t)to->states, planes = 1 + (size_t)stepper->rank.axes;
+    double fault = -stepper->script.reduced[REDUCED_MINUS_FAULT];
+    TRY(backend->operations->get(backend, to->value, image, states * planes * sizeof(double)));
+    TRY(backend->operations->get(backend, to->option, stepper->work.smooth.option, states * sizeof(int32_t)));
+    TRY(fetch_controls(stepper, 0, to));
     return fault < INFINITY ? explain(stepper, to, (int64_t)fault) : OK;
 }
 
 /* An outer level's needs include those of the levels inside it. */
-static void choose_walks(Stepper *stepper, const Snapshot *from, bool checks, bool notes) {
+static void choose_walks(Stepper *stepper, const Snapshot *from, bool checks) {
     Smooth *smooth = &stepper->work.smooth;
-    double options = (double)action_count(&stepper->work.shape) * piece_count(smooth);
+    double options = option_count(&stepper->work);
     bool concave = false;
     smooth->unproved = 0;
     smooth->walk_cost = options <= FEW_OPTIONS ? 1 : options;
@@ -197,30 +187,132 @@ static void choose_walks(Stepper *stepper, const Snapshot *from, bool checks, bo
             points = fmax(points, hump->axes >> d & 1 ? from->mesh->size[STATE + stepper->controls->axis[d]] : 0);
         smooth->walk_cost *= concave ? 1 : points / 2;
     }
-    if (notes)
-        *(smooth->unproved ? &stepper->exactness.walked : &stepper->exactness.concave) = true;
 }
 
-static Routine bellman_routine(void) {
-    return routine_join(routine_of(DO_EXPECT, ARRAY_VALUE, ARRAY_W), routine_of(DO_MAXIMISE, ARRAY_W, 0));
+static Status run(Stepper *stepper, Routine routine) {
+    if (!routine.count)
+        return OK;
+    stepper->script = (Script){0};
+    script_add(&stepper->script, routine, 1);
+    TRY(script_run(&stepper->script, &stepper->work, stepper->period->backend, stepper->period->monitor));
+    for (int entry = 0; entry < REDUCTIONS; entry++)
+        stepper->reduced[entry] = reduction_join(entry, stepper->reduced[entry], stepper->script.reduced[entry]);
+    return OK;
+}
+
+static Routine looking_ahead(const Stepper *stepper) {
+    return routine_join(routine_of(DO_EXPECT, ARRAY_VALUE, ARRAY_W), substages_backward(&stepper->substages));
+}
+
+/* The general search does what the cuts cannot, and explains any fault. */
+static bool keeps_cuts(Stepper *stepper, bool sound) {
+    if (!sound)
+        stepper->substages.cuts = 0, stepper->bound = NULL;
+    return sound;
+}
+
+static Status check_cuts(Stepper *stepper, bool *sound) {
+    *sound = !stepper->substages.cuts || stepper->script.reduced[REDUCED_MINUS_FAULT] == -INFINITY;
+    return stepper->substages.cuts && *sound ? substages_fetch(&stepper->substages, &stepper->work, sound) : OK;
+}
+
+const char *envelope_obstacle(const Period *period, const Hump *hump) {
+    return period->options->exhaustive         ? "the search is to be exhaustive"
+           : period->plan->endogenous.obstacle ? period->plan->endogenous.obstacle
+           : hump->bent                        ? "the reward is not shown to be concave in it"
+                                               : NULL;
+}
+
+/* Starts each state's search at its best peak, so that it need not scan. */
+static Status start_on_envelope(Stepper *stepper, Mesh *mesh, Arena *scratch, bool *done) {
+    Backend *backend = stepper->period->backend;
+    Workspace *work = &stepper->work;
+    size_t states = (size_t)mesh->states;
+    double *w = stepper->substages.values, *place;
+    int32_t *option;
+    NEW(scratch, place, mesh->states, backend->log);
+    NEW(scratch, option, mesh->states, backend->log);
+    if (!stepper->substages.cuts) {
+        NEW(scratch, w, 2 * mesh->states, backend->log);
+        TRY(backend->operations->get(backend, w, work->w, 2 * states * sizeof *w));
+    }
+    const double *knots = stepper->substages.cuts ? stepper->substages.knots : mesh->knots[0];
+    TRY(envelope_find(stepper->period, mesh, &work->shape, knots, w, place, option, done));
+    if (!*done)
+        return OK;
+    work->search.method = SEARCH_NEAR;
+    TRY(backend->operations->put(backend, work->smooth.place, place, states * sizeof *place));
+    return backend->operations->put(backend, work->smooth.option, option, states * sizeof *option);
+}
+
+static Status choose_today(Stepper *stepper, Mesh *mesh, Thoroughness how, bool *sound) {
+    const Plan *plan = stepper->period->plan;
+    unsigned scans = (unsigned)stepper->work.smooth.unproved;
+    bool enveloped = how >= STEP_GLOBAL && scans & 1 && !envelope_obstacle(stepper->period, stepper->hump) &&
+                     stepper->substages.cuts == plan->cuts.count;
+    Routine before = how == STEP_RESPONSE ? (Routine){0} : looking_ahead(stepper);
+    if (enveloped) {
+        TRY(run(stepper, before));
+        TRY(check_cuts(stepper, sound));
+        if (!*sound)
+            return OK;
+        Arena scratch = {0};
+        Status status = start_on_envelope(stepper, mesh, &scratch, &enveloped);
+        arena_free(&scratch);
+        TRY(status);
+        before.count = 0;
+    }
+    if (how == STEP_FINAL)
+        *(scans > enveloped ? &stepper->exactness.walked
+          : scans           ? &stepper->exactness.enveloped
+                            : &stepper->exactness.concave) = true;
+    TRY(run(stepper, routine_join(before, routine_of(DO_MAXIMISE, ARRAY_W, 0))));
+    return check_cuts(stepper, sound);
+}
+
+/* The controls after the cut are known on its grid, and are wanted at each state. */
+static Status choose_later(Stepper *stepper, Snapshot *to, int method, bool *sound) {
+    int early = stepper->substages.substage[0].controls;
+    if (stepper->rank.controls > 1)
+        TRY(substages_aim(&stepper->substages, to, &stepper->work, sound));
+    if (!*sound || early == stepper->rank.controls)
+        return OK;
+    stepper->work.search.method = method;
+    TRY(run(stepper, routine_of(DO_MAXIMISE, ARRAY_W, stepper->substages.cuts + 1)));
+    *sound = stepper->script.reduced[REDUCED_MINUS_FAULT] == -INFINITY;
+    return *sound ? fetch_controls(stepper, early, to) : OK;
+}
+
+static Status try_step(Stepper *stepper, const Snapshot *from, const Snapshot *start, Thoroughness how, Snapshot *to,
+                       bool *sound) {
+    Workspace *work = &stepper->work;
+    int method = how >= STEP_GLOBAL ? SEARCH_GLOBAL : SEARCH_NEAR;
+    bool exact = how != STEP_ROUGH && how != STEP_GLOBAL;
+    TRY(bind(stepper, to->mesh));
+    if (how != STEP_RESPONSE)
+        TRY(put_values(stepper, from, workspace_array(work, ARRAY_VALUE)));
+    if (start->mesh != to->mesh)
+        TRY(snapshot_carry_policy(start, to, stepper->rank));
+    TRY(put_policy(stepper, start->mesh == to->mesh ? start : to));
+    choose_walks(stepper, from, how >= STEP_GLOBAL);
+    work->search.method = method;
+    work->smooth.leeway = exact ? 0 : stepper->residual;
+    work->smooth.compares = from->mesh == to->mesh;
+    work->smooth.slot = 0;
+    reductions_clear(stepper->reduced);
+    TRY(choose_today(stepper, to->mesh, how, sound));
+    if (!*sound)
+        return OK;
+    TRY(fetch(stepper, work->smooth.image, to));
+    bool wanted = how == STEP_RESPONSE ? stepper->controls->consumption == NO_NODE : exact || from->mesh != to->mesh;
+    return stepper->substages.cuts && wanted ? choose_later(stepper, to, method, sound) : OK;
 }
 
 Status stepper_step(Stepper *stepper, const Snapshot *from, const Snapshot *start, Thoroughness how, Snapshot *to) {
-    Workspace *work = &stepper->work;
-    TRY(bind(stepper, to->mesh));
-    TRY(put_values(stepper, from, workspace_array(work, ARRAY_VALUE)));
-    if (start->mesh != to->mesh)
-        TRY(carry_policy(start, to, stepper->rank));
-    TRY(put_policy(stepper, start->mesh == to->mesh ? start : to));
-    choose_walks(stepper, from, how >= STEP_GLOBAL, how == STEP_FINAL);
-    work->search.method = how >= STEP_GLOBAL ? SEARCH_GLOBAL : SEARCH_NEAR;
-    work->smooth.leeway = how == STEP_NEAR || how == STEP_FINAL ? 0 : stepper->residual;
-    work->smooth.compares = from->mesh == to->mesh;
-    work->smooth.slot = 0;
-    stepper->script = (Script){0};
-    script_add(&stepper->script, bellman_routine(), 1);
-    TRY(script_run(&stepper->script, work, stepper->period->backend, stepper->period->monitor));
-    return fetch(stepper, work->smooth.image, to);
+    bool sound = true;
+    TRY(try_step(stepper, from, start, how, to, &sound));
+    return keeps_cuts(stepper, sound) ? OK
+                                      : stepper_step(stepper, from, start, how == STEP_RESPONSE ? STEP_NEAR : how, to);
 }
 
 Status stepper_iterate(Stepper *stepper, Snapshot *snapshot, Mixing rule) {
@@ -233,9 +325,15 @@ Status stepper_iterate(Stepper *stepper, Snapshot *snapshot, Mixing rule) {
     TRY(put_policy(stepper, snapshot));
     work->search.method = SEARCH_NEAR;
     stepper->script = (Script){.rule = RULE_MIXING, .mixing = rule};
-    Routine step = routine_join(routine_of(DO_MIX, 0, ARRAY_VALUE), bellman_routine());
+    Routine step = routine_join(routine_of(DO_MIX, 0, ARRAY_VALUE), looking_ahead(stepper));
+    step = routine_join(step, routine_of(DO_MAXIMISE, ARRAY_W, 0));
     script_add(&stepper->script, routine_join(step, routine_of(DO_COMPARE, 0, 0)), 1);
     Status status = script_run(&stepper->script, work, stepper->period->backend, stepper->period->monitor);
+    bool sound = true;
+    if (status == OK)
+        TRY(check_cuts(stepper, &sound));
+    if (!keeps_cuts(stepper, sound))
+        return stepper_iterate(stepper, snapshot, rule);
     if (status == OK || (status == CANCELLED && stepper->script.mixing.steps))
         TRY(fetch(stepper, image_before(smooth, 1), snapshot));
     return status;

@@ -2,19 +2,7 @@
 #ifndef BELLMAN_STEPPER_H
 #define BELLMAN_STEPPER_H
 
-#include "solver/solve/continuous/mesh.h"
-
-/* V and a policy on a mesh, as in Smooth, on the host. Start from {0}. */
-typedef struct {
-    Arena arena;
-    Mesh *mesh;
-    int64_t states;
-    double *value, *place, *control;
-    int32_t *option;
-} Snapshot;
-
-/* With V = 0 and no policy. It replaces what the snapshot held. */
-Status snapshot_open(Snapshot *snapshot, Mesh *mesh, Rank rank);
+#include "solver/solve/continuous/substages.h"
 
 /* Start from {0}. It must then stay where it is. */
 typedef struct {
@@ -23,7 +11,9 @@ typedef struct {
     Rank rank;
     Mesh full;
     Workspace work;
-    Script script; /* the last one run */
+    Substages substages;
+    Script script;              /* the last one run */
+    double reduced[REDUCTIONS]; /* of the last step */
     const Mesh *bound;
     Closure closure;
     Arena numbers;           /* the closure's */
@@ -39,8 +29,16 @@ void stepper_close(Stepper *stepper);
 Status stepper_age(Stepper *stepper);
 /* What stands in the way of a proof that each level has one peak, apart from W. */
 Status find_obstacles(Period *period, Hump *hump);
+/* What then stands in the way of endogenous grids, or NULL. */
+const char *envelope_obstacle(const Period *period, const Hump *hump);
 
-typedef enum { STEP_ROUGH, STEP_NEAR, STEP_GLOBAL, STEP_FINAL } Thoroughness; /* the second and the last are exact */
+typedef enum {
+    STEP_ROUGH,
+    STEP_NEAR,     /* exact */
+    STEP_RESPONSE, /* that, to the W of the step before */
+    STEP_GLOBAL,
+    STEP_FINAL, /* global and exact */
+} Thoroughness;
 
 /* One step from V to the mesh of `to`, which may be `from` itself. The search starts from the policy of `start`. */
 Status stepper_step(Stepper *stepper, const Snapshot *from, const Snapshot *start, Thoroughness how, Snapshot *to);

@@ -21,8 +21,8 @@ static int32_t find_kinds(const double *p, int64_t n, int32_t *kind, int32_t *ex
     return kinds;
 }
 
-Status policy_open(Policy *policy, const Instance *instance, const Flows *flows, const Monitor *monitor) {
-    *policy = (Policy){instance, monitor, *flows, .kinds = 1};
+Status policy_open(LumpedPolicy *policy, const Instance *instance, const Flows *flows, const Monitor *monitor) {
+    *policy = (LumpedPolicy){instance, monitor, *flows, .kinds = 1};
     int32_t *own;
     NEW(&policy->arena, policy->kind, instance->nz, instance->log);
     NEW(&policy->arena, policy->example, instance->nz, instance->log);
@@ -43,7 +43,7 @@ Status policy_open(Policy *policy, const Instance *instance, const Flows *flows,
 }
 
 /* A product of tiny probabilities must not vanish, or the chain would no longer be the one whose classes are known. */
-static Status tabulate_joint(Policy *policy) {
+static Status tabulate_joint(LumpedPolicy *policy) {
     const Instance *instance = policy->instance;
     NEW(&policy->arena, policy->joint, policy->kinds * instance->nz, instance->log);
     for (int32_t kind = 0; kind < policy->kinds; kind++) {
@@ -80,7 +80,7 @@ static Status sort_moves(const Lumping *lumping, bool by_target, Arena *arena, i
 }
 
 static Status number_nodes(Lumping *lumping, Arena *scratch) {
-    Policy *policy = lumping->policy;
+    LumpedPolicy *policy = lumping->policy;
     int32_t *by_target, *start, nodes = 0;
     TRY(sort_moves(lumping, true, scratch, &by_target, &start));
     NEW(&lumping->arena, lumping->node, lumping->moves, policy->instance->log);
@@ -163,7 +163,7 @@ static Status weigh_moves(Lumping *lumping) {
 }
 
 static Status build(Lumping *lumping, const CellLayout *layout, Arena *scratch) {
-    const Policy *policy = lumping->policy;
+    const LumpedPolicy *policy = lumping->policy;
     Envelope *envelope = &lumping->envelope;
     Log *log = policy->instance->log;
     TRY(find_moves(lumping, layout, scratch));
@@ -224,7 +224,7 @@ static void fill_row(const void *context, int32_t node, double *row) {
 }
 
 Status lumping_solve(Lumping *lumping) {
-    Policy *policy = lumping->policy;
+    LumpedPolicy *policy = lumping->policy;
     if (!policy->joint)
         TRY(tabulate_joint(policy));
     if (!lumping->weight)
@@ -264,7 +264,7 @@ static Status find_best_order(Lumping *lumping, CellLayout *layout) {
 }
 
 static double likely_cost(const Lumping *lumping, const CellLayout *layout) {
-    const Policy *policy = lumping->policy;
+    const LumpedPolicy *policy = lumping->policy;
     double nodes = fmin((double)lumping->states, (double)policy->kinds * (double)policy->instance->nx);
     double band = usual_move(lumping, layout) * nodes / (double)policy->instance->nx;
     return nodes * band * band;

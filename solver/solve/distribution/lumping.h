@@ -19,10 +19,10 @@ typedef struct {
     int32_t kinds, *kind, *example; /* by node; a node of each kind */
     double *joint;                  /* [kind][node], once some chain is solved */
     int32_t *cell_of, *latest;      /* scratch, by a cell's key and by kind; all -1 between uses */
-} Policy;
+} LumpedPolicy;
 
 /* Free the arena whatever the status. */
-Status policy_open(Policy *policy, const Instance *instance, const Flows *flows, const Monitor *monitor);
+Status policy_open(LumpedPolicy *policy, const Instance *instance, const Flows *flows, const Monitor *monitor);
 
 /* Cells are 2^halvings points long. They are numbered with the axis `outer` varying slowest. */
 typedef struct {
@@ -44,7 +44,7 @@ typedef struct {
 
 /* Set the first four members, and leave the rest zero. */
 typedef struct {
-    Policy *policy;
+    LumpedPolicy *policy;
     const int64_t *state; /* in rising order */
     int64_t states;
     bool open; /* mass leaves the set. It comes back as the flows' entrants do, through one more node */
@@ -76,7 +76,7 @@ void lumping_flows(const Lumping *lumping, const double *mass, double floor, dou
 void lumping_masses(const Lumping *lumping, double *mass);
 
 static inline double lumping_probability(const Lumping *lumping, int32_t node, int64_t z) {
-    const Policy *policy = lumping->policy;
+    const LumpedPolicy *policy = lumping->policy;
     return policy->joint[lumping->node[node].kind * policy->instance->nz + z];
 }
 

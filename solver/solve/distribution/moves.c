@@ -52,7 +52,7 @@ static int64_t count_edges(const Lumping *lumping) {
     return edges;
 }
 
-static inline void use_cell(Policy *policy, int32_t key, int32_t *used, int32_t *cells) {
+static inline void use_cell(LumpedPolicy *policy, int32_t key, int32_t *used, int32_t *cells) {
     if (policy->cell_of[key] < 0)
         policy->cell_of[used[(*cells)++] = key] = 0;
 }
@@ -62,7 +62,7 @@ static int rising(const void *left, const void *right) { return *(const int32_t 
 /* Numbers the cells that hold a state or are chosen by one, in policy->cell_of, and lists their keys. The work is in
  * proportion to the set, of which there may be millions. */
 static void number_cells(Lumping *lumping, const Keys *keys, int32_t *used) {
-    Policy *policy = lumping->policy;
+    LumpedPolicy *policy = lumping->policy;
     int32_t cells = 0;
     for (int64_t i = 0, nx = policy->instance->nx, row = 0; i < lumping->states; i++) {
         int64_t state = lumping->state[i];
@@ -101,7 +101,7 @@ static inline int32_t find_move(Lumping *lumping, Move wanted, int32_t *last, in
 }
 
 static void list_moves(Lumping *lumping, const Keys *keys, int32_t *last, int32_t *earlier) {
-    const Policy *policy = lumping->policy;
+    const LumpedPolicy *policy = lumping->policy;
     const Flows *flows = &policy->flows;
     for (int64_t i = 0, nx = policy->instance->nx, z = 0, at = 0; i < lumping->states; i++) {
         int64_t state = lumping->state[i], first = at;
@@ -207,7 +207,7 @@ Status find_moves(Lumping *lumping, const CellLayout *layout, Arena *scratch) {
 
 double usual_move(const Lumping *lumping, const CellLayout *layout) {
     enum { SAMPLE = 127 };
-    const Policy *policy = lumping->policy;
+    const LumpedPolicy *policy = lumping->policy;
     Keys keys = keys_of(layout, policy->instance);
     int32_t length[SAMPLE];
     for (int i = 0; i < SAMPLE; i++) {

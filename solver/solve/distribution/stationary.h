@@ -18,7 +18,7 @@ typedef struct {
     double error;        /* estimated */
     bool start_mattered; /* the second start gave another answer, at first */
     Classes classes;
-    Policy policy;
+    LumpedPolicy policy;
     Arena arena;
 } Stationary;
 

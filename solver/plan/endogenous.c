@@ -1,0 +1,74 @@
+#include "solver/plan/endogenous.h"
+
+#include "solver/expr/calculus.h"
+#include "solver/plan/operation.h"
+
+#include <stdlib.h>
+
+/* The largest node, affine in the control, through which alone the marginal reward depends on what `varies`. */
+static int find_spending(Graph *graph, int marginal, const Control *level, Uses varies) {
+    bool *needed = calloc((size_t)graph->count, sizeof *needed);
+    int found = NO_NODE, nodes = graph->count;
+    graph->failed |= !needed;
+    if (!graph->failed) {
+        needed[marginal] = true;
+        graph_mark_operands(graph, needed);
+    }
+    int stand_in = graph_leaf(graph, OP_INPUT, INPUT_CUT);
+    for (int i = nodes - 1; i >= 0 && found == NO_NODE && !graph->failed; i--) {
+        if (!needed[i] || !(graph->node[i].uses & level->uses) || !graph_is_affine(graph, i, level->uses))
+            continue;
+        int rest = graph_replace(graph, marginal, i, stand_in), slope = graph_derivative(graph, i, level->leaf);
+        if (slope != NO_NODE && !graph->failed && !((graph->node[rest].uses | graph->node[slope].uses) & varies))
+            found = i;
+    }
+    free(needed);
+    return found;
+}
+
+static const char *find_obstacle(Graph *graph, const Optimisation *first, const Cuts *cuts) {
+    const Controls *controls = &first->controls;
+    const Control *level = controls->level;
+    if (controls->rank.axes != 1)
+        return "more than one state, or none, moves with the choices";
+    if (controls->rank.controls > 1)
+        return "the reward holds more than one continuous choice";
+    if (cuts->obstacle)
+        return cuts->obstacle;
+    if (level->stops)
+        return "the model writes a kink, which has to be met exactly";
+    for (int r = 0; r < controls->rules; r++)
+        if (graph->node[controls->rule[r]].uses & level->uses &&
+            (controls->slack[r] == NO_NODE || !graph_is_affine(graph, controls->slack[r], level->uses)))
+            return "a constraint is not linear in it";
+    if (graph->node[first->search.node[OUTPUT_DISCOUNT]].uses & (level->uses | USES(STATE + controls->axis[0])))
+        return "the discount depends on it, or on the state";
+    return graph_is_affine(graph, controls->law[0], level->uses) ? NULL : "the next state is not linear in it";
+}
+
+void endogenous_find(Endogenous *endogenous, Model *model, const Optimisation *first, const Cuts *cuts) {
+    Graph *graph = &model->graph;
+    const Controls *controls = &first->controls;
+    const Control *level = controls->level;
+    *endogenous = (Endogenous){graph->failed ? "" : find_obstacle(graph, first, cuts), level->control, level->low,
+                               level->high, .discount = first->search.node[OUTPUT_DISCOUNT]};
+    if (endogenous->obstacle)
+        return;
+    Uses varies = level->uses | USES(STATE + controls->axis[0]);
+    int marginal = graph_or_zero(graph, graph_derivative(graph, controls->reward, level->leaf));
+    int spent = find_spending(graph, marginal, level, varies), open = NO_NODE;
+    endogenous->speed = graph_or_zero(graph, graph_derivative(graph, controls->law[0], level->leaf));
+    if (spent == NO_NODE || graph->failed || graph->node[endogenous->speed].uses & varies) {
+        endogenous->obstacle = "the reward does not depend on it and on the state through one linear amount";
+        return;
+    }
+    int price = graph_derivative(graph, spent, level->leaf);
+    endogenous->spending =
+        graph_or_zero(graph, graph_fold(graph, OP_DIV, graph_replace(graph, spent, level->leaf, NO_NODE), price));
+    endogenous->start = graph_replace(graph, controls->law[0], level->leaf, NO_NODE);
+    endogenous->marginal = graph_replace(graph, marginal, spent, graph_fold(graph, OP_MUL, price, level->leaf));
+    for (int r = 0; r < controls->rules; r++)
+        open = graph_both(graph, open, controls->rule[r]);
+    open = graph_both(graph, open, graph_compare(graph, OP_GE, level->max, level->min));
+    endogenous->reward = graph_if(graph, open, controls->reward, graph_number(graph, -INFINITY));
+}

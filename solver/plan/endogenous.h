@@ -1,0 +1,24 @@
+/* Whether endogenous grids (Carroll 2006) apply: one control moves, each linearly, what the reward is a function of and
+ * where the search leads. Call the first, in the control's units, spending. Then the first-order condition at a knot of
+ * W gives a spending, whatever the state, and with it the one state that would choose that knot. */
+#ifndef BELLMAN_ENDOGENOUS_H
+#define BELLMAN_ENDOGENOUS_H
+
+#include "solver/plan/cuts.h"
+
+/* The nodes hold no input but the control, if that. */
+typedef struct {
+    const char *obstacle; /* NULL if they apply, so long as the reward is concave */
+    int control;
+    int low, high;    /* of its range */
+    int spending;     /* where it is 0 */
+    int start, speed; /* arrival = start + speed * control */
+    int discount;
+    int reward;   /* -inf if the choice is infeasible */
+    int marginal; /* its slope, with spending in the control's place */
+} Endogenous;
+
+/* Of the period's first search. Adds nodes to the graph. */
+void endogenous_find(Endogenous *endogenous, Model *model, const Optimisation *first, const Cuts *cuts);
+
+#endif

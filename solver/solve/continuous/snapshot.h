@@ -1,0 +1,26 @@
+/* V and a policy on a mesh, as in Smooth, on the host. */
+#ifndef BELLMAN_SNAPSHOT_H
+#define BELLMAN_SNAPSHOT_H
+
+#include "solver/solve/continuous/mesh.h"
+#include "solver/solve/policy.h"
+
+/* Start from {0}. */
+typedef struct {
+    Arena arena;
+    Mesh *mesh;
+    int64_t states;
+    double *value, *place, *control;
+    int32_t *option;
+} Snapshot;
+
+/* With V = 0 and no policy. It replaces what the snapshot held. */
+Status snapshot_open(Snapshot *snapshot, Mesh *mesh, Rank rank);
+/* Gives each state the policy of the nearest one on another mesh. */
+Status snapshot_carry_policy(const Snapshot *from, Snapshot *to, Rank rank);
+bool snapshot_has_doom(const Snapshot *snapshot);
+
+/* Gives an option's `next`, and its `choice` unless that is NULL. */
+int32_t split_option(const Workspace *work, int32_t option, int32_t *choice);
+
+#endif
