@@ -3,6 +3,7 @@
 
 #include "output/result.h"
 #include "solver/base/host.h"
+#include "solver/solve/continuous/describe.h"
 #include "solver/solve/footprint.h"
 #include "solver/solve/index_checks.h"
 
@@ -93,22 +94,6 @@ static void describe_search(const bellman_solver *solver, const Method *method, 
     text_printf(text, "\n");
 }
 
-static void describe_controls(const Plan *plan, const Hump *hump, Text *text) {
-    for (int k = 0; k < plan->controls.rank.controls; k++) {
-        const Control *level = &plan->controls.level[k];
-        int variable = plan->model->control[level->control];
-        text_printf(text, "search    %s%s: ", model_variable_name(plan->model, variable), variable < CHOICE ? "'" : "");
-        if (hump[k].obstacle)
-            text_printf(text, "a scan of its range, and Newton's method at each peak, since %s", hump[k].obstacle);
-        else
-            text_printf(text,
-                        "Newton's method, with a scan of its range only if the value turns out not to be concave");
-        if (level->stops)
-            text_printf(text, "; it may stop at %d kink%s", level->stops, level->stops > 1 ? "s" : "");
-        text_printf(text, "%s\n", plan->reward_ages ? " (at t = 0)" : "");
-    }
-}
-
 /* It ends at period 0, whose method is the one described. */
 static Status check_choices(Period *period, Hump *hump, Arena *scratch) {
     Instance *instance = period->instance;
@@ -132,7 +117,7 @@ static Status describe_method(bellman_solver *solver, Instance *instance) {
     TRY(status);
     describe_period(&solver->plan, &solver->text);
     if (solver->model.controls)
-        describe_controls(&solver->plan, hump, &solver->text);
+        controls_describe(&period, hump, &solver->text);
     else
         describe_search(solver, &period.method, &solver->text);
     describe_drivers(solver, &solver->text);

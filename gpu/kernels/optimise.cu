@@ -30,7 +30,8 @@ template <int SECTION> struct Tries {
 #pragma unroll
         for (int d = 0; d < RANK.axes; d++) {
             const double *knots = work->smooth.knots[d], x = output[out.arrival + d];
-            cell[d] = cell_of(knots, list_below(knots, x), plane_step(work, RANK, work->smooth.axis[d]), x);
+            cell[d] = cell_of(knots, list_below(knots, x), plane_step(work, RANK, work->smooth.axis[d]),
+                              trusts_slopes(&work->smooth, RANK), x);
         }
         future_at(work, RANK, w, cell, LOTTERY_LAWS, output + out.laws, input + INPUT_FUTURE);
     }

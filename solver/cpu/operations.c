@@ -67,6 +67,7 @@ static void share_states(Loop *loop, int64_t each, LoopBody *body) {
     }
 
 STATE_BODY(pointwise_body, run_at_state(work, operation.code, operation.feed, in, out, z, x, NULL, work->single))
+STATE_BODY(lottery_body, run_at_state(work, DO_GATHER, DO_NOTHING, in, out, z, x, NULL, false))
 STATE_BODY(unpack_body, set_action(work, state, ((int32_t *)work->scratch)[state]))
 STATE_BODY(mark_body, mark_place(work, &loop->pass, z, x))
 
@@ -229,6 +230,8 @@ void cores_run(const Cores *cores, const Workspace *work, Script *script) {
     case DO_EXPECT:
     case DO_SPREAD: share_out(&loop, 0, shape->nx, tile_width(shape), (double)state_count(shape), product_body); break;
     case DO_MAXIMISE: (has_controls(work) ? optimise : maximise)(&loop); break;
+    case DO_AVERAGE:
+    case DO_GATHER: share_states(&loop, SUM_CHUNK, lottery_body); break;
     case DO_MIX: share_states(&loop, SUM_CHUNK, mix_body); break;
     case DO_COMPARE: add_up(&loop, compare_body, compared_sums(&work->smooth), script->sum); break;
     case DO_RECORD:

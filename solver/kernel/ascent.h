@@ -191,7 +191,8 @@ SHARED bool climb_on(Ascent *ascent, Rank rank, int k, Reading *at) {
         return true;
     double place = at->place[k], margin = margin_of(rank, k), end = leads_up(at, k) ? 1 - margin : margin;
     double step = step_to_peak(at, rank, k), limit = level->bracketed ? level->far.place[k] : end;
-    if ((fabs(limit - place) <= 2.5 * HAIR && level->bracketed) || level->tries >= MOST_TRIES) {
+    bool idle = fabs((limit - place) * at->jet[jet_slope(k)]) < 1e-4 * ascent->leeway && ascent->leeway < INFINITY;
+    if (((fabs(limit - place) <= 2.5 * HAIR || idle) && level->bracketed) || level->tries >= MOST_TRIES) {
         if (level->bracketed)
             stop_at_kink(at, &level->far, rank, k);
         return true;

@@ -27,6 +27,8 @@ SHARED int32_t option_count(const Workspace *work) {
     return work->smooth.entered ? 1 : action_count(&work->shape) * piece_count(&work->smooth);
 }
 
+SHARED bool trusts_slopes(const Smooth *smooth, Rank rank) { return rank.axes > 1 && !smooth->unproved; }
+
 SHARED int32_t action_of(const Smooth *smooth, int64_t state, int32_t option) {
     return smooth->entered           ? smooth->entered->action[state]
            : piece_count(smooth) > 1 ? option / piece_count(smooth)

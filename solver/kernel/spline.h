@@ -21,6 +21,7 @@ typedef struct {
     int32_t below, knots;
     int32_t step; /* from one knot's numbers to the next one's; 0 if there is only one */
     bool held;    /* it is past an end */
+    bool trusts;  /* slopes before values: see chord_slope */
     double share, width, fineness;
 } Cell;
 
@@ -32,8 +33,8 @@ SHARED void place_in_cell(Cell *cell, double low, double high, double x) {
     cell->share = above > 1 ? 1 : above;
 }
 
-SHARED Cell cell_of(const double *list, int32_t below, int32_t step, double x) {
-    Cell cell = {list + LIST_ENTRIES + below, below, (int32_t)list[LIST_COLUMNS], step, true, x - x, 1, 0};
+SHARED Cell cell_of(const double *list, int32_t below, int32_t step, bool trusts, double x) {
+    Cell cell = {list + LIST_ENTRIES + below, below, (int32_t)list[LIST_COLUMNS], step, true, trusts, x - x, 1, 0};
     if (step)
         place_in_cell(&cell, cell.knot[0], cell.knot[1], x);
     return cell;
@@ -43,9 +44,13 @@ typedef struct {
     double value, slope, curvature;
 } Curve;
 
-/* A chord's slope, with as much of its rounding taken off as brings it nearer to the mean of the ends' slopes. */
-SHARED double chord_slope(double v0, double d0, double v1, double d1, double fineness) {
-    double chord = (v1 - v0) * fineness, noise = 4e-15 * (fabs(v0) + fabs(v1)) * fineness, mean = (d0 + d1) / 2;
+/* A chord's slope, with as much of its rounding taken off as brings it nearer to the mean of the ends' slopes. Where W
+ * is concave in several states, values stray a little from the slopes, and a dent in them would be a false peak that
+ * keeps itself alive. There the chord is kept between the ends' slopes. */
+SHARED double chord_slope(double v0, double d0, double v1, double d1, const Cell *cell) {
+    double chord = (v1 - v0) * cell->fineness, noise = 4e-15 * (fabs(v0) + fabs(v1)) * cell->fineness;
+    double mean = (d0 + d1) / 2, room = 0.45 * fabs(d0 - d1), stray = fabs(chord - mean) - room;
+    noise = cell->trusts & (stray > noise) & (room < 1e-3 * STEEP) ? stray : noise;
     double above = mean < chord - noise ? chord - noise : mean;
     return above > chord + noise ? chord + noise : above;
 }
@@ -80,7 +85,7 @@ SHARED Curve steep_edge(double v0, double d0, double v1, double d1, double chord
 /* Given `steep`, it only notes there that the edge is one. */
 SHARED Curve edge_at(const double *w, int d, const Cell *cell, bool *steep) {
     double v0 = w[0], d0 = w[1 + d], v1 = w[cell->step], d1 = w[cell->step + 1 + d];
-    double chord = chord_slope(v0, d0, v1, d1, cell->fineness);
+    double chord = chord_slope(v0, d0, v1, d1, cell);
     if (steep)
         *steep |= is_steep(d0, chord, d1);
     else if (is_steep(d0, chord, d1))

@@ -62,12 +62,19 @@ static Status make_instance(Engine *engine, const double *override) {
     return OK;
 }
 
+static void forget_distributions(WarmStart *warm) {
+    arena_free(&warm->arena);
+    warm->distribution[0] = warm->distribution[1] = (Remembered){0};
+}
+
 static Status open_period(Engine *engine) {
     engine->period = (Period){engine->plan,    &engine->instance, &engine->options,
                               engine->backend, &engine->monitor,  .work = engine->period.work};
     Status status = period_open(&engine->period, &engine->warm.values);
-    if (status != OK || !engine->warm.values)
+    if (status != OK || (!engine->warm.values && !engine->warm.knots[0]))
         engine_forget(engine);
+    else if (!engine->warm.values) /* a thinner trial's V is still of use */
+        forget_distributions(&engine->warm);
     return status;
 }
 
@@ -131,7 +138,7 @@ Status engine_trial(Engine *engine, const double *override) {
 Status engine_solve(Engine *engine, const double *override) {
     engine_drop_solution(engine);
     engine->too_large = false;
-    engine->sharpening = 1;
+    engine->sharpening = 1, engine->momentum = 0;
     Status status = engine->model->unknowns ? equilibrium_solve(engine, override) : engine_trial(engine, override);
     if ((status == OK || status == UNCONVERGED) && engine->solution.exists && engine->solution.aggregate) {
         Status measured = moments_for_result(engine);

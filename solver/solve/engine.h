@@ -19,6 +19,8 @@ typedef struct {
     bool values;       /* the back end holds W and a policy */
     double magnitude;  /* of those values */
     Snapshot snapshot; /* in their place, of a model that has controls; its mesh is gone */
+    double *knots[MAX_SMOOTH],
+        *trend; /* in its arena: its mesh's lists, if those were thinned; its V less the one before */
     /* The latest first. Closing in on a step of the grid, trials go back and forth between two policies. */
     Remembered distribution[2];
     Arena arena;
@@ -38,7 +40,8 @@ typedef struct Engine {
     Solution solution;
     WarmStart warm;
     bool provisional;     /* a trial, whose distribution need not be confirmed from a second start */
-    double sharpening;    /* what a search for controls multiplies its tolerance by */
+    double sharpening;    /* what multiplies the tolerances of a trial with controls */
+    double momentum;      /* how much of the last change in V it expects again */
     int thinning;         /* above 1, how many times fewer cells the smooth states get */
     double admitted;      /* the most bytes that the back end has agreed to */
     bool too_large;       /* the last solve was refused for its size, and the back end is unharmed */

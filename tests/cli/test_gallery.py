@@ -12,7 +12,7 @@ STAYS_ON_TOP = {"two-assets"}
 def test_model(bellman, backend, name):
     result = bellman.solve(MODELS / f"{name}.json", *backend)
     assert result["converged"] == 1
-    assert result["error_bound"] <= 1e-8
+    assert result["info_error_estimate" if "info_euler_error_mean" in result else "error_bound"] <= 1e-8
     warnings = str(result["info_warnings"]).splitlines()
     assert [line for line in warnings if not (name in STAYS_ON_TOP and "presses on the top" in line)] == []
     for residual in (dataset for dataset in result if dataset.endswith("_residual")):

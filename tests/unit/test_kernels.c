@@ -38,10 +38,12 @@ static void assert_model_compiles(const char *json, const char *path, bool singl
     ck_assert_int_eq(instance_check(&instance, &model, NULL, &log), OK);
     ck_assert_int_eq(instance_build(&instance), OK);
     ck_assert_int_eq(plan_environment(&plan, &instance, NULL, &environment), OK);
-    ck_assert_int_eq(program_compile(&reward, &instance.arena, &environment, plan.reward), OK);
+    ck_assert_int_eq(program_compile(&reward, &instance.arena, &environment,
+                                     plan.cuts.count ? objective_goal(&plan.cuts.objective) : plan.reward),
+                     OK);
     Workspace work = {shape_of(&instance), single, .future = {.exists = plan.motion.exists}};
     if (model.controls) {
-        work = (Workspace){work.shape, .smooth = {plan.controls.rank}};
+        work = (Workspace){work.shape, .smooth = {plan.controls.rank, .pitch = 1}};
         memcpy(work.smooth.axis, plan.controls.axis, sizeof work.smooth.axis);
     }
     assert_compiles(&reward, &work, 90);
@@ -60,7 +62,7 @@ START_TEST(operators_compile) {
                                {.shape = {.shocks = 1, .nz = 7}},
                                {.blas = true},
                                {.shape = {.shocks = 1, .nz = 7}, .future = {.exists = true}},
-                               {.shape = {.shocks = 1, .nz = 7}, .smooth = {{1, 1}}},
+                               {.shape = {.shocks = 1, .nz = 7}, .smooth = {{1, 1}, .pitch = 1}},
                                {.vectors = &vector},
                                {.vectors = &vector, .blas = true}};
     assert_compiles(NULL, &kinds[_i], _i == 1 ? 75 : 90);

@@ -72,11 +72,11 @@ SHARED void gather_cells(Tries *restrict tries, Rank rank, const double *w, cons
 }
 
 /* Gives true if the cell is one that it cannot do. */
-SHARED bool interpolate_lane(Tries *tries, Rank rank, const double *const *arrival, int i) {
+SHARED bool interpolate_lane(Tries *tries, Rank rank, const double *const *arrival, bool trusts, int i) {
     Cell cell[MAX_SMOOTH];
     double w[CELL_NUMBERS], local[LOCAL_TERMS];
     for (int d = 0; d < rank.axes; d++) {
-        cell[d].step = (1 + rank.axes) << d;
+        cell[d].step = (1 + rank.axes) << d, cell[d].trusts = trusts;
         place_in_cell(&cell[d], tries->knot[d][0][i], tries->knot[d][1][i], arrival[d][i]);
     }
     for (int k = 0; k < (1 + rank.axes) << rank.axes; k++)
@@ -91,10 +91,11 @@ SHARED bool interpolate_lane(Tries *tries, Rank rank, const double *const *arriv
 SHARED bool interpolate_cells(Tries *tries, Rank rank, int n) {
     const double *arrival[MAX_SMOOTH];
     int64_t any = 0;
+    const bool trusts = trusts_slopes(&tries->work->smooth, rank);
     memcpy(arrival, tries->output + jet_outputs(rank).arrival, sizeof arrival);
 #pragma omp simd
     for (int i = 0; i < n; i++)
-        tries->unusual[i] = interpolate_lane(tries, rank, arrival, i);
+        tries->unusual[i] = interpolate_lane(tries, rank, arrival, trusts, i);
     for (int i = 0; i < n; i++)
         any |= tries->unusual[i];
     return any;
@@ -123,7 +124,8 @@ SHARED void interpolate(Tries *tries, Rank rank, int32_t offset, int n) {
         Cell cell[MAX_SMOOTH];
         double lottery[2 * MAX_AXES], local[LOCAL_TERMS];
         for (int d = 0; d < rank.axes; d++)
-            cell[d] = cell_of(work->smooth.knots[d], tries->below[d][i], step[d], tries->output[out.arrival + d][i]);
+            cell[d] = cell_of(work->smooth.knots[d], tries->below[d][i], step[d], trusts_slopes(&work->smooth, rank),
+                              tries->output[out.arrival + d][i]);
         for (int k = 0; k < terms; k++)
             lottery[k] = tries->output[out.laws + k][i];
         future_at(work, rank, w + (int64_t)tries->origin[i] * (1 + rank.axes), cell, laws, lottery, local);

@@ -68,7 +68,7 @@ static Status judge(Candidates *job) {
         if (isnan(job->trial[s]) || job->value[s] == -INFINITY)
             continue;
         double arrival = job->start[s] + job->speed[s] * job->trial[s], local[LOCAL_TERMS];
-        Cell cell = cell_of(job->knots, list_below(job->knots, arrival), 2 * job->step, arrival);
+        Cell cell = cell_of(job->knots, list_below(job->knots, arrival), 2 * job->step, false, arrival);
         spline_at(knot_of(job, s, cell.below), 1, &cell, local);
         double value = job->value[s] + job->discount[s] * local[0];
         job->suits &= value < INFINITY;

@@ -182,18 +182,59 @@ static Status start_cold(Settling *job, Mesh *mesh) {
     return snapshot_open(&job->now, mesh, job->stepper.rank);
 }
 
-/* -inf sustains itself, so it is never inherited: not from a thinner mesh, nor from the last solve. */
+/* From the last solve's V, if that had this mesh or was a trial on a thinner one. */
+static Status start_warm(Settling *job, bool *warmed) {
+    Engine *engine = job->engine;
+    const WarmStart *warm = &engine->warm;
+    Mesh *full = &job->stepper.full, *mesh = full;
+    if (!warm->snapshot.states || engine->options.textbook)
+        return OK;
+    if (warm->knots[0] && warm->snapshot.states < full->states)
+        TRY(mesh_of_knots(mesh = &job->rung[job->rungs++], &engine->period, warm->knots));
+    if (!(*warmed = warm->snapshot.states == mesh->states))
+        return OK;
+    TRY(snapshot_copy(&job->now, mesh, job->stepper.rank, &warm->snapshot));
+    for (int64_t i = 0; i < mesh->states * (1 + job->stepper.rank.axes) && warm->trend && mesh == full; i++)
+        job->now.value[i] += engine->momentum * warm->trend[i];
+    take_measure(job);
+    return mesh == full ? OK : move_to(job, full, STEP_ROUGH);
+}
+
+/* -inf sustains itself, so it is never inherited: not from the last solve, nor from a thinner mesh. */
+static Status keep_warm(Settling *job) {
+    Engine *engine = job->engine;
+    WarmStart *warm = &engine->warm;
+    Snapshot before = warm->snapshot;
+    int64_t numbers = job->now.states * (1 + job->stepper.rank.axes);
+    bool keeps = !snapshot_has_doom(&job->now) && engine->period.work.modulus < 1, failed = false;
+    warm->trend =
+        keeps && before.states == job->now.states ? arena_alloc(&job->now.arena, numbers, sizeof(double)) : NULL;
+    for (int64_t i = 0; i < numbers && warm->trend; i++)
+        warm->trend[i] =
+            fabs(job->now.value[i] - before.value[i]) < STEEP / 2 ? job->now.value[i] - before.value[i] : 0;
+    memset(warm->knots, 0, sizeof warm->knots);
+    for (int d = 0; d < job->stepper.rank.axes && keeps && engine->thinning > 1; d++) {
+        const double *list = job->stepper.full.knots[d];
+        size_t bytes = (LIST_ENTRIES + (size_t)list[LIST_COLUMNS]) * sizeof *list;
+        warm->knots[d] = (void *)arena_copy(&job->now.arena, (const char *)list, bytes);
+        failed |= !warm->knots[d];
+    }
+    arena_free(&before.arena);
+    warm->snapshot = keeps ? job->now : (Snapshot){0};
+    job->now = keeps ? (Snapshot){0} : job->now;
+    warm->values = !failed;
+    return failed ? OUT_OF_MEMORY(engine->log) : OK;
+}
+
 static Status climb_ladder(Settling *job) {
     Engine *engine = job->engine;
     Mesh *full = &job->stepper.full;
-    Snapshot *kept = &engine->warm.snapshot;
-    bool few = option_count(&job->stepper.work) <= FEW_OPTIONS;
-    if (engine->warm.values && kept->states == full->states && !engine->options.textbook) {
-        job->now = *kept, *kept = (Snapshot){0};
-        job->now.mesh = full;
-        take_measure(job);
+    bool few = option_count(&job->stepper.work) <= FEW_OPTIONS, warmed = false;
+    TRY(start_warm(job, &warmed));
+    if (warmed)
         return settle(job, 0, few);
-    }
+    while (job->rungs)
+        mesh_free(&job->rung[--job->rungs]);
     if (!engine->options.textbook)
         TRY(plan_ladder(job));
     TRY(start_cold(job, job->rungs ? &job->rung[job->rungs - 1] : full));
@@ -242,12 +283,7 @@ static Status conclude(Settling *job, Status status) {
                     : engine->period.work.modulus >= 1
                         ? "; the expected discount reaches 1, so the values may have no limit"
                         : "; the iteration has stopped gaining, which a finer grid or a looser tol may mend");
-    arena_free(&engine->warm.snapshot.arena);
-    engine->warm.snapshot = (Snapshot){0};
-    if (!snapshot_has_doom(&job->now) && engine->period.work.modulus < 1)
-        engine->warm.snapshot = job->now, job->now = (Snapshot){0};
-    engine->warm.values = true;
-    return OK;
+    return keep_warm(job);
 }
 
 static Status solve(Settling *job) {

@@ -57,6 +57,16 @@ Status mesh_thinned(Mesh *mesh, const Period *period, const int32_t *stride) {
     return OK;
 }
 
+Status mesh_of_knots(Mesh *mesh, const Period *period, double *const *list) {
+    TRY(mesh_open(mesh, period));
+    for (int d = 0; d < period->plan->controls.rank.axes; d++) {
+        double *knot;
+        TRY(resize(mesh, period, d, (int32_t)list[d][LIST_COLUMNS], &knot));
+        memcpy(knot, list[d] + LIST_ENTRIES, (size_t)list[d][LIST_COLUMNS] * sizeof *knot);
+    }
+    return OK;
+}
+
 Status mesh_midway(Mesh *mesh, const Period *period) {
     TRY(mesh_open(mesh, period));
     for (int d = 0; d < period->plan->controls.rank.axes; d++) {
@@ -98,20 +108,22 @@ typedef struct {
     double tolerance;
 } Tangents;
 
-/* A doomed neighbour must be doomed as far as the end, or the finite values would not lie in a convex set. */
+/* What a value may stray by goes with the steps along every axis, since all of them enter its interpolation.
+ * A doomed neighbour must be doomed as far as the end, or the finite values would not lie in a convex set. */
 static bool lies_below(const Tangents *tangents, const double *here, const int *move) {
     const double *there = here, *end = here;
     double rise = 0, gross = 0;
     int moves = 0;
     for (int d = 0; d < tangents->axes; d++) {
         int32_t from = tangents->at[d], to = from + move[d];
-        if (!move[d])
-            continue;
-        if (to < 0 || to == tangents->size[d] || fabs(here[1 + d]) == STEEP)
+        if (to < 0 || to == tangents->size[d] || (move[d] && fabs(here[1 + d]) == STEEP))
             return true;
         const double *knot = tangents->mesh->knots[d] + LIST_ENTRIES;
+        int32_t beside = move[d] ? to : from ? from - 1 : tangents->size[d] > 1;
+        gross += fabs(here[1 + d]) == STEEP ? 0 : fabs(here[1 + d] * (knot[beside] - knot[from]));
+        if (!move[d])
+            continue;
         rise += here[1 + d] * (knot[to] - knot[from]);
-        gross += fabs(here[1 + d] * (knot[to] - knot[from]));
         there += move[d] * tangents->step[d];
         end += (move[d] > 0 ? tangents->size[d] - 1 - from : -from) * tangents->step[d];
         moves++;
@@ -123,7 +135,7 @@ static bool lies_below(const Tangents *tangents, const double *here, const int *
 
 bool mesh_is_concave(const Mesh *mesh, const Controls *controls, const double *value, unsigned axes, unsigned rising) {
     int planes = 1 + controls->rank.axes, move[27][MAX_SMOOTH], moves = 0;
-    Tangents tangents = {mesh, controls->rank.axes, .tolerance = controls->rank.axes > 1 ? 2e-3 : 1e-6};
+    Tangents tangents = {mesh, controls->rank.axes, .tolerance = controls->rank.axes > 1 ? 5e-3 : 1e-6};
     for (int d = 0; d < tangents.axes; d++) {
         tangents.size[d] = mesh->size[STATE + controls->axis[d]];
         tangents.step[d] = planes;

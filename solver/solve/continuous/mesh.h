@@ -17,6 +17,7 @@ typedef struct {
 /* Call mesh_free whatever the status. */
 Status mesh_with_kinks(Mesh *mesh, Period *period);
 Status mesh_thinned(Mesh *mesh, const Period *period, const int32_t *stride);
+Status mesh_of_knots(Mesh *mesh, const Period *period, double *const *list);
 Status mesh_midway(Mesh *mesh, const Period *period);
 void mesh_free(Mesh *mesh);
 

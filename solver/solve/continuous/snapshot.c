@@ -2,6 +2,8 @@
 
 #include "solver/kernel/optimise.h"
 
+#include <string.h>
+
 Status snapshot_open(Snapshot *snapshot, Mesh *mesh, Rank rank) {
     Log *log = mesh->environment.log;
     arena_free(&snapshot->arena);
@@ -12,6 +14,15 @@ Status snapshot_open(Snapshot *snapshot, Mesh *mesh, Rank rank) {
     NEW(&snapshot->arena, snapshot->option, mesh->states, log);
     for (int64_t state = 0; state < mesh->states; state++)
         snapshot->option[state] = UNSEARCHED;
+    return OK;
+}
+
+Status snapshot_copy(Snapshot *snapshot, Mesh *mesh, Rank rank, const Snapshot *from) {
+    size_t states = (size_t)from->states;
+    TRY(snapshot_open(snapshot, mesh, rank));
+    memcpy(snapshot->value, from->value, states * (size_t)(1 + rank.axes) * sizeof(double));
+    memcpy(snapshot->place, from->place, states * (size_t)rank.controls * sizeof(double));
+    memcpy(snapshot->option, from->option, states * sizeof(int32_t));
     return OK;
 }
 

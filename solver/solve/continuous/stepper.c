@@ -304,7 +304,7 @@ static Status try_step(Stepper *stepper, const Snapshot *from, const Snapshot *s
     if (!*sound)
         return OK;
     TRY(fetch(stepper, work->smooth.image, to));
-    bool wanted = how == STEP_RESPONSE ? stepper->controls->consumption == NO_NODE : exact || from->mesh != to->mesh;
+    bool wanted = how == STEP_RESPONSE ? stepper->controls->consumption == NO_NODE : exact;
     return stepper->substages.cuts && wanted ? choose_later(stepper, to, method, sound) : OK;
 }
 

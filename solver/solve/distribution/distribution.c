@@ -45,10 +45,13 @@ static Hash key_of_chain(const DistributionSolve *solve) {
     return key;
 }
 
+static double slack_of_trial(const Engine *engine) { return fmax(engine->sharpening, 1); }
+
 static Status solve_afresh(DistributionSolve *solve, const double *start, double *error) {
     Solution *solution = &solve->engine->solution;
     Flows flows = {solution->next, solve->lottery.states ? &solve->lottery : NULL, solution->entrants};
-    Stationary stationary = {&solve->links, flows, start, !solve->engine->provisional, .mass = solve->mass};
+    Stationary stationary = {
+        &solve->links, flows, start, !solve->engine->provisional, slack_of_trial(solve->engine), .mass = solve->mass};
     Status status = stationary_solve(&stationary);
     solution->classes = stationary.classes.count;
     solution->start_mattered = stationary.start_mattered;
@@ -178,7 +181,7 @@ static Status find_distribution(DistributionSolve *solve) {
     TRY(engine->instance.horizon ? follow_cohort(solve) : solve_stationary(solve, &error));
     solution->mass = solve->mass;
     TRY(average_aggregates(solve));
-    if (!(error <= PROMISED_ERROR))
+    if (!(error <= slack_of_trial(engine) * PROMISED_ERROR))
         return FAIL(engine->log, UNCONVERGED,
                     "the distribution mixes too slowly to converge: its total error may be %.2g", error);
     return OK;

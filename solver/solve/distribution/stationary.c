@@ -242,8 +242,8 @@ static Status converge(ClassSolve *job, double *error) {
     NEW(&stationary->arena, job->moved, job->instance->count, job->instance->log);
     start_iterate(job, job->mass, false);
     for (bool second_begun = false; unsolved_count(job);) {
-        TRY(iterate(job, job->mass, PROMISED_ERROR / 20, error));
-        bool settled = *error <= PROMISED_ERROR / 20;
+        TRY(iterate(job, job->mass, stationary->slack * PROMISED_ERROR / 20, error));
+        bool settled = *error <= stationary->slack * PROMISED_ERROR / 20;
         if (settled && stationary->confirm) {
             if (!second_begun)
                 start_iterate(job, job->other, true);

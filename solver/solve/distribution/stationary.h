@@ -14,6 +14,7 @@ typedef struct {
     Flows flows;         /* the same, on the host */
     const double *start; /* a distribution that may be near the answer, or NULL */
     bool confirm;        /* solve from a second start too */
+    double slack;        /* what multiplies the error that is promised */
     double *mass;        /* the answer; it comes in as zeros */
     double error;        /* estimated */
     bool start_mattered; /* the second start gave another answer, at first */
@@ -22,7 +23,7 @@ typedef struct {
     Arena arena;
 } Stationary;
 
-/* Set the first five members, and leave the rest zero. Call stationary_free whatever the status. */
+/* Set the first six members, and leave the rest zero. Call stationary_free whatever the status. */
 Status stationary_solve(Stationary *stationary);
 void stationary_free(Stationary *stationary);
 

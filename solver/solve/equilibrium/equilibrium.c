@@ -7,9 +7,10 @@
 #include <string.h>
 
 static const double BRACKET_WIDTH = 1e-8;
-/* Of smooth conditions: what multiplies the values' tolerance on thin grids and at the end; what multiplies the
- * conditions' on thin grids; and the size of a condition after which the next trial may meet it. */
-static const double ROUGH = 1e3, SHARP = 0.5, ROUGH_SLACK = 1e4, NEARLY_MET = 3e-6;
+/* Of smooth conditions: what multiplies the values' tolerance at the end, on thin grids, and for each share of its
+ * range by which an unknown has moved; what multiplies the conditions' on thin grids; and the size of a condition after
+ * which the next trial may meet it. */
+static const double SHARP = 0.5, ROUGH = 1e3, ROUGH_A_STEP = 5e5, ROUGH_SLACK = 1e4, NEARLY_MET = 3e-6;
 enum { USUAL_TRIALS = 30 }; /* for each unknown; only to estimate the time left */
 
 typedef struct {
@@ -17,7 +18,7 @@ typedef struct {
     Arena arena;
     double *override, low[MAX_UNKNOWNS], high[MAX_UNKNOWNS];
     double origin[MAX_UNKNOWNS]; /* the share of its range at which each unknown is 0 */
-    Point last;
+    Point last, before;          /* the last two trials */
     int64_t trials, full_count;
     int thinning; /* of the first rung */
     double start;
@@ -107,7 +108,7 @@ static Status evaluate(void *context, Point *point) {
     engine->solution.trials = ++market->trials;
     if (status == OK)
         status = read_conditions(engine, point);
-    market->last = *point;
+    market->before = market->last, market->last = *point;
     if ((status == BAD_INPUT && market->tolerant) || (status == UNCONVERGED && market->hopeful)) {
         text_truncate(&log->errors, 0);
         log->error_count = 0;
@@ -141,14 +142,32 @@ static Status return_to(Market *market, Point point, int slot) {
     return evaluate(market, &point);
 }
 
+/* How far the point lies from the last trial; and how many times the move before that is, if it is short and in line.
+ */
+static double measure_move(const Market *market, const Point *point, double *again) {
+    double now = 0, before = 0, both = 0;
+    for (int u = 0; u < market->engine->model->unknowns && market->trials; u++) {
+        double move = point->x[u] - market->last.x[u], earlier = market->last.x[u] - market->before.x[u];
+        now += move * move, before += earlier * earlier, both += move * earlier;
+    }
+    *again =
+        market->trials > 1 && both * both > 0.9 * now * before && now < 2 * before && now < 0.01 ? both / before : 0;
+    return sqrt(now);
+}
+
 /* A trial that is likely to be the last is made in full, and those far from the root roughly. */
 static Status evaluate_smooth(void *context, Point *point) {
     Market *market = context;
     Engine *engine = market->engine;
     double last = market->trials ? worst_condition(market, &market->last) : 1;
+    double far = fmin(ROUGH_A_STEP * measure_move(market, point, &engine->momentum), 30 * ROUGH);
     engine->provisional = engine->thinning > 1 || !(last < NEARLY_MET) || engine->instance.count != market->full_count;
-    engine->sharpening = engine->thinning > 1 ? ROUGH : engine->provisional ? 1 : SHARP;
-    return evaluate(context, point);
+    engine->sharpening = !engine->provisional ? SHARP : fmax(far, engine->thinning > 1 ? ROUGH : 1);
+    Status status = evaluate(context, point);
+    bool rough = engine->thinning == 1 && engine->sharpening > 1;
+    engine->momentum = 0;
+    return status == OK && rough && worst_condition(market, point) <= CONDITION_GOAL ? evaluate_smooth(context, point)
+                                                                                     : status;
 }
 
 /* If the conditions are met, the engine is left at that point. */
