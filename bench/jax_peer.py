@@ -1,8 +1,9 @@
 """The growth and savings models as a JAX user solves them: a fused exhaustive maximum plus policy sweeps.
 
-    python3 jax_peer.py growth NK NZ [ETA] | savings NW NY | step NK NZ ETA | sweep RUNS
+    python3 jax_peer.py growth NK NZ [ETA] | savings NW NY | step NK NZ ETA | sweep RUNS | egm NA RUNS
 
 Prints seconds after compilation. Stops on the same error bound as bellman, so both do the same job.
+`egm` solves continuous-household.json by endogenous grids, with its distribution, and gives the first mean assets.
 """
 
 import sys
@@ -64,6 +65,31 @@ def solve(cash: Array, grid: Array, P: Array, beta: Array, eta: Array, tol: floa
     return jax.lax.while_loop(lambda s: s[1] > tol, improve, (jnp.zeros_like(cash), jnp.inf))[0]
 
 
+def settle(step: Callable[[Array], Array], start: Array, tol: float) -> Array:
+    def once(state: tuple[Array, Array]) -> tuple[Array, Array]:
+        fresh = step(state[0])
+        return fresh, jnp.abs(fresh - state[0]).max()
+
+    return jax.lax.while_loop(lambda state: state[1] > tol, once, (start, jnp.inf))[0]
+
+
+def mean_assets(a: Array, z: Array, P: Array, beta: Array, gamma: Array, r: float = 0.03) -> Array:
+    cash = (1 + r) * a + z[:, None]
+
+    def step(saved: Array) -> Array:
+        c = (beta * (1 + r) * P @ (cash - saved) ** -gamma) ** (-1 / gamma)
+        return jax.vmap(jnp.interp, (0, 0, None))(cash, c + a, a)
+
+    saved = settle(step, jnp.zeros_like(cash), 1e-8)
+    low = jnp.clip(jnp.searchsorted(a, saved) - 1, 0, len(a) - 2)
+    up, row = (saved - a[low]) / (a[low + 1] - a[low]), jnp.arange(len(z))[:, None]
+
+    def push(mass: Array) -> Array:
+        return P.T @ jnp.zeros_like(mass).at[row, low].add(mass * (1 - up)).at[row, low + 1].add(mass * up)
+
+    return (settle(push, jnp.full_like(cash, 1 / cash.size), 1e-12) * a).sum()
+
+
 def timed(function: Callable[..., Array], *arrays: Array) -> None:
     function, arrays, seconds = jax.jit(function), jax.device_put(arrays), []
     for _ in range(3):
@@ -85,6 +111,10 @@ def main(kind: str, *numbers: str) -> None:
     elif kind == "savings":
         (y, P), w = tauchen(sizes[1], 0.9, 0.1), np.linspace(0.01, 5, sizes[0])
         timed(lambda m, k, P: solve(m, k, P, 0.98, eta), 1.01 * w + y[:, None], w, P)
+    elif kind == "egm":
+        side, a = round(sizes[1] ** 0.5), 80 * np.linspace(0, 1, sizes[0]) ** 2
+        betas, etas = (x.ravel() for x in np.meshgrid(np.linspace(0.93, 0.96, side), np.linspace(1.5, 5, side)))
+        timed(jax.vmap(mean_assets, (None, None, None, 0, 0)), a, *rouwenhorst(7, 0.9, 0.087), betas, etas)
     else:
         side = round(sizes[0] ** 0.5)
         betas, etas = (x.ravel() for x in np.meshgrid(np.linspace(0.95, 0.99, side), np.linspace(1.5, 5, side)))

@@ -1,4 +1,4 @@
-"""Runs bellman and the JAX peer, and times them."""
+"""Runs bellman and its peers, and times them."""
 
 import importlib.util
 import json
@@ -86,3 +86,11 @@ def jax_peer(arguments: str) -> tuple[float, float] | None:
     if not found:
         raise RuntimeError(f"the JAX peer printed {line!r}")
     return float(found[1]), float(found[2])
+
+
+def python_peer(name: str) -> float | None:
+    """Seconds once it is warm; None without sequence-jacobian and HARK."""
+    if not all(map(importlib.util.find_spec, ("sequence_jacobian", "HARK"))):
+        return None
+    command = [sys.executable, str(ROOT / "bench" / "python_peers.py"), name]
+    return float(subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()[-1])

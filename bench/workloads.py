@@ -1,6 +1,7 @@
 """Times bellman beside its baselines, checks every answer, and prints medians and ratios.
 
-Needs h5py, and JAX with SciPy for the peer's rows. The GPU suite needs 36 GB on the card.
+Needs h5py; and JAX with SciPy, sequence-jacobian and HARK for the peers' rows.
+The GPU suite needs 36 GB on the card.
 """
 
 import argparse
@@ -13,7 +14,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from timing import ROOT, Bellman, Timing, jax_peer
+from timing import ROOT, Bellman, Timing, jax_peer, python_peer
 
 PUBLISHED = "tests/data/published"
 TEXTBOOK = "--method vfi --search exhaustive"
@@ -179,6 +180,35 @@ def gpu_law(bellman: Bellman) -> None:
     law_of_motion(bellman, GPU)
 
 
+def cpu_continuous(bellman: Bellman) -> None:
+    for name, options, peer, tool in (
+        ("aiyagari", "--set na=1000", "aiyagari", "sequence-jacobian"),
+        ("hark-buffer", "", "buffer", "HARK"),
+        ("hark-portfolio", "", "portfolio", "HARK"),
+        ("two-asset", "", "two-asset", "sequence-jacobian"),
+    ):
+        path = ROOT / "tests" / "data" / "figures" / f"continuous-{name}.json"
+        ours = bellman.median(f"solve {path.relative_to(ROOT)} {options} --backend cpu --threads 2")
+        for figure in json.loads(path.with_suffix(".expect").read_text())["runs"][0]["figures"]:
+            if not (options and "index" in figure):
+                got = bellman.read(figure["dataset"])[tuple(figure.get("index", ()))]
+                require_near(got, figure["value"], figure["within"])
+        seconds = python_peer(peer) if bellman.peer else None
+        baseline = f"{tool} ({seconds * 1e3:.0f} ms; {seconds / ours.solve:.1f} x by the solve)" if seconds else ""
+        row(f"continuous {name}", ours, baseline, seconds / ours.process if seconds else None)
+
+
+def gpu_continuous(bellman: Bellman) -> None:
+    ours = bellman.median(
+        f"sweep bench/continuous-household.json --vary beta=0.93:0.96:100 --vary gamma=1.5:5:100 {GPU}"
+    )
+    peer = jax_peer("egm 200 10000") if bellman.peer else None
+    if peer:
+        require_near(bellman.first("A"), peer[1], 2e-3)
+    baseline = f"JAX ({peer[0] * 1e3:.0f} ms)" if peer else ""
+    row("10,000 continuous households, 200 x 7", ours, baseline, peer[0] / ours.solve if peer else None)
+
+
 def auto_choice(bellman: Bellman) -> None:
     for nk, nz in ((1024, 4), (65536, 4), (65536, 32), (1 << 20, 4), (1 << 18, 32), (1 << 20, 32)):
         auto, *forced = (bellman.median(f"solve {growth(nk, nz)} --backend {b}", False) for b in ("auto", "cpu", "gpu"))
@@ -199,6 +229,8 @@ SUITES: dict[str, list[Callable[[Bellman], None]]] = {
         gpu_law,
     ],
     "cpu": [cpu_models, cpu_distribution, cpu_law],
+    "continuous": [cpu_continuous],
+    "gpu-continuous": [gpu_continuous],
     "scaling": [cpu_scaling],
     "auto": [auto_choice],
 }
@@ -209,7 +241,7 @@ def main() -> None:
     parser.add_argument("--suites", nargs="+", choices=SUITES, help="default: all that this machine can run")
     parser.add_argument("--bellman", type=Path, default=ROOT / "build" / "bellman")
     parser.add_argument("--against", type=Path, help="another build, to run by turns with this one")
-    parser.add_argument("--no-peer", action="store_true", help="leave out JAX, which takes most of the time")
+    parser.add_argument("--no-peer", action="store_true", help="leave out the peers, which take most of the time")
     parser.add_argument("--repeats", type=int, default=5)
     arguments = parser.parse_args()
     devices = subprocess.run([arguments.bellman, "devices"], capture_output=True, text=True, check=True).stdout
@@ -217,7 +249,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         other = arguments.against and arguments.against.resolve()
         bellman = Bellman(arguments.bellman.resolve(), Path(folder), arguments.repeats, other, not arguments.no_peer)
-        for suite in arguments.suites or (SUITES if "gpu 0" in devices else ["cpu", "scaling"]):
+        for suite in arguments.suites or (SUITES if "gpu 0" in devices else ["cpu", "continuous", "scaling"]):
             for workload in SUITES[suite]:
                 workload(bellman)
 

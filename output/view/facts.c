@@ -62,11 +62,17 @@ static Status describe_solution(Digest *digest, const Space *space) {
     TRY(reader_number(&digest->reader, "error_bound", &bound));
     digest->sound = converged == 1;
     const char *verdict = digest->sound ? "Converged" : "Not converged";
-    digest->verdict = isfinite(bound) ? digest_words(digest, "%s, with an error bound of %.3g.", verdict, bound)
-                                      : digest_words(digest, "%s, with no bound on the error.", verdict);
+    double estimate = digest_number(digest, "info_error_estimate");
+    digest->verdict =
+        isfinite(bound) ? digest_words(digest, "%s, with an error bound of %.3g.", verdict, bound)
+        : isfinite(estimate)
+            ? digest_words(digest, "%s, with no bound on the error, which is estimated at %.3g.", verdict, estimate)
+            : digest_words(digest, "%s, with no bound on the error.", verdict);
     Table *table = digest_table(digest, "Solution", NULL);
     add_fact(table, "states", word_count(column_items(space->value)).s);
     add_fact(table, "error bound", word_rounded(bound, 3).s);
+    add_scalar(digest, table, "mean Euler error", "info_euler_error_mean");
+    add_scalar(digest, table, "largest Euler error", "info_euler_error_max");
     add_scalar(digest, table, "tolerance", "info_tol");
     add_scalar(digest, table, "iterations", "iterations");
     add_scalar(digest, table, "equilibrium trials", "info_trials");

@@ -108,11 +108,14 @@ Status plot_convergence(Digest *digest) {
     if (steps < 2 || !states || !digest_wants(digest, "Convergence"))
         return OK;
     TRY(count_coarse_steps(reader, states, steps, &coarse));
+    bool estimated = reader_find(reader, "info_euler_error_mean");
     Figure contents = {.section = "Convergence",
-                       .title = "Error bound at each step",
-                       .caption = coarse ? "A bound on a coarse grid refers to that grid's own solution." : NULL,
-                       .x_label = "step",
-                       .y_label = "error bound",
+                       .title = estimated ? "Estimated error after each round of steps" : "Error bound at each step",
+                       .caption = !coarse     ? NULL
+                                  : estimated ? "An estimate on a coarse grid refers to that grid's own solution."
+                                              : "A bound on a coarse grid refers to that grid's own solution.",
+                       .x_label = estimated ? "round" : "step",
+                       .y_label = estimated ? "estimated error" : "error bound",
                        .log_y = true};
     Figure *figure;
     TRY(digest_figure(digest, contents, &figure));

@@ -70,15 +70,17 @@ SHARED Curve rational_edge(double v0, double d0, double v1, double d1, double ch
     return curve;
 }
 
-/* Where the slope is unbounded at one end, as that of a square root is, the edge is a power of the distance from it. */
+/* Where the slope is unbounded at one end, as that of a square root is, the edge is a power of the distance from it.
+ * Its value is reckoned from the other end, since this one's may be huge. Right beside it Newton's steps are short
+ * although the peak is far, so it shows no curvature there. */
 SHARED Curve steep_edge(double v0, double d0, double v1, double d1, double chord, const Cell *cell) {
     bool left = fabs(d0) > fabs(d1);
     double power = (left ? d1 : d0) / chord, t = larger(left ? cell->share : 1 - cell->share, 1e-30);
     power = power > 0 && power < 1 ? power : 1;
-    double part = pow(t, power), slope = chord * power * part / t;
-    part = t > 1e-30 ? part : 0;
-    Curve curve = {left ? v0 + (v1 - v0) * part : v1 + (v0 - v1) * part, slope,
-                   slope * (power - 1) / t * (left ? cell->fineness : -cell->fineness)};
+    double lack = expm1(power * log(t)), slope = chord * power * (1 + lack) / t, end = left ? v0 : v1,
+           other = left ? v1 : v0;
+    Curve curve = {t > 1e-30 ? other + (other - end) * lack : end, slope,
+                   t > 1e-12 ? slope * (power - 1) / t * (left ? cell->fineness : -cell->fineness) : 0};
     return curve;
 }
 

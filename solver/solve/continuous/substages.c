@@ -90,8 +90,12 @@ static Status lay_cut(Substages *substages, const Mesh *mesh, const Workspace *w
             (substages->falls[k] ? grid[n - 1] - grid[n - 1 - i] : grid[i] - grid[0]) / (grid[n - 1] - grid[0]);
         knot[i] = substages->low[k] * (1 - share) + substages->high[k] * share;
     }
+    /* With nothing saved any share is as good, but the slope has to be that of the best one: so stay just inside. */
+    double inset = substages->substage[k + 1].controls ? 1e-18 * (knot[n - 1] - knot[0]) : 0;
+    double low = knot[0] + (inset ? inset + 1e-14 * fabs(knot[0]) : 0);
+    double high = knot[n - 1] - (inset ? inset + 1e-14 * fabs(knot[n - 1]) : 0);
     for (int64_t state = 0; state < mesh->states; state++)
-        cut[state] = knot[state / step % n];
+        cut[state] = clamped(knot[state / step % n], low, high);
     TRY(put(substages, substages->substage[k].knots, list, (LIST_ENTRIES + (size_t)n) * sizeof *list));
     return put(substages, substages->substage[k + 1].cut, cut, (size_t)mesh->states * sizeof *cut);
 }

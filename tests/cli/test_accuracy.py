@@ -1,0 +1,58 @@
+"""bellman accuracy, against answers on far finer grids."""
+
+import numpy as np
+import pytest
+from saving import draw_household, mean_assets
+from support import MODELS, read, write
+
+
+def accuracy(bellman, model, *options, expect=0):
+    source = write(bellman.folder / "model.json", model) if isinstance(model, dict) else model
+    run = bellman("accuracy", source, "-o", "errors.h5", *options, expect=expect)
+    return read(bellman.folder / "errors.h5"), run.stdout
+
+
+def test_the_estimate_is_near_the_true_error(bellman):
+    ratios = []
+    for seed in range(24):
+        model = draw_household(seed)
+        result, _ = accuracy(bellman, model)
+        estimate = result["stat_grid_error_A"] + result["stat_range_error_A"]
+        ratios.append(estimate / abs(result["A"] - mean_assets(model)))
+    assert min(ratios) > 1 / 3, ratios
+    assert np.median(ratios) < 3, ratios
+
+
+def test_a_short_range_is_told_from_few_points(bellman, backend):
+    model = draw_household(1)
+    truth = mean_assets(model)
+    model["states"]["a"].update(max=truth, n=200)
+    result, _ = accuracy(bellman, model, *backend)
+    assert result["stat_range_error_A"] == pytest.approx(truth - result["A"], rel=0.2)
+    assert result["stat_grid_error_A"] < result["stat_range_error_A"] / 20
+
+
+def test_within_refines_until_it_is_met(bellman):
+    model = draw_household(3)
+    result, printed = accuracy(bellman, model, "--within", 1e-4)
+    assert result["A"] == pytest.approx(mean_assets(model), rel=1e-4)
+    assert result["a"].size > model["states"]["a"]["n"]
+    assert f"a: {result['a'].size:,} points" in printed
+    assert bellman.solve(bellman.folder / "errors.h5")["A"] == result["A"]
+
+
+def test_the_result_is_that_of_a_solve(bellman):
+    path = MODELS / "retirement.json"
+    result, printed = accuracy(bellman, path)
+    solved = bellman.solve(path)
+    assert set(result) - set(solved) == {
+        f"stat_{cause}_error_{name}" for cause in ("grid", "range") for name in ("M", "C", "Retired")
+    }
+    np.testing.assert_array_equal(result["value"], solved["value"])
+    assert result["stat_grid_error_C"].shape == solved["C"].shape
+    assert "Retired at t = " in printed
+
+
+@pytest.mark.parametrize("within", ["0", "1", "-0.1", "1e-13", "tight"])
+def test_a_senseless_goal_is_refused(bellman, within):
+    assert "--within" in bellman("accuracy", MODELS / "savings.json", "--within", within, expect=2).stderr

@@ -1,0 +1,229 @@
+"""Continuous choices: limits, kinks and jumps with known answers, and the other features beside them."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from support import MODELS, assert_identical, model_in, read, write
+
+WAYS = pytest.mark.parametrize("search", ["auto", "exhaustive"])
+
+
+def two_periods(reward, top=8, n=161, **keys):
+    """There is cash m today, and what is saved plus an income tomorrow."""
+    return {
+        "horizon": 2,
+        "states": {"m": {"min": 0.25, "max": top + 0.25, "n": n, "next": "m - c + 1"}},
+        "choices": {"c": {"min": 0, "max": "m"}},
+        "reward": reward,
+        "discount": 1,
+    } | keys
+
+
+def household(**keys):
+    return {
+        "parameters": {"r": 0.02, "beta": 0.95},
+        "shocks": {"y": {"values": [0.5, 1.3], "transition": [[0.8, 0.2], [0.1, 0.9]]}},
+        "states": {"a": {"min": 0, "max": 30, "n": 120, "curvature": 2, "continuous": True}},
+        "define": {"c": "(1 + r) * a + y - a'"},
+        "feasible": "c > 0",
+        "reward": "crra(c, 2)",
+        "discount": "beta",
+        "aggregates": {"A": "a"},
+    } | keys
+
+
+def test_a_borrowing_limit_binds_exactly(bellman, backend):
+    result = bellman.solve(two_periods("-1 / c"), *backend)
+    m, c = result["m"], result["c"][0]
+    assert_array_equal(c[m < 1], m[m < 1])
+    assert_allclose(c, np.minimum(m, (m + 1) / 2), 0, 1e-9)
+    assert result["value"][0][m == 0.5] == pytest.approx(-3, abs=1e-12)
+
+
+def test_a_floor_on_saving_binds_exactly(bellman, backend):
+    model = two_periods("-1 / c", feasible="t == 1 or m - c >= 1")
+    result = bellman.solve(model, *backend)
+    m = result["m"]
+    assert result["c"][0][m == 2] == pytest.approx(1, abs=1e-10)
+    assert result["value"][0][m == 2] == pytest.approx(-1.5, abs=1e-10)
+    assert_array_equal(np.isinf(result["value"][0]), m <= 1)
+
+
+@WAYS
+def test_consumption_jumps_where_work_stops(bellman, backend, search):
+    model = two_periods("log(c) - 0.5 * work")
+    model["choices"]["work"] = {"values": [0, 1]}
+    model["feasible"] = "t == 0 or not work"
+    beside = [3.5207, 3.5209]
+    model["states"]["m"] = {"values": sorted([*np.linspace(0.1, 8, 159).tolist(), *beside]), "next": "m - c + work"}
+    result = bellman.solve(model, *backend, "--search", search)
+    m = result["m"]
+    assert_allclose(result["c"][0][np.isin(m, beside)], [2.260406, 1.760406], 0, 1e-4)
+    assert_array_equal(result["work"][0], m < 3.520812)
+
+
+@WAYS
+def test_a_jump_that_tomorrow_brings_is_found(bellman, backend, search):
+    model = {
+        "horizon": 2,
+        "states": {"a": {"min": 0, "max": 8, "n": 801, "continuous": True}},
+        "choices": {"work": {"values": [0, 1]}},
+        "define": {"c": "a + work - a'"},
+        "feasible": "c > 0 and (t == 1 or not work)",
+        "reward": "log(c) - 0.5 * work",
+        "discount": 1,
+    }
+    result = bellman.solve(model, *backend, "--search", search)
+    a = result["a"][1:]
+    assert_allclose(result["c"][0][1:], np.where(a < 3.520812, np.minimum(a, (a + 1) / 2), a / 2), 0, 1e-6)
+
+
+@pytest.mark.parametrize("constant", [1.2, -1000])
+def test_a_constant_in_the_reward_moves_no_policy(bellman, backend, constant):
+    plain = bellman.solve(household(), *backend)
+    moved = bellman.solve(household(reward=f"crra(c, 2) + {constant}"), *backend)
+    assert constant < 0 or moved["value"].min() < 0 < moved["value"].max()
+    assert_allclose(moved["a_next"], plain["a_next"], 0, 1e-6)
+    assert_allclose(moved["value"], plain["value"] + constant / 0.05, 0, 1e-7)
+
+
+@WAYS
+@pytest.mark.parametrize(
+    ("gamma", "boom", "share"), [(1, 1.3, 0.833333), (2, 1.3, 0.412415), (5, 1.3, 0.163422), (2, 1.1, 0)]
+)
+def test_portfolio_shares(bellman, backend, search, gamma, boom, share):
+    model = two_periods(f"crra(c, {gamma})", shocks={"risky": {"values": [0.8, boom], "weights": [0.5, 0.5]}})
+    model["states"]["m"] = {"min": 0, "max": 8, "n": 321, "next": "(1 + s * (risky' - 1)) * (m - c)"}
+    model["choices"]["s"] = {"min": 0, "max": 1}
+    result = bellman.solve(model, *backend, "--search", search)
+    assert_allclose(result["s"][0][result["m"] > 2], share, 0, 1e-4 if share else 0)
+
+
+def test_a_grid_may_start_at_minus_infinity(bellman, backend):
+    """Cake eating, in which c = (1 - beta) m."""
+    model = {
+        "states": {"m": {"min": 0, "max": 10, "n": 200, "curvature": 2, "continuous": True}},
+        "define": {"c": "m - m'"},
+        "feasible": "c >= 0",
+        "reward": "log(c)",
+        "discount": 0.9,
+    }
+    result = bellman.solve(model, *backend)
+    assert_array_equal(np.isinf(result["value"]), result["m"] == 0)
+    assert_allclose(result["c"][20:], 0.1 * result["m"][20:], 1e-3)
+
+
+@WAYS
+@pytest.mark.parametrize(("bottom", "gamma"), [(1e-6, 5), (1e-10, 2), (1e-12, 1), (1e-3, 10), (0, 0.5)])
+def test_a_grid_may_start_next_to_a_pole(bellman, backend, search, bottom, gamma):
+    """With no income, each period that is left gets the same."""
+    model = two_periods(f"crra(c, {gamma})", horizon=3, shocks={"idle": {"values": [1, 1], "weights": [0.5, 0.5]}})
+    model["states"]["m"] = {"min": bottom, "max": 8, "n": 201, "next": f"idle' * (m - c - {bottom}) + {bottom}"}
+    model["choices"]["c"]["max"] = f"m - {bottom} / 2"
+    result = bellman.solve(model, *backend, "--search", search)
+    assert_allclose(result["c"][0][50:], result["m"][50:] / 3, 1e-3)
+
+
+def test_a_wedge_between_two_points_holds_savers_at_zero(bellman, backend):
+    model = household(define={"c": "a + if(a < 0, 0.9, r) * a + y - a'"})
+    model["states"]["a"] = {"min": -0.43, "max": 20, "n": 150, "continuous": True}
+    result = bellman.solve(model, *backend)
+    assert 0 not in result["a"]
+    near = np.abs(result["a_next"]) < 1e-3
+    assert near.any()
+    assert_allclose(result["a_next"][near], 0, 0, 1e-10)
+
+
+def test_hours_meet_their_first_order_condition(bellman, backend):
+    model = household(choices={"h": {"min": 0, "max": 1}}, reward="crra(c, 2) - 1.5 * h^3 / 3")
+    model["define"] = {"c": "(1 + r) * a + y * h - a'"}
+    result = bellman.solve(model, *backend)
+    wanted = np.minimum(np.sqrt(result["y"][:, None] * result["c"] ** -2 / 1.5), 1)
+    assert (wanted == 1).any()
+    assert_allclose(result["h"], wanted, 1e-8)
+    assert not {"h_grid", "h_index", "a_next_index"} & set(result)
+
+
+def test_the_error_is_estimated_and_not_bounded(bellman, backend):
+    loose, tight = (bellman.solve(household(tol=tol), *backend) for tol in (1e-4, 1e-11))
+    assert loose["error_bound"] == np.inf
+    assert np.abs(loose["value"] - tight["value"]).max() <= loose["info_error_estimate"] <= 1e-4
+    assert bellman.solve(household(), *backend, "--max-iterations", 3, expect=3)["converged"] == 0
+
+
+def test_euler_errors_fall_with_the_step(bellman):
+    coarse, fine = household(), household()
+    fine["states"]["a"]["n"] = 477
+    assert bellman.solve(fine)["info_euler_error_mean"] < bellman.solve(coarse)["info_euler_error_mean"] / 6
+
+
+def test_the_threads_change_no_bit(bellman):
+    for name in ("buffer-stock", "retirement"):
+        runs = [bellman.solve(MODELS / f"{name}.json", "--backend", "cpu", "--threads", n) for n in (1, 3)]
+        assert_identical(*runs)
+
+
+def test_a_law_of_motion_beside_a_continuous_state(bellman, backend):
+    """A drawn state with fixed chances is a shock."""
+    model = household()
+    model["states"] = {"y": {"values": [0.5, 1.3], "next": {"values": [0.5, 1.3], "weights": ["p", "1 - p"]}}} | model[
+        "states"
+    ]
+    model["define"]["p"] = "if(y < 1, 0.8, 0.1)"
+    del model["shocks"]
+    got, want = bellman.solve(model, *backend), bellman.solve(household(), *backend)
+    assert_allclose(got["a_next"], want["a_next"], 0, 1e-6)
+    assert got["A"] == pytest.approx(want["A"], abs=1e-6)
+
+
+@pytest.mark.parametrize("name", ["buffer-stock", "retirement", "aiyagari-continuous"])
+def test_a_sweep_gives_what_solves_do(bellman, backend, name):
+    path = MODELS / f"{name}.json"
+    bellman("sweep", path, "--vary", "beta=0.956:0.96:3", "--keep", "all", "-o", "sweep.h5", *backend)
+    sweep = read(bellman.folder / "sweep.h5")
+    for run, beta in enumerate(sweep["beta"]):
+        alone = bellman.solve(path, "--set", f"beta={beta}", "--backend", "cpu")
+        assert_allclose(sweep["value"][run], alone["value"], 0, 1e-6)
+        assert_allclose(sweep["C"][run], alone["C"], 1e-6)
+
+
+@pytest.mark.parametrize("name", ["buffer-stock", "portfolio", "two-assets-continuous"])
+def test_a_panel_agrees_with_the_distribution(bellman, name):
+    result = bellman.solve(MODELS / f"{name}.json")
+    bellman("simulate", "solved.h5", "--agents", 20000, "--periods", 30, "-o", "panel.h5")
+    c = read(bellman.folder / "panel.h5")["c"][:, -1]
+    c = c[~np.isnan(c)]
+    assert c.mean() == pytest.approx(np.atleast_1d(result["C"])[:30][-1], abs=4 * c.std() / np.sqrt(c.size))
+    assert "<svg" in (bellman("report", "solved.h5") and (bellman.folder / "solved.html").read_text(encoding="utf-8"))
+    assert "estimate" in bellman("show", "solved.h5").stdout
+
+
+def test_many_unknowns_are_solved_together(bellman, backend):
+    """Each condition but the last lacks the unknown that it is listed under."""
+    model, count = model_in(MODELS / "aiyagari-continuous.json"), 31
+    model["parameters"] |= {f"x{i}": 0.5 for i in range(count)} | {"na": 60}
+    for i in range(count):
+        j, k = (i + 1) % count, (i + 2) % count
+        model["equilibrium"][f"x{i}"] = {"min": 0, "max": 2, "zero": f"x{j} + 0.2 * x{k}^2 - A / {6 + i}"}
+    result = bellman.solve(model, *backend)
+    x = np.array([result[f"x{i}"] for i in range(count)])
+    assert_allclose(np.roll(x, -1) + 0.2 * np.roll(x, -2) ** 2, result["A"] / (6 + np.arange(count)), 0, 1e-8)
+    assert abs(result["r_residual"]) <= 1e-8
+    model["parameters"]["extra"] = 0
+    model["equilibrium"]["extra"] = {"min": -1, "max": 1, "zero": "extra"}
+    assert "32" in bellman("check", write(bellman.folder / "more.json", model), expect=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        ({"choices": {name: {"min": 0, "max": 1} for name in "ghi"}}, "at most 3 continuous"),
+        ({"choices": {"g": {"min": 0, "max": "h"}, "h": {"min": 0, "max": 1}}}, "listed before"),
+        ({"choices": {"h": {"min": 0}}}, "max"),
+        ({"choices": {"h": {"values": [0, 1], "taste": 0.1}}}, "taste"),
+        ({"states": {"a": {"min": 0, "max": 1, "n": 9, "continuous": True, "next": "a"}}}, "beside"),
+        ({"reward": "sqrt(c - 0.4)"}, "NaN"),
+    ],
+)
+def test_mistakes_are_named(bellman, change, words):
+    assert words in bellman("solve", write(bellman.folder / "bad.json", household(**change)), expect=2).stderr

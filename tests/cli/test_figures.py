@@ -1,0 +1,21 @@
+"""Continuous problems against closed forms, much finer grids and other solvers."""
+
+import pytest
+from support import DATA, model_in
+
+FIGURES = DATA / "figures"
+RUNS = [
+    pytest.param(path.with_suffix(".json"), run, id=f"{path.stem}-{number}")
+    for path in sorted(FIGURES.glob("*.expect"))
+    for number, run in enumerate(model_in(path)["runs"])
+]
+
+
+@pytest.mark.parametrize(("model", "run"), RUNS)
+def test_figures(bellman, backend, model, run):
+    if "two-asset" in model.stem and run["command"][1:] and "cpu" in backend:
+        pytest.skip("the finer grids take too long on two cores under the sanitizers")
+    result = bellman.solve(model, *backend, *run["command"][1:])
+    for figure in run["figures"]:
+        got = result[figure["dataset"]][tuple(figure.get("index", ()))]
+        assert got == pytest.approx(figure["value"], abs=figure["within"]), figure

@@ -1,0 +1,161 @@
+"""Stages and endogenous grids against the general search, and against a solver of the tests' own."""
+
+import copy
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from saving import UTILITIES, draw_consumer, draw_shock, first_consumption
+from support import MODELS, model_in, write
+
+GENERAL = ("--search", "exhaustive")
+
+
+def plan(bellman, model, *options):
+    lines = bellman("check", write(bellman.folder / "plan.json", model), *options).stdout.splitlines()
+    return "\n".join(line for line in lines if line.startswith(("stages", "search")))
+
+
+@pytest.mark.parametrize("seed", range(16))
+def test_both_ways_approach_the_answer_as_the_square_of_the_step(bellman, backend, seed):
+    model, utility = draw_consumer(seed)
+    assert "each on a grid of its own" in plan(bellman, model)
+    gaps = []
+    for n in (51, 801):
+        quick, general = (bellman.solve(model, *backend, "--set", f"n={n}", *way) for way in ((), GENERAL))
+        inner = quick["m"] < 10  # from which no draws lead to the top
+        truth = first_consumption(model, utility, quick["m"][inner])
+        ours = [result["c"][0][inner] for result in (quick, general)]
+        gaps.append([np.abs(a - b).mean() for a, b in ((ours[0], ours[1]), (ours[0], truth), (ours[1], truth))])
+    assert max(gaps[0]) < 3e-3
+    assert (np.array(gaps[1]) <= 4 * np.array(gaps[0]) / 16**2 + 1e-6).all(), gaps
+
+
+def draw_worker(seed):
+    """Work at a cost makes the value kinked, with more kinks at each earlier age."""
+    rng = np.random.default_rng(seed)
+    utility = list(UTILITIES.values())[seed % 4][0]
+    model = {
+        "horizon": int(rng.integers(3, 10)),
+        "states": {
+            "worked": {"values": [0, 1]},
+            "a": {"min": 0, "max": 12, "n": 300, "curvature": rng.uniform(1, 2), "continuous": True},
+        },
+        "define": {"c": f"1.02 * a + 0.3 + {rng.uniform(0.5, 1.5)} * worked - a'"},
+        "feasible": "c > 0",
+        "reward": f"{utility} - {rng.uniform(0.1, 0.6)} * worked'",
+        "discount": rng.uniform(0.85, 0.98),
+    }
+    if seed % 3 == 1:
+        del model["horizon"]
+    if seed % 3 == 2:
+        model["shocks"] = {"luck": draw_shock(rng, 0.9, 1.1)}
+        model["states"]["a"] = {"min": 0, "max": 12, "n": 600, "next": "min(luck', 1.1) * saved"}
+        model["choices"] = {"saved": {"min": 0, "max": 10}}
+        model["define"]["c"] = model["define"]["c"].replace("a'", "saved")
+    return model
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_envelope_finds_the_peaks_that_a_scan_does(bellman, backend, seed):
+    model = draw_worker(seed)
+    quick, general = (bellman.solve(model, *backend, *way) for way in ((), GENERAL))
+    assert "endogenous grids" in str(quick["info_search"])
+    assert "scan" in str(general["info_search"])
+    within = 2e-4 if "shocks" in model else 1e-6  # a stage interpolates once more
+    assert_allclose(quick["value"], general["value"], 0, within)
+    assert (np.abs(quick["c"] - general["c"]) > 100 * within).mean() < 0.01
+
+
+LAWS = [
+    "R * (m - c) * luck' + pay'",
+    "pay' + luck' * (R * m - R * c)",
+    "R * luck' * m + pay' - R * luck' * c",
+    "-(c - m) * R * luck' + pay'",
+    "(m + pay' / (R * luck') - c) * (R * luck')",
+]
+
+
+def consumer(law):
+    return {
+        "parameters": {"R": 1.02},
+        "shocks": {
+            "luck": {"values": [0.9, 1.1], "weights": [0.5, 0.5]},
+            "pay": {"values": [0.5, 1, 1.5], "weights": [0.2, 0.6, 0.2]},
+        },
+        "states": {"m": {"min": 0.4, "max": 60, "n": 150, "curvature": 3, "next": law}},
+        "choices": {"c": {"min": 0, "max": "m"}},
+        "reward": "crra(c, 2)",
+        "discount": 0.93,
+    }
+
+
+@pytest.mark.parametrize("law", LAWS)
+def test_a_spelling_changes_neither_the_way_nor_the_answer(bellman, law):
+    model = consumer(law)
+    assert "each on a grid of its own" in plan(bellman, model)
+    assert "no endogenous grids" not in plan(bellman, model)
+    got, want = bellman.solve(model), bellman.solve(consumer(LAWS[0]), *GENERAL)
+    assert_allclose(got["c"][:100], want["c"][:100], 2e-3)
+    assert np.abs(got["c"][:100] / want["c"][:100] - 1).mean() < 5e-5
+
+
+def test_saving_may_be_chosen_in_place_of_consumption(bellman):
+    model = consumer("R * saved * luck' + pay'")
+    model.update(choices={"saved": {"min": 0, "max": 60}}, define={"c": "m - saved"})
+    assert plan(bellman, model).replace("saved", "c") == plan(bellman, consumer(LAWS[0]))
+    assert_allclose(bellman.solve(model)["c"], bellman.solve(consumer(LAWS[0]))["c"], 1e-6)
+
+
+def test_debt_may_be_the_state(bellman):
+    model = consumer("R * (m + c) * luck' - pay'")
+    model["states"]["m"] = {"n": 150, "point": "-0.4 - 59.6 * (1 - u)^3", "next": model["states"]["m"]["next"]}
+    model["choices"]["c"]["max"] = "-m"
+    assert_allclose(bellman.solve(model)["c"][::-1], bellman.solve(consumer(LAWS[0]))["c"], 1e-6)
+
+
+def test_stages_carry_other_states_and_choices_along(bellman, backend):
+    model = consumer("R * (m - c + 0.2 * hours - 0.1 * (home' != home)) * (1 + s * (luck' - 0.98)) + pay' * skill * z'")
+    model["shocks"]["z"] = {"values": [0.9, 1.1], "transition": [[0.8, 0.2], [0.3, 0.7]]}
+    model["states"] = {
+        "home": {"values": [0, 1]},
+        "m": model["states"]["m"] | {"min": 0.1, "n": 80},
+        "skill": {"values": [0.9, 1, 1.2], "next": "0.5 * skill + 0.45 + 0.1 * home'"},
+    }
+    model["choices"] |= {"hours": {"values": [0, 1]}, "s": {"min": 0, "max": 1}}
+    model.update(horizon=2, terminal="2 * log(m) + skill", reward="crra(c, 2) - 0.02 * hours - 0.01 * home'")
+    assert "s, luck'" in plan(bellman, model)
+    quick, general = (bellman.solve(model, *backend, *way) for way in ((), GENERAL))
+    assert_allclose(quick["value"], general["value"], 1e-4)
+    saves = (general["c"] < 0.9 * general["m"][:, None]) & (general["m"][:, None] < 20)
+    for name in ("c", "s"):
+        assert np.abs(quick[name] - general[name])[saves].mean() < 1e-3
+
+
+def test_a_natural_limit_is_left_to_the_general_search(bellman, backend):
+    model = consumer(LAWS[0])
+    model["states"]["m"].update(min=-3, curvature=2)
+    model["choices"]["c"]["max"] = "if(t < 3, m + 2, m)"
+    model["horizon"] = 4
+    quick, general = (bellman.solve(model, *backend, *way) for way in ((), GENERAL))
+    assert np.isinf(general["value"][0, 0])
+    assert_allclose(quick["c"], general["c"], 1e-9)
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        ({"reward": "crra(c, 2) + 0.01 * c * luck'"}, "the reward depends on tomorrow's shocks"),
+        ({"reward": "crra(c, 2) - 0.1 * (c > 1)"}, "the model writes a kink"),
+        ({"reward": "crra(c, 2) + 0.001 * c^2"}, "not shown to be concave"),
+        ({"discount": "0.9 + 0.001 * c * luck'"}, "through one linear amount"),
+    ],
+)
+def test_check_says_what_is_in_the_way(bellman, change, words):
+    assert words in plan(bellman, copy.deepcopy(consumer(LAWS[0])) | change)
+
+
+def test_check_names_the_stages(bellman):
+    model = model_in(MODELS / "portfolio.json")
+    assert "c; then share, stocks'; then luck'" in plan(bellman, model)
+    assert "in one, since the search is to be exhaustive" in plan(bellman, model, *GENERAL)
