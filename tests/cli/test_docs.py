@@ -64,7 +64,7 @@ def test_examples_run(bellman, page):
 def test_the_readme_shows_the_model_that_it_solves(bellman):
     readme = text_of(ROOT / "README.md")
     shown = next(body for _, note, body in FENCE.findall(readme) if note == "aiyagari.json")
-    for model in (json.loads(shown), MODELS / "aiyagari.json"):
+    for model in (json.loads(shown), MODELS / "aiyagari-continuous.json"):
         assert f"r = {float(bellman.solve(model)['r']):.5f} " in readme
 
 
