@@ -91,7 +91,7 @@ static const char *gallery_name(const Embedded *file, int *length) {
 static Status list_model(bellman_solver *solver, const Embedded *file) {
     int length;
     const char *name = gallery_name(file, &length);
-    text_printf(&solver->text, "%-21.*s", length, name);
+    text_printf(&solver->text, "%-23.*s", length, name);
     TRY(config_title(file->text, file->path, &solver->text, &solver->log));
     text_printf(&solver->text, "\n");
     return OK;

@@ -7,6 +7,9 @@
 #include <string.h>
 
 enum { MOST_SHARED = 128, LARGEST_CARVED = 4 << 20, STEPS_A_RUN = 6 };
+enum { STORE_WORDS = STORES, ALL_STORES };
+/* A member that copies less often than this has no use for the post. */
+enum { COPIES_A_RUN = 8 };
 
 /* Arrays that are in use in the card's cache. */
 typedef struct {
@@ -24,7 +27,9 @@ typedef struct {
         void *memory;
         size_t bytes;
         bool carved;
-    } store[STORES];
+    } store[ALL_STORES];
+    int copies; /* since the last release */
+    bool posts;
     RunnerKind kind; /* of request.runner */
     Loans shared, tables;
 } Member;
@@ -47,7 +52,9 @@ static Status admit(Backend *backend, double bytes, double host_bytes) {
     return host_require(host_bytes, "the model", backend->log);
 }
 
-static Status free_store(Member *member, Store store, Log *log) {
+static Status free_store(Member *member, int store, Log *log) {
+    if (member->posts && member->store[store].memory && !member->store[store].carved)
+        TRY(post_deliver(&member->stream->post, log));
     Status status = member->store[store].carved ? OK
                                                 : device_free(member->stream->gpu, member->store[store].memory,
                                                               member->store[store].bytes, log);
@@ -57,8 +64,8 @@ static Status free_store(Member *member, Store store, Log *log) {
 }
 
 /* Carved memory is not given back until the stream closes, so a store that outgrows it at least doubles. */
-static Status hold(Backend *backend, Store store, size_t bytes, void **memory) {
-    Member *member = (Member *)backend;
+static Status hold_store(Member *member, int store, size_t bytes, void **memory) {
+    Backend *backend = &member->base;
     size_t held = member->store[store].bytes;
     if (bytes > held) {
         bool carved = member->submit && bytes <= LARGEST_CARVED;
@@ -73,6 +80,40 @@ static Status hold(Backend *backend, Store store, size_t bytes, void **memory) {
     }
     *memory = member->store[store].memory;
     return OK;
+}
+
+static Status hold(Backend *backend, Store store, size_t bytes, void **memory) {
+    return hold_store((Member *)backend, store, bytes, memory);
+}
+
+/* Gives whether a copy goes by post. One that does not has to wait for those that do. */
+static Status route(Member *member, const void *memory, size_t bytes, bool *posted) {
+    member->posts |= member->submit && ++member->copies > COPIES_A_RUN;
+    *posted = member->posts && post_takes(memory, bytes);
+    TRY(enter(&member->base));
+    return member->posts && !*posted ? post_deliver(&member->stream->post, member->base.log) : OK;
+}
+
+static Status put(Backend *backend, void *memory, const void *host, size_t bytes) {
+    Member *member = (Member *)backend;
+    Stream *stream = member->stream;
+    bool posted;
+    TRY(route(member, memory, bytes, &posted));
+    return posted ? post_put(&stream->post, member, memory, host, bytes, backend->log)
+                  : device_upload(stream->gpu, stream->handle, memory, host, bytes, backend->log);
+}
+
+static Status get(Backend *backend, void *host, const void *memory, size_t bytes) {
+    Member *member = (Member *)backend;
+    Stream *stream = member->stream;
+    bool posted;
+    TRY(route(member, memory, bytes, &posted));
+    if (posted) {
+        TRY(post_get(&stream->post, member, host, memory, bytes, backend->log));
+        return member->submit(member->context, NULL, backend->log);
+    }
+    TRY(GPU(stream->gpu, backend->log, cuMemcpyDtoHAsync, host, memory, bytes, stream->handle));
+    return GPU(stream->gpu, backend->log, cuStreamSynchronize, stream->handle);
 }
 
 static Status borrow(Member *member, Loans *loans, const void *array, size_t bytes, const void **shared) {
@@ -98,6 +139,7 @@ static Status share(Backend *backend, const void *array, size_t bytes, const voi
 
 static void release(Backend *backend) {
     Member *member = (Member *)backend;
+    member->copies = 0;
     give_back(member, &member->shared);
     give_back(member, &member->tables);
 }
@@ -134,6 +176,16 @@ static Status fill_words(Member *member, const Closure *reward, uint64_t *word) 
     return OK;
 }
 
+/* A batch's runs share none, and would only crowd the cache. */
+static Status send_words(Member *member, const uint64_t *word, size_t bytes) {
+    if (!member->submit)
+        return borrow(member, &member->tables, word, bytes, (const void **)&member->request.more_words);
+    void *memory;
+    TRY(hold_store(member, STORE_WORDS, bytes, &memory));
+    member->request.more_words = memory;
+    return put(&member->base, memory, word, bytes);
+}
+
 static Status set(Backend *backend, const Closure *reward) {
     Member *member = (Member *)backend;
     Request *request = &member->request;
@@ -147,23 +199,9 @@ static Status set(Backend *backend, const Closure *reward) {
     NEW(&scratch, word, count, backend->log);
     Status status = fill_words(member, reward, word);
     if (status == OK)
-        status =
-            borrow(member, &member->tables, word, (size_t)count * sizeof *word, (const void **)&request->more_words);
+        status = send_words(member, word, (size_t)count * sizeof *word);
     arena_free(&scratch);
     return status;
-}
-
-static Status put(Backend *backend, void *memory, const void *host, size_t bytes) {
-    Stream *stream = ((Member *)backend)->stream;
-    TRY(enter(backend));
-    return device_upload(stream->gpu, stream->handle, memory, host, bytes, backend->log);
-}
-
-static Status get(Backend *backend, void *host, const void *memory, size_t bytes) {
-    Stream *stream = ((Member *)backend)->stream;
-    TRY(enter(backend));
-    TRY(GPU(stream->gpu, backend->log, cuMemcpyDtoHAsync, host, memory, bytes, stream->handle));
-    return GPU(stream->gpu, backend->log, cuStreamSynchronize, stream->handle);
 }
 
 static Status run(Backend *backend, Workspace *work, Script *script) {
@@ -173,8 +211,10 @@ static Status run(Backend *backend, Workspace *work, Script *script) {
     TRY(load_runner(member, work));
     request->work = work;
     request->script = script;
-    if (work->blas)
+    if (work->blas) {
+        TRY(post_deliver(&member->stream->post, backend->log));
         return blas_run(member->stream, request, backend->log);
+    }
     return member->submit ? member->submit(member->context, request, backend->log)
                           : stream_round(member->stream, &request, 1, backend->log);
 }
@@ -186,7 +226,7 @@ static void destroy(Backend *backend) {
     Log ignored = {0};
     release(backend);
     device_enter(member->stream->gpu, &ignored);
-    for (Store store = 0; store < STORES; store++)
+    for (int store = 0; store < ALL_STORES; store++)
         free_store(member, store, &ignored);
     stream_close(&member->own_stream);
     log_free(&ignored);

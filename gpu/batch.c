@@ -19,9 +19,9 @@ typedef struct {
     Batch *batch;
     Backend *backend;
     ucontext_t start;
-    jmp_buf paused;   /* resuming by swapcontext would cost a system call */
-    Request *request; /* what it waits for */
-    bool begun, done;
+    jmp_buf paused;           /* resuming by swapcontext would cost a system call */
+    Request *request;         /* what it waits for; NULL for the post */
+    bool begun, done, queued; /* the last: its request is in the coming round */
 } Coroutine;
 
 struct Batch {
@@ -87,26 +87,40 @@ static int by_code(const void *left, const void *right) {
     return a->runner != b->runner ? compare_addresses(a->runner, b->runner) : compare_addresses(a->search, b->search);
 }
 
+/* Until each has ended or has a script to run. Gives how many have. */
+static int gather_round(Batch *batch, int members, Log *log) {
+    int waiting = 0;
+    for (int i = 0; i < members; i++)
+        batch->member[i].queued = false;
+    for (bool copying = true; copying;) {
+        copying = false;
+        for (Coroutine *self = batch->member; self < batch->member + members; self++) {
+            if (self->done || self->queued)
+                continue;
+            resume(self);
+            if ((self->queued = !self->done && self->request))
+                batch->round[waiting++] = self->request;
+            copying |= !self->done && !self->queued;
+        }
+        Status status = post_deliver(&batch->stream.post, log);
+        batch->status = batch->status == OK ? status : batch->status;
+    }
+    return waiting;
+}
+
 static Status work(Batch *batch, int members, Log *log) {
     NEW(&batch->stream.arena, batch->member, members, log);
     NEW(&batch->stream.arena, batch->round, members, log); /* NOLINT(bugprone-sizeof-expression) */
     for (int i = 0; i < members; i++)
         TRY(hire(batch, i, log));
     batch->stream.gpu->members += members;
-    for (int waiting = 1; waiting;) {
+    for (int waiting; (waiting = gather_round(batch, members, log));) {
         bool mixed = false;
-        waiting = 0;
-        for (Coroutine *self = batch->member; self < batch->member + members; self++) {
-            if (!self->done)
-                resume(self);
-            if (!self->done) {
-                batch->round[waiting++] = self->request;
-                mixed |= by_code(&self->request, batch->round) != 0;
-            }
-        }
+        for (int i = 1; i < waiting; i++)
+            mixed |= by_code(batch->round + i, batch->round) != 0;
         if (mixed)
             qsort(batch->round, (size_t)waiting, sizeof(Request *), by_code);
-        if (waiting && batch->status == OK)
+        if (batch->status == OK)
             batch->status = stream_round(&batch->stream, batch->round, waiting, log);
     }
     return batch->status;

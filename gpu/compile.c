@@ -35,7 +35,8 @@ static void gather_unit(Unit *unit, const Nvrtc *compiler, const char *reward, R
     snprintf(unit->setting[3], sizeof *unit->setting, "-DPRODUCT=%d", reward ? 0 : kind.product);
     snprintf(unit->setting[4], sizeof *unit->setting, "-DLOOKS_AHEAD=%d", kind.looks_ahead);
     snprintf(unit->setting[5], sizeof *unit->setting, "-DCONTROLS=%d", kind.controls);
-    const char *main = !reward         ? "gpu/kernels/run_script.cu"
+    const char *main = kind.delivers   ? "gpu/kernels/deliver.cu"
+                       : !reward       ? "gpu/kernels/run_script.cu"
                        : kind.controls ? "gpu/kernels/optimise.cu"
                                        : "gpu/kernels/search.cu";
     for (const Embedded *file = kernel_sources; file->path && unit->count < MOST_SOURCES; file++, unit->count++) {

@@ -185,6 +185,8 @@ static Status load_module(Gpu *gpu, const Program *reward, const Workspace *work
     gpu->compiles += reward && compiled;
     text_free(&source);
     arena_free(&arena);
+    if (status == OK && !work)
+        return GPU(gpu, log, cuModuleGetFunction, &module->function, module->handle, "deliver");
     return status == OK ? find_kernel(gpu, reward, module, log) : status;
 }
 

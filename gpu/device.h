@@ -54,7 +54,7 @@ Status device_allocate(Gpu *gpu, size_t bytes, void **memory, Log *log);
 Status device_free(Gpu *gpu, void *memory, size_t bytes, Log *log);
 Status device_upload(Gpu *gpu, void *stream, void *memory, const void *host, size_t bytes, Log *log);
 
-/* The search kernel for a reward or, if that is NULL, run_script. */
+/* The search kernel for a reward or, if that is NULL, run_script; or if the workspace is too, deliver. */
 Status device_module(Gpu *gpu, const Program *reward, const Workspace *work, const Module **found, Log *log);
 
 Status cache_acquire(Gpu *gpu, void *stream, Pool *pool, const void *array, size_t bytes, Cached **found, Log *log);

@@ -10,6 +10,7 @@ Status stream_open(Stream *stream, Gpu *gpu, int capacity, Log *log) {
     *stream = (Stream){.gpu = gpu, .capacity = capacity};
     TRY(device_enter(gpu, log));
     TRY(GPU(gpu, log, cuStreamCreate, &stream->handle, NON_BLOCKING));
+    stream->post = (Post){gpu, .stream = stream->handle};
     TRY(GPU(gpu, log, cuMemAllocHost, (void **)&stream->host, round_bytes(capacity)));
     return device_allocate(gpu, round_bytes(capacity), (void **)&stream->device, log);
 }
@@ -19,6 +20,7 @@ void stream_close(Stream *stream) {
     Gpu *gpu = stream->gpu;
     Log ignored = {0};
     if (gpu && stream->handle && device_enter(gpu, &ignored) == OK) {
+        post_close(&stream->post);
         if (stream->blas)
             gpu->blas.cublasDestroy(stream->blas);
         for (Slab *slab = stream->slab; slab; slab = slab->previous)

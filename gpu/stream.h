@@ -2,7 +2,7 @@
 #ifndef BELLMAN_STREAM_H
 #define BELLMAN_STREAM_H
 
-#include "gpu/device.h"
+#include "gpu/post.h"
 
 typedef struct Slab {
     struct Slab *previous;
@@ -16,6 +16,7 @@ typedef struct {
     int capacity;
     Launch *host, *device; /* one for each request of a round */
     Slab *slab;            /* memory for a batch's small stores, which would be slow to allocate one by one */
+    Post post;
     Arena arena;
 } Stream;
 
@@ -43,7 +44,8 @@ Status stream_receive(Stream *stream, Request *const *requests, int count, Log *
 Status blas_prepare(Stream *stream, bool single, Log *log);
 Status blas_run(Stream *stream, Request *request, Log *log);
 
-/* A back end on a stream that is not its own. It hands each request to `submit`, which returns once that has run. */
+/* A back end on a stream that is not its own. It hands each request to `submit`, which returns once that has run or,
+ * if it is NULL, once the post is delivered. */
 typedef Status Submit(void *context, Request *request, Log *log);
 Status member_create(Backend **backend, Stream *stream, Submit *submit, void *context, Log *log);
 

@@ -40,6 +40,13 @@ typedef struct {
     Meeting meeting;
 } Launch;
 
+/* Of the kernel `deliver`. */
+typedef struct {
+    uint32_t *to;
+    const uint32_t *from;
+    int64_t words;
+} Parcel;
+
 SHARED bool has_few_nodes(const GridShape *shape) { return shape->shocks == 1 && shape->nz <= FEW_NODES; }
 
 /* How many columns of the states fit a block's shared memory, all shock rows deep. */
@@ -49,16 +56,23 @@ SHARED int32_t tile_capacity(const GridShape *shape, int32_t item_bytes) {
 
 typedef struct {
     int32_t single, links, product, looks_ahead, controls;
+    int32_t delivers; /* it is not `run_script` that is wanted, but `deliver` */
 } RunnerKind;
 
 SHARED RunnerKind runner_kind(const Workspace *work) {
+    RunnerKind delivery = {0, 0, 0, 0, 0, true};
+    if (!work)
+        return delivery;
     bool links = work->vectors, few = has_few_nodes(&work->shape) && !links;
-    RunnerKind kind = {work->single, links,
+    RunnerKind kind = {work->single,
+                       links,
                        work->blas            ? BY_GEMMS
                        : !few                ? IN_TILES
                        : work->shape.nz <= 4 ? IN_4_REGISTERS
                                              : IN_8_REGISTERS,
-                       work->future.exists, work->smooth.rank.controls > 0};
+                       work->future.exists,
+                       work->smooth.rank.controls > 0,
+                       false};
     return kind;
 }
 

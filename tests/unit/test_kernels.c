@@ -65,7 +65,7 @@ START_TEST(operators_compile) {
                                {.shape = {.shocks = 1, .nz = 7}, .smooth = {{1, 1}, .pitch = 1}},
                                {.vectors = &vector},
                                {.vectors = &vector, .blas = true}};
-    assert_compiles(NULL, &kinds[_i], _i == 1 ? 75 : 90);
+    assert_compiles(NULL, _i < 8 ? &kinds[_i] : NULL, _i == 1 ? 75 : 90);
 }
 END_TEST
 
@@ -95,7 +95,7 @@ Suite *kernels_suite(void) {
     while (gallery[models].path)
         models++;
     tcase_set_timeout(tests, 120);
-    tcase_add_loop_test(tests, operators_compile, 0, 8);
+    tcase_add_loop_test(tests, operators_compile, 0, 9);
     tcase_add_loop_test(tests, gallery_compiles, 0, models);
     tcase_add_test(tests, every_function_compiles);
     suite_add_tcase(suite, tests);

@@ -8,9 +8,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_RUNGS = 16, SAMPLES = 33, FRUITLESS_ROUNDS = 4, STEPS_A_ROUND = 150 };
+enum { MOST_RUNGS = 16, SAMPLES = 33, FRUITLESS_ROUNDS = 4, STEPS_A_ROUND = 150, FIRST_STEPS = 8 };
 /* By how much the residual is cut: on the first rung; on later ones; between global steps that find something. */
-static const double FIRST_GAIN = 1e-4, LATER_GAIN = 2e-2, GLOBAL_GAIN = 1e-2;
+static const double FIRST_GAIN = 1e-3, LATER_GAIN = 2e-2, GLOBAL_GAIN = 1e-2;
 
 typedef struct {
     Engine *engine;
@@ -238,6 +238,8 @@ static Status climb_ladder(Settling *job) {
     if (!engine->options.textbook)
         TRY(plan_ladder(job));
     TRY(start_cold(job, job->rungs ? &job->rung[job->rungs - 1] : full));
+    for (int round = 0; round < 2 && job->rungs; round++) /* until then the values do not show their scale */
+        TRY(round ? iterate(job, 0, FIRST_STEPS) : step(job, STEP_GLOBAL));
     for (int r = job->rungs - 1; r >= 0; r--) {
         TRY(settle(job, r == job->rungs - 1 ? FIRST_GAIN : LATER_GAIN, few && r < job->rungs - 1));
         if (snapshot_has_doom(&job->now) || job->diverged) {

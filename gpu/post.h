@@ -1,0 +1,33 @@
+/* A batch's small copies to and from the card. The driver takes calls one at a time, whatever the thread, so they wait
+ * in pinned memory and one kernel makes them all. */
+#ifndef BELLMAN_POST_H
+#define BELLMAN_POST_H
+
+#include "gpu/device.h"
+
+enum { POST_BYTES = 4 << 20, LARGEST_PARCEL = POST_BYTES / 8, MOST_PARCELS = 2048 };
+
+/* Set the first two members, and leave the rest zero. */
+typedef struct {
+    Gpu *gpu;
+    void *stream;
+    const Module *module;
+    struct Pinned *pinned;
+    const void *sender; /* of the last parcel */
+    int32_t parcels, senders;
+    size_t used;
+    bool lost; /* a delivery has failed, which every sender has to hear */
+} Post;
+
+static inline bool post_takes(const void *memory, size_t bytes) {
+    return bytes <= LARGEST_PARCEL && (bytes | (uintptr_t)memory) % sizeof(uint32_t) == 0;
+}
+
+/* One sender's parcels are delivered in their order, as long as no other's come between. */
+Status post_put(Post *post, const void *sender, void *memory, const void *host, size_t bytes, Log *log);
+/* The host's array is filled by the next delivery. */
+Status post_get(Post *post, const void *sender, void *host, const void *memory, size_t bytes, Log *log);
+Status post_deliver(Post *post, Log *log);
+void post_close(Post *post);
+
+#endif
