@@ -23,12 +23,14 @@ typedef struct {
     int wanted, held, taken;
     double asked_at;
     bool exhausted;
-} Process;
+} Participant;
 
-static int record_words(const Process *rank) { return (int)(bellman_sweep_record_size(rank->sweep) / sizeof(int64_t)); }
+static int record_words(const Participant *rank) {
+    return (int)(bellman_sweep_record_size(rank->sweep) / sizeof(int64_t));
+}
 
 static int64_t claim_remotely(void *context) {
-    Process *rank = context;
+    Participant *rank = context;
     if (rank->taken == rank->held && !rank->exhausted) {
         MPI_Status status;
         bool quick = seconds_now() - rank->asked_at < BATCH_SECONDS;
@@ -50,7 +52,7 @@ static int store_remotely(void *context, const void *record) {
 }
 
 static void *work_locally(void *context) {
-    Process *rank = context;
+    Participant *rank = context;
     rank->status = bellman_sweep_work(rank->sweep, NULL);
     return NULL;
 }
@@ -64,7 +66,7 @@ static MPI_Status await_message(void) {
 }
 
 /* Returns the worst status of the other ranks. */
-static int serve(Process *rank, void *record, int others) {
+static int serve(Participant *rank, void *record, int others) {
     int worst = 0;
     while (others) {
         MPI_Status message = await_message();
@@ -93,7 +95,7 @@ static int abort_for_memory(void) {
     return MPI_Abort(MPI_COMM_WORLD, BELLMAN_MACHINE_FAULT);
 }
 
-static int lead(Process *rank, int ranks, const char *output) {
+static int lead(Participant *rank, int ranks, const char *output) {
     pthread_t thread;
     void *record = malloc(bellman_sweep_record_size(rank->sweep));
     if (!record || pthread_create(&thread, NULL, work_locally, rank)) {
@@ -108,7 +110,7 @@ static int lead(Process *rank, int ranks, const char *output) {
                           output);
 }
 
-static int follow(Process *rank) {
+static int follow(Participant *rank) {
     int status =
         tell(rank->app, bellman_sweep_work(rank->sweep, &(bellman_exchange){claim_remotely, store_remotely, rank}));
     MPI_Send(&status, 1, MPI_INT, 0, DONE, MPI_COMM_WORLD);
@@ -153,7 +155,7 @@ static int share_machine(App *app) {
     return tell(app, bellman_share_machine(app->solver, place, ranks, cores));
 }
 
-static int prepare(Process *rank, bool leads, char *output) {
+static int prepare(Participant *rank, bool leads, char *output) {
     CHECKED(configure_sweep(rank->app, rank->sweep, leads, output));
     return tell(rank->app, (leads ? bellman_sweep_begin : bellman_sweep_join)(rank->sweep));
 }
@@ -181,7 +183,7 @@ static int run_shared_sweep(App *app) {
     int id, ranks, status = share_machine(app);
     MPI_Comm_rank(MPI_COMM_WORLD, &id);
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
-    Process rank = {.app = app, .sweep = bellman_sweep_create(app->solver), .wanted = 1};
+    Participant rank = {.app = app, .sweep = bellman_sweep_create(app->solver), .wanted = 1};
     app->quiet |= id != 0;
     for (int turn = 0; turn < 2; turn++) {
         if (!status && (id != 0) == turn)

@@ -38,7 +38,10 @@ static int solve_and_save(App *app, const double *within) {
     if (output)
         CHECKED(tell(app, bellman_save(app->solver, output)));
     if (output && status == BELLMAN_CANCELLED)
-        fprintf(stderr, "bellman: interrupted; go on from here with --init %s\n", output);
+        fprintf(stderr, "bellman: interrupted; %s %s\n",
+                bellman_shape(app->solver, "info_euler_error_mean", NULL) < 0 ? "go on from here with --init"
+                                                                              : "the work so far is in",
+                output);
     CHECKED(print_summary(app, output, NULL));
     return status;
 }

@@ -136,7 +136,11 @@ void read_grid(Loader *loader, const cJSON *item, const char *path, int variable
                        "an object with \"min\", \"max\" and \"n\", or with \"values\"");
         return;
     }
-    check_object(loader, item, path, variable < CHOICE ? STATE_KEYS : GRID_KEYS);
+    if (variable >= CHOICE && json_keyword(item, "continuous"))
+        loader_mistake(loader, loader_path(loader, path, "continuous"),
+                       "is for states; a choice is continuous if it has only \"min\" and \"max\"");
+    else
+        check_object(loader, item, path, variable < CHOICE ? STATE_KEYS : GRID_KEYS);
     grid->description = read_text_key(loader, item, path, "description");
     read_field_key(loader, item, path, "taste", PLACE_FIXED, &grid->taste);
     if (variable >= CHOICE && read_continuous_choice(loader, item, path, variable - CHOICE))

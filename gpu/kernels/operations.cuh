@@ -193,7 +193,7 @@ OPERATION mix(double *out) {
         double newest = image_before(smooth, 1)[i], sum = 0;
         for (int back = 2; back <= smooth->terms; back++)
             sum += outcome_weight(smooth->weight[back - 1], image_before(smooth, back)[i] - newest);
-        out[i] = newest + sum;
+        out[i] = mixed_number(newest, sum, smooth->scale);
     }
 }
 

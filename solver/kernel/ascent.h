@@ -97,13 +97,17 @@ SHARED bool leads_up(const Reading *at, int k) {
     return ((slope != slope) & (at->place[k] < 0.5)) | (slope > rounding_of(at->gross[k])) | (slope == INFINITY);
 }
 
-/* With several smooth states the slopes are not quite those of the values, so only a marked fall counts. */
+/* With several smooth states the slopes are not quite those of the values, so only a marked fall counts, and
+ * within a cell only a leap. */
 SHARED bool is_lower(const Reading *a, const Reading *b, Rank rank, int k) {
     if (is_penalty(a->jet[0]) != is_penalty(b->jet[0]))
         return is_penalty(a->jet[0]);
-    double gross = (a->gross[k] < b->gross[k] ? a->gross[k] : b->gross[k]) * fabs(a->place[k] - b->place[k]);
+    double apart = fabs(a->place[k] - b->place[k]),
+           gross = (a->gross[k] < b->gross[k] ? a->gross[k] : b->gross[k]) * apart;
     double slack = 4 * rounding_of(b->jet[0]) + (a->credit + b->credit) / 8 +
-                   (gross < INFINITY ? gross : 0) * (rank.axes > 1 ? 0.05 : 1e-6);
+                   (gross < INFINITY ? gross : 0) * (rank.axes < 2                                      ? 1e-6
+                                                     : apart * b->density[k] < 0.5 && b->density[k] > 0 ? 2
+                                                                                                        : 0.05);
     return a->jet[0] < b->jet[0] - slack;
 }
 
@@ -125,7 +129,7 @@ SHARED void eliminate(Reading *at, Rank rank, int k, bool is, double step, bool 
             if (v < k || v >= rank.controls)
                 at->jet[jet_curvature(rank, j, v)] += is ? response * cross_curvature(at, rank, k, v) : 0;
     }
-    step = is & moves ? step : 0;
+    step = (is & moves) ? step : 0;
     respond(at, rank, k, step, at->place);
     at->place[k] += step;
 }
@@ -133,7 +137,8 @@ SHARED void eliminate(Reading *at, Rank rank, int k, bool is, double step, bool 
 /* What a level that keeps a margin would gain by going all the way. */
 SHARED double gain_at_end(const Reading *at, Rank rank, int k, bool up) {
     double gain = at->jet[jet_slope(k)] * ((up ? 1.0 : 0.0) - at->place[k]);
-    return (margin_of(rank, k) > 0) & (gain > 0) & (gain < 1e3 * MARGIN * (fabs(at->jet[0]) + at->gross[k])) ? gain : 0;
+    bool slight = (gain > 0) & (gain < 1e3 * MARGIN * (fabs(at->jet[0]) + at->gross[k]));
+    return (slight & (margin_of(rank, k) > 0)) ? gain : 0;
 }
 
 /* At a kink, or against a wall, the slopes of the two sides mix so that the control's own is 0. */
@@ -156,7 +161,7 @@ SHARED double guess_kink(const Reading *best, const Reading *far, int k) {
 
 SHARED double step_to_peak(const Reading *at, Rank rank, int k) {
     double curvature = cross_curvature(at, rank, k, k), step = at->jet[jet_slope(k)] * (-1 / curvature);
-    return (curvature < 0) & (curvature > -INFINITY) ? step : INFINITY;
+    return ((curvature < 0) & (curvature > -INFINITY)) ? step : INFINITY;
 }
 
 /* Steps are also short next to a pole, but there they gain much. */

@@ -30,6 +30,12 @@ SHARED double *image_before(const Smooth *smooth, int back) {
     return smooth->image + slot_before(smooth->slot, back) * smooth->pitch * (1 + smooth->rank.axes);
 }
 
+/* A number that is huge counts in the residual by its share, which cannot show that a mix has changed its sign. */
+SHARED double mixed_number(double newest, double change, double scale) {
+    double most = fabs(newest) > scale ? fabs(newest) / 2 : INFINITY, above = change < -most ? -most : change;
+    return newest + (above > most ? most : above);
+}
+
 /* How many sums DO_COMPARE gives: the products of the new residual with itself and with those before it. */
 SHARED int compared_sums(const Smooth *smooth) { return smooth->terms < MIXED ? smooth->terms + 1 : MIXED; }
 

@@ -15,7 +15,8 @@ typedef struct {
     int64_t state;
     int32_t option, end; /* the one being tried, and the last one's successor */
     int32_t chosen;      /* the best so far, or UNSEARCHED */
-    bool global, lands;  /* the latter: it is done, but for putting outer controls on their ends */
+    bool global, lost;   /* the latter: no climb has found a feasible point, so every level takes a few long steps */
+    bool lands;          /* it is done, but for putting outer controls on their ends */
     double start[MAX_CONTROLS];
     Reading top;
     Ascent ascent;
@@ -72,7 +73,10 @@ SHARED int32_t single_points(const Smooth *smooth, Rank rank, int32_t option) {
 }
 
 SHARED void open_option(Chooser *chooser, const Smooth *smooth, Rank rank) {
-    ascent_start(&chooser->ascent, rank, chooser->start, chooser->global ? smooth->unproved : 0,
+    ascent_start(&chooser->ascent, rank, chooser->start,
+                 chooser->lost     ? -1
+                 : chooser->global ? smooth->unproved
+                                   : 0,
                  single_points(smooth, rank, chooser->option), smooth->leeway);
 }
 
@@ -81,6 +85,8 @@ SHARED void open_options(Chooser *chooser, const Workspace *work, Rank rank, int
     bool all = global || options <= FEW_OPTIONS;
     chooser->option = all ? 0 : last - last % pieces;
     chooser->end = all ? options : chooser->option + pieces;
+    if (work->smooth.frozen && !global)
+        chooser->option = last, chooser->end = last + 1;
     chooser->global = global;
     chooser->chosen = UNSEARCHED;
     chooser->lands = false;
@@ -125,6 +131,12 @@ SHARED void keep_choice(const Workspace *work, Rank rank, int64_t state, int32_t
     keep_policy(&work->smooth, rank, state, doomed ? DOOMED : option, at);
     keep_value(work, rank, state, doomed ? stored_doom(at->jet[0]) : at->jet[0], at->jet + jet_slope(rank.controls),
                reduced);
+    if (doomed && rank.axes == 1 && work->smooth.locates && is_well_doomed(stored_doom(at->jet[0]))) {
+        double *image = image_before(&work->smooth, 0) + 2 * state,
+               distance = -at->jet[0] / at->jet[jet_slope(rank.controls)];
+        if (fabs(distance) > 1e-30 && fabs(distance) < 1e14)
+            image[0] = -DOOM_SLOPE * fabs(distance), image[1] = distance > 0 ? DOOM_SLOPE : -DOOM_SLOPE;
+    }
     reduced[REDUCED_DISCOUNT] = larger(reduced[REDUCED_DISCOUNT], doomed ? 0 : at->discount);
 }
 
@@ -138,6 +150,7 @@ SHARED bool chooser_start(Chooser *chooser, const Workspace *work, Rank rank, in
         return false;
     }
     chooser->state = state;
+    chooser->lost = false;
     for (int k = 0; k < rank.controls; k++)
         chooser->start[k] = last < 0 ? 0.5 : smooth->place[k * smooth->pitch + state];
     open_options(chooser, work, rank, last, global || last < 0);
@@ -175,17 +188,18 @@ SHARED bool complete_reading(Reading *at, Rank rank, const double *later, const 
     bool ruled_out = is_penalty(at->jet[0]), barred = is_penalty(later[0]), at_end = false;
     for (int k = 0; k < rank.controls; k++) {
         double today = barred && !ruled_out ? 0 : fabs(at->jet[jet_slope(k)]);
-        at->gross[k] = today + (ruled_out ? 0 : fabs(later[jet_slope(k)]));
+        at->gross[k] = today + (ruled_out && !barred ? 0 : fabs(later[jet_slope(k)]));
         at->place[k] = place[k];
         at_end |= place[k] == 0 || place[k] == 1;
     }
-    for (int i = 0; i < jet_length(rank) && !ruled_out; i++)
-        at->jet[i] = barred && at->jet[0] < INFINITY ? later[i] : at->jet[i] + later[i];
+    bool replaced = barred && !ruled_out && at->jet[0] < INFINITY; /* two penalties add up */
+    for (int i = 0; i < jet_length(rank) && (barred || !ruled_out); i++)
+        at->jet[i] = replaced ? later[i] : at->jet[i] + later[i];
     for (int k = 0; k < MAX_CONTROLS; k++)
         at->response[k] = 0;
     at->credit = 0;
     if (at->jet[0] == -INFINITY || (at->jet[0] != at->jet[0] && at_end)) {
-        at->jet[0] = PENALTY_STEP;
+        at->jet[0] = barred ? later[0] : PENALTY_STEP;
         for (int i = 1; i < jet_length(rank); i++)
             at->jet[i] = INFINITY - INFINITY;
     }
@@ -203,6 +217,8 @@ SHARED bool chooser_observe(Chooser *chooser, const Workspace *work, Rank rank, 
         reduced[REDUCED_MINUS_FAULT] = larger(reduced[REDUCED_MINUS_FAULT], -(double)chooser->state);
         return true;
     }
+    for (int k = 0; k < rank.controls && chooser->lost; k++)
+        at->density[k] = smooth->unproved >> k & 1 ? at->density[k] : 0;
     if (open && !ascent_observe(&chooser->ascent, rank, at))
         return false;
     if (chooser->lands) {
@@ -217,7 +233,8 @@ SHARED bool chooser_observe(Chooser *chooser, const Workspace *work, Rank rank, 
             return false;
         }
         bool doomed = is_penalty(chooser->top.jet[0]);
-        if (doomed && !chooser->global) {
+        if (doomed && !chooser->lost && (!chooser->global || ~smooth->unproved & ((1 << rank.controls) - 1))) {
+            chooser->lost = true;
             open_options(chooser, work, rank, 0, true);
             return false;
         }

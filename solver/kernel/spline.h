@@ -44,19 +44,17 @@ typedef struct {
     double value, slope, curvature;
 } Curve;
 
+SHARED bool is_steep(double d0, double d1) { return (fabs(d0) > 3 * fabs(d1)) | (fabs(d1) > 3 * fabs(d0)); }
+
 /* A chord's slope, with as much of its rounding taken off as brings it nearer to the mean of the ends' slopes. Where W
  * is concave in several states, values stray a little from the slopes, and a dent in them would be a false peak that
  * keeps itself alive. There the chord is kept between the ends' slopes. */
 SHARED double chord_slope(double v0, double d0, double v1, double d1, const Cell *cell) {
     double chord = (v1 - v0) * cell->fineness, noise = 4e-15 * (fabs(v0) + fabs(v1)) * cell->fineness;
     double mean = (d0 + d1) / 2, room = 0.45 * fabs(d0 - d1), stray = fabs(chord - mean) - room;
-    noise = cell->trusts & (stray > noise) & (room < 1e-3 * STEEP) ? stray : noise;
+    noise = (cell->trusts & (stray > noise) & !is_steep(d0, d1)) ? stray : noise;
     double above = mean < chord - noise ? chord - noise : mean;
     return above > chord + noise ? chord + noise : above;
-}
-
-SHARED bool is_steep(double d0, double chord, double d1) {
-    return (fabs(d0) > 1e4 * (fabs(chord) + fabs(d1))) | (fabs(d1) > 1e4 * (fabs(chord) + fabs(d0)));
 }
 
 SHARED Curve rational_edge(double v0, double d0, double v1, double d1, double chord, double t, double width,
@@ -70,28 +68,58 @@ SHARED Curve rational_edge(double v0, double d0, double v1, double d1, double ch
     return curve;
 }
 
-/* Where the slope is unbounded at one end, as that of a square root is, the edge is a power of the distance from it.
- * Its value is reckoned from the other end, since this one's may be huge. Right beside it Newton's steps are short
- * although the peak is far, so it shows no curvature there. */
-SHARED Curve steep_edge(double v0, double d0, double v1, double d1, double chord, const Cell *cell) {
+/* The logarithm of (e^u - 1) / u, and its derivative. */
+SHARED double log_growth(double u, double *slope) {
+    double size = larger(fabs(u), 1e-100), rest = -expm1(-size),
+           tilt = size < 1e-4 ? 0.5 + size / 12 : 1 / rest - 1 / size;
+    *slope = u > 0 ? tilt : 1 - tilt;
+    return larger(u, 0) + log(rest / size);
+}
+
+/* The k at which a slope that goes from 1 to e^rise, as a power of 1 + (e^k - 1) u, has the mean e^mean. Newton's
+ * method starts where that has its inflection. */
+SHARED double power_shape(double rise, double mean) {
+    double k = -rise / 2, step = 1, upper, lower;
+    for (int tries = 0; tries < 40 && fabs(step) > 1e-7 * (1 + fabs(k)) && fabs(k) < 1e6; tries++) {
+        step = mean - log_growth(rise + k, &upper) + log_growth(k, &lower);
+        k += step /= upper - lower;
+    }
+    return k;
+}
+
+/* Where the slope changes severalfold, the edge is a power of the distance from some point: exact for CRRA, CARA and
+ * the logarithm, however near the pole. Its value is reckoned from the flatter end, since the other's may be huge.
+ * Gives false if no such curve fits. */
+SHARED bool power_edge(double v0, double d0, double v1, double d1, double chord, const Cell *cell, Curve *curve) {
     bool left = fabs(d0) > fabs(d1);
-    double power = (left ? d1 : d0) / chord, t = larger(left ? cell->share : 1 - cell->share, 1e-30);
-    power = power > 0 && power < 1 ? power : 1;
-    double lack = expm1(power * log(t)), slope = chord * power * (1 + lack) / t, end = left ? v0 : v1,
-           other = left ? v1 : v0;
-    Curve curve = {t > 1e-30 ? other + (other - end) * lack : end, slope,
-                   t > 1e-12 ? slope * (power - 1) / t * (left ? cell->fineness : -cell->fineness) : 0};
-    return curve;
+    double flat = left ? d1 : d0, steep = left ? d0 : d1, t = left ? cell->share : 1 - cell->share, ignored;
+    if (!(chord / flat > 1.001 && steep / chord > 1.1 && steep / flat < INFINITY))
+        return false;
+    double rise = log(steep / flat), k = power_shape(rise, log(chord / flat));
+    if (!(k < 30 && k > -1e6))
+        return false;
+    k = fabs(k) < 1e-100 ? 1e-100 : k;
+    double base = t + (1 - t) * exp(k), reach = t == 0 ? 1 : (k > -1 ? log1p((1 - t) * expm1(k)) : log(base)) / k;
+    double growth = log_growth(k, &ignored), area = reach * exp(log_growth((rise + k) * reach, &ignored) - growth);
+    double sign = left ? -1 : 1;
+    curve->value = t == 0 ? (left ? v0 : v1) : (left ? v1 : v0) + sign * cell->width * flat * area;
+    curve->slope = flat * exp(rise * reach);
+    /* Right beside an unbounded slope Newton's steps are short although the peak is far. */
+    curve->curvature = base > 1e-12 ? sign * curve->slope * rise * exp(growth) / base * cell->fineness : 0;
+    return true;
 }
 
 /* Given `steep`, it only notes there that the edge is one. */
 SHARED Curve edge_at(const double *w, int d, const Cell *cell, bool *steep) {
     double v0 = w[0], d0 = w[1 + d], v1 = w[cell->step], d1 = w[cell->step + 1 + d];
     double chord = chord_slope(v0, d0, v1, d1, cell);
+    Curve curve;
     if (steep)
-        *steep |= is_steep(d0, chord, d1);
-    else if (is_steep(d0, chord, d1))
-        return steep_edge(v0, d0, v1, d1, chord, cell);
+        *steep |= is_steep(d0, d1);
+    else if (is_steep(d0, d1) && power_edge(v0, d0, v1, d1, chord, cell, &curve))
+        return curve;
+    else if (larger(fabs(d0), fabs(d1)) > 1e-20 * STEEP)
+        d0 = d1 = chord;
     return rational_edge(v0, d0, v1, d1, chord, cell->share, cell->width, cell->fineness);
 }
 
@@ -115,14 +143,46 @@ SHARED double corner_tilt(const Cell *cell, int axes, int corner, int skipped, i
     return corner_weight(cell, axes, corner, skipped) * (corner >> d & 1 ? cell[d].fineness : -cell[d].fineness);
 }
 
-/* The power at which the slope grows toward a doomed knot, from the two knots beside it. `w` is the nearer one's. */
-SHARED double pole_order(const double *w, int d, const Cell *cell, bool upper) {
+/* The power at which the slope grows toward a pole, from the two knots beside it. `w` is the nearer one's, and the pole
+ * lies `short_by` short of the cell's other end. */
+SHARED double pole_order(const double *w, int d, const Cell *cell, bool upper, double short_by) {
     if (upper ? cell->below + 2 >= cell->knots : cell->below == 0)
         return 1;
     const double *beyond = upper ? w + cell->step : w - cell->step;
     double distance = upper ? cell->knot[2] - cell->knot[0] : cell->knot[1] - cell->knot[-1];
-    double order = log(w[1 + d] / beyond[1 + d]) / log(distance * cell->fineness);
+    double order = log(w[1 + d] / beyond[1 + d]) / log((distance - short_by) / (cell->width - short_by));
+    if (!(upper ? w[1 + d] > 0 : w[1 + d] < 0)) /* W does not fall toward it */
+        return 0;
     return !is_penalty(*beyond) && order > 0 && order < 100 ? order : 1;
+}
+
+/* The integral of x^-order from 1 to `left`. `power` is its slope there. */
+SHARED double pole_fall(double left, double order, double power) {
+    return fabs(order - 1) < 1e-6 ? log(left) : (power * left - 1) / (1 - order);
+}
+
+/* A cell of a single axis, in or beyond which a doomed knot says that the feasible states begin. Gives false if it does
+ * not say. Rounding that point to a knot would cost a natural borrowing limit up to a step in each period. */
+SHARED bool spline_near_limit(const double *w, const Cell *cell, double *local) {
+    const double *high = w + cell->step;
+    bool upper = (is_well_doomed(*w) ? w[1] : high[1]) > 0; /* the feasible side */
+    const double *near = upper ? high : w, *far = upper ? w : high;
+    bool crosses = !is_penalty(*near);
+    const double *doomed = crosses ? far : near;
+    double sign = upper ? 1 : -1, distance = -*doomed / (sign * doomed[1]), span = cell->width - distance;
+    if (!is_well_doomed(*doomed) || !(sign * doomed[1] > STEEP * STEEP) || (crosses && !(span > 1e-9 * cell->width)))
+        return false;
+    double inside = ((upper ? cell->share : 1 - cell->share) - !crosses) * cell->width - distance;
+    if (inside <= 0) {
+        local[0] = PENALTY_STEP + PENALTY_SLOPE * inside;
+        local[LOCAL_SLOPE] = sign * PENALTY_SLOPE, local[LOCAL_CURVATURE] = 0;
+        return true;
+    }
+    double order = pole_order(near, 0, cell, upper, distance), power = pow(inside / span, -order);
+    local[0] = *near + sign * near[1] * span * pole_fall(inside / span, order, power);
+    local[LOCAL_SLOPE] = near[1] * power;
+    local[LOCAL_CURVATURE] = -sign * order * near[1] * power / inside;
+    return true;
 }
 
 /* A cell with a doomed corner. If that is well doomed, what has weight on it is infeasible. Otherwise W falls to -inf
@@ -145,13 +205,12 @@ SHARED void spline_near_doom(const double *w, int axes, const Cell *cell, double
             if (finite && weight > heaviest && is_penalty(w[corner_offset(cell, axes, corner ^ 1 << d)])) {
                 heaviest = weight;
                 pull = at[1 + d] * (corner >> d & 1 ? cell[d].width : -cell[d].width);
-                order = pole_order(at, d, &cell[d], corner >> d & 1);
+                order = pole_order(at, d, &cell[d], corner >> d & 1, 0);
             }
         }
     }
     bool barred = lost > 1e-10 || left == 0;
-    double power = barred ? 0 : pow(left, -order),
-           fall = fabs(order - 1) < 1e-6 ? log(left) : (power * left - 1) / (1 - order);
+    double power = barred ? 0 : pow(left, -order), fall = pole_fall(left, order, power);
     local[0] = barred ? PENALTY_STEP - PENALTY_SLOPE * lost : sum / left + pull * fall;
     for (int d = 0; d < axes; d++) {
         local[LOCAL_SLOPE + d] = barred
@@ -214,10 +273,10 @@ SHARED void level_past_ends(int axes, const Cell *cell, double *local) {
 /* `w` is where the numbers of the cell's lowest corner start: its value, and then its slopes. */
 SHARED void spline_at(const double *w, int axes, const Cell *cell, double *local) {
     bool doomed = touches_doom(w, axes, cell);
-    if (doomed)
-        spline_near_doom(w, axes, cell, local);
-    else
+    if (!doomed)
         spline_in_cell(w, axes, cell, local, 0);
+    else if (axes != 1 || !spline_near_limit(w, cell, local))
+        spline_near_doom(w, axes, cell, local);
     if (!axes && doomed)
         local[0] = is_well_doomed(*w) ? -PENALTY_SLOPE : PENALTY_STEP;
     level_past_ends(axes, cell, local);

@@ -67,6 +67,8 @@ typedef struct {
     int32_t size[MAX_AXES]; /* of the mesh that is searched */
     int32_t unproved;       /* a bit for each level at which there may be several peaks */
     int32_t compares;       /* the meshes are the same, so there is a residual */
+    int32_t locates;        /* a doomed state says how far the feasible ones are: see jet.h */
+    int32_t frozen;         /* SEARCH_NEAR keeps each option */
     int32_t slot, terms;    /* where the image goes; how many of those before it DO_MIX takes */
     int64_t states, pitch;  /* of the mesh that is searched; of the largest */
     double leeway;    /* the error in V that a search may risk to save a try; if 0, the controls give the very value */
@@ -92,6 +94,7 @@ typedef struct {
 typedef struct {
     GridShape shape;
     int32_t single, blas;
+    int32_t uneven; /* see `modulus` */
     void *w, *w_next;
     double *vectors;
     void *scratch; /* MOST_SUMS doubles for each SUM_CHUNK states; for searches an index, for cuBLAS a number a state */
@@ -108,8 +111,7 @@ typedef struct {
      * would slow the product with subnormal numbers is stored as -0. */
     const void *matrix[MAX_AXES], *transposed[MAX_AXES];
     double discount, shift; /* the discount is that of a product */
-    double modulus;         /* the most by which a step of W passes a constant on */
-    int32_t uneven;         /* from some states it passes on less */
+    double modulus; /* the most by which a step of W passes a constant on; if `uneven`, it is less from some states */
     Future future;
     Smooth smooth;
     Sparse lottery;

@@ -113,6 +113,7 @@ typedef struct {
     Convexity *curvature;
 } Composer;
 
+enum { DEEPEST_PRODUCT = 6 };
 static const Interval ANY = {-INFINITY, INFINITY, true};
 
 static Interval hull_of(const double *values, int64_t count) {
@@ -181,6 +182,42 @@ static Convexity of_power(Convexity base, Interval range, Interval p) {
     return p.high <= 0 && positive && base & CONCAVE ? CONVEX : BENT;
 }
 
+/* A product of powers, each of something concave and not negative. */
+typedef struct {
+    Interval factor;
+    double rising, falling; /* the sums of the positive and of the negative exponents */
+    bool sound;
+} Monomial;
+
+static void multiply(const Composer *composer, int i, double power, Uses uses, int depth, Monomial *product) {
+    const Node *node = &composer->environment->graph->node[i];
+    Interval range = composer->range[i], exponent = node->op == OP_POW ? composer->range[node->operand[1]] : ANY;
+    if (!(node->uses & uses)) {
+        product->factor = interval_apply(OP_MUL, product->factor, range, range);
+    } else if ((node->op == OP_MUL || node->op == OP_DIV) && fabs(power) == 1 && depth < DEEPEST_PRODUCT) {
+        multiply(composer, node->operand[0], power, uses, depth + 1, product);
+        multiply(composer, node->operand[1], node->op == OP_MUL ? power : -power, uses, depth + 1, product);
+    } else {
+        bool raised = node->op == OP_SQRT || exponent.low == exponent.high;
+        int base = raised ? node->operand[0] : i;
+        power *= !raised ? 1 : node->op == OP_SQRT ? 0.5 : exponent.low;
+        *(power > 0 ? &product->rising : &product->falling) += power;
+        product->sound &=
+            composer->curvature[base] & CONCAVE && (composer->range[base].low >= 0 || power != floor(power));
+    }
+}
+
+/* Cobb and Douglas's function is concave, and a product of negative powers is convex. */
+static Convexity of_product(const Composer *composer, int i, Uses uses) {
+    Monomial product = {interval_point(1), .sound = true};
+    multiply(composer, i, 1, uses, 0, &product);
+    Convexity own = !product.sound                                        ? BENT
+                    : product.rising == 0                                 ? CONVEX
+                    : product.falling == 0 && product.rising <= 1 + 1e-12 ? CONCAVE
+                                                                          : BENT;
+    return scaled(own, product.factor);
+}
+
 /* A piece lies on one side of each stop. */
 static bool is_stop(const Composer *composer, int i) {
     const Node *node = &composer->environment->graph->node[i];
@@ -210,12 +247,12 @@ static Convexity curvature_of(const Composer *composer, int i, Uses uses) {
     case OP_SUB: return x[0] & flipped(x[1]);
     case OP_MUL:
         if (first && second)
-            return of[0] == of[1] && x[0] == AFFINE ? CONVEX : BENT;
+            return of[0] == of[1] && x[0] == AFFINE ? CONVEX : of_product(composer, i, uses);
         return scaled(x[second], composer->range[of[first]]);
     case OP_DIV:
         if (!second)
             return scaled(x[0], composer->range[of[1]]);
-        return first ? BENT
+        return first ? of_product(composer, i, uses)
                      : scaled(of_power(x[1], composer->range[of[1]], interval_point(-1)), composer->range[of[0]]);
     case OP_EXP: return x[0] & CONVEX;
     case OP_LOG:

@@ -6,8 +6,22 @@
 
 enum { DEEPEST_TERM = 8 };
 
+/* Of `waived or limit`, where only the second holds a control: that one's place; otherwise -1. */
+static int side_of_limit(const Graph *graph, int condition) {
+    const Node *node = &graph->node[condition];
+    if (node->op != OP_OR)
+        return -1;
+    bool first = graph->node[node->operand[0]].uses & USES_CONTROLS,
+         second = graph->node[node->operand[1]].uses & USES_CONTROLS;
+    return first == second ? -1 : second;
+}
+
 int slack_of(Graph *graph, int condition, bool snapped) {
     Node node = graph->node[condition];
+    int side = side_of_limit(graph, condition),
+        slack = side < 0 ? NO_NODE : slack_of(graph, node.operand[side], snapped);
+    if (slack != NO_NODE)
+        return graph_if(graph, node.operand[!side], graph_number(graph, 1), slack);
     if (node.op < OP_LT || node.op > OP_GE)
         return NO_NODE;
     int left = snapped ? node.operand[0] : graph_compared(graph, condition), right = node.operand[1];
@@ -226,10 +240,13 @@ static void add_bend(Graph *graph, Controls *controls, int i, int change) {
                  graph_replace(graph, change, graph_leaf(graph, OP_VARIABLE, state), controls->law[axis]), NO_NODE);
 }
 
-static bool is_rule(const Controls *controls, int i) {
+static bool is_rule(const Graph *graph, const Controls *controls, int i) {
     for (int r = 0; r < controls->rules; r++)
-        if (controls->rule[r] == i)
-            return true;
+        for (int rule = controls->rule[r], side = 0; side >= 0; rule = graph->node[rule].operand[side > 0]) {
+            if (rule == i)
+                return true;
+            side = side_of_limit(graph, rule);
+        }
     return false;
 }
 
@@ -266,7 +283,7 @@ static Status find_kinks(Controls *controls, Model *model, const Motion *motion,
         if (!needed[i] || !(graph->node[i].uses & USES_POINT) || !op_is_pure(graph->node[i].op))
             continue;
         int change = switch_of(graph, i);
-        bool limits = is_rule(controls, i) && slack_of(graph, i, false) != NO_NODE;
+        bool limits = is_rule(graph, controls, i) && slack_of(graph, i, false) != NO_NODE;
         if (!limits)
             add_stop(graph, controls, change, i);
         add_bend(graph, controls, i, change);
@@ -278,6 +295,12 @@ Status controls_find(Controls *controls, Model *model, const Motion *motion, Log
     Graph *graph = &model->graph;
     *controls = (Controls){.rank = {model->controls, 0}, .consumption = NO_NODE};
     find_rules(controls, model);
+    for (int r = 0; r < controls->rules && !graph->failed; r++)
+        if (graph->node[controls->rule[r]].op == OP_EQ && uses_of(graph, controls->rule[r]) & USES_CONTROLS)
+            return FAIL(log, BAD_INPUT,
+                        "%s: feasible: an equality leaves a continuous choice nothing to search; solve it for one of "
+                        "the choices, and make that a definition",
+                        model->source);
     choose_order(controls, model);
     TRY(find_axes(controls, model, motion, log));
     if (graph->failed)

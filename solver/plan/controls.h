@@ -40,7 +40,7 @@ typedef struct {
 /* Adds nodes to the graph. */
 Status controls_find(Controls *controls, Model *model, const Motion *motion, Log *log);
 
-/* The larger side of an inequality less the smaller, or NO_NODE if the node is none. */
+/* The larger side of an inequality less the smaller, or 1 where an `or` waives it; NO_NODE if the node is none. */
 int slack_of(Graph *graph, int condition, bool snapped);
 
 #endif

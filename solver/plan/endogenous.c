@@ -9,11 +9,13 @@
 static int find_spending(Graph *graph, int marginal, const Control *level, Uses varies) {
     bool *needed = calloc((size_t)graph->count, sizeof *needed);
     int found = NO_NODE, nodes = graph->count;
-    graph->failed |= !needed;
-    if (!graph->failed) {
-        needed[marginal] = true;
-        graph_mark_operands(graph, needed);
+    if (!needed || graph->failed) {
+        graph->failed = true;
+        free(needed);
+        return NO_NODE;
     }
+    needed[marginal] = true;
+    graph_mark_operands(graph, needed);
     int stand_in = graph_leaf(graph, OP_INPUT, INPUT_CUT);
     for (int i = nodes - 1; i >= 0 && found == NO_NODE && !graph->failed; i--) {
         if (!needed[i] || !(graph->node[i].uses & level->uses) || !graph_is_affine(graph, i, level->uses))

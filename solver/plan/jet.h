@@ -13,13 +13,15 @@ enum { LONGEST_JET = 22 };
 
 /* What is infeasible is not -inf, but so low that it may as well be, and falls with the violation: so a search can
  * climb to the feasible set, and a limit that binds has a multiplier. A doomed state is stored as one of two numbers,
- * by whether it misses that set by nothing, like zero wealth under log utility. */
+ * by whether it misses that set by nothing, like zero wealth under log utility. With a horizon and one smooth state, a
+ * state that misses it by more is stored as DOOM_SLOPE times its distance from it, with that for its slope. */
 #define PENALTY_STEP (-1e150)
 #define PENALTY_SLOPE 1e200
 #define BARELY_DOOMED (-1e200)
 #define WELL_DOOMED (-1e300)
+#define DOOM_SLOPE 1e285
 /* Stands in for a slope that is not finite. */
-#define STEEP 1e60
+#define STEEP 1e130
 
 SHARED bool is_penalty(double value) { return value < -1e100; }
 SHARED bool is_well_doomed(double stored) { return stored < -1e250; }

@@ -29,6 +29,8 @@ const char *exactness_words(Exactness exactness) {
                                  : "not proved concave: the best of all peaks on endogenous grids";
     if (exactness.concave)
         return "concave, so the peak is global";
+    if (exactness.climbed)
+        return "unfinished: the peak nearest to the last policy";
     if (exactness.proved)
         return exactness.checked || exactness.exhaustive ? "proved monotone in some periods, exhaustive in others"
                                                          : "proved monotone";

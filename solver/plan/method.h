@@ -23,7 +23,7 @@ Status method_choose(Method *method, Arena *arena, const Plan *plan, Environment
 /* How searches were made exact, in some period. */
 typedef struct {
     bool proved, checked, exhaustive;
-    bool concave, enveloped, walked; /* of controls */
+    bool climbed, concave, enveloped, walked; /* of controls */
 } Exactness;
 
 void exactness_note(Exactness *exactness, const Method *method);

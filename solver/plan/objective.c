@@ -33,7 +33,7 @@ static void sort_stops(Graph *graph, const Control *level, int *stop) {
 
 /* The ends are exact at places 0 and 1. */
 static int placed_control(Graph *graph, const Control *level, int k) {
-    int stop[MOST_STOPS], low = level->low, high = level->high, piece = input(graph, INPUT_PIECE + k);
+    int stop[MOST_STOPS] = {0}, low = level->low, high = level->high, piece = input(graph, INPUT_PIECE + k);
     int size = apply(graph, OP_ADD, apply(graph, OP_ABS, low, NO_NODE), apply(graph, OP_ABS, high, NO_NODE));
     int gap = apply(graph, OP_MUL, graph_number(graph, CLEARANCE), size);
     sort_stops(graph, level, stop);

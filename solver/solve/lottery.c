@@ -61,11 +61,15 @@ static void shun_doom(const Drawing *job, const Future *future, int lane) {
     int32_t corners = 1 << __builtin_popcount(job->source->shape.laws);
     double *weight = future->weight;
     for (int64_t first = lane; first < (int64_t)job->slots * job->lanes; first += (int64_t)corners * job->lanes) {
-        double all = 0, kept = 0;
-        for (int64_t at = first; at < first + (int64_t)corners * job->lanes; at += job->lanes)
-            all += weight[at], kept += job->barred[future->target[at]] ? 0 : weight[at];
-        for (int64_t at = first; at < first + (int64_t)corners * job->lanes && kept > 0 && kept < all; at += job->lanes)
-            weight[at] = job->barred[future->target[at]] ? 0 : weight[at] / kept * all;
+        double all = 0, kept = 0, open = 0;
+        int64_t end = first + (int64_t)corners * job->lanes;
+        for (int64_t at = first; at < end; at += job->lanes) {
+            bool barred = job->barred[future->target[at]];
+            all += weight[at], kept += barred ? 0 : weight[at], open += !barred;
+        }
+        for (int64_t at = first; at < end && open > 0 && kept < all;
+             at += job->lanes) /* none is kept within 1e-10 of it */
+            weight[at] = job->barred[future->target[at]] ? 0 : kept > 0 ? weight[at] / kept * all : all / open;
     }
 }
 

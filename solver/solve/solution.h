@@ -36,6 +36,7 @@ typedef struct {
     int32_t *next, *choice;
     double *control[MAX_CONTROLS];
     double euler_mean, euler_max;
+    double regret; /* the most that a state loses by keeping its peak, where that was needed to end a cycle */
     const double **expectation; /* by node */
     double *mass, mass_residual;
     double *alive;    /* by period: the share of a cohort that is left */

@@ -43,6 +43,8 @@ static void warn_of_ends(const Engine *engine) {
         }
 }
 
+static const double COARSE_EULER_ERROR = 0.02;
+
 static void warn_of_controls(const Engine *engine) {
     const Solution *solution = &engine->solution;
     if (engine->options.single)
@@ -52,6 +54,17 @@ static void warn_of_controls(const Engine *engine) {
             engine->log,
             "rounding puts tol %.3g out of reach: the iteration has settled, and the error is estimated at %.3g",
             engine->instance.tol, solution->error_estimate);
+    if (solution->converged && solution->regret > solution->tol)
+        log_warning(
+            engine->log,
+            "some choices tie more closely than the grids can tell, and the iteration went back and forth between "
+            "them; one of each is kept, which may lose %.2g of value",
+            solution->regret);
+    if (solution->converged && solution->euler_mean > COARSE_EULER_ERROR)
+        log_warning(engine->log,
+                    "between grid points the policy is off by %.2g%% on average; add points where the value bends, and "
+                    "see bellman accuracy",
+                    100 * solution->euler_mean);
 }
 
 void warn_of_solution(const Engine *engine) {

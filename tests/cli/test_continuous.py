@@ -222,6 +222,8 @@ def test_many_unknowns_are_solved_together(bellman, backend):
         ({"choices": {"h": {"min": 0}}}, "max"),
         ({"choices": {"h": {"values": [0, 1], "taste": 0.1}}}, "taste"),
         ({"states": {"a": {"min": 0, "max": 1, "n": 9, "continuous": True, "next": "a"}}}, "beside"),
+        ({"choices": {"h": {"min": 0, "max": 1, "continuous": True}}}, "is for states"),
+        ({"choices": {"h": {"min": 0, "max": 9}}, "feasible": "h == c"}, "make that a definition"),
         ({"reward": "sqrt(c - 0.4)"}, "NaN"),
     ],
 )

@@ -84,8 +84,9 @@ static void mix(const Workspace *work, int64_t first, int n) {
         for (int i = 0; i < n && weight != 0; i++)
             sum[i] += weight * (image[i] - newest[i]);
     }
+    const double scale = smooth->scale;
     for (int i = 0; i < n; i++)
-        out[i] = newest[i] + sum[i];
+        out[i] = mixed_number(newest[i], sum[i], scale);
 }
 
 static void compare(const Workspace *work, int64_t first, int n, double *sums) {

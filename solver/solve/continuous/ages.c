@@ -7,7 +7,6 @@
 #include "solver/solve/fault.h"
 #include "solver/solve/index_checks.h"
 
-#include <float.h>
 #include <string.h>
 
 typedef struct {
@@ -75,7 +74,8 @@ static Status solve(Life *life) {
     solution->exists = status == OK || status == CANCELLED;
     solution->converged = status == OK;
     solution->iterations = life->harvest.periods;
-    solution->error_estimate = status == OK ? engine->instance.horizon * DBL_EPSILON * solution->magnitude : INFINITY;
+    double noise = snapshot_measure(&life->snapshot[0], life->stepper.rank, &engine->instance).noise;
+    solution->error_estimate = status == OK ? engine->instance.horizon * noise / 16 : INFINITY;
     return status;
 }
 

@@ -4,13 +4,13 @@
 #include "solver/solve/continuous/harvest.h"
 #include "solver/solve/drivers.h"
 
-#include <float.h>
-#include <stdlib.h>
 #include <string.h>
 
-enum { MOST_RUNGS = 16, SAMPLES = 33, FRUITLESS_ROUNDS = 4, STEPS_A_ROUND = 150, FIRST_STEPS = 8 };
+enum { MOST_RUNGS = 16, CYCLING_ROUNDS = 2, FRUITLESS_ROUNDS = 4, STEPS_A_ROUND = 150, FIRST_STEPS = 8 };
 /* By how much the residual is cut: on the first rung; on later ones; between global steps that find something. */
 static const double FIRST_GAIN = 1e-3, LATER_GAIN = 2e-2, GLOBAL_GAIN = 1e-2;
+/* Of the values' spread: a cycle no larger than this is put down to choices that nearly tie. */
+static const double SMALL_CYCLE = 1e-3;
 
 typedef struct {
     Engine *engine;
@@ -22,31 +22,16 @@ typedef struct {
     int64_t steps;
     double residual, rate; /* of the last step; by which steps shrink it, at worst */
     double tol, noise;     /* for the values in hand; the residual that rounding leaves in them */
+    double spread;
     bool died, valued, settled, diverged;
+    bool plain; /* no ladder and no mixing */
 } Settling;
 
-static int by_size(const void *a, const void *b) {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
 static void take_measure(Settling *job) {
-    const Instance *instance = &job->engine->instance;
-    int planes = 1 + job->stepper.rank.axes, samples = 0;
-    double sample[SAMPLES], top = -INFINITY, bottom = INFINITY;
-    for (int64_t state = 0; state < job->now.states; state++) {
-        double value = job->now.value[state * planes];
-        if (is_penalty(value) || value == 0)
-            continue;
-        top = larger(top, value), bottom = value < bottom ? value : bottom;
-        if (state * SAMPLES >= samples * job->now.states)
-            sample[samples++] = fabs(value);
-    }
-    qsort(sample, (size_t)samples, sizeof *sample, by_size);
-    double magnitude = samples ? fmax(top, -bottom) : 0, scale = samples ? 100 * sample[samples / 2] : 1e300;
-    job->stepper.work.smooth.scale = scale;
-    job->noise = 16 * DBL_EPSILON * fmin(magnitude, scale);
-    job->tol = instance->tol * (instance->tol_given || !samples ? 1 : fmin(value_scale(bottom, top), 1));
-    job->diverged |= top > 1e90;
+    Measure measure = snapshot_measure(&job->now, job->stepper.rank, &job->engine->instance);
+    job->stepper.work.smooth.scale = measure.scale;
+    job->spread = measure.spread, job->noise = measure.noise, job->tol = measure.tol;
+    job->diverged |= measure.top > 1e90;
     job->valued = true;
 }
 
@@ -74,6 +59,7 @@ static void record(Settling *job, int64_t steps) {
 }
 
 static Status step(Settling *job, Thoroughness how) {
+    job->stepper.exactness = (Exactness){0};
     TRY(stepper_step(&job->stepper, &job->now, &job->now, how, &job->now));
     const double *reduced = job->stepper.reduced, discount = reduced[REDUCED_DISCOUNT] * job->stepper.work.discount;
     job->residual = fmax(reduced[REDUCED_RESIDUAL], 0);
@@ -86,8 +72,7 @@ static Status step(Settling *job, Thoroughness how) {
 
 static Status iterate(Settling *job, double goal, int64_t most) {
     const Mixing *done = &job->stepper.script.mixing;
-    TRY(stepper_iterate(&job->stepper, &job->now,
-                        (Mixing){goal, .max_steps = most, job->engine->options.textbook ? most : 0}));
+    TRY(stepper_iterate(&job->stepper, &job->now, (Mixing){goal, .max_steps = most, job->plain ? most : 0}));
     job->residual = done->residual;
     job->died = done->died;
     job->rate = done->discount < 1 ? fmax(done->discount, 0) : done->steps > STEPS_A_RATE ? done->rate : job->rate;
@@ -118,6 +103,32 @@ static bool is_exhausted(const Settling *job, Patience *patience) {
     return job->diverged || patience->fruitless > FRUITLESS_ROUNDS * (climbs_suffice(&job->stepper) ? 1 : 3);
 }
 
+static bool is_within_tol(const Settling *job) {
+    return !job->died && job->residual <= 1.5 * target(job) &&
+           (estimate(job) <= job->tol * fmax(job->engine->sharpening, 1) || job->residual <= 2 * job->noise);
+}
+
+/* Where two peaks nearly tie, V's slopes leap with the choice between them, and that may undo the choice: there is then
+ * no fixed point. So each state keeps its peak, if a global step afterwards gains no more than the cycle did. */
+static Status break_cycle(Settling *job) {
+    Stepper *stepper = &job->stepper;
+    double cycle = job->residual;
+    stepper->work.smooth.frozen = true;
+    Status status = iterate(job, target(job) / 2, STEPS_A_ROUND + (int64_t)(20 / fmax(1 - job->rate, 1e-3)));
+    if (status == OK)
+        status = step(job, STEP_NEAR);
+    stepper->work.smooth.frozen = false;
+    TRY(status);
+    if (!is_within_tol(job))
+        return OK;
+    TRY(snapshot_open(&job->spare, job->now.mesh, stepper->rank));
+    TRY(stepper_step(stepper, &job->now, &job->now, STEP_FINAL, &job->spare));
+    double regret = stepper->reduced[REDUCED_RESIDUAL];
+    job->settled = regret <= 3 * cycle && stepper->reduced[REDUCED_DIED] <= 0;
+    job->engine->solution.regret = job->settled ? regret : 0;
+    return OK;
+}
+
 /* Until the residual is `gain` times the first one or, if that is 0, until the estimate is within the tolerance. */
 static Status settle(Settling *job, double gain, bool trusted) {
     bool final = gain == 0;
@@ -140,9 +151,11 @@ static Status settle(Settling *job, double gain, bool trusted) {
         if (last || !trusted || patience.fruitless)
             TRY(step(job, last ? STEP_FINAL : STEP_GLOBAL));
         trusted = job->residual <= 2 * climbed;
-        job->settled =
-            last && !job->died && job->residual <= 1.5 * target(job) &&
-            (estimate(job) <= job->tol * fmax(job->engine->sharpening, 1) || job->residual <= 2 * job->noise);
+        job->settled = last && is_within_tol(job);
+        if (final && !job->settled && patience.fruitless == CYCLING_ROUNDS && !job->engine->options.max_iterations &&
+            job->residual < SMALL_CYCLE * job->spread &&
+            (job->stepper.work.smooth.unproved || option_count(&job->stepper.work) > 1))
+            TRY(break_cycle(job));
         if (job->settled || exhausted)
             return OK;
     }
@@ -187,7 +200,7 @@ static Status start_warm(Settling *job, bool *warmed) {
     Engine *engine = job->engine;
     const WarmStart *warm = &engine->warm;
     Mesh *full = &job->stepper.full, *mesh = full;
-    if (!warm->snapshot.states || engine->options.textbook)
+    if (!warm->snapshot.states || job->plain)
         return OK;
     if (warm->knots[0] && warm->snapshot.states < full->states)
         TRY(mesh_of_knots(mesh = &job->rung[job->rungs++], &engine->period, warm->knots));
@@ -227,7 +240,6 @@ static Status keep_warm(Settling *job) {
 }
 
 static Status climb_ladder(Settling *job) {
-    Engine *engine = job->engine;
     Mesh *full = &job->stepper.full;
     bool few = option_count(&job->stepper.work) <= FEW_OPTIONS, warmed = false;
     TRY(start_warm(job, &warmed));
@@ -235,7 +247,7 @@ static Status climb_ladder(Settling *job) {
         return settle(job, 0, few);
     while (job->rungs)
         mesh_free(&job->rung[--job->rungs]);
-    if (!engine->options.textbook)
+    if (!job->plain)
         TRY(plan_ladder(job));
     TRY(start_cold(job, job->rungs ? &job->rung[job->rungs - 1] : full));
     for (int round = 0; round < 2 && job->rungs; round++) /* until then the values do not show their scale */
@@ -284,8 +296,33 @@ static Status conclude(Settling *job, Status status) {
                     steps_left(job, true) <= 0 ? ""
                     : engine->period.work.modulus >= 1
                         ? "; the expected discount reaches 1, so the values may have no limit"
-                        : "; the iteration has stopped gaining, which a finer grid or a looser tol may mend");
+                        : "; the iteration has stopped gaining, as it may where choices jump or pass an end of a grid: "
+                          "try another size or range of grid, or a looser tol");
     return keep_warm(job);
+}
+
+/* Mixing can overshoot into doom or overflow, or settle on a V that plain steps would never reach. That shows as dents
+ * where nothing in the model would make any. */
+static bool is_suspect(const Settling *job, Status status) {
+    const Stepper *stepper = &job->stepper;
+    bool smooth = stepper->rank.axes == 1 && option_count(&stepper->work) == 1 && !stepper->controls->bends,
+         lives = false;
+    for (int k = 0; k < stepper->rank.controls; k++)
+        smooth &= !stepper->hump[k].obstacle;
+    for (int64_t state = 0; state < job->now.states && status == OK; state++)
+        lives |= job->now.option[state] != DOOMED;
+    if (job->plain || job->engine->options.max_iterations)
+        return false;
+    return status == BAD_INPUT ||
+           (status == OK && (!lives || job->diverged || (smooth && stepper->work.smooth.unproved)));
+}
+
+static Status start_again(Settling *job) {
+    text_truncate(&job->engine->log->errors, 0);
+    job->engine->log->error_count = 0;
+    job->plain = true, job->diverged = job->settled = false;
+    job->stepper.bound = NULL, job->stepper.substages.laid = NULL;
+    return climb_ladder(job);
 }
 
 static Status solve(Settling *job) {
@@ -296,6 +333,8 @@ static Status solve(Settling *job) {
     TRY(harvest_open(&job->harvest, engine, &job->stepper));
     TRY(stepper_age(&job->stepper));
     Status status = climb_ladder(job);
+    if (is_suspect(job, status))
+        status = start_again(job);
     engine->solution.exists = status == OK;
     if (status == CANCELLED)
         TRY(wind_up(job));
@@ -303,7 +342,7 @@ static Status solve(Settling *job) {
 }
 
 Status solve_continuous_fixed_point(Engine *engine) {
-    Settling job = {.engine = engine};
+    Settling job = {.engine = engine, .plain = engine->options.textbook};
     Status status = solve(&job);
     for (int r = 0; r < job.rungs; r++)
         mesh_free(&job.rung[r]);

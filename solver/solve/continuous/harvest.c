@@ -49,6 +49,7 @@ void harvest_period(Harvest *harvest, const Snapshot *snapshot, int t) {
     harvest->periods++;
     solution->value_mean = harvest->sum / (double)(harvest->periods * engine->instance.count - solution->doomed);
     solution->exactness = stepper->exactness;
+    solution->exactness.climbed = true;
 }
 
 typedef struct {

@@ -104,10 +104,6 @@ static Status survey_bends(Surveying *job, const Controls *controls, int d, Aren
     return OK;
 }
 
-static int by_size(const void *a, const void *b) {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
 Status kinks_find(Period *period, int d, double *knot, int32_t *count) {
     Instance *instance = period->instance;
     int variable = STATE + period->plan->controls.axis[d];

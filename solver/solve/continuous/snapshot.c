@@ -1,8 +1,13 @@
 #include "solver/solve/continuous/snapshot.h"
 
 #include "solver/kernel/optimise.h"
+#include "solver/solve/continuous/kinks.h"
 
+#include <float.h>
+#include <stdlib.h>
 #include <string.h>
+
+enum { SAMPLES = 33 };
 
 Status snapshot_open(Snapshot *snapshot, Mesh *mesh, Rank rank) {
     Log *log = mesh->environment.log;
@@ -44,6 +49,28 @@ bool snapshot_has_doom(const Snapshot *snapshot) {
         if (snapshot->option[state] == DOOMED)
             return true;
     return false;
+}
+
+/* Values may span a hundred orders of magnitude, and the policy of the rich turns on the smallest. */
+Measure snapshot_measure(const Snapshot *snapshot, Rank rank, const Instance *instance) {
+    int samples = 0;
+    double sample[SAMPLES], top = -INFINITY, bottom = INFINITY;
+    for (int64_t state = 0; state < snapshot->states; state++) {
+        double value = snapshot->value[state * (1 + rank.axes)];
+        if (is_penalty(value) || value == 0)
+            continue;
+        top = larger(top, value), bottom = value < bottom ? value : bottom;
+        if (state * SAMPLES >= samples * snapshot->states)
+            sample[samples++] = fabs(value);
+    }
+    if (!samples)
+        return (Measure){instance->tol, 1e300, 0, top, 0};
+    qsort(sample, (size_t)samples, sizeof *sample, by_size);
+    double magnitude = fmax(top, -bottom), nearest = fmax(bottom > 0 ? bottom : top < 0 ? -top : INFINITY, 1e-250);
+    double tol =
+        instance->tol * (instance->tol_given ? 1 : fmin(fmin(fmax(top - bottom, 1e-15 * magnitude), nearest), 1));
+    double scale = fmax(1e9 * tol, fmin(100 * sample[samples / 2], 1e5 * nearest));
+    return (Measure){tol, scale, 16 * DBL_EPSILON * fmin(magnitude, scale), top, fmin(top - bottom, scale)};
 }
 
 int32_t split_option(const Workspace *work, int32_t option, int32_t *choice) {

@@ -21,6 +21,16 @@ Status snapshot_copy(Snapshot *snapshot, Mesh *mesh, Rank rank, const Snapshot *
 Status snapshot_carry_policy(const Snapshot *from, Snapshot *to, Rank rank);
 bool snapshot_has_doom(const Snapshot *snapshot);
 
+/* How finely its values are to be settled, and can be. */
+typedef struct {
+    double tol;
+    double scale; /* a value larger than this counts by its relative change, times this */
+    double noise; /* the change that rounding leaves */
+    double top, spread;
+} Measure;
+
+Measure snapshot_measure(const Snapshot *snapshot, Rank rank, const Instance *instance);
+
 /* Gives an option's `next`, and its `choice` unless that is NULL. */
 int32_t split_option(const Workspace *work, int32_t option, int32_t *choice);
 

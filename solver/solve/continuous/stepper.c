@@ -39,8 +39,9 @@ Status stepper_open(Stepper *stepper, Period *period) {
     const Controls *controls = &period->plan->controls;
     *stepper = (Stepper){period, controls, .rank = controls->rank, .residual = INFINITY};
     Workspace *work = &stepper->work;
-    *work = (Workspace){
-        .shape = period->work.shape, .blas = period->work.blas, .smooth = {.rank = controls->rank, .scale = 1e300}};
+    *work = (Workspace){.shape = period->work.shape,
+                        .blas = period->work.blas,
+                        .smooth = {.rank = controls->rank, .locates = period->instance->horizon > 0, .scale = 1e300}};
     memcpy(work->matrix, period->work.matrix, sizeof work->matrix);
     memcpy(work->smooth.axis, controls->axis, sizeof controls->axis);
     for (int k = 0; k < MAX_CONTROLS; k++)
@@ -294,7 +295,8 @@ static Status try_step(Stepper *stepper, const Snapshot *from, const Snapshot *s
     if (start->mesh != to->mesh)
         TRY(snapshot_carry_policy(start, to, stepper->rank));
     TRY(put_policy(stepper, start->mesh == to->mesh ? start : to));
-    choose_walks(stepper, from, how >= STEP_GLOBAL);
+    if (how != STEP_NEAR && how != STEP_RESPONSE)
+        choose_walks(stepper, from, how >= STEP_GLOBAL);
     work->search.method = method;
     work->smooth.leeway = exact ? 0 : stepper->residual;
     work->smooth.compares = from->mesh == to->mesh;

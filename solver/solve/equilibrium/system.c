@@ -154,7 +154,7 @@ static Status search(System *system, const double *origin, Point *point, bool *f
 
 Status root_system(Evaluate *evaluate, Status (*keep)(void *context), void *context, int n, const double *origin,
                    Point *point, bool *found, Log *log) {
-    System system = {.evaluate = evaluate, .keep = keep, .context = context, .n = n, .slopes = {n}};
+    System system = {.evaluate = evaluate, .keep = keep, .context = context, .n = n, .slopes = {.n = n}};
     Arena arena = {0};
     NEW(&arena, system.probe, MOST_PROBES, log);
     for (int j = 0; j < n; j++)

@@ -1,0 +1,135 @@
+"""Continuous choices where values span many orders of magnitude, end at a natural limit, or have no fixed point."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from support import write
+
+INCOME = {"values": [0.5, 1.5], "transition": [[0.9, 0.1], [0.1, 0.9]]}
+
+
+def household(grid, reward, **keys):
+    return {
+        "shocks": {"y": INCOME},
+        "states": {"a": grid | {"continuous": True}},
+        "define": {"c": "1.03 * a + y - a'"},
+        "feasible": "c > 0",
+        "reward": reward,
+        "discount": 0.95,
+    } | keys
+
+
+def carroll(gamma, limits, at):
+    """Consumption at the assets `at`, where the next assets may be as low as each limit in turn, from the last."""
+    y, chain = np.array(INCOME["values"])[:, None], np.array(INCOME["transition"])
+    above, cash, c = np.geomspace(1e-7, 3000, 4000), None, None
+    for limit in limits:
+        saved = limit + above
+        if cash is None:
+            cash, c = np.tile(saved, (2, 1)), np.tile(above, (2, 1))
+            continue
+        later = np.array([np.interp(1.03 * saved + y[z], cash[z], c[z]) for z in range(2)])
+        spent = (0.95 * 1.03 * chain @ later**-gamma) ** (-1 / gamma)
+        cash, c = np.c_[[limit, limit], spent + saved], np.c_[[0, 0], spent]
+    return np.array([np.interp(1.03 * at + y[z], cash[z], c[z]) for z in range(2)])
+
+
+@pytest.mark.parametrize(("caution", "top"), [(5, 100), (5, 200), (10, 60), (1, 300)])
+def test_cara_holds_for_the_rich(bellman, backend, caution, top):
+    """Far from the limit, c = r a + y' + a constant."""
+    model = household({"min": 0, "max": top, "n": 200}, f"-exp(-{caution} * c)", shocks={}, discount=1 / 1.03)
+    model["define"]["c"] = "1.03 * a + 1 - a'"
+    result = bellman.solve(model, *backend)
+    assert_allclose(result["c"], 0.03 * result["a"] + 1, 1e-5)
+    assert_allclose(result["value"], -np.exp(-caution * result["c"]) * 1.03 / 0.03, 1e-4)
+
+
+@pytest.mark.parametrize(("gamma", "top"), [(10, 1000), (20, 300)])
+def test_high_risk_aversion_holds_for_the_rich(bellman, backend, gamma, top):
+    result = bellman.solve(household({"min": 0, "max": top, "n": 300}, f"crra(c, {gamma})"), *backend)
+    assert result["value"].max() < 0
+    assert_allclose(result["c"][:, 15:200], carroll(gamma, [0] * 900, result["a"][15:200]), 3e-3)
+
+
+@pytest.mark.parametrize("n", [100, 120, 150, 300])
+def test_a_debt_that_must_be_repaid_has_its_natural_limit(bellman, backend, n):
+    grid = {"min": -12, "max": 30, "n": n}
+    model = household(grid, "crra(c, 2)", horizon=30, feasible="c > 0 and (t < 29 or a' >= 0)")
+    result = bellman.solve(model, *backend)
+    limits, a = -0.5 * (1 - 1.03 ** -np.arange(31.0)) / 0.03, result["a"]
+    assert (np.isinf(result["value"][0, 0]) == (a < limits[30])).all()
+    inner = (a > -8) & (a < 15)
+    assert_allclose(result["c"][0][:, inner], carroll(2, limits[:30], a[inner]), 2e-3)
+
+
+@pytest.mark.parametrize(("bottom", "n", "gamma"), [("-0.5 / 0.03", 50, 2), ("-0.5 / 0.03", 200, 5), (-20, 200, 2)])
+def test_a_grid_may_start_at_or_below_the_natural_limit(bellman, backend, bottom, n, gamma):
+    result = bellman.solve(household({"min": bottom, "max": 40, "n": n}, f"crra(c, {gamma})"), *backend)
+    a = result["a"]
+    assert (np.isinf(result["value"][0]) == (a < -0.5 / 0.03 + 1e-9)).all()
+    inner = (a > -10) & (a < 10)
+    assert_allclose(result["c"][:, inner], carroll(gamma, [-0.5 / 0.03] * 900, a[inner]), 3e-3)
+
+
+@pytest.mark.parametrize(("bottom", "n"), [(0, 200), (1e-8, 200), (0, 800)])
+def test_a_risk_of_no_income_at_high_risk_aversion(bellman, backend, bottom, n):
+    """The poor live as if they had no income, and so consume a known share."""
+    model = {
+        "horizon": 30,
+        "shocks": {
+            "risky": {"values": [0.85, 1.3], "weights": [0.5, 0.5]},
+            "pay": {"values": [0, 1], "weights": [0.005, 0.995]},
+        },
+        "states": {"m": {"min": bottom, "max": 200, "n": n, "curvature": 3}},
+        "choices": {"c": {"min": 0, "max": "m"}, "s": {"min": 0, "max": 1}},
+        "reward": "crra(c, 10)",
+        "discount": 0.96,
+        "initial": {"m": 1},
+        "aggregates": {"M": "m"},
+    }
+    model["states"]["m"]["next"] = "(1 + s * (risky' - 1)) * (m - c) + pay'"
+    result = bellman.solve(model, *backend)
+    share = (2**0.1 - 1) / (0.3 + 0.15 * 2**0.1)
+    ratio = (0.96 * 0.005 * np.mean((1 + share * np.array([-0.15, 0.3])) ** -9)) ** 0.1
+    poor = (result["m"] > 1e-2) & (result["m"] < 0.2)
+    assert_allclose(result["c"][0][poor] / result["m"][poor], 1 / (ratio ** np.arange(30)).sum(), 5e-3)
+    assert np.isfinite(result["M"]).all()
+
+
+def test_cake_eating_at_high_risk_aversion(bellman, backend):
+    model = household({"min": 0, "max": 10, "n": 100, "curvature": 2}, "crra(c, 10)", shocks={})
+    model["define"]["c"] = "1.03 * a - a'"
+    result = bellman.solve(model, *backend)
+    assert_allclose(result["c"][10:], (1.03 - (0.95 * 1.03) ** 0.1) * result["a"][10:], 5e-3)
+
+
+def test_a_cycle_between_choices_that_tie_is_ended_with_a_warning(bellman, backend):
+    model = {
+        "shocks": {"y": {"values": [0.6, 1.4], "transition": INCOME["transition"]}},
+        "states": {
+            "a": {"min": 0, "max": 10, "n": 15, "curvature": 2, "continuous": True},
+            "d": {"min": 0.2, "max": 5, "n": 15, "continuous": True},
+        },
+        "define": {"c": "1.02 * a + y + 0.9 * d - d' - a' - 0.09 * d * (d' != 0.9 * d)"},
+        "feasible": "c > 0",
+        "reward": "crra(c^0.75 * d'^0.25, 2)",
+        "discount": 0.94,
+    }
+    result = bellman.solve(model, *backend)
+    assert "one of each is kept" in str(result["info_warnings"])
+    keeps = np.isclose(result["d_next"], 0.9 * result["d"], 0, 1e-12)
+    assert 0.1 < keeps.mean() < 0.9
+
+
+@pytest.mark.parametrize("utility", ["crra(c^0.6 * (1 - h)^0.4, 3)", "-c^-1.2 * (1 - h)^-0.8 / 2"])
+def test_leisure_that_is_not_separable_is_proved_concave(bellman, utility):
+    model = household({"min": 0, "max": 30, "n": 80, "curvature": 2}, utility, choices={"h": {"min": 0, "max": 0.99}})
+    model["define"]["c"] = "1.03 * a + y * h - a'"
+    assert "not shown" not in bellman("check", write(bellman.folder / "plan.json", model)).stdout
+    result = bellman.solve(model)
+    assert_allclose(result["h"], np.maximum(1 - result["c"] / 1.5 / result["y"][:, None], 0), 0, 1e-8)
+
+
+def test_a_grid_that_is_far_too_coarse_draws_a_warning(bellman):
+    result = bellman.solve(household({"min": 0, "max": 20, "n": 3}, "crra(c, 5)"))
+    assert "the policy is off by" in str(result["info_warnings"])
