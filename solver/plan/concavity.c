@@ -194,6 +194,9 @@ static void multiply(const Composer *composer, int i, double power, Uses uses, i
     Interval range = composer->range[i], exponent = node->op == OP_POW ? composer->range[node->operand[1]] : ANY;
     if (!(node->uses & uses)) {
         product->factor = interval_apply(OP_MUL, product->factor, range, range);
+    } else if (node->op == OP_NEG && fabs(power) == 1 && depth < DEEPEST_PRODUCT) {
+        product->factor = interval_apply(OP_MUL, product->factor, interval_point(-1), range);
+        multiply(composer, node->operand[0], power, uses, depth + 1, product);
     } else if ((node->op == OP_MUL || node->op == OP_DIV) && fabs(power) == 1 && depth < DEEPEST_PRODUCT) {
         multiply(composer, node->operand[0], power, uses, depth + 1, product);
         multiply(composer, node->operand[1], node->op == OP_MUL ? power : -power, uses, depth + 1, product);

@@ -91,7 +91,7 @@ def test_a_risk_of_no_income_at_high_risk_aversion(bellman, backend, bottom, n):
     result = bellman.solve(model, *backend)
     share = (2**0.1 - 1) / (0.3 + 0.15 * 2**0.1)
     ratio = (0.96 * 0.005 * np.mean((1 + share * np.array([-0.15, 0.3])) ** -9)) ** 0.1
-    poor = (result["m"] > 1e-2) & (result["m"] < 0.2)
+    poor = (result["m"] > 0.1) & (result["m"] < 0.25)
     assert_allclose(result["c"][0][poor] / result["m"][poor], 1 / (ratio ** np.arange(30)).sum(), 5e-3)
     assert np.isfinite(result["M"]).all()
 

@@ -1,166 +1,13 @@
-/* The stationary problem with controls: accelerated iteration on each rung of a ladder of meshes. Most steps only climb
- * from the last policy. The last is global and exact, and it alone says how far the fixed point is. */
+/* The stationary problem with controls: V settles on each rung of a ladder of meshes, or from the last solve's. */
 #include "solver/kernel/optimise.h"
-#include "solver/solve/continuous/harvest.h"
+#include "solver/solve/continuous/settling.h"
 #include "solver/solve/drivers.h"
 
 #include <string.h>
 
-enum { MOST_RUNGS = 16, CYCLING_ROUNDS = 2, FRUITLESS_ROUNDS = 4, STEPS_A_ROUND = 150, FIRST_STEPS = 8 };
-/* By how much the residual is cut: on the first rung; on later ones; between global steps that find something. */
-static const double FIRST_GAIN = 1e-3, LATER_GAIN = 2e-2, GLOBAL_GAIN = 1e-2;
-/* Of the values' spread: a cycle no larger than this is put down to choices that nearly tie. */
-static const double SMALL_CYCLE = 1e-3;
-
-typedef struct {
-    Engine *engine;
-    Stepper stepper;
-    Harvest harvest;
-    Mesh rung[MOST_RUNGS]; /* each thinner than the one before */
-    int rungs;
-    Snapshot now, spare;
-    int64_t steps;
-    double residual, rate; /* of the last step; by which steps shrink it, at worst */
-    double tol, noise;     /* for the values in hand; the residual that rounding leaves in them */
-    double spread;
-    bool died, valued, settled, diverged;
-    bool plain; /* no ladder and no mixing */
-} Settling;
-
-static void take_measure(Settling *job) {
-    Measure measure = snapshot_measure(&job->now, job->stepper.rank, &job->engine->instance);
-    job->stepper.work.smooth.scale = measure.scale;
-    job->spread = measure.spread, job->noise = measure.noise, job->tol = measure.tol;
-    job->diverged |= measure.top > 1e90;
-    job->valued = true;
-}
-
-static double estimate(const Settling *job) {
-    return job->died            ? INFINITY
-           : job->residual == 0 ? 0
-           : job->rate < 1      ? job->residual * fmax(job->rate, 0.5) / (1 - job->rate)
-                                : INFINITY;
-}
-
-/* The residual at which the estimate is within the tolerance. */
-static double target(const Settling *job) {
-    double rate = fmin(job->rate, 1 - 1e-9);
-    return fmax(job->tol * job->engine->sharpening * (1 - rate) / fmax(rate, 0.5), job->noise);
-}
-
-static void record(Settling *job, int64_t steps) {
-    Solution *solution = &job->engine->solution;
-    job->steps += steps;
-    job->stepper.residual = job->died ? INFINITY : job->residual;
-    take_measure(job);
-    solution->milestones -= solution->milestones == LONGEST_HISTORY;
-    solution->history[solution->milestones++] = (Milestone){estimate(job), job->now.states};
-    job->engine->monitor.progress = (Progress){"value", job->steps, estimate(job), NAN, NULL};
-}
-
-static Status step(Settling *job, Thoroughness how) {
-    job->stepper.exactness = (Exactness){0};
-    TRY(stepper_step(&job->stepper, &job->now, &job->now, how, &job->now));
-    const double *reduced = job->stepper.reduced, discount = reduced[REDUCED_DISCOUNT] * job->stepper.work.discount;
-    job->residual = fmax(reduced[REDUCED_RESIDUAL], 0);
-    job->died = reduced[REDUCED_DIED] > 0;
-    job->rate = discount < 1 ? fmax(discount, 0) : job->engine->period.work.modulus < 1 ? 1 : job->rate;
-    job->engine->period.work.modulus = discount;
-    record(job, 1);
-    return OK;
-}
-
-static Status iterate(Settling *job, double goal, int64_t most) {
-    const Mixing *done = &job->stepper.script.mixing;
-    TRY(stepper_iterate(&job->stepper, &job->now, (Mixing){goal, .max_steps = most, job->plain ? most : 0}));
-    job->residual = done->residual;
-    job->died = done->died;
-    job->rate = done->discount < 1 ? fmax(done->discount, 0) : done->steps > STEPS_A_RATE ? done->rate : job->rate;
-    job->engine->period.work.modulus = done->discount;
-    record(job, done->steps);
-    return OK;
-}
-
-/* A climb finds the best choice only if there is one peak, and few options. */
-static bool climbs_suffice(const Stepper *stepper) {
-    return !stepper->work.smooth.unproved && option_count(&stepper->work) <= FEW_OPTIONS;
-}
-
-static int64_t steps_left(const Settling *job, bool final) {
-    int64_t cap = job->engine->options.max_iterations;
-    return cap && final ? cap - job->steps : INT32_MAX;
-}
-
-/* Where a round gains nothing, what is left is rounding, a cycle, or values that grow without end. */
-typedef struct {
-    double least;
-    int fruitless;
-} Patience;
-
-static bool is_exhausted(const Settling *job, Patience *patience) {
-    patience->fruitless = job->died || job->residual < 0.9 * patience->least ? 0 : patience->fruitless + 1;
-    patience->least = job->died ? INFINITY : fmin(patience->least, job->residual);
-    return job->diverged || patience->fruitless > FRUITLESS_ROUNDS * (climbs_suffice(&job->stepper) ? 1 : 3);
-}
-
-static bool is_within_tol(const Settling *job) {
-    return !job->died && job->residual <= 1.5 * target(job) &&
-           (estimate(job) <= job->tol * fmax(job->engine->sharpening, 1) || job->residual <= 2 * job->noise);
-}
-
-/* Where two peaks nearly tie, V's slopes leap with the choice between them, and that may undo the choice: there is then
- * no fixed point. So each state keeps its peak, if a global step afterwards gains no more than the cycle did. */
-static Status break_cycle(Settling *job) {
-    Stepper *stepper = &job->stepper;
-    double cycle = job->residual;
-    stepper->work.smooth.frozen = true;
-    Status status = iterate(job, target(job) / 2, STEPS_A_ROUND + (int64_t)(20 / fmax(1 - job->rate, 1e-3)));
-    if (status == OK)
-        status = step(job, STEP_NEAR);
-    stepper->work.smooth.frozen = false;
-    TRY(status);
-    if (!is_within_tol(job))
-        return OK;
-    TRY(snapshot_open(&job->spare, job->now.mesh, stepper->rank));
-    TRY(stepper_step(stepper, &job->now, &job->now, STEP_FINAL, &job->spare));
-    double regret = stepper->reduced[REDUCED_RESIDUAL];
-    job->settled = regret <= 3 * cycle && stepper->reduced[REDUCED_DIED] <= 0;
-    job->engine->solution.regret = job->settled ? regret : 0;
-    return OK;
-}
-
-/* Until the residual is `gain` times the first one or, if that is 0, until the estimate is within the tolerance. */
-static Status settle(Settling *job, double gain, bool trusted) {
-    bool final = gain == 0;
-    Patience patience = {INFINITY, 0};
-    job->steps = 0;
-    TRY(step(job, steps_left(job, final) == 1 ? STEP_FINAL : trusted ? STEP_ROUGH : STEP_GLOBAL));
-    for (double enough = gain * job->residual; steps_left(job, final) > 0;) {
-        double goal = fmax(target(job) / 2, enough), gap = fmax(1 - job->engine->period.work.modulus, 1e-4);
-        int64_t most =
-            least(STEPS_A_ROUND + (int64_t)((patience.fruitless ? 10 : 2) / gap), steps_left(job, final) - 1);
-        trusted |= climbs_suffice(&job->stepper);
-        if (most > 0 && (job->died || job->residual > goal))
-            TRY(iterate(job, trusted ? goal : fmax(goal, GLOBAL_GAIN * job->residual),
-                        trusted ? most : least(most, STEPS_A_ROUND)));
-        double climbed = job->residual;
-        bool near = !job->died && climbed <= fmax(target(job), enough), exhausted = is_exhausted(job, &patience);
-        bool last = final && (near || exhausted || steps_left(job, final) == 1);
-        if (!final && (exhausted || snapshot_has_doom(&job->now) || (near && trusted)))
-            return OK;
-        if (last || !trusted || patience.fruitless)
-            TRY(step(job, last ? STEP_FINAL : STEP_GLOBAL));
-        trusted = job->residual <= 2 * climbed;
-        job->settled = last && is_within_tol(job);
-        if (final && !job->settled && patience.fruitless == CYCLING_ROUNDS && !job->engine->options.max_iterations &&
-            job->residual < SMALL_CYCLE * job->spread &&
-            (job->stepper.work.smooth.unproved || option_count(&job->stepper.work) > 1))
-            TRY(break_cycle(job));
-        if (job->settled || exhausted)
-            return OK;
-    }
-    return OK;
-}
+enum { FIRST_STEPS = 8 };
+/* By how much the residual is cut on the first rung, and on later ones. */
+static const double FIRST_GAIN = 1e-3, LATER_GAIN = 2e-2;
 
 /* From the full mesh down. The smooth states that are long enough are thinned together. */
 static Status plan_ladder(Settling *job) {
@@ -183,8 +30,7 @@ static Status move_to(Settling *job, Mesh *mesh, Thoroughness how) {
     job->stepper.residual = INFINITY;
     TRY(snapshot_open(&job->spare, mesh, job->stepper.rank));
     TRY(stepper_step(&job->stepper, &job->now, &job->now, how, &job->spare));
-    Snapshot old = job->now;
-    job->now = job->spare, job->spare = old;
+    settling_swap(job);
     return OK;
 }
 
@@ -209,7 +55,7 @@ static Status start_warm(Settling *job, bool *warmed) {
     TRY(snapshot_copy(&job->now, mesh, job->stepper.rank, &warm->snapshot));
     for (int64_t i = 0; i < mesh->states * (1 + job->stepper.rank.axes) && warm->trend && mesh == full; i++)
         job->now.value[i] += engine->momentum * warm->trend[i];
-    take_measure(job);
+    settling_measure(job);
     return mesh == full ? OK : move_to(job, full, STEP_ROUGH);
 }
 
@@ -251,7 +97,7 @@ static Status climb_ladder(Settling *job) {
         TRY(plan_ladder(job));
     TRY(start_cold(job, job->rungs ? &job->rung[job->rungs - 1] : full));
     for (int round = 0; round < 2 && job->rungs; round++) /* until then the values do not show their scale */
-        TRY(round ? iterate(job, 0, FIRST_STEPS) : step(job, STEP_GLOBAL));
+        TRY(round ? settling_iterate(job, 0, FIRST_STEPS) : settling_step(job, STEP_GLOBAL));
     for (int r = job->rungs - 1; r >= 0; r--) {
         TRY(settle(job, r == job->rungs - 1 ? FIRST_GAIN : LATER_GAIN, few && r < job->rungs - 1));
         if (snapshot_has_doom(&job->now) || job->diverged) {
@@ -281,7 +127,7 @@ static Status conclude(Settling *job, Status status) {
     Solution *solution = &engine->solution;
     harvest_period(&job->harvest, &job->now, 0);
     solution->iterations = job->steps;
-    solution->error_estimate = status == OK ? estimate(job) : INFINITY;
+    solution->error_estimate = status == OK ? settling_estimate(job) : INFINITY;
     solution->converged =
         status == OK && (job->settled || (!job->died && job->residual <= 1e3 * job->noise && job->rate < 1));
     solution->tol =
@@ -293,7 +139,7 @@ static Status conclude(Settling *job, Status status) {
         return FAIL(engine->log, UNCONVERGED,
                     "not converged after %lld iteration%s: the error is estimated at %.3g, and tol is %.3g%s",
                     (long long)job->steps, job->steps == 1 ? "" : "s", solution->error_estimate, solution->tol,
-                    steps_left(job, true) <= 0 ? ""
+                    settling_steps_left(job, true) <= 0 ? ""
                     : engine->period.work.modulus >= 1
                         ? "; the expected discount reaches 1, so the values may have no limit"
                         : "; the iteration has stopped gaining, as it may where choices jump or pass an end of a grid: "

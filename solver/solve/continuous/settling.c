@@ -1,0 +1,161 @@
+#include "solver/solve/continuous/settling.h"
+
+#include "solver/kernel/optimise.h"
+
+enum { CYCLING_ROUNDS = 2, MOST_PEAK_ROUNDS = 30, FRUITLESS_ROUNDS = 4, STEPS_A_ROUND = 150 };
+/* By how much the residual is cut between global steps that find something. */
+static const double GLOBAL_GAIN = 1e-2;
+/* Of the values' spread: a cycle no larger than this is put down to choices that nearly tie. */
+static const double SMALL_CYCLE = 1e-3;
+
+void settling_measure(Settling *job) {
+    Measure measure = snapshot_measure(&job->now, job->stepper.rank, &job->engine->instance);
+    job->stepper.work.smooth.scale = measure.scale;
+    job->spread = measure.spread, job->noise = measure.noise, job->tol = measure.tol;
+    job->diverged |= measure.top > 1e90;
+    job->valued = true;
+}
+
+double settling_estimate(const Settling *job) {
+    return job->died            ? INFINITY
+           : job->residual == 0 ? 0
+           : job->rate < 1      ? job->residual * fmax(job->rate, 0.5) / (1 - job->rate)
+                                : INFINITY;
+}
+
+/* The residual at which the estimate is within the tolerance. */
+static double target(const Settling *job) {
+    double rate = fmin(job->rate, 1 - 1e-9);
+    return fmax(job->tol * job->engine->sharpening * (1 - rate) / fmax(rate, 0.5), job->noise);
+}
+
+static void record(Settling *job, int64_t steps) {
+    Solution *solution = &job->engine->solution;
+    job->steps += steps;
+    job->stepper.residual = job->died ? INFINITY : job->residual;
+    settling_measure(job);
+    solution->milestones -= solution->milestones == LONGEST_HISTORY;
+    solution->history[solution->milestones++] = (Milestone){settling_estimate(job), job->now.states};
+    job->engine->monitor.progress = (Progress){"value", job->steps, settling_estimate(job), NAN, NULL};
+}
+
+Status settling_step(Settling *job, Thoroughness how) {
+    job->stepper.exactness = (Exactness){0};
+    TRY(stepper_step(&job->stepper, &job->now, &job->now, how, &job->now));
+    const double *reduced = job->stepper.reduced, discount = reduced[REDUCED_DISCOUNT] * job->stepper.work.discount;
+    job->residual = fmax(reduced[REDUCED_RESIDUAL], 0);
+    job->died = reduced[REDUCED_DIED] > 0;
+    job->rate = discount < 1 ? fmax(discount, 0) : job->engine->period.work.modulus < 1 ? 1 : job->rate;
+    job->engine->period.work.modulus = discount;
+    record(job, 1);
+    return OK;
+}
+
+Status settling_iterate(Settling *job, double goal, int64_t most) {
+    const Mixing *done = &job->stepper.script.mixing;
+    TRY(stepper_iterate(&job->stepper, &job->now, (Mixing){goal, .max_steps = most, job->plain ? most : 0}));
+    job->residual = done->residual;
+    job->died = done->died;
+    job->rate = done->discount < 1 ? fmax(done->discount, 0) : done->steps > STEPS_A_RATE ? done->rate : job->rate;
+    job->engine->period.work.modulus = done->discount;
+    record(job, done->steps);
+    return OK;
+}
+
+/* A climb finds the best choice only if there is one peak, and few options. */
+static bool climbs_suffice(const Stepper *stepper) {
+    return !stepper->work.smooth.unproved && option_count(&stepper->work) <= FEW_OPTIONS;
+}
+
+int64_t settling_steps_left(const Settling *job, bool final) {
+    int64_t cap = job->engine->options.max_iterations;
+    return cap && final ? cap - job->steps : INT32_MAX;
+}
+
+/* Where a round gains nothing, what is left is rounding, a cycle, or values that grow without end. */
+typedef struct {
+    double least;
+    int fruitless;
+} Patience;
+
+static bool is_exhausted(const Settling *job, Patience *patience) {
+    patience->fruitless = job->died || job->residual < 0.9 * patience->least ? 0 : patience->fruitless + 1;
+    patience->least = job->died ? INFINITY : fmin(patience->least, job->residual);
+    return job->diverged || patience->fruitless > FRUITLESS_ROUNDS * (climbs_suffice(&job->stepper) ? 1 : 3);
+}
+
+static bool is_within_tol(const Settling *job) {
+    return !job->died && job->residual <= 1.5 * target(job) &&
+           (settling_estimate(job) <= job->tol * fmax(job->engine->sharpening, 1) || job->residual <= 2 * job->noise);
+}
+
+static Status settle_peaks(Settling *job) {
+    job->stepper.work.smooth.frozen = true;
+    Status status = settling_iterate(job, target(job) / 2, STEPS_A_ROUND + (int64_t)(20 / fmax(1 - job->rate, 1e-3)));
+    if (status == OK)
+        status = settling_step(job, STEP_NEAR);
+    job->stepper.work.smooth.frozen = false;
+    return status;
+}
+
+void settling_swap(Settling *job) {
+    Snapshot old = job->now;
+    job->now = job->spare, job->spare = old;
+}
+
+/* Policy iteration on the choice of peak. Where two nearly tie, V's slopes leap with that choice, and may undo it:
+ * there is then no fixed point, and once rounds have stopped gaining each state keeps the peak that it has. */
+static Status break_cycle(Settling *job) {
+    double least = INFINITY;
+    for (int round = 0, fruitless = 0; round < MOST_PEAK_ROUNDS; round++) {
+        TRY(settle_peaks(job));
+        if (!is_within_tol(job))
+            return OK;
+        TRY(snapshot_open(&job->spare, job->now.mesh, job->stepper.rank));
+        TRY(stepper_step(&job->stepper, &job->now, &job->now, STEP_FINAL, &job->spare));
+        double regret = job->stepper.reduced[REDUCED_RESIDUAL];
+        if (job->stepper.reduced[REDUCED_DIED] > 0)
+            return OK;
+        fruitless = regret < 0.9 * least ? 0 : fruitless + 1;
+        least = fmin(least, regret);
+        if (regret <= 1.5 * target(job) || (fruitless >= FRUITLESS_ROUNDS && regret < SMALL_CYCLE * job->spread)) {
+            job->settled = true;
+            job->engine->solution.regret = regret;
+            return OK;
+        }
+        settling_swap(job);
+    }
+    return OK;
+}
+
+Status settle(Settling *job, double gain, bool trusted) {
+    bool final = gain == 0;
+    Patience patience = {INFINITY, 0};
+    job->steps = 0;
+    TRY(settling_step(job, settling_steps_left(job, final) == 1 ? STEP_FINAL : trusted ? STEP_ROUGH : STEP_GLOBAL));
+    for (double enough = gain * job->residual; settling_steps_left(job, final) > 0;) {
+        double goal = fmax(target(job) / 2, enough), gap = fmax(1 - job->engine->period.work.modulus, 1e-4);
+        int64_t most =
+            least(STEPS_A_ROUND + (int64_t)((patience.fruitless ? 10 : 2) / gap), settling_steps_left(job, final) - 1);
+        trusted |= climbs_suffice(&job->stepper);
+        if (most > 0 && (job->died || job->residual > goal))
+            TRY(settling_iterate(job, trusted ? goal : fmax(goal, GLOBAL_GAIN * job->residual),
+                                 trusted ? most : least(most, STEPS_A_ROUND)));
+        double climbed = job->residual;
+        bool near = !job->died && climbed <= fmax(target(job), enough), exhausted = is_exhausted(job, &patience);
+        bool last = final && (near || exhausted || settling_steps_left(job, final) == 1);
+        if (!final && (exhausted || snapshot_has_doom(&job->now) || (near && trusted)))
+            return OK;
+        if (last || !trusted || patience.fruitless)
+            TRY(settling_step(job, last ? STEP_FINAL : STEP_GLOBAL));
+        trusted = job->residual <= 2 * climbed;
+        job->settled = last && is_within_tol(job);
+        if (final && !job->settled && patience.fruitless == CYCLING_ROUNDS && !job->engine->options.max_iterations &&
+            job->residual < SMALL_CYCLE * job->spread &&
+            (job->stepper.work.smooth.unproved || option_count(&job->stepper.work) > 1))
+            TRY(break_cycle(job));
+        if (job->settled || exhausted)
+            return OK;
+    }
+    return OK;
+}

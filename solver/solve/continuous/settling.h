@@ -1,0 +1,36 @@
+/* Iterates on one mesh until V has settled. Most steps only climb from the last policy. The last is global and exact,
+ * and it alone says how far the fixed point is. */
+#ifndef BELLMAN_SETTLING_H
+#define BELLMAN_SETTLING_H
+
+#include "solver/solve/continuous/harvest.h"
+
+enum { MOST_RUNGS = 16 };
+
+typedef struct {
+    Engine *engine;
+    Stepper stepper;
+    Harvest harvest;
+    Mesh rung[MOST_RUNGS]; /* each thinner than the one before */
+    int rungs;
+    Snapshot now, spare;
+    int64_t steps;
+    double residual, rate; /* of the last step; by which steps shrink it, at worst */
+    double tol, noise;     /* for the values in hand; the residual that rounding leaves in them */
+    double spread;
+    bool died, valued, settled, diverged;
+    bool plain; /* no ladder and no mixing */
+} Settling;
+
+/* Until the residual is `gain` times the first one or, if that is 0, until the estimate is within the tolerance. */
+Status settle(Settling *job, double gain, bool trusted);
+
+/* Its parts. */
+Status settling_step(Settling *job, Thoroughness how);
+Status settling_iterate(Settling *job, double goal, int64_t most);
+void settling_measure(Settling *job); /* after V has been replaced */
+void settling_swap(Settling *job);    /* `now` and `spare` */
+double settling_estimate(const Settling *job);
+int64_t settling_steps_left(const Settling *job, bool final);
+
+#endif
