@@ -1,5 +1,6 @@
 #include "solver/expr/calculus.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 enum { DEEPEST_SUM = 6 };
@@ -60,6 +61,11 @@ static int unary(Graph *graph, Op op, int a) { return graph_fold(graph, op, a, N
 /* One division serves every derivative that has this divisor. */
 static int inverse(Graph *graph, int a) { return over(graph, graph_number(graph, 1), a); }
 
+/* A root has no finite slope at 0, but one of what stays at 0 does not move. */
+static int by_chain(Graph *graph, int slope, int inner) {
+    return graph_if(graph, inner, times(graph, slope, inner), NO_NODE);
+}
+
 /* From the utility itself, which saves a power. */
 static int of_utility(Graph *graph, int i, const int *x, const int *d) {
     int one = graph_number(graph, 1), exponent = minus(graph, one, x[1]);
@@ -78,7 +84,8 @@ static int of_power(Graph *graph, int i, const int *x, const int *d) {
         by_base = times(graph, x[1], graph_fold(graph, OP_POW, x[0], minus(graph, x[1], graph_number(graph, 1))));
     if (d[1] != NO_NODE)
         by_exponent = times(graph, i, unary(graph, OP_LOG, x[0]));
-    return plus(graph, times(graph, by_base, d[0]), times(graph, by_exponent, d[1]));
+    bool whole = is_number(graph, x[1]) && number_of(graph, x[1]) == floor(number_of(graph, x[1]));
+    return plus(graph, (whole ? times : by_chain)(graph, by_base, d[0]), times(graph, by_exponent, d[1]));
 }
 
 static int normal_density(Graph *graph, int x) {
@@ -97,7 +104,7 @@ static int derivative(Graph *graph, int i, const int *x, const int *d) {
     case OP_DIV: return times(graph, minus(graph, d[0], times(graph, i, d[1])), inverse(graph, x[1]));
     case OP_EXP: return times(graph, i, d[0]);
     case OP_LOG: return times(graph, d[0], inverse(graph, x[0]));
-    case OP_SQRT: return times(graph, d[0], over(graph, graph_number(graph, 0.5), i));
+    case OP_SQRT: return by_chain(graph, over(graph, graph_number(graph, 0.5), i), d[0]);
     case OP_NORMCDF: return times(graph, normal_density(graph, x[0]), d[0]);
     case OP_POW: return of_power(graph, i, x, d);
     case OP_CRRA: return of_utility(graph, i, x, d);

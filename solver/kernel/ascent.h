@@ -27,6 +27,7 @@ typedef struct {
     double gross[MAX_CONTROLS];    /* today's and tomorrow's parts of each slope, before they cancel */
     double density[MAX_CONTROLS];  /* as in JetOutputs */
     double response[MAX_CONTROLS]; /* [j + k - 1]: of the best place of level k to the place of an outer level j */
+    double lean[MAX_CONTROLS];     /* how far a place must fall as a single state rises, to lead where it did */
     double credit, discount;
 } Reading;
 
@@ -141,9 +142,14 @@ SHARED double gain_at_end(const Reading *at, Rank rank, int k, bool up) {
     return (slight & (margin_of(rank, k) > 0)) ? gain : 0;
 }
 
-/* At a kink, or against a wall, the slopes of the two sides mix so that the control's own is 0. */
+/* At a kink, or against a wall, the slopes of the two sides mix so that the control's own is 0. On top of a jump they
+ * are alike, and the control is taken to move with the state so as to stay there. */
 SHARED void stop_at_kink(Reading *at, const Reading *far, Rank rank, int k) {
     double own = at->jet[jet_slope(k)], other = far->jet[jet_slope(k)];
+    double smooth_fall = fabs((own + other) * (far->place[k] - at->place[k])) + 1e-12 * fabs(at->jet[0]);
+    bool jumps = own * other > 0 && at->jet[0] - far->jet[0] > 1e3 * smooth_fall;
+    if (jumps && rank.axes == 1 && !is_penalty(at->jet[0]) && fabs(own * at->lean[k]) < INFINITY)
+        at->jet[jet_slope(rank.controls)] -= own * at->lean[k];
     if (!(own * other < 0) || fabs(own) == INFINITY || fabs(other) == INFINITY)
         return;
     for (int v = 0; v < jet_variables(rank); v++)

@@ -16,6 +16,7 @@ typedef struct {
     int32_t option, end; /* the one being tried, and the last one's successor */
     int32_t chosen;      /* the best so far, or UNSEARCHED */
     bool global, lost;   /* the latter: no climb has found a feasible point, so every level takes a few long steps */
+    bool astray;         /* the same, of this option alone */
     bool lands;          /* it is done, but for putting outer controls on their ends */
     double start[MAX_CONTROLS];
     Reading top;
@@ -29,6 +30,10 @@ SHARED int32_t option_count(const Workspace *work) {
 }
 
 SHARED bool trusts_slopes(const Smooth *smooth, Rank rank) { return rank.axes > 1 && !smooth->unproved; }
+
+SHARED bool scans_kinks(const Workspace *work) {
+    return work->smooth.kinked && work->search.method == SEARCH_GLOBAL && work->smooth.unproved;
+}
 
 SHARED int32_t action_of(const Smooth *smooth, int64_t state, int32_t option) {
     return smooth->entered           ? smooth->entered->action[state]
@@ -74,9 +79,9 @@ SHARED int32_t single_points(const Smooth *smooth, Rank rank, int32_t option) {
 
 SHARED void open_option(Chooser *chooser, const Smooth *smooth, Rank rank) {
     ascent_start(&chooser->ascent, rank, chooser->start,
-                 chooser->lost     ? -1
-                 : chooser->global ? smooth->unproved
-                                   : 0,
+                 chooser->lost || chooser->astray ? -1
+                 : chooser->global                ? smooth->unproved
+                                                  : 0,
                  single_points(smooth, rank, chooser->option), smooth->leeway);
 }
 
@@ -89,7 +94,7 @@ SHARED void open_options(Chooser *chooser, const Workspace *work, Rank rank, int
         chooser->option = last, chooser->end = last + 1;
     chooser->global = global;
     chooser->chosen = UNSEARCHED;
-    chooser->lands = false;
+    chooser->lands = chooser->astray = false;
     open_option(chooser, &work->smooth, rank);
 }
 
@@ -189,6 +194,7 @@ SHARED bool complete_reading(Reading *at, Rank rank, const double *later, const 
     for (int k = 0; k < rank.controls; k++) {
         double today = barred && !ruled_out ? 0 : fabs(at->jet[jet_slope(k)]);
         at->gross[k] = today + (ruled_out && !barred ? 0 : fabs(later[jet_slope(k)]));
+        at->lean[k] = rank.axes == 1 ? later[jet_slope(rank.controls)] / later[jet_slope(k)] : 0;
         at->place[k] = place[k];
         at_end |= place[k] == 0 || place[k] == 1;
     }
@@ -208,6 +214,14 @@ SHARED bool complete_reading(Reading *at, Rank rank, const double *later, const 
     return at->jet[0] < INFINITY;
 }
 
+/* Whether a climb has ended where nothing is feasible, and no slope says which way to go. */
+SHARED bool is_adrift(const Ascent *ascent, Rank rank, const Reading *at) {
+    bool level = false;
+    for (int k = 0; k < rank.controls; k++)
+        level |= !((ascent->walks | ascent->fixed) >> k & 1) && !(fabs(at->jet[jet_slope(k)]) > 0);
+    return level && is_penalty(at->jet[0]);
+}
+
 /* Takes what was found at the option and places that it named. Gives true once the state's answer is stored. */
 SHARED bool chooser_observe(Chooser *chooser, const Workspace *work, Rank rank, Reading *at, const double *later,
                             bool open, double *reduced) {
@@ -217,7 +231,7 @@ SHARED bool chooser_observe(Chooser *chooser, const Workspace *work, Rank rank, 
         reduced[REDUCED_MINUS_FAULT] = larger(reduced[REDUCED_MINUS_FAULT], -(double)chooser->state);
         return true;
     }
-    for (int k = 0; k < rank.controls && chooser->lost; k++)
+    for (int k = 0; k < rank.controls && (chooser->lost || chooser->astray); k++)
         at->density[k] = smooth->unproved >> k & 1 ? at->density[k] : 0;
     if (open && !ascent_observe(&chooser->ascent, rank, at))
         return false;
@@ -226,6 +240,11 @@ SHARED bool chooser_observe(Chooser *chooser, const Workspace *work, Rank rank, 
         for (int k = 0; k < rank.controls && sound; k++)
             chooser->top.control[k] = at->control[k];
     } else {
+        if ((chooser->astray = open && chooser->global && !chooser->lost && !chooser->astray &&
+                               is_adrift(&chooser->ascent, rank, at))) {
+            open_option(chooser, smooth, rank);
+            return false;
+        }
         if (beats_top(chooser, smooth, rank, at))
             chooser->top = *at, chooser->chosen = chooser->option;
         if (++chooser->option < chooser->end) {
@@ -250,16 +269,8 @@ SHARED int32_t plane_step(const Workspace *work, Rank rank, int state) {
     return law_step(&work->shape, state) * (1 + rank.axes);
 }
 
-/* W where one draw leads, from `w` on: by the spline along the smooth states, and by the lottery along those in `laws`,
- * for each of which `lottery` holds the point below and the share. */
-SHARED void future_at(const Workspace *work, Rank rank, const double *w, const Cell *cell, uint32_t laws,
-                      const double *lottery, double *local) {
-    for (int d = 0; d < rank.axes; d++)
-        w += (int64_t)cell[d].below * cell[d].step;
-    if (!laws) {
-        spline_at(w, rank.axes, cell, local);
-        return;
-    }
+SHARED void mean_of_splines(const Workspace *work, Rank rank, const double *w, const Cell *cell, uint32_t laws,
+                            const double *lottery, double *local) {
     int corners = 1;
     for (uint32_t left = laws; left; left &= left - 1)
         corners *= 2;
@@ -279,6 +290,20 @@ SHARED void future_at(const Workspace *work, Rank rank, const double *w, const C
         for (int i = 0; i < LOCAL_TERMS; i++)
             local[i] += chance * part[i];
     }
+}
+
+/* W where one draw leads, from `w` on: by the spline along the smooth states, and by the lottery along those in `laws`,
+ * for each of which `lottery` holds the point below and the share. */
+SHARED void future_at(const Workspace *work, Rank rank, const double *w, const Cell *cell, uint32_t laws,
+                      const double *lottery, double *local) {
+    for (int d = 0; d < rank.axes; d++)
+        w += (int64_t)cell[d].below * cell[d].step;
+    if (laws)
+        mean_of_splines(work, rank, w, cell, laws, lottery, local);
+    else
+        spline_at(w, rank.axes, cell, local);
+    for (int d = 0; d < rank.axes && scans_kinks(work); d++)
+        local[LOCAL_FINENESS + d] = fineness_near_kinks(&cell[d]);
 }
 
 #endif

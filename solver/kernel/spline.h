@@ -44,7 +44,11 @@ typedef struct {
     double value, slope, curvature;
 } Curve;
 
-SHARED bool is_steep(double d0, double d1) { return (fabs(d0) > 3 * fabs(d1)) | (fabs(d1) > 3 * fabs(d0)); }
+SHARED bool is_unbounded(double d0, double d1) { return fabs(d0) + fabs(d1) > 1e-20 * STEEP; }
+
+SHARED bool is_steep(double d0, double d1) {
+    return (fabs(d0) > 3 * fabs(d1)) | (fabs(d1) > 3 * fabs(d0)) | is_unbounded(d0, d1);
+}
 
 /* A chord's slope, with as much of its rounding taken off as brings it nearer to the mean of the ends' slopes. Where W
  * is concave in several states, values stray a little from the slopes, and a dent in them would be a false peak that
@@ -118,7 +122,7 @@ SHARED Curve edge_at(const double *w, int d, const Cell *cell, bool *steep) {
         *steep |= is_steep(d0, d1);
     else if (is_steep(d0, d1) && power_edge(v0, d0, v1, d1, chord, cell, &curve))
         return curve;
-    else if (larger(fabs(d0), fabs(d1)) > 1e-20 * STEEP)
+    else if (is_unbounded(d0, d1))
         d0 = d1 = chord;
     return rational_edge(v0, d0, v1, d1, chord, cell->share, cell->width, cell->fineness);
 }
@@ -257,6 +261,16 @@ SHARED bool touches_doom(const double *w, int axes, const Cell *cell) {
     for (int corner = 0; corner < 1 << axes; corner++)
         doomed |= is_penalty(w[corner_offset(cell, axes, corner)]);
     return doomed;
+}
+
+/* A scan must not step over the narrow cells at a kink, which may hold a jump: so it takes the way there for a step. */
+SHARED double fineness_near_kinks(const Cell *cell) {
+    double fineness = cell->fineness, narrow = 1e-8 * cell->width;
+    if (cell->below > 0 && cell->knot[0] - cell->knot[-1] < narrow)
+        fineness = larger(fineness, 1 / (cell->share * cell->width + cell->knot[0] - cell->knot[-1]));
+    if (cell->below + 2 < cell->knots && cell->knot[2] - cell->knot[1] < narrow)
+        fineness = larger(fineness, 1 / ((1 - cell->share) * cell->width + cell->knot[2] - cell->knot[1]));
+    return fineness;
 }
 
 /* Past an end, W is level. */

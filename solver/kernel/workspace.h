@@ -69,6 +69,7 @@ typedef struct {
     int32_t compares;       /* the meshes are the same, so there is a residual */
     int32_t locates;        /* a doomed state says how far the feasible ones are: see jet.h */
     int32_t frozen;         /* SEARCH_NEAR keeps each option */
+    int32_t kinked;         /* the mesh has knots for kinks */
     int32_t slot, terms;    /* where the image goes; how many of those before it DO_MIX takes */
     int64_t states, pitch;  /* of the mesh that is searched; of the largest */
     double leeway;    /* the error in V that a search may risk to save a try; if 0, the controls give the very value */

@@ -227,7 +227,9 @@ static void add_bend(Graph *graph, Controls *controls, int i, int change) {
         if (node.uses & USES(STATE + controls->axis[d]))
             axis = d, axes++;
     bool steps = op_is_comparison(node.op) || node.op == OP_FLOOR || node.op == OP_ROUND;
-    int bend = steps                  ? i
+    int bend = steps ? i
+               : node.op == OP_MOD
+                   ? graph_fold(graph, OP_FLOOR, graph_fold(graph, OP_DIV, node.operand[0], node.operand[1]), NO_NODE)
                : node.op == OP_INTERP ? graph_tilt(graph, i)
                : change != NO_NODE    ? graph_fold(graph, OP_LT, change, NO_NODE)
                                       : NO_NODE;

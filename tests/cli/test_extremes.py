@@ -1,5 +1,7 @@
 """Continuous choices where values span many orders of magnitude, end at a natural limit, or have no fixed point."""
 
+import json
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -133,3 +135,45 @@ def test_leisure_that_is_not_separable_is_proved_concave(bellman, utility):
 def test_a_grid_that_is_far_too_coarse_draws_a_warning(bellman):
     result = bellman.solve(household({"min": 0, "max": 20, "n": 3}, "crra(c, 5)"))
     assert "the policy is off by" in str(result["info_warnings"])
+
+
+def on_a_fine_grid(bellman, model, key, name):
+    """The values with that choice on 4,001 points."""
+    model = json.loads(json.dumps(model))
+    model[key][name].update(n=4001)
+    model[key][name].pop("continuous", None)
+    return bellman.solve(model)["value"]
+
+
+@pytest.mark.parametrize("gain", ["0.5 * (s * h)^0.7", "0.3 * h * sqrt(s / h)"])
+def test_a_root_may_be_chosen_at_zero(bellman, backend, gain):
+    """Ben-Porath's worker stops studying, where the gain has no finite slope."""
+    model = {
+        "horizon": 12,
+        "states": {"h": {"min": 1, "max": 12, "n": 200, "next": f"min(max(0.95 * h + {gain}, 1), 12)"}},
+        "choices": {"s": {"min": 0, "max": 1}},
+        "reward": "h * (1 - s)",
+        "discount": 0.94,
+    }
+    result = bellman.solve(model, *backend)
+    assert (result["s"][-1] == 0).all()
+    assert_allclose(result["value"], on_a_fine_grid(bellman, model, "choices", "s"), 1e-3)
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"terminal": "if(a >= 2, 0, -inf)"},
+        {"feasible": "c > 0 and (t != 3 or a >= 1.93)"},
+        {"define": {"c": "1.03 * a + y + 0.2 * floor(a / 2) - a'"}},
+        {"define": {"c": "1.03 * a + y - 0.1 * mod(a, 2.5) - a'"}},
+        {"define": {"c": "1.03 * a + y + 0.3 * (a * y <= 1.5) - a'"}},
+    ],
+)
+def test_walls_and_jumps_in_a_state_agree_with_a_fine_grid(bellman, backend, keys):
+    model = household({"min": 0, "max": 10, "n": 201}, "log(c + 0.2)", horizon=5) | keys
+    got, want = bellman.solve(model, *backend)["value"], on_a_fine_grid(bellman, model, "states", "a")[..., ::20]
+    finite = np.isfinite(want)
+    assert np.isfinite(got[finite]).all()
+    assert_allclose(got[finite], want[finite], 0, 0.03)
+    assert np.abs(got[finite] - want[finite]).mean() < 1e-3

@@ -7,6 +7,7 @@
 #include <check.h>
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 extern const Embedded gallery[];
@@ -95,6 +96,8 @@ Suite *kernels_suite(void) {
     while (gallery[models].path)
         models++;
     tcase_set_timeout(tests, 120);
+    if (getenv("BELLMAN_SANITIZED")) /* NVRTC takes most of the time, and has nothing new to say there */
+        models = 1;
     tcase_add_loop_test(tests, operators_compile, 0, 9);
     tcase_add_loop_test(tests, gallery_compiles, 0, models);
     tcase_add_test(tests, every_function_compiles);

@@ -107,7 +107,7 @@ SHARED void interpolate(Tries *tries, Rank rank, int32_t offset, int n) {
     const double *w = (const double *)work->w + (int64_t)offset * (1 + rank.axes);
     uint32_t laws = lottery_laws(work);
     int32_t step[MAX_SMOOTH], terms = 2 * __builtin_popcount(laws);
-    bool usual = !laws && rank.axes && is_usual(rank);
+    bool usual = !laws && rank.axes && is_usual(rank) && !scans_kinks(work);
     for (int d = 0; d < rank.axes; d++) {
         step[d] = plane_step(work, rank, work->smooth.axis[d]);
         usual &= step[d] > 0;

@@ -10,10 +10,10 @@ static void find_origins(const Lanes *lanes, const int32_t *lane, const int32_t 
                          int32_t *restrict origin) {
     const GridShape *shape = &lanes->work->shape;
     int32_t step = chosen_offset(shape, 1);
-    if (lanes->interpreter->one_action && n)
+    if (lanes->interpreter->one_action && n > 0)
         for (int32_t i = 0, offset = chosen_offset(shape, *next); i < n; i++)
             origin[i] = offset;
-    else if (shape->controls - shape->choices == 1 || !shape->laws)
+    else if (shape->controls - shape->choices <= 1 || !shape->laws)
         for (int i = 0; i < n; i++)
             origin[i] = next[i] * step;
     else

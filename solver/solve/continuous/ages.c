@@ -24,6 +24,24 @@ static Status explain_terminal_at(Life *life, int64_t state) {
     return explain_terminal(&instance, &shape, state);
 }
 
+/* The value is taken to fall to -inf at the first point that has it. Those beyond say how far that is: see jet.h. */
+static void locate_doom(const Mesh *mesh, const GridShape *shape, int axis, double *value) {
+    const double *knot = mesh->knots[0] + LIST_ENTRIES;
+    int32_t n = mesh->size[STATE + axis], step = axis_step(shape, axis);
+    for (int64_t line = 0; line < mesh->states / n; line++)
+        for (int way = -1; way <= 1; way += 2) {
+            double edge = NAN;
+            for (int32_t k = 1, i = way > 0 ? 1 : n - 2; k < n; k++, i += way) {
+                double *at = value + 2 * (line_start(line, n, step) + (int64_t)i * step),
+                       stored = -DOOM_SLOPE * fabs(knot[i] - edge);
+                if (!is_penalty(at[-2LL * way * step]))
+                    edge = knot[i];
+                else if (is_penalty(*at) && !isnan(edge) && (!is_well_doomed(*at) || stored > *at))
+                    at[0] = stored, at[1] = -way * DOOM_SLOPE;
+            }
+        }
+}
+
 /* The other snapshot is not yet in use, so each plane passes through it. */
 static Status find_terminal(Life *life, Snapshot *terminal, double *plane) {
     Mesh *mesh = &life->stepper.full;
@@ -38,6 +56,8 @@ static Status find_terminal(Life *life, Snapshot *terminal, double *plane) {
             at[p] = !p ? (is_penalty(x) ? BARELY_DOOMED : x) : is_penalty(*at) ? 0 : stored_slope(x);
         }
     }
+    if (planes == 2)
+        locate_doom(mesh, &life->stepper.work.shape, life->stepper.controls->axis[0], terminal->value);
     return OK;
 }
 

@@ -31,6 +31,18 @@ static const double *knot_of(const Candidates *job, int64_t state, int32_t j) {
     return job->w + 2 * (job->origin[state] + (int64_t)j * job->step);
 }
 
+/* The top of a jump is a peak at which no first-order condition holds. */
+static bool has_jump(const Candidates *job, int64_t first) {
+    bool jumps = false;
+    for (int32_t j = 1; j < job->n; j++) {
+        const double *low = knot_of(job, first, j - 1), *high = knot_of(job, first, j),
+                     *knot = job->knots + LIST_ENTRIES + j;
+        double most = 4 * (knot[0] - knot[-1]) * (fabs(low[1]) + fabs(high[1])) + 1e-10 * fabs(*low);
+        jumps |= !is_penalty(*low) && !is_penalty(*high) && fabs(*high - *low) > most;
+    }
+    return jumps;
+}
+
 /* Its spending lies between the least and the most that any of its states can afford. */
 static void open_line(Candidates *job, int64_t first) {
     const GridShape *shape = &job->shape;
@@ -45,7 +57,7 @@ static void open_line(Candidates *job, int64_t first) {
         }
     for (int64_t s = first; s < end; s += job->step)
         job->origin[s] = origin, job->floor[s] = floor, job->ceiling[s] = ceiling;
-    job->suits &= job->speed[first] != 0 && isfinite(job->speed[first]);
+    job->suits &= job->speed[first] != 0 && isfinite(job->speed[first]) && !has_jump(job, first);
 }
 
 static Status open_action(Candidates *job) {
