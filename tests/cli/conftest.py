@@ -1,5 +1,6 @@
 """Runs the program named in BELLMAN, or build/bellman."""
 
+import collections
 import functools
 import os
 import shutil
@@ -97,3 +98,13 @@ def mpirun(bellman):
         return run
 
     return launch
+
+
+def pytest_collection_modifyitems(items):
+    """Sanitizers look for faults of memory, which a few cases of a long test show as well as all."""
+    seen = collections.Counter()
+    for item in items if "BELLMAN_SANITIZED" in os.environ else ():
+        if (mark := item.get_closest_marker("sanitized_cases")) and "gpu" not in item.name:
+            seen[item.function] += 1
+            if seen[item.function] > mark.args[0]:
+                item.add_marker(pytest.mark.skip(reason="enough cases of this test have run under the sanitizers"))

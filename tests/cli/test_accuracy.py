@@ -12,6 +12,7 @@ def accuracy(bellman, model, *options, expect=0):
     return read(bellman.folder / "errors.h5"), run.stdout
 
 
+@pytest.mark.sanitized_cases(0)
 def test_the_estimate_is_near_the_true_error(bellman):
     ratios = []
     for seed in range(24):
@@ -41,6 +42,7 @@ def test_within_refines_until_it_is_met(bellman):
     assert bellman.solve(bellman.folder / "errors.h5")["A"] == result["A"]
 
 
+@pytest.mark.sanitized_cases(0)
 def test_the_result_is_that_of_a_solve(bellman):
     path = MODELS / "retirement.json"
     result, printed = accuracy(bellman, path)

@@ -200,6 +200,7 @@ def test_aruoba_and_fernandez_villaverde(bellman, backend):
 
 
 @pytest.mark.parametrize("row", [7, 23])
+@pytest.mark.sanitized_cases(1)
 def test_aiyagari_table(bellman, backend, row):
     cell = list(csv.DictReader((PUBLISHED / "aiyagari-table.csv").read_text().splitlines()))[row]
     settings = [part for name in ("sd", "rho", "gamma") for part in ("--set", f"{name}={cell[name]}")]

@@ -74,6 +74,7 @@ def test_a_grid_may_start_at_or_below_the_natural_limit(bellman, backend, bottom
 
 
 @pytest.mark.parametrize(("bottom", "n"), [(0, 200), (1e-8, 200), (0, 800)])
+@pytest.mark.sanitized_cases(1)
 def test_a_risk_of_no_income_at_high_risk_aversion(bellman, backend, bottom, n):
     """The poor live as if they had no income, and so consume a known share."""
     model = {
@@ -170,6 +171,7 @@ def test_a_root_may_be_chosen_at_zero(bellman, backend, gain):
         {"define": {"c": "1.03 * a + y + 0.3 * (a * y <= 1.5) - a'"}},
     ],
 )
+@pytest.mark.sanitized_cases(3)
 def test_walls_and_jumps_in_a_state_agree_with_a_fine_grid(bellman, backend, keys):
     model = household({"min": 0, "max": 10, "n": 201}, "log(c + 0.2)", horizon=5) | keys
     got, want = bellman.solve(model, *backend)["value"], on_a_fine_grid(bellman, model, "states", "a")[..., ::20]

@@ -14,7 +14,7 @@ RUNS = [
 @pytest.mark.parametrize(("model", "run"), RUNS)
 def test_figures(bellman, backend, model, run):
     if "two-asset" in model.stem and run["command"][1:] and "cpu" in backend:
-        pytest.skip("the finer grids take too long on two cores under the sanitizers")
+        pytest.skip("the finer grids take too long on a small CPU")
     result = bellman.solve(model, *backend, *run["command"][1:])
     for figure in run["figures"]:
         got = result[figure["dataset"]][tuple(figure.get("index", ()))]

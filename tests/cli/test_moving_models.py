@@ -95,6 +95,7 @@ def check_model(bellman, backend, seed):
 
 
 @pytest.mark.parametrize("lot", range(LOTS))
+@pytest.mark.sanitized_cases(1)
 def test_drawn_models_agree_with_brute_force(bellman, backend, lot):
     solvable = 0
     for seed in range(lot * LOT, (lot + 1) * LOT):

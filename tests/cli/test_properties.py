@@ -46,6 +46,7 @@ def check_model(bellman, backend, seed):
 
 
 @pytest.mark.parametrize("lot", range(LOTS))
+@pytest.mark.sanitized_cases(1)
 def test_the_bound_the_policy_and_the_distribution_are_right(bellman, backend, lot):
     solved = 0
     for seed in range(lot * LOT, (lot + 1) * LOT):

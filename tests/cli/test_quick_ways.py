@@ -17,6 +17,7 @@ def plan(bellman, model, *options):
 
 
 @pytest.mark.parametrize("seed", range(16))
+@pytest.mark.sanitized_cases(2)
 def test_both_ways_approach_the_answer_as_the_square_of_the_step(bellman, backend, seed):
     model, utility = draw_consumer(seed)
     assert "each on a grid of its own" in plan(bellman, model)
@@ -57,6 +58,7 @@ def draw_worker(seed):
 
 
 @pytest.mark.parametrize("seed", range(12))
+@pytest.mark.sanitized_cases(3)
 def test_the_envelope_finds_the_peaks_that_a_scan_does(bellman, backend, seed):
     model = draw_worker(seed)
     quick, general = (bellman.solve(model, *backend, *way) for way in ((), GENERAL))
@@ -114,6 +116,7 @@ def test_debt_may_be_the_state(bellman):
     assert_allclose(bellman.solve(model)["c"][::-1], bellman.solve(consumer(LAWS[0]))["c"], 1e-6)
 
 
+@pytest.mark.sanitized_cases(0)
 def test_stages_carry_other_states_and_choices_along(bellman, backend):
     model = consumer("R * (m - c + 0.2 * hours - 0.1 * (home' != home)) * (1 + s * (luck' - 0.98)) + pay' * skill * z'")
     model["shocks"]["z"] = {"values": [0.9, 1.1], "transition": [[0.8, 0.2], [0.3, 0.7]]}

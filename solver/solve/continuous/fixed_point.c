@@ -16,7 +16,7 @@ static Status plan_ladder(Settling *job) {
             shortest = controls->rank.axes > 1 ? 16 : 32;
     while (job->rungs < MOST_RUNGS) {
         bool thinner = false;
-        for (int d = 0; d < controls->rank.axes; d++)
+        for (int d = 0; d < controls->rank.axes && d < MAX_SMOOTH; d++)
             if (job->engine->instance.size[STATE + controls->axis[d]] / stride[d] >= factor * shortest)
                 stride[d] *= factor, thinner = true;
         if (!thinner)
