@@ -1,5 +1,6 @@
 /* What the solver asks of the CPU or a GPU. A back end holds arrays and runs scripts on them (kernel/script.h). It
- * decides nothing: the rule is the script's own, so both back ends take the same steps and stop at the same point. */
+ * decides nothing: the rule is the script's own, so both back ends take the same steps in it and stop at the same
+ * point. */
 #ifndef BELLMAN_BACKEND_H
 #define BELLMAN_BACKEND_H
 
@@ -42,6 +43,7 @@ struct Backend {
     double pace;         /* simple rewards evaluated in a second, roughly: long work is cut up by this */
     int steps_a_run;     /* steps of an iteration that are worth taking before it reports; at most MOST_RECORDED */
     int periods_a_cycle; /* periods that are worth moving mass on before the host looks at it */
+    bool on_host;        /* its steps run on the host's own threads, so work done there between them keeps pace */
 };
 
 static inline void backend_destroy(Backend *backend) {

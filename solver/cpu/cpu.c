@@ -114,7 +114,8 @@ Status cpu_create(Backend **backend, Pool *pool, Log *log) {
     if (!cpu)
         return OUT_OF_MEMORY(log);
     cpu->base =
-        (Backend){&operations, log, pool, .pace = 4e8 * pool_size(pool), .steps_a_run = 1, .periods_a_cycle = 16};
+        (Backend){&operations,    log, pool, .pace = 4e8 * pool_size(pool), .steps_a_run = 1, .periods_a_cycle = 16,
+                  .on_host = true};
     cpu->cores = (Cores){.pool = pool, .searches = cpu_search_loops(), .algebra = ALGEBRA_LOOPS[isa_best()]};
     NEW(&cpu->desks, cpu->cores.desk, pool_size(pool), log);
     for (int worker = 0; worker < pool_size(pool); worker++)

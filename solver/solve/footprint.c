@@ -37,6 +37,8 @@ SmoothBytes smooth_bytes(double states, Rank rank, bool ages) {
 
 double cut_bytes(double pitch, int cuts) { return 8 * pitch * (4 * cuts + 4); }
 
+double linearised_bytes(int axes) { return 8.0 * (linearised_numbers(axes) + 4 * (1 + axes) + 1); }
+
 LinkBytes link_bytes(const Instance *instance, int vectors, bool blas) {
     double count = states(instance);
     LinkBytes bytes = {aligned(fmax(partial_bytes(count), blas ? 8 * count : 0)), (vectors + 1) * 8 * count,
@@ -58,6 +60,7 @@ Footprint footprint(const Instance *instance, const Options *options) {
         bytes.backend = smooth_bytes(count, rank, instance->horizon).total + tables;
         bytes.backend += model_ahead(model) ? cut_bytes(count, MOST_SECTIONS - 1) : 0;
         bytes.host += count * (periods * (16 + 8 * rank.controls) + 32 * (2 + rank.axes + 2 * rank.controls));
+        bytes.host += instance->horizon ? 0 : fmin(count * linearised_bytes(rank.axes), MOST_LINEARISED_BYTES);
     }
     if (instance->horizon || model->distribution || expectations)
         bytes.host += count * (periods * (8 + 8 * expectations + (instance->horizon ? 8 : 0)) + 16);

@@ -31,6 +31,10 @@ typedef struct {
 
 SmoothBytes smooth_bytes(double states, Rank rank, bool ages);
 double cut_bytes(double pitch, int cuts);
+/* For each state, of a linearised step: its blocks, and all that Newton's method holds with them. */
+SHARED int linearised_numbers(int axes) { return ((1 << axes) + 1) * (1 + axes) * (1 + axes); }
+double linearised_bytes(int axes);
+static const double MOST_LINEARISED_BYTES = 1e9;
 LinkBytes link_bytes(const Instance *instance, int vectors, bool blas);
 Footprint footprint(const Instance *instance, const Options *options);
 

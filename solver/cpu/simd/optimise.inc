@@ -244,8 +244,11 @@ SHARED void close_lanes(Tries *tries, Rank rank, int64_t first, int n) {
                      .scale = smooth->scale};
     for (int k = 0; k < jet_length(rank); k++)
         block.today[k] = tries->output[k];
-    for (int k = 0; k < rank.controls; k++)
+    for (int k = 0; k < rank.controls; k++) {
         block.place[k] = smooth->place + k * smooth->pitch + first;
+        memcpy(smooth->control + k * smooth->pitch + first, tries->output[jet_outputs(rank).control + k],
+               (size_t)n * sizeof(double));
+    }
 #pragma omp simd
     for (int i = 0; i < n; i++)
         tries->unusual[i] = !close_lane(tries, rank, &block, i);

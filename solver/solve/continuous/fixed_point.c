@@ -1,6 +1,6 @@
 /* The stationary problem with controls: V settles on each rung of a ladder of meshes, or from the last solve's. */
 #include "solver/kernel/optimise.h"
-#include "solver/solve/continuous/settling.h"
+#include "solver/solve/continuous/newton.h"
 #include "solver/solve/drivers.h"
 
 #include <string.h>
@@ -85,6 +85,14 @@ static Status keep_warm(Settling *job) {
     return failed ? OUT_OF_MEMORY(engine->log) : OK;
 }
 
+/* Whether nothing in the model would make a second peak. */
+static bool has_one_peak(const Stepper *stepper) {
+    bool one = option_count(&stepper->work) == 1 && !stepper->controls->bends;
+    for (int k = 0; k < stepper->rank.controls; k++)
+        one &= !stepper->hump[k].obstacle;
+    return one;
+}
+
 static Status climb_ladder(Settling *job) {
     Mesh *full = &job->stepper.full;
     bool few = option_count(&job->stepper.work) <= FEW_OPTIONS, warmed = false;
@@ -99,7 +107,9 @@ static Status climb_ladder(Settling *job) {
     for (int round = 0; round < 2 && job->rungs; round++) /* until then the values do not show their scale */
         TRY(round ? settling_iterate(job, 0, FIRST_STEPS) : settling_step(job, STEP_GLOBAL));
     for (int r = job->rungs - 1; r >= 0; r--) {
-        TRY(settle(job, r == job->rungs - 1 ? FIRST_GAIN : LATER_GAIN, few && r < job->rungs - 1));
+        bool first = r == job->rungs - 1; /* mixing may leave dents on it, which only scans remove */
+        TRY(settle(job, first ? FIRST_GAIN : LATER_GAIN,
+                   first ? has_one_peak(&job->stepper) && newton_suits(job) : few));
         if (snapshot_has_doom(&job->now) || job->diverged) {
             job->diverged = false;
             TRY(start_cold(job, full));
@@ -151,10 +161,7 @@ static Status conclude(Settling *job, Status status) {
  * where nothing in the model would make any. */
 static bool is_suspect(const Settling *job, Status status) {
     const Stepper *stepper = &job->stepper;
-    bool smooth = stepper->rank.axes == 1 && option_count(&stepper->work) == 1 && !stepper->controls->bends,
-         lives = false;
-    for (int k = 0; k < stepper->rank.controls; k++)
-        smooth &= !stepper->hump[k].obstacle;
+    bool smooth = stepper->rank.axes == 1 && has_one_peak(stepper), lives = false;
     for (int64_t state = 0; state < job->now.states && status == OK; state++)
         lives |= job->now.option[state] != DOOMED;
     if (job->plain || job->engine->options.max_iterations)

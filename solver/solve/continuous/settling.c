@@ -1,6 +1,7 @@
 #include "solver/solve/continuous/settling.h"
 
 #include "solver/kernel/optimise.h"
+#include "solver/solve/continuous/newton.h"
 
 enum { CYCLING_ROUNDS = 2, MOST_PEAK_ROUNDS = 30, FRUITLESS_ROUNDS = 4, STEPS_A_ROUND = 150 };
 /* By how much the residual is cut between global steps that find something. */
@@ -131,13 +132,15 @@ static Status break_cycle(Settling *job) {
 Status settle(Settling *job, double gain, bool trusted) {
     bool final = gain == 0;
     Patience patience = {INFINITY, 0};
-    job->steps = 0;
+    job->steps = job->setbacks = job->shortened = 0;
     TRY(settling_step(job, settling_steps_left(job, final) == 1 ? STEP_FINAL : trusted ? STEP_ROUGH : STEP_GLOBAL));
     for (double enough = gain * job->residual; settling_steps_left(job, final) > 0;) {
         double goal = fmax(target(job) / 2, enough), gap = fmax(1 - job->engine->period.work.modulus, 1e-4);
         int64_t most =
             least(STEPS_A_ROUND + (int64_t)((patience.fruitless ? 10 : 2) / gap), settling_steps_left(job, final) - 1);
         trusted |= climbs_suffice(&job->stepper);
+        if (trusted && !job->died && job->residual > goal)
+            TRY(newton_iterate(job, goal));
         if (most > 0 && (job->died || job->residual > goal))
             TRY(settling_iterate(job, trusted ? goal : fmax(goal, GLOBAL_GAIN * job->residual),
                                  trusted ? most : least(most, STEPS_A_ROUND)));

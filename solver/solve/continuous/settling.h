@@ -18,8 +18,9 @@ typedef struct {
     double residual, rate; /* of the last step; by which steps shrink it, at worst */
     double tol, noise;     /* for the values in hand; the residual that rounding leaves in them */
     double spread;
+    int setbacks, shortened; /* of Newton's corrections, on this mesh */
     bool died, valued, settled, diverged;
-    bool plain; /* no ladder and no mixing */
+    bool plain; /* no ladder, no mixing and no corrections */
 } Settling;
 
 /* Until the residual is `gain` times the first one or, if that is 0, until the estimate is within the tolerance. */
