@@ -124,6 +124,30 @@ def test_a_grid_may_start_next_to_a_pole(bellman, backend, search, bottom, gamma
     assert_allclose(result["c"][0][50:], result["m"][50:] / 3, 1e-3)
 
 
+@pytest.mark.parametrize(
+    ("income", "assets", "gross", "gamma", "beta"),
+    [
+        ({"n": 7, "sd": 0.687}, {"max": 10, "n": 20, "curvature": 3}, 1.0642, 2, 0.9),
+        ({"n": 2, "sd": 0.273}, {"max": 200, "n": 60, "curvature": 2}, 1.0424, 1.5, 0.96),
+    ],
+)
+def test_consumption_stops_where_the_grid_does(bellman, backend, income, assets, gross, gamma, beta):
+    """Saving past the top gains nothing, so the best c lies on a kink that the model does not write."""
+    cash = f"{gross} * a + z"
+    common = {
+        "shocks": {"z": {"process": "rouwenhorst", "rho": 0.7, "exp": True} | income},
+        "reward": f"crra(c, {gamma})",
+        "discount": beta,
+    }
+    saves = {"states": {"a": {"min": 0, "continuous": True} | assets}, "define": {"c": f"{cash} - a'"}}
+    spends = {"states": {"a": {"min": 0, "next": f"{cash} - c"} | assets}, "choices": {"c": {"min": 0, "max": 500}}}
+    saved = bellman.solve(common | saves | {"feasible": "c > 0"}, *backend)
+    spent = bellman.solve(common | spends | {"feasible": f"c <= {cash}"}, *backend)
+    assert saved["a_next"].max() == assets["max"]
+    assert_allclose(spent["c"], saved["c"], 0, 1e-5)
+    assert_allclose(spent["value"], saved["value"], 0, 1e-7)
+
+
 def test_a_wedge_between_two_points_holds_savers_at_zero(bellman, backend):
     model = household(define={"c": "a + if(a < 0, 0.9, r) * a + y - a'"})
     model["states"]["a"] = {"min": -0.43, "max": 20, "n": 150, "continuous": True}
