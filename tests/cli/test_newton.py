@@ -1,0 +1,50 @@
+"""Newton's corrections between the steps of a continuous model, held against plain steps."""
+
+import pytest
+from numpy.testing import assert_allclose
+
+INCOME = {"process": "rouwenhorst", "n": 3, "rho": 0.95, "sd": 0.4, "exp": True}
+ASSETS = {"min": 0, "max": 40, "n": 40, "curvature": 2}
+SAVER = {
+    "shocks": {"z": INCOME},
+    "states": {"a": ASSETS | {"continuous": True}},
+    "define": {"c": "1.015 * a + z - a'"},
+    "feasible": "c > 0",
+    "reward": "crra(c, 2)",
+    "discount": 0.98,
+}
+VARIANTS = {
+    "saving": {},
+    "consumption": {
+        "states": {"a": ASSETS | {"next": "1.015 * a + z - c"}},
+        "choices": {"c": {"min": 0, "max": "1.015 * a + z"}},
+        "define": {},
+    },
+    "hours": {
+        "choices": {"h": {"min": 0, "max": 3}},
+        "define": {"c": "1.015 * a + z * h - a'"},
+        "reward": "crra(c, 2) - h^3 / 3",
+    },
+    "two shocks": {
+        "shocks": {"z": INCOME, "r": {"values": [0.005, 0.018], "transition": [[0.9, 0.1], [0.05, 0.95]]}},
+        "define": {"c": "(1 + r) * a + z - a'"},
+    },
+    "a state on a grid": {
+        "states": SAVER["states"] | {"owner": {"values": [0, 1]}},
+        "reward": "crra(c, 2) + 0.05 * owner - 0.1 * (owner' != owner)",
+    },
+    "two assets": {
+        "states": SAVER["states"] | {"b": {"min": 0, "max": 10, "n": 12, "curvature": 2, "continuous": True}},
+        "define": {"c": "1.015 * a + 1.005 * b + z - a' - b' - 0.05 * (a' - a)^2"},
+    },
+}
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_corrections_reach_the_same_answer_in_far_fewer_steps(bellman, variant):
+    model = SAVER | VARIANTS[variant]
+    quick = bellman.solve(model, "--backend", "cpu")
+    plain = bellman.solve(model, "--backend", "cpu", "--method", "vfi")
+    assert_allclose(quick["value"], plain["value"], 0, 1e-7)
+    assert_allclose(quick["a_next"], plain["a_next"], 0, 1e-5)
+    assert quick["iterations"] < plain["iterations"] / 8
