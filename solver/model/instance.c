@@ -172,7 +172,8 @@ static bool check_unknowns(Instance *instance) {
 static bool check_percentages(Instance *instance) {
     const Graph *graph = &instance->model->graph;
     bool sound = true;
-    for (const Node *node = graph->node; node < graph->node + graph->count; node++) {
+    for (int i = 0; i < graph->count; i++) {
+        const Node *node = &graph->node[i];
         bool percentile = node->index == STAT_PERCENTILE;
         double ignored;
         if (node->op == OP_STATISTIC && (percentile || node->index == STAT_TOP_SHARE))
