@@ -51,10 +51,16 @@ static Status wants_gpu(bellman_solver *solver, Instance *instance, double runs,
 
 Status solver_choose_backend(bellman_solver *solver, Instance *instance, double runs) {
     bool *on_gpu = &solver->account.on_gpu;
-    *on_gpu = solver->choice == BACKEND_GPU;
+    bool recurses =
+        runs > 1 ? model_recurses(&solver->model) || model_has_taste(&solver->model) : instance_recurses(instance);
+    if (recurses && solver->choice == BACKEND_GPU)
+        log_warning(
+            &solver->log,
+            "taste shocks, an objective and E(...) in the equation have no GPU code, so the CPU takes the model");
+    *on_gpu = solver->choice == BACKEND_GPU && !recurses;
     if (*on_gpu)
         return share_open_gpu(solver, &solver->log);
-    if (solver->choice == BACKEND_AUTO)
+    if (solver->choice == BACKEND_AUTO && !recurses)
         TRY(wants_gpu(solver, instance, runs, on_gpu));
     if (!*on_gpu)
         return OK;

@@ -6,6 +6,7 @@
 #include "solver/solve/continuous/describe.h"
 #include "solver/solve/footprint.h"
 #include "solver/solve/index_checks.h"
+#include "solver/solve/recursion/recursion.h"
 
 static void describe_sizes(const Instance *instance, Text *text) {
     const char *times = "";
@@ -60,14 +61,15 @@ static void describe_period(const Plan *plan, Text *text) {
     text_printf(text, "\n");
 }
 
-static void describe_drivers(const bellman_solver *solver, Text *text) {
+static void describe_drivers(const bellman_solver *solver, const Instance *instance, Text *text) {
     const Model *model = &solver->model;
     bool ages = field_given(model->horizon);
-    if (model->controls)
-        text_printf(text, "method    %s, with an estimated error\n",
+    if (!recursion_is_monotone(model) || instance_has_taste(instance))
+        text_printf(text, "method    %s, with %s\n",
                     ages                       ? "backward induction"
                     : solver->options.textbook ? "value iteration"
-                                               : "accelerated value iteration");
+                                               : "accelerated value iteration",
+                    !recursion_is_monotone(model) ? "an estimated error" : "a proved error bound");
     else
         text_printf(text, "method    %s, with a proved error bound%s\n",
                     ages                       ? "backward induction"
@@ -97,6 +99,8 @@ static void describe_search(const bellman_solver *solver, const Method *method, 
 /* It ends at period 0, whose method is the one described. */
 static Status check_choices(Period *period, Hump *hump, Arena *scratch) {
     Instance *instance = period->instance;
+    if (instance->model->forecasts && !instance->model->controls) /* what is feasible is not known before the solve */
+        return OK;
     for (int t = period->plan->reward_ages ? instance->horizon - 1 : 0; t >= 0; t--) {
         instance_set_period(instance, t);
         TRY(check_choice_indices(period));
@@ -118,9 +122,14 @@ static Status describe_method(bellman_solver *solver, Instance *instance) {
     describe_period(&solver->plan, &solver->text);
     if (solver->model.controls)
         controls_describe(&period, hump, &solver->text);
+    else if (instance_has_taste(instance))
+        text_printf(&solver->text, "search    exhaustive, since taste shocks give every option a chance\n");
+    else if (solver->model.forecasts)
+        text_printf(&solver->text,
+                    "search    monotone in each step where that can be proved of its E(...); otherwise exhaustive\n");
     else
         describe_search(solver, &period.method, &solver->text);
-    describe_drivers(solver, &solver->text);
+    describe_drivers(solver, instance, &solver->text);
     return OK;
 }
 
@@ -192,13 +201,13 @@ static Status describe_solution(bellman_solver *solver) {
     Text *text = &solver->text;
     text_printf(text, "sizes     ");
     describe_sizes(&solver->engine.instance, text);
-    bool estimated = solver->model.controls;
+    bool estimated = !recursion_is_monotone(&solver->model);
     text_printf(text, "\nsearch    %s\n%s%.2g (tol %.2g), %s after %lld iteration%s\n",
                 exactness_words(solution->exactness), estimated ? "estimate  " : "bound     ",
                 estimated ? solution->error_estimate : solution->error_bound, solution->tol,
                 solution->converged ? "converged" : "NOT converged", (long long)solution->iterations,
                 solution->iterations == 1 ? "" : "s");
-    if (estimated && !isnan(solution->euler_mean))
+    if (solver->model.controls && !isnan(solution->euler_mean))
         text_printf(text, "Euler     errors of %.2g on average, and %.2g at most\n", solution->euler_mean,
                     solution->euler_max);
     TRY(describe_scalars(solver, ROLE_PARAMETER, "unknowns  "));

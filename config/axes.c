@@ -5,9 +5,7 @@
 #include <string.h>
 #include <strings.h>
 
-/* `keys` ends with NULL. */
-static void refuse_keys(Loader *loader, const cJSON *object, const char *path, const char *const *keys,
-                        const char *rival) {
+void refuse_keys(Loader *loader, const cJSON *object, const char *path, const char *const *keys, const char *rival) {
     for (; *keys; keys++)
         if (json_keyword(object, *keys))
             loader_mistake(loader, loader_path(loader, path, *keys), "cannot stand beside \"%s\"; keep one of them",

@@ -117,10 +117,11 @@ Status read_growth_file(Loader *loader, const cJSON *root) {
     model->aggregates = model->distribution ? COUNT(AGGREGATES) : 0;
     TRY(write_formulas(loader, DEFINITIONS, model->definitions, KIND_DEFINITION, &model->definition));
     TRY(write_formulas(loader, AGGREGATES, model->aggregates, KIND_AGGREGATE, &model->aggregate));
-    write_field(loader, "c > 0", "feasible", PLACE_OBJECTIVE, &model->feasible);
-    write_field(loader, "crra(c, eta)", "reward", PLACE_OBJECTIVE, &model->reward);
+    write_field(loader, "c > 0", "feasible", PLACE_REWARD, &model->feasible);
+    write_field(loader, "crra(c, eta)", "reward", PLACE_REWARD, &model->reward);
     write_parameter(loader, BETA, &model->discount);
     read_field_key(loader, root, "", "tol", PLACE_FIXED, &model->tol);
     TRY(loader_link(loader));
+    TRY(read_expectations(loader, NULL));
     return write_requirements(model, loader->log);
 }

@@ -4,10 +4,10 @@
 
 const char *const GROWTH_KEYS[] = {"eta", "beta", "alpha", "delta", "mu",   "rho",         "sigma",   "nk",
                                    "nz",  "kmin", "kmax",  "tol",   "name", "description", "$schema", NULL};
-const char *const MODEL_KEYS[] = {"parameters",  "shocks",     "states",  "choices",     "define",  "feasible",
-                                  "reward",      "discount",   "horizon", "terminal",    "initial", "population",
-                                  "survival",    "aggregates", "moments", "equilibrium", "tol",     "name",
-                                  "description", "$schema",    NULL};
+const char *const MODEL_KEYS[] = {"parameters", "shocks",      "states",     "choices", "define",      "feasible",
+                                  "reward",     "objective",   "discount",   "horizon", "terminal",    "initial",
+                                  "population", "survival",    "aggregates", "moments", "equilibrium", "tol",
+                                  "name",       "description", "$schema",    NULL};
 const char *const SHOCK_KEYS[] = {"process", "n",   "rho",    "sigma",      "sd",      "mu",          "mean",
                                   "width",   "exp", "values", "transition", "weights", "description", NULL};
 const char *const GRID_KEYS[] = {"min", "max", "n", "curvature", "point", "values", "taste", "description", NULL};

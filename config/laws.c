@@ -7,9 +7,9 @@ static void read_draw(Loader *loader, const cJSON *draw, const char *path, Law *
     read_text_key(loader, draw, path, "description");
     law->values.path = path; /* it is drawn, whatever mistakes follow */
     if (require_key(loader, draw, path, "values"))
-        read_list_key(loader, draw, path, "values", PLACE_OBJECTIVE, &law->values);
+        read_list_key(loader, draw, path, "values", PLACE_LAW, &law->values);
     if (require_key(loader, draw, path, "weights"))
-        read_list_key(loader, draw, path, "weights", PLACE_OBJECTIVE, &law->weights);
+        read_list_key(loader, draw, path, "weights", PLACE_LAW, &law->weights);
     long long values = law->values.count, weights = law->weights.count;
     if (values > MOST_DRAWN_VALUES)
         loader_mistake(loader, law->values.path, "has %lld entries; the limit is %d", values, MOST_DRAWN_VALUES);
@@ -28,7 +28,7 @@ void read_law(Loader *loader, const cJSON *state, const char *path, int x) {
     if (cJSON_IsObject(next) && !json_keyword(next, "value"))
         read_draw(loader, next, loader_path(loader, path, "next"), &grid->law);
     else
-        read_field_key(loader, state, path, "next", PLACE_OBJECTIVE, &grid->law.value);
+        read_field_key(loader, state, path, "next", PLACE_LAW, &grid->law.value);
     const char *name = arena_printf(&loader->model->arena, "%s'", grid->name);
     loader->failed |= !name;
     if (name)

@@ -17,7 +17,8 @@ typedef enum {
     PLACE_INITIAL,
     PLACE_FEASIBLE,
     PLACE_LIMIT,
-    PLACE_OBJECTIVE,
+    PLACE_LAW,
+    PLACE_REWARD,
     PLACE_DEFINITION,
     PLACE_OUTCOME,
     PLACE_ZERO,
@@ -57,6 +58,7 @@ typedef struct {
     int first, last; /* its own expressions are pending[first] to pending[last - 1] */
     int depth;       /* its place on the linker's stack, counting from 1; 0 when it is not there */
     bool linked, in_cycle, used_twice;
+    bool recurs;        /* an E(...) names it before it is linked */
     bool indexed, bare; /* how a list has been used */
 } Symbol;
 
@@ -65,6 +67,7 @@ typedef struct {
     Log *log;
     Names names;
     Text symbols, pending; /* growing arrays of Symbol and Pending */
+    int recurring;         /* such symbols */
     bool has_horizon;
     bool mistaken;
     bool failed; /* memory ran out; reading goes on harmlessly until loader_failed is next asked */
@@ -117,6 +120,8 @@ void check_datasets(Loader *loader);
 /* axes.c */
 void read_shock(Loader *loader, const cJSON *item, const char *path, Shock *shock);
 void read_grid(Loader *loader, const cJSON *item, const char *path, int variable);
+/* `keys` ends with NULL. */
+void refuse_keys(Loader *loader, const cJSON *object, const char *path, const char *const *keys, const char *rival);
 bool read_switch(Loader *loader, const cJSON *object, const char *path, const char *key);
 
 /* controls.c. Each of the first two says whether the item is continuous. */
@@ -128,6 +133,9 @@ void check_limits(Loader *loader);
 void read_law(Loader *loader, const cJSON *state, const char *path, int x);
 /* Says which shocks are foreseen and which are integrated out, from the text of all expressions. */
 void classify_shocks(Loader *loader);
+
+/* expectations.c. After linking: lists each E(...), and reads the keys of `terminal` that they need. */
+Status read_expectations(Loader *loader, const cJSON *terminal);
 
 /* model_file.c and growth_file.c */
 Status read_model_file(Loader *loader, const cJSON *root);

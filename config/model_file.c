@@ -183,20 +183,29 @@ static void read_equilibrium(Loader *loader, const cJSON *root) {
     }
 }
 
+/* An object may give other names and leave `value` out. A value of 0 would stay 0 under most objectives. */
+static void read_terminal_value(Loader *loader, const cJSON *root) {
+    Model *model = loader->model;
+    const cJSON *item = json_keyword(root, "terminal");
+    bool names = false;
+    for (const cJSON *key = cJSON_IsObject(item) ? item->child : NULL; key; key = key->next)
+        names |= find_symbol(loader, key->string, strcspn(key->string, "'")) != NULL;
+    if (item && (!names || json_keyword(item, "value")))
+        read_field_key(loader, root, "", "terminal", PLACE_TERMINAL, &model->terminal);
+    else if (model->has_objective && !loader->has_horizon)
+        model->terminal = (Field){graph_number(&model->graph, 1), "terminal"};
+}
+
 static void read_periods(Loader *loader, const cJSON *root) {
-    static const char *const keys[] = {"terminal", "population"};
     Model *model = loader->model;
     read_field_key(loader, root, "", "survival", PLACE_OUTCOME, &model->survival);
     read_initial(loader, root);
-    if (loader->has_horizon) {
-        read_field_key(loader, root, "", "horizon", PLACE_FIXED, &model->horizon);
-        read_field_key(loader, root, "", "terminal", PLACE_TERMINAL, &model->terminal);
+    read_field_key(loader, root, "", "horizon", PLACE_FIXED, &model->horizon);
+    read_terminal_value(loader, root);
+    if (loader->has_horizon)
         read_field_key(loader, root, "", "population", PLACE_BY_PERIOD, &model->population);
-        return;
-    }
-    for (size_t k = 0; k < sizeof keys / sizeof *keys; k++)
-        if (json_keyword(root, keys[k]))
-            loader_mistake(loader, keys[k], "needs a \"horizon\"");
+    else if (json_keyword(root, "population"))
+        loader_mistake(loader, "population", "needs a \"horizon\"");
 }
 
 static void read_objective(Loader *loader, const cJSON *root) {
@@ -204,10 +213,16 @@ static void read_objective(Loader *loader, const cJSON *root) {
     const cJSON *feasible = json_keyword(root, "feasible");
     if (!cJSON_IsTrue(feasible) && !cJSON_IsTrue(json_keyword(feasible, "value"))) /* true is the default */
         read_field_key(loader, root, "", "feasible", PLACE_FEASIBLE, &model->feasible);
+    if ((model->has_objective = json_keyword(root, "objective"))) {
+        refuse_keys(loader, root, "", (const char *[]){"reward", "discount", NULL}, "objective");
+        read_field_key(loader, root, "", "objective", PLACE_FEASIBLE, &model->reward);
+        model->discount = (Field){graph_number(&model->graph, 0), "discount"};
+        return;
+    }
     if (require_key(loader, root, "", "reward"))
-        read_field_key(loader, root, "", "reward", PLACE_OBJECTIVE, &model->reward);
+        read_field_key(loader, root, "", "reward", PLACE_REWARD, &model->reward);
     if (require_key(loader, root, "", "discount"))
-        read_field_key(loader, root, "", "discount", PLACE_OBJECTIVE, &model->discount);
+        read_field_key(loader, root, "", "discount", PLACE_LAW, &model->discount);
 }
 
 /* A list that stands without an index anywhere, or nowhere at all, gives one number a period. */
@@ -284,6 +299,7 @@ Status read_model_file(Loader *loader, const cJSON *root) {
     check_datasets(loader);
     classify_shocks(loader);
     TRY(loader_link(loader));
+    TRY(read_expectations(loader, json_keyword(root, "terminal")));
     drop_uncertain_definitions(model);
     check_limits(loader);
     check_lists(loader);

@@ -4,6 +4,9 @@
 
 #include <string.h>
 
+static const char BEFORE_THE_CHOICE[] =
+    "a choice cannot depend on today's optimal policy or value; E(value) is tomorrow's value";
+
 static const struct {
     Uses allowed;
     const char *rule;
@@ -13,15 +16,15 @@ static const struct {
     [PLACE_TERMINAL] = {USES_TODAY,
                         "this may use only states, shocks and parameters that are the same in every period"},
     [PLACE_INITIAL] = {USES_AXES(SHOCK), "this may use only shocks and parameters that are the same in every period"},
-    [PLACE_FEASIBLE] = {USES_TODAY | USES_ACTION | USES_CONTROLS | USES_PERIOD,
-                        "the reward and the feasible set cannot depend on the optimal policy"},
+    [PLACE_FEASIBLE] = {USES_TODAY | USES_ACTION | USES_CONTROLS | USES_PERIOD | USES_EXPECTATION, BEFORE_THE_CHOICE},
     [PLACE_LIMIT] = {USES_TODAY | USES_ACTION | USES_CONTROLS | USES_PERIOD,
                      "the range of a choice cannot depend on the optimal policy"},
-    [PLACE_OBJECTIVE] = {USES_VARIABLES | USES_CONTROLS | USES_PERIOD,
-                         "the reward and the feasible set cannot depend on the optimal "
-                         "policy, nor can the discount or a law of motion"},
-    [PLACE_DEFINITION] = {USES_POINT | USES_PERIOD, "only an equilibrium condition or a moment may use an aggregate"},
-    [PLACE_OUTCOME] = {(USES_POINT & ~USES_AHEAD) | USES_PERIOD,
+    [PLACE_LAW] = {USES_VARIABLES | USES_CONTROLS | USES_PERIOD,
+                   "the discount and a law of motion cannot depend on the optimal policy"},
+    [PLACE_REWARD] = {USES_VARIABLES | USES_CONTROLS | USES_PERIOD | USES_EXPECTATION, BEFORE_THE_CHOICE},
+    [PLACE_DEFINITION] = {USES_POINT | USES_PERIOD | USES_VALUE,
+                          "only an equilibrium condition or a moment may use an aggregate"},
+    [PLACE_OUTCOME] = {(USES_POINT & ~USES_AHEAD) | USES_PERIOD | USES_VALUE,
                        "only an equilibrium condition or a moment may use an aggregate, and not inside a statistic"},
     [PLACE_ZERO] =
         {USES_AGGREGATE,
@@ -70,7 +73,11 @@ static int control_node(Loader *loader, const Symbol *symbol, Suffix suffix) {
     return symbol->linked && field_given(limit) ? limit.node : loader_broken(loader);
 }
 
-/* A symbol that is needed but not yet linked is on a cycle, which has been reported. */
+static int stand_in(Loader *loader, const Symbol *symbol) {
+    return graph_leaf(&loader->model->graph, OP_NAME, (int)(symbol - loader_symbol(loader, 0)));
+}
+
+/* A symbol that is needed but not yet linked is on a cycle, which passes through E(...) or has been reported. */
 static int symbol_node(Loader *loader, const Symbol *symbol, const Token *name, Text *cause) {
     Model *model = loader->model;
     Graph *graph = &model->graph;
@@ -99,7 +106,10 @@ static int symbol_node(Loader *loader, const Symbol *symbol, const Token *name, 
         return refuse_suffix(symbol, name, cause);
     switch (symbol->kind) {
     case KIND_PARAMETER: return symbol->linked ? model->parameter[i].field.node : loader_broken(loader);
-    case KIND_DEFINITION: return symbol->linked ? model->definition[i].field.node : loader_broken(loader);
+    case KIND_DEFINITION:
+        return symbol->linked   ? model->definition[i].field.node
+               : symbol->recurs ? stand_in(loader, symbol)
+                                : loader_broken(loader);
     case KIND_MOMENT: return symbol->linked ? model->moment[i].field.node : loader_broken(loader);
     case KIND_SHOCK: return graph_leaf(graph, OP_VARIABLE, SHOCK + i);
     case KIND_STATE: return graph_leaf(graph, OP_VARIABLE, STATE + i);
@@ -149,8 +159,9 @@ static void describe_use(const Model *model, const Symbol *symbol, Uses uses, Te
     else
         text_printf(cause, "%s",
                     uses & USES_PERIOD ? "varies by period"
-                    : symbol           ? "uses E(...), slope(...) or value"
-                                       : "follows from the policy");
+                    : symbol
+                        ? (uses & USES_EXPECTATION ? "uses E(...), slope(...) or value" : "uses slope(...) or value")
+                        : "follows from the policy");
 }
 
 static void describe_foresight(const Model *model, const Symbol *symbol, Uses uses, Text *cause) {
@@ -181,7 +192,7 @@ static int resolve(void *opaque, const Token *name, Text *cause) {
     int node = symbol ? symbol_node(loader, symbol, name, cause) : builtin_node(loader, name, cause);
     if (node == NO_NODE || graph->failed)
         return node;
-    Uses forbidden = graph->node[node].uses & ~(PLACES[context->place].allowed | USES_BROKEN);
+    Uses forbidden = graph->node[node].uses & ~(PLACES[context->place].allowed | USES_BROKEN | USES_NAME);
     if (!forbidden)
         return node;
     text_printf(cause, "\"%s\" ", as_written(name).s);
@@ -194,6 +205,17 @@ static int resolve(void *opaque, const Token *name, Text *cause) {
     if (context->place == PLACE_BY_PERIOD && context->in_shock)
         text_printf(cause, "; for chances that depend on it, make this shock a state whose \"next\" is drawn");
     return NO_NODE;
+}
+
+/* What a definition or a law is after the last period turns on "terminal", which is read last. */
+static int resolve_last(void *opaque, const Token *name, Text *cause) {
+    Loader *loader = ((const Context *)opaque)->loader;
+    Graph *graph = &loader->model->graph;
+    const Symbol *symbol = find_referent(loader, name);
+    if (symbol && (symbol->kind == KIND_DEFINITION || symbol->kind == KIND_LAW))
+        return stand_in(loader, symbol);
+    int node = resolve(opaque, name, cause);
+    return node != NO_NODE && !graph->failed && graph->node[node].uses & USES_PERIOD ? graph_number(graph, 0) : node;
 }
 
 /* A mistake that has been reported leaves no cause. */
@@ -229,11 +251,15 @@ Status parse_pending(Loader *loader, Pending *pending) {
     Text where = {0};
     text_printf(&where, "%s: ", loader->model->source);
     location_print(pending->location, &where);
-    bool may_expect = PLACES[pending->place].allowed & USES_EXPECTATION;
+    Uses allowed = PLACES[pending->place].allowed;
     Scope scope = {&loader->model->graph, resolve, &context, .where = text_string(&where), .find_list = find_list},
           population = scope;
     population.context = &inside;
-    scope.no_expectation = may_expect ? NULL : PLACES[pending->place].rule;
+    Scope last = population;
+    last.resolve = resolve_last;
+    scope.last = population.last = last.last = &last;
+    scope.no_expectation = allowed & USES_EXPECTATION ? NULL : PLACES[pending->place].rule;
+    scope.no_slope = allowed & USES_VALUE ? NULL : PLACES[pending->place].rule;
     scope.population = pending->place == PLACE_ZERO ? &population : NULL;
     scope.outcome = &population;
     scope.has_entrants = loader->has_horizon || loader->model->has_initial;

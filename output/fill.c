@@ -31,7 +31,6 @@ static double solved_item(const Engine *engine, const Source *source, int64_t i)
     case FROM_ESTIMATE: return solution->unproved ? solution->error_estimate : solution->error_bound;
     case FROM_EULER_MEAN: return solution->euler_mean;
     case FROM_EULER_MAX: return solution->euler_max;
-    case FROM_CONTROL: return solution->next[i] < 0 ? NAN : solution->control[source->which][i];
     case FROM_ALIVE: return solution->alive && i < solution->periods ? solution->alive[i] : NAN;
     case FROM_VALUE_MEAN: return solution->value_mean;
     case FROM_RESIDUAL: return solution->residual[source->which];
@@ -65,6 +64,63 @@ static double item(Engine *engine, const Source *source, Status outcome, int64_t
     }
 }
 
+/* The point of a next state or a choice, within the flat index of its kind. */
+static int32_t index_of(const Instance *instance, int variable, int32_t flat) {
+    for (int v = variable + 1; v % MAX_AXES; v++)
+        flat /= instance->size[v];
+    return flat % instance->size[variable];
+}
+
+static int32_t option_index(const Instance *instance, const Menu *menu, int variable, int64_t option) {
+    return index_of(instance, variable,
+                    variable < CHOICE ? menu->next[option]
+                    : menu->choice    ? menu->choice[option]
+                                      : 0);
+}
+
+/* At `count` options from `first` on, of a control or of a variable's points. */
+static void list_choices(const Instance *instance, const Menu *menu, const Source *source, int64_t first, int64_t count,
+                         double *values) {
+    for (int64_t option = first; option < first + count; option++)
+        *values++ = menu->next[option] < 0 ? NAN
+                    : source->origin == FROM_CONTROL
+                        ? menu->control[source->which][option]
+                        : instance->grid[source->which][option_index(instance, menu, source->which, option)];
+}
+
+Status layout_fill_options(const Source *source, Engine *engine, int t, double *values) {
+    const Menu menu = solution_menu(engine, t);
+    if (source->origin == FROM_NODE || source->origin == FROM_LAW)
+        return solution_by_option(
+            engine, source->origin == FROM_LAW ? engine->plan->motion.arrival[source->which] : source->which, t,
+            values);
+    list_choices(&engine->instance, &menu, source, 0, menu.count, values);
+    return OK;
+}
+
+static Status fill_means(Engine *engine, Arena *scratch, const Source *source, int t, int64_t first, int64_t count,
+                         double *out) {
+    const Menu menu = solution_menu(engine, t);
+    int64_t options = menu_first(&menu, first + count) - menu_first(&menu, first);
+    double *values;
+    NEW(scratch, values, options, engine->log);
+    list_choices(&engine->instance, &menu, source, menu_first(&menu, first), options, values);
+    menu_average(&menu, first, count, values, out);
+    return OK;
+}
+
+/* `first` and `count` go by states and points of the variable together. */
+static Status fill_chances(Engine *engine, int variable, int t, int64_t first, int64_t count, double *out) {
+    TRY(solution_keep_policy(engine));
+    const Menu menu = solution_menu(engine, t);
+    for (int64_t i = first, n = engine->instance.size[variable]; i < first + count; i++, out++) {
+        *out = engine->solution.next[t * engine->instance.count + i / n] < 0 ? NAN : 0;
+        for (int64_t option = menu_first(&menu, i / n); option < menu_first(&menu, i / n + 1); option++)
+            *out += option_index(&engine->instance, &menu, variable, option) == i % n ? menu_chance(&menu, option) : 0;
+    }
+    return OK;
+}
+
 /* One variable of the policy, as indices or as points of its grid. */
 static Status fill_policy(Engine *engine, Arena *scratch, int variable, Type type, int t, int64_t first, int64_t count,
                           void *out) {
@@ -95,8 +151,12 @@ static Status fill_period(Engine *engine, const Source *source, Type type, int t
         return solution_evaluate(engine, source->which, t, first, count, out);
     if (source->origin == FROM_LAW)
         return solution_expect(engine, engine->plan->motion.arrival[source->which], t, first, count, out);
+    if (source->origin == FROM_CHANCE)
+        return fill_chances(engine, source->which, t, first, count, out);
     Arena scratch = {0};
-    Status status = fill_policy(engine, &scratch, source->which, type, t, first, count, out);
+    bool mean = source->origin == FROM_CONTROL || (type != TYPE_I32 && engine->solution.menu);
+    Status status = mean ? fill_means(engine, &scratch, source, t, first, count, out)
+                         : fill_policy(engine, &scratch, source->which, type, t, first, count, out);
     arena_free(&scratch);
     return status;
 }
@@ -105,11 +165,12 @@ Status layout_fill(const Layout *layout, int c, Engine *engine, Status outcome, 
                    void *out) {
     const Source *source = &layout->source[c];
     Type type = filled_type(&layout->column[c]);
-    bool array = source->origin == FROM_VALUE || source->origin >= FROM_NODE;
+    bool array = source->origin == FROM_VALUE || source->origin >= FROM_CONTROL;
     for (int64_t done = 0; done < count;) {
         if (array && engine->solution.exists) {
-            int64_t states = engine->instance.count, state = (first + done) % states,
-                    n = least(states - state, count - done);
+            int64_t states =
+                engine->instance.count * (source->origin == FROM_CHANCE ? engine->instance.size[source->which] : 1);
+            int64_t state = (first + done) % states, n = least(states - state, count - done);
             TRY(fill_period(engine, source, type, (int)((first + done) / states), state, n,
                             (char *)out + (size_t)done * type_size(type)));
             done += n;

@@ -3,6 +3,8 @@
 #include <stddef.h>
 #include <string.h>
 
+enum { MOST_LISTED_OPTIONS = 16 };
+
 typedef struct {
     Layout *layout;
     const Model *model;
@@ -53,12 +55,13 @@ static Column *by_period(const Builder *builder, Column *column) {
     return builder->horizon ? along(column, "t", builder->horizon) : column;
 }
 
-static void add_array(Builder *builder, const char *name, const char *description, Role role, Type type,
-                      Source source) {
+static Column *add_array(Builder *builder, const char *name, const char *description, Role role, Type type,
+                         Source source) {
     Column *column = by_period(builder, add(builder, name, description, role, type, source));
     for (int v = 0; v < NEXT; v++)
         if (model_has_variable(builder->model, v))
             along(column, model_variable_name(builder->model, v), (int64_t)builder->instance->points[v]);
+    return column;
 }
 
 /* In a sweep the points may differ from run to run, so the scale only counts them. */
@@ -98,6 +101,40 @@ static void add_axes(Builder *builder) {
     }
 }
 
+static bool is_taken(const Model *model, const char *name) {
+    const Formula *lists[] = {model->definition, model->aggregate, model->moment};
+    const int counts[] = {model->definitions, model->aggregates, model->moments};
+    bool taken = model_find_parameter(model, name) >= 0;
+    for (int list = 0; list < 3; list++)
+        for (int i = 0; i < counts[list]; i++)
+            taken |= !strcmp(lists[list][i].name, name);
+    for (int i = 0; i < MAX_AXES; i++)
+        taken |= (i < model->shocks && !strcmp(model->shock[i].name, name)) ||
+                 (i < model->states && !strcmp(model->state[i].name, name)) ||
+                 (i < model->choices && !strcmp(model->choice[i].name, name));
+    return taken;
+}
+
+/* In a sweep the scale may differ from run to run. */
+static void add_chances(Builder *builder, const char *name, int variable) {
+    const Model *model = builder->model;
+    int64_t n = (int64_t)builder->instance->points[variable];
+    bool tastes = builder->sweep ? field_given(model_grid(model, variable)->taste)
+                                 : instance_taste(builder->instance, variable) > 0;
+    int rank = builder->layout->column[builder->layout->count - 1].rank; /* of the variable's own array */
+    if (!tastes || n > MOST_LISTED_OPTIONS || rank == MAX_RANK)
+        return;
+    const char *axis = joined(builder, "info_option_", model_variable_name(model, variable));
+    name = joined(builder, name, "_probability");
+    if (builder->sweep)
+        add_counting(builder, axis, ROLE_AXIS, 0, n);
+    else
+        along(add(builder, axis, NULL, ROLE_AXIS, TYPE_F64, from(FROM_GRID, variable)), axis, n);
+    along(add_array(builder, is_taken(model, name) ? joined(builder, "info_", name) : name, "chance of each option",
+                    ROLE_INFO, TYPE_F64, from(FROM_CHANCE, variable)),
+          axis, n);
+}
+
 static void add_arrays(Builder *builder, bool single) {
     const Model *model = builder->model;
     add_axes(builder);
@@ -118,6 +155,7 @@ static void add_arrays(Builder *builder, bool single) {
                   TYPE_F64, from(FROM_INDEX, v));
         add_array(builder, joined(builder, name, "_index"), NULL, next ? ROLE_NEXT_INDEX : ROLE_CHOICE_INDEX, TYPE_I32,
                   from(FROM_INDEX, v));
+        add_chances(builder, name, v);
     }
     for (const Formula *d = model->definition; d < model->definition + model->definitions; d++)
         add_array(builder, d->name, d->description, ROLE_DEFINITION, TYPE_F64, from(FROM_NODE, d->field.node));
@@ -187,7 +225,8 @@ static void add_common(Builder *builder, const Options *options, const char *con
     if (model->unknowns)
         add_info(builder, "info_trials", NULL, TYPE_I64, FROM_TRIALS);
     add_info(builder, "error_bound", "bound on the largest error in value", TYPE_F64, FROM_BOUND);
-    if (model->controls || (!builder->horizon && field_uses(model, model->discount) & USES_POINT))
+    if (model->controls || model->has_objective || model->forecasts ||
+        (!builder->horizon && field_uses(model, model->discount) & USES_POINT))
         add_info(builder, "info_error_estimate", "the bound or, where none is proved, an estimate", TYPE_F64,
                  FROM_ESTIMATE);
     if (model->controls) {
@@ -205,7 +244,7 @@ static void add_common(Builder *builder, const Options *options, const char *con
 }
 
 static Status reserve_columns(Layout *layout, const Model *model, Log *log) {
-    int64_t most = 16 * MAX_AXES + 72 + model->parameters +
+    int64_t most = 20 * MAX_AXES + 72 + model->parameters +
                    3 * ((int64_t)model->unknowns + model->aggregates + model->moments) +
                    6 * (int64_t)(model->definitions + model->states);
     *layout = (Layout){0};
@@ -218,7 +257,8 @@ static Status reserve_columns(Layout *layout, const Model *model, Log *log) {
 static void add_motion(Builder *builder, const Plan *plan) {
     const Model *model = builder->model;
     Text words = {0};
-    if (!plan->motion.moves && !field_given(model->survival) && (!model->has_initial || builder->horizon))
+    if (!plan->motion.moves && !model_has_taste(model) && !field_given(model->survival) &&
+        (!model->has_initial || builder->horizon))
         return;
     stages_describe(&plan->stages, model, &words);
     add_text(builder, "info_motion", joined(builder, text_string(&words), ""));

@@ -35,10 +35,11 @@ typedef enum {
     FROM_STATISTIC, /* of subject `which`, from member `offset` of Statistics on */
     FROM_VALUE,
     FROM_MASS,
-    FROM_CONTROL,
+    FROM_CONTROL, /* from here on they follow the policy, as means over a state's options */
     FROM_NODE,
-    FROM_LAW,   /* of state `which` */
-    FROM_INDEX, /* of variable `which` in the policy */
+    FROM_CHANCE, /* of each point of variable `which` */
+    FROM_LAW,    /* of state `which` */
+    FROM_INDEX,  /* of variable `which` in the policy */
 } Origin;
 
 typedef struct {
@@ -84,6 +85,9 @@ void layout_free(Layout *layout);
 
 /* The type in which layout_fill gives a column's numbers. */
 static inline Type filled_type(const Column *column) { return column->type == TYPE_I32 ? TYPE_I32 : TYPE_F64; }
+
+/* A source's numbers at each of period t's options, of a control, a node, a law or a variable's points. */
+Status layout_fill_options(const Source *source, Engine *engine, int t, double *values);
 
 /* One run's numbers of a column, from item `first` on. What a failed or interrupted run lacks is NaN, or -1.
  * `engine` may be NULL for origins before FROM_GRID. */

@@ -49,32 +49,32 @@ static Status load_survival(StoredEconomy *stored, int t, double *survival) {
     return OK;
 }
 
-static Status load_lottery(StoredEconomy *stored, const LotterySource *source, int t) {
-    Lottery *lottery = &stored->lottery[stored->lotteries++];
-    TRY(lottery_build(lottery, source));
+Status stored_add_lottery(StoredEconomy *stored, const int32_t *next, int t) {
+    Lottery *lottery = &stored->lottery[t];
     stored->economy.lottery[t] = lottery->rows;
     for (const int64_t *start = lottery->rows.start; start < lottery->rows.start + lottery->states; start++)
-        if (source->next[start - lottery->rows.start] != NO_POLICY &&
+        if (next[start - lottery->rows.start] != NO_POLICY &&
             !(start[1] > start[0] && stored_accumulate((double *)lottery->chance.data + start[0], start[1] - start[0])))
             return reader_damaged(&stored->reader, "config");
     return OK;
 }
 
 static Status load_entrants(StoredEconomy *stored) {
+    const Model *model = &stored->rebuilt.model;
+    if (!field_given(model->survival) || stored->economy.ages)
+        return OK;
     NEW(&stored->arena, stored->economy.entrants, stored->space.count, stored->reader.log);
     TRY(stored_weigh_initial(stored, stored->economy.entrants));
     return stored_accumulate(stored->economy.entrants, stored->space.count) ? OK
                                                                             : reader_damaged(&stored->reader, "config");
 }
 
-Status stored_load_motion(StoredEconomy *stored) {
+static Status follow_stored_policy(StoredEconomy *stored) {
     Rebuilt *rebuilt = &stored->rebuilt;
     Economy *economy = &stored->economy;
     int64_t count = stored->space.count, periods = stored->points / count;
     int32_t *next, *choice;
     double *survival = NULL, *control[MAX_CONTROLS];
-    NEW(&stored->arena, stored->lottery, periods, stored->reader.log);
-    NEW(&stored->arena, economy->lottery, periods, stored->reader.log);
     if (field_given(rebuilt->model.survival))
         NEW(&stored->arena, survival, count, stored->reader.log);
     TRY(load_indices(stored, NEXT, "_next_index", &next));
@@ -98,10 +98,21 @@ Status stored_load_motion(StoredEconomy *stored) {
         lottery_add_controls(&source, control, (int)periods);
         if (survival)
             TRY(load_survival(stored, t, survival));
-        TRY(load_lottery(stored, &source, t));
+        TRY(lottery_build(&stored->lottery[stored->lotteries++], &source));
+        TRY(stored_add_lottery(stored, source.next, t));
     }
+    return OK;
+}
+
+Status stored_load_motion(StoredEconomy *stored, const Simulation *simulation) {
+    const Rebuilt *rebuilt = &stored->rebuilt;
+    int64_t periods = stored->points / stored->space.count;
+    NEW(&stored->arena, stored->lottery, periods, stored->reader.log);
+    NEW(&stored->arena, stored->economy.lottery, periods, stored->reader.log);
+    TRY(instance_has_taste(&rebuilt->instance) ? stored_load_options(stored, simulation)
+                                               : follow_stored_policy(stored));
     for (int d = stored->space.first_shock; d < stored->space.first_state; d++)
         if (rebuilt->model.shock[rebuilt->variable[d] - SHOCK].foreseen)
-            economy->cumulative[d - stored->space.first_shock] = NULL;
-    return survival && !economy->ages ? load_entrants(stored) : OK;
+            stored->economy.cumulative[d - stored->space.first_shock] = NULL;
+    return load_entrants(stored);
 }

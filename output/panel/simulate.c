@@ -67,7 +67,7 @@ static Status simulate_economy(StoredEconomy *stored, const Simulation *simulati
 Status simulate_result(const char *path, const Simulation *simulation, PanelPaths paths, Text *summary, Log *log) {
     StoredEconomy stored;
     TRY(check_request(path, simulation, paths, log));
-    Status status = stored_load(&stored, path, simulation->burn + simulation->periods, log);
+    Status status = stored_load(&stored, path, simulation, log);
     if (status == OK)
         status = simulate_economy(&stored, simulation, paths, summary);
     stored_free(&stored);

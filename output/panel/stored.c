@@ -145,13 +145,13 @@ static Status check_size(StoredEconomy *stored, int64_t periods) {
     return host_require(numbers * sizeof(double), "the simulation", reader->log);
 }
 
-Status stored_load(StoredEconomy *stored, const char *path, int64_t periods, Log *log) {
+Status stored_load(StoredEconomy *stored, const char *path, const Simulation *simulation, Log *log) {
     *stored = (StoredEconomy){0};
     const Space *space = &stored->space;
     TRY(reader_open(&stored->reader, path, log));
     TRY(reader_need_kind(&stored->reader, "solve"));
     TRY(space_read(&stored->reader, &stored->space));
-    TRY(check_size(stored, periods));
+    TRY(check_size(stored, simulation->burn + simulation->periods));
     if (reader_find(&stored->reader, "info_motion"))
         TRY(rebuild(&stored->rebuilt, &stored->reader, space));
     TRY(lay_out(stored));
@@ -163,7 +163,7 @@ Status stored_load(StoredEconomy *stored, const char *path, int64_t periods, Log
     }
     TRY(load_variables(stored));
     if (stored->economy.stages.stage[0].link == DO_AVERAGE)
-        TRY(stored_load_motion(stored));
+        TRY(stored_load_motion(stored, simulation));
     TRY(stored_weigh_start(stored));
     if (!stored_accumulate(stored->economy.start, space->count))
         return FAIL(log, BAD_INPUT, "%s: agents cannot start from %s: its mass does not add up to 1", path,
@@ -174,6 +174,10 @@ Status stored_load(StoredEconomy *stored, const char *path, int64_t periods, Log
 void stored_free(StoredEconomy *stored) {
     for (int t = 0; t < stored->lotteries; t++)
         lottery_free(&stored->lottery[t]);
+    if (stored->engine) {
+        engine_free(stored->engine);
+        backend_destroy(stored->engine->backend);
+    }
     rebuilt_free(&stored->rebuilt);
     reader_close(&stored->reader);
     arena_free(&stored->arena);

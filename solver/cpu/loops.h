@@ -12,9 +12,16 @@ typedef struct {
     void (*search_all)(const Workspace *work, Interpreter *interpreter, int64_t first, int n, double *reduced);
     void (*scan)(const Workspace *work, const Pass *pass, Interpreter *interpreter, int64_t first, int n,
                  double *reduced);
-    /* DO_RECORD. The arrays that it writes, and the policy, start at state `origin`, and slots lie `pitch` apart. */
-    void (*record)(const Workspace *work, Interpreter *interpreter, const void *w, int64_t first, int n, int64_t origin,
-                   int64_t pitch);
+    /* DO_RECORD. The arrays that it writes, and the policy, start at state `origin`, and slots lie `pitch` apart.
+     * `state`, unless it is NULL, names the n states instead. */
+    void (*record)(const Workspace *work, Interpreter *interpreter, const void *w, int64_t first, const int32_t *state,
+                   int n, int64_t origin, int64_t pitch);
+    /* Each state's best objective and action within each option. Both are [option][lane], and `option` is by action. */
+    void (*search_options)(const Workspace *work, Interpreter *interpreter, int64_t first, int n, const int32_t *option,
+                           double *best, double *action, double *reduced);
+    /* The objective of the workspace's policy, which starts at the first of these states. */
+    void (*weigh)(const Workspace *work, Interpreter *interpreter, int64_t first, const int32_t *state, int n,
+                  double *objective);
     /* `choosers` is room for one in each lane. */
     void (*optimise)(const Workspace *work, Interpreter *interpreter, Chooser *choosers, int64_t first, int n,
                      double *reduced);

@@ -145,7 +145,7 @@ static void search_body(const Loop *loop, int64_t first, int n, int worker) {
 static void record_body(const Loop *loop, int64_t first, int n, int worker) {
     const Workspace *work = loop->work;
     loop->cores->searches->record(work, &loop->cores->interpreter[worker], workspace_array(work, loop->operation.in),
-                                  first, n, 0, state_count(&work->shape));
+                                  first, NULL, n, 0, state_count(&work->shape));
 }
 
 static void optimise_body(const Loop *loop, int64_t first, int n, int worker) {

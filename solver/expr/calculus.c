@@ -129,14 +129,19 @@ static int replacement(Graph *graph, int i, const int *image) {
 /* Goes up from the seeds through what the nodes need, giving each an image. */
 static void transform(Graph *graph, int *nodes, int count, const Seed *seed, int seeds, bool differentiates) {
     int known = graph->count, *image = malloc((size_t)known * sizeof *image);
-    bool *needed = calloc((size_t)known, sizeof *needed);
+    bool *needed = calloc(2 * (size_t)known, sizeof *needed);
     graph->failed |= !image || !needed;
     for (int k = 0; k < count && !graph->failed; k++)
         if (nodes[k] != NO_NODE)
             needed[nodes[k]] = true;
     if (!graph->failed)
         graph_mark_operands(graph, needed);
+    for (int s = 0; s < seeds && !graph->failed; s++)
+        if (seed[s].node != NO_NODE)
+            needed[known + seed[s].node] = true, image[seed[s].node] = seed[s].image;
     for (int i = 0; i < known && !graph->failed; i++) {
+        if (needed[known + i]) /* it is a seed */
+            continue;
         Node node = graph->node[i];
         int of[3] = {NO_NODE, NO_NODE, NO_NODE};
         bool moved = false;
@@ -147,8 +152,6 @@ static void transform(Graph *graph, int *nodes, int count, const Seed *seed, int
         image[i] = differentiates ? NO_NODE : i;
         if (moved)
             image[i] = differentiates ? derivative(graph, i, node.operand, of) : replacement(graph, i, of);
-        for (int s = 0; s < seeds && needed[i]; s++)
-            image[i] = seed[s].node == i ? seed[s].image : image[i];
     }
     for (int k = 0; k < count; k++)
         nodes[k] = graph->failed ? 0 : nodes[k] == NO_NODE ? NO_NODE : image[nodes[k]];

@@ -47,14 +47,15 @@ static double constant_value(const Constant *constant, const double *scalar) {
 static Status tabulate(Environment *environment, int i, const double **values) {
     const Node *node = &environment->graph->node[i];
     Term *term = &environment->term[i];
-    if (node->op == OP_VARIABLE || node->op == OP_CHANCE) {
-        *values = node->op == OP_CHANCE ? environment->list[i] : environment->grid[node->index];
+    if (node->op == OP_VARIABLE || op_is_table(node->op)) {
+        *values = op_is_table(node->op) ? environment->list[i] : environment->grid[node->index];
         return OK;
     }
-    bool known = term->values && (term->period == *environment->period || !(node->uses & USES_PERIOD));
+    bool known = term->values && (term->period == *environment->period || !(node->uses & USES_PERIOD)) &&
+                 (term->edition == environment->edition || !(node->uses & USES_FORECAST));
     if (!term->values)
         NEW(&environment->arena, term->values, environment_points(environment, node->uses), environment->log);
-    term->period = *environment->period;
+    term->period = *environment->period, term->edition = environment->edition;
     *values = term->values;
     return known ? OK : lattice_tabulate(environment, i, node->uses, COMPILE_PLAIN, term->values);
 }

@@ -11,6 +11,7 @@
 typedef struct {
     double *values;
     int period;
+    int64_t edition;
 } Term;
 
 typedef struct {
@@ -19,10 +20,13 @@ typedef struct {
     Pool *pool; /* may be NULL */
     Log *log;
     const double *scalar;      /* by node, for each that is one number */
-    const double *const *list; /* by node, for each that reads one, and for OP_CHANCE the probabilities */
+    const double *const *list; /* by node, for each that reads one, and the tables of OP_CHANCE and OP_FORECAST */
     double *const *grid;       /* by variable */
     const int32_t *size;       /* likewise */
     const int *period;
+    int64_t edition; /* counts the changes to the forecasts' tables */
+    unsigned rising,
+        falling; /* a bit for each state along whose next value the future is known never to fall, or rise */
     int32_t draw[VARIABLES]; /* the point of each of tomorrow's variables, in a lattice that does not range over it */
     double cut;              /* likewise, the value of INPUT_CUT */
     Term *term;              /* by node */

@@ -52,7 +52,9 @@ static void inherit(const Graph *graph, Node *node) {
     for (int i = 0; i < 3 && node->operand[i] != NO_NODE; i++) {
         const Node *operand = &graph->node[node->operand[i]];
         bool tested = op == OP_NOT || op == OP_AND || op == OP_OR || (op == OP_IF && !i);
-        node->uses |= operand->uses & (op == OP_STATISTIC ? USES_BROKEN : op == OP_EXPECT ? ~USES_AHEAD : ~(Uses)0);
+        node->uses |= operand->uses & (op == OP_STATISTIC ? USES_BROKEN
+                                       : op == OP_EXPECT  ? ~(USES_AHEAD | USES_VALUE | USES_NAME)
+                                                          : ~(Uses)0);
         node->partial |= operand->partial && !op_is_comparison(op) && op != OP_PARAMETER;
         node->doubtful |=
             (operand->doubtful || (operand->partial && tested)) && !op_is_comparison(op) && op != OP_PARAMETER;
@@ -77,6 +79,8 @@ int graph_number(Graph *graph, double number) {
 }
 
 static Uses input_uses(int input) {
+    if (input >= INPUTS)
+        return USES_CONTROLS;
     return input < INPUT_CUT ? USES_CONTROL(input % MAX_CONTROLS) : input == INPUT_CUT ? USES_CUT : USES_FUTURE;
 }
 
@@ -86,7 +90,8 @@ int graph_leaf(Graph *graph, Op op, int index) {
                 : op == OP_PROFILE || op == OP_PERIOD ? USES_PERIOD
                 : op == OP_AGGREGATE                  ? USES_AGGREGATE
                 : op == OP_COORDINATE                 ? USES_COORDINATE
-                : op == OP_VALUE                      ? USES_EXPECTATION
+                : op == OP_VALUE                      ? USES_EXPECTATION | USES_VALUE
+                : op == OP_NAME                       ? USES_EXPECTATION | USES_NAME
                 : op == OP_BROKEN                     ? USES_BROKEN
                                                       : 0;
     return intern(graph, (Node){op, {NO_NODE, NO_NODE, NO_NODE}, index, 0, .uses = uses});
@@ -96,9 +101,7 @@ int graph_parameter(Graph *graph, int index, int formula) {
     return intern(graph, (Node){OP_PARAMETER, {formula, NO_NODE, NO_NODE}, index, 0, .uses = 0});
 }
 
-static int apply(Graph *graph, Op op, int a, int b, int c) {
-    return intern(graph, (Node){op, {a, b, c}, .uses = op == OP_EXPECT ? USES_EXPECTATION : 0});
-}
+static int apply(Graph *graph, Op op, int a, int b, int c) { return intern(graph, (Node){op, {a, b, c}, .uses = 0}); }
 
 /* A comparison with NaN is false, but it must not hide a NaN that a condition has met. */
 int graph_apply(Graph *graph, Op op, int a, int b, int c) {
@@ -135,8 +138,16 @@ int graph_reapply(Graph *graph, int i, const int *operand) {
     return intern(graph, (Node){node.op, {operand[0], operand[1], operand[2]}, node.index, .number = node.number});
 }
 
+int graph_expect(Graph *graph, int x, int last) {
+    return intern(graph, (Node){OP_EXPECT, {x, NO_NODE, NO_NODE}, last + 1, .uses = USES_EXPECTATION});
+}
+
+int graph_forecast(Graph *graph, int table, Uses over) {
+    return intern(graph, (Node){OP_FORECAST, {NO_NODE, NO_NODE, NO_NODE}, table, .uses = over | USES_FORECAST});
+}
+
 int graph_slope(Graph *graph, int x, int state) {
-    return intern(graph, (Node){OP_SLOPE, {x, NO_NODE, NO_NODE}, state, .uses = USES_EXPECTATION});
+    return intern(graph, (Node){OP_SLOPE, {x, NO_NODE, NO_NODE}, state, .uses = USES_EXPECTATION | USES_VALUE});
 }
 
 int graph_chance(Graph *graph, int shock, Uses given) {
@@ -163,11 +174,17 @@ void graph_free(Graph *graph) {
     *graph = (Graph){0};
 }
 
-void graph_mark_operands(const Graph *graph, bool *reached) {
-    for (int i = graph->count - 1; i >= 0; i--)
-        for (int k = 0; reached[i] && k < 3 && graph->node[i].operand[k] != NO_NODE; k++)
-            reached[graph->node[i].operand[k]] = true;
+static void mark(const Graph *graph, bool *reached, bool all) {
+    for (int i = graph->count - 1; i >= 0; i--) {
+        const Node *node = &graph->node[i];
+        for (int k = 0; reached[i] && (all || op_is_pure(node->op)) && k < 3 && node->operand[k] != NO_NODE; k++)
+            reached[node->operand[k]] = true;
+    }
 }
+
+void graph_mark_operands(const Graph *graph, bool *reached) { mark(graph, reached, true); }
+
+void graph_mark_terms(const Graph *graph, bool *reached) { mark(graph, reached, false); }
 
 double op_apply(Op op, double a, double b, double c) {
     switch (op) {

@@ -20,12 +20,14 @@ typedef enum {
     OP_VARIABLE,   /* variable `index` */
     OP_INPUT,      /* Input `index`: a number that comes with each point, and lies on no grid */
     OP_CHANCE,     /* of tomorrow's node of shock `index` */
-    OP_AGGREGATE,  /* the mean of aggregate `index` */
-    OP_STATISTIC,  /* Statistic `index` of its operands: x; a percentage or y; a condition */
-    OP_VALUE,      /* this and the next two are tabulated once the policy is known */
-    OP_SLOPE,      /* of its operand, along state `index` */
-    OP_EXPECT,
-    OP_NEG, /* from here on, pure functions of the operands */
+    OP_FORECAST,  /* an E(...) as the equation reads it: table `index`, over the variables that the future depends on */
+    OP_NAME,      /* inside E(...), stands in for symbol `index` until all are known */
+    OP_AGGREGATE, /* the mean of aggregate `index` */
+    OP_STATISTIC, /* Statistic `index` of its operands: x; a percentage or y; a condition */
+    OP_VALUE,     /* this and the next two are tabulated once the policy is known */
+    OP_SLOPE,     /* of its operand, along state `index` */
+    OP_EXPECT,    /* node `index` - 1, if any, is its operand as it reads after the last period */
+    OP_NEG,       /* from here on, pure functions of the operands */
     OP_NOT,
     OP_ABS,
     OP_EXP,
@@ -80,6 +82,9 @@ typedef uint64_t Uses;
 #define USES_CONTROLS (USES_CONTROL(MAX_CONTROLS) - USES_CONTROL(0))
 #define USES_FUTURE USES_CONTROL(MAX_CONTROLS)
 #define USES_CUT USES_CONTROL(MAX_CONTROLS + 1)
+#define USES_VALUE USES_CONTROL(MAX_CONTROLS + 2) /* value or slope(...), outside any E(...) */
+#define USES_NAME USES_CONTROL(MAX_CONTROLS + 3)  /* likewise, an OP_NAME */
+#define USES_FORECAST USES_CONTROL(MAX_CONTROLS + 4)
 #define USES_INPUTS (USES_CONTROLS | USES_FUTURE | USES_CUT)
 /* Without any of these, a node is one number. */
 #define USES_POINT (USES_VARIABLES | USES_EXPECTATION | USES_COORDINATE | USES_INPUTS)
@@ -113,6 +118,8 @@ int graph_statistic(Graph *graph, Statistic statistic, int x, int second, int co
 int graph_item(Graph *graph, int list, int row, int column);
 int graph_interp(Graph *graph, int x, int xs, int ys);
 int graph_tilt(Graph *graph, int interp);
+int graph_expect(Graph *graph, int x, int last);
+int graph_forecast(Graph *graph, int table, Uses over);
 int graph_slope(Graph *graph, int x, int state);
 /* `given` is what the probability depends on, besides tomorrow's node. */
 int graph_chance(Graph *graph, int shock, Uses given);
@@ -126,12 +133,15 @@ void graph_free(Graph *graph);
 
 /* Marks, in `reached`, the operands of every marked node down to the leaves. */
 void graph_mark_operands(const Graph *graph, bool *reached);
+/* The same, but not into E(...), slope(...) or a statistic. */
+void graph_mark_terms(const Graph *graph, bool *reached);
 
 /* The meaning of each pure function. `list` is as in functions.h, for those that read one. */
 double op_apply_to_list(Op op, const double *list, double a, double b, double c);
 double op_apply(Op op, double a, double b, double c);
 
 static inline bool op_is_pure(Op op) { return op >= OP_NEG; }
+static inline bool op_is_table(Op op) { return op == OP_CHANCE || op == OP_FORECAST; }
 static inline bool op_follows_policy(Op op) { return op >= OP_VALUE && op <= OP_EXPECT; }
 static inline bool op_reads_list(Op op) { return op >= OP_ITEM && op <= OP_HELD; }
 static inline bool op_reads_grid(Op op) { return op >= OP_BELOW && op <= OP_HELD; }

@@ -14,7 +14,7 @@ typedef struct {
     const int32_t *lane;              /* see interpreter_carry */
     const double *const *expectation; /* by node: the values of each E(...) from state 0 on */
     int64_t first;                    /* the state in lane 0, for those */
-    const double *input[INPUTS];      /* by lane */
+    const double *input[ALL_INPUTS];  /* by lane */
     int section;                      /* the one that it runs, if the program has any */
     bool one_action;                  /* every lane takes the action in lane 0 */
 } Interpreter;

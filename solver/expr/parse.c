@@ -173,10 +173,13 @@ static const Function *find_function(Parser *parser, const Token *name) {
 /* Says if the function may not stand here, and gives the scope of its arguments. */
 static const Scope *admit(Parser *parser, const Function *function, const Token *name) {
     const Scope *scope = parser->scope;
-    if (op_follows_policy(function->op) && scope->no_expectation)
-        COMPLAIN(parser, name->text, "%s(...) cannot stand here: %s", function->name, scope->no_expectation);
+    const char *refusal = function->op == OP_EXPECT  ? scope->no_expectation
+                          : function->op == OP_SLOPE ? scope->no_slope
+                                                     : NULL;
+    if (refusal)
+        COMPLAIN(parser, name->text, "%s(...) cannot stand here: %s", function->name, refusal);
     if (function->op != OP_STATISTIC)
-        return op_follows_policy(function->op) && !scope->no_expectation && scope->outcome ? scope->outcome : scope;
+        return op_follows_policy(function->op) && !refusal && scope->outcome ? scope->outcome : scope;
     if (!scope->population)
         COMPLAIN(parser, name->text,
                  "%s(...) cannot stand here: a statistic belongs in \"moments\" or in an equilibrium's condition, and "
@@ -206,6 +209,19 @@ static int make_slope(Parser *parser, const Token *name, const int *argument) {
     if (along->op != OP_VARIABLE || along->index < STATE || along->index >= NEXT)
         return COMPLAIN(parser, name->text, "the second argument of slope must name a state, as in slope(c, a)");
     return graph_slope(graph, argument[0], along->index - STATE);
+}
+
+/* Names mean other things after the last period, so the argument is read again, from its `first` token. */
+static int make_expectation(Parser *parser, Token first, int x) {
+    const Scope *scope = parser->scope;
+    Token after = parser->token;
+    int last = NO_NODE;
+    if (scope->last && !parser->mistakes) {
+        parser->scope = scope->last, parser->token = first;
+        last = nested(parser, BINDS_OR);
+        parser->scope = scope, parser->token = after;
+    }
+    return graph_expect(scope->graph, x, last);
 }
 
 static bool take_sign(Parser *parser, char sign) {
@@ -252,7 +268,7 @@ static int interpolation(Parser *parser) {
 static int call(Parser *parser) {
     const Scope *outer = parser->scope;
     Graph *graph = outer->graph;
-    Token name = advance(parser);
+    Token name = advance(parser), first = parser->token;
     const Function *function = find_function(parser, &name);
     if (function->op == OP_INTERP)
         return interpolation(parser);
@@ -276,6 +292,10 @@ static int call(Parser *parser) {
                         function->op == OP_STATISTIC ? " and perhaps a condition" : "", count);
     if (function->op == OP_STATISTIC)
         return make_statistic(parser, function, &name, argument, count);
+    if (op_follows_policy(function->op) && outer->last == outer)
+        return graph_number(graph, 0);
+    if (function->op == OP_EXPECT)
+        return make_expectation(parser, first, argument[0]);
     if (function->op == OP_SLOPE)
         return make_slope(parser, &name, argument);
     return graph_apply(graph, function->op, argument[0], argument[1], argument[2]);

@@ -55,8 +55,11 @@ static int answer(const Environment *environment, Question question, int node) {
                : is_log_utility(x)    ? LOGARITHM
                : is_half_power(1 - x) ? (int)(2 * (1 - x))
                                       : OTHER_POWER;
-    default: return environment_points(environment, environment->graph->node[node].uses) <= LARGEST_JOINT_TABLE;
+    default: break;
     }
+    Uses uses = environment->graph->node[node].uses;
+    return environment_points(environment, uses) <=
+           fmax(LARGEST_JOINT_TABLE, uses & USES_FORECAST ? 4 * environment_points(environment, USES_TODAY) : 0);
 }
 
 /* The only way in which the compiler may look at numbers. */
@@ -73,11 +76,13 @@ bool program_suits(const Program *program, const Environment *environment) {
     return true;
 }
 
+/* A joint table holds no state that may be thinned. With forecasts none is, so a price gets one of its own. */
 static bool fits_table(const Compiler *compiler, int i) {
     Uses uses = compiler->node[i].uses & USES_POINT;
     if (compiler->how == COMPILE_PLAIN || uses & (USES_EXPECTATION | USES_INPUTS))
         return false;
-    return !(uses & (uses - 1)) || (!(uses & (USES_AXES(STATE) | USES_AXES(NEXT))) && ask(compiler, ASK_TABLE_FITS, i));
+    Uses barred = USES_AXES(STATE) | (compiler->node[i].uses & USES_FORECAST ? 0 : USES_AXES(NEXT));
+    return !(uses & (uses - 1)) || (!(uses & barred) && ask(compiler, ASK_TABLE_FITS, i));
 }
 
 static void mark_costly(Compiler *compiler) {
@@ -231,7 +236,7 @@ static int emit_node(const Compiler *compiler, int i) {
         return emit_unary(compiler->program, STEP_INPUT, NO_NODE, node->index);
     if (op_follows_policy(node->op))
         return emit_unary(compiler->program, STEP_EXPECTATION, NO_NODE, i);
-    if (node->op == OP_VARIABLE || node->op == OP_CHANCE || compiler->mark[i].hoisted)
+    if (node->op == OP_VARIABLE || op_is_table(node->op) || compiler->mark[i].hoisted)
         return emit_table(compiler->program, i, node->uses & USES_POINT);
     return emit_function(compiler, i);
 }

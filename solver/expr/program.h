@@ -98,7 +98,7 @@ typedef struct {
     Hash fingerprint; /* the same for programs that need the same code, whatever their model */
 } Program;
 
-enum { MOST_HOISTED = 32, MOST_TABLES = VARIABLES + MOST_HOISTED + 2 * MOST_LISTS + 4 * MAX_AXES };
+enum { MOST_HOISTED = 32, MOST_TABLES = VARIABLES + MOST_HOISTED + 2 * MOST_LISTS + 4 * MAX_AXES + MOST_FORECASTS + 1 };
 
 Status program_compile(Program *program, Arena *arena, const Environment *environment, Goal goal);
 /* The output after a section's last. */

@@ -35,6 +35,11 @@ enum {
     INPUTS = INPUT_FINENESS + MAX_SMOOTH
 };
 
+/* A forecast is an E(...) that the choice depends on. With controls, the jet of each follows the other inputs. */
+enum { MOST_FORECASTS = 8, LONGEST_JET = 22, ALL_INPUTS = INPUTS + MOST_FORECASTS * LONGEST_JET };
+
+SHARED int forecast_input(int forecast, int term) { return INPUTS + forecast * LONGEST_JET + term; }
+
 /* Where entry (i, j) of a symmetric matrix lies in its triangle. */
 SHARED int triangle(int i, int j) { return i < j ? j * (j + 1) / 2 + i : i * (i + 1) / 2 + j; }
 

@@ -90,6 +90,8 @@ SHARED void open_options(Chooser *chooser, const Workspace *work, Rank rank, int
     bool all = global || options <= FEW_OPTIONS;
     chooser->option = all ? 0 : last - last % pieces;
     chooser->end = all ? options : chooser->option + pieces;
+    if (work->smooth.only && !work->smooth.entered)
+        chooser->end = work->smooth.only * pieces, chooser->option = chooser->end - pieces;
     if (work->smooth.frozen && !global)
         chooser->option = last, chooser->end = last + 1;
     chooser->global = global;

@@ -58,6 +58,15 @@ typedef struct {
     int32_t *option;
 } Substage;
 
+/* The forecasts of a search for controls. Each has a layer like W for each draw of the variables in `fixed`. */
+typedef struct {
+    int32_t count, layers;
+    uint32_t fixed;                /* as `ahead` in GridShape */
+    double factor[MOST_FORECASTS]; /* what undoes the scaling of each */
+    double *layer;
+    double *chosen; /* each forecast at each state's choice */
+} Outlook;
+
 /* Of a model that has controls. A smooth state is one whose next value moves with them. V and W then hold, for each
  * point of a mesh, the value and then its slopes along the smooth states; the shape's nx counts all of those, so that a
  * product treats them alike. A search may take its states from another mesh, and leaves its V in an image. */
@@ -71,6 +80,7 @@ typedef struct {
     int32_t frozen;         /* SEARCH_NEAR keeps each option */
     int32_t kinked;         /* the mesh has knots for kinks */
     int32_t slot, terms;    /* where the image goes; how many of those before it DO_MIX takes */
+    int32_t only;           /* unless it is 0, the one action that is searched, plus 1 */
     int64_t states, pitch;  /* of the mesh that is searched; of the largest */
     double leeway;    /* the error in V that a search may risk to save a try; if 0, the controls give the very value */
     double scale;     /* beyond this, a value's residual is relative */
@@ -81,6 +91,7 @@ typedef struct {
     int32_t *option;
     const Substage *substage; /* NULL if the period is not cut; DO_MAXIMISE names one by its `out` */
     const Substage *entered;  /* in a back end's own copy, during that; NULL for the first */
+    const Outlook *outlook;   /* NULL without forecasts */
     double weight[MIXED];     /* of the images, from the newest back */
 } Smooth;
 

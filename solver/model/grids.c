@@ -88,14 +88,15 @@ static Status check_spaced(Instance *instance, const Grid *grid, double *n, doub
     return range_read_or(instance, grid->curvature, POSITIVE, 1, &curvature) && sound && counted ? OK : BAD_INPUT;
 }
 
-static Status check_taste(Instance *instance, const Grid *grid) {
+static Status check_taste(Instance *instance, const Grid *grid, int variable) {
     double scale;
     if (!range_read_or(instance, grid->taste, NOT_NEGATIVE, 0, &scale))
         return BAD_INPUT;
-    if (scale > 0)
-        instance_error(instance, grid->taste.path, "must be 0, but is %s: this release has no taste shocks",
-                       word_number(scale).s);
-    return scale > 0 ? BAD_INPUT : OK;
+    if (scale == 0 || !(grid->continuous || (variable < CHOICE && law_given(&grid->law))))
+        return OK;
+    instance_error(instance, grid->taste.path, "is for what is chosen on a grid, but this %s",
+                   grid->continuous ? "is continuous" : "follows a law of motion; put the shocks on a choice");
+    return BAD_INPUT;
 }
 
 /* An end that varies is checked where it is used. A choice that has no room anywhere is a slip. */
@@ -122,7 +123,7 @@ Status grid_check(Instance *instance, int variable) {
     if (instance->checked[variable])
         return isnan(instance->end[variable][0]) ? BAD_INPUT : OK;
     instance->checked[variable] = true;
-    TRY(check_taste(instance, grid));
+    TRY(check_taste(instance, grid, variable));
     if (grid->continuous && variable >= CHOICE)
         return check_range(instance, grid, variable);
     TRY(grid->values.path          ? check_listed(instance, grid, variable, end)

@@ -63,6 +63,13 @@ void instance_set_period(Instance *instance, int t) {
             evaluate(instance, i);
 }
 
+static int64_t flat_index(const int32_t *size, Uses uses, const int32_t *at) {
+    int64_t index = 0;
+    for (int v = 0; v < VARIABLES; v++)
+        index = uses & USES(v) ? index * size[v] + at[v] : index;
+    return index;
+}
+
 void instance_walk(const Instance *instance, const int32_t *at, int last, double *value) {
     for (int i = 0; i <= last; i++) {
         const Node *node = &instance->model->graph.node[i];
@@ -75,6 +82,8 @@ void instance_walk(const Instance *instance, const int32_t *at, int last, double
             value[i] = v < MAX_CONTROLS ? instance->control[v] : NAN;
         else if (node->op == OP_CHANCE)
             value[i] = instance->list[i][at[SHOCK + v] * instance->chain[v].nodes + at[TOMORROW + v]];
+        else if (node->op == OP_FORECAST)
+            value[i] = instance->list[i] ? instance->list[i][flat_index(instance->size, node->uses, at)] : NAN;
         else
             value[i] = instance_apply(instance, value, i);
     }
@@ -251,6 +260,18 @@ Status instance_check(Instance *instance, const Model *model, const double *over
     return worse(status, sound && log->error_count == errors_before ? OK : BAD_INPUT);
 }
 
+double instance_taste(const Instance *instance, int variable) {
+    const Model *model = instance->model;
+    return model_has_variable(model, variable) ? instance_value(instance, model_grid(model, variable)->taste, 0) : 0;
+}
+
+bool instance_has_taste(const Instance *instance) {
+    bool any = false;
+    for (int v = NEXT; v < TOMORROW; v++)
+        any |= instance_taste(instance, v) > 0;
+    return any;
+}
+
 double instance_points(const Instance *instance, Uses uses) {
     double points = 1;
     for (int v = 0; v < VARIABLES; v++)
@@ -274,11 +295,12 @@ Status instance_build(Instance *instance) {
                     actions > nodes ? "combinations of next states and choices" : "combinations of shocks",
                     word_count(INT32_MAX).s);
     bool indexed = instance_outcomes(instance) > 1 || field_uses(model, model->discount) & USES_POINT ||
-                   field_uses(model, model->reward) & USES_AHEAD || field_given(model->survival);
+                   field_uses(model, model->reward) & USES_AHEAD || field_given(model->survival) ||
+                   instance_recurses(instance);
     if (indexed && instance_points(instance, USES_TODAY) > INT32_MAX)
         return FAIL(instance->log, BAD_INPUT,
-                    "%s: the model has %s states; with laws of motion, survival or a discount that varies, the limit "
-                    "is %s",
+                    "%s: the model has %s states; with laws of motion, survival, taste shocks, an objective, or a "
+                    "discount or E(...) that varies, the limit is %s",
                     model->source, word_count(instance_points(instance, USES_TODAY)).s, word_count(INT32_MAX).s);
     for (int v = 0; v < VARIABLES; v++)
         instance->size[v] = (int32_t)instance->points[v];

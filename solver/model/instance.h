@@ -55,6 +55,14 @@ Status instance_stationary(Instance *instance, int shock, const double **station
 /* The product of `points` over the variables in `uses`. */
 double instance_points(const Instance *instance, Uses uses);
 
+/* The scale of the taste shocks on a next state or a choice; 0 if it has none. */
+double instance_taste(const Instance *instance, int variable);
+bool instance_has_taste(const Instance *instance);
+/* Whether its equation is more than a maximum of reward + discount * E[V]. */
+static inline bool instance_recurses(const Instance *instance) {
+    return model_recurses(instance->model) || instance_has_taste(instance);
+}
+
 /* How many points a choice may lead to, before the shocks that are not foreseen. Some may be the same. */
 double instance_outcomes(const Instance *instance);
 /* A state's grid, as a list of expr/functions.h. */

@@ -15,11 +15,24 @@ int model_find_parameter(const Model *model, const char *name) {
     return -1;
 }
 
-int model_expectations(const Model *model) {
+int model_followers(const Model *model) {
     int count = 0;
     for (int i = 0; i < model->graph.count; i++)
         count += op_follows_policy(model->graph.node[i].op);
     return count;
+}
+
+bool model_has_taste(const Model *model) {
+    bool any = false;
+    for (int v = NEXT; v < TOMORROW; v++)
+        any |= model_has_variable(model, v) && field_given(model_grid(model, v)->taste);
+    return any;
+}
+
+/* Where the discount may reach 1, the start can decide which solution is found. */
+bool model_recurses(const Model *model) {
+    bool starts = field_given(model->terminal) && !field_given(model->horizon);
+    return model->has_objective || model->forecasts || (starts && field_uses(model, model->discount) & USES_POINT);
 }
 
 bool model_reads_list(const Model *model, int parameter) {
@@ -67,6 +80,17 @@ Uses list_uses(const Model *model, const List *list) {
 bool shock_ages(const Model *model, int shock) {
     return (list_uses(model, &model->shock[shock].transition) | list_uses(model, &model->shock[shock].weights)) &
            USES_PERIOD;
+}
+
+Uses model_future_variables(const Model *model) {
+    Uses over = 0;
+    for (int v = 0; v < CHOICE; v++)
+        over |= (v < STATE || v >= NEXT) && model_has_variable(model, v) ? USES(v) : 0;
+    for (const Grid *state = model->state; state < model->state + model->states; state++)
+        over |= field_uses(model, state->law.value) | list_uses(model, &state->law.values) |
+                list_uses(model, &state->law.weights);
+    over &= USES_TODAY | USES_ACTION;
+    return over ? over : USES(STATE); /* a table needs an axis */
 }
 
 uint32_t model_ahead(const Model *model) {

@@ -68,6 +68,15 @@ typedef struct {
     Field field;
 } Formula;
 
+/* An E(x) of the file. */
+typedef struct {
+    int node;
+    int operand;  /* x, which in a cycle comes later in the graph */
+    int last;     /* x after the last period, or where iteration starts; NO_NODE if it has no value there */
+    bool decides; /* the choice depends on it */
+    bool recurs;  /* it closes a cycle */
+} Expectation;
+
 typedef struct {
     int parameter;
     Field min, max, zero;
@@ -93,6 +102,9 @@ typedef struct {
     int controls, control[MAX_CONTROLS]; /* the variable of each: NEXT + x or CHOICE + h */
     Unknown unknown[MAX_UNKNOWNS];
     Requirement *requirement;
+    int expectations, forecasts; /* the latter: those that decide */
+    Expectation *expectation;    /* in the graph's order */
+    bool has_objective;          /* which `reward` then holds, with a discount of 0 */
     Field feasible, reward, discount, horizon, terminal, population, survival, tol;
     bool has_initial;
     bool distribution; /* whether to compute it */
@@ -101,7 +113,9 @@ typedef struct {
 void model_free(Model *model);
 
 int model_find_parameter(const Model *model, const char *name); /* -1 if there is none */
-int model_expectations(const Model *model);                     /* how many nodes follow the policy, such as E(...) */
+int model_followers(const Model *model);                        /* how many nodes follow the policy, such as E(...) */
+bool model_has_taste(const Model *model);                       /* though the scales may be 0 */
+bool model_recurses(const Model *model);                        /* see instance_recurses */
 bool model_reads_list(const Model *model, int parameter);       /* some expression indexes or interpolates it */
 bool model_has_variable(const Model *model, int variable);      /* as an axis of a result, or chosen on a grid */
 bool model_is_control(const Model *model, int variable);
@@ -118,6 +132,8 @@ static inline bool law_given(const Law *law) { return law->value.path || law->va
 static inline Uses field_uses(const Model *model, Field field) {
     return field_given(field) ? model->graph.node[field.node].uses : 0;
 }
+/* The variables of today on which tomorrow's state depends. */
+Uses model_future_variables(const Model *model);
 /* A bit for each of tomorrow's variables that a choice looks ahead to, from TOMORROW on. */
 uint32_t model_ahead(const Model *model);
 

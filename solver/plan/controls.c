@@ -61,10 +61,13 @@ static void find_utilities(Graph *graph, Controls *controls, int i, int depth) {
         if (node.operand[k] != NO_NODE)
             find_utilities(graph, controls, node.operand[k], depth + 1);
     int c = node.operand[0];
+    if (node.op == OP_POW && uses_of(graph, c) & USES_FORECAST) /* an aggregator, with the utility inside it */
+        find_utilities(graph, controls, c, depth + 1);
     bool curved = node.op == OP_CRRA || node.op == OP_LOG || node.op == OP_SQRT || node.op == OP_POW;
     if (!curved || !(uses_of(graph, c) & USES_CONTROLS) || uses_of(graph, c) & USES_AHEAD)
         return;
-    if (controls->consumption == NO_NODE && (node.op != OP_POW || is_guarded(controls, c)))
+    if (controls->consumption == NO_NODE && !(uses_of(graph, c) & USES_FORECAST) &&
+        (node.op != OP_POW || is_guarded(controls, c)))
         controls->consumption = c;
     if (node.op == OP_CRRA && graph->node[c].op != OP_INPUT && !is_guarded(controls, c))
         add_rule(graph, controls, graph_compare(graph, OP_GE, c, graph_number(graph, 0)));

@@ -1,5 +1,7 @@
 #include "solver/plan/form.h"
 
+#include "solver/expr/calculus.h"
+
 typedef struct {
     Graph *graph;
     Form *form;
@@ -54,6 +56,12 @@ static Part add_parts(Graph *graph, Part a, Part b) {
     return (Part){graph_apply(graph, a.sign == b.sign ? OP_ADD : OP_SUB, a.node, b.node, NO_NODE), a.sign, true};
 }
 
+static Part branch_parts(Graph *graph, int condition, Part a, Part b) {
+    int sign = a.node == NO_NODE ? b.sign : a.sign;
+    int other = b.node == NO_NODE || b.sign == sign ? b.node : graph_fold(graph, OP_NEG, b.node, NO_NODE);
+    return (Part){graph_if(graph, condition, a.node, other), sign, a.regrouped || b.regrouped};
+}
+
 /* The terms of node i that hold `variable`. Dropping the others leaves less to evaluate and keeps the order. */
 static Part part_of(const Finder *finder, int i, int side) {
     Graph *graph = finder->graph;
@@ -72,6 +80,8 @@ static Part part_of(const Finder *finder, int i, int side) {
     }
     if (!finder->form->linear[i])
         return whole;
+    if (node.op == OP_IF)
+        return branch_parts(graph, a, part[b], part[node.operand[2]]);
     Part scaled = part[part[a].node == NO_NODE ? b : a];
     scaled.node = graph_apply(graph, node.op, scaled.node, part[a].node == NO_NODE ? a : b, NO_NODE);
     return scaled;
@@ -91,6 +101,9 @@ static bool is_linear(const Form *form, const Graph *graph, const Node *node) {
     case OP_DIV:
         return (form->linear[a] && form_ignores(form, &graph->node[b])) ||
                (node->op == OP_MUL && form->linear[b] && form_ignores(form, &graph->node[a]));
+    case OP_IF: /* as in a budget that default replaces */
+        return node->uses & USES_FORECAST && form_ignores(form, &graph->node[a]) && is_separable(form, graph, b) &&
+               is_separable(form, graph, node->operand[2]);
     default: return false;
     }
 }

@@ -9,8 +9,6 @@ typedef struct {
     int32_t controls, axes;
 } Rank;
 
-enum { LONGEST_JET = 22 };
-
 /* What is infeasible is not -inf, but so low that it may as well be, and falls with the violation: so a search can
  * climb to the feasible set, and a limit that binds has a multiplier. A doomed state is stored as one of two numbers,
  * by whether it misses that set by nothing, like zero wealth under log utility. With a horizon and one smooth state, a
@@ -43,7 +41,7 @@ typedef struct {
     int later;    /* the jet of all that the draw brings */
     int discount; /* 1 unless it varies */
     int density;  /* by control: how many steps of the grids its whole piece would cross at this rate */
-    int laws;     /* for each other law, as in outcomes.h */
+    int laws;     /* for each other law, as in outcomes.h; with forecasts, the jet of W alone comes last */
 } JetOutputs;
 
 SHARED JetOutputs jet_outputs(Rank rank) {

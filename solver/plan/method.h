@@ -10,7 +10,9 @@ typedef struct {
     int64_t max_iterations; /* 0 for no cap */
 } Options;
 
-static inline bool is_single(const Model *model, const Options *options) { return options->single && !model->controls; }
+static inline bool is_single(const Model *model, const Options *options) {
+    return options->single && !model->controls && !model_recurses(model) && !model_has_taste(model);
+}
 
 typedef struct {
     Proof proof;

@@ -11,7 +11,8 @@ typedef struct {
     const Controls *controls;
     Rank rank;
     bool cut;
-    Seed placed[MAX_CONTROLS]; /* each control, by the places */
+    int forecasts;
+    Seed placed[MAX_CONTROLS + MOST_FORECASTS]; /* each control, by the places; then each forecast's input */
     int arrival[MAX_SMOOTH];
 } Deriver;
 
@@ -53,7 +54,7 @@ static int placed_control(Graph *graph, const Control *level, int k) {
 }
 
 static int by_places(const Deriver *deriver, int node) {
-    graph_substitute(deriver->graph, &node, 1, deriver->placed, deriver->rank.controls);
+    graph_substitute(deriver->graph, &node, 1, deriver->placed, deriver->rank.controls + deriver->forecasts);
     return node;
 }
 
@@ -64,11 +65,23 @@ static int variable_leaf(const Deriver *deriver, int v) {
                : graph_leaf(deriver->graph, OP_VARIABLE, STATE + deriver->controls->axis[v - deriver->rank.controls]);
 }
 
+/* A forecast comes with its own derivatives. Gives the number of seeds. */
+static int seed_forecasts(const Deriver *deriver, int v, Seed *seed) {
+    int seeds = 0;
+    for (int f = 0; f < deriver->forecasts; f++)
+        for (int k = -1; k < deriver->rank.controls && k <= v; k++) {
+            int from = k < 0 ? 0 : jet_slope(k), to = k < 0 ? jet_slope(v) : jet_curvature(deriver->rank, k, v);
+            seed[seeds++] =
+                (Seed){input(deriver->graph, forecast_input(f, from)), input(deriver->graph, forecast_input(f, to))};
+        }
+    return seeds;
+}
+
 /* W and its slopes move with the next values, by the chain rule. */
 static int differentiate(const Deriver *deriver, int node, int v) {
     Graph *graph = deriver->graph;
     int axes = deriver->rank.axes, leaf = variable_leaf(deriver, v);
-    Seed seed[2 + MAX_SMOOTH] = {{leaf, graph_number(graph, 1)}};
+    Seed seed[2 + MAX_SMOOTH + MOST_FORECASTS * (1 + MAX_CONTROLS)] = {{leaf, graph_number(graph, 1)}};
     for (int i = 0; i <= axes; i++)
         seed[1 + i] = (Seed){input(graph, INPUT_FUTURE + i), NO_NODE};
     for (int d = 0; d < axes && node != NO_NODE && !graph->failed && graph->node[node].uses & USES_FUTURE; d++) {
@@ -78,7 +91,7 @@ static int differentiate(const Deriver *deriver, int node, int v) {
             seed[1 + i].image = graph_fold(graph, OP_ADD, seed[1 + i].image, graph_fold(graph, OP_MUL, rate, speed));
         }
     }
-    graph_differentiate(graph, &node, 1, seed, 2 + axes);
+    graph_differentiate(graph, &node, 1, seed, 2 + axes + seed_forecasts(deriver, v, seed + 2 + axes));
     return node;
 }
 
@@ -184,7 +197,11 @@ static int add_draws(Deriver *deriver, const Model *model, const Optimisation *p
         for (int k = 0; k < 2 && law_given(&model->state[x].law); k++, at++)
             if (!is_smooth_state(deriver->controls, x))
                 node[count++] = by_places(deriver, problem->search.node[at]);
-    return count;
+    if (!deriver->forecasts)
+        return count;
+    find_jet(deriver, input(graph, INPUT_FUTURE), node + count);
+    weigh_jet(deriver, chance, node + count, node + out.chance);
+    return count + jet_length(deriver->rank);
 }
 
 void objective_add(Outputs *outputs, Model *model, const Optimisation *problem) {
@@ -198,6 +215,9 @@ void objective_add(Outputs *outputs, Model *model, const Optimisation *problem) 
         graph_substitute(graph, &control, 1, deriver.placed, k);
         deriver.placed[k] = (Seed){controls->level[k].leaf, node[out.control + k] = control};
     }
+    for (; problem->forecasts && deriver.forecasts < problem->forecasts->count; deriver.forecasts++)
+        deriver.placed[controls->rank.controls + deriver.forecasts] = (Seed){
+            problem->forecasts->forecast[deriver.forecasts].leaf, input(graph, forecast_input(deriver.forecasts, 0))};
     bool uncertain = !graph->failed && graph->node[controls->reward].uses & USES_AHEAD;
     int reward = by_places(&deriver, controls->reward);
     find_jet(&deriver, uncertain ? NO_NODE : reward, node);

@@ -3,15 +3,16 @@
 #ifndef BELLMAN_OBJECTIVE_H
 #define BELLMAN_OBJECTIVE_H
 
-#include "solver/plan/controls.h"
+#include "solver/plan/forecasts.h"
 
 /* One search: a whole period's, or a substage's. */
 typedef struct {
     Controls controls;
-    Outputs search; /* as in Motion */
-    unsigned ahead; /* its draws, as in GridShape */
-    bool cut;       /* its state is INPUT_CUT */
-    bool discounts; /* the period's discount is this one's */
+    Outputs search;             /* as in Motion */
+    unsigned ahead;             /* its draws, as in GridShape */
+    bool cut;                   /* its state is INPUT_CUT */
+    bool discounts;             /* the period's discount is this one's */
+    const Forecasts *forecasts; /* may be NULL */
 } Optimisation;
 
 /* Adds nodes to the graph, and a section, laid out as in JetOutputs, to the outputs. */

@@ -13,7 +13,7 @@ static Status find_form(Plan *plan, Model *model, int axis, Log *log) {
 static StageNeeds needs_of(const Model *model, const Motion *motion) {
     bool exits = field_given(model->survival);
     StageNeeds needs = {.looks_ahead = motion->exists,
-                        .lottery = motion->moves || exits,
+                        .lottery = motion->moves || exits || model_has_taste(model),
                         .entry = exits && !field_given(model->horizon)};
     for (int s = 0; s < model->shocks; s++)
         needs.chains |= !model->shock[s].foreseen;
@@ -21,23 +21,37 @@ static StageNeeds needs_of(const Model *model, const Motion *motion) {
 }
 
 static Status plan_controls(Plan *plan, Model *model, Log *log) {
+    TRY(forecasts_find(&plan->forecasts, model, log));
     TRY(controls_find(&plan->controls, model, &plan->motion, log));
-    humps_find(plan->hump, model, &plan->motion, &plan->controls);
-    Optimisation period = {plan->controls, plan->motion.search, model_ahead(model), .discounts = true};
+    Optimisation period = {plan->controls, plan->motion.search, model_ahead(model), .discounts = true,
+                           .forecasts = &plan->forecasts};
     objective_add(&plan->objective, model, &period);
     objective_terminal(plan->terminal, model, &plan->controls);
     plan->reward = objective_goal(&plan->objective);
     for (int k = 0; k < plan->objective.count && !model->graph.failed; k++)
         plan->reward_ages |= (model->graph.node[plan->objective.node[k]].uses & USES_PERIOD) != 0;
+    forecasts_differentiate(&plan->forecasts, model, &plan->controls);
+    if (model->has_objective || model->forecasts) {
+        plan->endogenous.obstacle = "the future is not simply added to the reward";
+        for (int k = 0; k < model->controls; k++)
+            plan->hump[k] =
+                (Hump){"no proof covers an objective or E(...)", (1U << plan->controls.rank.axes) - 1, .risk = NO_NODE};
+        return OK;
+    }
+    humps_find(plan->hump, model, &plan->motion, &plan->controls);
     TRY(cuts_find(&plan->cuts, model, &period, log));
     endogenous_find(&plan->endogenous, model, plan->cuts.count ? &plan->cuts.first : &period, &plan->cuts);
     return OK;
 }
 
+/* With controls the checks are made under the policy, where each E(...) is known as the file wrote it. So the equation
+ * is rewritten only after they have been found. */
 Status plan_create(Plan *plan, Model *model, Log *log) {
-    int feasible = field_given(model->feasible) ? model->feasible.node : NO_NODE;
     const Motion *motion = &plan->motion;
     *plan = (Plan){.model = model};
+    if (!model->controls)
+        TRY(forecasts_find(&plan->forecasts, model, log));
+    int feasible = field_given(model->feasible) ? model->feasible.node : NO_NODE;
     motion_find(&plan->motion, model);
     if (model->graph.failed)
         return OUT_OF_MEMORY(log);

@@ -6,6 +6,7 @@
 #include "solver/model/instance.h"
 #include "solver/plan/concavity.h"
 #include "solver/plan/endogenous.h"
+#include "solver/plan/forecasts.h"
 #include "solver/plan/form.h"
 #include "solver/plan/indices.h"
 #include "solver/plan/objective.h"
@@ -15,6 +16,7 @@ typedef struct {
     const Model *model;
     Stages stages;
     Goal reward;
+    Forecasts forecasts;
     Motion motion;
     int open_discount; /* the motion's, but NaN at a choice that is ruled out */
     bool reward_ages;  /* the reward, a constraint or the motion depends on t */

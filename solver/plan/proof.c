@@ -21,6 +21,7 @@ typedef struct {
     Proof *proof;
     int turn[MOST_PIVOTS]; /* turn * pivot falls with the choice, so it must rise with the state */
     double size[MOST_PIVOTS];
+    bool reversed; /* the grid's order, from the top down, will do */
 } Prover;
 
 static double size_of(Interval range) { return fmax(fabs(range.low), fabs(range.high)); }
@@ -35,6 +36,18 @@ static Status survey_part(const Prover *prover, Part part, int variable, Survey 
                                                              variable + prover->form->axis, survey);
 }
 
+/* A choice that costs more than another, and leads to no better future, is never the best. So where the future moves
+ * one way along the grid, the choices that matter are in order of cost, whatever the price schedule (Gordon and Qiu
+ * 2018). */
+static bool dominate(Prover *prover, const Curvature *curvature) {
+    unsigned bit = 1U << prover->form->axis, rising = prover->environment->rising & bit;
+    prover->proof->by_dominance = curvature->likes_pivot && !curvature->bounded_above[0] &&
+                                  curvature->bounded_below[0] && !prover->form->pivot[0].next.regrouped &&
+                                  (rising || prover->environment->falling & bit);
+    prover->turn[0] = rising ? 1 : -1;
+    return prover->proof->by_dominance;
+}
+
 /* Sets `sorted` if the grid's own order will do. The first pivot that is bounded below fixes the direction. */
 static Status orient(Prover *prover, const Curvature *curvature, bool *sorted) {
     const Form *form = prover->form;
@@ -47,16 +60,17 @@ static Status orient(Prover *prover, const Curvature *curvature, bool *sorted) {
         prover->turn[p] = rises(&next, form->pivot[p].next, -1, prover->size[p]) ? 1 : -1;
         if (!interval_is_finite(today[p].range) || !interval_is_finite(next.range))
             proof->obstacle = "resources are not finite at every point";
-        else if (!rises(&next, form->pivot[p].next, -prover->turn[p], prover->size[p]))
+        else if (!rises(&next, form->pivot[p].next, -prover->turn[p], prover->size[p]) && !dominate(prover, curvature))
             proof->obstacle = "the cost of the next state does not move one way along its grid";
         if (curvature->bounded_below[p] != curvature->bounded_above[p])
             proof->flipped = (prover->turn[p] < 0) == curvature->bounded_below[p];
     }
-    *sorted = true;
+    *sorted = prover->reversed = true;
     proof->nested = !curvature->excludes_states;
     for (int p = 0; p < form->pivots; p++) {
         prover->turn[p] *= proof->flipped ? -1 : 1;
         *sorted &= rises(&today[p], form->pivot[p].today, prover->turn[p], prover->size[p]);
+        prover->reversed &= rises(&today[p], form->pivot[p].today, -prover->turn[p], prover->size[p]);
         proof->nested &= !(prover->turn[p] > 0 ? curvature->bounded_above : curvature->bounded_below)[p];
     }
     return OK;
@@ -121,13 +135,17 @@ static Status sort_by_pivot(Sorter *sorter) {
 
 static Status sort_states(const Prover *prover, Arena *arena) {
     Environment *environment = prover->environment;
-    for (int p = 0; p < prover->form->pivots; p++)
+    int64_t count = (int64_t)environment_points(environment, USES_TODAY);
+    int32_t n = environment->size[STATE + prover->form->axis];
+    for (int p = 0; p < prover->form->pivots && !prover->reversed; p++)
         if (environment->graph->node[prover->form->pivot[p].today.node].uses & (USES_ACTION | USES_AHEAD))
             prover->proof->obstacle =
                 "resources do not rise with the state, and their order depends on a choice or on tomorrow";
     if (!prover->proof->obstacle)
-        NEW(arena, prover->proof->order, environment_points(environment, USES_TODAY), environment->log);
-    for (int p = 0; p < prover->form->pivots && !prover->proof->obstacle; p++) {
+        NEW(arena, prover->proof->order, count, environment->log);
+    for (int64_t i = 0; i < count && prover->reversed; i++)
+        prover->proof->order[i] = n - 1 - (int32_t)(i % n);
+    for (int p = 0; p < prover->form->pivots && !prover->proof->obstacle && !prover->reversed; p++) {
         Sorter sorter = {.prover = prover, .pivot = p};
         Status status = sort_by_pivot(&sorter);
         lattice_close(&sorter.lattice);

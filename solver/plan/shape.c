@@ -150,6 +150,13 @@ static Status range_of(const Analysis *analysis, int i, const Interval *known, I
             *range = (Interval){fmin(range->low, grid[j]), fmax(range->high, grid[j]), false};
         return OK;
     }
+    if (node->op == OP_FORECAST) {
+        Survey survey = {{-INFINITY, INFINITY, true}, 0, 0};
+        if (environment->list[i])
+            TRY(survey_node(environment, i, variable, &survey));
+        *range = survey.range;
+        return OK;
+    }
     Interval operand[3] = {{0}};
     for (int k = 0; k < 3 && node->operand[k] != NO_NODE; k++)
         operand[k] = known[node->operand[k]];
@@ -230,7 +237,9 @@ static Status analyse(Analysis *analysis, Arena *scratch, Curvature *curvature) 
         if (condition->inverted)
             reward.nan |= analysis->loose[test->operand[0]].nan || analysis->loose[test->operand[1]].nan;
     }
-    if (!analysis->shape[form->reward].supermodular)
+    Shape whole = analysis->shape[form->reward];
+    curvature->likes_pivot = form->pivots == 1 && whole.pivot == 0 && whole.rises && whole.concave;
+    if (!whole.supermodular)
         curvature->obstacle = "the reward is not a concave function of resources less the next state";
     else if (reward.nan || reward.high == INFINITY)
         curvature->obstacle = "the reward might be NaN or +inf at a feasible choice";

@@ -10,7 +10,8 @@ typedef struct {
     const char *obstacle; /* NULL if the reward is a sum of concave functions of pivots, and never NaN or +inf */
     bool bounded_below[MOST_PIVOTS], bounded_above[MOST_PIVOTS]; /* past some limit on the pivot, the reward is -inf */
     bool excludes_states;                                        /* the state alone can make every choice infeasible */
-    Rounding rounding;                                           /* of the reward, beyond the usual */
+    bool likes_pivot;  /* there is one pivot, through which alone the reward holds x and x', and it rises with that */
+    Rounding rounding; /* of the reward, beyond the usual */
 } Curvature;
 
 Status shape_reward(Environment *environment, const Form *form, Curvature *curvature);

@@ -23,6 +23,8 @@ static void describe_choose(const Model *model, Text *text) {
         text_printf(text, " continuously");
     else if (!on_grids)
         text_printf(text, "nothing is chosen");
+    if (model->forecasts)
+        text_printf(text, ", given %d E(...)", model->forecasts);
     for (int s = 0; s < model->shocks; s++)
         foreseen += model->shock[s].foreseen;
     text_printf(text, "%s", foreseen ? "; then draw " : "");
@@ -36,12 +38,11 @@ static void describe_choose(const Model *model, Text *text) {
 static void describe_expect(const Model *model, Text *text) {
     text_printf(text, "expect over ");
     list_shocks(model, false, text);
-    text_printf(text, ", and discount");
+    text_printf(text, "%s", model->has_objective ? "" : ", and discount");
 }
 
 static void describe_discount(const Model *model, Text *text) {
-    (void)model;
-    text_printf(text, "discount");
+    text_printf(text, "%s", model->has_objective ? "weigh the future by the objective" : "discount");
 }
 
 static void describe_enter(const Model *model, Text *text) {
@@ -196,6 +197,8 @@ Routine stages_link(const Stages *stages, int in, int between, int out) {
         codes[i] = stages->stage[stages->count - 1 - i].link;
     return with_doom(compose(codes, stages->count, in, between, out));
 }
+
+Routine stages_chain(int in, int out) { return with_doom(routine_of(DO_EXPECT, in, out)); }
 
 Routine stages_transpose(const Stages *stages, int in, int between, int out) {
     Opcode codes[MOST_STAGES] = {0};

@@ -61,6 +61,9 @@ Routine stages_doom(const Stages *stages);
 Routine stages_link(const Stages *stages, int in, int between, int out);
 Routine stages_transpose(const Stages *stages, int in, int between, int out);
 
+/* The part of that link which comes after the choice: the shocks that are not foreseen. */
+Routine stages_chain(int in, int out);
+
 Routine routine_of(Opcode code, int in, int out);
 Routine routine_join(Routine first, Routine second);
 

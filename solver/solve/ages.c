@@ -31,17 +31,25 @@ static Interval range_of(const double *values, int64_t count) {
 
 static double magnitude_of(Interval range) { return fmax(-range.low, range.high); }
 
+Status terminal_values(Period *period, double *values) {
+    Field terminal = period->plan->model->terminal;
+    TRY(check_terminal_indices(period));
+    if (field_given(terminal))
+        TRY(lattice_tabulate(&period->environment, terminal.node, USES_TODAY, COMPILE_EXACT, values));
+    for (int64_t state = 0; state < period->instance->count; state++) {
+        values[state] = field_given(terminal) ? values[state] : 0;
+        if (!(values[state] < INFINITY))
+            return explain_terminal(period->instance, &period->work.shape, state);
+    }
+    return OK;
+}
+
 /* The first period's values are not yet in use, so the terminal ones pass through them. */
 static Status put_terminal(Engine *engine, Induction *induction) {
     const Instance *instance = &engine->instance;
     Period *period = &engine->period;
     double *values = induction->value;
-    TRY(check_terminal_indices(period));
-    if (field_given(engine->model->terminal))
-        TRY(lattice_tabulate(&period->environment, engine->model->terminal.node, USES_TODAY, COMPILE_EXACT, values));
-    for (int64_t state = 0; state < instance->count; state++)
-        if (!(values[state] < INFINITY))
-            return explain_terminal(instance, &period->work.shape, state);
+    TRY(terminal_values(period, values));
     TRY(period_put_values(period, values));
     induction->magnitude = magnitude_of(range_of(values, instance->count));
     return OK;

@@ -79,11 +79,12 @@ static Status open_period(Engine *engine) {
 }
 
 static Status follow_policy(Engine *engine) {
-    bool expects = model_expectations(engine->model);
+    bool expects = model_followers(engine->model);
     Status status = engine->model->distribution || expects ? solution_keep_policy(engine) : OK;
     if (status == OK && expects)
         status = expectations_compute(engine);
-    engine->solution.exists = status == OK;
+    engine->solution.exists = status == OK || status == UNCONVERGED;
+    engine->solution.converged &= status == OK;
     return status;
 }
 
@@ -93,7 +94,7 @@ static Status shrink_interrupted(Engine *engine) {
     if (!solution->exists || (double)(solution->periods * engine->instance.count) <= most_interrupted_states(engine))
         return CANCELLED;
     solution->exists = false;
-    if (!engine->instance.horizon) {
+    if (!engine->instance.horizon && !solution->menu) {
         TRY(thin_fixed_point(engine));
         TRY(follow_policy(engine));
     }
@@ -101,6 +102,8 @@ static Status shrink_interrupted(Engine *engine) {
 }
 
 static Status solve_values(Engine *engine) {
+    if (instance_recurses(&engine->instance))
+        return engine->instance.horizon ? solve_recursive_ages(engine) : solve_recursive_fixed_point(engine);
     if (engine->model->controls)
         return engine->instance.horizon ? solve_continuous_ages(engine) : solve_continuous_fixed_point(engine);
     return engine->instance.horizon ? solve_ages(engine) : solve_fixed_point(engine);
@@ -123,9 +126,11 @@ Status engine_trial(Engine *engine, const double *override) {
             "%s: every state has value -inf: whatever is chosen, a state with no feasible choice may be reached",
             model->source);
     }
-    if (status == OK && model->controls)
+    if (status == OK && model->controls && !model->forecasts)
         TRY(check_policy_demands(engine));
     TRY(follow_policy(engine));
+    if (status == OK && model->controls && model->forecasts) /* what is feasible then turns on E(...) */
+        TRY(check_policy_demands(engine));
     if (status == OK && model->distribution) {
         status = distribution_solve(engine);
         solution->converged = status == OK;

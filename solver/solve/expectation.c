@@ -3,85 +3,105 @@
 #include "solver/expr/lattice.h"
 #include "solver/solve/following.h"
 #include "solver/solve/footprint.h"
+#include "solver/solve/overflow.h"
+
+#include <float.h>
+#include <string.h>
+
+enum { PASSES_A_BLOCK = 16, BLOCKS_WITHOUT_GAIN = 100 };
 
 typedef struct {
     Engine *engine;
     Links links;
     Arena scratch;
     Lottery lottery;
-    double *tomorrow, *part, *term;
+    int loaded;                      /* the period whose whole lottery is in hand, plus 1 */
+    double *tomorrow, *spare, *term; /* by state */
+    double *fresh;                   /* by option */
+    bool warned;
+    double change, size; /* the greatest in one pass, of the E(...) that close cycles */
 } Expectations;
 
-/* After the last period there is no policy, so only an expression of states and shocks has a value there. */
-static Status evaluate_tomorrow(Engine *engine, int node, int t, double *values) {
+/* The checks of indices add some that the file did not write. */
+static Expectation expectation_of(const Model *model, int node, const Expectation **listed) {
+    if (*listed < model->expectation + model->expectations && (*listed)->node == node)
+        return *(*listed)++;
+    int x = model->graph.node[node].operand[0];
+    return (Expectation){node, x, .last = model->graph.node[x].uses & ~(USES_TODAY | USES_AHEAD) ? NO_NODE : x};
+}
+
+static Status evaluate_tomorrow(Engine *engine, int node, int t, bool ends, double *values) {
     const Instance *instance = &engine->instance;
-    if (!instance->horizon || t + 1 < instance->horizon)
+    if (!ends)
         return solution_evaluate(engine, node, instance->horizon ? t + 1 : 0, 0, instance->count, values);
-    if (!(engine->model->graph.node[node].uses & ~(USES_TODAY | USES_AHEAD)))
+    if (node != NO_NODE)
         return lattice_tabulate(&engine->period.environment, node, USES_TODAY, COMPILE_FAST, values);
     for (int64_t state = 0; state < instance->count; state++)
         values[state] = NAN;
     return OK;
 }
 
-/* The link of sign * x, with NaN taken for -inf and +inf for 0: a link carries -inf just where it may follow. */
-static Status apply_signed(Expectations *job, double sign, double *mean) {
-    Links *links = &job->links;
-    links->work.doomed = false;
-    for (int64_t state = 0; state < job->engine->instance.count; state++) {
-        double x = sign * job->tomorrow[state];
-        job->part[state] = x == INFINITY ? 0 : isnan(x) ? -INFINITY : x;
-        links->work.doomed |= job->part[state] == -INFINITY;
-    }
-    TRY(links_put(links, 0, job->part));
-    links_apply(links, 0, 1);
-    TRY(links_run(links));
-    return links_get(links, 1, mean);
+static Status warn_of_overflow(Expectations *job, int x, int t, bool ends) {
+    Engine *engine = job->engine;
+    if (job->warned || x == NO_NODE || !may_have_overflowed(engine->plan, x, job->tomorrow, engine->instance.count))
+        return OK;
+    TRY(evaluate_tomorrow(engine, engine->plan->forecasts.lost[x], t, ends, job->spare));
+    return report_overflow(&engine->instance, &engine->period.environment, job->tomorrow, job->spare, false,
+                           &job->warned);
 }
 
-static Status expect_draw(Expectations *job, int node, int t, Uses fixed, double *mean) {
+/* Adds the mean of `tomorrow` to each option's sum. A back end's link has a row for each state, so one with several
+ * options takes only its shocks' part. */
+static Status add_draw(Expectations *job, const Menu *menu, int t, Uses fixed, double *sum) {
     Engine *engine = job->engine;
-    int64_t count = engine->instance.count;
-    const int32_t *next = engine->solution.next + t * count;
-    bool wild = false;
-    TRY(evaluate_tomorrow(engine, node, t, job->tomorrow));
-    for (int64_t state = 0; state < count; state++)
-        wild |= !(job->tomorrow[state] < INFINITY);
-    TRY(following_find(engine, &job->links, t, fixed, &job->lottery));
-    TRY(following_load(engine, &job->links, t, &job->lottery));
-    TRY(apply_signed(job, 1, mean));
-    if (wild)
-        TRY(apply_signed(job, -1, job->part));
-    for (int64_t state = 0; state < count; state++) {
-        mean[state] += wild && job->part[state] == -INFINITY ? INFINITY : 0; /* NaN, if -inf may follow as well */
-        mean[state] = next[state] < 0 ? NAN : mean[state];
+    instance_set_period(&engine->instance, t);
+    if ((fixed || job->loaded != t + 1) && menu->start) {
+        TRY(following_options(engine, t, false, fixed, &job->lottery));
+        TRY(period_age_matrices(&engine->period, &job->links.work, false));
+    } else if (fixed || job->loaded != t + 1) {
+        TRY(following_find(engine, &job->links, t, fixed, &job->lottery));
+        TRY(following_load(engine, &job->links, t, &job->lottery));
     }
+    job->loaded = fixed ? 0 : t + 1;
+    TRY(links_expect(&job->links, !menu->start, job->tomorrow, job->spare, job->term));
+    if (menu->start)
+        lottery_add_means(&job->lottery, job->term, engine->backend->pool, sum);
+    for (int64_t state = 0; state < menu->count && !menu->start; state++)
+        sum[state] += menu->next[state] < 0 ? NAN : job->term[state];
     return OK;
 }
 
 /* A shock that is integrated out is no part of tomorrow's state, so each of its nodes takes its own share of the link.
  */
-static Status expect_period(Expectations *job, int node, int t, double *mean) {
+static Status expect(Expectations *job, Expectation e, int t, bool ends, const Menu *menu, double *mean) {
     Engine *engine = job->engine;
     const Instance *instance = &engine->instance;
-    Uses fixed = engine->model->graph.node[node].uses & USES_AHEAD;
-    if (fixed && !job->term)
-        NEW(&job->scratch, job->term, instance->count, engine->log);
+    const Model *model = engine->model;
+    int x = ends ? e.last : e.operand;
+    Uses fixed = model->graph.node[e.operand].uses & USES_AHEAD;
+    memset(job->fresh, 0, (size_t)menu->count * sizeof *job->fresh);
     for (int64_t draw = 0; draw < (int64_t)instance_points(instance, fixed); draw++) {
         place_variables(instance->size, fixed, draw, engine->period.environment.draw);
-        TRY(expect_draw(job, node, t, fixed, draw ? job->term : mean));
-        for (int64_t state = 0; state < instance->count && draw; state++)
-            mean[state] += job->term[state];
+        TRY(evaluate_tomorrow(engine, x, t, ends, job->tomorrow));
+        if (e.node <= model->expectation[model->expectations - 1].node)
+            TRY(warn_of_overflow(job, x, t, ends));
+        TRY(add_draw(job, menu, t, fixed, job->fresh));
     }
+    for (int64_t option = 0; option < menu->count && e.recurs; option++)
+        if (isfinite(job->fresh[option])) {
+            job->change = fmax(job->change, fabs(job->fresh[option] - mean[option]));
+            job->size = fmax(job->size, fabs(job->fresh[option]));
+        }
+    memcpy(mean, job->fresh, (size_t)menu->count * sizeof *mean);
     return OK;
 }
 
 /* To the next point of the state's grid; at the top, from the one before. */
-static Status slope_period(Expectations *job, const Node *node, int t, double *slope) {
+static Status find_slope(Expectations *job, const Node *node, int t, double *slope) {
     const Instance *instance = &job->engine->instance;
-    const double *grid = instance->grid[STATE + node->index], *x = job->part;
+    const double *grid = instance->grid[STATE + node->index], *x = job->spare;
     int64_t n = instance->size[STATE + node->index], step = axis_step(&job->links.work.shape, node->index);
-    TRY(solution_evaluate(job->engine, node->operand[0], t, 0, instance->count, job->part));
+    TRY(solution_evaluate(job->engine, node->operand[0], t, 0, instance->count, job->spare));
     for (int64_t state = 0; state < instance->count; state++) {
         int64_t i = state / step % n, from = i + 1 < n ? state : state - step;
         i = least(i, n - 2);
@@ -90,34 +110,79 @@ static Status slope_period(Expectations *job, const Node *node, int t, double *s
     return OK;
 }
 
-static Status tabulate_period(Expectations *job, const Node *node, int t, double *values) {
-    if (node->op == OP_VALUE)
-        return solution_values(job->engine, t, 0, job->engine->instance.count, values);
-    return node->op == OP_SLOPE ? slope_period(job, node, t, values) : expect_period(job, node->operand[0], t, values);
+/* Goes once through the nodes that follow the policy. In the `first` pass of a stationary model, a cycle starts as
+ * it would after a last period. */
+static Status tabulate_period(Expectations *job, int t, bool first) {
+    Engine *engine = job->engine;
+    const Model *model = engine->model;
+    const Expectation *listed = model->expectation;
+    const Menu menu = solution_menu(engine, t);
+    for (int i = 0, forecast = 0; i < model->graph.count; i++) {
+        const Node *node = &model->graph.node[i];
+        if (!op_follows_policy(node->op))
+            continue;
+        double *values = (double *)engine->solution.expectation[i] + menu.before;
+        if (node->op != OP_EXPECT) {
+            TRY(node->op == OP_SLOPE ? find_slope(job, node, t, job->term)
+                                     : solution_values(engine, t, 0, engine->instance.count, job->term));
+            menu_spread(&menu, job->term, values);
+            continue;
+        }
+        Expectation e = expectation_of(model, i, &listed);
+        if (e.decides)
+            memcpy(values, menu.forecast[forecast++], (size_t)menu.count * sizeof *values);
+        else
+            TRY(expect(job, e, t, engine->instance.horizon ? t + 1 == engine->instance.horizon : first && e.recurs,
+                       &menu, values));
+    }
+    return OK;
+}
+
+/* A cycle that the choice does not depend on, such as a present value, is iterated under the policy. */
+static Status settle_cycles(Expectations *job) {
+    Engine *engine = job->engine;
+    double before = INFINITY, smallest = INFINITY;
+    for (int stalled = 0; stalled < BLOCKS_WITHOUT_GAIN && job->size < 1e200;) {
+        job->change = 0;
+        for (int pass = 0; pass < PASSES_A_BLOCK; pass++) {
+            TRY(tabulate_period(job, 0, false));
+            TRY(monitor_poll(&engine->monitor));
+        }
+        double rate = pow(job->change / before, 1.0 / PASSES_A_BLOCK);
+        if (job->change <= 8 * DBL_EPSILON * job->size ||
+            (before < INFINITY && job->change <= (1 - rate) * engine->instance.tol * fmin(job->size, 1)))
+            return OK;
+        stalled = job->change < 0.99 * smallest ? 0 : stalled + 1;
+        smallest = stalled ? smallest : job->change;
+        before = job->change;
+    }
+    return FAIL(engine->log, UNCONVERGED,
+                "a definition that depends on itself through E(...) has no limit: it grows without end, or cycles. "
+                "Discount it, or give a \"horizon\"");
 }
 
 static Status expect_all(Expectations *job) {
     Engine *engine = job->engine;
     Solution *solution = &engine->solution;
-    const Graph *graph = &engine->model->graph;
-    int64_t count = engine->instance.count;
-    NEW(&job->scratch, job->tomorrow, count, engine->log);
-    NEW(&job->scratch, job->part, count, engine->log);
-    NEW(&solution->arena, solution->expectation, graph->count, engine->log);
+    const Model *model = engine->model;
+    bool cycles = false;
+    NEW(&job->scratch, job->tomorrow, engine->instance.count, engine->log);
+    NEW(&job->scratch, job->spare, engine->instance.count, engine->log);
+    NEW(&job->scratch, job->term, engine->instance.count, engine->log);
+    NEW(&job->scratch, job->fresh, solution_longest_menu(engine), engine->log);
+    NEW(&solution->arena, solution->expectation, model->graph.count, engine->log);
+    for (int node = 0; node < model->graph.count; node++)
+        if (op_follows_policy(model->graph.node[node].op))
+            NEW(&solution->arena, solution->expectation[node], solution_options(engine), engine->log);
     TRY(links_open(&job->links, &engine->period, LINK_VECTORS, false, &job->scratch));
-    for (int node = 0; node < graph->count; node++) {
-        double *mean;
-        if (!op_follows_policy(graph->node[node].op))
-            continue;
-        NEW(&solution->arena, mean, solution->periods * count, engine->log);
-        for (int t = 0; t < solution->periods; t++)
-            TRY(tabulate_period(job, &graph->node[node], t, mean + t * count));
-        solution->expectation[node] = mean;
-    }
-    return OK;
+    for (int t = solution->periods - 1; t >= 0; t--)
+        TRY(tabulate_period(job, t, true));
+    for (int e = 0; e < model->expectations; e++)
+        cycles |= model->expectation[e].recurs && !model->expectation[e].decides;
+    return cycles && !engine->instance.horizon && solution->converged ? settle_cycles(job) : OK;
 }
 
-/* An interrupted solve still has its definitions written, so this is not to be cancelled. */
+/* An interrupted solve still has its definitions written, so only the iteration of a cycle is to be cancelled. */
 Status expectations_compute(Engine *engine) {
     Expectations job = {.engine = engine};
     engine->period.monitor = &(Monitor){0};

@@ -99,10 +99,10 @@ static bool passes_as_condition(const Graph *graph, const double *value, int i) 
 
 static const char *name_fault(const Graph *graph, Goal goal, const double *value, double reward) {
     if (goal.feasible != NO_NODE && isnan(value[goal.feasible]))
-        return "feasible: is NaN, which is neither true nor false";
+        return "is NaN, which is neither true nor false";
     if (isnan(value[goal.node]) && passes_as_condition(graph, value, goal.node))
-        return "reward: a condition in it is NaN, which is neither true nor false, at a feasible choice";
-    return isnan(reward) ? "reward: is NaN" : reward > 0 ? "reward: is +inf" : "reward: is NaN or +inf";
+        return "a condition in it is NaN, which is neither true nor false, at a feasible choice";
+    return isnan(reward) ? "is NaN" : reward > 0 ? "is +inf" : "is NaN or +inf";
 }
 
 static Status report_fault(const Instance *instance, Goal goal, const int32_t *at, double reward, Arena *arena) {
@@ -114,11 +114,16 @@ static Status report_fault(const Instance *instance, Goal goal, const int32_t *a
                        (reward != 0 ? USES_ACTION | (instance->model->graph.node[goal.node].uses & USES_AHEAD) : 0),
                    value, &point);
     const char *fault = name_fault(&instance->model->graph, goal, value, reward);
-    log_error(instance->log, "%s: %s%s%s", instance->model->source, fault,
-              strstr(fault, "neither")
-                  ? ""
-                  : " at a feasible choice; rule the choice out with \"feasible\", or mend the reward",
-              text_string(&point));
+    const char *name = instance->model->has_objective ? "objective" : "reward";
+    bool plain = !strstr(fault, "neither");
+    for (int i = 0; i < instance->model->graph.count && reward != 0; i++)
+        if (instance->model->graph.node[i].op == OP_FORECAST && instance->list[i] &&
+            instance->model->graph.node[i].index < instance->model->forecasts)
+            text_printf(&point, "\n  E(...) = %.10g", value[i]);
+    log_error(instance->log, "%s: %s: %s%s%s%s", instance->model->source,
+              goal.feasible != NO_NODE && isnan(value[goal.feasible]) ? "feasible" : name, fault,
+              plain ? " at a feasible choice; rule the choice out with \"feasible\", or mend the " : "",
+              plain ? name : "", text_string(&point));
     text_free(&point);
     return BAD_INPUT;
 }

@@ -5,34 +5,40 @@
 static Status build(Engine *engine, LotterySource *source, int t, bool exits, Arena *scratch, Lottery *lottery) {
     if (exits) {
         double *survival;
-        NEW(scratch, survival, engine->instance.count, engine->log);
-        TRY(solution_evaluate(engine, engine->model->survival.node, t, 0, engine->instance.count, survival));
+        NEW(scratch, survival, source->rows, engine->log);
+        TRY(solution_by_option(engine, engine->model->survival.node, t, survival));
         TRY(check_survival(engine, t, survival));
         source->survival = survival;
     }
     return lottery_build(lottery, source);
 }
 
-Status following_find(Engine *engine, const Links *links, int t, Uses fixed, Lottery *lottery) {
+Status following_options(Engine *engine, int t, bool exits, Uses fixed, Lottery *lottery) {
     const Solution *solution = &engine->solution;
-    int64_t first = t * engine->instance.count;
+    const Menu menu = solution_menu(engine, t);
     instance_set_period(&engine->instance, t);
-    if (!has_lottery(engine->plan))
-        return OK;
     LotterySource source = {engine->plan,
                             &engine->period.environment,
-                            links->work.shape,
-                            solution->next + first,
-                            solution->choice ? solution->choice + first : NULL,
+                            engine->period.work.shape,
+                            solution->next + t * engine->instance.count,
                             .fixed = fixed,
                             .monitor = engine->period.monitor,
                             .instance = &engine->instance};
     lottery_add_controls(&source, solution->control, solution->periods);
+    lottery_use_menu(&source, &menu);
     Arena scratch = {0};
-    Status status =
-        build(engine, &source, t, links->forward && field_given(engine->model->survival), &scratch, lottery);
+    Status status = build(engine, &source, t, exits && field_given(engine->model->survival), &scratch, lottery);
     arena_free(&scratch);
     return status;
+}
+
+Status following_find(Engine *engine, const Links *links, int t, Uses fixed, Lottery *lottery) {
+    const Menu menu = solution_menu(engine, t);
+    instance_set_period(&engine->instance, t);
+    if (!has_lottery(engine->plan))
+        return OK;
+    TRY(following_options(engine, t, links->forward, fixed, lottery));
+    return menu.start ? lottery_mix(lottery, &menu, engine->instance.count, engine->log) : OK;
 }
 
 Status following_load(Engine *engine, Links *links, int t, const Lottery *lottery) {

@@ -1,6 +1,7 @@
 #include "solver/solve/footprint.h"
 
 #include "solver/kernel/workspace.h"
+#include "solver/solve/menu.h"
 
 static double aligned(double bytes) { return ceil(bytes / 256) * 256; }
 static double states(const Instance *instance) { return instance_points(instance, USES_TODAY); }
@@ -11,7 +12,8 @@ int recorded_outcomes(const Instance *instance) {
     enum { MOST_RECORDED_OUTCOMES = 16 };
     const Model *model = instance->model;
     double outcomes = instance_outcomes(instance);
-    bool looks_ahead = outcomes > 1 || field_uses(model, model->discount) & USES_POINT;
+    bool looks_ahead =
+        !instance_recurses(instance) && (outcomes > 1 || field_uses(model, model->discount) & USES_POINT);
     for (int s = 0; s < model->shocks; s++)
         looks_ahead &= !model->shock[s].integrated;
     return looks_ahead && !instance->horizon && outcomes <= MOST_RECORDED_OUTCOMES ? (int)outcomes : 0;
@@ -47,13 +49,35 @@ LinkBytes link_bytes(const Instance *instance, int vectors, bool blas) {
     return bytes;
 }
 
+/* The iterates with their history, the forecasts' tables or splines, and one period's menu at its longest. */
+static double recursion_bytes(const Instance *instance) {
+    const Model *model = instance->model;
+    double count = states(instance), options = 1, planes = model->controls ? 1 + fmin(model->states, MAX_SMOOTH) : 1;
+    Uses over = model_future_variables(model), fixed = 0;
+    for (int v = NEXT; v < TOMORROW; v++)
+        options *= instance_taste(instance, v) > 0 ? instance->points[v] : 1;
+    for (int e = 0; e < model->expectations; e++)
+        fixed |= model->expectation[e].decides ? model->graph.node[model->expectation[e].operand].uses & USES_AHEAD : 0;
+    double layers = model->forecasts * instance_points(instance, fixed),
+           actions = instance_points(instance, USES_ACTION);
+    double bytes = 8 * count * ((planes + layers) * (instance->horizon ? 2 : 33) + 12);
+    bytes += menu_bytes(count * options, model->controls, model->forecasts) + count * options * 24;
+    if (options > 1)
+        bytes +=
+            model->controls ? actions * count * 8 * (planes + 2 * model->controls + model->forecasts + 1) : 4 * actions;
+    if (model->forecasts)
+        bytes += model->controls ? 16 * count * planes * layers
+                                 : instance_points(instance, over) * (48 + 24 * model->forecasts + BYTES_AN_OUTCOME);
+    return bytes + fmax(instance->horizon, 1) * (sizeof(Menu) + menu_bytes(count, model->controls, model->forecasts));
+}
+
 Footprint footprint(const Instance *instance, const Options *options) {
     const Model *model = instance->model;
     double count = states(instance), periods = fmax(instance->horizon, 1), tables = 0,
-           expectations = model_expectations(model);
+           expectations = model_followers(model);
     for (int v = 0; v < TOMORROW; v++) /* each grid and a term hoisted over it; a shock's matrix and its copy */
         tables += v >= NEXT && v < CHOICE ? 0 : 16 * instance->points[v] * (v < STATE ? instance->points[v] : 1);
-    Footprint bytes = {value_bytes(instance, options->single, options->blas).total + tables,
+    Footprint bytes = {value_bytes(instance, is_single(model, options), options->blas).total + tables,
                        tables + 40e6 * fmin(1, count / 1e6)};
     if (model->controls) { /* at most: which states are smooth is for the plan to say */
         Rank rank = {model->controls, (int32_t)least(model->states, MAX_SMOOTH)};
@@ -74,6 +98,8 @@ Footprint footprint(const Instance *instance, const Options *options) {
         bytes.host += 32 * count * periods;
     if (model->unknowns)
         bytes.host += 24 * count;
+    if (instance_recurses(instance))
+        bytes.host += recursion_bytes(instance);
     return bytes;
 }
 

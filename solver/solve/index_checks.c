@@ -92,29 +92,33 @@ typedef struct {
     bool found, of_entrants;
 } Outcomes;
 
+/* The first option of a period at which a condition holds in some draw, among those of states with mass, if given. */
+static Status find_option(Outcomes *job, int condition, int t, const double *mass) {
+    Engine *engine = job->engine;
+    TRY(solution_keep_policy(engine));
+    const Menu menu = solution_menu(engine, t);
+    if (!job->holds)
+        NEW(&job->scratch, job->holds, solution_longest_menu(engine), engine->log);
+    TRY(solution_by_option(engine, condition, t, job->holds));
+    for (int64_t option = 0; option < menu.count && !job->found; option++)
+        if ((job->found = job->holds[option] > 0 && (!mass || mass[menu_state(&menu, option)] > 0)))
+            solution_point(engine, &menu, option, job->at);
+    return OK;
+}
+
 /* The first state at which a condition holds under the policy, among those with mass if `weighed`. */
 static Status find_outcome(Outcomes *job, int condition, bool weighed, bool screened) {
     Engine *engine = job->engine;
     const double *mass = job->of_entrants ? engine->solution.entrants : engine->solution.mass;
     int periods = job->of_entrants ? 1 : engine->solution.periods;
-    int64_t count = engine->instance.count;
     job->found = false;
-    for (int t = 0; t < periods && condition != NO_NODE && (mass || !weighed); t++) {
+    for (int t = 0; t < periods && condition != NO_NODE && (mass || !weighed) && !job->found; t++) {
         bool suspect = true;
         instance_set_period(&engine->instance, t);
         if (screened)
             TRY(may_hold(&engine->period, condition, &suspect));
-        if (!suspect)
-            continue;
-        if (!job->holds)
-            NEW(&job->scratch, job->holds, count, engine->log);
-        TRY(solution_evaluate(engine, condition, t, 0, count, job->holds));
-        for (int64_t state = 0; state < count; state++)
-            if (job->holds[state] > 0 && (!weighed || mass[t * count + state] > 0)) {
-                TRY(solution_point(engine, t, state, job->at));
-                job->found = true;
-                return OK;
-            }
+        if (suspect)
+            TRY(find_option(job, condition, t, weighed ? mass + t * engine->instance.count : NULL));
     }
     return OK;
 }
@@ -181,17 +185,13 @@ static Status find_in_draws(Outcomes *job, int condition, bool screened) {
         if (screened)
             TRY(may_hold(&engine->period, condition, &suspect));
         if (suspect)
-            TRY(solution_expect(engine, condition, t, 0, engine->instance.count, job->holds));
-        for (int64_t state = 0; state < engine->instance.count && suspect && !job->found; state++)
-            if ((job->found = job->holds[state] > 0))
-                TRY(solution_point(engine, t, state, job->at));
+            TRY(find_option(job, condition, t, NULL));
     }
     return OK;
 }
 
 static Status find_broken_demand(Outcomes *job) {
     const Plan *plan = job->engine->plan;
-    NEW(&job->scratch, job->holds, job->engine->instance.count, job->engine->log);
     TRY(find_in_draws(job, plan->indices.choice, true));
     for (int d = 0; d < plan->motion.demands; d++) {
         int32_t at[VARIABLES];
@@ -215,18 +215,19 @@ Status check_policy_demands(Engine *engine) {
 Status check_survival(Engine *engine, int t, const double *survival) {
     Field field = engine->model->survival;
     const IndexChecks *checks = &engine->plan->indices;
-    for (int64_t state = 0; state < engine->instance.count; state++) {
-        int32_t at[VARIABLES] = {0};
-        if ((survival[state] >= 0 && survival[state] <= 1) ||
-            engine->solution.next[t * engine->instance.count + state] < 0)
+    const Menu menu = solution_menu(engine, t);
+    for (int64_t option = 0; option < menu.count; option++) {
+        if ((survival[option] >= 0 && survival[option] <= 1) || menu.next[option] < 0)
             continue;
+        int32_t at[VARIABLES] = {0};
+        int64_t state = menu_state(&menu, option);
         double missed = 0;
-        TRY(solution_point(engine, t, state, at));
+        solution_point(engine, &menu, option, at);
         if (checks->missed[field.node] != NO_NODE)
             TRY(solution_evaluate(engine, checks->missed[field.node], t, state, 1, &missed));
         return missed > 0 ? explain_index(&engine->instance, checks, field, at, USES_TODAY | USES_ACTION | USES_PERIOD)
                           : explain_number(&engine->instance, field, "must be a chance from 0 to 1, but is",
-                                           survival[state], at, USES_TODAY | USES_ACTION | USES_PERIOD);
+                                           survival[option], at, USES_TODAY | USES_ACTION | USES_PERIOD);
     }
     return OK;
 }

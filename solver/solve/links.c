@@ -133,6 +133,37 @@ void links_apply(Links *links, int from, int to) {
     add(links, stages_link(stages, ARRAY_VECTOR + from, ARRAY_VECTOR + links->vectors, ARRAY_VECTOR + to), 1);
 }
 
+/* The link of sign * x, with NaN taken for -inf and +inf for 0: a link carries -inf just where it may follow. */
+static Status apply_signed(Links *links, bool whole, double sign, const double *x, double *part) {
+    bool doomed = false;
+    for (int64_t state = 0, count = state_count(&links->work.shape); state < count; state++) {
+        double y = sign * x[state];
+        part[state] = y == INFINITY ? 0 : isnan(y) ? -INFINITY : y;
+        doomed |= part[state] == -INFINITY;
+    }
+    links->work.doomed = doomed;
+    TRY(links_put(links, 0, part));
+    if (whole)
+        links_apply(links, 0, 1);
+    else
+        add(links, stages_chain(ARRAY_VECTOR, ARRAY_VECTOR + 1), 1);
+    TRY(links_run(links));
+    return links_get(links, 1, part);
+}
+
+Status links_expect(Links *links, bool whole, const double *x, double *spare, double *mean) {
+    int64_t count = state_count(&links->work.shape);
+    bool wild = false;
+    for (int64_t state = 0; state < count; state++)
+        wild |= !(x[state] < INFINITY);
+    TRY(apply_signed(links, whole, 1, x, mean));
+    if (wild)
+        TRY(apply_signed(links, whole, -1, x, spare));
+    for (int64_t state = 0; state < count && wild; state++)
+        mean[state] += spare[state] == -INFINITY ? INFINITY : 0; /* NaN, if -inf may follow as well */
+    return OK;
+}
+
 static Routine one_push(const Links *links, int from, int to) {
     const Stages *stages = &links->period->plan->stages;
     return stages_transpose(stages, ARRAY_VECTOR + from, ARRAY_VECTOR + links->vectors, ARRAY_VECTOR + to);

@@ -24,6 +24,10 @@ Status links_set_lottery(Links *links, const Lottery *lottery, const double *ent
 Status links_put(Links *links, int vector, const double *numbers);
 Status links_get(Links *links, int vector, double *numbers);
 
+/* The mean of tomorrow's x, which may hold infinities and NaN: over the whole period's link or, unless `whole`, only
+ * over the shocks that are not foreseen. `spare` is room for one more vector. */
+Status links_expect(Links *links, bool whole, const double *x, double *spare, double *mean);
+
 /* Each adds to a script that has been cleared, or that links_run has run. */
 void links_apply(Links *links, int from, int to); /* where `from` holds -inf, set work.doomed */
 /* Mass `from` moves on `periods` times, by turns into vectors `to` and `to` + 1. */

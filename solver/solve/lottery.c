@@ -4,6 +4,7 @@
 #include "solver/cpu/cpu.h"
 #include "solver/solve/footprint.h"
 
+#include <float.h>
 #include <stdlib.h>
 
 enum { OUTCOMES_A_TASK = 1 << 14, TASKS_A_ROUND = 64, FEW_OUTCOMES = 24 };
@@ -28,7 +29,7 @@ typedef struct {
     bool *barred;               /* by state, or NULL if none is */
     bool *counts;               /* by slot */
     int32_t slots, lanes, each; /* `each` states make a task, and are recorded `lanes` at a time */
-    int64_t first;              /* the round's first state */
+    int64_t first, rows;        /* the round's first; all */
     Finding finding[TASKS_A_ROUND];
 } Drawing;
 
@@ -94,7 +95,7 @@ static void draw_task(void *context, int64_t task, int worker) {
     const Drawing *job = context;
     const LotterySource *source = job->source;
     Workspace work = {.shape = source->shape, .future = job->future[worker]};
-    int64_t begin = job->first + task * job->each, end = least(begin + job->each, state_count(&source->shape));
+    int64_t begin = job->first + task * job->each, end = least(begin + job->each, job->rows);
     int32_t *count = job->finding[task].count;
     Outcome *outcome = job->finding[task].outcome;
     for (int64_t first = begin; first < end; first += job->lanes) {
@@ -103,7 +104,8 @@ static void draw_task(void *context, int64_t task, int worker) {
         work.choice = source->choice ? (int32_t *)source->choice + first : NULL;
         for (int k = 0; k < source->plan->model->controls; k++)
             job->interpreter[worker].input[INPUT_CONTROL + k] = source->control[k] + first;
-        cpu_search_loops()->record(&work, &job->interpreter[worker], NULL, first, n, first, job->lanes);
+        cpu_search_loops()->record(&work, &job->interpreter[worker], NULL, first,
+                                   source->state ? source->state + first : NULL, n, first, job->lanes);
         for (int lane = 0; lane < n; lane++)
             outcome += *count++ = list_outcomes(job, &work.future, lane, first + lane, outcome);
     }
@@ -206,7 +208,7 @@ Status lottery_build(Lottery *lottery, const LotterySource *source) {
     Drawing job = {source, .slots = source->shape.draws << __builtin_popcount(source->shape.laws)};
     job.each = (int32_t)tasks_for(OUTCOMES_A_TASK, job.slots);
     job.lanes = (int32_t)least(job.each, LANES);
-    lottery->states = state_count(&source->shape);
+    lottery->states = job.rows = source->state ? source->rows : state_count(&source->shape);
     lottery->entries = 0;
     text_truncate(&lottery->start, 0);
     text_truncate(&lottery->target, 0);
@@ -225,6 +227,66 @@ void lottery_add_controls(LotterySource *source, double *const *control, int per
         source->control[k] = control[k] + t * instance->count;
     if (instance->model->controls && (!instance->horizon || t + 1 < periods))
         source->tomorrow = source->next + (instance->horizon ? instance->count : 0);
+}
+
+void lottery_use_menu(LotterySource *source, const Menu *menu) {
+    source->next = menu->next, source->choice = menu->choice;
+    source->state = menu->state, source->rows = menu->count;
+    for (int k = 0; k < MAX_CONTROLS; k++)
+        source->control[k] = menu->control[k];
+}
+
+/* No row grows by merging, so each is written over those that it is made from. */
+Status lottery_mix(Lottery *lottery, const Menu *menu, int64_t states, Log *log) {
+    const Sparse *rows = &lottery->rows;
+    Arena scratch = {0};
+    Text start = {0};
+    Outcome *outcome;
+    int64_t longest = 0;
+    for (int64_t state = 0; state < states; state++)
+        longest = -least(-longest, rows->start[menu->start[state]] - rows->start[menu->start[state + 1]]);
+    NEW(&scratch, outcome, longest, log);
+    lottery->entries = 0;
+    text_append(&start, (const char *)&lottery->entries, sizeof lottery->entries);
+    for (int64_t state = 0; state < states; state++) {
+        int32_t count = 0;
+        for (int64_t option = menu->start[state]; option < menu->start[state + 1]; option++)
+            for (int64_t entry = rows->start[option]; entry < rows->start[option + 1]; entry++) {
+                outcome[count] = (Outcome){rows->column[entry], count, menu->chance[option] * rows->weight[entry]};
+                count += outcome[count].chance >= DBL_MIN;
+            }
+        for (int32_t i = 0, kept = merge(outcome, count); i < kept; i++, lottery->entries++) {
+            ((int32_t *)lottery->target.data)[lottery->entries] = outcome[i].target;
+            ((double *)lottery->chance.data)[lottery->entries] = outcome[i].chance;
+        }
+        text_append(&start, (const char *)&lottery->entries, sizeof lottery->entries);
+    }
+    arena_free(&scratch);
+    text_free(&lottery->start);
+    text_truncate(&lottery->target, (size_t)lottery->entries * sizeof(int32_t));
+    text_truncate(&lottery->chance, (size_t)lottery->entries * sizeof(double));
+    lottery->start = start, lottery->rows.start = (const int64_t *)start.data, lottery->states = states;
+    return start.failed ? OUT_OF_MEMORY(log) : OK;
+}
+
+typedef struct {
+    const Lottery *lottery;
+    const double *values;
+    double *sum;
+} Averaging;
+
+/* The sums are plain, so that they pass infinities on. */
+static void average_task(void *context, int64_t task, int worker) {
+    const Averaging *job = context;
+    const Sparse *rows = &job->lottery->rows;
+    (void)worker;
+    for (int64_t row = task * OUTCOMES_A_TASK; row < least((task + 1) * OUTCOMES_A_TASK, job->lottery->states); row++)
+        for (int64_t entry = rows->start[row]; entry < rows->start[row + 1]; entry++)
+            job->sum[row] += rows->weight[entry] * job->values[rows->column[entry]];
+}
+
+void lottery_add_means(const Lottery *lottery, const double *values, Pool *pool, double *sum) {
+    pool_for(pool, tasks_for(lottery->states, OUTCOMES_A_TASK), average_task, &(Averaging){lottery, values, sum});
 }
 
 void lottery_free(Lottery *lottery) {

@@ -4,6 +4,7 @@
 
 #include "solver/kernel/workspace.h"
 #include "solver/plan/plan.h"
+#include "solver/solve/menu.h"
 #include "solver/solve/monitor.h"
 
 enum { LEAVES = -1 }; /* the target of those who do not survive */
@@ -28,13 +29,23 @@ typedef struct {
     const double *control[MAX_CONTROLS];
     const Instance *instance;
     const int32_t *tomorrow; /* the `next` of the period that follows, or NULL */
+    /* Unless `state` is NULL, there are so many rows, each of the state that it names. The arrays above go by those. */
+    const int32_t *state;
+    int64_t rows;
 } LotterySource;
 
 /* Sets the rest of those from the instance, and from a policy that runs over so many periods. */
 void lottery_add_controls(LotterySource *source, double *const *control, int periods);
 
+/* After that, gives a row to each option. */
+void lottery_use_menu(LotterySource *source, const Menu *menu);
+
 /* Replaces what the lottery held. Call lottery_free whatever the status. */
 Status lottery_build(Lottery *lottery, const LotterySource *source);
+/* Makes one row of the rows of each state's options. */
+Status lottery_mix(Lottery *lottery, const Menu *menu, int64_t states, Log *log);
+/* Adds to each row's sum the mean of `values`, which are by target. */
+void lottery_add_means(const Lottery *lottery, const double *values, Pool *pool, double *sum);
 void lottery_free(Lottery *lottery);
 /* How much of the mass does not survive. */
 double lottery_leavers(const Lottery *lottery, const double *mass);

@@ -10,19 +10,17 @@ typedef struct {
     double *values;
 } Evaluation;
 
-static void place_indices(Interpreter *interpreter, int variable, const int32_t *flat, int n) {
-    const int32_t *size = interpreter->closure->size;
-    int last = variable + MAX_AXES - 1;
-    while (last > variable && size[last] == 1)
-        last--;
-    for (int i = 0; i < n; i++) {
-        int32_t rest = flat[i] < 0 ? 0 : flat[i];
-        for (int v = last; v > variable; v--) {
-            interpreter->at[v][i] = rest % size[v];
-            rest /= size[v];
+/* Among the variables from `first` to before `end`. */
+static void place_indices(Interpreter *interpreter, int first, int end, const int32_t *flat, int n) {
+    int32_t *rest = interpreter->at[first];
+    for (int i = 0; i < n; i++)
+        rest[i] = flat[i] < 0 ? 0 : flat[i];
+    for (int v = end - 1; v > first; v--)
+        for (int32_t i = 0, size = interpreter->closure->size[v]; i < n && size > 1; i++) {
+            int32_t whole = rest[i];
+            rest[i] = whole / size;
+            interpreter->at[v][i] = whole % size;
         }
-        interpreter->at[variable][i] = rest;
-    }
 }
 
 static void evaluate_task(void *context, int64_t task, int worker) {
@@ -30,11 +28,14 @@ static void evaluate_task(void *context, int64_t task, int worker) {
     const Policy *policy = job->policy;
     for (int64_t at = task * LATTICE_TASK; at < least((task + 1) * LATTICE_TASK, job->count); at += LANES) {
         int n = (int)least(LANES, job->count - at);
-        Interpreter *interpreter = lattice_seek(&job->lattice, worker, job->first + at, n);
+        Interpreter *interpreter =
+            policy->state ? &job->lattice.interpreter[worker] : lattice_seek(&job->lattice, worker, job->first + at, n);
+        if (policy->state && job->uses & USES_TODAY)
+            place_indices(interpreter, SHOCK, NEXT, policy->state + at, n);
         if (job->uses & USES_AXES(NEXT))
-            place_indices(interpreter, NEXT, policy->next + at, n);
+            place_indices(interpreter, NEXT, CHOICE, policy->next + at, n);
         if (policy->choice && job->uses & USES_AXES(CHOICE))
-            place_indices(interpreter, CHOICE, policy->choice + at, n);
+            place_indices(interpreter, CHOICE, TOMORROW, policy->choice + at, n);
         for (int k = 0; k < MAX_CONTROLS && policy->control[k]; k++)
             interpreter->input[INPUT_CONTROL + k] = policy->control[k] + at;
         interpreter->expectation = policy->expectation;
@@ -48,7 +49,8 @@ static void evaluate_task(void *context, int64_t task, int worker) {
 Status policy_evaluate(Environment *environment, int node, const Policy *policy, int64_t first, int64_t count,
                        double *values) {
     Evaluation job = {.policy = policy, environment->graph->node[node].uses, first, count, values};
-    Status status = lattice_open(&job.lattice, environment, (Goal){node, NO_NODE, COMPILE_FAST, NULL}, USES_TODAY, -1);
+    Uses over = USES_TODAY | (policy->state ? USES_ACTION : 0); /* which says how many threads may be of use */
+    Status status = lattice_open(&job.lattice, environment, (Goal){node, NO_NODE, COMPILE_FAST, NULL}, over, -1);
     if (status == OK)
         pool_for(environment->pool, tasks_for(count, LATTICE_TASK), evaluate_task, &job);
     lattice_close(&job.lattice);

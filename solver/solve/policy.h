@@ -10,6 +10,7 @@ typedef struct {
     const double *control[MAX_CONTROLS];
     const double *const *expectation; /* as in Interpreter, if any are needed */
     int64_t period_start;             /* where the period starts in those */
+    const int32_t *state;             /* unless it is NULL, the entries are a menu's options, and this says whose */
 } Policy;
 
 /* At `count` states from `first` on; NaN where there is no choice. */

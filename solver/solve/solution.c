@@ -13,6 +13,20 @@ double solution_add_summary(Solution *solution, const GridShape *shape, const do
     return sum[SUM_VALUES];
 }
 
+Status solution_open(Engine *engine) {
+    Solution *solution = &engine->solution;
+    int64_t total = solution->periods * engine->instance.count;
+    NEW(&solution->arena, solution->value, total, engine->log);
+    NEW(&solution->arena, solution->next, total, engine->log);
+    if (engine->instance.nh > 1)
+        NEW(&solution->arena, solution->choice, total, engine->log);
+    for (int k = 0; k < engine->model->controls; k++)
+        NEW(&solution->arena, solution->control[k], total, engine->log);
+    for (int64_t i = 0; i < total; i++)
+        solution->value[i] = NAN, solution->next[i] = UNSEARCHED;
+    return OK;
+}
+
 Status solution_values(Engine *engine, int t, int64_t first, int64_t count, double *values) {
     const Solution *solution = &engine->solution;
     if (solution->value) {
@@ -54,9 +68,47 @@ Status solution_policy(Engine *engine, int t, int64_t first, int64_t count, int3
     return OK;
 }
 
+Menu solution_menu(const Engine *engine, int t) {
+    const Solution *solution = &engine->solution;
+    int64_t before = t * engine->instance.count;
+    if (solution->menu)
+        return solution->menu[t];
+    Menu menu = {engine->instance.count, before, .next = solution->next + before,
+                 .choice = solution->choice ? solution->choice + before : NULL};
+    for (int k = 0; k < engine->model->controls; k++)
+        menu.control[k] = solution->control[k] + before;
+    return menu;
+}
+
+int64_t solution_options(const Engine *engine) {
+    Menu last = solution_menu(engine, engine->solution.periods - 1);
+    return last.before + last.count;
+}
+
+int64_t solution_longest_menu(const Engine *engine) {
+    int64_t longest = engine->instance.count;
+    for (int t = 0; t < engine->solution.periods && engine->solution.menu; t++)
+        longest = engine->solution.menu[t].count > longest ? engine->solution.menu[t].count : longest;
+    return longest;
+}
+
+static Status average(Engine *engine, int node, int t, int64_t first, int64_t count, double *values, Arena *scratch) {
+    const Menu *menu = &engine->solution.menu[t];
+    int64_t options = menu->start[first + count] - menu->start[first];
+    double *each;
+    NEW(scratch, each, options, engine->log);
+    TRY(menu_evaluate(menu, &engine->period.environment, node, engine->solution.expectation, menu->start[first],
+                      options, each));
+    menu_average(menu, first, count, each, values);
+    return OK;
+}
+
 static Status evaluate(Engine *engine, int node, int t, int64_t first, int64_t count, double *values, Arena *scratch) {
     int32_t *next, *choice = NULL;
     instance_set_period(&engine->instance, t);
+    if (engine->solution.menu && engine->solution.menu[t].start &&
+        engine->model->graph.node[node].uses & (USES_ACTION | USES_CONTROLS | USES_EXPECTATION))
+        return average(engine, node, t, first, count, values, scratch);
     NEW(scratch, next, count, engine->log);
     if (engine->instance.nh > 1)
         NEW(scratch, choice, count, engine->log);
@@ -83,11 +135,19 @@ bool solution_chooses_end(const Engine *engine, int x, bool top, int64_t point) 
     return !law_given(&state->law) && solution->next[point] / next_step(&engine->period.work.shape, x) % n == end;
 }
 
-static Status add_draws(Engine *engine, int node, int t, int64_t first, int64_t count, double *term, double *values) {
+/* Over states or, given their menu, over options. */
+static Status add_draws(Engine *engine, int node, int t, const Menu *menu, int64_t first, int64_t count, double *values,
+                        Arena *scratch) {
+    Environment *environment = &engine->period.environment;
     Uses ahead = engine->model->graph.node[node].uses & USES_AHEAD;
+    double *term;
+    NEW(scratch, term, ahead ? count : 0, engine->log);
+    instance_set_period(&engine->instance, t);
     for (int64_t draw = 0; draw < (int64_t)instance_points(&engine->instance, ahead); draw++) {
-        place_variables(engine->instance.size, ahead, draw, engine->period.environment.draw);
-        TRY(solution_evaluate(engine, node, t, first, count, draw ? term : values));
+        double *out = draw ? term : values;
+        place_variables(engine->instance.size, ahead, draw, environment->draw);
+        TRY(menu ? menu_evaluate(menu, environment, node, engine->solution.expectation, first, count, out)
+                 : solution_evaluate(engine, node, t, first, count, out));
         for (int64_t i = 0; i < count && draw; i++)
             values[i] += term[i];
     }
@@ -96,22 +156,41 @@ static Status add_draws(Engine *engine, int node, int t, int64_t first, int64_t 
 
 Status solution_expect(Engine *engine, int node, int t, int64_t first, int64_t count, double *values) {
     Arena scratch = {0};
-    double *term;
-    NEW(&scratch, term, count, engine->log);
-    Status status = add_draws(engine, node, t, first, count, term, values);
+    Status status = add_draws(engine, node, t, NULL, first, count, values, &scratch);
     arena_free(&scratch);
     return status;
 }
 
-Status solution_point(Engine *engine, int t, int64_t state, int32_t *at) {
-    int32_t next, choice;
-    TRY(solution_policy(engine, t, state, 1, &next, &choice));
-    place_variables(engine->instance.size, USES_TODAY, state, at);
-    place_variables(engine->instance.size, USES_AXES(NEXT), next, at);
-    place_variables(engine->instance.size, USES_AXES(CHOICE), choice, at);
+Status solution_by_option(Engine *engine, int node, int t, double *values) {
+    Arena scratch = {0};
+    Menu menu = solution_menu(engine, t);
+    Status status = add_draws(engine, node, t, &menu, 0, menu.count, values, &scratch);
+    arena_free(&scratch);
+    return status;
+}
+
+double solution_add_period(Engine *engine, int t) {
+    Solution *solution = &engine->solution;
+    double sum = 0;
+    for (int64_t at = t * engine->instance.count; at < (t + 1) * engine->instance.count; at++) {
+        if (solution->next[at] < 0) {
+            solution->doomed++;
+            continue;
+        }
+        sum += solution->value[at];
+        solution->magnitude = larger(solution->magnitude, fabs(solution->value[at]));
+        for (int x = 0; x < 2 * engine->model->states; x++)
+            solution->at_end[x / 2][x % 2] += solution_chooses_end(engine, x / 2, x % 2, at);
+    }
+    return sum;
+}
+
+void solution_point(Engine *engine, const Menu *menu, int64_t option, int32_t *at) {
+    place_variables(engine->instance.size, USES_TODAY, menu_state(menu, option), at);
+    place_variables(engine->instance.size, USES_AXES(NEXT), menu->next[option], at);
+    place_variables(engine->instance.size, USES_AXES(CHOICE), menu->choice ? menu->choice[option] : 0, at);
     for (int k = 0; k < engine->model->controls; k++)
-        engine->instance.control[k] = engine->solution.control[k][t * engine->instance.count + state];
-    return OK;
+        engine->instance.control[k] = menu->control[k][option];
 }
 
 Status solution_keep_policy(Engine *engine) {

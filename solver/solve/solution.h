@@ -4,6 +4,7 @@
 
 #include "solver/kernel/grid.h"
 #include "solver/plan/method.h"
+#include "solver/solve/menu.h"
 
 enum { PERCENTILES = 9, TOP_SHARES = 4, LONGEST_HISTORY = 1024 };
 extern const double PERCENTS[PERCENTILES], TOP_PERCENTS[TOP_SHARES];
@@ -35,9 +36,10 @@ typedef struct {
     double *value;
     int32_t *next, *choice;
     double *control[MAX_CONTROLS];
+    Menu *menu; /* by period, of a model that recurses. Under taste shocks, the policy above is the likeliest option. */
     double euler_mean, euler_max;
     double regret; /* the most that a state loses by keeping its peak, where that was needed to end a cycle */
-    const double **expectation; /* by node */
+    const double **expectation; /* by node, over all periods' options */
     double *mass, mass_residual;
     double *alive;    /* by period: the share of a cohort that is left */
     double *entrants; /* the distribution that `initial` gives */
@@ -56,18 +58,30 @@ typedef struct {
 double solution_add_summary(Solution *solution, const GridShape *shape, const double *sum);
 
 struct Engine;
+/* Makes the value and the policy on the host, with nothing solved. */
+Status solution_open(struct Engine *engine);
 /* Each reads `count` states of period t from `first` on. `choice` may be NULL. */
 Status solution_values(struct Engine *engine, int t, int64_t first, int64_t count, double *values);
 Status solution_policy(struct Engine *engine, int t, int64_t first, int64_t count, int32_t *next, int32_t *choice);
-/* Any node at the optimal action; NaN where there is none. */
+/* Any node at the optimal action, or its mean over the options; NaN where there is none. One that holds tomorrow's
+ * variables is taken at the environment's draw. */
 Status solution_evaluate(struct Engine *engine, int node, int t, int64_t first, int64_t count, double *values);
-
-/* The sum of a node over its draws. */
+/* The same, summed over the node's draws. */
 Status solution_expect(struct Engine *engine, int node, int t, int64_t first, int64_t count, double *values);
+
+/* These need the policy on the host. */
+Menu solution_menu(const struct Engine *engine, int t);
+int64_t solution_options(const struct Engine *engine); /* of all periods */
+int64_t solution_longest_menu(const struct Engine *engine);
+/* As solution_expect, but at each of period t's options. */
+Status solution_by_option(struct Engine *engine, int node, int t, double *values);
+/* Counts in one period's values and policy, and gives the sum of the finite values. */
+double solution_add_period(struct Engine *engine, int t);
+
 /* Of a policy on the host, at a point of its arrays: whether the next value of state x is chosen at an end. */
 bool solution_chooses_end(const struct Engine *engine, int x, bool top, int64_t point);
-/* The variables of a state and of its action. Its controls go to the instance. */
-Status solution_point(struct Engine *engine, int t, int64_t state, int32_t *at);
+/* The variables of an option and of its state. Its controls go to the instance. */
+void solution_point(struct Engine *engine, const Menu *menu, int64_t option, int32_t *at);
 /* Copies the policy to the host. */
 Status solution_keep_policy(struct Engine *engine);
 

@@ -45,10 +45,8 @@ static void warn_of_ends(const Engine *engine) {
 
 static const double COARSE_EULER_ERROR = 0.02;
 
-static void warn_of_controls(const Engine *engine) {
+static void warn_of_estimates(const Engine *engine) {
     const Solution *solution = &engine->solution;
-    if (engine->options.single)
-        log_warning(engine->log, "continuous choices need double precision, so that is used");
     if (solution->converged && !engine->instance.horizon && solution->error_estimate > engine->instance.tol)
         log_warning(
             engine->log,
@@ -74,8 +72,12 @@ void warn_of_solution(const Engine *engine) {
                     "%s of %s states have value -inf: every policy from them risks a state with no feasible choice",
                     word_count((double)solution->doomed).s,
                     word_count((double)(solution->periods * engine->instance.count)).s);
-    if (engine->model->controls)
-        warn_of_controls(engine);
+    if (engine->options.single && !is_single(engine->model, &engine->options))
+        log_warning(engine->log, "%s double precision, so that is used",
+                    engine->model->controls ? "continuous choices need"
+                                            : "taste shocks, an objective and E(...) in the equation need");
+    if (engine->model->controls || engine->model->has_objective || engine->model->forecasts)
+        warn_of_estimates(engine);
     else if (solution->converged && solution->unproved)
         log_warning(engine->log,
                     "the expected discount reaches %.6g, so no bound is proved; the error is estimated at %.2g",

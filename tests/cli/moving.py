@@ -118,9 +118,9 @@ class Brute:
         self.count = int(np.prod(self.shape))
         self.actions = int(np.prod(self.full[len(self.axes) : -len(spec["shocks"])]))
 
-    def evaluate(self, text, t=0):
+    def evaluate(self, text, t=0, **known):
         names = {name: grid[self.index[name]] for name, grid in self.grid.items()} | self.spec.get("parameters", {})
-        names |= {"t": t, "log": np.log, "min": np.minimum, "max": np.maximum, "where": np.where}
+        names |= {"t": t, "log": np.log, "min": np.minimum, "max": np.maximum, "where": np.where} | known
         code = re.sub(r"\bc\b", f"({self.spec['define']['c']})", str(text))
         with np.errstate(all="ignore"):
             return eval(code.replace("'", "_next").replace("^", "**").replace("if(", "where("), names)  # noqa: S307

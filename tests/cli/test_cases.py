@@ -16,11 +16,17 @@ def load(name):
         return json.loads(path.with_suffix(".json").read_text(encoding="utf-8")), dict(answers)
 
 
-def assert_matches(got, want, aggregates=()):
+def assert_matches(got, want, aggregates=(), smooth=1e-12):
+    """`smooth` is the tolerance of what moves with the value's own error: chances, and E(...) in the equation."""
     bound, slack = got["error_bound"], want.get("oracle_error_bound", 0)
     size = np.abs(want["value"][np.isfinite(want["value"])]).max()
     assert got["converged"] == 1
-    assert bound <= max(got["info_tol"], 100 * slack, 1e-12 * size)
+    if want.get("oracle_proved", 1):
+        assert bound <= max(got["info_tol"], 100 * slack, 1e-12 * size)
+    else:
+        assert bound == np.inf
+        bound, slack = got["info_error_estimate"], 1e-11  # the other solver stops at steps of 1e-12
+        assert bound <= got["info_tol"]
     gap = want["policy_gap"]
     too_close = (gap > 0) & (gap < 4 * (bound + slack) + 1e-12)  # an exact tie must go to the lowest index
     for name, array in want.items():
@@ -35,7 +41,7 @@ def assert_matches(got, want, aggregates=()):
             assert_allclose(got[name], array, 1e-7, 1e-7, err_msg=name)
         else:
             decided = ~too_close if array.shape == gap.shape else ...
-            assert_allclose(got[name][decided], array[decided], 1e-11, 1e-12, err_msg=name)
+            assert_allclose(got[name][decided], array[decided], 1e-11, smooth, err_msg=name)
 
 
 @pytest.mark.parametrize("search", ["auto", "exhaustive"])
@@ -48,7 +54,12 @@ def test_case(bellman, backend, name, search):
         for unknown in model.pop("equilibrium"):  # a zero on a jump is a tie, so arrays are compared at stored prices
             assert got[unknown] == pytest.approx(want[unknown], abs=1e-4)
             model["parameters"][unknown] = float(want[unknown])
-    assert_matches(bellman.solve(model, *options), want, model.get("aggregates", ()))
+    if name.startswith("future"):
+        for method in ("auto", "vfi"):
+            got = bellman.solve(model, *options, "--method", method)
+            assert_matches(got, want, [*model["aggregates"], *model.get("moments", ())], smooth=1e-8)
+    else:
+        assert_matches(bellman.solve(model, *options), want, model.get("aggregates", ()))
 
 
 @pytest.mark.parametrize("name", ["growth-deterministic", "growth-log", "model-doomed-states"])

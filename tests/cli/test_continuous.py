@@ -244,7 +244,7 @@ def test_many_unknowns_are_solved_together(bellman, backend):
         ({"choices": {name: {"min": 0, "max": 1} for name in "ghi"}}, "at most 3 continuous"),
         ({"choices": {"g": {"min": 0, "max": "h"}, "h": {"min": 0, "max": 1}}}, "listed before"),
         ({"choices": {"h": {"min": 0}}}, "max"),
-        ({"choices": {"h": {"values": [0, 1], "taste": 0.1}}}, "taste"),
+        ({"choices": {"h": {"values": [0, 1], "taste": -0.1}}}, "taste"),
         ({"states": {"a": {"min": 0, "max": 1, "n": 9, "continuous": True, "next": "a"}}}, "beside"),
         ({"choices": {"h": {"min": 0, "max": 1, "continuous": True}}}, "is for states"),
         ({"choices": {"h": {"min": 0, "max": 9}}, "feasible": "h == c"}, "make that a definition"),

@@ -7,7 +7,7 @@ typedef struct {
     Lanes lanes;
     const Workspace *work;
     const double *output[MOST_OUTPUTS];
-    double input[INPUTS][LANES];
+    double input[ALL_INPUTS][LANES];
     double later[LONGEST_JET][LANES], discount[LANES], density[MAX_CONTROLS][LANES];
     double knot[MAX_SMOOTH][2][LANES], corner[CELL_NUMBERS][LANES];
     int64_t unusual[LANES];
@@ -101,10 +101,10 @@ SHARED bool interpolate_cells(Tries *tries, Rank rank, int n) {
     return any;
 }
 
-SHARED void interpolate(Tries *tries, Rank rank, int32_t offset, int n) {
+SHARED void interpolate(Tries *tries, Rank rank, const double *array, int32_t offset, int n) {
     const Workspace *work = tries->work;
     const JetOutputs out = jet_outputs(rank);
-    const double *w = (const double *)work->w + (int64_t)offset * (1 + rank.axes);
+    const double *w = array + (int64_t)offset * (1 + rank.axes);
     uint32_t laws = lottery_laws(work);
     int32_t step[MAX_SMOOTH], terms = 2 * __builtin_popcount(laws);
     bool usual = !laws && rank.axes && is_usual(rank) && !scans_kinks(work);
@@ -147,7 +147,7 @@ SHARED void sum_draws(Tries *tries, Rank rank, int n) {
     for (int32_t draw = 0; draw < shape->draws; draw++) {
         int32_t offset = load_draw(interpreter, shape, draw, n);
         interpreter_draw(interpreter, n);
-        interpolate(tries, rank, offset, n);
+        interpolate(tries, rank, tries->work->w, offset, n);
         interpreter_future(interpreter, n);
         for (int k = 0; k < jet_length(rank); k++)
             add_weighted(tries->later[k], chance, tries->output[out.later + k], !draw, n);
@@ -158,6 +158,56 @@ SHARED void sum_draws(Tries *tries, Rank rank, int n) {
     }
 }
 
+static int64_t layer_of(const Interpreter *interpreter, const GridShape *shape, uint32_t fixed) {
+    int64_t layer = 0;
+    for (; fixed; fixed &= fixed - 1) {
+        int v = TOMORROW + __builtin_ctz(fixed);
+        layer = layer * shape->size[v] + interpreter->at[v][0];
+    }
+    return layer;
+}
+
+/* A forecast that meets a pole is infinite, and stays so. */
+static void unscale(Tries *tries, int f, int length, int n) {
+    double(*jet)[LANES] = tries->input + forecast_input(f, 0), factor = tries->work->smooth.outlook->factor[f];
+    for (int k = length - 1; k >= 0; k--)
+        for (int i = 0; i < n; i++)
+            jet[k][i] = !is_penalty(jet[0][i]) ? factor * jet[k][i] : k ? 0 : -INFINITY * factor;
+}
+
+/* Makes the jet of each forecast an input. The program's last outputs give it, with the forecast's layer for W. */
+static void foresee(Tries *tries, int n) {
+    Interpreter *interpreter = tries->lanes.interpreter;
+    const GridShape *shape = &tries->lanes.work->shape;
+    const Smooth *smooth = &tries->work->smooth;
+    const Outlook *outlook = smooth->outlook;
+    const Rank rank = smooth->rank;
+    const int length = jet_length(rank);
+    const double *const *output = tries->output + interpreter->closure->program->outputs - length;
+    for (int32_t draw = 0; draw < shape->draws; draw++) {
+        int32_t offset = load_draw(interpreter, shape, draw, n);
+        int64_t layer = layer_of(interpreter, shape, outlook->fixed);
+        interpreter_draw(interpreter, n);
+        for (int f = 0; f < outlook->count; f++, layer += outlook->layers) {
+            const double *array = outlook->layer + layer * smooth->pitch * (1 + rank.axes);
+            if (rank.controls == 1 && rank.axes == 1)
+                interpolate(tries, (Rank){1, 1}, array, offset, n);
+            else if (rank.controls == 2 && rank.axes == 1)
+                interpolate(tries, (Rank){2, 1}, array, offset, n);
+            else
+                interpolate(tries, rank, array, offset, n);
+            if (f) /* the steps that follow may have reused the draw's registers */
+                interpreter_draw(interpreter, n);
+            interpreter_future(interpreter, n);
+            for (int k = 0; k < length; k++)
+                add_weighted(tries->input[forecast_input(f, k)], tries->output[jet_outputs(rank).chance], output[k],
+                             !draw, n);
+        }
+    }
+    for (int f = 0; f < outlook->count; f++)
+        unscale(tries, f, length, n);
+}
+
 /* With `lane` NULL, point i is state i's and the states are already carried. */
 SHARED void try_places(Tries *tries, Rank rank, const int32_t *lane, int n) {
     int32_t buffer[LANES];
@@ -166,6 +216,10 @@ SHARED void try_places(Tries *tries, Rank rank, const int32_t *lane, int n) {
         interpreter_carry(tries->lanes.interpreter, lane, n);
     interpreter_action(tries->lanes.interpreter, n);
     find_origins(&tries->lanes, lane, next, n, tries->origin);
+    if (tries->work->smooth.outlook) {
+        foresee(tries, n);
+        interpreter_action(tries->lanes.interpreter, n);
+    }
     sum_draws(tries, rank, n);
 }
 
@@ -194,6 +248,9 @@ SHARED bool observe_point(Tries *tries, Rank rank, Chooser *chooser, int i) {
     for (int k = 0; k < rank.controls; k++)
         at.control[k] = tries->output[out.control + k][i], at.density[k] = tries->density[k][i];
     at.discount = tries->discount[i];
+    bool meaningless = tries->work->smooth.outlook && is_penalty(later[0]) && !is_penalty(at.jet[0]);
+    for (int k = 0; k < jet_length(rank) && meaningless; k++) /* where doom may follow, so are the forecasts */
+        at.jet[k] = 0;
     return chooser_observe(chooser, tries->work, rank, &at, later, tries->output[out.open][i] != 0,
                            tries->lanes.reduced);
 }
@@ -305,6 +362,22 @@ SHARED void optimise_lanes(Tries *tries, Rank rank, Chooser *choosers, int64_t f
     }
 }
 
+static void keep_forecasts(Tries *tries, Rank rank, Chooser *choosers, int64_t first, int n) {
+    const Smooth *smooth = &tries->work->smooth;
+    for (int i = 0; i < n; i++) {
+        int32_t option = smooth->option[first + i];
+        choosers[i].state = first + i, choosers[i].option = option < 0 ? 0 : option;
+        for (int k = 0; k < rank.controls; k++)
+            choosers[i].ascent.place[k] = smooth->place[k * smooth->pitch + first + i];
+        tries->lanes.lane[i] = i;
+    }
+    load_points(tries, rank, choosers, n);
+    try_places(tries, rank, tries->lanes.lane, n);
+    for (int f = 0; f < smooth->outlook->count; f++)
+        memcpy(smooth->outlook->chosen + f * smooth->pitch + first, tries->input[forecast_input(f, 0)],
+               (size_t)n * sizeof(double));
+}
+
 /* The lanes' helpers count in points of a mesh: first of the one that is searched, and then of W's. */
 static void optimise(const Workspace *work, Interpreter *interpreter, Chooser *choosers, int64_t first, int n,
                      double *reduced) {
@@ -321,7 +394,7 @@ static void optimise(const Workspace *work, Interpreter *interpreter, Chooser *c
     view.shape.nx /= 1 + rank.axes;
     for (int i = 0; i < n; i++)
         tries.lanes.row[i] = (int64_t)tries.lanes.z[i] * view.shape.nx;
-    for (int k = 0; k < INPUTS; k++)
+    for (int k = 0; k < (work->smooth.outlook ? ALL_INPUTS : INPUTS); k++)
         interpreter->input[k] = tries.input[k];
     interpreter_outputs(interpreter, tries.output);
 
@@ -335,4 +408,6 @@ static void optimise(const Workspace *work, Interpreter *interpreter, Chooser *c
         optimise_lanes(&tries, (Rank){2, 2}, choosers, first, n);
     else
         optimise_lanes(&tries, rank, choosers, first, n);
+    if (work->smooth.outlook)
+        keep_forecasts(&tries, rank, choosers, first, n);
 }

@@ -60,6 +60,22 @@ static void load_run(Lanes *lanes, int64_t first, int n) {
     interpreter_carry(lanes->interpreter, NULL, n);
 }
 
+/* The n states that are named, or else those from `first` on, each with the policy's action from entry `at` on. One
+ * that has no action is given the first. */
+static void load_chosen(Lanes *lanes, int64_t first, const int32_t *state, int n, int64_t at) {
+    const Workspace *work = lanes->work;
+    for (int i = 0; i < n; i++)
+        lanes->action[i] = work->next[at + i] < 0 ? 0 : action_at(work, at + i);
+    if (!state) {
+        load_run(lanes, first, n);
+        return;
+    }
+    for (int32_t i = 0, nx = work->shape.nx; i < n; i++)
+        lanes->z[i] = state[i] / nx, lanes->x[i] = state[i] % nx;
+    load_states(lanes, n);
+    interpreter_carry(lanes->interpreter, NULL, n);
+}
+
 /* Hands actions to the interpreter, and returns their next states. */
 static const int32_t *load_actions(Lanes *lanes, const int32_t *action, int32_t *next, int n) {
     const GridShape *shape = &lanes->work->shape;
@@ -217,27 +233,28 @@ static void climb_states(const Workspace *shared, Interpreter *interpreter, int6
 }
 
 /* All the states try one action at a time, so nothing is gathered and the running maximum is a vector. */
-static void search_all(const Workspace *work, Interpreter *interpreter, int64_t first, int n, double *reduced) {
-    Lanes lanes;
-    double best[LANES], reward[LANES], chosen[LANES], w[LANES];
-    start_lanes(&lanes, work, interpreter, reduced);
-    load_run(&lanes, first, n);
-    for (int i = 0; i < n; i++)
-        best[i] = -INFINITY, reward[i] = chosen[i] = 0;
+SHARED void try_all(Lanes *lanes, int64_t first, int n, const int32_t *option, double *restrict bests,
+                    double *restrict actions, double *restrict reward) {
+    const Workspace *work = lanes->work;
+    Interpreter *interpreter = lanes->interpreter;
+    double w[LANES];
+    load_run(lanes, first, n);
     interpreter->one_action = true;
     int64_t row = first / work->shape.nx * work->shape.nx;
     bool one_row = first + n <= row + work->shape.nx || looks_ahead(work);
     for (int32_t action = 0, buffer; action < action_count(&work->shape); action++) {
-        int32_t next = *load_actions(&lanes, &action, &buffer, 1);
-        lanes.reward = interpreter_action(interpreter, n);
-        if (!lanes.reward)
+        int32_t next = *load_actions(lanes, &action, &buffer, 1);
+        lanes->reward = interpreter_action(interpreter, n);
+        if (!lanes->reward)
             continue;
         if (looks_ahead(work))
-            look_ahead(&lanes, NULL, &next, n, work->w, NULL);
-        const double *restrict tried = lanes.reward;
+            look_ahead(lanes, NULL, &next, n, work->w, NULL);
+        const double *restrict tried = lanes->reward;
+        int64_t place = option ? (int64_t)option[action] * LANES : 0;
+        double *best = bests + place, *chosen = actions + place;
         double shared = continuation(work, row, next, work->single);
         for (int i = 0; i < n && !one_row; i++)
-            w[i] = load_real(work->w, lanes.row[i] + next, work->single);
+            w[i] = load_real(work->w, lanes->row[i] + next, work->single);
         int64_t faulty = 0;
         for (int i = 0; i < n; i++) {
             double offered = tried[i], objective = action_value(offered, one_row ? shared : w[i]), held = best[i];
@@ -248,8 +265,25 @@ static void search_all(const Workspace *work, Interpreter *interpreter, int64_t 
             faulty |= !(offered < INFINITY);
         }
         if (faulty)
-            note_faults(&lanes, NULL, n);
+            note_faults(lanes, NULL, n);
     }
+}
+
+static void search_options(const Workspace *work, Interpreter *interpreter, int64_t first, int n, const int32_t *option,
+                           double *best, double *action, double *reduced) {
+    Lanes lanes;
+    double reward[LANES] = {0};
+    start_lanes(&lanes, work, interpreter, reduced);
+    try_all(&lanes, first, n, option, best, action, reward);
+}
+
+static void search_all(const Workspace *work, Interpreter *interpreter, int64_t first, int n, double *reduced) {
+    Lanes lanes;
+    double best[LANES], reward[LANES], chosen[LANES];
+    start_lanes(&lanes, work, interpreter, reduced);
+    for (int i = 0; i < n; i++)
+        best[i] = -INFINITY, reward[i] = chosen[i] = 0;
+    try_all(&lanes, first, n, NULL, best, chosen, reward);
     Pass pass = pass_of(work, 0, 1);
     for (int i = 0; i < n; i++) {
         Window window = window_of(work, &pass, lanes.z[i], lanes.x[i]);
@@ -302,16 +336,25 @@ static void scan(const Workspace *work, const Pass *pass, Interpreter *interpret
         window_settle(work, pass, &window[i], best[i], work->single, reduced);
 }
 
-/* A state that has no action is given the first, and nothing reads what comes of that. */
-static void record(const Workspace *work, Interpreter *interpreter, const void *w, int64_t first, int n, int64_t origin,
-                   int64_t pitch) {
+static void weigh(const Workspace *work, Interpreter *interpreter, int64_t first, const int32_t *state, int n,
+                  double *objective) {
+    Lanes lanes;
+    double ignored[REDUCTIONS] = {0};
+    start_lanes(&lanes, work, interpreter, ignored);
+    load_chosen(&lanes, first, state, n, 0);
+    evaluate(&lanes, NULL, n);
+    for (int i = 0; i < n; i++)
+        objective[i] = work->next[i] < 0 ? -INFINITY : lanes.objective[i];
+}
+
+/* Nothing reads what comes of a state that has no action. */
+static void record(const Workspace *work, Interpreter *interpreter, const void *w, int64_t first, const int32_t *state,
+                   int n, int64_t origin, int64_t pitch) {
     Lanes lanes;
     int32_t buffer[LANES];
     start_lanes(&lanes, work, interpreter, NULL);
-    load_run(&lanes, first, n);
+    load_chosen(&lanes, first, state, n, first - origin);
     first -= origin;
-    for (int i = 0; i < n; i++)
-        lanes.action[i] = work->next[first + i] < 0 ? 0 : action_at(work, first + i);
     const int32_t *next = load_actions(&lanes, lanes.action, buffer, n);
     lanes.reward = interpreter_action(interpreter, n);
     look_ahead(&lanes, NULL, next, n, w, work->future.slots ? &(Slots){first, pitch} : NULL);
@@ -321,4 +364,4 @@ static void record(const Workspace *work, Interpreter *interpreter, const void *
 
 #include "solver/cpu/simd/optimise.inc"
 
-const SearchLoops SIMD(SEARCH_LOOPS) = {climb_states, search_all, scan, record, optimise};
+const SearchLoops SIMD(SEARCH_LOOPS) = {climb_states, search_all, scan, record, search_options, weigh, optimise};

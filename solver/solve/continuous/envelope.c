@@ -11,7 +11,7 @@ typedef struct {
     Mesh *mesh;
     GridShape shape; /* in points */
     const double *knots, *w;
-    int32_t n, step, action;
+    int32_t n, step, action, end;
     int64_t lines;
     int32_t *next, *choice, *seen;
     int64_t *origin; /* where in W the state's line starts */
@@ -214,7 +214,7 @@ static Status find(Candidates *job, Period *period, Arena *scratch) {
     NEW(scratch, job->origin, states, log);
     for (int64_t s = 0; s < states; s++)
         job->best[s] = -INFINITY, job->option[s] = UNSEARCHED;
-    for (; job->action < action_count(&job->shape) && job->suits; job->action++) {
+    for (; job->action < job->end && job->suits; job->action++) {
         TRY(open_action(job));
         TRY(judge_ends(job));
         TRY(invert(job));
@@ -224,8 +224,8 @@ static Status find(Candidates *job, Period *period, Arena *scratch) {
     return OK;
 }
 
-Status envelope_find(Period *period, Mesh *mesh, const GridShape *shape, const double *knots, const double *w,
-                     double *place, int32_t *option, bool *done) {
+Status envelope_find(Period *period, Mesh *mesh, const GridShape *shape, int32_t only, const double *knots,
+                     const double *w, double *place, int32_t *option, bool *done) {
     int axis = period->plan->controls.axis[0];
     Candidates job = {&period->plan->endogenous,
                       mesh,
@@ -234,6 +234,8 @@ Status envelope_find(Period *period, Mesh *mesh, const GridShape *shape, const d
                       w,
                       shape->size[STATE + axis],
                       axis_step(shape, axis),
+                      only ? only - 1 : 0,
+                      only ? only : action_count(shape),
                       .lines = mesh->states / shape->size[STATE + axis],
                       .place = place,
                       .option = option};

@@ -8,8 +8,8 @@
 
 /* `w` is what the period's first search looks ahead to, and `knots` its list; they are as large as the mesh. Gives each
  * state the place and the option of its best peak, nearly, or UNSEARCHED. `done` is false if the numbers do not suit.
- */
-Status envelope_find(Period *period, Mesh *mesh, const GridShape *shape, const double *knots, const double *w,
-                     double *place, int32_t *option, bool *done);
+ * `only` is as in Smooth. */
+Status envelope_find(Period *period, Mesh *mesh, const GridShape *shape, int32_t only, const double *knots,
+                     const double *w, double *place, int32_t *option, bool *done);
 
 #endif

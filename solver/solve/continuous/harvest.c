@@ -5,16 +5,8 @@
 
 Status harvest_open(Harvest *harvest, Engine *engine, Stepper *stepper) {
     Solution *solution = &engine->solution;
-    int64_t total = solution->periods * engine->instance.count;
     *harvest = (Harvest){engine, .stepper = stepper};
-    NEW(&solution->arena, solution->value, total, engine->log);
-    NEW(&solution->arena, solution->next, total, engine->log);
-    if (engine->instance.nh > 1)
-        NEW(&solution->arena, solution->choice, total, engine->log);
-    for (int k = 0; k < engine->model->controls; k++)
-        NEW(&solution->arena, solution->control[k], total, engine->log);
-    for (int64_t i = 0; i < total; i++)
-        solution->value[i] = NAN, solution->next[i] = UNSEARCHED;
+    TRY(solution_open(engine));
     solution->error_bound = solution->error_estimate = INFINITY;
     solution->unproved = true;
     solution->euler_mean = solution->euler_max = NAN;
@@ -40,12 +32,8 @@ void harvest_period(Harvest *harvest, const Snapshot *snapshot, int t) {
         for (int k = 0; k < stepper->rank.controls; k++) /* adding 0 turns -0 into 0 */
             solution->control[stepper->controls->level[k].control][at] =
                 doomed ? NAN : snapshot->control[k * snapshot->states + from] + 0.0;
-        solution->doomed += doomed;
-        harvest->sum += doomed ? 0 : solution->value[at];
-        solution->magnitude = larger(solution->magnitude, doomed ? 0 : fabs(solution->value[at]));
-        for (int x = 0; x < 2 * engine->model->states && !doomed; x++)
-            solution->at_end[x / 2][x % 2] += solution_chooses_end(engine, x / 2, x % 2, at);
     }
+    harvest->sum += solution_add_period(engine, t);
     harvest->periods++;
     solution->value_mean = harvest->sum / (double)(harvest->periods * engine->instance.count - solution->doomed);
     solution->exactness = stepper->exactness;

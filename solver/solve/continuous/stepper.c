@@ -61,7 +61,8 @@ void stepper_close(Stepper *stepper) {
 Status find_obstacles(Period *period, Hump *hump) {
     const Plan *plan = period->plan;
     memcpy(hump, plan->hump, sizeof plan->hump);
-    TRY(humps_prove(hump, &plan->controls, &period->environment));
+    if (!plan->model->has_objective && !plan->model->forecasts)
+        TRY(humps_prove(hump, &plan->controls, &period->environment));
     for (int k = 0; k < plan->controls.rank.controls; k++) {
         int32_t at[VARIABLES];
         bool found = false;
@@ -202,6 +203,17 @@ static Status run(Stepper *stepper, Routine routine) {
     return OK;
 }
 
+Status stepper_expect(Stepper *stepper, double *values, double *mean) {
+    Workspace *work = &stepper->work;
+    TRY(bind(stepper, &stepper->full));
+    TRY(put_values(stepper, &(Snapshot){.mesh = &stepper->full, .value = values}, workspace_array(work, ARRAY_VALUE)));
+    Workspace own = *work;
+    work->w = mean, work->discount = 1;
+    Status status = run(stepper, routine_of(DO_EXPECT, ARRAY_VALUE, ARRAY_W));
+    work->w = own.w, work->discount = own.discount;
+    return status;
+}
+
 static Routine looking_ahead(const Stepper *stepper) {
     return routine_join(routine_of(DO_EXPECT, ARRAY_VALUE, ARRAY_W), substages_backward(&stepper->substages));
 }
@@ -239,7 +251,7 @@ static Status start_on_envelope(Stepper *stepper, Mesh *mesh, Arena *scratch, bo
         TRY(backend->operations->get(backend, w, work->w, 2 * states * sizeof *w));
     }
     const double *knots = stepper->substages.cuts ? stepper->substages.knots : mesh->knots[0];
-    TRY(envelope_find(stepper->period, mesh, &work->shape, knots, w, place, option, done));
+    TRY(envelope_find(stepper->period, mesh, &work->shape, work->smooth.only, knots, w, place, option, done));
     if (!*done)
         return OK;
     work->search.method = SEARCH_NEAR;

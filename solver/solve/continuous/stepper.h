@@ -42,6 +42,8 @@ typedef enum {
 
 /* One step from V to the mesh of `to`, which may be `from` itself. The search starts from the policy of `start`. */
 Status stepper_step(Stepper *stepper, const Snapshot *from, const Snapshot *start, Thoroughness how, Snapshot *to);
+/* The shocks' product, undiscounted, of values and slopes on the full mesh. `mean` is in the back end's memory. */
+Status stepper_expect(Stepper *stepper, double *values, double *mean);
 /* Rough steps, for as long as the rule says. */
 Status stepper_iterate(Stepper *stepper, Snapshot *snapshot, Mixing rule);
 

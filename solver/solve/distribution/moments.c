@@ -41,16 +41,18 @@ static Status gather(Pooling *job, const Node *node, double *total) {
     job->atoms = 0;
     for (int t = 0; t < (entrants ? 1 : engine->solution.periods); t++) {
         double share = entrants ? 1 : job->share[t];
+        const Menu menu = solution_menu(engine, t);
         for (int k = 0; k < 3 && share > 0; k++)
             if (k != 1 || node->index == STAT_CORR)
-                TRY(solution_evaluate(engine, node->operand[k], t, 0, count, job->values[k]));
-        for (int64_t state = 0; state < count && share > 0; state++) {
-            double mass = share * masses[t * count + state], condition = job->values[2][state];
+                TRY(solution_by_option(engine, node->operand[k], t, job->values[k]));
+        for (int64_t option = 0; option < menu.count && share > 0; option++) {
+            double mass = share * masses[t * count + menu_state(&menu, option)] * menu_chance(&menu, option);
+            double condition = job->values[2][option];
             if (!(mass > 0) || condition == 0)
                 continue;
             total_add(&sum, isnan(condition) ? NAN : mass);
-            job->atom[job->points + job->atoms].value = job->values[1][state];
-            job->atom[job->atoms++] = (Atom){job->values[0][state], mass};
+            job->atom[job->points + job->atoms].value = job->values[1][option];
+            job->atom[job->atoms++] = (Atom){job->values[0][option], mass};
         }
     }
     for (int64_t i = 0; i < job->atoms; i++)
@@ -93,9 +95,9 @@ static Status measure(Pooling *job, int i) {
     Engine *engine = job->engine;
     const Node *node = &engine->model->graph.node[i];
     double total;
-    job->points = engine->solution.periods * engine->instance.count;
+    job->points = solution_options(engine);
     for (int k = 0; k < 3 && !job->atom; k++)
-        NEW(&job->scratch, job->values[k], engine->instance.count, engine->log);
+        NEW(&job->scratch, job->values[k], solution_longest_menu(engine), engine->log);
     if (!job->atom)
         NEW(&job->scratch, job->atom, 2 * job->points, engine->log);
     TRY(gather(job, node, &total));

@@ -35,13 +35,13 @@ static double describe_state(const Engine *engine, int x, const double *mass, At
     return atom[n - 1].mass;
 }
 
-static Statistics describe_values(const double *values, const double *mass, int64_t count, Atom *atom) {
+static Statistics describe_values(const double *values, const double *mass, const Menu *menu, Atom *atom) {
     int64_t n = 0;
-    for (int64_t state = 0; state < count; state++) {
-        if (mass[state] > 0 && !isfinite(values[state]))
+    for (int64_t option = 0; option < menu->count; option++) {
+        atom[n] = (Atom){values[option], mass[menu_state(menu, option)] * menu_chance(menu, option)};
+        if (atom[n].mass > 0 && !isfinite(values[option]))
             return undefined();
-        if (mass[state] > 0)
-            atom[n++] = (Atom){values[state], mass[state]};
+        n += atom[n].mass > 0;
     }
     atoms_sort(atom, n);
     return summarise(atom, n);
@@ -53,8 +53,8 @@ static Status describe(Engine *engine, Arena *scratch) {
     int64_t count = engine->instance.count, periods = solution->periods;
     Atom *atom;
     double *values, top[MAX_AXES] = {0};
-    NEW(scratch, atom, 2 * count, engine->log);
-    NEW(scratch, values, count, engine->log);
+    NEW(scratch, atom, 2 * solution_longest_menu(engine), engine->log);
+    NEW(scratch, values, solution_longest_menu(engine), engine->log);
     NEW(&solution->arena, solution->statistics, (model->states + model->definitions) * periods, engine->log);
     for (int t = 0; t < periods; t++) {
         const double *mass = solution->mass + t * count;
@@ -65,9 +65,10 @@ static Status describe(Engine *engine, Arena *scratch) {
         }
         for (int x = 0; x < model->states; x++)
             top[x] = fmax(top[x], describe_state(engine, x, mass, atom, &solution->statistics[x * periods + t]));
+        const Menu menu = solution_menu(engine, t);
         for (int d = 0; d < model->definitions; d++) {
-            TRY(solution_evaluate(engine, model->definition[d].field.node, t, 0, count, values));
-            solution->statistics[(model->states + d) * periods + t] = describe_values(values, mass, count, atom);
+            TRY(solution_by_option(engine, model->definition[d].field.node, t, values));
+            solution->statistics[(model->states + d) * periods + t] = describe_values(values, mass, &menu, atom);
         }
     }
     for (int x = 0; x < model->states; x++)

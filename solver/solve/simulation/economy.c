@@ -20,13 +20,23 @@ static int64_t sample_policy(const Economy *economy, int64_t point) {
     return point - point % row_length + economy->next[point];
 }
 
-enum { LOTTERY_STREAM = MAX_AXES, ENTRY_STREAM }; /* each shock has a stream of its own */
+enum { LOTTERY_STREAM = MAX_AXES, ENTRY_STREAM, TASTE_STREAM }; /* each shock has a stream of its own */
 
-static int64_t sample_lottery(const Economy *economy, double uniform, int64_t point) {
+int64_t economy_option(const Economy *economy, uint64_t seed, int64_t agent, int64_t period, int64_t point) {
+    if (!economy->menu || point == GONE)
+        return point;
+    const Menu *menu = &economy->menu[point / economy->count];
+    const int64_t *start = menu->start + point % economy->count;
+    return menu->before + *start +
+           draw(menu->chance + *start, start[1] - *start, philox_uniform(seed, agent, period, TASTE_STREAM));
+}
+
+static int64_t sample_lottery(const Economy *economy, double uniform, int64_t point, int64_t option) {
     int64_t age = point / economy->count, state = point % economy->count;
+    int64_t row = economy->menu ? option - economy->menu[age].before : state;
     const Sparse *rows = &economy->lottery[age];
-    int64_t first = rows->start[state];
-    int32_t target = rows->column[first + draw(rows->weight + first, rows->start[state + 1] - first, uniform)];
+    int64_t first = rows->start[row];
+    int32_t target = rows->column[first + draw(rows->weight + first, rows->start[row + 1] - first, uniform)];
     return target < 0 ? GONE : point - state + target;
 }
 
@@ -48,7 +58,8 @@ int64_t economy_step(const Economy *economy, uint64_t seed, int64_t agent, int64
         if (stage->link == DO_FOLLOW)
             point = sample_policy(economy, point);
         else if (stage->link == DO_AVERAGE)
-            point = sample_lottery(economy, philox_uniform(seed, agent, period, LOTTERY_STREAM), point);
+            point = sample_lottery(economy, philox_uniform(seed, agent, period, LOTTERY_STREAM), point,
+                                   economy_option(economy, seed, agent, period - 1, point));
         else if (stage->link == DO_EXPECT && point != GONE)
             point = sample_chains(economy, seed, agent, period, point);
         else if ((*entered = stage->transpose == DO_ENTER && point == GONE))

@@ -7,6 +7,7 @@ Status panel_create(Panel *panel, const Economy *economy, const Simulation *simu
     *panel = (Panel){.economy = economy, .simulation = simulation, .log = log, .capacity = chunks * CHUNK};
     NEW(arena, panel->walker, panel->capacity, log);
     NEW(arena, panel->point, panel->capacity, log);
+    NEW(arena, panel->option, panel->capacity, log);
     NEW(arena, panel->entered, panel->capacity, log);
     NEW(arena, panel->values, (int64_t)economy->variables * (panel->capacity + 1), log);
     NEW(arena, panel->chunk, chunks, log);
@@ -36,6 +37,8 @@ static void walk(const Panel *panel, int index) {
             break;
         if (walker.period >= simulation->burn) {
             panel->point[walker.period + offset] = walker.point;
+            panel->option[walker.period + offset] =
+                economy_option(economy, simulation->seed, agent, walker.period, walker.point);
             panel->entered[walker.period + offset] = entered;
         }
     }
@@ -88,9 +91,10 @@ static void value_task(void *context, int64_t chunk, int worker) {
     const Economy *economy = panel->economy;
     for (int v = 0; v < economy->variables; v++)
         for (int64_t row = chunk * CHUNK; row < least(panel->count, (chunk + 1) * CHUNK); row++)
-            panel_values(panel, v)[row] = economy->variable[v].axis == ENTERED
-                                              ? panel->entered[row]
-                                              : economy_value(economy, &economy->variable[v], panel->point[row]);
+            panel_values(panel, v)[row] =
+                economy->variable[v].axis == ENTERED
+                    ? panel->entered[row]
+                    : economy_value(economy, &economy->variable[v], panel->point[row], panel->option[row]);
 }
 
 static void summary_task(void *context, int64_t task, int worker) {

@@ -31,6 +31,7 @@ typedef struct {
     Walker *walker;  /* one for each agent of the stretch */
     int64_t until;   /* the period that walkers are being taken to */
     int64_t *point;  /* of each row */
+    int64_t *option; /* likewise: what is done there */
     bool *entered;   /* likewise: a new agent has taken the row's place */
     double *values;  /* see panel_values */
     Moments *chunk;  /* of each CHUNK rows */

@@ -1,0 +1,313 @@
+/* The stationary problem of a recursion. It need be no contraction, and may have several solutions or none. So it is
+ * tried in up to three ways, each from the start, and only a whole exact step says that it has settled. */
+#include "solver/solve/drivers.h"
+#include "solver/solve/recursion/hasten.h"
+
+#include <float.h>
+#include <string.h>
+
+typedef enum { WAY_HASTENED, WAY_PLAIN, WAY_DAMPED } Way;
+typedef enum { FATE_OPEN, FATE_SETTLED, FATE_CYCLES, FATE_GROWS, FATE_STALLS, FATE_CAPPED } Fate;
+
+enum { STEPS_A_SIGHTING = 8, LONGEST_CYCLE = 128, ROUNDS_WITHOUT_GAIN = 12 };
+/* The share of a damped step that is taken; how much cheap steps cut the residual, with kinks and without. */
+static const double DAMPING = 0.2, KINKED_GAIN = 0.05, SMOOTH_GAIN = 1e-3;
+/* An iterate that comes back to within this share of a step from where it was has gone round a cycle. */
+static const double SAME_PLACE = 1e-4;
+
+/* Of one way. */
+typedef struct {
+    Way way;
+    Fate fate;
+    int64_t steps, marked, sighted; /* the last two: when `mark` and `anchor` were taken */
+    int64_t stalled, cycle;
+    Distance step;
+    double anchor_residual;
+    double gain[2]; /* the distance covered for each unit by which the residual fell, in the last two sightings */
+    double least[2], first_size; /* of the residuals, all and V's; of the values */
+    double estimate;
+    bool near;  /* a guess has settled */
+    bool mixed; /* doom sustains itself, so none that appears after this is believed */
+} Attempt;
+
+typedef struct {
+    Engine *engine;
+    Recursion recursion;
+    Yardstick yardstick;
+    Haste haste;
+    double *iterate, *image, *mark, *anchor;
+    double discount;    /* what is known of how fast steps shrink, or 0 */
+    bool proved, whole; /* the latter: the menu and `image` are those of one finished search */
+    Attempt attempt;
+} Recurrence;
+
+static void copy_iterate(const Recurrence *job, double *to, const double *from) {
+    memcpy(to, from, (size_t)job->recursion.size * sizeof *to);
+}
+
+static double size_of(Measure measure) { return measure.top > -INFINITY ? fabs(measure.top) + measure.spread : 0; }
+
+/* ---- How far the solution is ---- */
+
+static void sight(Recurrence *job) {
+    Attempt *attempt = &job->attempt;
+    double fall = attempt->anchor_residual - attempt->step.all;
+    if (attempt->sighted && attempt->way != WAY_HASTENED && attempt->steps < attempt->sighted + STEPS_A_SIGHTING)
+        return;
+    if (attempt->sighted && fall > 20 * job->yardstick.measure.noise && !attempt->step.died) {
+        attempt->gain[1] = attempt->gain[0];
+        attempt->gain[0] = yardstick_distance(&job->yardstick, job->anchor, job->iterate).all / fall;
+    }
+    copy_iterate(job, job->anchor, job->iterate);
+    attempt->sighted = attempt->steps;
+    attempt->anchor_residual = attempt->step.died ? 0 : attempt->step.all;
+}
+
+static double gain_of(const Recurrence *job) {
+    double seen = job->proved ? 0 : 2 * fmax(job->attempt.gain[0], job->attempt.gain[1]);
+    return job->discount > 0 || job->proved ? fmax(1 / (1 - job->discount), seen) : seen > 0 ? fmax(seen, 1) : INFINITY;
+}
+
+static double bound_of(const Recurrence *job) {
+    const Period *period = &job->engine->period;
+    Distance step = job->attempt.step;
+    double magnitude = 0;
+    for (int64_t state = 0; state < job->recursion.states; state++)
+        magnitude = larger(job->image[state] > -INFINITY ? fabs(job->image[state]) : 0, magnitude);
+    if (step.low > step.high) /* every state is doomed */
+        return 0;
+    magnitude += fmax(step.high, -step.low);
+    Problem problem = {job->discount, 0, recursion_rounding(&job->recursion, magnitude), period->work.noise,
+                       period_leak(period)};
+    return bound_about(&problem, step.low, step.high, 0, magnitude);
+}
+
+static double tolerance(const Recurrence *job) { return job->yardstick.measure.tol * fmin(job->engine->sharpening, 1); }
+
+/* Where rounding keeps the estimate above the tolerance, what is left to gain decides. */
+static bool has_settled(const Recurrence *job) {
+    const Attempt *attempt = &job->attempt;
+    double noise = job->yardstick.measure.noise, residual = attempt->step.all;
+    bool resting = attempt->stalled > (attempt->way == WAY_HASTENED ? 2 : 4 * STEPS_A_SIGHTING);
+    return !attempt->step.died &&
+           (attempt->estimate <= tolerance(job) || residual * gain_of(job) <= tolerance(job) / 20 ||
+            residual <= noise / 8 || (resting && residual <= 1e3 * noise));
+}
+
+/* ---- Whether it is getting anywhere ---- */
+
+static bool has_come_round(Recurrence *job) {
+    Attempt *attempt = &job->attempt;
+    int64_t since = attempt->steps - attempt->marked;
+    if (attempt->marked && attempt->stalled && attempt->step.all > 1e3 * job->yardstick.measure.noise) {
+        Distance apart = yardstick_distance(&job->yardstick, job->mark, job->image);
+        attempt->cycle = !apart.died && apart.all <= SAME_PLACE * attempt->step.all ? since : 0;
+    }
+    if (since >= least(attempt->marked, LONGEST_CYCLE)) {
+        copy_iterate(job, job->mark, job->image);
+        attempt->marked = attempt->steps;
+    }
+    return attempt->cycle;
+}
+
+static void count_stalls(Recurrence *job) {
+    Attempt *attempt = &job->attempt;
+    double residual[2] = {attempt->step.all, attempt->step.value}, share = attempt->way == WAY_HASTENED ? 0.9 : 0.99;
+    attempt->stalled++;
+    for (int k = 0; k < 2; k++) {
+        residual[k] = attempt->step.died ? INFINITY : residual[k] / job->yardstick.measure.tol;
+        if (residual[k] < share * attempt->least[k] || attempt->step.died || attempt->steps <= 2)
+            attempt->least[k] = residual[k], attempt->stalled = 0;
+    }
+}
+
+static double patience(const Recurrence *job) {
+    double steps = 200 + (job->discount > 0 ? 10 / (1 - job->discount) : 400);
+    return job->attempt.way == WAY_HASTENED ? ROUNDS_WITHOUT_GAIN : job->attempt.way == WAY_PLAIN ? steps : 3 * steps;
+}
+
+static Fate judge(Recurrence *job) {
+    Attempt *attempt = &job->attempt;
+    yardstick_set(&job->yardstick, job->image);
+    attempt->step = yardstick_distance(&job->yardstick, job->iterate, job->image);
+    count_stalls(job);
+    sight(job);
+    attempt->estimate = attempt->step.died       ? INFINITY
+                        : job->proved            ? bound_of(job)
+                        : attempt->step.all == 0 ? 0
+                                                 : attempt->step.all * gain_of(job);
+    double size = size_of(job->yardstick.measure);
+    attempt->first_size = attempt->stalled ? attempt->first_size : size;
+    attempt->near = has_settled(job);
+    if (attempt->step.died && attempt->mixed)
+        return FATE_STALLS;
+    if (attempt->near && !job->recursion.guessed)
+        return FATE_SETTLED;
+    if (job->engine->solution.iterations == job->engine->options.max_iterations)
+        return FATE_CAPPED;
+    if (has_come_round(job))
+        return FATE_CYCLES;
+    bool stalls = (double)attempt->stalled > patience(job);
+    if (size > 1e90 || size > (stalls ? 4 : 1e12) * fmax(attempt->first_size, DBL_MIN))
+        return FATE_GROWS;
+    return stalls ? FATE_STALLS : FATE_OPEN;
+}
+
+/* ---- The ways ---- */
+
+static void record(Recurrence *job) {
+    Solution *solution = &job->engine->solution;
+    solution->milestones -= solution->milestones == LONGEST_HISTORY;
+    solution->history[solution->milestones++] = (Milestone){job->attempt.estimate, job->recursion.states};
+    job->engine->monitor.progress = (Progress){"value", solution->iterations, job->attempt.estimate, NAN, NULL};
+}
+
+static Status move_on(Recurrence *job) {
+    Attempt *attempt = &job->attempt;
+    const Recursion *recursion = &job->recursion;
+    bool steady = !attempt->step.died && attempt->steps > 1;
+    for (int64_t i = 0; i < recursion->size; i++) {
+        bool damped = attempt->way == WAY_DAMPED && steady && fabs(job->image[i] - job->iterate[i]) < 1e-20 * STEEP;
+        job->iterate[i] = damped ? job->iterate[i] + DAMPING * (job->image[i] - job->iterate[i]) : job->image[i];
+    }
+    if (attempt->way != WAY_HASTENED || !steady || attempt->near)
+        return OK;
+    bool smooth = recursion->nests.levels || job->engine->model->controls;
+    double enough = fmax(tolerance(job) / fmin(gain_of(job), 1e6) / 4, job->yardstick.measure.noise / 8);
+    job->whole = false, attempt->mixed = true;
+    return hasten(&job->haste, job->iterate, fmax(enough, (smooth ? SMOOTH_GAIN : KINKED_GAIN) * attempt->step.value));
+}
+
+static Status try_way(Recurrence *job, Way way) {
+    Engine *engine = job->engine;
+    Attempt *attempt = &job->attempt;
+    *attempt = (Attempt){way, .estimate = INFINITY};
+    job->whole = false;
+    TRY(recursion_start(&job->recursion, job->iterate));
+    for (;;) {
+        job->whole = false;
+        TRY(recursion_step(&job->recursion, job->iterate,
+                           attempt->mixed && !attempt->near ? EFFORT_GUESS : EFFORT_EXACT, job->image));
+        job->whole = true;
+        attempt->steps++, engine->solution.iterations++;
+        attempt->fate = judge(job);
+        record(job);
+        if (attempt->fate != FATE_OPEN)
+            return OK;
+        TRY(monitor_poll(&engine->monitor));
+        TRY(move_on(job));
+    }
+}
+
+static void forget_errors(Log *log) {
+    text_truncate(&log->errors, 0);
+    log->error_count = 0;
+}
+
+/* A mix may leave the range in which the objective has a value, so only a plain step's fault is the model's. Values
+ * that have long been running away are the cause of any fault that they run into. */
+static Status try_ways(Recurrence *job) {
+    Engine *engine = job->engine;
+    Attempt *attempt = &job->attempt;
+    if (!engine->options.textbook && !(engine->period.work.modulus >= 1)) {
+        Status status = try_way(job, WAY_HASTENED);
+        if (status == BAD_INPUT && attempt->steps > 1)
+            forget_errors(engine->log);
+        else if (status != OK || attempt->fate == FATE_CAPPED || attempt->fate == FATE_SETTLED)
+            return status;
+    }
+    Status status = try_way(job, WAY_PLAIN);
+    if (status == BAD_INPUT && attempt->stalled > 2 * STEPS_A_SIGHTING) {
+        forget_errors(engine->log);
+        attempt->fate = FATE_GROWS;
+        return OK;
+    }
+    if (status != OK || engine->options.textbook || (attempt->fate != FATE_CYCLES && attempt->fate != FATE_STALLS))
+        return status;
+    Attempt plain = *attempt;
+    TRY(try_way(job, WAY_DAMPED));
+    if (attempt->fate != FATE_SETTLED && attempt->fate != FATE_CAPPED)
+        attempt->fate = plain.fate, attempt->cycle = plain.cycle;
+    return OK;
+}
+
+static Status explain_failure(const Recurrence *job) {
+    const Engine *engine = job->engine;
+    const Attempt *attempt = &job->attempt;
+    Text why = {0};
+    if (attempt->fate == FATE_CAPPED)
+        text_printf(&why, "the error is %s %.3g, and tol is %.3g", job->proved ? "at most" : "estimated at",
+                    attempt->estimate, engine->solution.tol);
+    else if (attempt->fate == FATE_GROWS)
+        text_printf(&why, "the values run away, so the model may have no solution. Lower the discount or the growth of "
+                          "the payoffs, or give a \"horizon\"");
+    else if (attempt->fate == FATE_CYCLES)
+        text_printf(&why, "the iteration goes round a cycle of %lld steps", (long long)attempt->cycle);
+    else
+        text_printf(&why, "the iteration has stopped gaining");
+    if (attempt->fate == FATE_CYCLES || attempt->fate == FATE_STALLS)
+        text_printf(&why,
+                    ", as it may where a choice jumps with a price. It may help to %s \"taste\" shocks, to change "
+                    "the grids or the start in \"terminal\", or to give a \"horizon\"",
+                    job->recursion.nests.levels ? "have larger" : "give the choices on grids");
+    log_error(engine->log, "not converged after %lld iteration%s: %s", (long long)engine->solution.iterations,
+              engine->solution.iterations == 1 ? "" : "s", text_string(&why));
+    text_free(&why);
+    return UNCONVERGED;
+}
+
+/* What is left of a solve that has not settled is short, and must not be cut off. */
+static Status conclude(Recurrence *job, bool cancelled) {
+    Engine *engine = job->engine;
+    Solution *solution = &engine->solution;
+    const Attempt *attempt = &job->attempt;
+    bool settled = !cancelled && attempt->fate == FATE_SETTLED;
+    bool bounded = settled || (!cancelled && attempt->fate == FATE_CAPPED && !job->recursion.guessed);
+    solution->unproved = !job->proved;
+    solution->error_estimate = bounded ? attempt->estimate : INFINITY;
+    solution->error_bound = job->proved ? solution->error_estimate : INFINITY;
+    solution->tol = settled ? fmax(job->yardstick.measure.tol, fmin(attempt->estimate, engine->instance.tol))
+                            : job->yardstick.measure.tol;
+    solution->unresolved = engine->model->controls || !(job->yardstick.measure.spread > 0)
+                               ? 0
+                               : attempt->step.all * fmin(gain_of(job), 1e6) / size_of(job->yardstick.measure);
+    if (job->whole) {
+        engine->period.monitor = settled ? &engine->monitor : &(Monitor){0};
+        Status kept = recursion_keep(&job->recursion, job->image, 0);
+        engine->period.monitor = &engine->monitor;
+        TRY(kept);
+        recursion_finish(&job->recursion);
+    }
+    solution->converged = settled;
+    return cancelled ? CANCELLED : settled ? OK : explain_failure(job);
+}
+
+static Status solve(Recurrence *job) {
+    Engine *engine = job->engine;
+    const Model *model = engine->model;
+    Recursion *recursion = &job->recursion;
+    engine->period.work.modulus = 0;
+    TRY(recursion_open(recursion, engine));
+    TRY(yardstick_open(&job->yardstick, recursion));
+    if (!engine->options.textbook)
+        TRY(hasten_open(&job->haste, recursion, &job->yardstick));
+    double **array[] = {&job->iterate, &job->image, &job->mark, &job->anchor};
+    for (size_t k = 0; k < sizeof array / sizeof *array; k++)
+        NEW(&recursion->arena, *array[k], recursion->size, engine->log);
+    NEW(&engine->solution.arena, engine->solution.history, LONGEST_HISTORY, engine->log);
+    TRY(recursion->choosing->age(recursion));
+    double modulus = engine->plan->motion.varies ? engine->period.work.modulus
+                                                 : instance_value(&engine->instance, model->discount, 0);
+    bool contracts = modulus + period_leak(&engine->period) < 1;
+    job->discount = contracts ? modulus : 0;
+    job->proved = contracts && recursion_is_monotone(model);
+    Status status = try_ways(job);
+    return status == OK || status == CANCELLED ? conclude(job, status == CANCELLED) : status;
+}
+
+Status solve_recursive_fixed_point(Engine *engine) {
+    Recurrence job = {.engine = engine};
+    Status status = solve(&job);
+    recursion_close(&job.recursion);
+    return status;
+}

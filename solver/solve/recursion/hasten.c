@@ -1,0 +1,98 @@
+#include "solver/solve/recursion/hasten.h"
+
+#include <string.h>
+
+enum { MOST_MIXES = 60, MIXES_WITHOUT_GAIN = 8, CHEAP_STEPS_A_MIX = 3 };
+/* Slopes are mixed like values, but have no say in the weights. */
+static const double SLOPE_WEIGHT = 0x1p-60;
+
+Status hasten_open(Haste *haste, Recursion *recursion, const Yardstick *yardstick) {
+    const Engine *engine = recursion->engine;
+    bool even = !engine->model->has_objective && !engine->plan->motion.varies;
+    for (int k = 0; k < recursion->forecasts->count; k++)
+        even &= !recursion->forecasts->forecast[k].valued;
+    *haste = (Haste){recursion, yardstick,
+                     .passed = even ? instance_value(&engine->instance, engine->model->discount, 0) : 0};
+    double **array[] = {&haste->origin, &haste->best, &haste->trial[0], &haste->trial[1], &haste->from, &haste->to};
+    for (size_t k = 0; k < sizeof array / sizeof *array; k++)
+        NEW(&recursion->arena, *array[k], recursion->size, engine->log);
+    return anderson_open(&haste->anderson, recursion->size, &recursion->arena, engine->log);
+}
+
+static double weight_of(const Haste *haste, int64_t i) {
+    const Recursion *recursion = haste->recursion;
+    const double *weight = haste->yardstick->weight;
+    int64_t plane = recursion->planes > 1 && i < recursion->states * recursion->planes ? i % recursion->planes : 0;
+    double size = fabs(haste->origin[i]);
+    return !plane ? weight[i] : weight[i - plane] > 0 && size < 1e-20 * STEEP ? SLOPE_WEIGHT / larger(size, 1) : 0;
+}
+
+/* The mix of an x is kept within the range of its last image, so that a chance stays a chance. */
+static void hold_operands(const Recursion *recursion, const double *image, double *iterate) {
+    for (int k = 0; k < recursion->forecasts->count; k++) {
+        int64_t first = recursion->offset[k];
+        int64_t end = first + (recursion->forecasts->forecast[k].chosen ? recursion->layers * recursion->states : 0);
+        double low = INFINITY, high = -INFINITY;
+        for (int64_t i = first; i < end; i++)
+            low = image[i] < low ? image[i] : low, high = larger(image[i], high);
+        for (int64_t i = first; i < end; i++)
+            iterate[i] = iterate[i] < low ? low : iterate[i] > high ? high : iterate[i];
+    }
+}
+
+static void mix(Haste *haste, double *iterate, const double *image) {
+    const Recursion *recursion = haste->recursion;
+    for (int64_t i = 0; i < recursion->size; i++) {
+        double weight = weight_of(haste, i);
+        haste->from[i] = weight > 0 ? weight * (iterate[i] - haste->origin[i]) : 0;
+        haste->to[i] = weight > 0 ? weight * (image[i] - haste->origin[i]) : 0;
+    }
+    anderson_step(&haste->anderson, haste->from, haste->to);
+    for (int64_t i = 0; i < recursion->size; i++) {
+        double weight = weight_of(haste, i);
+        iterate[i] = image[i] + (weight > 0 ? (haste->from[i] - haste->to[i]) / weight : 0);
+    }
+    hold_operands(recursion, image, iterate);
+}
+
+/* What all values gain alike they would go on gaining, so that is added at once. The residual is NaN if a step fails.
+ */
+static Status take_steps(Haste *haste, const double *iterate, const double **image, double *residual) {
+    Recursion *recursion = haste->recursion;
+    int steps = recursion->nests.levels || recursion->engine->model->controls ? 1 : CHEAP_STEPS_A_MIX;
+    *image = iterate;
+    for (int step = 0; step < steps; step++) {
+        double *to = haste->trial[step % 2];
+        TRY(recursion_step(recursion, *image, EFFORT_KEEP, to));
+        Distance distance = yardstick_distance(haste->yardstick, *image, to);
+        *residual = recursion->broken || distance.died ? NAN : distance.all;
+        if (isnan(*residual))
+            return OK;
+        for (int64_t i = 0; i < recursion->states * recursion->planes && haste->passed > 0; i += recursion->planes)
+            to[i] += distance.mean * haste->passed / (1 - haste->passed);
+        *image = to;
+    }
+    return monitor_poll(&recursion->engine->monitor);
+}
+
+Status hasten(Haste *haste, double *iterate, double goal) {
+    size_t bytes = (size_t)haste->recursion->size * sizeof *iterate;
+    double smallest = INFINITY, residual;
+    memcpy(haste->origin, iterate, bytes);
+    memcpy(haste->best, iterate, bytes);
+    haste->anderson.steps = 0;
+    for (int mixes = 0, fruitless = 0; mixes < MOST_MIXES && fruitless < MIXES_WITHOUT_GAIN; mixes++) {
+        const double *image;
+        TRY(take_steps(haste, iterate, &image, &residual));
+        if (isnan(residual))
+            break;
+        fruitless = residual < smallest ? 0 : fruitless + 1;
+        if (!fruitless)
+            memcpy(haste->best, image, bytes), smallest = residual;
+        if (residual <= goal)
+            break;
+        mix(haste, iterate, image);
+    }
+    memcpy(iterate, haste->best, bytes);
+    return OK;
+}

@@ -1,0 +1,20 @@
+/* Cheap steps between two searches: each option keeps its action, and Anderson's method mixes the results. */
+#ifndef BELLMAN_HASTEN_H
+#define BELLMAN_HASTEN_H
+
+#include "solver/solve/anderson.h"
+#include "solver/solve/recursion/yardstick.h"
+
+typedef struct {
+    Recursion *recursion;
+    const Yardstick *yardstick;
+    double passed; /* the share of a constant that a step passes on, if that is the same everywhere; otherwise 0 */
+    Anderson anderson;
+    double *origin, *best, *trial[2], *from, *to; /* the last two are weighted differences from the first */
+} Haste;
+
+Status hasten_open(Haste *haste, Recursion *recursion, const Yardstick *yardstick);
+/* Moves an iterate on until a step changes it by no more than `goal`, or until that stops gaining. */
+Status hasten(Haste *haste, double *iterate, double goal);
+
+#endif

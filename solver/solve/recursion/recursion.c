@@ -1,0 +1,250 @@
+#include "solver/solve/recursion/recursion.h"
+
+#include "solver/base/host.h"
+#include "solver/solve/overflow.h"
+
+#include <float.h>
+#include <string.h>
+
+static bool is_doomed(const Recursion *recursion, double value) {
+    return recursion->engine->model->controls ? is_penalty(value) : value == -INFINITY;
+}
+
+static Status open_menu(Recursion *recursion) {
+    Engine *engine = recursion->engine;
+    const Model *model = engine->model;
+    int forecasts = recursion->forecasts->count;
+    int64_t most = recursion->states * recursion->nests.options;
+    TRY(menu_open(&recursion->menu, most, recursion->nests.levels ? recursion->states : 0, engine->instance.nh > 1,
+                  model->controls, model->controls ? forecasts : 0, &recursion->arena, engine->log));
+    NEW(&recursion->arena, recursion->option, recursion->nests.levels ? most : 0, engine->log);
+    NEW(&recursion->arena, recursion->worth, most, engine->log);
+    NEW(&recursion->arena, recursion->spread, forecasts ? most : 0, engine->log);
+    NEW(&recursion->arena, recursion->expectation, model->graph.count, engine->log);
+    for (int k = 0; k < forecasts; k++)
+        recursion->expectation[recursion->forecasts->forecast[k].node] = recursion->menu.forecast[k];
+    return OK;
+}
+
+Status recursion_open(Recursion *recursion, Engine *engine) {
+    const Forecasts *forecasts = &engine->plan->forecasts;
+    *recursion = (Recursion){engine, forecasts, engine->model->controls ? &CHOOSING_CONTROLS : &CHOOSING_ON_GRIDS,
+                             .layers = (int)instance_points(&engine->instance, forecasts->fixed)};
+    engine_forget(engine);
+    if (engine->guess) /* there may be other solutions, and a start could lead to one of those */
+        log_warning(engine->log, "with taste shocks, an objective or E(...) in the equation, the result to start from "
+                                 "is not used");
+    TRY(nests_open(&recursion->nests, &engine->instance, &recursion->arena));
+    TRY(recursion->choosing->open(recursion));
+    recursion->states = (int64_t)environment_points(recursion->environment, USES_TODAY);
+    recursion->size = recursion->states * recursion->planes;
+    for (int k = 0; k < forecasts->count; k++) {
+        recursion->offset[k] = recursion->size;
+        recursion->size += forecasts->forecast[k].chosen ? recursion->layers * recursion->states : 0;
+    }
+    NEW(&recursion->arena, recursion->alive, recursion->states, engine->log);
+    NEW(&recursion->arena, recursion->plain, recursion->states, engine->log);
+    NEW(&recursion->arena, recursion->lost, recursion->states, engine->log);
+    NEW(&engine->solution.arena, engine->solution.menu, engine->solution.periods, engine->log);
+    return open_menu(recursion);
+}
+
+void recursion_close(Recursion *recursion) {
+    if (recursion->own)
+        recursion->choosing->close(recursion);
+    arena_free(&recursion->arena);
+}
+
+/* ---- The operands of E ---- */
+
+static void take_values(Recursion *recursion, const double *iterate) {
+    for (int64_t state = 0; state < recursion->states; state++) {
+        double value = iterate[state * recursion->planes];
+        recursion->alive[state] = is_doomed(recursion, value) ? DOOMED : 0;
+        recursion->plain[state] = value;
+    }
+}
+
+static void take_layer(Recursion *recursion, int layer) {
+    Environment *environment = recursion->environment;
+    place_variables(environment->size, recursion->forecasts->fixed, layer, environment->draw);
+}
+
+Status recursion_at_states(Recursion *recursion, int node, double *values) {
+    if (recursion->forecasts->value != NO_NODE)
+        recursion->expectation[recursion->forecasts->value] = recursion->plain;
+    Policy policy = {recursion->alive, .expectation = recursion->expectation};
+    return policy_evaluate(recursion->environment, node, &policy, 0, recursion->states, values);
+}
+
+static Status under_choice(Recursion *recursion, int node, double *values) {
+    const Menu *menu = &recursion->menu;
+    if (recursion->forecasts->value != NO_NODE)
+        recursion->expectation[recursion->forecasts->value] = recursion->spread;
+    TRY(menu_evaluate(menu, recursion->environment, node, recursion->expectation, 0, menu->count,
+                      menu->start ? recursion->worth : values));
+    if (menu->start)
+        menu_average(menu, 0, recursion->states, recursion->worth, values);
+    return OK;
+}
+
+static Status evaluate_operand(Recursion *recursion, int x, Status (*evaluate)(Recursion *, int, double *),
+                               double *values) {
+    const Engine *engine = recursion->engine;
+    TRY(evaluate(recursion, x, values));
+    if (!may_have_overflowed(engine->plan, x, values, recursion->states))
+        return OK;
+    TRY(evaluate(recursion, recursion->forecasts->lost[x], recursion->lost));
+    return report_overflow(&engine->instance, recursion->environment, values, recursion->lost, true, NULL);
+}
+
+Status recursion_operand(Recursion *recursion, const double *from, int k, int layer, double *values) {
+    const Forecast *forecast = &recursion->forecasts->forecast[k];
+    take_layer(recursion, layer);
+    if (recursion->at_end || !forecast->chosen)
+        return evaluate_operand(recursion, (recursion->at_end ? forecast->last : forecast->now).node,
+                                recursion_at_states, values);
+    memcpy(values, from + recursion->offset[k] + layer * recursion->states, (size_t)recursion->states * sizeof *values);
+    return OK;
+}
+
+/* Fills the rest of an iterate, given its V. */
+static Status hand_back(Recursion *recursion, double *iterate) {
+    const Forecasts *forecasts = recursion->forecasts;
+    for (int k = 0, taken = false; k < forecasts->count; k++) {
+        const Forecast *forecast = &forecasts->forecast[k];
+        if (forecast->chosen && !taken++)
+            take_values(recursion, iterate);
+        if (forecast->chosen && forecast->valued && !recursion->at_end)
+            menu_spread(&recursion->menu, recursion->plain, recursion->spread);
+        for (int layer = 0; layer < recursion->layers && forecast->chosen; layer++) {
+            double *values = iterate + recursion->offset[k] + layer * recursion->states;
+            take_layer(recursion, layer);
+            TRY(recursion->at_end ? recursion_operand(recursion, iterate, k, layer, values)
+                                  : evaluate_operand(recursion, forecast->now.node, under_choice, values));
+        }
+    }
+    return OK;
+}
+
+/* ---- Steps ---- */
+
+Status recursion_start(Recursion *recursion, double *iterate) {
+    recursion->at_end = true;
+    TRY(recursion->choosing->terminal(recursion, iterate));
+    return hand_back(recursion, iterate);
+}
+
+void recursion_weigh(const Recursion *recursion, int64_t first, int64_t count, double *value) {
+    const Menu *menu = &recursion->menu;
+    for (int64_t state = first; state < first + count; state++) {
+        int64_t at = menu_first(menu, state);
+        value[state * recursion->planes] =
+            menu->start ? nests_weigh(&recursion->nests, recursion->option + at, menu->start[state + 1] - at,
+                                      recursion->worth + at, menu->chance + at)
+                        : recursion->worth[state];
+    }
+}
+
+Status recursion_step(Recursion *recursion, const double *from, Effort effort, double *to) {
+    recursion->guessed = effort == EFFORT_KEEP;
+    recursion->broken = false;
+    take_values(recursion, from);
+    TRY(recursion->choosing->choose(recursion, from, effort, to));
+    recursion->at_end = false;
+    return recursion->broken ? OK : hand_back(recursion, to);
+}
+
+double recursion_rounding(const Recursion *recursion, double magnitude) {
+    const Period *period = &recursion->engine->period;
+    const Nests *nests = &recursion->nests;
+    double rounding = step_rounding(&period->work, period->method.exact, magnitude);
+    for (int level = 0; level < nests->levels; level++)
+        rounding += DBL_EPSILON * (2 * magnitude + nests->scale[level] * (4.0 + 2.0 * nests->span[level]));
+    return rounding;
+}
+
+/* ---- The solution ---- */
+
+/* On grids the forecasts are still in their tables. */
+static Status keep_forecasts(Recursion *recursion, Menu *kept) {
+    for (int k = 0; k < recursion->forecasts->count && !recursion->engine->model->controls; k++)
+        TRY(menu_evaluate(kept, recursion->environment, recursion->forecasts->forecast[k].leaf, NULL, 0, kept->count,
+                          kept->forecast[k]));
+    return OK;
+}
+
+static int64_t row_of(const Recursion *recursion, int64_t state) {
+    return recursion->source ? recursion->source[state] : state;
+}
+
+/* Options that have no chance are left out. */
+static Status keep_menu(Recursion *recursion, int t) {
+    Engine *engine = recursion->engine;
+    const Model *model = engine->model;
+    const Menu *menu = &recursion->menu;
+    Menu *kept = &engine->solution.menu[t];
+    int64_t states = engine->instance.count, count = 0;
+    for (int64_t state = 0; state < states; state++)
+        for (int64_t row = row_of(recursion, state), at = menu_first(menu, row); at < menu_first(menu, row + 1); at++)
+            count += menu_chance(menu, at) > 0;
+    if (menu->start)
+        TRY(host_require((t + 1) * (menu_bytes((double)count, model->controls, model->forecasts) +
+                                    (double)count * (8 * model_followers(model) + (model->moments ? 32 : 0))),
+                         "the options of the taste shocks", engine->log));
+    TRY(menu_open(kept, count, menu->start ? states : 0, menu->choice, model->controls, model->forecasts,
+                  &engine->solution.arena, engine->log));
+    for (int64_t state = 0, place = 0; state < states; state++) {
+        for (int64_t row = row_of(recursion, state), at = menu_first(menu, row); at < menu_first(menu, row + 1); at++) {
+            if (!(menu_chance(menu, at) > 0))
+                continue;
+            if (menu->start)
+                kept->state[place] = (int32_t)state;
+            menu_copy(kept, place++, menu, at);
+        }
+        if (menu->start)
+            kept->start[state + 1] = place;
+    }
+    return keep_forecasts(recursion, kept);
+}
+
+/* Of equal chances, the lowest action's. It is -1 if the state has no option. */
+static int64_t likeliest(const Menu *menu, int64_t state) {
+    int64_t best = -1;
+    for (int64_t at = menu_first(menu, state); at < menu_first(menu, state + 1); at++) {
+        bool lower =
+            best >= 0 && (menu->next[at] != menu->next[best] ? menu->next[at] < menu->next[best]
+                                                             : menu->choice && menu->choice[at] < menu->choice[best]);
+        if (best < 0 || menu->chance[at] > menu->chance[best] || (menu->chance[at] == menu->chance[best] && lower))
+            best = at;
+    }
+    return best;
+}
+
+Status recursion_keep(Recursion *recursion, const double *iterate, int t) {
+    Engine *engine = recursion->engine;
+    Solution *solution = &engine->solution;
+    TRY(keep_menu(recursion, t));
+    const Menu *menu = &solution->menu[t];
+    for (int64_t state = 0, at = t * engine->instance.count; state < engine->instance.count; state++, at++) {
+        int64_t option = likeliest(menu, state);
+        bool doomed = option < 0 || menu->next[option] < 0;
+        solution->value[at] = doomed ? -INFINITY : iterate[row_of(recursion, state) * recursion->planes];
+        solution->next[at] = doomed ? DOOMED : menu->next[option];
+        if (solution->choice)
+            solution->choice[at] = doomed ? 0 : menu->choice[option];
+        for (int k = 0; k < engine->model->controls; k++)
+            solution->control[k][at] = doomed ? NAN : menu->control[k][option];
+    }
+    recursion->sum += solution_add_period(engine, t);
+    return recursion->choosing->conclude(recursion, t);
+}
+
+void recursion_finish(Recursion *recursion) {
+    Engine *engine = recursion->engine;
+    Solution *solution = &engine->solution;
+    for (int t = 1; t < solution->periods; t++)
+        solution->menu[t].before = solution->menu[t - 1].before + solution->menu[t - 1].count;
+    solution->value_mean = recursion->sum / (double)(solution->periods * engine->instance.count - solution->doomed);
+    solution->exists = true;
+}

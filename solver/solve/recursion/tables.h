@@ -1,0 +1,28 @@
+/* Tomorrow as a search on grids reads it: W, and a table of each forecast. */
+#ifndef BELLMAN_TABLES_H
+#define BELLMAN_TABLES_H
+
+#include "solver/solve/links.h"
+#include "solver/solve/recursion/recursion.h"
+
+/* Start from {0}. It must then stay where it is. */
+typedef struct {
+    Recursion *recursion;
+    Links links;
+    Menu points;      /* a state and an action for each point of a table */
+    Lottery *lottery; /* for each layer, where those lead */
+    double *table;    /* of each forecast, and then of the risk of doom */
+    double *w, *x, *mean, *spare;
+    bool doomed; /* W holds -inf */
+} Tables;
+
+/* Call tables_close whatever the status. */
+Status tables_open(Tables *tables, Recursion *recursion);
+void tables_close(Tables *tables);
+/* Takes up the instance's present age. Where choices lead is found again only if it `moves`. */
+Status tables_age(Tables *tables, bool moves);
+Status tables_fill(Tables *tables, const double *iterate);
+/* Tells the proof along which states W rises or falls. If it `guesses`, nearly will do; it gives whether it had to. */
+bool tables_note_tilts(const Tables *tables, bool guesses);
+
+#endif

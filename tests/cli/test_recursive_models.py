@@ -1,0 +1,107 @@
+"""Drawn models with the future inside the equation, against plain iteration. BELLMAN_TEST_MODELS sets how many."""
+
+import os
+
+import numpy as np
+import pytest
+import scipy.sparse as sparse
+from moving import long_run_average
+from recursive import Iteration, draw_recursive_model, mean
+from scipy.sparse.linalg import spsolve
+from support import read, write
+from test_moving_models import Comparison
+
+LOT = 20
+LOTS = -(-int(os.environ.get("BELLMAN_TEST_MODELS", "80")) // LOT)
+
+
+class Check(Comparison):
+    def at(self, text, t):
+        return self.brute.at(text, t, self.solved[t]["known"])
+
+    def value(self, t):
+        return self.solved[t]["known"]["value"].ravel()
+
+    def move(self, t, factor=1):
+        period = self.solved[t]
+        factor = np.where(period["chance"] > 0, factor, 0).ravel()
+        return period["weights"] @ sparse.diags(factor) @ period["plain"]
+
+    def check_arrays(self, t):
+        brute, chance, alive = self.brute, self.solved[t]["chance"], np.isfinite(self.value(t))
+        allowed = self.result.get("info_error_estimate", self.result["error_bound"])
+        assert self.array("value", t) == pytest.approx(self.value(t), abs=allowed + 1e-10)
+        for name in ("c", *brute.operands, *brute.controls):
+            assert self.array(name, t)[alive] == pytest.approx(mean(chance, self.at(name, t))[alive], 1e-5, 1e-6)
+        if "s_probability" in self.result:
+            found = self.result["s_probability"][t] if brute.horizon else self.result["s_probability"]
+            for k, point in enumerate(brute.grid["s"]):
+                each = np.broadcast_to(found[..., k].reshape(self.shape), brute.shape).ravel()
+                assert each[alive] == pytest.approx(mean(chance, self.at("s", t) == point)[alive], abs=1e-6)
+
+    def check_present_value(self):
+        later = 0 * self.solved[0]["chance"][:, 0]
+        for t in reversed(range(len(self.solved))):
+            c, alive = mean(self.solved[t]["chance"], self.at("c", t)), np.isfinite(self.value(t))
+            if self.brute.horizon:
+                later = c + 0.8 * self.move(t) @ later
+            else:
+                later = spsolve((sparse.identity(len(c)) - 0.8 * self.move(t)).tocsc(), c)
+            assert self.array("pv", t)[alive] == pytest.approx(later[alive], abs=1e-5)
+
+    def masses(self):
+        brute, alive = self.brute, np.isfinite(self.value(0))
+        stay = [self.at(brute.spec.get("survival", 1), t) for t in range(len(self.solved))]
+        masses = [brute.entrants() if "initial" in brute.spec else alive / alive.sum()]
+        for t in range(len(self.solved) - 1):
+            masses.append(masses[-1] @ self.move(t, stay[t]))
+        if brute.horizon:
+            return masses
+        leavers = sparse.csr_matrix(mean(self.solved[0]["chance"], 1 - stay[0])[:, None]) @ sparse.csr_matrix(masses[0])
+        return [long_run_average((self.move(0, stay[0]) + leavers).tocsr(), masses[0])]
+
+    def check_population(self):
+        weight = np.array([mass[:, None] * period["chance"] for mass, period in zip(self.masses(), self.solved, strict=True)])
+        c = np.where(weight > 0, [self.at("c", t) for t in range(len(weight))], 0)
+        assert self.result["C"].ravel() == pytest.approx((weight * c).sum((1, 2)) / weight.sum((1, 2)), abs=1e-5)
+        spread = np.sqrt(np.average((c - np.average(c, weights=weight)) ** 2, weights=weight))
+        assert self.result["spread"] == pytest.approx(spread, abs=1e-5)
+
+
+def check_model(bellman, seed):
+    spec = draw_recursive_model(seed)
+    brute = Iteration(spec)
+    solved = brute.solve()
+    unique = "q" not in spec["define"] or brute.horizon
+    source = write(bellman.folder / "model.json", spec)
+    run = bellman("solve", source, "-o", "drawn.h5", *([] if unique and seed % 3 else ["--method", "vfi"]), expect=None)
+    if solved is None:
+        assert run.returncode == 3
+        return False
+    doomed = [np.isinf(period["known"]["value"].ravel()) for period in solved]
+    if np.all(doomed) or ("initial" in spec and brute.entrants()[doomed[0]].any()):
+        assert run.returncode == 2
+        assert "value -inf" in run.stderr
+        return False
+    assert run.returncode == 0, run.stderr
+    check = Check(brute, read(bellman.folder / "drawn.h5"))
+    check.solved = solved
+    assert np.isfinite(check.result["error_bound"]) == (not brute.operands)
+    for t in range(len(solved)):
+        check.check_arrays(t)
+    if "pv" in spec["define"]:
+        check.check_present_value()
+    check.check_population()
+    return True
+
+
+@pytest.mark.parametrize("lot", range(LOTS))
+@pytest.mark.sanitized_cases(1)
+def test_drawn_models_agree_with_plain_iteration(bellman, lot):
+    solvable = 0
+    for seed in range(lot * LOT, (lot + 1) * LOT):
+        try:
+            solvable += check_model(bellman, seed)
+        except AssertionError as error:
+            raise AssertionError(f"seed {seed}: {draw_recursive_model(seed)}") from error
+    assert solvable >= LOT / 2
