@@ -42,6 +42,8 @@ typedef struct {
     const char *axis[MAX_RANK]; /* each axis is another column; a scale is its own only axis */
 } Column;
 
+#define SCHEDULE_PREFIX "stat_schedule_"
+
 /* The root attributes. */
 typedef struct {
     const char *kind; /* "solve", "sweep" or "panel" */

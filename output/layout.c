@@ -244,7 +244,7 @@ static void add_common(Builder *builder, const Options *options, const char *con
 }
 
 static Status reserve_columns(Layout *layout, const Model *model, Log *log) {
-    int64_t most = 20 * MAX_AXES + 72 + model->parameters +
+    int64_t most = 20 * MAX_AXES + MOST_SCHEDULES + 72 + model->parameters +
                    3 * ((int64_t)model->unknowns + model->aggregates + model->moments) +
                    6 * (int64_t)(model->definitions + model->states);
     *layout = (Layout){0};
@@ -266,6 +266,20 @@ static void add_motion(Builder *builder, const Plan *plan) {
     text_free(&words);
 }
 
+static void add_schedules(Builder *builder, const Engine *engine) {
+    const Model *model = builder->model;
+    const Schedules *schedules = &engine->plan->schedules;
+    for (int s = 0; s < schedules->count && engine->solution.schedule[s]; s++) {
+        const Formula *definition = &model->definition[schedules->definition[s]];
+        Source source = {.origin = FROM_LIST, .list = engine->solution.schedule[s]};
+        Column *column = by_period(builder, add(builder, joined(builder, SCHEDULE_PREFIX, definition->name),
+                                                definition->description, ROLE_INFO, TYPE_F64, source));
+        for (int v = 0; v < CHOICE; v++)
+            if ((v < STATE || v >= NEXT) && model_has_variable(model, v))
+                along(column, model_variable_name(model, v), (int64_t)builder->instance->points[v]);
+    }
+}
+
 Status layout_of_solve(Layout *layout, const Engine *engine, const char *config, const char *warnings, Log *log) {
     Builder builder = {layout, engine->model, &engine->instance, NULL, engine->instance.horizon, false};
     int steps = engine->solution.milestones;
@@ -274,6 +288,7 @@ Status layout_of_solve(Layout *layout, const Engine *engine, const char *config,
     add_text(&builder, "info_search", exactness_words(engine->solution.exactness));
     if (engine->model->unknowns)
         add_text(&builder, "info_equilibrium", engine->solution.crossing ? engine->solution.crossing : "none");
+    add_schedules(&builder, engine);
     add_motion(&builder, engine->plan);
     add_text(&builder, "info_warnings", warnings);
     if (steps) {

@@ -4,8 +4,10 @@
 #include "output/view/slice.h"
 #include "output/view/words.h"
 
+#include <string.h>
+
 enum { BRIEF_LINES = 3, HEAT_VIEW = 1, MOST_VIEWS = MAX_RANK + 1 };
-static const char POLICIES[] = "Policies", RESULTS[] = "Value and definitions";
+static const char POLICIES[] = "Policies", SCHEDULES[] = "Schedules", RESULTS[] = "Value and definitions";
 
 /* An array to plot. */
 typedef struct {
@@ -14,6 +16,7 @@ typedef struct {
     int state;   /* the axis of which it is the next value, or -1 */
     bool change; /* subtract today's value of that state */
     double outlier;
+    bool ahead; /* its states are the next ones */
 } Subject;
 
 typedef enum { NAMES = 1, VALUES = 2 } Listing;
@@ -43,7 +46,8 @@ static Status begin_figure(Digest *digest, const Space *space, const Subject *su
     Figure contents = {.section = subject->section,
                        .title = subject->title,
                        .caption = *held ? digest_words(digest, "At %s.", held) : NULL,
-                       .x_label = digest_label(digest, x, x->name),
+                       .x_label =
+                           digest_label(digest, x, subject->ahead ? digest_words(digest, "%s'", x->name) : x->name),
                        .y_label = subject->label,
                        .outlier = subject->outlier};
     return digest_figure(digest, contents, figure);
@@ -144,9 +148,38 @@ static Status plot_role(Digest *digest, const Space *space, Role role, const cha
         const char *label = role == ROLE_VALUE ? "value" : digest_label(digest, column, column->name);
         const char *title = role == ROLE_VALUE ? "Value" : column->name;
         title = role == ROLE_CHOICE ? digest_words(digest, "Choice %s", title) : title;
-        TRY(plot_view(digest, space, &(Subject){column, section, title, label, -1, false, outlier}, view));
+        TRY(plot_view(digest, space, &(Subject){column, section, title, label, -1, .outlier = outlier}, view));
     }
     return OK;
+}
+
+/* Its axes are those of the values, less the states that are not chosen. */
+static Status plot_schedule(Digest *digest, const Space *space, const Column *column) {
+    Space own = *space;
+    Slice slice;
+    own.value = column, own.rank = 0;
+    for (int d = 0; d < space->rank; d++)
+        if (own.rank < column->rank && !strcmp(column->axis[own.rank], space->scale[d]->name) &&
+            column->shape[own.rank] == space->size[d]) {
+            own.scale[own.rank] = space->scale[d], own.size[own.rank++] = space->size[d];
+        } else if (d < space->first_state) {
+            return reader_damaged(&digest->reader, column->name);
+        }
+    if (own.rank != column->rank || own.rank == space->first_state)
+        return reader_damaged(&digest->reader, column->name);
+    for (int64_t d = own.rank - 1, stride = 1; d >= 0; stride *= own.size[d--])
+        own.stride[d] = stride;
+    const char *name = column->name + strlen(SCHEDULE_PREFIX);
+    Subject subject = {column,
+                       SCHEDULES,
+                       digest_words(digest, "Schedule of %s", name),
+                       digest_label(digest, column, name),
+                       -1,
+                       .outlier = 1000,
+                       .ahead = true};
+    int x = slice_main_axis(&own);
+    slice_choose(&own, x < own.first_state ? own.rank - 1 : x, 0, MOST_LINES, &slice);
+    return digest_wants(digest, SCHEDULES) ? plot_lines(digest, &own, &subject, &slice) : OK;
 }
 
 Status plot_functions(Digest *digest, const Space *space) {
@@ -159,6 +192,10 @@ Status plot_functions(Digest *digest, const Space *space) {
                 TRY(plot_next_state(digest, space, state, view));
         TRY(plot_role(digest, space, ROLE_CHOICE, POLICIES, 0, view));
     }
+    for (const Column *column = digest->reader.columns; column < digest->reader.columns + digest->reader.count;
+         column++)
+        if (!strncmp(column->name, SCHEDULE_PREFIX, strlen(SCHEDULE_PREFIX)))
+            TRY(plot_schedule(digest, space, column));
     for (int view = 0; view < MOST_VIEWS; view++)
         TRY(plot_role(digest, space, ROLE_VALUE, RESULTS, 20, view));
     for (int view = 0; view < MOST_VIEWS; view++) /* a definition's spikes are often the point of it */

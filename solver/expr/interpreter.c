@@ -44,11 +44,10 @@ void interpreter_carry(Interpreter *interpreter, const int32_t *lane, int n) {
                               n);
 }
 
-/* With one action, neighbouring states tend to be infeasible together, and NULL says that they all are. */
-const double *interpreter_action(Interpreter *interpreter, int n) {
+const double *interpreter_action(Interpreter *interpreter, int n, bool may_stop) {
     const Program *program = interpreter->closure->program;
     int from = program->action;
-    if (interpreter->one_action && program->guard >= from) {
+    if (may_stop && program->guard >= from) {
         interpreter->loops->steps(interpreter, from, program->guard + 1, n);
         from = program->guard + 1;
         const double *feasible = result_of(interpreter, program->guard);

@@ -43,7 +43,8 @@ const double *interpreter_run(Interpreter *interpreter, int n);
 /* A split program, in three stages. Each of the n actions belongs to state lane[i] (to state i, if lane is NULL). */
 void interpreter_state(Interpreter *interpreter, int n);
 void interpreter_carry(Interpreter *interpreter, const int32_t *lane, int n);
-const double *interpreter_action(Interpreter *interpreter, int n);
+/* If it `may_stop`, NULL says that none of the actions is feasible. */
+const double *interpreter_action(Interpreter *interpreter, int n, bool may_stop);
 /* A program with outputs goes on, once for each draw. Only then does the action's result hold its numbers. */
 void interpreter_draw(Interpreter *interpreter, int n);
 /* One that reads W goes on again, once that is among its inputs. */

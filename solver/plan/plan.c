@@ -70,6 +70,7 @@ Status plan_create(Plan *plan, Model *model, Log *log) {
     TRY(index_checks_find(&plan->indices, model, motion, log));
     if (model->controls)
         TRY(plan_controls(plan, model, log));
+    TRY(schedules_find(&plan->schedules, model, &plan->forecasts, log));
     for (int axis = 0; axis < model->states && !model->controls; axis++)
         TRY(find_form(plan, model, axis, log));
     return model->graph.failed ? OUT_OF_MEMORY(log) : programs_open(&plan->programs, &model->graph, log);

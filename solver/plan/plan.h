@@ -10,6 +10,7 @@
 #include "solver/plan/form.h"
 #include "solver/plan/indices.h"
 #include "solver/plan/objective.h"
+#include "solver/plan/schedules.h"
 #include "solver/plan/stage.h"
 
 typedef struct {
@@ -17,6 +18,7 @@ typedef struct {
     Stages stages;
     Goal reward;
     Forecasts forecasts;
+    Schedules schedules;
     Motion motion;
     int open_discount; /* the motion's, but NaN at a choice that is ruled out */
     bool reward_ages;  /* the reward, a constraint or the motion depends on t */

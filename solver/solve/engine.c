@@ -8,6 +8,7 @@
 #include "solver/solve/expectation.h"
 #include "solver/solve/footprint.h"
 #include "solver/solve/index_checks.h"
+#include "solver/solve/schedule.h"
 #include "solver/solve/warnings.h"
 
 void engine_drop_solution(Engine *engine) {
@@ -158,6 +159,8 @@ Status engine_solve(Engine *engine, const double *override) {
         return status;
     warn_of_solution(engine);
     Status described = status != CANCELLED ? warn_of_laws(engine) : OK;
+    for (int t = 0; t < engine->solution.periods && described == OK && status == OK && !engine->model->forecasts; t++)
+        described = schedule_keep(engine, t);
     if (described == OK && engine->solution.mass && status != CANCELLED)
         described = distribution_describe(engine);
     engine->solution.exists = described == OK;

@@ -37,6 +37,7 @@ typedef struct {
     int32_t *next, *choice;
     double *control[MAX_CONTROLS];
     Menu *menu; /* by period, of a model that recurses. Under taste shocks, the policy above is the likeliest option. */
+    double *schedule[MOST_SCHEDULES]; /* [period][shocks][chosen next states] */
     double euler_mean, euler_max;
     double regret; /* the most that a state loses by keeping its peak, where that was needed to end a cycle */
     const double **expectation; /* by node, over all periods' options */

@@ -100,9 +100,9 @@ class Iteration(Brute):
         for t in reversed(range(self.horizon or 0)):
             tomorrow, period = self.step(t, self.moves_of(t), tomorrow)
             solved.insert(0, period)
-        for _ in range(0 if self.horizon else 1500):
+        for _ in range(0 if self.horizon else 2000):
             today, period = self.step(0, matrices, tomorrow)
-            if all(np.allclose(today[x], tomorrow[x], 1e-12, 1e-12) for x in today):
+            if all(np.allclose(today[x], tomorrow[x], 1e-14, 1e-14) for x in today):
                 return [period]
             tomorrow = today
         return solved or None

@@ -58,7 +58,14 @@ class Check(Comparison):
         if brute.horizon:
             return masses
         leavers = sparse.csr_matrix(mean(self.solved[0]["chance"], 1 - stay[0])[:, None]) @ sparse.csr_matrix(masses[0])
-        return [long_run_average((self.move(0, stay[0]) + leavers).tocsr(), masses[0])]
+        matrix = (self.move(0, stay[0]) + leavers).tocsr()
+        if brute.count > 300 or not brute.scales.any():
+            return [long_run_average(matrix, masses[0])]
+        power = matrix.toarray() + np.eye(brute.count)  # elimination cannot tell a chance of 1e-70 from none
+        for _ in range(1100):
+            power = power @ power
+            power /= power.sum(axis=1, keepdims=True)
+        return [masses[0] @ power]
 
     def check_population(self):
         weight = np.array([mass[:, None] * period["chance"] for mass, period in zip(self.masses(), self.solved, strict=True)])

@@ -214,11 +214,11 @@ SHARED void try_places(Tries *tries, Rank rank, const int32_t *lane, int n) {
     const int32_t *next = load_actions(&tries->lanes, tries->lanes.action, buffer, n);
     if (lane)
         interpreter_carry(tries->lanes.interpreter, lane, n);
-    interpreter_action(tries->lanes.interpreter, n);
+    interpreter_action(tries->lanes.interpreter, n, false);
     find_origins(&tries->lanes, lane, next, n, tries->origin);
     if (tries->work->smooth.outlook) {
         foresee(tries, n);
-        interpreter_action(tries->lanes.interpreter, n);
+        interpreter_action(tries->lanes.interpreter, n, false);
     }
     sum_draws(tries, rank, n);
 }

@@ -117,7 +117,13 @@ static void evaluate(Lanes *lanes, const int32_t *lane, int n) {
     const int32_t *restrict next = load_actions(lanes, lanes->action, buffer, n);
     if (lane)
         interpreter_carry(lanes->interpreter, lane, n);
-    const double *restrict reward = lanes->reward = interpreter_action(lanes->interpreter, n);
+    const double *restrict reward = lanes->reward = interpreter_action(lanes->interpreter, n, looks_ahead(lanes->work));
+    if (!reward) {
+        for (int i = 0; i < n; i++)
+            lanes->objective[i] = lanes->total[i] = -INFINITY;
+        lanes->reward = lanes->total;
+        return;
+    }
     const void *w = lanes->work->w;
     bool single = lanes->work->single;
     if (looks_ahead(lanes->work)) {
@@ -244,7 +250,7 @@ SHARED void try_all(Lanes *lanes, int64_t first, int n, const int32_t *option, d
     bool one_row = first + n <= row + work->shape.nx || looks_ahead(work);
     for (int32_t action = 0, buffer; action < action_count(&work->shape); action++) {
         int32_t next = *load_actions(lanes, &action, &buffer, 1);
-        lanes->reward = interpreter_action(interpreter, n);
+        lanes->reward = interpreter_action(interpreter, n, true);
         if (!lanes->reward)
             continue;
         if (looks_ahead(work))
@@ -356,7 +362,7 @@ static void record(const Workspace *work, Interpreter *interpreter, const void *
     load_chosen(&lanes, first, state, n, first - origin);
     first -= origin;
     const int32_t *next = load_actions(&lanes, lanes.action, buffer, n);
-    lanes.reward = interpreter_action(interpreter, n);
+    lanes.reward = interpreter_action(interpreter, n, false);
     look_ahead(&lanes, NULL, next, n, w, work->future.slots ? &(Slots){first, pitch} : NULL);
     for (int i = 0; i < n && work->reward; i++)
         store_real(work->reward, first + i, storable(lanes.total[i], work->single), work->single);

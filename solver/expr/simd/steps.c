@@ -102,13 +102,16 @@ static void look_up(const Interpreter *interpreter, int t, double *restrict out,
     int32_t index[LANES] = {0};
     for (Uses left = table->uses; left; left &= left - 1) {
         int v = __builtin_ctzll(left);
-        const int32_t *at = interpreter->at[v], *lane = v < NEXT ? interpreter->lane : NULL;
-        bool uniform = v >= NEXT && interpreter->one_action;
-        for (int i = 0; i < n; i++)
-            index[i] = index[i] * interpreter->closure->size[v] + at[uniform ? 0 : lane ? lane[i] : i];
+        const int32_t *restrict at = interpreter->at[v], *restrict lane = v < NEXT ? interpreter->lane : NULL;
+        int32_t size = interpreter->closure->size[v];
+        if (v >= NEXT && interpreter->one_action)
+            EACH_LANE index[i] = index[i] * size + at[0];
+        else if (lane)
+            EACH_LANE index[i] = index[i] * size + at[lane[i]];
+        else
+            EACH_LANE index[i] = index[i] * size + at[i];
     }
-    for (int i = 0; i < n; i++)
-        out[i] = values[index[i]];
+    EACH_LANE out[i] = values[index[i]];
 }
 
 static void pure_function(int op, double *restrict out, const double *restrict x, const double *restrict y,

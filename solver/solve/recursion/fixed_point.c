@@ -3,7 +3,6 @@
 #include "solver/solve/drivers.h"
 #include "solver/solve/recursion/hasten.h"
 
-#include <float.h>
 #include <string.h>
 
 typedef enum { WAY_HASTENED, WAY_PLAIN, WAY_DAMPED } Way;
@@ -26,8 +25,13 @@ typedef struct {
     double gain[2]; /* the distance covered for each unit by which the residual fell, in the last two sightings */
     double least[2], first_size; /* of the residuals, all and V's; of the values */
     double estimate;
-    bool near;  /* a guess has settled */
-    bool mixed; /* doom sustains itself, so none that appears after this is believed */
+    double finest; /* the least tolerance so far, against which progress is measured */
+    double rate;   /* as probed */
+    bool near;     /* a guess has settled */
+    bool mixed;    /* it has left the path of plain steps. Doom sustains itself, so none that appears after that is
+                      believed */
+    bool probed;
+    bool refuted; /* an exact step has shown up a guess that had settled */
 } Attempt;
 
 typedef struct {
@@ -65,7 +69,8 @@ static void sight(Recurrence *job) {
 
 static double gain_of(const Recurrence *job) {
     double seen = job->proved ? 0 : 2 * fmax(job->attempt.gain[0], job->attempt.gain[1]);
-    return job->discount > 0 || job->proved ? fmax(1 / (1 - job->discount), seen) : seen > 0 ? fmax(seen, 1) : INFINITY;
+    double rate = fmax(job->discount, job->attempt.rate);
+    return rate > 0 || job->proved ? fmax(1 / (1 - rate), seen) : seen > 0 ? fmax(seen, 1) : INFINITY;
 }
 
 static double bound_of(const Recurrence *job) {
@@ -114,8 +119,9 @@ static void count_stalls(Recurrence *job) {
     Attempt *attempt = &job->attempt;
     double residual[2] = {attempt->step.all, attempt->step.value}, share = attempt->way == WAY_HASTENED ? 0.9 : 0.99;
     attempt->stalled++;
+    attempt->finest = fmin(attempt->finest, job->yardstick.measure.tol);
     for (int k = 0; k < 2; k++) {
-        residual[k] = attempt->step.died ? INFINITY : residual[k] / job->yardstick.measure.tol;
+        residual[k] = attempt->step.died ? INFINITY : residual[k] / attempt->finest;
         if (residual[k] < share * attempt->least[k] || attempt->step.died || attempt->steps <= 2)
             attempt->least[k] = residual[k], attempt->stalled = 0;
     }
@@ -124,6 +130,17 @@ static void count_stalls(Recurrence *job) {
 static double patience(const Recurrence *job) {
     double steps = 200 + (job->discount > 0 ? 10 / (1 - job->discount) : 400);
     return job->attempt.way == WAY_HASTENED ? ROUNDS_WITHOUT_GAIN : job->attempt.way == WAY_PLAIN ? steps : 3 * steps;
+}
+
+/* Whether anything but the discount carries a change in the iterate round to itself. */
+static bool feeds_back(const Recurrence *job) {
+    const Model *model = job->engine->model;
+    bool feeds = model->has_objective || job->discount == 0;
+    for (int k = 0; k < job->recursion.forecasts->count; k++)
+        feeds |= job->recursion.forecasts->forecast[k].valued;
+    for (int e = 0; e < model->expectations; e++)
+        feeds |= model->expectation[e].decides && model->expectation[e].recurs;
+    return feeds && !job->proved;
 }
 
 static Fate judge(Recurrence *job) {
@@ -138,17 +155,21 @@ static Fate judge(Recurrence *job) {
                                                  : attempt->step.all * gain_of(job);
     double size = size_of(job->yardstick.measure);
     attempt->first_size = attempt->stalled ? attempt->first_size : size;
+    bool hoped = attempt->near;
     attempt->near = has_settled(job);
+    if (hoped && !attempt->near) /* the gains so far were the guesses' */
+        attempt->refuted = true, attempt->least[0] = attempt->least[1] = INFINITY;
     if (attempt->step.died && attempt->mixed)
         return FATE_STALLS;
-    if (attempt->near && !job->recursion.guessed)
+    bool vouched = attempt->way != WAY_HASTENED || attempt->probed || !feeds_back(job);
+    if (attempt->near && vouched && !job->recursion.guessed)
         return FATE_SETTLED;
     if (job->engine->solution.iterations == job->engine->options.max_iterations)
         return FATE_CAPPED;
     if (has_come_round(job))
         return FATE_CYCLES;
     bool stalls = (double)attempt->stalled > patience(job);
-    if (size > 1e90 || size > (stalls ? 4 : 1e12) * fmax(attempt->first_size, DBL_MIN))
+    if (size > 1e90 || (attempt->first_size > 0 && size > (stalls ? 4 : 1e12) * attempt->first_size))
         return FATE_GROWS;
     return stalls ? FATE_STALLS : FATE_OPEN;
 }
@@ -170,28 +191,43 @@ static Status move_on(Recurrence *job) {
         bool damped = attempt->way == WAY_DAMPED && steady && fabs(job->image[i] - job->iterate[i]) < 1e-20 * STEEP;
         job->iterate[i] = damped ? job->iterate[i] + DAMPING * (job->image[i] - job->iterate[i]) : job->image[i];
     }
+    attempt->mixed |= attempt->way == WAY_HASTENED && !attempt->step.died;
     if (attempt->way != WAY_HASTENED || !steady || attempt->near)
         return OK;
     bool smooth = recursion->nests.levels || job->engine->model->controls;
     double enough = fmax(tolerance(job) / fmin(gain_of(job), 1e6) / 4, job->yardstick.measure.noise / 8);
-    job->whole = false, attempt->mixed = true;
+    job->whole = false;
     return hasten(&job->haste, job->iterate, fmax(enough, (smooth ? SMOOTH_GAIN : KINKED_GAIN) * attempt->step.value));
+}
+
+/* The attempt goes on, since the probe has used the menu, and its rate may ask for more steps. */
+static Status probe(Recurrence *job) {
+    Attempt *attempt = &job->attempt;
+    job->whole = false, attempt->probed = true;
+    TRY(hasten_probe(&job->haste, job->image, &attempt->rate));
+    attempt->fate = attempt->rate < 1 - 1e-7 ? FATE_OPEN : FATE_STALLS;
+    attempt->near &= attempt->fate == FATE_OPEN && has_settled(job);
+    return OK;
 }
 
 static Status try_way(Recurrence *job, Way way) {
     Engine *engine = job->engine;
     Attempt *attempt = &job->attempt;
-    *attempt = (Attempt){way, .estimate = INFINITY};
+    *attempt = (Attempt){way, .estimate = INFINITY, .finest = INFINITY};
     job->whole = false;
     TRY(recursion_start(&job->recursion, job->iterate));
+    yardstick_set(&job->yardstick, job->iterate);
     for (;;) {
         job->whole = false;
         TRY(recursion_step(&job->recursion, job->iterate,
-                           attempt->mixed && !attempt->near ? EFFORT_GUESS : EFFORT_EXACT, job->image));
+                           attempt->mixed && !attempt->near && !attempt->refuted ? EFFORT_GUESS : EFFORT_EXACT,
+                           job->image));
         job->whole = true;
         attempt->steps++, engine->solution.iterations++;
         attempt->fate = judge(job);
         record(job);
+        if (way == WAY_HASTENED && attempt->near && !attempt->probed && attempt->fate == FATE_OPEN && feeds_back(job))
+            TRY(probe(job));
         if (attempt->fate != FATE_OPEN)
             return OK;
         TRY(monitor_poll(&engine->monitor));

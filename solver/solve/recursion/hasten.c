@@ -2,7 +2,8 @@
 
 #include <string.h>
 
-enum { MOST_MIXES = 60, MIXES_WITHOUT_GAIN = 8, CHEAP_STEPS_A_MIX = 3 };
+enum { MOST_MIXES = 60, MIXES_WITHOUT_GAIN = 8, CHEAP_STEPS_A_MIX = 3, PROBING_STEPS = 12 };
+static const double NUDGE = 1e-5;
 /* Slopes are mixed like values, but have no say in the weights. */
 static const double SLOPE_WEIGHT = 0x1p-60;
 
@@ -95,4 +96,33 @@ Status hasten(Haste *haste, double *iterate, double goal) {
     }
     memcpy(iterate, haste->best, bytes);
     return OK;
+}
+
+/* The power method, with each step's deviation cut back to the size of the first. A swing gives a negative factor: it
+ * keeps plain steps from a solution, but does not make it a false one. */
+Status hasten_probe(Haste *haste, const double *solution, double *rate) {
+    Recursion *recursion = haste->recursion;
+    double *nearby = haste->trial[0], *image = haste->trial[1], *base = haste->best, first = 0;
+    memcpy(haste->origin, solution, (size_t)recursion->size * sizeof *solution);
+    TRY(recursion_step(recursion, solution, EFFORT_KEEP, base));
+    for (int64_t i = 0; i < recursion->size; i++)
+        nearby[i] = solution[i] * (weight_of(haste, i) > 0 ? 1 + NUDGE : 1);
+    *rate = 0;
+    for (int step = 0; step < PROBING_STEPS && !recursion->broken; step++) {
+        double before = 0, across = 0, after = 0;
+        TRY(recursion_step(recursion, nearby, EFFORT_KEEP, image));
+        for (int64_t i = 0; i < recursion->size && !recursion->broken; i++) {
+            double weight = weight_of(haste, i);
+            double from = weight > 0 ? weight * (nearby[i] - solution[i]) : 0,
+                   to = weight > 0 ? weight * (image[i] - base[i]) : 0;
+            before += from * from, across += from * to, after += to * to;
+        }
+        first = step ? first : before;
+        *rate = before > 0 && after < INFINITY ? across / before : 0;
+        if (!(after > 1e-6 * first && after < INFINITY))
+            break;
+        for (int64_t i = 0; i < recursion->size; i++)
+            nearby[i] = solution[i] + (weight_of(haste, i) > 0 ? sqrt(first / after) * (image[i] - base[i]) : 0);
+    }
+    return monitor_poll(&recursion->engine->monitor);
 }

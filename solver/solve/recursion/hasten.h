@@ -16,5 +16,8 @@ typedef struct {
 Status hasten_open(Haste *haste, Recursion *recursion, const Yardstick *yardstick);
 /* Moves an iterate on until a step changes it by no more than `goal`, or until that stops gaining. */
 Status hasten(Haste *haste, double *iterate, double goal);
+/* Mixing finds a fixed point even where plain steps run away from it, as they do from the -10 of V = 1 + 1.1 V. This
+ * gives the factor by which they draw a nearby iterate in. */
+Status hasten_probe(Haste *haste, const double *solution, double *rate);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "solver/base/host.h"
 #include "solver/solve/overflow.h"
+#include "solver/solve/schedule.h"
 
 #include <float.h>
 #include <string.h>
@@ -237,6 +238,8 @@ Status recursion_keep(Recursion *recursion, const double *iterate, int t) {
             solution->control[k][at] = doomed ? NAN : menu->control[k][option];
     }
     recursion->sum += solution_add_period(engine, t);
+    if (recursion->forecasts->count)
+        TRY(schedule_keep(engine, t));
     return recursion->choosing->conclude(recursion, t);
 }
 

@@ -109,34 +109,33 @@ Status tables_fill(Tables *tables, const double *iterate) {
     return OK;
 }
 
-/* What W gains, and what it loses, from each point of a state to the next, beyond rounding. */
-static void sum_steps(const Tables *tables, int axis, double *gained, double *lost) {
+/* Whether W ever rises, and ever falls, from one point of a state to the next, beyond rounding. */
+static void find_steps(const Tables *tables, int axis, bool *rises, bool *falls) {
     const GridShape *shape = &tables->links.work.shape;
-    int64_t n = shape->size[STATE + axis], step = axis_step(shape, axis);
-    *gained = *lost = 0;
+    int64_t n = shape->size[STATE + axis], step = axis_step(shape, axis), up = 0, down = 0;
     for (const double *line = tables->w; line < tables->w + state_count(shape); line += n * step)
         for (const double *w = line; w < line + (n - 1) * step; w++) {
-            double change = w[step] == *w ? 0 : w[step] - *w, noise = 4 * DBL_EPSILON * fmin(fabs(*w), fabs(w[step]));
-            *gained += change > noise ? change : 0;
-            *lost += change < -noise ? -change : 0;
+            double noise = 4 * DBL_EPSILON * (fabs(*w) < fabs(w[step]) ? fabs(*w) : fabs(w[step]));
+            up |= w[step] - *w > noise, down |= *w - w[step] > noise;
         }
+    *rises = up, *falls = down;
 }
 
 bool tables_note_tilts(const Tables *tables, bool guesses) {
     const Recursion *recursion = tables->recursion;
     const Plan *plan = recursion->engine->plan;
     Environment *environment = recursion->environment;
-    bool guessed = false;
-    environment->rising = environment->falling = 0;
+    bool guessed = false, rises, falls;
     for (int x = 0; x < plan->model->states && recursion->forecasts->count; x++) {
-        double gained, lost;
+        unsigned bit = 1U << x;
         if (!plan->form[x].possible || plan->motion.uses & USES(NEXT + x))
             continue;
-        sum_steps(tables, x, &gained, &lost);
-        bool nearly = guesses && fmin(gained, lost) < 0.1 * fmax(gained, lost);
-        environment->rising |= (unsigned)(lost == 0 || (nearly && lost < gained)) << x;
-        environment->falling |= (unsigned)(gained == 0 || (nearly && gained < lost)) << x;
-        guessed |= nearly && fmin(gained, lost) > 0;
+        find_steps(tables, x, &rises, &falls);
+        guessed |= guesses && rises && falls;
+        if (guesses && rises && falls)
+            continue;
+        environment->rising = (environment->rising & ~bit) | (falls ? 0 : bit);
+        environment->falling = (environment->falling & ~bit) | (rises ? 0 : bit);
     }
     return guessed;
 }

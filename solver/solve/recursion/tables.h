@@ -22,7 +22,8 @@ void tables_close(Tables *tables);
 /* Takes up the instance's present age. Where choices lead is found again only if it `moves`. */
 Status tables_age(Tables *tables, bool moves);
 Status tables_fill(Tables *tables, const double *iterate);
-/* Tells the proof along which states W rises or falls. If it `guesses`, nearly will do; it gives whether it had to. */
+/* Tells the proof along which states W rises or falls. Where it does neither, one who `guesses` lets the last word
+ * stand, and is told so. */
 bool tables_note_tilts(const Tables *tables, bool guesses);
 
 #endif

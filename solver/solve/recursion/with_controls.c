@@ -70,11 +70,12 @@ static Status search_each(Recursion *recursion, Effort effort) {
     WithControls *job = recursion->own;
     Stepper *stepper = &job->stepper;
     Status status = OK;
+    recursion->guessed = effort != EFFORT_EXACT;
     if (!recursion->engine->instance.horizon)
         stepper->exactness = (Exactness){0};
     for (int32_t s = 0; s < job->searches && status == OK; s++) {
         stepper->work.smooth.only = recursion->nests.levels ? s + 1 : 0;
-        status = stepper_step(stepper, &job->future, &job->search[s], effort == EFFORT_KEEP ? STEP_NEAR : STEP_FINAL,
+        status = stepper_step(stepper, &job->future, &job->search[s], effort == EFFORT_EXACT ? STEP_FINAL : STEP_NEAR,
                               &job->search[s]);
         if (status == OK)
             status = splines_fetch(&job->splines, job->forecast + recursion->states * s * recursion->forecasts->count);

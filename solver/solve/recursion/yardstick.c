@@ -18,9 +18,10 @@ void yardstick_set(Yardstick *yardstick, const double *iterate) {
     for (int k = 0; k < recursion->forecasts->count; k++) {
         const double *x = iterate + recursion->offset[k];
         int64_t count = recursion->forecasts->forecast[k].chosen ? recursion->layers * recursion->states : 0;
-        double size = 0, unit = measure.tol / instance->tol;
+        double size = yardstick->size[k], unit = measure.tol / instance->tol;
         for (int64_t i = 0; i < count; i++)
             size = isfinite(x[i]) ? larger(fabs(x[i]), size) : size;
+        yardstick->size[k] = size;
         size = size > 1e-250 ? fmin(size, 1) : 1;
         for (int64_t i = 0; i < count; i++)
             yardstick->weight[recursion->offset[k] + i] = isfinite(x[i]) ? unit / larger(fabs(x[i]), size) : 0;

@@ -8,7 +8,8 @@
 typedef struct {
     const Recursion *recursion;
     Measure measure;
-    double *weight; /* of each number of an iterate; 0 where it is not finite, and at slopes */
+    double *weight;              /* of each number of an iterate; 0 where it is not finite, and at slopes */
+    double size[MOST_FORECASTS]; /* the greatest of each x so far, since one may die away */
 } Yardstick;
 
 typedef struct {

@@ -1,0 +1,55 @@
+#include "solver/solve/schedule.h"
+
+static const double LARGEST_SCHEDULE = 2e7;
+
+/* The choice under which the next state varies most often: to repay, say, where default leaves no debt to choose. */
+static Status find_free_choice(Engine *engine, int t, Arena *scratch, int32_t *found) {
+    const Instance *instance = &engine->instance;
+    int32_t *next, *choice, *last;
+    int64_t *changes;
+    NEW(scratch, next, instance->count, engine->log);
+    NEW(scratch, choice, instance->count, engine->log);
+    NEW(scratch, last, instance->nh, engine->log);
+    NEW(scratch, changes, instance->nh, engine->log);
+    TRY(solution_policy(engine, t, 0, instance->count, next, choice));
+    *found = 0;
+    for (int64_t state = 0; state < instance->count; state++) {
+        int32_t h = choice[state];
+        changes[h] += next[state] >= 0 && next[state] != last[h];
+        last[h] = next[state];
+        *found = changes[h] > changes[*found] ? h : *found;
+    }
+    return OK;
+}
+
+static Status tabulate(Engine *engine, int t, int64_t points, Arena *scratch) {
+    const Schedules *schedules = &engine->plan->schedules;
+    Solution *solution = &engine->solution;
+    int64_t nn = points / engine->instance.nz;
+    int32_t choice;
+    Menu menu;
+    TRY(find_free_choice(engine, t, scratch, &choice));
+    TRY(menu_open(&menu, points, 1, true, 0, 0, scratch, engine->log));
+    for (int64_t i = 0; i < points; i++)
+        menu.state[i] = (int32_t)(i / nn * engine->instance.nx), menu.next[i] = (int32_t)(i % nn),
+        menu.choice[i] = choice;
+    instance_set_period(&engine->instance, t);
+    for (int s = 0; s < schedules->count; s++) {
+        if (!solution->schedule[s])
+            NEW(&solution->arena, solution->schedule[s], solution->periods * points, engine->log);
+        TRY(menu_evaluate(&menu, &engine->period.environment, schedules->node[s], NULL, 0, points,
+                          solution->schedule[s] + t * points));
+    }
+    return OK;
+}
+
+Status schedule_keep(Engine *engine, int t) {
+    double points = instance_points(&engine->instance, USES_AXES(SHOCK) | USES_AXES(NEXT));
+    if (!engine->plan->schedules.count || points * engine->solution.periods > LARGEST_SCHEDULE ||
+        engine->instance.count > INT32_MAX)
+        return OK;
+    Arena scratch = {0};
+    Status status = tabulate(engine, t, (int64_t)points, &scratch);
+    arena_free(&scratch);
+    return status;
+}

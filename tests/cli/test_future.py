@@ -1,0 +1,341 @@
+"""E(...) in the equation, objectives and taste shocks, against closed forms, published figures and equivalent models."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from support import DATA, MODELS, model_in, read, write
+
+ARELLANO = DATA / "published" / "arellano.json"
+INCOME = {"y": {"process": "rouwenhorst", "n": 3, "rho": 0.8, "sigma": 0.2, "exp": True}}
+EPSTEIN_ZIN = "((1 - beta) * c^rho + beta * E(value^(1 - gamma))^(rho / (1 - gamma)))^(1 / rho)"
+
+
+def household(continuous=False, n=60, **changes):
+    model = {
+        "parameters": {"beta": 0.93, "gamma": 3, "rho": "1 - gamma", "r": 0.03},
+        "shocks": INCOME,
+        "states": {"a": {"min": 0, "max": 25, "n": n, "curvature": 2, "continuous": continuous}},
+        "define": {"c": "(1 + r) * a + y - a'"},
+        "feasible": "c > 0",
+        "reward": "crra(c, gamma)",
+        "discount": "beta",
+        "aggregates": {"A": "a"},
+    } | changes
+    return {key: item for key, item in model.items() if "objective" not in model or key not in ("reward", "discount")}
+
+
+def worker(scale=0.2, **changes):
+    model = household(**changes)
+    model["parameters"]["scale"] = scale
+    model["choices"] = {"work": {"values": [0, 1], "taste": "scale"}}
+    model["define"] = {"c": "(1 + r) * a + if(work, y, 0.4) - a'"}
+    return model | {"reward": "log(c) - 0.9 * work", "aggregates": {"A": "a", "N": "work"}}
+
+
+def once(**changes):
+    """One period, with nothing to it but a choice."""
+    return {"horizon": 1, "states": {"x": {"values": [0]}}, "discount": 1} | changes
+
+
+def failure(bellman, model, *options, expect=2):
+    return bellman("solve", write(bellman.folder / "bad.json", model), *options, expect=expect).stderr
+
+
+# ---- Default ----
+
+
+@pytest.mark.sanitized_cases(0)
+def test_arellanos_figures(bellman):
+    result = bellman.solve(ARELLANO, "--method", "vfi")
+    assert_allclose(result["value"][25, 125], [-21.31185529, -21.39850980], 0, 2e-8)
+    assert result["q"][32, 90, 0] == pytest.approx(0.97106141, abs=1e-8)
+    assert (result["defaults"], result["B"]) == pytest.approx((0.00742799, -0.03444681), abs=1e-8)
+    quick = bellman.solve(ARELLANO)
+    assert min(abs(quick["defaults"] - known) for known in (0.00742799, 0.00718463)) < 1e-8
+
+
+@pytest.mark.parametrize("debt", [False, True])
+def test_the_search_stays_monotone_under_a_price_schedule(bellman, debt):
+    model = model_in(MODELS / "arellano.json")
+    if debt:
+        model["define"]["c"] = "if(default, min(y, cap), y - b + q * b')"
+    small = ("--method", "vfi", "--set", "nb=41", "--set", "ny=7")
+    quick, plain = bellman.solve(model, *small), bellman.solve(model, *small, "--search", "exhaustive")
+    assert (quick["info_search"], plain["info_search"]) == ("proved monotone", "exhaustive")
+    assert 0 < quick["default"][..., 0].mean() < 1
+    assert (quick["b_next_index"] == plain["b_next_index"]).all()
+    assert_allclose(quick["value"], plain["value"], 1e-13)
+
+
+def test_a_future_that_is_not_monotone_is_searched_in_full(bellman):
+    model = model_in(MODELS / "arellano.json")
+    model["define"]["c"] = "if(default, min(y, cap), y + b + 0.1 * (mod(round(50 * b), 3) == 0) - q * b')"
+    small = ("--set", "nb=41", "--set", "ny=7", "--method", "vfi", "--max-iterations", "40")
+    quick = bellman.solve(model, *small, expect=3)
+    assert (quick["b_next_index"] == bellman.solve(model, *small, "--search", "exhaustive", expect=3)["b_next_index"]).all()
+
+
+def test_the_price_schedule_is_written_and_drawn(bellman):
+    result = bellman.solve(MODELS / "arellano.json", "--set", "nb=41", "--set", "ny=7")
+    repaid = result["y_transition"] @ (1 - result["default"][..., 0])
+    assert_allclose(result["stat_schedule_q"], repaid / 1.017, 0, 1e-12)
+    bellman("report", "solved.h5", "-o", "page.html")
+    assert "Schedule of q, by y" in (bellman.folder / "page.html").read_text(encoding="utf-8")
+
+
+def test_a_bond_without_risk_has_its_closed_form_price(bellman):
+    model = household(define={"q": "E(0.1 + 0.8 * q) / 1.05", "c": "y + a - q * a'"})
+    assert_allclose(bellman.solve(model)["q"], 0.1 / 0.25, 0, 1e-8)
+
+
+def test_long_debt_without_taste_shocks_is_never_called_converged(bellman):
+    model = model_in(DATA / "cases" / "future-long-debt.json")
+    model["states"]["b"]["taste"] = model["choices"]["d"]["taste"] = 0
+    for method in ("auto", "vfi"):
+        words = failure(bellman, model, "-o", "cycle.h5", "--method", method, expect=3)
+        assert "cycle" in words
+        assert '"taste"' in words
+        result = read(bellman.folder / "cycle.h5")
+        assert (result["converged"], result["info_error_estimate"]) == (0, np.inf)
+    assert result["iterations"] < 1000
+
+
+def test_a_short_cycle_is_recognised_at_once(bellman):
+    model = {"states": {"x": {"values": [0]}}, "choices": {"d": {"values": [0, 1]}}, "discount": 0}
+    words = failure(bellman, model | {"reward": "d * (0.5 - E(d))"}, "--method", "vfi", "-o", "cycle.h5", expect=3)
+    assert "a cycle of 2 steps" in words
+    assert read(bellman.folder / "cycle.h5")["iterations"] < 20
+
+
+@pytest.mark.parametrize(
+    "equation",
+    [
+        {"objective": "1 + 1.1 * E(value)"},
+        {"objective": "1 + E(value)"},
+        {"reward": "1 + 0.2 * E(value)", "discount": 0.9},
+        {"reward": "q", "discount": 0.5, "define": {"q": "E(1 + 1.05 * q)"}},
+    ],
+)
+def test_values_that_run_away_are_recognised(bellman, equation):
+    """Each but the second has a fixed point all the same, of the wrong sign."""
+    assert "run away" in failure(bellman, {"states": {"x": {"values": [0]}}} | equation, expect=3)
+
+
+@pytest.mark.parametrize(("start", "limit"), [(0, 0), (1, 1)])
+def test_the_start_picks_one_of_several_solutions(bellman, start, limit):
+    model = {"states": {"x": {"values": [0]}}, "choices": {"d": {"values": [0, 1]}}, "discount": 0.5}
+    model |= {"reward": "d * (E(d) - 0.5)", "terminal": {"d": start}}
+    assert bellman.solve(model, "--method", "vfi")["d"] == [limit]
+
+
+# ---- After the last period ----
+
+
+def test_names_after_the_last_period(bellman):
+    names = {"inline": "1 - d", "named": "repay", "own": "worth", "given": "q", "follows": "pay", "further": "1 + E(x)"}
+    define = {"repay": "1 - d", "worth": "x + value", "q": "3 * d", "pay": "1 + q"}
+    model = once(
+        states={"x": {"values": [2]}},
+        choices={"d": {"values": [0, 1]}},
+        define=define | {name: f"E({x})" for name, x in names.items()} | {"reported": "E(2 - d)"},
+        reward=" + ".join(names),
+        terminal={"value": "5 * x", "q": "x + 5", "unit": "dollars", "reported": "no expression"},
+    )
+    result = bellman.solve(model)
+    assert [result[name].item() for name in names] == [1, 0, 12, 7, 8, 1]
+    assert np.isnan(result["reported"]).all()
+
+
+def test_a_start_that_can_have_no_effect_draws_a_warning(bellman):
+    assert "terminal: has no effect" in str(bellman.solve(household(terminal="a"))["info_warnings"])
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_present_value_keeps_the_bound_whichever_definition_comes_first(bellman, order):
+    cycle = list({"wealth": "y + later / 1.1", "later": "E(wealth)"}.items())[::order]
+    result = bellman.solve(household(define=household()["define"] | dict(cycle)))
+    assert result["error_bound"] < 1e-8
+    assert_allclose(result["wealth"][:, 0], np.linalg.solve(np.eye(3) - result["y_transition"] / 1.1, result["y"]), 0, 1e-8)
+
+
+def test_a_present_value_without_a_limit_fails(bellman):
+    assert "no limit" in failure(bellman, household(define=household()["define"] | {"sum": "y + E(sum)"}), expect=3)
+
+
+# ---- Objectives ----
+
+
+@pytest.mark.parametrize("continuous", [False, True])
+@pytest.mark.parametrize("ages", [{}, {"horizon": 6, "initial": {"a": 1}}])
+def test_epstein_zin_nests_expected_utility(bellman, continuous, ages):
+    plain = bellman.solve(household(continuous, **ages, **({"terminal": "crra(1 + a, gamma) / (1 - beta)"} if ages else {})))
+    result = bellman.solve(household(continuous, **ages, objective=EPSTEIN_ZIN, terminal="1 + a"))
+    assert (result["error_bound"], result["converged"]) == (np.inf, 1)
+    assert_allclose(result["value"], (-2 * 0.07 * plain["value"]) ** -0.5, 0, 1e-7)
+    assert_allclose(result["a_next"], plain["a_next"], 0, 1e-5)
+
+
+def test_an_epstein_zin_investor_has_mertons_policy(bellman):
+    """Without income the value is linear in wealth, from a grid that starts at 0."""
+    model = household(objective=EPSTEIN_ZIN, horizon=3, terminal="m", choices={"c": {"min": 0, "max": "m"}, "s": {"min": 0, "max": 1}})
+    model["parameters"] = {"beta": 0.9, "gamma": 5, "rho": -1}
+    model["shocks"] = {"R": {"values": [0.8, 1.3], "weights": [0.5, 0.5]}}
+    model["states"] = {"m": {"min": 0, "max": 10, "n": 201, "next": "(m - c) * (1 + s * (R' - 1))"}}
+    del model["define"], model["aggregates"], model["feasible"]
+    result = bellman.solve(model)
+    assert_allclose(result["s"][:, 50:150], 0.163422, 0, 2e-5)
+    worth, certain = 1, np.mean((1 + 0.163422 * np.array([-0.2, 0.3])) ** -4.0) ** -0.25
+    for t in (2, 1, 0):
+        share = 1 / (1 + np.sqrt(9 / (certain * worth)))
+        worth = 1 / (0.1 / share + 0.9 / (certain * worth * (1 - share)))
+        assert_allclose(result["c"][t, 50:150], share * result["m"][50:150], 2e-5)
+        assert_allclose(result["value"][t, 50:150], worth * result["m"][50:150], 2e-5)
+
+
+@pytest.mark.parametrize("continuous", [False, True])
+def test_a_draw_inside_the_expectation_is_tomorrows(bellman, continuous):
+    """Normalising by permanent income: the growth is a factor of the value, or else of the discount."""
+    shocks = {"g": {"process": "normal", "n": 3, "sd": 0.1, "exp": True}}
+    states = {"m": {"min": 1, "max": 12, "n": 30, "next": "min(1.02 * (m - c) / g' + 1, m.max)"}}
+    shared = {"shocks": shocks, "states": states, "aggregates": {"M": "m"}}
+    shared |= {"choices": {"c": {"min": 0.1, "max": "m"}}, "define": {}} if continuous else {"choices": {"k": {"min": 0.2, "max": 1, "n": 17}}, "define": {"c": "k * m"}}
+    plain = bellman.solve(household(**shared, discount="beta * g'^(1 - gamma)"))
+    result = bellman.solve(household(**shared, objective=EPSTEIN_ZIN.replace("value", "(g * value)")))
+    assert result["value"].shape == (30,)
+    assert_allclose(result["value"], (-2 * 0.07 * plain["value"]) ** -0.5, 0, 2e-5 if continuous else 1e-7)
+
+
+@pytest.mark.parametrize("size", [1e-8, 1e8])
+def test_a_certainty_equivalent_never_collapses(bellman, size):
+    model = once(shocks={"z": {"values": [1, 2], "weights": [0.5, 0.5]}}, terminal=f"{size} * z")
+    del model["discount"]
+    assert "flows double precision" in failure(bellman, model | {"objective": "E(value^(-49))^(-1 / 49)"})
+    result = bellman.solve(model | {"objective": f"{size} * E((value / {size})^(-49))^(-1 / 49)"})
+    assert_allclose(result["value"], 1.014246 * size, 1e-6)
+    reported = model | {"reward": 0, "discount": 1, "define": {"certain": "E(value^(-49))^(-1 / 49)"}}
+    assert "flows double precision" in str(bellman.solve(reported)["info_warnings"])
+
+
+@pytest.mark.parametrize("continuous", [False, True])
+def test_an_objective_keeps_clear_of_doom(bellman, continuous):
+    states = {"a": {"min": -30, "max": 20, "n": 51, "continuous": continuous}}
+    plain = bellman.solve(household(states=states))
+    result = bellman.solve(household(states=states, objective=EPSTEIN_ZIN))
+    assert np.isinf(plain["value"]).any()
+    assert (np.isinf(result["value"]) == np.isinf(plain["value"])).all()
+    assert_allclose(result["c"][:, 25:], plain["c"][:, 25:], 0, 1e-3)
+
+
+def test_a_continuous_choice_sees_the_slope_of_its_price(bellman):
+    """The price is that of a formula, but only through tomorrow's choice."""
+    choices = {"h": {"min": 0, "max": 30}}
+    reward = "crra(c, gamma) - (h - a)^2"
+    direct = bellman.solve(household(True, 150, choices=choices, reward=reward, define={"c": "a + y - (0.95 + 0.002 * a') * a'"}))
+    result = bellman.solve(household(True, 150, choices=choices, reward=reward, define={"q": "0.95 + 0.002 * E(h)", "c": "a + y - q * a'"}))
+    assert_allclose(result["a_next"], direct["a_next"], 0, 1e-5)
+    assert_allclose(result["q"], 0.95 + 0.002 * result["a_next"], 0, 1e-8)
+
+
+def test_a_fault_in_the_objective_is_named(bellman):
+    assert "objective: is NaN at a feasible choice" in failure(bellman, household(objective="log(c - 0.3) + E(value) / 2"))
+
+
+# ---- Taste shocks ----
+
+
+def test_a_logit_neither_overflows_nor_counts_what_is_infeasible(bellman):
+    result = bellman.solve(once(choices={"d": {"values": [0, 1, 2], "taste": 1}}, feasible="d < 2", reward="-1000 - d"))
+    assert result["value"].item() == pytest.approx(-999.686738, abs=1e-6)
+    assert_allclose(result["d_probability"].ravel(), [0.731059, 0.268941, 0], 0, 1e-6)
+    assert (result["d_index"].item(), result["d"].item()) == (0, pytest.approx(0.268941, abs=1e-6))
+    assert result["error_bound"] < 1e-10
+
+
+def test_the_larger_scale_is_the_outer_nest(bellman):
+    choices = {"inner": {"values": [0, 1, 2], "taste": 0.5}, "outer": {"values": [0, 1], "taste": 2}, "plain": {"values": [0, 1]}}
+    result = bellman.solve(once(choices=choices, reward="inner * (outer - 0.4) + plain * (inner - 1.5)"))
+    worth = np.array([[i * (o - 0.4) + max(i - 1.5, 0) for i in range(3)] for o in range(2)])
+    nests = 0.5 * np.log(np.exp(worth / 0.5).sum(axis=1))
+    assert result["value"].item() == pytest.approx(2 * np.log(np.exp(nests / 2).sum()), abs=1e-14)
+    assert_allclose(result["outer_probability"].ravel(), np.exp(nests / 2) / np.exp(nests / 2).sum(), 1e-14)
+    assert result["plain"].item() == pytest.approx(result["inner_probability"].ravel()[2], abs=1e-14)
+
+
+@pytest.mark.parametrize("continuous", [False, True])
+def test_small_shocks_leave_the_plain_maximum(bellman, continuous):
+    ages = {"horizon": 5, "initial": {"a": 1}, "continuous": continuous}
+    plain, result = (bellman.solve(worker(scale, **ages)) for scale in (0, 1e-9))
+    assert_allclose(result["value"], plain["value"], 0, 1e-8)
+    assert "work_probability" not in plain
+
+
+def test_continuous_saving_with_shocks_is_the_limit_of_fine_grids(bellman):
+    fine, result = bellman.solve(worker(n=601)), bellman.solve(worker(n=101, continuous=True))
+    assert_allclose(result["value"], fine["value"][:, ::6], 0, 2e-3)
+    assert_allclose(result["work"], fine["work"][:, ::6], 0, 2e-3)
+    assert result["N"] == pytest.approx(fine["N"], abs=2e-3)
+
+
+@pytest.mark.parametrize("continuous", [False, True])
+@pytest.mark.parametrize("ages", [{}, {"horizon": 8}])
+def test_simulated_agents_draw_their_options(bellman, continuous, ages):
+    model = worker(continuous=continuous, survival="0.8 + 0.2 * work", initial={"a": 2}, **ages)
+    result = bellman.solve(model | {"moments": {"spread": "sd(c)", "tie": "corr(c, work)", "employed": "mean(work)"}})
+    bellman("simulate", "solved.h5", "--agents", "20000", "--periods", "8", "-o", "panel.h5")
+    panel = read(bellman.folder / "panel.h5")
+    present = np.isfinite(panel["c"])
+    c, work = panel["c"][present], panel["work"][present]
+    assert set(work) == {0, 1}
+    assert_allclose(c, (1.03 * panel["a"] + np.where(panel["work"], panel["y"], 0.4) - panel["a_next"])[present], 1e-12)
+    found = (c.std(), np.corrcoef(c, work)[0, 1], work.mean())
+    assert_allclose(found, [result["spread"], result["tie"], result["employed"]], 0, 0.015)
+    if ages:
+        assert_allclose(present.mean(axis=0), result["stat_alive"], 0, 0.015)
+
+
+def test_an_equilibrium_and_a_sweep_with_shocks(bellman):
+    model = worker(n=40) | {"equilibrium": {"r": {"min": 0, "max": 0.07, "zero": "A - 2"}}}
+    source = write(bellman.folder / "worker.json", model)
+    bellman("sweep", source, "--vary", "scale=0.2,0.4", "--keep", "all", "-o", "sweep.h5")
+    sweep = read(bellman.folder / "sweep.h5")
+    result = bellman.solve(model, "--set", "scale=0.4")
+    assert result["A"] == pytest.approx(2, abs=0.1)
+    assert sweep["r"][1] == pytest.approx(result["r"], abs=1e-6)
+    assert_allclose(sweep["work_probability"][1].sum(axis=-1), 1)
+    assert_allclose(sweep["work_probability"][..., 1], sweep["work"], 0, 1e-14)
+
+
+def test_the_threads_change_no_bit(bellman):
+    model = model_in(DATA / "cases" / "future-long-debt.json")
+    one, three = (bellman.solve(model, "--threads", threads) for threads in (1, 3))
+    for name in ("value", "q", "distribution"):
+        assert (one[name] == three[name]).all()
+
+
+def test_a_dataset_gives_way_to_the_users_name(bellman):
+    model = worker()
+    model["parameters"]["work_probability"] = 7
+    result = bellman.solve(model)
+    assert (result["work_probability"], result["info_work_probability"].shape) == (7, (3, 60, 2))
+
+
+def test_the_cpu_takes_these_models_and_says_so(bellman):
+    assert "the CPU takes the model" in str(bellman.solve(worker(), "--backend", "gpu")["info_warnings"])
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        ({"reward": "log(c) + value"}, "E(value) is tomorrow's value"),
+        ({"discount": "0.9 * E(y)"}, "E(...) cannot stand here"),
+        ({"states": {"a": {"values": [0, 1], "next": "E(y)"}}}, "E(...) cannot stand here"),
+        ({"states": {"a": {"values": [0, 1], "next": "a", "taste": 1}}}, "follows a law of motion"),
+        ({"states": {"a": {"min": 0, "max": 1, "n": 5, "continuous": True, "taste": 1}}}, "is continuous"),
+        ({"reward": " + ".join(f"E(a + {k})" for k in range(9))}, "the limit is 8"),
+        ({"define": {"c": "y"} | {f"v{k}": f"E(v{k})" for k in range(33)}}, "at most 32 cycles"),
+        ({"define": {"c": "y + p", "p": "E(y) + c"}}, "depends on itself"),
+        ({"reward": "E(c)", "terminal": {"c": "a'"}}, "terminal.c"),
+    ],
+)
+def test_mistakes_are_named(bellman, change, words):
+    assert words in failure(bellman, household(**change))
