@@ -51,13 +51,10 @@ static Status wants_gpu(bellman_solver *solver, Instance *instance, double runs,
 
 Status solver_choose_backend(bellman_solver *solver, Instance *instance, double runs) {
     bool *on_gpu = &solver->account.on_gpu;
+    /* The host takes part in every step of these, so a GPU gains little. */
     bool recurses =
         runs > 1 ? model_recurses(&solver->model) || model_has_taste(&solver->model) : instance_recurses(instance);
-    if (recurses && solver->choice == BACKEND_GPU)
-        log_warning(
-            &solver->log,
-            "taste shocks, an objective and E(...) in the equation have no GPU code, so the CPU takes the model");
-    *on_gpu = solver->choice == BACKEND_GPU && !recurses;
+    *on_gpu = solver->choice == BACKEND_GPU;
     if (*on_gpu)
         return share_open_gpu(solver, &solver->log);
     if (solver->choice == BACKEND_AUTO && !recurses)

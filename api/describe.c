@@ -106,6 +106,7 @@ static Status check_choices(Period *period, Hump *hump, Arena *scratch) {
         TRY(check_choice_indices(period));
         TRY(check_demands(period));
     }
+    period->environment.positive = true; /* as far as can be told before the solve */
     if (instance->model->controls)
         return find_obstacles(period, hump);
     return method_choose(&period->method, scratch, period->plan, &period->environment, period->options);

@@ -16,12 +16,15 @@ typedef struct {
     int *list;    /* room for a node of each expectation, or of each symbol */
     Seed *seed;
     int seeds;
+    bool *lapses; /* by symbol: it is 0 after the last period, only because it varies by period */
 } Expecting;
 
-/* The node of a definition, of a choice or of a next state; NO_NODE for any other symbol. */
+/* The node of a definition, a choice, a next state or a parameter that varies by period; otherwise NO_NODE. */
 static int node_of(Model *model, const Symbol *symbol) {
     int i = symbol->index;
     switch (symbol->kind) {
+    case KIND_PARAMETER:
+        return field_uses(model, model->parameter[i].field) & USES_PERIOD ? model->parameter[i].field.node : NO_NODE;
     case KIND_DEFINITION: return model->definition[i].field.node;
     case KIND_LAW: return field_given(model->state[i].law.value) ? model->state[i].law.value.node : NO_NODE;
     case KIND_STATE: return graph_leaf(&model->graph, OP_VARIABLE, NEXT + i);
@@ -128,15 +131,40 @@ static void end_names(Expecting *job, const int *named) {
     }
     graph_substitute(graph, job->list, symbols, job->seed, job->seeds);
     job->seeds = 1;
+    job->seed[job->seeds++] = (Seed){graph_leaf(graph, OP_PERIOD, 0), zero};
     for (int s = 0; s < symbols && !graph->failed; s++) {
         const Symbol *symbol = loader_symbol(job->loader, s);
-        bool own = symbol->kind == KIND_DEFINITION && !(graph->node[job->list[s]].uses & CHOSEN);
+        bool formula = symbol->kind == KIND_DEFINITION || (symbol->kind == KIND_PARAMETER && job->list[s] != NO_NODE);
+        bool own = formula && !(graph->node[job->list[s]].uses & CHOSEN);
         int image = named[s] != NO_NODE ? named[s] : own ? job->list[s] : zero;
-        if (symbol->kind == KIND_DEFINITION || symbol->kind == KIND_LAW)
+        job->lapses[s] =
+            formula && !own && named[s] == NO_NODE && (graph->node[job->list[s]].uses & CHOSEN) == USES_PERIOD;
+        if (formula || symbol->kind == KIND_LAW)
             job->seed[job->seeds++] = (Seed){graph_leaf(graph, OP_NAME, s), image};
         else if (job->list[s] != NO_NODE)
             job->seed[job->seeds++] = (Seed){node_of(model, symbol), image};
     }
+}
+
+/* A growth factor of 0 would wipe out every value. */
+static Status warn_of_lapses(Expecting *job) {
+    const Model *model = job->model;
+    bool *reached;
+    NEW(&job->scratch, reached, model->graph.count, job->loader->log);
+    for (const Expectation *e = model->expectation; e < model->expectation + model->expectations; e++)
+        if (job->needed[e->node] && e->last != NO_NODE)
+            reached[e->last] = true;
+    graph_mark_terms(&model->graph, reached);
+    for (int i = 0; i < model->graph.count; i++) {
+        const Node *node = &model->graph.node[i];
+        if (reached[i] && (node->op == OP_PERIOD || (node->op == OP_NAME && job->lapses[node->index])))
+            log_warning(job->loader->log, "%s: inside E(...), %s is 0 after the last period; %s", model->source,
+                        node->op == OP_PERIOD ? "t" : excerpt_string(loader_symbol(job->loader, node->index)->name).s,
+                        node->op == OP_PERIOD
+                            ? "to give it a value there, use a parameter that \"terminal\" names"
+                            : "give it a value under \"terminal\", or take it out of E(...) if today's is meant");
+    }
+    return OK;
 }
 
 /* An E(...) that only reports has no value after the last period, unless it needs nothing but states and `value`. */
@@ -167,7 +195,8 @@ static Status expect(Expecting *job, const cJSON *terminal, int count) {
     int symbols = loader_symbols(loader), *named;
     NEW(&model->arena, model->expectation, count, loader->log);
     NEW(&job->scratch, job->list, count + symbols, loader->log);
-    NEW(&job->scratch, job->seed, 1 + symbols, loader->log);
+    NEW(&job->scratch, job->seed, 2 + symbols, loader->log);
+    NEW(&job->scratch, job->lapses, symbols, loader->log);
     NEW(&job->scratch, named, symbols, loader->log);
     memset(named, 0xff, (size_t)symbols * sizeof *named);
     close_cycles(job);
@@ -177,7 +206,10 @@ static Status expect(Expecting *job, const cJSON *terminal, int count) {
     find_forecasts(job);
     TRY(read_keys(job, terminal, named));
     end_names(job, named);
-    return loader_failed(loader) ? OK : end_expectations(job);
+    if (loader_failed(loader))
+        return OK;
+    TRY(warn_of_lapses(job));
+    return end_expectations(job);
 }
 
 Status read_expectations(Loader *loader, const cJSON *terminal) {

@@ -140,6 +140,8 @@ static int builtin_node(Loader *loader, const Token *name, Text *cause) {
     if (loader->has_horizon)
         nearest_offer(&nearest, "t");
     text_printf(cause, "unknown name \"%s\"%s", excerpt(name->text, name->length).s, nearest_suggestion(&nearest).s);
+    if (spells(name->text, name->length, "value") && name->suffix == SUFFIX_PRIME)
+        text_printf(cause, " with a prime; tomorrow's value stands inside E(...), as in E(value)");
     if (is_period && !nearest.best)
         text_printf(cause, "; t counts the periods only with a \"horizon\"");
     return NO_NODE;
@@ -207,15 +209,17 @@ static int resolve(void *opaque, const Token *name, Text *cause) {
     return NO_NODE;
 }
 
-/* What a definition or a law is after the last period turns on "terminal", which is read last. */
+/* What these are after the last period turns on "terminal", which is read last. */
 static int resolve_last(void *opaque, const Token *name, Text *cause) {
     Loader *loader = ((const Context *)opaque)->loader;
-    Graph *graph = &loader->model->graph;
     const Symbol *symbol = find_referent(loader, name);
-    if (symbol && (symbol->kind == KIND_DEFINITION || symbol->kind == KIND_LAW))
+    bool ages = symbol && symbol->kind == KIND_PARAMETER && symbol->linked && !loader->model->graph.failed &&
+                field_uses(loader->model, loader->model->parameter[symbol->index].field) & USES_PERIOD;
+    if (ages || (symbol && (symbol->kind == KIND_DEFINITION || symbol->kind == KIND_LAW)))
         return stand_in(loader, symbol);
-    int node = resolve(opaque, name, cause);
-    return node != NO_NODE && !graph->failed && graph->node[node].uses & USES_PERIOD ? graph_number(graph, 0) : node;
+    if (symbol && symbol->kind == KIND_CHOICE && loader->model->choice[symbol->index].continuous && name->suffix)
+        return graph_number(&loader->model->graph, 0); /* an end of its range, which may use anything */
+    return resolve(opaque, name, cause);
 }
 
 /* A mistake that has been reported leaves no cause. */

@@ -163,9 +163,9 @@ static void print_state(const Program *program, int section, Text *source) {
 
 static void print_sections(const Program *program, const Workspace *work, Text *source) {
     text_printf(source,
-                "constexpr int SECTIONS = %d, AXES = %d;\nconstexpr unsigned LOTTERY_LAWS = %u;\n"
+                "constexpr int SECTIONS = %d, AXES = %d, OUTPUTS = %d;\nconstexpr unsigned LOTTERY_LAWS = %u;\n"
                 "template <int> struct Section;\n",
-                program->sections, work->smooth.rank.axes, lottery_laws(work));
+                program->sections, work->smooth.rank.axes, program->outputs, lottery_laws(work));
     for (int p = 0; p < program->sections; p++) {
         text_printf(source,
                     "template <> struct Section<%d> {\n    static constexpr int LEVELS = %d;\n"

@@ -14,8 +14,8 @@ enum { ONE_BLOCK_WORK = 4096 }; /* below this, a barrier across blocks costs mor
 /* What has been done elsewhere of the script's present operation, when `run_script` starts. */
 typedef enum { NOTHING_DONE, SEARCH_DONE, GEMMS_DONE } Resumption;
 
-/* `run_script` is compiled for one kind of workspace, given as SINGLE, LINKS, PRODUCT, LOOKS_AHEAD and CONTROLS, since
- * that is several times quicker than for all, and leaves each operation more registers. */
+/* `run_script` is compiled for one kind of workspace, given as SINGLE, LINKS, PRODUCT, LOOKS_AHEAD, CONTROLS and
+ * FORECASTS, since that is several times quicker than for all, and leaves each operation more registers. */
 typedef enum { IN_TILES, IN_4_REGISTERS, IN_8_REGISTERS, BY_GEMMS } ProductMethod;
 
 /* Each block works on a copy of this. */
@@ -55,12 +55,12 @@ SHARED int32_t tile_capacity(const GridShape *shape, int32_t item_bytes) {
 }
 
 typedef struct {
-    int32_t single, links, product, looks_ahead, controls;
+    int32_t single, links, product, looks_ahead, controls, forecasts;
     int32_t delivers; /* it is not `run_script` that is wanted, but `deliver` */
 } RunnerKind;
 
 SHARED RunnerKind runner_kind(const Workspace *work) {
-    RunnerKind delivery = {0, 0, 0, 0, 0, true};
+    RunnerKind delivery = {0, 0, 0, 0, 0, 0, true};
     if (!work)
         return delivery;
     bool links = work->vectors, few = has_few_nodes(&work->shape) && !links;
@@ -72,6 +72,7 @@ SHARED RunnerKind runner_kind(const Workspace *work) {
                                              : IN_8_REGISTERS,
                        work->future.exists,
                        work->smooth.rank.controls > 0,
+                       work->smooth.outlook != 0,
                        false};
     return kind;
 }

@@ -10,7 +10,7 @@ template <int SECTION> struct Tries {
     const Data &data;
     int32_t at[VARIABLES], z, lanes;
     Section<SECTION> today;
-    double input[INPUTS];
+    double input[FORECASTS ? ALL_INPUTS : INPUTS];
 
     __device__ __forceinline__ Tries(const Data &data, int64_t state) : data(data) {
         const Workspace &work = own.work;
@@ -36,19 +36,75 @@ template <int SECTION> struct Tries {
         future_at(work, RANK, w, cell, LOTTERY_LAWS, output + out.laws, input + INPUT_FUTURE);
     }
 
+    // Takes up an option and its places, and gives where they would lead if every law gave its lowest point.
+    __device__ __forceinline__ int32_t aim(int64_t state, int32_t option, const double *place,
+                                           const GridShape &points) {
+        const Smooth *smooth = &own.work.smooth;
+        int32_t next = choose<false>(action_of(smooth, state, option), at);
+#pragma unroll
+        for (int k = 0; k < RANK.controls; k++) {
+            input[INPUT_PLACE + k] = place[k];
+            input[INPUT_PIECE + k] = piece_of(smooth, option, k);
+        }
+        return z * points.nx + chosen_offset(&points, next);
+    }
+
+    __device__ __forceinline__ int64_t layer() const {
+        int64_t index = 0;
+#pragma unroll
+        for (int s = 0; s < SHOCKS; s++)
+            if (own.work.smooth.outlook->fixed >> s & 1)
+                index = index * own.work.shape.size[TOMORROW + s] + at[TOMORROW + s];
+        return index;
+    }
+
+    // Makes the jet of each forecast an input. The last outputs give it, with the forecast's layer for W.
+    __device__ __forceinline__ void foresee(int32_t origin, const GridShape &points) {
+        const Smooth *smooth = &own.work.smooth;
+        for (int f = 0; f < smooth->outlook->count; f++) {
+            double jet[LONGEST_JET] = {};
+            today.jets(
+                data, at, input, threadIdx.x % lanes, lanes,
+                [&](const double *output) {
+                    int64_t point = origin + foreseen_offset<Section<SECTION>::AHEAD>(points, at);
+                    interpolate(forecast_layer(smooth, RANK, f, layer()) + point * (1 + RANK.axes), output);
+                },
+                [&](const double *output, bool counts) {
+#pragma unroll
+                    for (int k = 0; k < jet_length(RANK); k++)
+                        jet[k] += outcome_weight(counts ? output[jet_outputs(RANK).chance] : 0,
+                                                 output[OUTPUTS - jet_length(RANK) + k]);
+                });
+#pragma unroll
+            for (int k = 0; k < jet_length(RANK); k++) {
+                jet[k] = lanes > 1 ? warp_sum(jet[k]) : jet[k];
+                input[forecast_input(f, k)] = unscaled_forecast(smooth->outlook->factor[f], jet[0], k, jet[k]);
+            }
+        }
+    }
+
+    __device__ __forceinline__ GridShape mesh() const {
+        GridShape points = own.work.shape;
+        points.nx /= 1 + RANK.axes;
+        return points;
+    }
+
+    __device__ __forceinline__ void keep_forecasts(const Chooser &chooser) {
+        const Smooth *smooth = &own.work.smooth;
+        const GridShape points = mesh();
+        foresee(aim(chooser.state, chooser.chosen, chooser.top.place, points), points);
+        for (int f = 0; f < smooth->outlook->count; f++)
+            smooth->outlook->chosen[f * smooth->pitch + chooser.state] = input[forecast_input(f, 0)];
+    }
+
     // Gives true once the state's answer is stored.
     __device__ __forceinline__ bool take_turn(Chooser *chooser, double *reduced) {
         const Workspace *work = &own.work;
         const JetOutputs out = jet_outputs(RANK);
-        int32_t next = choose<false>(action_of(&work->smooth, chooser->state, chooser->option), at);
-#pragma unroll
-        for (int k = 0; k < RANK.controls; k++) {
-            input[INPUT_PLACE + k] = chooser->ascent.place[k];
-            input[INPUT_PIECE + k] = piece_of(&work->smooth, chooser->option, k);
-        }
-        GridShape points = work->shape;
-        points.nx /= 1 + RANK.axes;
-        int32_t origin = z * points.nx + chosen_offset(&points, next);
+        const GridShape points = mesh();
+        int32_t origin = aim(chooser->state, chooser->option, chooser->ascent.place, points);
+        if constexpr (FORECASTS)
+            foresee(origin, points);
         Reading reading = {};
         double later[LONGEST_JET] = {};
         bool open;
@@ -98,6 +154,9 @@ template <int SECTION> __device__ __forceinline__ void search_section(int sectio
         Tries<SECTION> tries(data, state);
         while (!tries.take_turn(&chooser, reduced)) {
         }
+        if constexpr (FORECASTS)
+            if (chooser.chosen >= 0)
+                tries.keep_forecasts(chooser);
     }
 }
 

@@ -26,7 +26,8 @@ typedef struct {
     const int *period;
     int64_t edition; /* counts the changes to the forecasts' tables */
     unsigned rising,
-        falling; /* a bit for each state along whose next value the future is known never to fall, or rise */
+        falling;   /* a bit for each state along whose next value the future is known never to fall, or rise */
+    bool positive; /* tomorrow's V is known not to be negative */
     int32_t draw[VARIABLES]; /* the point of each of tomorrow's variables, in a lattice that does not range over it */
     double cut;              /* likewise, the value of INPUT_CUT */
     Term *term;              /* by node */

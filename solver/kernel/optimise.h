@@ -228,6 +228,9 @@ SHARED bool is_adrift(const Ascent *ascent, Rank rank, const Reading *at) {
 SHARED bool chooser_observe(Chooser *chooser, const Workspace *work, Rank rank, Reading *at, const double *later,
                             bool open, double *reduced) {
     const Smooth *smooth = &work->smooth;
+    bool meaningless = has_forecasts(work) && is_penalty(later[0]) && !is_penalty(at->jet[0]);
+    for (int k = 0; k < jet_length(rank) && meaningless; k++) /* as the forecasts are, where doom may follow */
+        at->jet[k] = 0;
     if (!complete_reading(at, rank, later, chooser->ascent.place)) {
         keep_policy(smooth, rank, chooser->state, chooser->option, at);
         reduced[REDUCED_MINUS_FAULT] = larger(reduced[REDUCED_MINUS_FAULT], -(double)chooser->state);
@@ -264,6 +267,16 @@ SHARED bool chooser_observe(Chooser *chooser, const Workspace *work, Rank rank, 
     }
     keep_choice(work, rank, chooser->state, chooser->chosen, &chooser->top, reduced);
     return true;
+}
+
+SHARED const double *forecast_layer(const Smooth *smooth, Rank rank, int forecast, int64_t layer) {
+    return smooth->outlook->layer +
+           ((int64_t)forecast * smooth->outlook->layers + layer) * smooth->pitch * (1 + rank.axes);
+}
+
+/* Term k of a forecast's jet, from the sums over its scaled layers. One that meets a pole is infinite, and stays so. */
+SHARED double unscaled_forecast(double factor, double value, int k, double term) {
+    return !is_penalty(value) ? factor * term : k ? 0 : -INFINITY * factor;
 }
 
 /* How far apart, in W, lie the numbers of neighbouring points of a state. */

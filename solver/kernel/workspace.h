@@ -148,6 +148,12 @@ SHARED bool has_controls(const Workspace *) { return CONTROLS; }
 SHARED bool has_controls(const Workspace *work) { return work->smooth.pitch; }
 #endif
 
+#ifdef FORECASTS
+SHARED bool has_forecasts(const Workspace *) { return FORECASTS; }
+#else
+SHARED bool has_forecasts(const Workspace *work) { return work->smooth.outlook; }
+#endif
+
 /* Of W's mesh. */
 SHARED int64_t mesh_states(const Workspace *work) { return state_count(&work->shape) / (1 + work->smooth.rank.axes); }
 

@@ -56,8 +56,8 @@ static int only_factor(const Graph *graph, int i, Uses uses) {
 static bool is_share(Hump *hump, Graph *graph, const Controls *controls, int k, int law) {
     const Control *share = &controls->level[controls->rank.controls - 1];
     Uses others = uses_from(controls, k) & ~share->uses;
-    bool alone = !holds(graph, controls->reward, share->uses) && !share->stops && !holds(graph, share->low, others) &&
-                 !holds(graph, share->high, others);
+    bool alone = !(direct_controls(graph, controls->reward) & share->uses) && !share->stops &&
+                 !holds(graph, share->low, others) && !holds(graph, share->high, others);
     for (int r = 0; r < controls->rules; r++)
         alone &= !holds(graph, controls->rule[r], share->uses) || !holds(graph, controls->rule[r], others);
     for (int d = 0; d < controls->rank.axes; d++)
@@ -111,6 +111,10 @@ typedef struct {
     bool *needed;
     Interval *range;
     Convexity *curvature;
+    /* Where it is not NaN: the node is this power of something concave and not negative. -inf stands for the
+     * exponential of something convex. */
+    double *power;
+    const Forecasts *forecasts;
 } Composer;
 
 enum { DEEPEST_PRODUCT = 6 };
@@ -137,6 +141,8 @@ static Interval range_of(const Composer *composer, int i) {
         if (level->leaf == i)
             return (Interval){composer->range[level->min].low, composer->range[level->max].high, false};
     switch (node->op) {
+    case OP_VALUE: return (Interval){environment->positive ? 0 : -INFINITY, INFINITY, false};
+    case OP_FORECAST: return composer->range[composer->forecasts->forecast[node->index].now.node];
     case OP_VARIABLE: return hull_of(environment->grid[node->index], environment->size[node->index]);
     case OP_ITEM: return hull_of(list + LIST_ENTRIES, (int64_t)(list[LIST_ROWS] * list[LIST_COLUMNS]));
     case OP_INTERP: return hull_of(list + LIST_ENTRIES + (int64_t)list[LIST_COLUMNS], (int64_t)list[LIST_COLUMNS]);
@@ -200,6 +206,8 @@ static void multiply(const Composer *composer, int i, double power, Uses uses, i
     } else if ((node->op == OP_MUL || node->op == OP_DIV) && fabs(power) == 1 && depth < DEEPEST_PRODUCT) {
         multiply(composer, node->operand[0], power, uses, depth + 1, product);
         multiply(composer, node->operand[1], node->op == OP_MUL ? power : -power, uses, depth + 1, product);
+    } else if (isfinite(composer->power[i])) {
+        *(power * composer->power[i] > 0 ? &product->rising : &product->falling) += power * composer->power[i];
     } else {
         bool raised = node->op == OP_SQRT || exponent.low == exponent.high;
         int base = raised ? node->operand[0] : i;
@@ -233,6 +241,39 @@ static bool is_stop(const Composer *composer, int i) {
     return found;
 }
 
+static double power_of(const Composer *composer, int i) {
+    bool plain = isnan(composer->power[i]) && composer->curvature[i] & CONCAVE && composer->range[i].low >= 0;
+    return plain ? 1 : composer->power[i];
+}
+
+/* Sums of equal powers, up to the first, are that power of a mean, and such a mean is concave. So is a certainty
+ * equivalent, and an aggregator with a constant elasticity. */
+static double find_power(const Composer *composer, int i, Uses uses) {
+    const Graph *graph = composer->environment->graph;
+    const Node *node = &graph->node[i];
+    if (!(node->uses & uses) || !op_is_pure(node->op))
+        return NAN;
+    int side = !holds(graph, node->operand[0], uses), own = node->operand[side], other = node->operand[!side];
+    if (node->op == OP_EXP)
+        return composer->curvature[own] & CONVEX ? -INFINITY : NAN;
+    if (other == NO_NODE || own == NO_NODE)
+        return NAN;
+    double power = power_of(composer, own);
+    Interval fixed = holds(graph, other, uses) ? ANY : composer->range[other];
+    switch (node->op) {
+    case OP_MUL: return fixed.low >= 0 ? power : NAN;
+    case OP_DIV: return fixed.low >= 0 && (!side || isfinite(power)) ? (side ? -power : power) : NAN;
+    case OP_POW: return !side && fixed.low == fixed.high && fixed.low != 0 && isfinite(power) ? power * fixed.low : NAN;
+    case OP_ADD: {
+        double second = fixed.low >= 0 ? power : power_of(composer, other);
+        return power <= 1 + 1e-12 && (power == second || fabs(power - second) <= 1e-12) ? power : NAN;
+    }
+    default: return NAN;
+    }
+}
+
+static Convexity of_known_power(double power) { return power < 0 ? CONVEX : power <= 1 + 1e-12 ? CONCAVE : BENT; }
+
 static Convexity curvature_of(const Composer *composer, int i, Uses uses) {
     const Graph *graph = composer->environment->graph;
     const Node *node = &graph->node[i];
@@ -258,7 +299,7 @@ static Convexity curvature_of(const Composer *composer, int i, Uses uses) {
         return first ? of_product(composer, i, uses)
                      : scaled(of_power(x[1], composer->range[of[1]], interval_point(-1)), composer->range[of[0]]);
     case OP_EXP: return x[0] & CONVEX;
-    case OP_LOG:
+    case OP_LOG: return composer->power[of[0]] < 0 ? CONVEX : x[0] & CONCAVE;
     case OP_SQRT: return x[0] & CONCAVE;
     case OP_CRRA: return !second && composer->range[of[1]].low >= 0 ? x[0] & CONCAVE : BENT;
     case OP_POW: return second ? BENT : of_power(x[0], composer->range[of[0]], composer->range[of[1]]);
@@ -270,13 +311,39 @@ static Convexity curvature_of(const Composer *composer, int i, Uses uses) {
     }
 }
 
+/* The leaves in `uses` that are no inputs are tomorrow's value and states, which are concave in today's controls. */
+static void compose_nodes(const Composer *composer, Uses uses) {
+    for (int i = 0; i < composer->nodes; i++) {
+        const Node *node = &composer->environment->graph->node[i];
+        if (!composer->needed[i] || node->op == OP_FORECAST)
+            continue;
+        bool arrives = node->uses & uses && (node->op == OP_VALUE || node->op == OP_VARIABLE);
+        composer->power[i] = composer->forecasts->count ? find_power(composer, i, uses) : NAN;
+        composer->curvature[i] =
+            (arrives ? CONCAVE : curvature_of(composer, i, uses)) | of_known_power(composer->power[i]);
+    }
+}
+
+static void compose_forecasts(const Composer *composer) {
+    Uses uses = USES_VALUE;
+    for (int d = 0; d < composer->controls->rank.axes; d++)
+        uses |= USES(STATE + composer->controls->axis[d]);
+    if (composer->forecasts->count)
+        compose_nodes(composer, uses);
+    for (int k = 0; k < composer->forecasts->count; k++) {
+        const Forecast *forecast = &composer->forecasts->forecast[k];
+        double power = forecast->chosen ? NAN : power_of(composer, forecast->now.node);
+        composer->curvature[forecast->leaf] = forecast->chosen ? BENT : composer->curvature[forecast->now.node];
+        composer->power[forecast->leaf] = power <= 1 ? power : NAN;
+    }
+}
+
 static const char *find_obstacle(const Composer *composer, Hump *hump, int k) {
     const Controls *controls = composer->controls;
     const Graph *graph = composer->environment->graph;
     const Convexity *curvature = composer->curvature;
     Uses uses = uses_from(controls, k);
-    for (int i = 0; i < composer->nodes; i++)
-        composer->curvature[i] = composer->needed[i] ? curvature_of(composer, i, uses) : BENT;
+    compose_nodes(composer, uses);
     if ((hump->bent = !(curvature[controls->reward] & CONCAVE)))
         return "the reward is not shown to be concave in it";
     bool convex = true;
@@ -301,7 +368,10 @@ static Status compose(Composer *composer, Hump *hump, Arena *scratch) {
     NEW(scratch, composer->needed, composer->nodes, log);
     NEW(scratch, composer->range, composer->nodes, log);
     NEW(scratch, composer->curvature, composer->nodes, log);
+    NEW(scratch, composer->power, composer->nodes, log);
     composer->needed[controls->reward] = true;
+    for (int k = 0; k < composer->forecasts->count; k++)
+        composer->needed[composer->forecasts->forecast[k].now.node] = true;
     for (int r = 0; r < controls->rules; r++)
         composer->needed[controls->slack[r] == NO_NODE ? controls->rule[r] : controls->slack[r]] = true;
     for (int k = 0; k < controls->rank.controls; k++)
@@ -310,6 +380,7 @@ static Status compose(Composer *composer, Hump *hump, Arena *scratch) {
         composer->needed[controls->law[d]] = true;
     graph_mark_operands(composer->environment->graph, composer->needed);
     find_ranges(composer);
+    compose_forecasts(composer);
     for (int k = 0; k < controls->rank.controls; k++) {
         const char *obstacle = find_obstacle(composer, &hump[k], k);
         hump[k].obstacle = hump[k].obstacle ? hump[k].obstacle : obstacle;
@@ -317,9 +388,10 @@ static Status compose(Composer *composer, Hump *hump, Arena *scratch) {
     return OK;
 }
 
-Status humps_prove(Hump *hump, const Controls *controls, const Environment *environment) {
+Status humps_prove(Hump *hump, const Controls *controls, const Forecasts *forecasts, const Environment *environment) {
     Arena scratch = {0};
-    Status status = compose(&(Composer){environment, controls, .nodes = environment->graph->count}, hump, &scratch);
+    Status status = compose(
+        &(Composer){environment, controls, .nodes = environment->graph->count, .forecasts = forecasts}, hump, &scratch);
     arena_free(&scratch);
     return status;
 }

@@ -1,11 +1,11 @@
 /* Proves that a level's objective has one peak, if W is concave. It does if, jointly in its control and in those
  * inside it, the reward is concave, the feasible set is convex, the chances are fixed and the next values are affine.
- */
+ * An E(...) in the reward has the curvature that a concave V gives what it takes the mean of. */
 #ifndef BELLMAN_CONCAVITY_H
 #define BELLMAN_CONCAVITY_H
 
 #include "solver/expr/environment.h"
-#include "solver/plan/controls.h"
+#include "solver/plan/forecasts.h"
 
 /* What can be told from the graph alone, for one level. */
 typedef struct {
@@ -20,6 +20,6 @@ typedef struct {
 /* Adds nodes to the graph. */
 void humps_find(Hump *hump, Model *model, const Motion *motion, const Controls *controls);
 /* Adds the obstacles that these numbers bring, other than the risks. */
-Status humps_prove(Hump *hump, const Controls *controls, const Environment *environment);
+Status humps_prove(Hump *hump, const Controls *controls, const Forecasts *forecasts, const Environment *environment);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "solver/expr/calculus.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum { DEEPEST_TERM = 8 };
@@ -31,6 +32,22 @@ int slack_of(Graph *graph, int condition, bool snapped) {
 
 static Uses uses_of(const Graph *graph, int node) {
     return node == NO_NODE || graph->failed ? 0 : graph->node[node].uses;
+}
+
+Uses direct_controls(Graph *graph, int node) {
+    if (!(uses_of(graph, node) & USES_FORECAST))
+        return uses_of(graph, node) & USES_CONTROLS;
+    bool *reached = calloc((size_t)graph->count, sizeof *reached);
+    Uses uses = 0;
+    graph->failed |= !reached;
+    if (!reached)
+        return 0;
+    reached[node] = true;
+    graph_mark_terms(graph, reached);
+    for (int i = 0; i <= node; i++)
+        uses |= reached[i] && graph->node[i].op == OP_INPUT ? graph->node[i].uses : 0;
+    free(reached);
+    return uses;
 }
 
 static void add_rule(Graph *graph, Controls *controls, int condition) {
@@ -67,7 +84,8 @@ static void find_utilities(Graph *graph, Controls *controls, int i, int depth) {
     if (!curved || !(uses_of(graph, c) & USES_CONTROLS) || uses_of(graph, c) & USES_AHEAD)
         return;
     if (controls->consumption == NO_NODE && !(uses_of(graph, c) & USES_FORECAST) &&
-        (node.op != OP_POW || is_guarded(controls, c)))
+        (node.op != OP_POW || is_guarded(controls, c) ||
+         (graph->node[c].op == OP_INPUT && uses_of(graph, controls->reward) & USES_FORECAST)))
         controls->consumption = c;
     if (node.op == OP_CRRA && graph->node[c].op != OP_INPUT && !is_guarded(controls, c))
         add_rule(graph, controls, graph_compare(graph, OP_GE, c, graph_number(graph, 0)));
@@ -133,7 +151,8 @@ static void choose_order(Controls *controls, Model *model) {
         for (int k = 0; k < n; k++)
             trial.level[k] = declared(model, orders[o][k]);
         int merit = merit_of(&model->graph, &trial);
-        merit = merit < 0 ? merit : 2 * merit + !(uses_of(&model->graph, controls->reward) & trial.level[n - 1].uses);
+        merit = merit < 0 ? merit
+                          : 2 * merit + !(direct_controls(&model->graph, controls->reward) & trial.level[n - 1].uses);
         if (merit > best)
             memcpy(controls->level, trial.level, sizeof trial.level), best = merit;
     }

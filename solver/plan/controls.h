@@ -40,6 +40,9 @@ typedef struct {
 /* Adds nodes to the graph. */
 Status controls_find(Controls *controls, Model *model, const Motion *motion, Log *log);
 
+/* The controls that a node holds other than through a forecast. */
+Uses direct_controls(Graph *graph, int node);
+
 /* The larger side of an inequality less the smaller, or 1 where an `or` waives it; NO_NODE if the node is none. */
 int slack_of(Graph *graph, int condition, bool snapped);
 

@@ -31,14 +31,11 @@ static Status plan_controls(Plan *plan, Model *model, Log *log) {
     for (int k = 0; k < plan->objective.count && !model->graph.failed; k++)
         plan->reward_ages |= (model->graph.node[plan->objective.node[k]].uses & USES_PERIOD) != 0;
     forecasts_differentiate(&plan->forecasts, model, &plan->controls);
+    humps_find(plan->hump, model, &plan->motion, &plan->controls);
     if (model->has_objective || model->forecasts) {
         plan->endogenous.obstacle = "the future is not simply added to the reward";
-        for (int k = 0; k < model->controls; k++)
-            plan->hump[k] =
-                (Hump){"no proof covers an objective or E(...)", (1U << plan->controls.rank.axes) - 1, .risk = NO_NODE};
         return OK;
     }
-    humps_find(plan->hump, model, &plan->motion, &plan->controls);
     TRY(cuts_find(&plan->cuts, model, &period, log));
     endogenous_find(&plan->endogenous, model, plan->cuts.count ? &plan->cuts.first : &period, &plan->cuts);
     return OK;

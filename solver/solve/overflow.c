@@ -18,7 +18,7 @@ Status report_overflow(const Instance *instance, const Environment *environment,
     int32_t at[VARIABLES];
     Text words = {0};
     place_variables(environment->size, USES_TODAY, state, at);
-    text_printf(&words, "E(...): a power inside it %s double precision, at ",
+    text_printf(&words, "E(...): a power or an exponential inside it %s double precision, at ",
                 fabs(values[state]) < 1 ? "underflows" : "overflows");
     for (int v = 0; v < NEXT; v++)
         if (model_has_variable(model, v))

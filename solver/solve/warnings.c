@@ -58,7 +58,16 @@ static void warn_of_estimates(const Engine *engine) {
             "some choices tie more closely than the grids can tell, and the iteration went back and forth between "
             "them; one of each is kept, which may lose %.2g of value",
             solution->regret);
-    if (solution->converged && solution->euler_mean > COARSE_EULER_ERROR)
+    bool jumps = false;
+    for (int k = 0; k < engine->plan->forecasts.count && !instance_has_taste(&engine->instance); k++)
+        jumps |= (engine->model->graph.node[engine->plan->forecasts.forecast[k].now.node].uses & USES_ACTION) != 0;
+    if (jumps && engine->plan->controls.rank.axes)
+        log_warning(engine->log,
+                    "an E(...) jumps with tomorrow's choice on a grid, and is smoothed between the points, so "
+                    "the error falls only as fast as the grid's step; see bellman accuracy");
+    if (solution->converged && engine->model->has_objective && solution->magnitude == 0)
+        log_warning(engine->log, "every value is 0, which this objective never leaves; give a \"terminal\" above 0");
+    else if (solution->converged && solution->euler_mean > COARSE_EULER_ERROR)
         log_warning(engine->log,
                     "between grid points the policy is off by %.2g%% on average; add points where the value bends, and "
                     "see bellman accuracy",

@@ -6,7 +6,7 @@ from moving import Brute, draw_moving_model, pick
 from scipy.special import logsumexp
 
 # Each definition is E of one of these.
-PRICES = ["1 - s", "(s < 0.4) * z", "0.5 * s + 0.6 * q", "min(c, 1.5)", "s * w + 0.01 * value"]
+PRICES = ["1 - s", "(s < 0.4) * z", "0.5 * s + 0.6 * q", "min(c, 1.5)", "s * w + 0.01 * value", "z * (1 + t)"]
 MOMENTS = ["value^(-3)", "(value * w)^(-3)", "(value + 0.1 * s)^(-3)"]
 
 
@@ -18,7 +18,7 @@ def draw_recursive_model(seed):
     priced, own_objective = random.random() < 0.6, random.random() < 0.3
     if priced:
         spec["define"]["c"] += pick(random, [" + 0.1 * q", " - 0.1 * q * a'" if "a" in spec["states"] else " + q"])
-        spec["define"]["q"] = f"E({pick(random, PRICES)})"
+        spec["define"]["q"] = f"E({pick(random, PRICES[: None if 'horizon' in spec else -1])})"
     if own_objective:
         del spec["reward"], spec["discount"]
         spec["define"]["m"] = f"E({pick(random, MOMENTS)})"
@@ -102,7 +102,7 @@ class Iteration(Brute):
             solved.insert(0, period)
         for _ in range(0 if self.horizon else 2000):
             today, period = self.step(0, matrices, tomorrow)
-            if all(np.allclose(today[x], tomorrow[x], 1e-14, 1e-14) for x in today):
+            if all(np.allclose(today[x], tomorrow[x], *[1e-14 if x == "value" else 1e-11] * 2) for x in today):
                 return [period]
             tomorrow = today
         return solved or None

@@ -37,6 +37,14 @@ def once(**changes):
     return {"horizon": 1, "states": {"x": {"values": [0]}}, "discount": 1} | changes
 
 
+@pytest.fixture
+def bellman(bellman, backend):
+    """Every solve here runs on each back end."""
+    solve = bellman.solve
+    bellman.solve = lambda model, *options, **keywords: solve(model, *backend, *options, **keywords)
+    return bellman
+
+
 def failure(bellman, model, *options, expect=2):
     return bellman("solve", write(bellman.folder / "bad.json", model), *options, expect=expect).stderr
 
@@ -146,6 +154,25 @@ def test_names_after_the_last_period(bellman):
     assert np.isnan(result["reported"]).all()
 
 
+@pytest.mark.parametrize("continuous", [{}, {"h": {"min": 0, "max": 1}}])
+def test_a_parameter_inside_the_expectation_is_tomorrows(bellman, continuous):
+    model = once(horizon=3, parameters={"G": [2, 3, 5]}, states={"x": {"values": [1, 4]}}, choices=continuous)
+    model |= {"define": {"own": "G * sqrt(x)", "later": "E(own)"}, "reward": "later - own", "discount": 0}
+    model["states"]["x"]["next"] = "x"
+    result = bellman.solve(model)
+    assert_allclose(result["later"][:, 1], [6, 10, 0])
+    assert_allclose(result["value"][:, 1], [2, 4, -10])
+    assert "own is 0 after the last period" in str(result["info_warnings"])
+    result = bellman.solve(model | {"terminal": {"G": 7}})
+    assert_allclose(result["value"][:, 1], [2, 4, 4])
+    assert result["info_warnings"] == ""
+
+
+def test_an_objective_that_stays_at_zero_draws_a_warning(bellman):
+    model = household(objective=EPSTEIN_ZIN, horizon=3, initial={"a": 1})
+    assert "every value is 0" in str(bellman.solve(model)["info_warnings"])
+
+
 def test_a_start_that_can_have_no_effect_draws_a_warning(bellman):
     assert "terminal: has no effect" in str(bellman.solve(household(terminal="a"))["info_warnings"])
 
@@ -205,6 +232,27 @@ def test_a_draw_inside_the_expectation_is_tomorrows(bellman, continuous):
     assert_allclose(result["value"], (-2 * 0.07 * plain["value"]) ** -0.5, 0, 2e-5 if continuous else 1e-7)
 
 
+@pytest.mark.parametrize(
+    ("objective", "concave"),
+    [
+        (EPSTEIN_ZIN, True),
+        ("(0.1 * c^0.4 + 0.9 * (E(value^(-4))^(-1 / 4))^0.4)^2.5", True),
+        ("c^0.1 * E(value^(-4))^(-0.9 / 4)", True),
+        ("log(c) - 0.9 * log(E(exp(-value)))", True),
+        ("(0.1 / c + 0.9 * (0.95 * E(value^(-4)) + 0.05 * E((1 + a)^(-4)))^0.25)^(-1)", True),
+        ("(0.1 / c + 0.9 * E(value^3)^(-1 / 3))^(-1)", False),
+        ("(0.1 * c^2 + 0.9 * E(value^(-4))^(-0.5))^0.5", False),
+    ],
+)
+def test_an_aggregator_is_proved_to_have_one_peak_only_if_it_has(bellman, objective, concave):
+    model = household(True, objective=objective, horizon=4, terminal="1 + 0.1 * a", initial={"a": 1})
+    result = bellman.solve(model)
+    assert str(result["info_search"]).startswith("concave") == concave
+    model["states"]["a"] |= {"continuous": False, "n": 591}
+    gain = result["value"] - bellman.solve(model)["value"][..., ::10]
+    assert -1e-4 < gain.min() <= gain.max() < (2e-3 if concave else 0.1)
+
+
 @pytest.mark.parametrize("size", [1e-8, 1e8])
 def test_a_certainty_equivalent_never_collapses(bellman, size):
     model = once(shocks={"z": {"values": [1, 2], "weights": [0.5, 0.5]}}, terminal=f"{size} * z")
@@ -234,6 +282,13 @@ def test_a_continuous_choice_sees_the_slope_of_its_price(bellman):
     result = bellman.solve(household(True, 150, choices=choices, reward=reward, define={"q": "0.95 + 0.002 * E(h)", "c": "a + y - q * a'"}))
     assert_allclose(result["a_next"], direct["a_next"], 0, 1e-5)
     assert_allclose(result["q"], 0.95 + 0.002 * result["a_next"], 0, 1e-8)
+
+
+def test_a_price_that_jumps_under_a_continuous_choice_draws_a_warning(bellman):
+    model = model_in(MODELS / "arellano.json") | {"horizon": 5, "initial": {"b": 0, "out": 0}}
+    model["states"]["b"]["continuous"] = True
+    model["feasible"] = "c > 0 and default >= out and (default == 0 or b' >= 0) and (default == 0 or b' <= 0)"
+    assert "jumps with tomorrow's choice" in str(bellman.solve(model, "--set", "nb=21", "--set", "ny=5")["info_warnings"])
 
 
 def test_a_fault_in_the_objective_is_named(bellman):
@@ -317,10 +372,6 @@ def test_a_dataset_gives_way_to_the_users_name(bellman):
     model["parameters"]["work_probability"] = 7
     result = bellman.solve(model)
     assert (result["work_probability"], result["info_work_probability"].shape) == (7, (3, 60, 2))
-
-
-def test_the_cpu_takes_these_models_and_says_so(bellman):
-    assert "the CPU takes the model" in str(bellman.solve(worker(), "--backend", "gpu")["info_warnings"])
 
 
 @pytest.mark.parametrize(

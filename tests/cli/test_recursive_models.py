@@ -75,13 +75,13 @@ class Check(Comparison):
         assert self.result["spread"] == pytest.approx(spread, abs=1e-5)
 
 
-def check_model(bellman, seed):
+def check_model(bellman, backend, seed):
     spec = draw_recursive_model(seed)
     brute = Iteration(spec)
     solved = brute.solve()
     unique = "q" not in spec["define"] or brute.horizon
     source = write(bellman.folder / "model.json", spec)
-    run = bellman("solve", source, "-o", "drawn.h5", *([] if unique and seed % 3 else ["--method", "vfi"]), expect=None)
+    run = bellman("solve", source, "-o", "drawn.h5", *backend, *([] if unique and seed % 3 else ["--method", "vfi"]), expect=None)
     if solved is None:
         assert run.returncode == 3
         return False
@@ -104,11 +104,11 @@ def check_model(bellman, seed):
 
 @pytest.mark.parametrize("lot", range(LOTS))
 @pytest.mark.sanitized_cases(1)
-def test_drawn_models_agree_with_plain_iteration(bellman, lot):
+def test_drawn_models_agree_with_plain_iteration(bellman, backend, lot):
     solvable = 0
     for seed in range(lot * LOT, (lot + 1) * LOT):
         try:
-            solvable += check_model(bellman, seed)
+            solvable += check_model(bellman, backend, seed)
         except AssertionError as error:
             raise AssertionError(f"seed {seed}: {draw_recursive_model(seed)}") from error
     assert solvable >= LOT / 2

@@ -31,6 +31,7 @@ static void assert_model_compiles(const char *json, const char *path, bool singl
     Plan plan;
     Environment environment;
     Program reward;
+    const Outlook outlook = {0};
     ck_assert_int_eq(json ? config_read_text(&config, json, strlen(json), "model", &log)
                           : config_read_file(&config, path, &log),
                      OK);
@@ -45,6 +46,7 @@ static void assert_model_compiles(const char *json, const char *path, bool singl
     Workspace work = {shape_of(&instance), single, .future = {.exists = plan.motion.exists}};
     if (model.controls) {
         work = (Workspace){work.shape, .smooth = {plan.controls.rank, .pitch = 1}};
+        work.smooth.outlook = model.forecasts ? &outlook : NULL;
         memcpy(work.smooth.axis, plan.controls.axis, sizeof work.smooth.axis);
     }
     assert_compiles(&reward, &work, 90);

@@ -167,12 +167,11 @@ static int64_t layer_of(const Interpreter *interpreter, const GridShape *shape, 
     return layer;
 }
 
-/* A forecast that meets a pole is infinite, and stays so. */
 static void unscale(Tries *tries, int f, int length, int n) {
     double(*jet)[LANES] = tries->input + forecast_input(f, 0), factor = tries->work->smooth.outlook->factor[f];
     for (int k = length - 1; k >= 0; k--)
         for (int i = 0; i < n; i++)
-            jet[k][i] = !is_penalty(jet[0][i]) ? factor * jet[k][i] : k ? 0 : -INFINITY * factor;
+            jet[k][i] = unscaled_forecast(factor, jet[0][i], k, jet[k][i]);
 }
 
 /* Makes the jet of each forecast an input. The program's last outputs give it, with the forecast's layer for W. */
@@ -188,8 +187,8 @@ static void foresee(Tries *tries, int n) {
         int32_t offset = load_draw(interpreter, shape, draw, n);
         int64_t layer = layer_of(interpreter, shape, outlook->fixed);
         interpreter_draw(interpreter, n);
-        for (int f = 0; f < outlook->count; f++, layer += outlook->layers) {
-            const double *array = outlook->layer + layer * smooth->pitch * (1 + rank.axes);
+        for (int f = 0; f < outlook->count; f++) {
+            const double *array = forecast_layer(smooth, rank, f, layer);
             if (rank.controls == 1 && rank.axes == 1)
                 interpolate(tries, (Rank){1, 1}, array, offset, n);
             else if (rank.controls == 2 && rank.axes == 1)
@@ -216,7 +215,7 @@ SHARED void try_places(Tries *tries, Rank rank, const int32_t *lane, int n) {
         interpreter_carry(tries->lanes.interpreter, lane, n);
     interpreter_action(tries->lanes.interpreter, n, false);
     find_origins(&tries->lanes, lane, next, n, tries->origin);
-    if (tries->work->smooth.outlook) {
+    if (has_forecasts(tries->work)) {
         foresee(tries, n);
         interpreter_action(tries->lanes.interpreter, n, false);
     }
@@ -248,9 +247,6 @@ SHARED bool observe_point(Tries *tries, Rank rank, Chooser *chooser, int i) {
     for (int k = 0; k < rank.controls; k++)
         at.control[k] = tries->output[out.control + k][i], at.density[k] = tries->density[k][i];
     at.discount = tries->discount[i];
-    bool meaningless = tries->work->smooth.outlook && is_penalty(later[0]) && !is_penalty(at.jet[0]);
-    for (int k = 0; k < jet_length(rank) && meaningless; k++) /* where doom may follow, so are the forecasts */
-        at.jet[k] = 0;
     return chooser_observe(chooser, tries->work, rank, &at, later, tries->output[out.open][i] != 0,
                            tries->lanes.reduced);
 }
@@ -394,7 +390,7 @@ static void optimise(const Workspace *work, Interpreter *interpreter, Chooser *c
     view.shape.nx /= 1 + rank.axes;
     for (int i = 0; i < n; i++)
         tries.lanes.row[i] = (int64_t)tries.lanes.z[i] * view.shape.nx;
-    for (int k = 0; k < (work->smooth.outlook ? ALL_INPUTS : INPUTS); k++)
+    for (int k = 0; k < (has_forecasts(work) ? ALL_INPUTS : INPUTS); k++)
         interpreter->input[k] = tries.input[k];
     interpreter_outputs(interpreter, tries.output);
 
@@ -408,6 +404,6 @@ static void optimise(const Workspace *work, Interpreter *interpreter, Chooser *c
         optimise_lanes(&tries, (Rank){2, 2}, choosers, first, n);
     else
         optimise_lanes(&tries, rank, choosers, first, n);
-    if (work->smooth.outlook)
+    if (has_forecasts(work))
         keep_forecasts(&tries, rank, choosers, first, n);
 }

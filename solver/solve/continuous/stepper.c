@@ -61,8 +61,7 @@ void stepper_close(Stepper *stepper) {
 Status find_obstacles(Period *period, Hump *hump) {
     const Plan *plan = period->plan;
     memcpy(hump, plan->hump, sizeof plan->hump);
-    if (!plan->model->has_objective && !plan->model->forecasts)
-        TRY(humps_prove(hump, &plan->controls, &period->environment));
+    TRY(humps_prove(hump, &plan->controls, &plan->forecasts, &period->environment));
     for (int k = 0; k < plan->controls.rank.controls; k++) {
         int32_t at[VARIABLES];
         bool found = false;
@@ -181,9 +180,10 @@ static void choose_walks(Stepper *stepper, const Snapshot *from, bool checks) {
     smooth->walk_cost = options <= FEW_OPTIONS ? 1 : options;
     for (int k = 0; k < stepper->rank.controls; k++) {
         const Hump *hump = &stepper->hump[k];
-        concave =
-            !hump->obstacle && (concave || !checks ||
-                                mesh_is_concave(from->mesh, stepper->controls, from->value, hump->axes, hump->rising));
+        concave = !hump->obstacle &&
+                  (concave || !checks ||
+                   mesh_is_concave(from->mesh, stepper->controls, stepper->value ? stepper->value : from->value,
+                                   hump->axes, hump->rising));
         smooth->unproved |= !concave << k;
         double points = 1 / LONGEST_STRIDE;
         for (int d = 0; d < stepper->rank.axes; d++)

@@ -19,6 +19,7 @@ typedef struct {
     Arena numbers;           /* the closure's */
     Hump hump[MAX_CONTROLS]; /* at the present age */
     double residual;         /* the last one, which is as much as a rough step may be off by */
+    const double *value;     /* unless it is NULL, the V whose concavity counts, where a step is not from V itself */
     Exactness exactness;
 } Stepper;
 

@@ -6,13 +6,16 @@
 #include <string.h>
 
 typedef enum { WAY_HASTENED, WAY_PLAIN, WAY_DAMPED } Way;
-typedef enum { FATE_OPEN, FATE_SETTLED, FATE_CYCLES, FATE_GROWS, FATE_STALLS, FATE_CAPPED } Fate;
+typedef enum { FATE_OPEN, FATE_SETTLED, FATE_CYCLES, FATE_GROWS, FATE_STALLS, FATE_ROUNDS, FATE_CAPPED } Fate;
 
 enum { STEPS_A_SIGHTING = 8, LONGEST_CYCLE = 128, ROUNDS_WITHOUT_GAIN = 12 };
 /* The share of a damped step that is taken; how much cheap steps cut the residual, with kinks and without. */
 static const double DAMPING = 0.2, KINKED_GAIN = 0.05, SMOOTH_GAIN = 1e-3;
 /* An iterate that comes back to within this share of a step from where it was has gone round a cycle. */
 static const double SAME_PLACE = 1e-4;
+
+/* An iteration that stalls with steps this small beside the values has met the rounding of the objective. */
+static const double ROUNDING_LEVEL = 1e-9;
 
 /* Of one way. */
 typedef struct {
@@ -128,7 +131,7 @@ static void count_stalls(Recurrence *job) {
 }
 
 static double patience(const Recurrence *job) {
-    double steps = 200 + (job->discount > 0 ? 10 / (1 - job->discount) : 400);
+    double steps = 100 + (job->discount > 0 ? 5 / (1 - job->discount) : 200);
     return job->attempt.way == WAY_HASTENED ? ROUNDS_WITHOUT_GAIN : job->attempt.way == WAY_PLAIN ? steps : 3 * steps;
 }
 
@@ -171,7 +174,9 @@ static Fate judge(Recurrence *job) {
     bool stalls = (double)attempt->stalled > patience(job);
     if (size > 1e90 || (attempt->first_size > 0 && size > (stalls ? 4 : 1e12) * attempt->first_size))
         return FATE_GROWS;
-    return stalls ? FATE_STALLS : FATE_OPEN;
+    return !stalls                                                       ? FATE_OPEN
+           : attempt->least[0] * attempt->finest < ROUNDING_LEVEL * size ? FATE_ROUNDS
+                                                                         : FATE_STALLS;
 }
 
 /* ---- The ways ---- */
@@ -218,10 +223,11 @@ static Status try_way(Recurrence *job, Way way) {
     TRY(recursion_start(&job->recursion, job->iterate));
     yardstick_set(&job->yardstick, job->iterate);
     for (;;) {
+        bool guesses = attempt->mixed || (engine->model->controls && !engine->options.textbook && attempt->steps > 1 &&
+                                          !attempt->step.died);
         job->whole = false;
         TRY(recursion_step(&job->recursion, job->iterate,
-                           attempt->mixed && !attempt->near && !attempt->refuted ? EFFORT_GUESS : EFFORT_EXACT,
-                           job->image));
+                           guesses && !attempt->near && !attempt->refuted ? EFFORT_GUESS : EFFORT_EXACT, job->image));
         job->whole = true;
         attempt->steps++, engine->solution.iterations++;
         attempt->fate = judge(job);
@@ -249,7 +255,7 @@ static Status try_ways(Recurrence *job) {
         Status status = try_way(job, WAY_HASTENED);
         if (status == BAD_INPUT && attempt->steps > 1)
             forget_errors(engine->log);
-        else if (status != OK || attempt->fate == FATE_CAPPED || attempt->fate == FATE_SETTLED)
+        else if (status != OK || attempt->fate >= FATE_ROUNDS || attempt->fate == FATE_SETTLED)
             return status;
     }
     Status status = try_way(job, WAY_PLAIN);
@@ -262,7 +268,7 @@ static Status try_ways(Recurrence *job) {
         return status;
     Attempt plain = *attempt;
     TRY(try_way(job, WAY_DAMPED));
-    if (attempt->fate != FATE_SETTLED && attempt->fate != FATE_CAPPED)
+    if (attempt->fate != FATE_SETTLED && attempt->fate < FATE_ROUNDS)
         attempt->fate = plain.fate, attempt->cycle = plain.cycle;
     return OK;
 }
@@ -277,6 +283,11 @@ static Status explain_failure(const Recurrence *job) {
     else if (attempt->fate == FATE_GROWS)
         text_printf(&why, "the values run away, so the model may have no solution. Lower the discount or the growth of "
                           "the payoffs, or give a \"horizon\"");
+    else if (attempt->fate == FATE_ROUNDS)
+        text_printf(&why,
+                    "steps stay at about %.1g, which looks like rounding; write the equation without a difference of "
+                    "nearly equal terms, or loosen tol",
+                    attempt->step.all);
     else if (attempt->fate == FATE_CYCLES)
         text_printf(&why, "the iteration goes round a cycle of %lld steps", (long long)attempt->cycle);
     else
@@ -285,7 +296,7 @@ static Status explain_failure(const Recurrence *job) {
         text_printf(&why,
                     ", as it may where a choice jumps with a price. It may help to %s \"taste\" shocks, to change "
                     "the grids or the start in \"terminal\", or to give a \"horizon\"",
-                    job->recursion.nests.levels ? "have larger" : "give the choices on grids");
+                    job->recursion.nests.levels ? "have larger" : "put the choices on grids with");
     log_error(engine->log, "not converged after %lld iteration%s: %s", (long long)engine->solution.iterations,
               engine->solution.iterations == 1 ? "" : "s", text_string(&why));
     text_free(&why);

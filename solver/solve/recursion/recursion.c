@@ -75,7 +75,14 @@ Status recursion_at_states(Recursion *recursion, int node, double *values) {
     if (recursion->forecasts->value != NO_NODE)
         recursion->expectation[recursion->forecasts->value] = recursion->plain;
     Policy policy = {recursion->alive, .expectation = recursion->expectation};
-    return policy_evaluate(recursion->environment, node, &policy, 0, recursion->states, values);
+    Instance *instance = &recursion->engine->instance;
+    bool ages = instance->model->graph.node[node].uses & USES_PERIOD; /* which nothing does after the last period */
+    if (ages)
+        instance_set_period(instance, instance->period + 1);
+    Status status = policy_evaluate(recursion->environment, node, &policy, 0, recursion->states, values);
+    if (ages)
+        instance_set_period(instance, instance->period - 1);
+    return status;
 }
 
 static Status under_choice(Recursion *recursion, int node, double *values) {

@@ -80,7 +80,7 @@ double recursion_rounding(const Recursion *recursion, double magnitude);
 
 /* One layer of tomorrow's x_k, by state; NaN where that is doomed. */
 Status recursion_operand(Recursion *recursion, const double *from, int k, int layer, double *values);
-/* After that, any node of states and `value` in the same layer. */
+/* After that, any node of tomorrow's states, `value` and t, in the same layer. */
 Status recursion_at_states(Recursion *recursion, int node, double *values);
 /* From the options' worths: their chances, and the V of `count` states from `first` on. */
 void recursion_weigh(const Recursion *recursion, int64_t first, int64_t count, double *value);

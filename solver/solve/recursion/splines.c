@@ -137,6 +137,8 @@ Status splines_fill(Splines *splines, const double *iterate) {
     for (int k = 0; k < outlook->count; k++) {
         for (int index = 0; index < outlook->layers; index++)
             TRY(find_layer(splines, iterate, k, index, splines->layers + index * numbers));
+        if (recursion->engine->plan->reward_ages) /* a term that x shares with the reward may now be tomorrow's */
+            splines->stepper->bound = NULL;
         outlook->factor[k] = find_factor(splines, iterate);
         for (int index = 0; index < outlook->layers; index++) {
             double *layer = splines->layers + index * numbers;

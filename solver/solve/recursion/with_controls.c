@@ -153,12 +153,26 @@ static void mix_options(Recursion *recursion, int64_t state, double *value) {
     }
 }
 
+/* A power of V bends one way only if V keeps its sign. */
+static Status note_signs(Recursion *recursion) {
+    Period *period = &recursion->engine->period;
+    bool positive = recursion->forecasts->count;
+    for (int64_t state = 0; state < recursion->states; state++)
+        positive &= recursion->alive[state] < 0 || recursion->plain[state] >= 0;
+    if (positive == period->environment.positive)
+        return OK;
+    period->environment.positive = positive;
+    return find_obstacles(period, ((WithControls *)recursion->own)->stepper.hump);
+}
+
 static Status choose(Recursion *recursion, const double *from, Effort effort, double *value) {
     WithControls *job = recursion->own;
     int64_t numbers = recursion->states * recursion->planes;
     for (int64_t i = 0; i < numbers; i++)
         job->future.value[i] =
             recursion->engine->model->has_objective && recursion->alive[i / recursion->planes] >= 0 ? 0 : from[i];
+    TRY(note_signs(recursion));
+    job->stepper.value = from;
     TRY(splines_fill(&job->splines, from));
     TRY(search_each(recursion, effort));
     if (!recursion->nests.levels)
