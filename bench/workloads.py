@@ -209,6 +209,29 @@ def gpu_continuous(bellman: Bellman) -> None:
     row("10,000 continuous households, 200 x 7", ours, baseline, peer[0] / ours.solve if peer else None)
 
 
+def default_model(bellman: Bellman) -> str:
+    model = json.loads((ROOT / PUBLISHED / "arellano.json").read_text())
+    del model["aggregates"], model["moments"]
+    (bellman.folder / "arellano.json").write_text(json.dumps(model))
+    return f"solve {bellman.folder / 'arellano.json'}"
+
+
+def cpu_future(bellman: Bellman) -> None:
+    """Arellano's grid has two solutions, whose values differ by less than 1e-3 where they are checked."""
+    command = f"{default_model(bellman)} --backend cpu --threads 2"
+    ours = bellman.median(command)
+    require_near(bellman.read("value")[25, 125, 0], -21.31185529, 1e-3)
+    baseline = bellman.once(f"{command} --method vfi")
+    require_near(bellman.read("value")[25, 125, 0], -21.31185529, 2e-8)
+    row("Arellano, 251 x 51", ours, "--method vfi", baseline.process / ours.process)
+    for name in ("long-debt", "epstein-zin", "bus-engines"):
+        command = f"solve models/{name}.json --backend cpu --threads 2"
+        ours, answer = bellman.median(command), bellman.read("value")
+        baseline = bellman.once(f"{command} --method vfi")
+        require_near(abs(answer - bellman.read("value")).max(), 0, 2 * bellman.first("info_tol"))
+        row(name, ours, "--method vfi", baseline.process / ours.process)
+
+
 def auto_choice(bellman: Bellman) -> None:
     for nk, nz in ((1024, 4), (65536, 4), (65536, 32), (1 << 20, 4), (1 << 18, 32), (1 << 20, 32)):
         auto, *forced = (bellman.median(f"solve {growth(nk, nz)} --backend {b}", False) for b in ("auto", "cpu", "gpu"))
@@ -230,6 +253,7 @@ SUITES: dict[str, list[Callable[[Bellman], None]]] = {
     ],
     "cpu": [cpu_models, cpu_distribution, cpu_law],
     "continuous": [cpu_continuous],
+    "future": [cpu_future],
     "gpu-continuous": [gpu_continuous],
     "scaling": [cpu_scaling],
     "auto": [auto_choice],
@@ -249,7 +273,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         other = arguments.against and arguments.against.resolve()
         bellman = Bellman(arguments.bellman.resolve(), Path(folder), arguments.repeats, other, not arguments.no_peer)
-        for suite in arguments.suites or (SUITES if "gpu 0" in devices else ["cpu", "continuous", "scaling"]):
+        for suite in arguments.suites or (SUITES if "gpu 0" in devices else ["cpu", "continuous", "future", "scaling"]):
             for workload in SUITES[suite]:
                 workload(bellman)
 
