@@ -80,7 +80,10 @@ class Iteration(Brute):
         doomed = np.isinf(tomorrow["value"])
         known = {x: (plain @ np.where(doomed, 0, tomorrow[x])).reshape(self.today) for x in self.operands}
         draws = np.prod(
-            np.broadcast_arrays(*(self.matrix(z, t)[self.index[z], self.index[f"{z}_next"]] for z in self.spec["shocks"])), axis=0
+            np.broadcast_arrays(
+                *(self.matrix(z, t)[self.index[z], self.index[f"{z}_next"]] for z in self.spec["shocks"])
+            ),
+            axis=0,
         )
         reward = self.evaluate(self.spec.get("objective", self.spec["reward"]), t, **known)
         worth = self.by_action(np.where(draws > 0, draws * reward, 0)).sum(axis=2)

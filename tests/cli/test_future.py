@@ -1,4 +1,4 @@
-"""E(...) in the equation, objectives and taste shocks, against closed forms, published figures and equivalent models."""
+"""E(...) in the equation, objectives and taste shocks, against closed forms, published figures and their like."""
 
 import numpy as np
 import pytest
@@ -80,7 +80,9 @@ def test_a_future_that_is_not_monotone_is_searched_in_full(bellman):
     model["define"]["c"] = "if(default, min(y, cap), y + b + 0.1 * (mod(round(50 * b), 3) == 0) - q * b')"
     small = ("--set", "nb=41", "--set", "ny=7", "--method", "vfi", "--max-iterations", "40")
     quick = bellman.solve(model, *small, expect=3)
-    assert (quick["b_next_index"] == bellman.solve(model, *small, "--search", "exhaustive", expect=3)["b_next_index"]).all()
+    assert (
+        quick["b_next_index"] == bellman.solve(model, *small, "--search", "exhaustive", expect=3)["b_next_index"]
+    ).all()
 
 
 def test_the_price_schedule_is_written_and_drawn(bellman):
@@ -182,7 +184,9 @@ def test_a_present_value_keeps_the_bound_whichever_definition_comes_first(bellma
     cycle = list({"wealth": "y + later / 1.1", "later": "E(wealth)"}.items())[::order]
     result = bellman.solve(household(define=household()["define"] | dict(cycle)))
     assert result["error_bound"] < 1e-8
-    assert_allclose(result["wealth"][:, 0], np.linalg.solve(np.eye(3) - result["y_transition"] / 1.1, result["y"]), 0, 1e-8)
+    assert_allclose(
+        result["wealth"][:, 0], np.linalg.solve(np.eye(3) - result["y_transition"] / 1.1, result["y"]), 0, 1e-8
+    )
 
 
 def test_a_present_value_without_a_limit_fails(bellman):
@@ -195,7 +199,9 @@ def test_a_present_value_without_a_limit_fails(bellman):
 @pytest.mark.parametrize("continuous", [False, True])
 @pytest.mark.parametrize("ages", [{}, {"horizon": 6, "initial": {"a": 1}}])
 def test_epstein_zin_nests_expected_utility(bellman, continuous, ages):
-    plain = bellman.solve(household(continuous, **ages, **({"terminal": "crra(1 + a, gamma) / (1 - beta)"} if ages else {})))
+    plain = bellman.solve(
+        household(continuous, **ages, **({"terminal": "crra(1 + a, gamma) / (1 - beta)"} if ages else {}))
+    )
     result = bellman.solve(household(continuous, **ages, objective=EPSTEIN_ZIN, terminal="1 + a"))
     assert (result["error_bound"], result["converged"]) == (np.inf, 1)
     assert_allclose(result["value"], (-2 * 0.07 * plain["value"]) ** -0.5, 0, 1e-7)
@@ -204,7 +210,9 @@ def test_epstein_zin_nests_expected_utility(bellman, continuous, ages):
 
 def test_an_epstein_zin_investor_has_mertons_policy(bellman):
     """Without income the value is linear in wealth, from a grid that starts at 0."""
-    model = household(objective=EPSTEIN_ZIN, horizon=3, terminal="m", choices={"c": {"min": 0, "max": "m"}, "s": {"min": 0, "max": 1}})
+    model = household(
+        objective=EPSTEIN_ZIN, horizon=3, terminal="m", choices={"c": {"min": 0, "max": "m"}, "s": {"min": 0, "max": 1}}
+    )
     model["parameters"] = {"beta": 0.9, "gamma": 5, "rho": -1}
     model["shocks"] = {"R": {"values": [0.8, 1.3], "weights": [0.5, 0.5]}}
     model["states"] = {"m": {"min": 0, "max": 10, "n": 201, "next": "(m - c) * (1 + s * (R' - 1))"}}
@@ -225,7 +233,11 @@ def test_a_draw_inside_the_expectation_is_tomorrows(bellman, continuous):
     shocks = {"g": {"process": "normal", "n": 3, "sd": 0.1, "exp": True}}
     states = {"m": {"min": 1, "max": 12, "n": 30, "next": "min(1.02 * (m - c) / g' + 1, m.max)"}}
     shared = {"shocks": shocks, "states": states, "aggregates": {"M": "m"}}
-    shared |= {"choices": {"c": {"min": 0.1, "max": "m"}}, "define": {}} if continuous else {"choices": {"k": {"min": 0.2, "max": 1, "n": 17}}, "define": {"c": "k * m"}}
+    shared |= (
+        {"choices": {"c": {"min": 0.1, "max": "m"}}, "define": {}}
+        if continuous
+        else {"choices": {"k": {"min": 0.2, "max": 1, "n": 17}}, "define": {"c": "k * m"}}
+    )
     plain = bellman.solve(household(**shared, discount="beta * g'^(1 - gamma)"))
     result = bellman.solve(household(**shared, objective=EPSTEIN_ZIN.replace("value", "(g * value)")))
     assert result["value"].shape == (30,)
@@ -278,8 +290,12 @@ def test_a_continuous_choice_sees_the_slope_of_its_price(bellman):
     """The price is that of a formula, but only through tomorrow's choice."""
     choices = {"h": {"min": 0, "max": 30}}
     reward = "crra(c, gamma) - (h - a)^2"
-    direct = bellman.solve(household(True, 150, choices=choices, reward=reward, define={"c": "a + y - (0.95 + 0.002 * a') * a'"}))
-    result = bellman.solve(household(True, 150, choices=choices, reward=reward, define={"q": "0.95 + 0.002 * E(h)", "c": "a + y - q * a'"}))
+    direct = bellman.solve(
+        household(True, 150, choices=choices, reward=reward, define={"c": "a + y - (0.95 + 0.002 * a') * a'"})
+    )
+    result = bellman.solve(
+        household(True, 150, choices=choices, reward=reward, define={"q": "0.95 + 0.002 * E(h)", "c": "a + y - q * a'"})
+    )
     assert_allclose(result["a_next"], direct["a_next"], 0, 1e-5)
     assert_allclose(result["q"], 0.95 + 0.002 * result["a_next"], 0, 1e-8)
 
@@ -288,11 +304,15 @@ def test_a_price_that_jumps_under_a_continuous_choice_draws_a_warning(bellman):
     model = model_in(MODELS / "arellano.json") | {"horizon": 5, "initial": {"b": 0, "out": 0}}
     model["states"]["b"]["continuous"] = True
     model["feasible"] = "c > 0 and default >= out and (default == 0 or b' >= 0) and (default == 0 or b' <= 0)"
-    assert "jumps with tomorrow's choice" in str(bellman.solve(model, "--set", "nb=21", "--set", "ny=5")["info_warnings"])
+    assert "jumps with tomorrow's choice" in str(
+        bellman.solve(model, "--set", "nb=21", "--set", "ny=5")["info_warnings"]
+    )
 
 
 def test_a_fault_in_the_objective_is_named(bellman):
-    assert "objective: is NaN at a feasible choice" in failure(bellman, household(objective="log(c - 0.3) + E(value) / 2"))
+    assert "objective: is NaN at a feasible choice" in failure(
+        bellman, household(objective="log(c - 0.3) + E(value) / 2")
+    )
 
 
 # ---- Taste shocks ----
@@ -307,7 +327,11 @@ def test_a_logit_neither_overflows_nor_counts_what_is_infeasible(bellman):
 
 
 def test_the_larger_scale_is_the_outer_nest(bellman):
-    choices = {"inner": {"values": [0, 1, 2], "taste": 0.5}, "outer": {"values": [0, 1], "taste": 2}, "plain": {"values": [0, 1]}}
+    choices = {
+        "inner": {"values": [0, 1, 2], "taste": 0.5},
+        "outer": {"values": [0, 1], "taste": 2},
+        "plain": {"values": [0, 1]},
+    }
     result = bellman.solve(once(choices=choices, reward="inner * (outer - 0.4) + plain * (inner - 1.5)"))
     worth = np.array([[i * (o - 0.4) + max(i - 1.5, 0) for i in range(3)] for o in range(2)])
     nests = 0.5 * np.log(np.exp(worth / 0.5).sum(axis=1))

@@ -68,7 +68,9 @@ class Check(Comparison):
         return [masses[0] @ power]
 
     def check_population(self):
-        weight = np.array([mass[:, None] * period["chance"] for mass, period in zip(self.masses(), self.solved, strict=True)])
+        weight = np.array(
+            [mass[:, None] * period["chance"] for mass, period in zip(self.masses(), self.solved, strict=True)]
+        )
         c = np.where(weight > 0, [self.at("c", t) for t in range(len(weight))], 0)
         assert self.result["C"].ravel() == pytest.approx((weight * c).sum((1, 2)) / weight.sum((1, 2)), abs=1e-5)
         spread = np.sqrt(np.average((c - np.average(c, weights=weight)) ** 2, weights=weight))
@@ -81,7 +83,9 @@ def check_model(bellman, backend, seed):
     solved = brute.solve()
     unique = "q" not in spec["define"] or brute.horizon
     source = write(bellman.folder / "model.json", spec)
-    run = bellman("solve", source, "-o", "drawn.h5", *backend, *([] if unique and seed % 3 else ["--method", "vfi"]), expect=None)
+    run = bellman(
+        "solve", source, "-o", "drawn.h5", *backend, *([] if unique and seed % 3 else ["--method", "vfi"]), expect=None
+    )
     if solved is None:
         assert run.returncode == 3
         return False

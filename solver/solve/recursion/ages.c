@@ -36,7 +36,7 @@ static Status induct(Recursion *recursion) {
             TRY(recursion_start(recursion, tomorrow));
         for (int64_t state = 0; state < recursion->states && recursion->at_end && !solution->unproved; state++)
             terminal = larger(tomorrow[state] > -INFINITY ? fabs(tomorrow[state]) : 0, terminal);
-        TRY(recursion_step(recursion, tomorrow, EFFORT_EXACT, today));
+        TRY(recursion_step(recursion, tomorrow, RIGOUR_EXACT, today));
         TRY(recursion_keep(recursion, today, t));
         add_error(recursion, terminal, &error);
         engine->monitor.progress =

@@ -227,7 +227,7 @@ static Status try_way(Recurrence *job, Way way) {
                                           !attempt->step.died);
         job->whole = false;
         TRY(recursion_step(&job->recursion, job->iterate,
-                           guesses && !attempt->near && !attempt->refuted ? EFFORT_GUESS : EFFORT_EXACT, job->image));
+                           guesses && !attempt->near && !attempt->refuted ? RIGOUR_GUESS : RIGOUR_EXACT, job->image));
         job->whole = true;
         attempt->steps++, engine->solution.iterations++;
         attempt->fate = judge(job);

@@ -64,7 +64,7 @@ static Status take_steps(Haste *haste, const double *iterate, const double **ima
     *image = iterate;
     for (int step = 0; step < steps; step++) {
         double *to = haste->trial[step % 2];
-        TRY(recursion_step(recursion, *image, EFFORT_KEEP, to));
+        TRY(recursion_step(recursion, *image, RIGOUR_KEEP, to));
         Distance distance = yardstick_distance(haste->yardstick, *image, to);
         *residual = recursion->broken || distance.died ? NAN : distance.all;
         if (isnan(*residual))
@@ -104,13 +104,13 @@ Status hasten_probe(Haste *haste, const double *solution, double *rate) {
     Recursion *recursion = haste->recursion;
     double *nearby = haste->trial[0], *image = haste->trial[1], *base = haste->best, first = 0;
     memcpy(haste->origin, solution, (size_t)recursion->size * sizeof *solution);
-    TRY(recursion_step(recursion, solution, EFFORT_KEEP, base));
+    TRY(recursion_step(recursion, solution, RIGOUR_KEEP, base));
     for (int64_t i = 0; i < recursion->size; i++)
         nearby[i] = solution[i] * (weight_of(haste, i) > 0 ? 1 + NUDGE : 1);
     *rate = 0;
     for (int step = 0; step < PROBING_STEPS && !recursion->broken; step++) {
         double before = 0, across = 0, after = 0;
-        TRY(recursion_step(recursion, nearby, EFFORT_KEEP, image));
+        TRY(recursion_step(recursion, nearby, RIGOUR_KEEP, image));
         for (int64_t i = 0; i < recursion->size && !recursion->broken; i++) {
             double weight = weight_of(haste, i);
             double from = weight > 0 ? weight * (nearby[i] - solution[i]) : 0,

@@ -99,14 +99,14 @@ static Status bind(OnGrids *job) {
 
 /* ---- Searches ---- */
 
-static Status search_best(OnGrids *job, Effort effort) {
+static Status search_best(OnGrids *job, Rigour rigour) {
     Recursion *recursion = job->recursion;
     Engine *engine = recursion->engine;
     Period *period = &engine->period;
     Backend *backend = engine->backend;
     size_t states = (size_t)recursion->states;
     Script script;
-    bool guessed = tables_note_tilts(&job->tables, effort == EFFORT_GUESS);
+    bool guessed = tables_note_tilts(&job->tables, rigour == RIGOUR_GUESS);
     TRY(period_bind(period));
     TRY(period_set_grids(period, NULL));
     recursion->guessed = guessed && period->method.exact == SEARCH_DIVIDE && period->method.proof.by_dominance;
@@ -209,16 +209,16 @@ static void weigh_task(void *context, int64_t task, int worker) {
     recursion_weigh(recursion, first, count, job->value);
 }
 
-static Status choose(Recursion *recursion, const double *from, Effort effort, double *value) {
+static Status choose(Recursion *recursion, const double *from, Rigour rigour, double *value) {
     OnGrids *job = recursion->own;
-    bool tastes = recursion->nests.levels, keeps = effort == EFFORT_KEEP;
+    bool tastes = recursion->nests.levels, keeps = rigour == RIGOUR_KEEP;
     job->value = value;
     TRY(tables_fill(&job->tables, from));
     TRY(bind(job));
     if (!job->checked)
         TRY(check_choices(job));
     if (!keeps)
-        TRY(tastes ? search_options(job) : search_best(job, effort));
+        TRY(tastes ? search_options(job) : search_best(job, rigour));
     if (keeps || !tastes)
         pool_for(recursion->environment->pool, tasks_for(recursion->states, states_a_task(recursion)), weigh_task, job);
     for (int64_t state = 0; state < recursion->states && keeps; state++)

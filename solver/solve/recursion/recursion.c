@@ -154,11 +154,11 @@ void recursion_weigh(const Recursion *recursion, int64_t first, int64_t count, d
     }
 }
 
-Status recursion_step(Recursion *recursion, const double *from, Effort effort, double *to) {
-    recursion->guessed = effort == EFFORT_KEEP;
+Status recursion_step(Recursion *recursion, const double *from, Rigour rigour, double *to) {
+    recursion->guessed = rigour == RIGOUR_KEEP;
     recursion->broken = false;
     take_values(recursion, from);
-    TRY(recursion->choosing->choose(recursion, from, effort, to));
+    TRY(recursion->choosing->choose(recursion, from, rigour, to));
     recursion->at_end = false;
     return recursion->broken ? OK : hand_back(recursion, to);
 }

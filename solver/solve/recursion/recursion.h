@@ -11,10 +11,10 @@
 #include "solver/solve/recursion/nests.h"
 
 typedef enum {
-    EFFORT_KEEP,  /* each option keeps its action, and its controls stay on their peak */
-    EFFORT_GUESS, /* a search that may rely on what is only nearly so */
-    EFFORT_EXACT,
-} Effort;
+    RIGOUR_KEEP,  /* each option keeps its action, and its controls stay on their peak */
+    RIGOUR_GUESS, /* a search that may rely on what is only nearly so */
+    RIGOUR_EXACT,
+} Rigour;
 
 typedef struct Recursion Recursion;
 
@@ -26,7 +26,7 @@ typedef struct {
     Status (*age)(Recursion *recursion); /* takes up the instance's present one */
     Status (*terminal)(Recursion *recursion, double *value);
     /* Fills the menu and the new V. */
-    Status (*choose)(Recursion *recursion, const double *from, Effort effort, double *value);
+    Status (*choose)(Recursion *recursion, const double *from, Rigour rigour, double *value);
     /* After the last step of period t, and once the solution has that period. */
     Status (*conclude)(Recursion *recursion, int t);
 } Choosing;
@@ -63,7 +63,7 @@ Status recursion_open(Recursion *recursion, Engine *engine);
 void recursion_close(Recursion *recursion);
 /* The iterate after the last period, or where iteration starts. */
 Status recursion_start(Recursion *recursion, double *iterate);
-Status recursion_step(Recursion *recursion, const double *from, Effort effort, double *to);
+Status recursion_step(Recursion *recursion, const double *from, Rigour rigour, double *to);
 /* Makes the last step period t of the solution. */
 Status recursion_keep(Recursion *recursion, const double *iterate, int t);
 /* Once every period is kept. */

@@ -66,16 +66,16 @@ static Status terminal(Recursion *recursion, double *value) {
     return terminal_on_mesh(&job->stepper, value, recursion->lost);
 }
 
-static Status search_each(Recursion *recursion, Effort effort) {
+static Status search_each(Recursion *recursion, Rigour rigour) {
     WithControls *job = recursion->own;
     Stepper *stepper = &job->stepper;
     Status status = OK;
-    recursion->guessed = effort != EFFORT_EXACT;
+    recursion->guessed = rigour != RIGOUR_EXACT;
     if (!recursion->engine->instance.horizon)
         stepper->exactness = (Exactness){0};
     for (int32_t s = 0; s < job->searches && status == OK; s++) {
         stepper->work.smooth.only = recursion->nests.levels ? s + 1 : 0;
-        status = stepper_step(stepper, &job->future, &job->search[s], effort == EFFORT_EXACT ? STEP_FINAL : STEP_NEAR,
+        status = stepper_step(stepper, &job->future, &job->search[s], rigour == RIGOUR_EXACT ? STEP_FINAL : STEP_NEAR,
                               &job->search[s]);
         if (status == OK)
             status = splines_fetch(&job->splines, job->forecast + recursion->states * s * recursion->forecasts->count);
@@ -165,7 +165,7 @@ static Status note_signs(Recursion *recursion) {
     return find_obstacles(period, ((WithControls *)recursion->own)->stepper.hump);
 }
 
-static Status choose(Recursion *recursion, const double *from, Effort effort, double *value) {
+static Status choose(Recursion *recursion, const double *from, Rigour rigour, double *value) {
     WithControls *job = recursion->own;
     int64_t numbers = recursion->states * recursion->planes;
     for (int64_t i = 0; i < numbers; i++)
@@ -174,7 +174,7 @@ static Status choose(Recursion *recursion, const double *from, Effort effort, do
     TRY(note_signs(recursion));
     job->stepper.value = from;
     TRY(splines_fill(&job->splines, from));
-    TRY(search_each(recursion, effort));
+    TRY(search_each(recursion, rigour));
     if (!recursion->nests.levels)
         memcpy(value, job->search->value, (size_t)numbers * sizeof *value);
     for (int64_t state = 0; state < recursion->states; state++) {
@@ -183,7 +183,7 @@ static Status choose(Recursion *recursion, const double *from, Effort effort, do
         else
             add_option(recursion, state, 0, state);
         recursion->broken |=
-            effort == EFFORT_KEEP && is_penalty(value[state * recursion->planes]) != (recursion->alive[state] < 0);
+            rigour == RIGOUR_KEEP && is_penalty(value[state * recursion->planes]) != (recursion->alive[state] < 0);
     }
     return OK;
 }
