@@ -39,8 +39,8 @@ static int solve_and_save(App *app, const double *within) {
         CHECKED(tell(app, bellman_save(app->solver, output)));
     if (output && status == BELLMAN_CANCELLED)
         fprintf(stderr, "bellman: interrupted; %s %s\n",
-                bellman_shape(app->solver, "info_euler_error_mean", NULL) < 0 ? "go on from here with --init"
-                                                                              : "the work so far is in",
+                bellman_shape(app->solver, "info_error_estimate", NULL) < 0 ? "go on from here with --init"
+                                                                            : "the work so far is in",
                 output);
     CHECKED(print_summary(app, output, NULL));
     return status;

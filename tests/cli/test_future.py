@@ -208,6 +208,14 @@ def test_epstein_zin_nests_expected_utility(bellman, continuous, ages):
     assert_allclose(result["a_next"], plain["a_next"], 0, 1e-5)
 
 
+def test_values_that_leave_zero_slowly_are_still_hastened(bellman):
+    """Below an elasticity of 1, values of 0 are a fixed point too, and the first steps grow."""
+    patient = ["--set", "beta=0.96", "--set", "r=0.04"]
+    result = bellman.solve(household(True, objective=EPSTEIN_ZIN), *patient)
+    assert result["iterations"] < 30
+    assert_allclose(result["c"], bellman.solve(household(True), *patient)["c"], 1e-3)
+
+
 def test_an_epstein_zin_investor_has_mertons_policy(bellman):
     """Without income the value is linear in wealth, from a grid that starts at 0."""
     model = household(

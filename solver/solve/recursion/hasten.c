@@ -81,13 +81,16 @@ Status hasten(Haste *haste, double *iterate, double goal) {
     double smallest = INFINITY, residual;
     memcpy(haste->origin, iterate, bytes);
     memcpy(haste->best, iterate, bytes);
-    haste->anderson.steps = 0;
+    bool leaving = true;
     for (int mixes = 0, fruitless = 0; mixes < MOST_MIXES && fruitless < MIXES_WITHOUT_GAIN; mixes++) {
         const double *image;
         TRY(take_steps(haste, iterate, &image, &residual));
         if (isnan(residual))
             break;
-        fruitless = residual < smallest ? 0 : fruitless + 1;
+        /* Steps that have only grown are leaving a false fixed point, such as values of 0; a mix would lead back. */
+        leaving &= !mixes || residual > smallest;
+        haste->anderson.steps = leaving ? 0 : haste->anderson.steps;
+        fruitless = residual < smallest || leaving ? 0 : fruitless + 1;
         if (!fruitless)
             memcpy(haste->best, image, bytes), smallest = residual;
         if (residual <= goal)
