@@ -53,10 +53,20 @@ SHARED void keep_outcome(const Future *future, int64_t at, int32_t target, doubl
 /* One recorded outcome's part in a state's value. */
 SHARED double kept_value(double weight, double w) { return weight == 0 ? 0 : weight * w; }
 
+enum { LONGEST_PLAIN_SUM = 8 };
+
 SHARED double sparse_row(const Sparse *matrix, const double *in, int64_t row) {
+    int64_t entry = matrix->start[row], end = matrix->start[row + 1];
     Total total = {0, 0};
+    if (end - entry <= LONGEST_PLAIN_SUM) {
+        for (int64_t at = entry; at < end; at++)
+            total.sum += matrix->weight[at] * in[matrix->column[at]];
+        if (total.sum == total.sum)
+            return total.sum;
+        total.sum = 0;
+    }
     bool doomed = false; /* -inf would turn the compensation to NaN */
-    for (int64_t entry = matrix->start[row]; entry < matrix->start[row + 1]; entry++) {
+    for (; entry < end; entry++) {
         double x = in[matrix->column[entry]];
         doomed |= x == -INFINITY;
         total_add(&total, matrix->weight[entry] * x);

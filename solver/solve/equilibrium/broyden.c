@@ -29,7 +29,7 @@ static void correct(Slopes *slopes, const Point *from, const Point *to) {
 
 /* Until a few steps in a row have failed. `distance` is then how far the root seems to be. */
 static Status descend(Evaluate *evaluate, void *context, double slack, Slopes *slopes, Point *point, double *distance) {
-    double step[MAX_UNKNOWNS], ignored[MAX_UNKNOWNS], reach = LONGEST_STEP;
+    double step[MAX_UNKNOWNS], ignored[MAX_UNKNOWNS], reach = LONGEST_STEP, last_left = 1;
     for (int steps = 0, setbacks = 0;; steps++) {
         Point trial;
         *distance = slopes_step(slopes, point, step);
@@ -40,7 +40,10 @@ static Status descend(Evaluate *evaluate, void *context, double slack, Slopes *s
         TRY(evaluate(context, &trial));
         double left = slopes_step(slopes, &trial, ignored);
         bool gains = left < (1 - share / 10) * *distance || holds(slopes, &trial, slack);
-        if (left < 10 * *distance)
+        /* Slopes that have just served a far longer step better are not at fault: the trial before was rough. */
+        bool noisy = slopes->n == 1 && last_left < 0.05 && left > last_left * *distance && gains;
+        last_left = noisy ? 1 : left / *distance;
+        if (left < 10 * *distance && !noisy)
             correct(slopes, point, &trial);
         reach = gains ? fmin(2 * reach, LONGEST_STEP) : share * *distance / 2;
         setbacks = gains ? 0 : setbacks + 1;
