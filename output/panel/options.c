@@ -30,7 +30,7 @@ static Status solve_again(StoredEconomy *stored, const Simulation *simulation) {
                        &rebuilt->plan,
                        {.textbook = !strcmp(method, "vfi")},
                        .log = log,
-                       .monitor = {keep_going, (void *)simulation},
+                       .monitor = {keep_going, .context = (void *)simulation},
                        .sharpening = 1};
     TRY(cpu_create(&engine->backend, simulation->pool, log));
     bool distribution = rebuilt->model.distribution;

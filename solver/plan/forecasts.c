@@ -86,7 +86,8 @@ Status forecasts_find(Forecasts *forecasts, Model *model, Log *log) {
         forecasts->value = model->graph.node[i].op == OP_VALUE ? i : forecasts->value;
     for (const Expectation *e = model->expectation; e < model->expectation + model->expectations; e++)
         if (e->decides) {
-            forecasts->forecast[forecasts->count++] = (Forecast){e->node, .now = {e->operand}, .last = {e->last}};
+            forecasts->forecast[forecasts->count++] =
+                (Forecast){e->node, .now = {.node = e->operand}, .last = {.node = e->last}};
             forecasts->fixed |= (model->graph.node[e->operand].uses | model->graph.node[e->last].uses) & USES_AHEAD;
         }
     for (int k = 0; k < forecasts->count; k++)

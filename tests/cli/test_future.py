@@ -210,10 +210,13 @@ def test_epstein_zin_nests_expected_utility(bellman, continuous, ages):
 
 def test_values_that_leave_zero_slowly_are_still_hastened(bellman):
     """Below an elasticity of 1, values of 0 are a fixed point too, and the first steps grow."""
-    patient = ["--set", "beta=0.96", "--set", "r=0.04"]
-    result = bellman.solve(household(True, objective=EPSTEIN_ZIN), *patient)
+    plain = model_in(DATA / "figures" / "continuous-aiyagari.json")
+    plain = {key: item for key, item in plain.items() if key != "equilibrium"}
+    model = {key: item for key, item in plain.items() if key not in ("reward", "discount")}
+    settings = ["--set", "r=0.04", "--set", "na=100"]
+    result = bellman.solve(model | {"objective": EPSTEIN_ZIN.replace("rho", "(1 - gamma)")}, *settings)
     assert result["iterations"] < 30
-    assert_allclose(result["c"], bellman.solve(household(True), *patient)["c"], 1e-3)
+    assert_allclose(result["c"], bellman.solve(plain, *settings)["c"], 1e-3)
 
 
 def test_an_epstein_zin_investor_has_mertons_policy(bellman):
@@ -390,6 +393,19 @@ def test_an_equilibrium_and_a_sweep_with_shocks(bellman):
     assert sweep["r"][1] == pytest.approx(result["r"], abs=1e-6)
     assert_allclose(sweep["work_probability"][1].sum(axis=-1), 1)
     assert_allclose(sweep["work_probability"][..., 1], sweep["work"], 0, 1e-14)
+
+
+def test_only_a_contraction_starts_from_a_result(bellman):
+    source = write(bellman.folder / "worker.json", worker())
+    bellman("solve", source, "-o", "first.h5")
+    bellman("solve", source, "--method", "vfi", "--init", "first.h5", "-o", "again.h5")
+    first, again = (read(bellman.folder / name) for name in ("first.h5", "again.h5"))
+    assert again["iterations"] <= 2
+    assert_allclose(again["value"], first["value"], 0, 2e-8)
+    finer = bellman.solve(worker(n=90), "--init", "first.h5")
+    assert_allclose(finer["value"], bellman.solve(worker(n=90))["value"], 0, 2e-8)
+    source = write(bellman.folder / "saver.json", household(objective=EPSTEIN_ZIN))
+    assert "is not used" in bellman("solve", source, "--init", "first.h5").stderr
 
 
 def test_the_threads_change_no_bit(bellman):

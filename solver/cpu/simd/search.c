@@ -304,6 +304,7 @@ static void keep_best(Lanes *lanes, int n, Candidate *best) {
         bool fresh = lanes->lane[k] != i;
         i = lanes->lane[k];
         held.objective = fresh ? -INFINITY : held.objective;
+        /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): `evaluate` has set it */
         bool better = lanes->objective[k] > held.objective;
         held.objective = better ? lanes->objective[k] : held.objective;
         held.reward = better ? lanes->reward[k] : held.reward;

@@ -104,12 +104,14 @@ static void look_up(const Interpreter *interpreter, int t, double *restrict out,
         int v = __builtin_ctzll(left);
         const int32_t *restrict at = interpreter->at[v], *restrict lane = v < NEXT ? interpreter->lane : NULL;
         int32_t size = interpreter->closure->size[v];
-        if (v >= NEXT && interpreter->one_action)
-            EACH_LANE index[i] = index[i] * size + at[0];
-        else if (lane)
+        if (v >= NEXT && interpreter->one_action) {
+            int32_t shared = at[0];
+            EACH_LANE index[i] = index[i] * size + shared;
+        } else if (lane) {
             EACH_LANE index[i] = index[i] * size + at[lane[i]];
-        else
+        } else {
             EACH_LANE index[i] = index[i] * size + at[i];
+        }
     }
     EACH_LANE out[i] = values[index[i]];
 }

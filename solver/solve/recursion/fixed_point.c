@@ -42,7 +42,9 @@ typedef struct {
     Recursion recursion;
     Yardstick yardstick;
     Haste haste;
+    Arena resampled;
     double *iterate, *image, *mark, *anchor;
+    double *guess;      /* where each way starts, or NULL */
     double discount;    /* what is known of how fast steps shrink, or 0 */
     bool proved, whole; /* the latter: the menu and `image` are those of one finished search */
     Attempt attempt;
@@ -221,6 +223,8 @@ static Status try_way(Recurrence *job, Way way) {
     *attempt = (Attempt){way, .estimate = INFINITY, .finest = INFINITY};
     job->whole = false;
     TRY(recursion_start(&job->recursion, job->iterate));
+    if (job->guess)
+        copy_iterate(job, job->iterate, job->guess);
     yardstick_set(&job->yardstick, job->iterate);
     for (;;) {
         bool guesses = attempt->mixed || (engine->model->controls && !engine->options.textbook && attempt->steps > 1 &&
@@ -329,6 +333,15 @@ static Status conclude(Recurrence *job, bool cancelled) {
     return cancelled ? CANCELLED : settled ? OK : explain_failure(job);
 }
 
+/* Without a contraction there may be other solutions, and a start could lead to one of those. */
+static Status take_guess(Recurrence *job) {
+    Engine *engine = job->engine;
+    if (engine->guess && !job->proved)
+        log_warning(engine->log, "this model may have several solutions, so the result to start from is not used");
+    return engine->guess && job->proved ? guess_resample(engine->guess, &engine->instance, &job->resampled, &job->guess)
+                                        : OK;
+}
+
 static Status solve(Recurrence *job) {
     Engine *engine = job->engine;
     const Model *model = engine->model;
@@ -348,6 +361,7 @@ static Status solve(Recurrence *job) {
     bool contracts = modulus + period_leak(&engine->period) < 1;
     job->discount = contracts ? modulus : 0;
     job->proved = contracts && recursion_is_monotone(model);
+    TRY(take_guess(job));
     Status status = try_ways(job);
     return status == OK || status == CANCELLED ? conclude(job, status == CANCELLED) : status;
 }
@@ -356,5 +370,6 @@ Status solve_recursive_fixed_point(Engine *engine) {
     Recurrence job = {.engine = engine};
     Status status = solve(&job);
     recursion_close(&job.recursion);
+    arena_free(&job.resampled);
     return status;
 }

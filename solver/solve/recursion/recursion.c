@@ -32,9 +32,6 @@ Status recursion_open(Recursion *recursion, Engine *engine) {
     *recursion = (Recursion){engine, forecasts, engine->model->controls ? &CHOOSING_CONTROLS : &CHOOSING_ON_GRIDS,
                              .layers = (int)instance_points(&engine->instance, forecasts->fixed)};
     engine_forget(engine);
-    if (engine->guess) /* there may be other solutions, and a start could lead to one of those */
-        log_warning(engine->log, "with taste shocks, an objective or E(...) in the equation, the result to start from "
-                                 "is not used");
     TRY(nests_open(&recursion->nests, &engine->instance, &recursion->arena));
     TRY(recursion->choosing->open(recursion));
     recursion->states = (int64_t)environment_points(recursion->environment, USES_TODAY);

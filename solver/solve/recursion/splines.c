@@ -10,8 +10,9 @@ Status splines_open(Splines *splines, Recursion *recursion, Stepper *stepper) {
     Backend *backend = recursion->engine->backend;
     int64_t pitch = stepper->work.smooth.pitch, states = stepper->full.states;
     int64_t numbers = pitch * forecasts->count * recursion->layers * recursion->planes;
-    *splines = (Splines){recursion, stepper,
-                         .outlook = {forecasts->count, recursion->layers, (uint32_t)(forecasts->fixed >> TOMORROW)}};
+    *splines =
+        (Splines){recursion, stepper,
+                  .outlook = {forecasts->count, recursion->layers, .fixed = (uint32_t)(forecasts->fixed >> TOMORROW)}};
     if (!forecasts->count)
         return OK;
     NEW(&recursion->arena, splines->layers, states * recursion->layers * recursion->planes, backend->log);
