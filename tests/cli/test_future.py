@@ -395,6 +395,13 @@ def test_an_equilibrium_and_a_sweep_with_shocks(bellman):
     assert_allclose(sweep["work_probability"][..., 1], sweep["work"], 0, 1e-14)
 
 
+def test_slow_gains_are_not_taken_for_rounding(bellman):
+    choices = {"h": {"values": [0, 1], "taste": 1}}
+    model = {"states": {"x": {"values": [0]}}, "choices": choices, "reward": "0 * h", "discount": 0.9999, "tol": 1e-5}
+    result = bellman.solve(model, "--method", "vfi")
+    assert abs(result["value"][0] - np.log(2) / (1 - 0.9999)) <= result["error_bound"] <= 1e-5
+
+
 def test_only_a_contraction_starts_from_a_result(bellman):
     source = write(bellman.folder / "worker.json", worker())
     bellman("solve", source, "-o", "first.h5")

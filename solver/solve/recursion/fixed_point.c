@@ -94,11 +94,17 @@ static double bound_of(const Recurrence *job) {
 
 static double tolerance(const Recurrence *job) { return job->yardstick.measure.tol * fmin(job->engine->sharpening, 1); }
 
+/* The most steps that may pass without a gain. */
+static double patience(const Recurrence *job) {
+    double steps = 100 + (job->discount > 0 ? 5 / (1 - job->discount) : 200);
+    return job->attempt.way == WAY_HASTENED ? ROUNDS_WITHOUT_GAIN : job->attempt.way == WAY_PLAIN ? steps : 3 * steps;
+}
+
 /* Where rounding keeps the estimate above the tolerance, what is left to gain decides. */
 static bool has_settled(const Recurrence *job) {
     const Attempt *attempt = &job->attempt;
     double noise = job->yardstick.measure.noise, residual = attempt->step.all;
-    bool resting = attempt->stalled > (attempt->way == WAY_HASTENED ? 2 : 4 * STEPS_A_SIGHTING);
+    bool resting = (double)attempt->stalled > patience(job) / 5;
     return !attempt->step.died &&
            (attempt->estimate <= tolerance(job) || residual * gain_of(job) <= tolerance(job) / 20 ||
             residual <= noise / 8 || (resting && residual <= 1e3 * noise));
@@ -130,11 +136,6 @@ static void count_stalls(Recurrence *job) {
         if (residual[k] < share * attempt->least[k] || attempt->step.died || attempt->steps <= 2)
             attempt->least[k] = residual[k], attempt->stalled = 0;
     }
-}
-
-static double patience(const Recurrence *job) {
-    double steps = 100 + (job->discount > 0 ? 5 / (1 - job->discount) : 200);
-    return job->attempt.way == WAY_HASTENED ? ROUNDS_WITHOUT_GAIN : job->attempt.way == WAY_PLAIN ? steps : 3 * steps;
 }
 
 /* Whether anything but the discount carries a change in the iterate round to itself. */
