@@ -192,7 +192,7 @@ static void read_terminal_value(Loader *loader, const cJSON *root) {
         names |= find_symbol(loader, key->string, strcspn(key->string, "'")) != NULL;
     if (item && (!names || json_keyword(item, "value")))
         read_field_key(loader, root, "", "terminal", PLACE_TERMINAL, &model->terminal);
-    else if (model->has_objective && !loader->has_horizon)
+    else if ((model->free_start = model->has_objective && !loader->has_horizon))
         model->terminal = (Field){graph_number(&model->graph, 1), "terminal"};
 }
 

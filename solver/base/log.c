@@ -33,10 +33,14 @@ bool log_ran_out(const Log *log) { return log->errors.failed || log->warnings.fa
 
 const char *log_errors(const Log *log) { return log->errors.failed ? "out of memory\n" : text_string(&log->errors); }
 
-void log_clear(Log *log) {
+void log_forget_errors(Log *log) {
     text_truncate(&log->errors, 0);
-    text_truncate(&log->warnings, 0);
     log->error_count = 0;
+}
+
+void log_clear(Log *log) {
+    log_forget_errors(log);
+    text_truncate(&log->warnings, 0);
 }
 
 void log_free(Log *log) {

@@ -18,6 +18,7 @@ void log_warning(Log *log, const char *format, ...) PRINTF_LIKE(2, 3);
 void log_out_of_memory(Log *log);
 bool log_ran_out(const Log *log); /* whether that was called, or a message was lost */
 const char *log_errors(const Log *log);
+void log_forget_errors(Log *log);
 void log_clear(Log *log);
 void log_free(Log *log);
 

@@ -105,6 +105,7 @@ typedef struct {
     int expectations, forecasts; /* the latter: those that decide */
     Expectation *expectation;    /* in the graph's order */
     bool has_objective;          /* which `reward` then holds, with a discount of 0 */
+    bool free_start;             /* `terminal` is 1 only for want of another */
     Field feasible, reward, discount, horizon, terminal, population, survival, tol;
     bool has_initial;
     bool distribution; /* whether to compute it */

@@ -219,6 +219,38 @@ def test_values_that_leave_zero_slowly_are_still_hastened(bellman):
     assert_allclose(result["c"], bellman.solve(plain, *settings)["c"], 1e-3)
 
 
+FORMS_OF_EPSTEIN_ZIN = {
+    "usual": EPSTEIN_ZIN,
+    "unscaled": EPSTEIN_ZIN.replace("(1 - beta) * ", ""),
+    "in utils": "c^rho / rho + beta * E((rho * value)^((1 - gamma) / rho))^(rho / (1 - gamma)) / rho",
+}
+
+
+@pytest.mark.parametrize("continuous", [False, True])
+@pytest.mark.parametrize("rho", [-1, 1 / 3])
+@pytest.mark.parametrize("form", FORMS_OF_EPSTEIN_ZIN)
+def test_an_objective_needs_no_start_of_the_right_size_or_sign(bellman, form, rho, continuous):
+    settings = ["--set", "beta=0.99", "--set", "r=0.008", "--set", f"rho={rho}"]
+    model = household(continuous, 30, objective=FORMS_OF_EPSTEIN_ZIN[form])
+    model["states"]["a"]["max"] *= 5e4
+    dollars = bellman.solve(model | {"define": {"c": "(1 + r) * a + 5e4 * y - a'"}}, *settings)
+    units = bellman.solve(household(continuous, 30, objective=EPSTEIN_ZIN), *settings)
+    assert_allclose(dollars["c"], 5e4 * units["c"], 1e-3)
+
+
+@pytest.mark.parametrize(
+    "objective",
+    [
+        "(1 - beta) * log(c) + beta / (1 - 40) * log(E(exp((1 - 40) * value)))",  # the values pass through 0
+        EPSTEIN_ZIN.replace("c^rho", "(1e4 * c)^rho"),  # the steps grow for a thousand periods
+    ],
+)
+def test_plain_steps_are_given_time_to_reach_their_level(bellman, objective):
+    model, settings = household(n=30, objective=objective), ["--set", "beta=0.99", "--set", "r=0.008"]
+    plain = bellman.solve(model, *settings, "--method", "vfi")
+    assert_allclose(plain["value"], bellman.solve(model, *settings)["value"], 1e-7, 1e-7)
+
+
 def test_an_epstein_zin_investor_has_mertons_policy(bellman):
     """Without income the value is linear in wealth, from a grid that starts at 0."""
     model = household(

@@ -171,8 +171,7 @@ static bool is_suspect(const Settling *job, Status status) {
 }
 
 static Status start_again(Settling *job) {
-    text_truncate(&job->engine->log->errors, 0);
-    job->engine->log->error_count = 0;
+    log_forget_errors(job->engine->log);
     job->plain = true, job->diverged = job->settled = false;
     job->stepper.bound = NULL, job->stepper.substages.laid = NULL;
     return climb_ladder(job);

@@ -110,8 +110,7 @@ static Status evaluate(void *context, Point *point) {
         status = read_conditions(engine, point);
     market->before = market->last, market->last = *point;
     if ((status == BAD_INPUT && market->tolerant) || (status == UNCONVERGED && market->hopeful)) {
-        text_truncate(&log->errors, 0);
-        log->error_count = 0;
+        log_forget_errors(log);
     } else if (status == BAD_INPUT || status == UNCONVERGED) {
         Text where = {0};
         describe(market, point, false, &where);

@@ -2,6 +2,7 @@
  * tried in up to three ways, each from the start, and only a whole exact step says that it has settled. */
 #include "solver/solve/drivers.h"
 #include "solver/solve/recursion/hasten.h"
+#include "solver/solve/recursion/level.h"
 
 #include <string.h>
 
@@ -27,8 +28,9 @@ typedef struct {
     double anchor_residual;
     double gain[2]; /* the distance covered for each unit by which the residual fell, in the last two sightings */
     double least[2], first_size; /* of the residuals, all and V's; of the values */
+    double highest;              /* size of the values, on their way up to the level */
     double estimate;
-    double finest; /* the least tolerance so far, against which progress is measured */
+    double finest; /* the least spread of the values so far, against which progress is measured */
     double rate;   /* as probed */
     bool near;     /* a guess has settled */
     bool mixed;    /* it has left the path of plain steps. Doom sustains itself, so none that appears after that is
@@ -45,6 +47,7 @@ typedef struct {
     Arena resampled;
     double *iterate, *image, *mark, *anchor;
     double *guess;      /* where each way starts, or NULL */
+    double level;       /* of an objective's values, or NaN */
     double discount;    /* what is known of how fast steps shrink, or 0 */
     bool proved, whole; /* the latter: the menu and `image` are those of one finished search */
     Attempt attempt;
@@ -130,7 +133,8 @@ static void count_stalls(Recurrence *job) {
     Attempt *attempt = &job->attempt;
     double residual[2] = {attempt->step.all, attempt->step.value}, share = attempt->way == WAY_HASTENED ? 0.9 : 0.99;
     attempt->stalled++;
-    attempt->finest = fmin(attempt->finest, job->yardstick.measure.tol);
+    if (job->yardstick.measure.spread > 0)
+        attempt->finest = fmin(attempt->finest, job->yardstick.measure.spread);
     for (int k = 0; k < 2; k++) {
         residual[k] = attempt->step.died ? INFINITY : residual[k] / attempt->finest;
         if (residual[k] < share * attempt->least[k] || attempt->step.died || attempt->steps <= 2)
@@ -160,6 +164,8 @@ static Fate judge(Recurrence *job) {
                         : attempt->step.all == 0 ? 0
                                                  : attempt->step.all * gain_of(job);
     double size = size_of(job->yardstick.measure);
+    if (size < 4 * fabs(job->level) && size > 1.001 * attempt->highest) /* steps may grow all that way */
+        attempt->highest = size, attempt->stalled = 0, attempt->least[0] = attempt->least[1] = INFINITY;
     attempt->first_size = attempt->stalled ? attempt->first_size : size;
     bool hoped = attempt->near;
     attempt->near = has_settled(job);
@@ -177,9 +183,7 @@ static Fate judge(Recurrence *job) {
     bool stalls = (double)attempt->stalled > patience(job);
     if (size > 1e90 || (attempt->first_size > 0 && size > (stalls ? 4 : 1e12) * attempt->first_size))
         return FATE_GROWS;
-    return !stalls                                                       ? FATE_OPEN
-           : attempt->least[0] * attempt->finest < ROUNDING_LEVEL * size ? FATE_ROUNDS
-                                                                         : FATE_STALLS;
+    return !stalls ? FATE_OPEN : attempt->step.all < ROUNDING_LEVEL * size ? FATE_ROUNDS : FATE_STALLS;
 }
 
 /* ---- The ways ---- */
@@ -221,9 +225,10 @@ static Status probe(Recurrence *job) {
 static Status try_way(Recurrence *job, Way way) {
     Engine *engine = job->engine;
     Attempt *attempt = &job->attempt;
-    *attempt = (Attempt){way, .estimate = INFINITY, .finest = INFINITY};
+    *attempt = (Attempt){way, .estimate = INFINITY, .finest = 1};
     job->whole = false;
-    TRY(recursion_start(&job->recursion, job->iterate));
+    TRY(isnan(job->level) || engine->options.textbook ? recursion_start(&job->recursion, job->iterate)
+                                                      : level_start(&job->recursion, job->level, job->iterate));
     if (job->guess)
         copy_iterate(job, job->iterate, job->guess);
     yardstick_set(&job->yardstick, job->iterate);
@@ -246,11 +251,6 @@ static Status try_way(Recurrence *job, Way way) {
     }
 }
 
-static void forget_errors(Log *log) {
-    text_truncate(&log->errors, 0);
-    log->error_count = 0;
-}
-
 /* A mix may leave the range in which the objective has a value, so only a plain step's fault is the model's. Values
  * that have long been running away are the cause of any fault that they run into. */
 static Status try_ways(Recurrence *job) {
@@ -259,13 +259,13 @@ static Status try_ways(Recurrence *job) {
     if (!engine->options.textbook && !(engine->period.work.modulus >= 1)) {
         Status status = try_way(job, WAY_HASTENED);
         if (status == BAD_INPUT && attempt->steps > 1)
-            forget_errors(engine->log);
+            log_forget_errors(engine->log);
         else if (status != OK || attempt->fate >= FATE_ROUNDS || attempt->fate == FATE_SETTLED)
             return status;
     }
     Status status = try_way(job, WAY_PLAIN);
     if (status == BAD_INPUT && attempt->stalled > 2 * STEPS_A_SIGHTING) {
-        forget_errors(engine->log);
+        log_forget_errors(engine->log);
         attempt->fate = FATE_GROWS;
         return OK;
     }
@@ -363,12 +363,14 @@ static Status solve(Recurrence *job) {
     job->discount = contracts ? modulus : 0;
     job->proved = contracts && recursion_is_monotone(model);
     TRY(take_guess(job));
+    if (model->free_start && model->forecasts)
+        TRY(level_find(recursion, job->iterate, job->image, &job->level));
     Status status = try_ways(job);
     return status == OK || status == CANCELLED ? conclude(job, status == CANCELLED) : status;
 }
 
 Status solve_recursive_fixed_point(Engine *engine) {
-    Recurrence job = {.engine = engine};
+    Recurrence job = {.engine = engine, .level = NAN};
     Status status = solve(&job);
     recursion_close(&job.recursion);
     arena_free(&job.resampled);

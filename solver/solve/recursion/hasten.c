@@ -41,6 +41,18 @@ static void hold_operands(const Recursion *recursion, const double *image, doubl
     }
 }
 
+/* An objective may have no value beyond 0, and a false fixed point at it. So values of one sign fall by half at most.
+ */
+static double safe_share(const Recursion *recursion, const double *image, const double *move) {
+    double excess = 1, low = INFINITY, high = -INFINITY;
+    for (int64_t i = 0; i < recursion->states * recursion->planes; i += recursion->planes)
+        if (!is_penalty(image[i])) {
+            low = image[i] < low ? image[i] : low, high = larger(image[i], high);
+            excess = larger(-2 * move[i] / image[i], excess);
+        }
+    return low > 0 || high < 0 ? 1 / excess : 1;
+}
+
 static void mix(Haste *haste, double *iterate, const double *image) {
     const Recursion *recursion = haste->recursion;
     for (int64_t i = 0; i < recursion->size; i++) {
@@ -51,8 +63,11 @@ static void mix(Haste *haste, double *iterate, const double *image) {
     anderson_step(&haste->anderson, haste->from, haste->to);
     for (int64_t i = 0; i < recursion->size; i++) {
         double weight = weight_of(haste, i);
-        iterate[i] = image[i] + (weight > 0 ? (haste->from[i] - haste->to[i]) / weight : 0);
+        iterate[i] = weight > 0 ? (haste->from[i] - haste->to[i]) / weight : 0;
     }
+    double share = recursion->engine->model->has_objective ? safe_share(recursion, image, iterate) : 1;
+    for (int64_t i = 0; i < recursion->size; i++)
+        iterate[i] = image[i] + share * iterate[i];
     hold_operands(recursion, image, iterate);
 }
 

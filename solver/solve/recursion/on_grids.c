@@ -75,9 +75,10 @@ static Status terminal(Recursion *recursion, double *value) {
 /* What is feasible may turn on the forecasts, so this is done with them in hand. */
 static Status check_choices(OnGrids *job) {
     Period *period = &job->recursion->engine->period;
-    job->checked = true;
     TRY(check_choice_indices(period));
-    return check_demands(period);
+    TRY(check_demands(period));
+    job->checked = true;
+    return OK;
 }
 
 static Status bind(OnGrids *job) {
