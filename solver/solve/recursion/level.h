@@ -4,8 +4,8 @@
 
 #include "solver/solve/recursion/recursion.h"
 
-/* Roughly the value, the same in every state, that a step leaves unchanged on average and that steps draw near to. It
- * is NaN if none is found. Both iterates are scratch. */
+/* Roughly the value, the same in every state, that a step leaves unchanged in the poorer states and that steps draw
+ * near to. It is NaN if none is found. Both iterates are scratch. */
 Status level_find(Recursion *recursion, double *iterate, double *image, double *level);
 /* As recursion_start, but with that value in every state. */
 Status level_start(Recursion *recursion, double level, double *iterate);
