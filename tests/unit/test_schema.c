@@ -42,19 +42,23 @@ START_TEST(both_know_the_same_keys) {
     cJSON_Delete(schema);
 }
 
-/* For the first two of OBJECTS, files with no keys but the one that shows their kind. */
+/* For the first two of OBJECTS, files with no keys but the one that shows their kind. Of two ways to write the
+ * equation, the first is asked for. */
 START_TEST(both_require_the_same_keys) {
     cJSON *schema = read_schema();
-    const cJSON *required = member(member(member(schema, "definitions"), OBJECTS[_i].definition), "required");
+    const cJSON *object = member(member(schema, "definitions"), OBJECTS[_i].definition);
+    const cJSON *required[] = {member(object, "required"),
+                               _i ? member(member(object, "oneOf")->child, "required") : NULL};
     Input input = {0};
     ck_assert_int_eq(input_load(&input, _i ? "{`parameters`: {}}" : "{}"), BAD_INPUT);
-    ck_assert_int_eq(input.log.error_count, cJSON_GetArraySize(required));
-    for (const cJSON *key = required->child; key; key = key->next) {
-        Text message = {0};
-        text_printf(&message, "m.json: %s: required", key->valuestring);
-        assert_holds(log_errors(&input.log), text_string(&message));
-        text_free(&message);
-    }
+    ck_assert_int_eq(input.log.error_count, cJSON_GetArraySize(required[0]) + cJSON_GetArraySize(required[1]));
+    for (int k = 0; k < 2 && required[k]; k++)
+        for (const cJSON *key = required[k]->child; key; key = key->next) {
+            Text message = {0};
+            text_printf(&message, "m.json: %s: required", key->valuestring);
+            assert_holds(log_errors(&input.log), text_string(&message));
+            text_free(&message);
+        }
     input_free(&input);
     cJSON_Delete(schema);
 }
