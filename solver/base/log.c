@@ -31,6 +31,11 @@ void log_out_of_memory(Log *log) {
 
 bool log_ran_out(const Log *log) { return log->errors.failed || log->warnings.failed; }
 
+const char *log_part(Log *log, const Text *text) {
+    log->warnings.failed |= text->failed;
+    return text_string(text);
+}
+
 const char *log_errors(const Log *log) { return log->errors.failed ? "out of memory\n" : text_string(&log->errors); }
 
 void log_forget_errors(Log *log) {

@@ -17,6 +17,8 @@ void log_warning(Log *log, const char *format, ...) PRINTF_LIKE(2, 3);
 /* Takes the place of every other error, since those may only follow from it. */
 void log_out_of_memory(Log *log);
 bool log_ran_out(const Log *log); /* whether that was called, or a message was lost */
+/* The string of a text that is to be part of a message. If the text ran out of memory, the message counts as lost. */
+const char *log_part(Log *log, const Text *text);
 const char *log_errors(const Log *log);
 void log_forget_errors(Log *log);
 void log_clear(Log *log);

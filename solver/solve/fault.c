@@ -123,7 +123,7 @@ static Status report_fault(const Instance *instance, Goal goal, const int32_t *a
     log_error(instance->log, "%s: %s: %s%s%s%s", instance->model->source,
               goal.feasible != NO_NODE && isnan(value[goal.feasible]) ? "feasible" : name, fault,
               plain ? " at a feasible choice; rule the choice out with \"feasible\", or mend the " : "",
-              plain ? name : "", text_string(&point));
+              plain ? name : "", log_part(instance->log, &point));
     text_free(&point);
     return BAD_INPUT;
 }
@@ -161,7 +161,7 @@ static Status report_number(const Instance *instance, Field field, const char *r
               shown == NO_NODE      ? " under the policy"
               : known & USES_ACTION ? " at a feasible choice"
                                     : "",
-              text_string(&point));
+              log_part(instance->log, &point));
     text_free(&point);
     arena_free(&arena);
     return BAD_INPUT;
@@ -226,7 +226,8 @@ Status explain_terminal(const Instance *instance, const GridShape *shape, int64_
     NEW(&arena, value, instance->model->graph.count, instance->log);
     locate_state(shape, state, at);
     describe_point(instance, at, USES_TODAY, value, &point);
-    log_error(instance->log, "%s: terminal: is NaN or +inf%s", instance->model->source, text_string(&point));
+    log_error(instance->log, "%s: terminal: is NaN or +inf%s", instance->model->source,
+              log_part(instance->log, &point));
     text_free(&point);
     arena_free(&arena);
     return BAD_INPUT;
@@ -239,9 +240,9 @@ Status explain_condition(const Instance *instance, Field field, const int32_t *a
         text_printf(&point, "t = %d, ", instance->period);
     list_variables(instance, at, SHOCK, VARIABLES, &point);
     if (fatal)
-        log_error(instance->log, "%s: %s", instance->model->source, text_string(&point));
+        log_error(instance->log, "%s: %s", instance->model->source, log_part(instance->log, &point));
     else
-        log_warning(instance->log, "%s", text_string(&point));
+        log_warning(instance->log, "%s", log_part(instance->log, &point));
     text_free(&point);
     return fatal ? BAD_INPUT : OK;
 }
@@ -273,7 +274,8 @@ Status explain_index(const Instance *instance, const IndexChecks *checks, Field 
         describe_index(instance, value, item, &cause);
     else
         text_printf(&cause, "an index is not in its list, at a state that E(...) or slope(...) looks at from this one");
-    log_error(instance->log, "%s: %s: %s%s", model->source, field.path, text_string(&cause), text_string(&point));
+    log_error(instance->log, "%s: %s: %s%s", model->source, field.path, log_part(instance->log, &cause),
+              log_part(instance->log, &point));
     text_free(&point);
     text_free(&cause);
     arena_free(&arena);

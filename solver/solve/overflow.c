@@ -25,9 +25,9 @@ Status report_overflow(const Instance *instance, const Environment *environment,
             text_printf(&words, "%s = %.10g, ", model_variable_name(model, v), environment->grid[v][at[v]]);
     text_printf(&words, "so a certainty equivalent would be wrong; use units in which the values are nearer 1");
     if (fatal)
-        log_error(instance->log, "%s: %s", model->source, text_string(&words));
+        log_error(instance->log, "%s: %s", model->source, log_part(instance->log, &words));
     else
-        log_warning(instance->log, "%s", text_string(&words));
+        log_warning(instance->log, "%s", log_part(instance->log, &words));
     text_free(&words);
     if (reported)
         *reported = true;

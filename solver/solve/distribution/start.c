@@ -50,7 +50,7 @@ static Status refuse_start(const Entrance *job, int x, double start) {
     }
     log_error(instance->log, "%s: %s: must lie on the grid, from %s to %s, but is %s%s", model->source,
               model->state[x].initial.path, word_number(instance->end[STATE + x][0]).s,
-              word_number(instance->end[STATE + x][1]).s, word_number(start).s, text_string(&text));
+              word_number(instance->end[STATE + x][1]).s, word_number(start).s, log_part(instance->log, &text));
     text_free(&text);
     return BAD_INPUT;
 }

@@ -114,7 +114,7 @@ static Status evaluate(void *context, Point *point) {
     } else if (status == BAD_INPUT || status == UNCONVERGED) {
         Text where = {0};
         describe(market, point, false, &where);
-        log_error(log, "that was in the search for an equilibrium, at %s", text_string(&where));
+        log_error(log, "that was in the search for an equilibrium, at %s", log_part(market->engine->log, &where));
         text_free(&where);
         return status;
     } else {
@@ -212,12 +212,12 @@ static Status conclude(Market *market, Point point, const Bracket *bracket) {
             engine->log,
             "the condition of %s jumps across zero and is not met, at %s; what is left is large beside its range. "
             "Many agents change their choice at once there: refine the grids, or make them differ more",
-            name, text_string(&where));
+            name, log_part(market->engine->log, &where));
     if (crossing == CROSSING_POLE)
         log_error(engine->log,
                   "no equilibrium: the condition of %s changes sign through a pole, not a root, at %s; multiply it by "
                   "what it divides by, or narrow the range",
-                  name, text_string(&where));
+                  name, log_part(market->engine->log, &where));
     text_free(&where);
     return crossing == CROSSING_POLE ? UNCONVERGED : OK;
 }
@@ -254,7 +254,7 @@ static Status solve_several(Market *market, Point point) {
     log_error(market->engine->log,
               "no equilibrium: the conditions do not vanish together: there is no sign change in some mix of them near "
               "the closest point found, %s",
-              text_string(&where));
+              log_part(market->engine->log, &where));
     text_free(&where);
     return UNCONVERGED;
 }

@@ -303,7 +303,7 @@ static Status explain_failure(const Recurrence *job) {
                     "the grids or the start in \"terminal\", or to give a \"horizon\"",
                     job->recursion.nests.levels ? "have larger" : "put the choices on grids with");
     log_error(engine->log, "not converged after %lld iteration%s: %s", (long long)engine->solution.iterations,
-              engine->solution.iterations == 1 ? "" : "s", text_string(&why));
+              engine->solution.iterations == 1 ? "" : "s", log_part(engine->log, &why));
     text_free(&why);
     return UNCONVERGED;
 }
