@@ -63,11 +63,12 @@ BELLMAN_API bellman_status bellman_fix(bellman_solver *solver, const char *name)
 BELLMAN_API bellman_status bellman_set_option(bellman_solver *solver, const char *name, const char *value);
 
 typedef struct {
-    const char *task;    /* "value", "period", "distribution", "trial", "writing", "sweep" or "simulate" */
+    const char
+        *task; /* "value", "period", "distribution", "trial", "jacobian", "path", "writing", "sweep" or "simulate" */
     int64_t step, steps; /* steps is 0 if unknown */
     double error;        /* the bound, residual or condition that is being driven to zero; may be NaN */
     double seconds_left; /* NaN if unknown */
-    const char *note;    /* after an equilibrium trial, the unknowns and their conditions; otherwise NULL */
+    const char *note;    /* after an equilibrium trial or a pass through a path, the conditions; otherwise NULL */
 } bellman_progress;
 
 /* Called several times a second, never twice at once, and in a sweep from other threads. Return nonzero to cancel. */
@@ -84,6 +85,16 @@ BELLMAN_API bellman_status bellman_solve(bellman_solver *solver);
  * stat_grid_error_NAME and stat_range_error_NAME. Unless `within` is 0, it first refines the loaded model's grids until
  * every relative error is below that. */
 BELLMAN_API bellman_status bellman_accuracy(bellman_solver *solver, double within);
+
+/* Changes a parameter along a path, until the next load: by an expression of `period`, or a list such as "[1, 2]". The
+ * first call discards the changes that the file has. */
+BELLMAN_API bellman_status bellman_change(bellman_solver *solver, const char *name, const char *value);
+/* Finds the transition path, or its first-order form. With `keep_all` the result has every period's arrays. Unless
+ * `periods` is 0, it replaces the model's until the next load. A failure leaves no result. */
+BELLMAN_API bellman_status bellman_path(bellman_solver *solver, int64_t periods, int linear, int keep_all);
+/* The result is jacobian(output, input, period, date), of the aggregates by these parameters. Likewise. */
+BELLMAN_API bellman_status bellman_jacobian(bellman_solver *solver, const char *const *inputs, int count,
+                                            int64_t periods);
 
 /* ---- The result: the datasets of the result file, by the same names ---- */
 
@@ -102,10 +113,12 @@ BELLMAN_API double bellman_number(bellman_solver *solver, const char *name);
 
 /* Writes beside `path` and renames, so a fault never damages an existing file. */
 BELLMAN_API bellman_status bellman_save(bellman_solver *solver, const char *path);
+/* A path as CSV, with a row for each period. */
+BELLMAN_API bellman_status bellman_save_table(bellman_solver *solver, const char *file);
 /* Finds out ahead of long work whether `path` can be written, and refuses it if it is one of `inputs`. */
 BELLMAN_API bellman_status bellman_check_output(bellman_solver *solver, const char *path, const char *const *inputs,
                                                 int count);
-/* Describes the last solve or sweep in bellman_text, for people or as one JSON object. */
+/* Describes the last result in bellman_text, for people or as one JSON object. */
 BELLMAN_API bellman_status bellman_summarise(bellman_solver *solver, int as_json, double total_seconds);
 
 /* ---- Sweeps ---- */

@@ -8,6 +8,8 @@
 #include "solver/solve/index_checks.h"
 #include "solver/solve/recursion/recursion.h"
 
+#include <string.h>
+
 static void describe_sizes(const Instance *instance, Text *text) {
     const char *times = "";
     for (int v = 0; v < NEXT; v++)
@@ -162,9 +164,13 @@ static Status describe_plan(bellman_solver *solver, Instance *instance) {
             text_printf(text, "%s%s: from %.6g to %.6g\n", v < NEXT ? "state     " : "choice    ",
                         model_variable_name(model, v), instance->grid[v][0], instance->grid[v][instance->size[v] - 1]);
     for (int u = 0; u < model->unknowns; u++)
-        text_printf(text, "unknown   %s: from %.6g to %.6g\n", model->parameter[model->unknown[u].parameter].name,
+        text_printf(text, "unknown   %s: from %.6g to %.6g%s\n", model->parameter[model->unknown[u].parameter].name,
                     instance_value(instance, model->unknown[u].min, NAN),
-                    instance_value(instance, model->unknown[u].max, NAN));
+                    instance_value(instance, model->unknown[u].max, NAN),
+                    model->unknown[u].calibrated ? ", calibrated" : "");
+    for (int c = 0; c < model->changes; c++)
+        text_printf(text, "change    %s, over a path of %d periods\n",
+                    model->parameter[model->change[c].parameter].name, instance_dates(instance));
     return OK;
 }
 
@@ -202,6 +208,8 @@ static Status describe_solution(bellman_solver *solver) {
     Text *text = &solver->text;
     text_printf(text, "sizes     ");
     describe_sizes(&solver->engine.instance, text);
+    if (strcmp(solver->account.kind, "solve") != 0)
+        return describe_dated(solver);
     bool estimated = !recursion_is_monotone(&solver->model);
     text_printf(text, "\nsearch    %s\n%s%.2g (tol %.2g), %s after %lld iteration%s\n",
                 exactness_words(solution->exactness), estimated ? "estimate  " : "bound     ",

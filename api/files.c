@@ -2,6 +2,7 @@
 #include "api/solver.h"
 
 #include "output/panel/simulate.h"
+#include "output/rows.h"
 #include "output/sweep/merge.h"
 #include "output/view/report.h"
 #include "output/view/show.h"

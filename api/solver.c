@@ -99,7 +99,7 @@ bellman_status bellman_load_string(bellman_solver *solver, const char *json) {
     API_CALL(solver, load(solver, "", json));
 }
 
-static Status need_model(bellman_solver *solver) {
+Status solver_need_model(bellman_solver *solver) {
     return solver->config ? OK : FAIL(&solver->log, BAD_INPUT, "no model is loaded");
 }
 
@@ -116,7 +116,7 @@ static int override_index(const Model *model, const char *name) {
 }
 
 static Status set(bellman_solver *solver, const char *name, const char *value) {
-    TRY(need_model(solver));
+    TRY(solver_need_model(solver));
     TRY(config_set(solver->config, name, value, &solver->log));
     Reuse *reuse = &solver->reuse;
     Typed typed = number_read(span_trim((Span){value, strlen(value)}));
@@ -135,7 +135,7 @@ bellman_status bellman_set_text(bellman_solver *solver, const char *name, const 
 }
 
 static Status fix(bellman_solver *solver, const char *name) {
-    TRY(need_model(solver));
+    TRY(solver_need_model(solver));
     solver->reuse.possible = false;
     return config_fix(solver->config, name, &solver->log);
 }
@@ -163,11 +163,11 @@ static Status load_and_plan(bellman_solver *solver, bool check_ranges) {
 Status solver_load_model(bellman_solver *solver, bool check_ranges) {
     Reuse *reuse = &solver->reuse;
     bool distribution = solver->distribution || solver->from_distribution;
-    TRY(need_model(solver));
+    TRY(solver_need_model(solver));
     layout_free(&solver->layout);
     engine_drop_solution(&solver->engine);
     text_truncate(&solver->model_json, 0);
-    solver->account = (Account){0};
+    solver->account = (Account){.kind = "solve"};
     arena_free(&solver->accuracy.arena);
     solver->accuracy = (Accuracy){0};
     bool kept = check_ranges && reuse->possible && reuse->distribution == distribution;
@@ -240,7 +240,7 @@ static Status read_guess(bellman_solver *solver, Reader *reader, Guess *guess) {
     return OK;
 }
 
-static Status run_engine(bellman_solver *solver, Reader *reader) {
+static Status run_engine(bellman_solver *solver, Reader *reader, Job *job, void *context) {
     Engine *engine = &solver->engine;
     Account *account = &solver->account;
     Guess guess = {0};
@@ -249,29 +249,43 @@ static Status run_engine(bellman_solver *solver, Reader *reader) {
     TRY(attach_backend(solver));
     engine->options = solver->options;
     engine->guess = guess.value ? &guess : NULL;
-    engine->setup_seconds = 0;
+    engine->setup_seconds = engine->finesse = 0, engine->hands_back = false;
     double start = host_seconds() - (account->on_gpu ? gpu_counters(solver->gpu).setup_seconds : 0);
-    Status status = engine_solve(engine, solver->reuse.override);
+    Status status = job(solver, context);
     engine->guess = NULL;
     account->gpu = account->on_gpu ? gpu_counters(solver->gpu) : account->gpu;
     account->solve_seconds = host_seconds() - start - engine->setup_seconds - account->gpu.setup_seconds;
     return status;
 }
 
-Status solver_solve(bellman_solver *solver) {
-    TRY(solver_load_model(solver, true));
+Status solver_run(bellman_solver *solver, Job *job, void *context) {
     Reader reader = {0};
-    Status status = run_engine(solver, &reader);
+    Status status = run_engine(solver, &reader, job, context);
     reader_close(&reader);
     text_truncate(&solver->init, 0);
-    if (!solver->engine.solution.exists)
-        return status;
+    return status;
+}
+
+Status solver_keep_warnings(bellman_solver *solver) {
     text_truncate(&solver->result_warnings, 0);
     text_printf(&solver->result_warnings, "%s%s", bellman_warnings(solver), bellman_message(solver));
-    Status described = solver->result_warnings.failed || log_ran_out(&solver->log)
-                           ? OUT_OF_MEMORY(&solver->log)
-                           : layout_of_solve(&solver->layout, &solver->engine, text_string(&solver->model_json),
-                                             text_string(&solver->result_warnings), &solver->log);
+    return solver->result_warnings.failed || log_ran_out(&solver->log) ? OUT_OF_MEMORY(&solver->log) : OK;
+}
+
+static Status solve_once(bellman_solver *solver, void *nothing) {
+    (void)nothing;
+    return engine_solve(&solver->engine, solver->reuse.override);
+}
+
+Status solver_solve(bellman_solver *solver) {
+    TRY(solver_load_model(solver, true));
+    Status status = solver_run(solver, solve_once, NULL);
+    if (!solver->engine.solution.exists)
+        return status;
+    Status described = solver_keep_warnings(solver);
+    if (described == OK)
+        described = layout_of_solve(&solver->layout, &solver->engine, text_string(&solver->model_json),
+                                    text_string(&solver->result_warnings), &solver->log);
     if (described != OK)
         layout_free(&solver->layout);
     return described == OK ? status : described;
@@ -306,13 +320,7 @@ static Status read_numbers(bellman_solver *solver, const char *name, int64_t fir
         return FAIL(&solver->log, BAD_INPUT, "the result has no dataset of numbers called %s", name);
     if (first < 0 || count < 0 || count > column_items(column) - first)
         return FAIL(&solver->log, BAD_INPUT, "%s has only %lld numbers", name, (long long)column_items(column));
-    TRY(layout_fill(&solver->layout, c, &solver->engine, OK, first, count, out));
-    for (int64_t i = count - 1; i >= 0 && filled_type(column) == TYPE_I32; i--) { /* widened in place, from the end */
-        int32_t whole;
-        memcpy(&whole, (const char *)out + (size_t)i * sizeof whole, sizeof whole);
-        out[i] = whole;
-    }
-    return OK;
+    return layout_read(&solver->layout, c, &solver->engine, first, count, out);
 }
 
 bellman_status bellman_read(bellman_solver *solver, const char *name, int64_t first, int64_t count, double *out) {
@@ -327,7 +335,7 @@ double bellman_number(bellman_solver *solver, const char *name) {
 static Status save(bellman_solver *solver, const char *path) {
     if (!bellman_has_result(solver))
         return FAIL(&solver->log, BAD_INPUT, "there is no result to save");
-    Heading heading = solver_heading(solver, "solve");
+    Heading heading = solver_heading(solver, solver->account.kind);
     return result_save(&solver->layout, &solver->engine, &heading, path, &solver->log);
 }
 

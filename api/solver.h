@@ -15,6 +15,7 @@ typedef enum { BACKEND_AUTO, BACKEND_CPU, BACKEND_GPU } BackendChoice;
 
 /* What the last solve or sweep reports beyond its datasets. */
 typedef struct {
+    const char *kind; /* of the result, as in Heading */
     bool on_gpu;
     double solve_seconds;
     GpuCounters gpu;
@@ -69,6 +70,11 @@ bellman_status api_leave(bellman_solver *solver, locale_t outer, Status status);
 /* Drops the last result, and loads and plans the model. With `check_ranges` it may keep the last one instead, so give
  * instances `reuse.override`. */
 Status solver_load_model(bellman_solver *solver, bool check_ranges);
+Status solver_need_model(bellman_solver *solver);
+/* After loading: gives the engine a back end and its options, and times a job on it. */
+typedef Status Job(bellman_solver *solver, void *context);
+Status solver_run(bellman_solver *solver, Job *job, void *context);
+Status solver_keep_warnings(bellman_solver *solver); /* in result_warnings, with any errors */
 Status solver_solve(bellman_solver *solver);
 Pool *solver_pool(bellman_solver *solver);
 int solver_threads(const bellman_solver *solver);
@@ -78,6 +84,8 @@ bool solver_report(const bellman_solver *solver, const bellman_progress *progres
 /* Settles account.on_gpu for `runs` solves like the instance, which has been checked. Opens the GPU if it is taken. */
 Status solver_choose_backend(bellman_solver *solver, Instance *instance, double runs);
 const char *name_cpu(bellman_solver *solver);
+
+Status describe_dated(bellman_solver *solver); /* the summary of a path or a Jacobian */
 
 Status option_word(const char *name, const char *value, const char *words, int *index, Log *log); /* words: "a|b" */
 Status option_whole(const char *name, const char *value, int64_t low, int64_t high, int64_t *number, Log *log);

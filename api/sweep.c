@@ -1,6 +1,7 @@
 /* A sweep's plan and its books: which runs there are, which are done, and the files at the end. */
 #include "api/sweep.h"
 
+#include "output/rows.h"
 #include "output/sweep/merge.h"
 #include "solver/base/draft.h"
 #include "solver/base/fingerprint.h"

@@ -8,7 +8,6 @@
 #include <stdbool.h>
 
 enum {
-    ACCURACY = 512,
     SOLVE = 1,
     SWEEP = 2,
     CHECK = 4,
@@ -17,7 +16,10 @@ enum {
     SHOW = 32,
     REPORT = 64,
     DEVICES = 128,
-    INIT = 256
+    INIT = 256,
+    ACCURACY = 512,
+    PATH = 1024,
+    JACOBIAN = 2048
 };
 
 typedef struct {
@@ -63,6 +65,7 @@ double seconds_now(void);
 int show_progress(const bellman_progress *progress, void *context);
 /* Prints the last call's warnings and errors, and passes its status on. */
 int tell(App *app, int status);
+int out_of_memory(void); /* says so, and gives the status */
 int print_summary(App *app, const char *file, const char *other_file);
 
 /* signals.c */
@@ -77,6 +80,7 @@ void guard_output(const char *path);
 
 /* setup.c */
 int apply_options(App *app);
+const char *model_file(const App *app);
 int load_model(App *app, const char *file);
 /* The -o given, or else FILE's stem and `extension` in the current folder. */
 const char *output_path(const App *app, const char *file, const char *extension, char buffer[PATH_MAX]);
@@ -88,6 +92,7 @@ int configure_sweep(App *app, bellman_sweep *sweep, bool writes, char output[PAT
 int conclude_sweep(App *app, int status, const char *output);
 
 int run_solve(App *app), run_check(App *app), run_sweep(App *app), run_merge(App *app), run_simulate(App *app);
+int run_path(App *app), run_jacobian(App *app);
 int run_accuracy(App *app), run_show(App *app), run_report(App *app), run_devices(App *app), run_init(App *app);
 
 #define CHECKED(call)                                                                                                  \

@@ -13,6 +13,10 @@ static const Command COMMANDS[] = {
      run_solve},
     {"accuracy", ACCURACY, 0, 1, "[FILE] [--within EPS] [-o RESULT.h5] [options]",
      "solve a model, and estimate the error that its grids leave", run_accuracy},
+    {"path", PATH, 0, 1, "[FILE] [--change NAME=EXPR ...] [--periods T] [--linear] [options]",
+     "find the transition after a shock or a reform", run_path},
+    {"jacobian", JACOBIAN, 0, 1, "[FILE] --inputs NAME,... [--periods T] [options]",
+     "differentiate each period's aggregates by parameters at each date", run_jacobian},
     {"sweep", SWEEP, 1, 1, "FILE (--vary NAME=SPEC ... | --points TABLE.csv) [options]",
      "solve a model at many parameter values", run_sweep},
     {"merge", MERGE, 1, INT_MAX, "SHARD.h5 ... -o RESULT.h5", "join the shards of a sweep", run_merge},
@@ -75,10 +79,8 @@ static int dispatch(App *app, int argc, char **argv, int (*sweep)(App *app)) {
     app->solver = bellman_create();
     app->files = calloc((size_t)argc, sizeof *app->files);
     app->flags = calloc((size_t)argc, sizeof *app->flags);
-    if (!app->solver || !app->files || !app->flags) {
-        fputs("bellman: out of memory\n", stderr);
-        return BELLMAN_MACHINE_FAULT;
-    }
+    if (!app->solver || !app->files || !app->flags)
+        return out_of_memory();
     CHECKED(parse_arguments(app, argc - 2, argv + 2));
     if (flag_value(app, "help"))
         return print_help(app->command);
@@ -101,6 +103,7 @@ static void hold_standard_streams(void) {
 int app_main(int argc, char **argv, int (*sweep)(App *app)) {
     App app = {.start = seconds_now()};
     hold_standard_streams();
+    setenv("OPENBLAS_NUM_THREADS", "1", true); /* our own threads share its work out, so it need start none */
     int status = dispatch(&app, argc, argv, sweep);
     if (fflush(stdout) || ferror(stdout)) {
         status = errno == EPIPE ? 128 + SIGPIPE : BELLMAN_MACHINE_FAULT;

@@ -55,7 +55,8 @@ int show_progress(const bellman_progress *progress, void *context) {
         let_work_stop_itself();
     if (!app->quiet && progress->note) {
         erase_line(app);
-        fprintf(stderr, "trial %2lld: %s\n", (long long)progress->step, progress->note);
+        fprintf(stderr, "%s %2lld: %s\n", strcmp(progress->task, "path") ? "trial" : "pass", (long long)progress->step,
+                progress->note);
     } else if (!app->quiet && now > app->start + QUIET_SECONDS && now > app->last_drawn + REDRAW_SECONDS) {
         app->last_drawn = now;
         if (isatty(STDERR_FILENO))
@@ -84,6 +85,11 @@ int tell(App *app, int status) {
     print_lines("bellman: warning: ", bellman_warnings(app->solver));
     print_lines("bellman: ", bellman_message(app->solver));
     return status;
+}
+
+int out_of_memory(void) {
+    fputs("bellman: out of memory\n", stderr);
+    return BELLMAN_MACHINE_FAULT;
 }
 
 int print_summary(App *app, const char *file, const char *other_file) {

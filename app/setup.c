@@ -15,17 +15,20 @@ int apply_options(App *app) {
     return status & BELLMAN_MACHINE_FAULT ? BELLMAN_MACHINE_FAULT : status;
 }
 
+const char *model_file(const App *app) { return app->file_count ? app->files[0] : "params.json"; }
+
 static const char *name_in(const char *assignment, char name[LONGEST_NAME]) {
     snprintf(name, LONGEST_NAME, "%.*s", (int)strcspn(assignment, "="), assignment);
     return name;
 }
 
-static int apply_override(App *app, const char *assignment) {
-    const char *equals = strchr(assignment, '=');
+static int apply_override(App *app, const Flag *flag) {
+    const char *equals = strchr(flag->value, '=');
     if (!equals)
-        return usage_error(app, "--set %s: must be NAME=VALUE", assignment);
+        return usage_error(app, "--%s %s: must be NAME=VALUE", flag->name, flag->value);
     char name[LONGEST_NAME];
-    return tell(app, bellman_set_text(app->solver, name_in(assignment, name), equals + 1));
+    return tell(app, (strcmp(flag->name, "change") ? bellman_set_text : bellman_change)(
+                         app->solver, name_in(flag->value, name), equals + 1));
 }
 
 static bool fixed_before(const App *app, const Flag *flag) {
@@ -45,8 +48,9 @@ int load_model(App *app, const char *file) {
         if (!strcmp(flag->name, "fix") && !fixed_before(app, flag))
             status |= tell(app, bellman_fix(app->solver, name_in(flag->value, name)));
     for (const Flag *flag = app->flags; flag < app->flags + app->flag_count; flag++)
-        if (!strcmp(flag->name, "set") || (!status && !strcmp(flag->name, "fix") && strchr(flag->value, '=')))
-            status |= apply_override(app, flag->value);
+        if (!strcmp(flag->name, "set") || !strcmp(flag->name, "change") ||
+            (!status && !strcmp(flag->name, "fix") && strchr(flag->value, '=')))
+            status |= apply_override(app, flag);
     return status & BELLMAN_MACHINE_FAULT ? BELLMAN_MACHINE_FAULT : status;
 }
 

@@ -4,8 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char *model_file(const App *app) { return app->file_count ? app->files[0] : "params.json"; }
-
 int run_check(App *app) {
     CHECKED(load_model(app, model_file(app)));
     int status = bellman_check(app->solver);

@@ -23,6 +23,10 @@ Status config_set(Config *config, const char *name, const char *value, Log *log)
 /* Holds an unknown of the equilibrium at its value, and drops its condition. */
 Status config_fix(Config *config, const char *name, Log *log);
 
+/* Each overrides a key of "path". The first change takes the place of all that the file has. */
+Status config_change(Config *config, const char *name, const char *value, Log *log);
+Status config_set_periods(Config *config, int64_t periods, Log *log);
+
 /* Changes a grid of a file that has been loaded as a model. */
 Status config_regrid(Config *config, Regrid regrid, Log *log);
 

@@ -6,8 +6,9 @@
 #include "config/json.h"
 
 struct Config {
-    cJSON *root; /* an object */
-    Text tables; /* the path of each table that it read, with its NUL */
+    cJSON *root;  /* an object */
+    Text tables;  /* the path of each table that it read, with its NUL */
+    bool changed; /* the file's own changes along a path have been replaced */
     char source[];
 };
 

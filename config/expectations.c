@@ -73,14 +73,15 @@ static void find_forecasts(Expecting *job) {
     reach_ahead(job);
     bool slopes = false;
     for (int i = 0; i < model->graph.count; i++)
-        slopes |= job->needed[i] && model->graph.node[i].op == OP_SLOPE;
+        slopes |= job->needed[i] && (model->graph.node[i].op == OP_SLOPE || model->graph.node[i].op == OP_BEFORE);
     for (Expectation *e = model->expectation; e < model->expectation + model->expectations; e++)
         model->forecasts += e->decides = job->needed[e->node];
     for (const Expectation *e = model->expectation; e < model->expectation + model->expectations; e++)
         job->needed[e->node] |= e->recurs;
     reach_ahead(job);
     if (slopes)
-        loader_mistake(job->loader, model->reward.path, "a choice cannot depend on slope(...), even inside E(...)");
+        loader_mistake(job->loader, model->reward.path,
+                       "a choice cannot depend on slope(...), or on steady(...) of what is chosen, even inside E(...)");
     if (model->forecasts > MOST_FORECASTS)
         loader_mistake(job->loader, model->reward.path, "the choice depends on %d different E(...); the limit is %d",
                        model->forecasts, MOST_FORECASTS);

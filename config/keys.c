@@ -4,17 +4,18 @@
 
 const char *const GROWTH_KEYS[] = {"eta", "beta", "alpha", "delta", "mu",   "rho",         "sigma",   "nk",
                                    "nz",  "kmin", "kmax",  "tol",   "name", "description", "$schema", NULL};
-const char *const MODEL_KEYS[] = {"parameters", "shocks",      "states",     "choices", "define",      "feasible",
-                                  "reward",     "objective",   "discount",   "horizon", "terminal",    "initial",
-                                  "population", "survival",    "aggregates", "moments", "equilibrium", "tol",
-                                  "name",       "description", "$schema",    NULL};
+const char *const MODEL_KEYS[] = {"parameters", "shocks",    "states",      "choices", "define",      "feasible",
+                                  "reward",     "objective", "discount",    "horizon", "terminal",    "initial",
+                                  "population", "survival",  "aggregates",  "moments", "equilibrium", "path",
+                                  "tol",        "name",      "description", "$schema", NULL};
 const char *const SHOCK_KEYS[] = {"process", "n",   "rho",    "sigma",      "sd",      "mu",          "mean",
                                   "width",   "exp", "values", "transition", "weights", "description", NULL};
 const char *const GRID_KEYS[] = {"min", "max", "n", "curvature", "point", "values", "taste", "description", NULL};
 const char *const STATE_KEYS[] = {"min",  "max",        "n",     "curvature",   "point", "values",
                                   "next", "continuous", "taste", "description", NULL};
 const char *const DRAW_KEYS[] = {"values", "weights", "description", NULL};
-const char *const UNKNOWN_KEYS[] = {"min", "max", "zero", "description", NULL};
+const char *const UNKNOWN_KEYS[] = {"min", "max", "zero", "calibrate", "description", NULL};
+const char *const PATH_KEYS[] = {"periods", "change", "description", NULL};
 const char *const WRAPPER_KEYS[] = {"value", "description", NULL};
 
 int keys_find(const char *const *keys, const char *key) {

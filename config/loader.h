@@ -22,7 +22,8 @@ typedef enum {
     PLACE_DEFINITION,
     PLACE_OUTCOME,
     PLACE_ZERO,
-    PLACE_POINT
+    PLACE_POINT,
+    PLACE_CHANGE
 } Place;
 
 /* An entry of a list has a column, and one of a matrix also a row. Both count from 1. */
@@ -115,6 +116,8 @@ Symbol *find_referent(const Loader *loader, const Token *name);
 /* Offers the names whose kind is a bit of `kinds`. */
 void offer_symbols(const Loader *loader, unsigned kinds, Nearest *nearest);
 const char *kind_name(Kind kind);
+/* The index of the parameter or state that a key names, or -1. */
+int find_owner(Loader *loader, const char *name, const char *path, Kind kind);
 void check_datasets(Loader *loader);
 
 /* axes.c */
@@ -133,6 +136,10 @@ void check_limits(Loader *loader);
 void read_law(Loader *loader, const cJSON *state, const char *path, int x);
 /* Says which shocks are foreseen and which are integrated out, from the text of all expressions. */
 void classify_shocks(Loader *loader);
+
+/* path.c */
+Status read_path(Loader *loader, const cJSON *root);
+void check_changes(Loader *loader); /* after linking */
 
 /* expectations.c. After linking: lists each E(...), and reads the keys of `terminal` that they need. */
 Status read_expectations(Loader *loader, const cJSON *terminal);

@@ -109,22 +109,6 @@ static Status read_formulas(Loader *loader, const cJSON *root, const char *key, 
     return OK;
 }
 
-/* The index of the parameter or state that a key names, or -1. */
-static int find_owner(Loader *loader, const char *name, const char *path, Kind kind) {
-    Nearest nearest = {.text = name, .length = strlen(name)};
-    const Symbol *symbol = find_symbol(loader, name, nearest.length);
-    if (symbol && symbol->kind == kind)
-        return symbol->index;
-    if (symbol && symbol->kind != KIND_BROKEN) {
-        loader_mistake(loader, path, "must name %s, but names %s", kind_name(kind), kind_name(symbol->kind));
-    } else if (!symbol) {
-        offer_symbols(loader, 1U << kind, &nearest);
-        loader_mistake(loader, path, "must name %s, but there is none of this name%s", kind_name(kind),
-                       nearest_suggestion(&nearest).s);
-    }
-    return -1;
-}
-
 static void read_initial(Loader *loader, const cJSON *root) {
     Model *model = loader->model;
     bool weighed[MAX_AXES] = {false};
@@ -163,6 +147,7 @@ static void read_unknown(Loader *loader, const cJSON *item, const char *path, in
     if (!check_object(loader, item, path, UNKNOWN_KEYS))
         return;
     read_text_key(loader, item, path, "description");
+    unknown->calibrated = read_switch(loader, item, path, "calibrate");
     if (require_key(loader, item, path, "min"))
         read_field_key(loader, item, path, "min", PLACE_FIXED, &unknown->min);
     if (require_key(loader, item, path, "max"))
@@ -295,6 +280,7 @@ Status read_model_file(Loader *loader, const cJSON *root) {
     read_objective(loader, root);
     read_periods(loader, root);
     read_equilibrium(loader, root);
+    TRY(read_path(loader, root));
     read_field_key(loader, root, "", "tol", PLACE_FIXED, &model->tol);
     check_datasets(loader);
     classify_shocks(loader);
@@ -304,6 +290,7 @@ Status read_model_file(Loader *loader, const cJSON *root) {
     check_limits(loader);
     check_lists(loader);
     check_unknowns(loader);
+    check_changes(loader);
     check_statistics(loader);
     return OK;
 }

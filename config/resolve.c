@@ -30,6 +30,7 @@ static const struct {
         {USES_AGGREGATE,
          "this may use only aggregates and parameters that are the same in every period, or moments such as mean(...)"},
     [PLACE_POINT] = {USES_COORDINATE, "this may use only u and parameters that are the same in every period"},
+    [PLACE_CHANGE] = {USES_AGGREGATE | USES_PERIOD, "a change may use only parameters, aggregates, moments and period"},
 };
 
 typedef struct {
@@ -39,6 +40,10 @@ typedef struct {
 } Context;
 
 static Excerpt as_written(const Token *name) { return excerpt(name->text, (size_t)(name->end - name->text)); }
+
+static bool is_word(const Token *name, const char *word) {
+    return name->end == name->text + strlen(word) && !strncmp(name->text, word, strlen(word));
+}
 
 static int refuse_suffix(const Symbol *symbol, const Token *name, Text *cause) {
     Excerpt shown = excerpt(name->text, name->length);
@@ -126,10 +131,10 @@ static bool is_constant(const Loader *loader, const Token *name, const char *con
 
 static int builtin_node(Loader *loader, const Token *name, Text *cause) {
     Graph *graph = &loader->model->graph;
-    bool is_period = name->end == name->text + 1 && *name->text == 't';
+    bool is_period = is_word(name, "t");
     if (is_period && loader->has_horizon)
         return graph_leaf(graph, OP_PERIOD, 0);
-    if (name->suffix == SUFFIX_NONE && name->length == strlen("value") && !strncmp(name->text, "value", name->length))
+    if (is_word(name, "value"))
         return graph_leaf(graph, OP_VALUE, 0);
     if (is_constant(loader, name, "inf"))
         return graph_number(graph, INFINITY);
@@ -142,6 +147,8 @@ static int builtin_node(Loader *loader, const Token *name, Text *cause) {
     text_printf(cause, "unknown name \"%s\"%s", excerpt(name->text, name->length).s, nearest_suggestion(&nearest).s);
     if (spells(name->text, name->length, "value") && name->suffix == SUFFIX_PRIME)
         text_printf(cause, " with a prime; tomorrow's value stands inside E(...), as in E(value)");
+    if (is_word(name, "period") && !nearest.best)
+        text_printf(cause, "; it counts a path's periods only under \"change\"");
     if (is_period && !nearest.best)
         text_printf(cause, "; t counts the periods only with a \"horizon\"");
     return NO_NODE;
@@ -180,8 +187,10 @@ static int resolve(void *opaque, const Token *name, Text *cause) {
     const Context *context = opaque;
     Loader *loader = context->loader;
     const Graph *graph = &loader->model->graph;
-    if (context->place == PLACE_POINT && name->end == name->text + 1 && *name->text == 'u')
+    if (context->place == PLACE_POINT && is_word(name, "u"))
         return graph_leaf(&loader->model->graph, OP_COORDINATE, 0);
+    if (context->place == PLACE_CHANGE && is_word(name, "period"))
+        return graph_leaf(&loader->model->graph, OP_DATE, 0);
     Symbol *symbol = find_referent(loader, name);
     if (symbol)
         symbol->bare = true;
@@ -249,14 +258,23 @@ static int find_list(void *opaque, const Token *name, int indices, Text *cause) 
     return cause->length ? -1 : symbol->index;
 }
 
+static bool lies_under(const Pending *pending, const char *section) {
+    return !strncmp(pending->location.path, section, strlen(section));
+}
+
 Status parse_pending(Loader *loader, Pending *pending) {
-    Context context = {loader, pending->place, !strncmp(pending->location.path, "shocks.", strlen("shocks."))},
-            inside = {loader, PLACE_OUTCOME, false};
+    Context context = {loader, pending->place, lies_under(pending, "shocks.")}, inside = {loader, PLACE_OUTCOME, false};
     Text where = {0};
     text_printf(&where, "%s: ", loader->model->source);
     location_print(pending->location, &where);
     Uses allowed = PLACES[pending->place].allowed;
-    Scope scope = {&loader->model->graph, resolve, &context, .where = text_string(&where), .find_list = find_list},
+    Scope scope = {&loader->model->graph,
+                   resolve,
+                   &context,
+                   .where = text_string(&where),
+                   .find_list = find_list,
+                   .shifts = pending->place == PLACE_ZERO || lies_under(pending, "parameters."),
+                   .has_horizon = loader->has_horizon},
           population = scope;
     population.context = &inside;
     Scope last = population;

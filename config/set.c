@@ -14,7 +14,7 @@ typedef struct {
     const char *key;
 } Destination;
 
-static Status refuse_name(const Config *config, Span name, Log *log) {
+static Status refuse_name(const Config *config, const char *verb, Span name, Log *log) {
     Nearest nearest = {.text = name.text, .length = name.length};
     const cJSON *parameters = json_keyword(config->root, "parameters");
     if (is_growth_file(config->root))
@@ -24,28 +24,35 @@ static Status refuse_name(const Config *config, Span name, Log *log) {
         for (const cJSON *item = parameters->child; item; item = item->next)
             nearest_offer(&nearest, item->string);
     nearest_offer(&nearest, "tol");
-    return FAIL(log, BAD_INPUT, "%s: cannot set \"%s\": there is no such parameter%s", config->source,
+    return FAIL(log, BAD_INPUT, "%s: cannot %s \"%s\": there is no such parameter%s", config->source, verb,
                 excerpt(name.text, name.length).s, nearest_suggestion(&nearest).s);
+}
+
+static cJSON *find_parameter(const Config *config, Span name) {
+    cJSON *parameters = is_growth_file(config->root) ? NULL : json_keyword(config->root, "parameters");
+    cJSON *item = cJSON_IsObject(parameters) ? parameters->child : NULL;
+    while (item && !same_name(item->string, name.text, name.length))
+        item = item->next;
+    return item;
 }
 
 static Status find_target(const Config *config, Span name, Destination *target, Log *log) {
     bool growth = is_growth_file(config->root);
-    cJSON *parameters = growth ? NULL : json_keyword(config->root, "parameters");
-    for (cJSON *item = parameters && cJSON_IsObject(parameters) ? parameters->child : NULL; item; item = item->next)
-        if (same_name(item->string, name.text, name.length)) {
-            *target = (Destination){parameters, item, item->string};
-            if (strcmp(item->string, "tol") != 0)
-                return OK;
-            return FAIL(log, BAD_INPUT,
-                        "%s: cannot set \"tol\": it is ambiguous, being both a parameter and the solver's tolerance; "
-                        "rename the parameter",
-                        config->source);
-        }
+    cJSON *item = find_parameter(config, name);
+    if (item) {
+        *target = (Destination){json_keyword(config->root, "parameters"), item, item->string};
+        if (strcmp(item->string, "tol") != 0)
+            return OK;
+        return FAIL(log, BAD_INPUT,
+                    "%s: cannot set \"tol\": it is ambiguous, being both a parameter and the solver's tolerance; "
+                    "rename the parameter",
+                    config->source);
+    }
     const char *key = spells(name.text, name.length, "tol") ? "tol" : NULL;
     for (int p = 0; growth && p < GROWTH_PARAMETERS; p++)
         key = spells(name.text, name.length, GROWTH_KEYS[p]) ? GROWTH_KEYS[p] : key;
     if (!key)
-        return refuse_name(config, name, log);
+        return refuse_name(config, "set", name, log);
     *target = (Destination){config->root, json_keyword(config->root, key), key};
     return OK;
 }
@@ -80,7 +87,13 @@ static Status new_list(Span text, const char *where, Arena *arena, cJSON **value
 /* Names are looked up with the rest of the file. A mistake of syntax is clearer if reported now. */
 static Status new_expression(Span text, const char *where, Arena *arena, cJSON **value, Log *log) {
     Graph graph = {0};
-    Scope scope = {&graph, any_name, &graph, "this may use only parameters", .where = where, .find_list = any_list};
+    Scope scope = {&graph,
+                   any_name,
+                   &graph,
+                   "this may use only parameters",
+                   .shifts = true,
+                   .where = where,
+                   .find_list = any_list};
     const char *copy = arena_copy(arena, text.text, text.length);
     int node;
     Status status = copy ? parse_expression(copy, &scope, &node, log) : OUT_OF_MEMORY(log);
@@ -173,4 +186,41 @@ Status config_set(Config *config, const char *name, const char *value, Log *log)
                     "to hold it there, add --fix %s",
                     config->source, excerpt_string(target.key).s, excerpt_string(target.key).s);
     return status == OK ? store(target, item, log) : status;
+}
+
+/* Makes it if it is absent. */
+static Status find_object(const Config *config, cJSON *parent, const char *key, cJSON **object, Log *log) {
+    if (is_growth_file(config->root))
+        return FAIL(log, BAD_INPUT,
+                    "%s: a growth file has no path; `bellman init growth` gives that model as a model file",
+                    config->source);
+    if (!(*object = json_keyword(parent, key)) && !(*object = cJSON_AddObjectToObject(parent, key)))
+        return OUT_OF_MEMORY(log);
+    return cJSON_IsObject(*object) ? OK : FAIL(log, BAD_INPUT, "%s: %s: must be an object, {...}", config->source, key);
+}
+
+Status config_set_periods(Config *config, int64_t periods, Log *log) {
+    cJSON *path;
+    TRY(find_object(config, config->root, "path", &path, log));
+    return config_store(path, "periods", cJSON_CreateNumber((double)periods), log);
+}
+
+Status config_change(Config *config, const char *name, const char *value, Log *log) {
+    Span wanted = span_trim((Span){name, strlen(name)});
+    const cJSON *parameter = find_parameter(config, wanted);
+    cJSON *path, *changes, *item = NULL;
+    TRY(find_object(config, config->root, "path", &path, log));
+    if (!parameter)
+        return refuse_name(config, "change", wanted, log);
+    if (!config->changed)
+        cJSON_DeleteItemFromObject(path, "change");
+    config->changed = true;
+    TRY(find_object(config, path, "change", &changes, log));
+    Arena arena = {0};
+    Status status = new_value(config, parameter->string, span_trim((Span){value, strlen(value)}), &arena, &item, log);
+    arena_free(&arena);
+    TRY(status);
+    return store(
+        (Destination){changes, cJSON_GetObjectItemCaseSensitive(changes, parameter->string), parameter->string}, item,
+        log);
 }

@@ -29,6 +29,21 @@ void offer_symbols(const Loader *loader, unsigned kinds, Nearest *nearest) {
             nearest_offer(nearest, loader_symbol(loader, i)->name);
 }
 
+int find_owner(Loader *loader, const char *name, const char *path, Kind kind) {
+    Nearest nearest = {.text = name, .length = strlen(name)};
+    const Symbol *symbol = find_symbol(loader, name, nearest.length);
+    if (symbol && symbol->kind == kind)
+        return symbol->index;
+    if (symbol && symbol->kind != KIND_BROKEN) {
+        loader_mistake(loader, path, "must name %s, but names %s", kind_name(kind), kind_name(symbol->kind));
+    } else if (!symbol) {
+        offer_symbols(loader, 1U << kind, &nearest);
+        loader_mistake(loader, path, "must name %s, but there is none of this name%s", kind_name(kind),
+                       nearest_suggestion(&nearest).s);
+    }
+    return -1;
+}
+
 static bool is_dataset(const char *name) {
     static const char *const datasets[] = {"value", "distribution", "config", "error_bound", "iterations", "converged"};
     for (size_t i = 0; i < sizeof datasets / sizeof *datasets; i++)

@@ -43,10 +43,12 @@ typedef struct {
 } Column;
 
 #define SCHEDULE_PREFIX "stat_schedule_"
+#define BEFORE_PREFIX "stat_before_"
+#define AFTER_PREFIX "stat_after_"
 
 /* The root attributes. */
 typedef struct {
-    const char *kind; /* "solve", "sweep" or "panel" */
+    const char *kind; /* "solve", "sweep", "panel", "path" or "jacobian" */
     const char *backend, *device, *version;
     const char *name, *description; /* of the model; may be NULL */
 } Heading;

@@ -3,6 +3,8 @@
 
 #include "solver/expr/lattice.h"
 
+#include <string.h>
+
 static double parameter_value(Engine *engine, int p, int64_t t) {
     Instance *instance = &engine->instance;
     if (!instance->scalar || (t && t >= instance->horizon))
@@ -43,6 +45,7 @@ static double solved_item(const Engine *engine, const Source *source, int64_t i)
                    : NAN;
     case FROM_MOMENT: return solution->moment ? solution->moment[source->which] : NAN;
     case FROM_STATISTIC: return statistic(solution, source, i);
+    case FROM_SCHEDULE: return solution->schedule[source->which] ? solution->schedule[source->which][i] : NAN;
     case FROM_MASS: return solution->mass ? solution->mass[i] : NAN;
     default: return NAN;
     }
@@ -181,6 +184,17 @@ Status layout_fill(const Layout *layout, int c, Engine *engine, Status outcome, 
             ((int32_t *)out)[done++] = isnan(x) ? -1 : (int32_t)x;
         else
             ((double *)out)[done++] = x;
+    }
+    return OK;
+}
+
+Status layout_read(const Layout *layout, int c, Engine *engine, int64_t first, int64_t count, double *out) {
+    TRY(layout_fill(layout, c, engine, OK, first, count, out));
+    for (int64_t i = count - 1; i >= 0 && filled_type(&layout->column[c]) == TYPE_I32;
+         i--) { /* widened in place, from the end */
+        int32_t whole;
+        memcpy(&whole, (const char *)out + (size_t)i * sizeof whole, sizeof whole);
+        out[i] = whole;
     }
     return OK;
 }

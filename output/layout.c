@@ -271,9 +271,8 @@ static void add_schedules(Builder *builder, const Engine *engine) {
     const Schedules *schedules = &engine->plan->schedules;
     for (int s = 0; s < schedules->count && engine->solution.schedule[s]; s++) {
         const Formula *definition = &model->definition[schedules->definition[s]];
-        Source source = {.origin = FROM_LIST, .list = engine->solution.schedule[s]};
         Column *column = by_period(builder, add(builder, joined(builder, SCHEDULE_PREFIX, definition->name),
-                                                definition->description, ROLE_INFO, TYPE_F64, source));
+                                                definition->description, ROLE_INFO, TYPE_F64, from(FROM_SCHEDULE, s)));
         for (int v = 0; v < CHOICE; v++)
             if ((v < STATE || v >= NEXT) && model_has_variable(model, v))
                 along(column, model_variable_name(model, v), (int64_t)builder->instance->points[v]);

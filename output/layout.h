@@ -8,6 +8,7 @@
 
 typedef enum {
     FROM_TEXT,     /* text */
+    FROM_TEXTS,    /* texts[i] */
     FROM_LIST,     /* list[i] */
     FROM_COUNTING, /* number + i */
     FROM_GRID,     /* of variable `which`; this and all that follow differ from run to run */
@@ -35,6 +36,7 @@ typedef enum {
     FROM_STATISTIC, /* of subject `which`, from member `offset` of Statistics on */
     FROM_VALUE,
     FROM_MASS,
+    FROM_SCHEDULE,
     FROM_CONTROL, /* from here on they follow the policy, as means over a state's options */
     FROM_NODE,
     FROM_CHANCE, /* of each point of variable `which` */
@@ -47,7 +49,7 @@ typedef struct {
     int which, offset;
     double number;
     const double *list;
-    const char *text;
+    const char *text, *const *texts;
 } Source;
 
 typedef struct {
@@ -93,5 +95,7 @@ Status layout_fill_options(const Source *source, Engine *engine, int t, double *
  * `engine` may be NULL for origins before FROM_GRID. */
 Status layout_fill(const Layout *layout, int c, Engine *engine, Status outcome, int64_t first, int64_t count,
                    void *out);
+/* The same, always as doubles. */
+Status layout_read(const Layout *layout, int c, Engine *engine, int64_t first, int64_t count, double *out);
 
 #endif

@@ -27,6 +27,8 @@ static Status put_numbers(Writer *writer, const Layout *layout, int c, Engine *e
 Status result_put_column(Writer *writer, const Layout *layout, int c, Engine *engine, Log *log) {
     if (layout->source[c].origin == FROM_TEXT)
         return writer_put(writer, c, 0, 1, TYPE_TEXT, &layout->source[c].text);
+    if (layout->source[c].origin == FROM_TEXTS)
+        return writer_put(writer, c, 0, column_items(&layout->column[c]), TYPE_TEXT, layout->source[c].texts);
     Arena scratch = {0};
     Status status = put_numbers(writer, layout, c, engine, &scratch, log);
     arena_free(&scratch);

@@ -6,8 +6,6 @@
 
 /* Joins all the shards of one sweep, given in any order. */
 Status merge_shards(const char *const *paths, int count, const char *output, Log *log);
-/* One row a run: every number that a run has one of, each period's aggregates, and its message. */
-Status sweep_to_csv(Reader *reader, const char *path);
 Status sweep_count_failures(Reader *reader, int64_t *runs, int64_t *failed);
 
 #endif

@@ -1,5 +1,7 @@
 #include "solver/base/log.h"
 
+#include <string.h>
+
 enum { MOST_ERRORS = 100 };
 
 void log_error(Log *log, const char *format, ...) {
@@ -34,6 +36,19 @@ bool log_ran_out(const Log *log) { return log->errors.failed || log->warnings.fa
 const char *log_part(Log *log, const Text *text) {
     log->warnings.failed |= text->failed;
     return text_string(text);
+}
+
+void log_place_warnings(Log *log, size_t from, const char *place) {
+    Text later = {0};
+    text_printf(&later, "%s", text_string(&log->warnings) + from);
+    text_truncate(&log->warnings, from);
+    for (char *line = later.data, *end; line && (end = strchr(line, '\n')); line = end + 1) {
+        *end = '\0';
+        if (!strstr(text_string(&log->warnings), line))
+            log_warning(log, "%s: %s", place, line);
+    }
+    log->warnings.failed |= later.failed;
+    text_free(&later);
 }
 
 const char *log_errors(const Log *log) { return log->errors.failed ? "out of memory\n" : text_string(&log->errors); }

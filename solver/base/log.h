@@ -19,6 +19,8 @@ void log_out_of_memory(Log *log);
 bool log_ran_out(const Log *log); /* whether that was called, or a message was lost */
 /* The string of a text that is to be part of a message. If the text ran out of memory, the message counts as lost. */
 const char *log_part(Log *log, const Text *text);
+/* Starts each warning from that length of the text on with a place. One that was given before is dropped. */
+void log_place_warnings(Log *log, size_t from, const char *place);
 const char *log_errors(const Log *log);
 void log_forget_errors(Log *log);
 void log_clear(Log *log);

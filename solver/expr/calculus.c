@@ -177,6 +177,26 @@ int graph_replace(Graph *graph, int node, int leaf, int image) {
     return node;
 }
 
+int graph_steady(Graph *graph, int node) {
+    int known = graph->count, seeds = 0;
+    bool *reached = calloc((size_t)known, sizeof *reached);
+    Seed *seed = malloc((size_t)known * sizeof *seed);
+    graph->failed |= !reached || !seed;
+    if (!graph->failed)
+        reached[node] = true;
+    for (int i = node; i >= 0 && !graph->failed; i--) {
+        Node at = graph->node[i];
+        for (int k = 0; k < 3 && reached[i] && at.uses & USES_POINT && at.operand[k] != NO_NODE; k++)
+            reached[at.operand[k]] = true;
+        if (reached[i] && !(at.uses & USES_POINT) && at.op != OP_NUMBER)
+            seed[seeds++] = (Seed){i, graph_shift(graph, i, SHIFT_STEADY)};
+    }
+    graph_substitute(graph, &node, 1, seed, seeds);
+    free(reached);
+    free(seed);
+    return node;
+}
+
 bool graph_is_affine(Graph *graph, int node, Uses uses) {
     bool *affine = node == NO_NODE ? NULL : calloc((size_t)node + 1, sizeof *affine);
     graph->failed |= !affine && node != NO_NODE;

@@ -16,6 +16,9 @@ void graph_substitute(Graph *graph, int *nodes, int count, const Seed *seed, int
 int graph_derivative(Graph *graph, int node, int leaf);
 int graph_replace(Graph *graph, int node, int leaf, int image);
 
+/* A function of the point, with each number in it as in a path's first steady state. */
+int graph_steady(Graph *graph, int node);
+
 /* Whether a node is a + b . x, where x are the leaves in `uses`, and a and b do not depend on them. */
 bool graph_is_affine(Graph *graph, int node, Uses uses);
 

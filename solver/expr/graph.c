@@ -55,9 +55,9 @@ static void inherit(const Graph *graph, Node *node) {
         node->uses |= operand->uses & (op == OP_STATISTIC ? USES_BROKEN
                                        : op == OP_EXPECT  ? ~(USES_AHEAD | USES_VALUE | USES_NAME)
                                                           : ~(Uses)0);
-        node->partial |= operand->partial && !op_is_comparison(op) && op != OP_PARAMETER;
-        node->doubtful |=
-            (operand->doubtful || (operand->partial && tested)) && !op_is_comparison(op) && op != OP_PARAMETER;
+        bool passes = !op_is_comparison(op) && op != OP_PARAMETER && op != OP_SHIFT;
+        node->partial |= operand->partial && passes;
+        node->doubtful |= (operand->doubtful || (operand->partial && tested)) && passes;
     }
 }
 
@@ -88,6 +88,7 @@ int graph_leaf(Graph *graph, Op op, int index) {
     Uses uses = op == OP_VARIABLE                     ? USES(index)
                 : op == OP_INPUT                      ? input_uses(index)
                 : op == OP_PROFILE || op == OP_PERIOD ? USES_PERIOD
+                : op == OP_DATE                       ? USES_DATE
                 : op == OP_AGGREGATE                  ? USES_AGGREGATE
                 : op == OP_COORDINATE                 ? USES_COORDINATE
                 : op == OP_VALUE                      ? USES_EXPECTATION | USES_VALUE
@@ -148,6 +149,14 @@ int graph_forecast(Graph *graph, int table, Uses over) {
 
 int graph_slope(Graph *graph, int x, int state) {
     return intern(graph, (Node){OP_SLOPE, {x, NO_NODE, NO_NODE}, state, .uses = USES_EXPECTATION | USES_VALUE});
+}
+
+int graph_shift(Graph *graph, int x, Shift shift) {
+    return intern(graph, (Node){OP_SHIFT, {x, NO_NODE, NO_NODE}, (int)shift, .uses = 0});
+}
+
+int graph_before(Graph *graph, int x) {
+    return intern(graph, (Node){OP_BEFORE, {x, NO_NODE, NO_NODE}, 0, .uses = USES_EXPECTATION | USES_VALUE});
 }
 
 int graph_chance(Graph *graph, int shock, Uses given) {

@@ -11,6 +11,7 @@ typedef enum {
     OP_PARAMETER, /* parameter `index`, equal to its operand unless overridden */
     OP_PROFILE,   /* this period's entry in the list of parameter `index` */
     OP_PERIOD,
+    OP_DATE,      /* `period`, in a path's change */
     OP_SHOCK_MIN, /* of shock `index`; added after the nodes of that shock's fields */
     OP_SHOCK_MAX,
     OP_SHOCK_MEAN,
@@ -24,9 +25,11 @@ typedef enum {
     OP_NAME,      /* inside E(...), stands in for symbol `index` until all are known */
     OP_AGGREGATE, /* the mean of aggregate `index` */
     OP_STATISTIC, /* Statistic `index` of its operands: x; a percentage or y; a condition */
-    OP_VALUE,     /* this and the next two are tabulated once the policy is known */
+    OP_VALUE,     /* this and the next three are tabulated once the policy is known */
     OP_SLOPE,     /* of its operand, along state `index` */
+    OP_BEFORE,    /* its operand under the policy of a path's first steady state */
     OP_EXPECT,    /* node `index` - 1, if any, is its operand as it reads after the last period */
+    OP_SHIFT,     /* its operand at another date of a path, as Shift `index` says; elsewhere, the operand itself */
     OP_NEG,       /* from here on, pure functions of the operands */
     OP_NOT,
     OP_ABS,
@@ -65,6 +68,8 @@ typedef enum {
 
 typedef enum { STAT_MEAN, STAT_SD, STAT_GINI, STAT_PERCENTILE, STAT_TOP_SHARE, STAT_CORR, STAT_ENTRANTS } Statistic;
 
+typedef enum { SHIFT_LAG = -1, SHIFT_STEADY, SHIFT_LEAD } Shift;
+
 /* What a node depends on: a bit for each variable, and the flags below. */
 typedef uint64_t Uses;
 #define USES(variable) ((Uses)1 << (variable))
@@ -85,6 +90,7 @@ typedef uint64_t Uses;
 #define USES_VALUE USES_CONTROL(MAX_CONTROLS + 2) /* value or slope(...), outside any E(...) */
 #define USES_NAME USES_CONTROL(MAX_CONTROLS + 3)  /* likewise, an OP_NAME */
 #define USES_FORECAST USES_CONTROL(MAX_CONTROLS + 4)
+#define USES_DATE USES_CONTROL(MAX_CONTROLS + 5)
 #define USES_INPUTS (USES_CONTROLS | USES_FUTURE | USES_CUT)
 /* Without any of these, a node is one number. */
 #define USES_POINT (USES_VARIABLES | USES_EXPECTATION | USES_COORDINATE | USES_INPUTS)
@@ -121,6 +127,8 @@ int graph_tilt(Graph *graph, int interp);
 int graph_expect(Graph *graph, int x, int last);
 int graph_forecast(Graph *graph, int table, Uses over);
 int graph_slope(Graph *graph, int x, int state);
+int graph_shift(Graph *graph, int x, Shift shift);
+int graph_before(Graph *graph, int x);
 /* `given` is what the probability depends on, besides tomorrow's node. */
 int graph_chance(Graph *graph, int shock, Uses given);
 int graph_on_grid(Graph *graph, Op op, int state, int a, int b, int c);

@@ -26,12 +26,15 @@ typedef struct {
     Op op;
     int least, most;
     Statistic statistic;
+    Shift shift;
 } Function;
 
 #define PLAIN(name, op, least, most)                                                                                   \
-    { name, op, least, most, STAT_MEAN }
+    { name, op, least, most, STAT_MEAN, SHIFT_STEADY }
 #define STATISTIC(name, statistic, arguments)                                                                          \
-    { name, OP_STATISTIC, arguments, (arguments) + 1, statistic }
+    { name, OP_STATISTIC, arguments, (arguments) + 1, statistic, SHIFT_STEADY }
+#define SHIFTED(name, shift)                                                                                           \
+    { name, OP_SHIFT, 1, 1, STAT_MEAN, shift }
 
 static const Function FUNCTIONS[] = {
     PLAIN("if", OP_IF, 3, 3),
@@ -56,6 +59,9 @@ static const Function FUNCTIONS[] = {
     STATISTIC("top_share", STAT_TOP_SHARE, 2),
     STATISTIC("corr", STAT_CORR, 2),
     STATISTIC("entrants", STAT_ENTRANTS, 1),
+    SHIFTED("lag", SHIFT_LAG),
+    SHIFTED("lead", SHIFT_LEAD),
+    SHIFTED("steady", SHIFT_STEADY),
     PLAIN(NULL, OP_BROKEN, 0, 0),
 };
 
@@ -175,7 +181,10 @@ static const Scope *admit(Parser *parser, const Function *function, const Token 
     const Scope *scope = parser->scope;
     const char *refusal = function->op == OP_EXPECT  ? scope->no_expectation
                           : function->op == OP_SLOPE ? scope->no_slope
-                                                     : NULL;
+                          : function->shift && !scope->shifts
+                              ? "it belongs in a parameter, a moment or an equilibrium's condition; make it a "
+                                "parameter, and use that here"
+                              : NULL;
     if (refusal)
         COMPLAIN(parser, name->text, "%s(...) cannot stand here: %s", function->name, refusal);
     if (function->op != OP_STATISTIC)
@@ -209,6 +218,40 @@ static int make_slope(Parser *parser, const Token *name, const int *argument) {
     if (along->op != OP_VARIABLE || along->index < STATE || along->index >= NEXT)
         return COMPLAIN(parser, name->text, "the second argument of slope must name a state, as in slope(c, a)");
     return graph_slope(graph, argument[0], along->index - STATE);
+}
+
+static int make_steady(Parser *parser, const Token *name, int x) {
+    const Scope *scope = parser->scope;
+    Graph *graph = scope->graph;
+    Uses uses = graph->node[x].uses;
+    if (uses & USES_NAME && scope->last == scope && !scope->has_horizon) /* this is only where iteration starts */
+        return x;
+    if (uses & USES_NAME)
+        return COMPLAIN(parser, name->text,
+                        "inside E(...), steady(...) cannot take this name; give steady(...) a definition of its own");
+    if (!(uses & (USES_ACTION | USES_CONTROLS | USES_EXPECTATION))) {
+        graph_shift(graph, x, SHIFT_STEADY); /* from which a path learns what shocks and lists must not change */
+        return graph_steady(graph, x);
+    }
+    if (scope->no_slope || uses & USES_AHEAD)
+        return COMPLAIN(parser, name->text,
+                        "steady(...) of what is chosen follows the first steady state's policy, so it may only be "
+                        "reported; put steady(...) around the parameters instead");
+    return scope->last == scope ? x : graph_before(graph, x);
+}
+
+static int make_shift(Parser *parser, const Function *function, const Token *name, int x) {
+    const Scope *scope = parser->scope;
+    if (scope->graph->failed || scope->graph->node[x].uses & USES_BROKEN)
+        return x;
+    if (function->shift == SHIFT_STEADY)
+        return make_steady(parser, name, x);
+    if (scope->graph->node[x].uses & USES_POINT)
+        return COMPLAIN(parser, name->text,
+                        "%s(...) takes one number for the whole economy; put it around an aggregate or a statistic, as "
+                        "in %s(mean(x))",
+                        function->name, function->name);
+    return graph_shift(scope->graph, x, function->shift);
 }
 
 /* Names mean other things after the last period, so the argument is read again, from its `first` token. */
@@ -292,6 +335,8 @@ static int call(Parser *parser) {
                         function->op == OP_STATISTIC ? " and perhaps a condition" : "", count);
     if (function->op == OP_STATISTIC)
         return make_statistic(parser, function, &name, argument, count);
+    if (function->op == OP_SHIFT)
+        return make_shift(parser, function, &name, argument[0]);
     if (op_follows_policy(function->op) && outer->last == outer)
         return graph_number(graph, 0);
     if (function->op == OP_EXPECT)

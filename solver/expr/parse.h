@@ -15,11 +15,12 @@ typedef struct Scope {
     void *context;
     const char *no_expectation;     /* why E(...) may not stand here; NULL if it may */
     const char *no_slope;           /* likewise */
+    bool shifts;                    /* lag(...) and lead(...) may stand here */
     const char *where;              /* starts each message: "FILE: key.path" */
     const struct Scope *population; /* of a statistic's arguments; NULL if none may stand here */
     const struct Scope *outcome;    /* of the arguments of E and slope; may be NULL */
     const struct Scope *last;       /* of E's argument after the last period, where both are 0; may be NULL */
-    bool has_entrants;
+    bool has_entrants, has_horizon;
     /* The list that a name with so many indices stands for, or -1 with the reason in `cause`. May be NULL. */
     int (*find_list)(void *context, const Token *name, int indices, Text *cause);
 } Scope;

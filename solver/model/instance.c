@@ -23,7 +23,7 @@ static Status axis_statistic(Instance *instance, const Node *node, double *value
 }
 
 /* Evaluates node i from its operands. Statistics of shocks and grids are left to the caller. */
-static void evaluate(Instance *instance, int i) {
+static void follow_formula(Instance *instance, int i) {
     const Model *model = instance->model;
     const Node *node = &model->graph.node[i];
     double *value = &instance->scalar[i];
@@ -41,6 +41,10 @@ static void evaluate(Instance *instance, int i) {
         instance->unusable[i] |= entry != NO_NODE && instance->unusable[entry];
     } else if (node->op == OP_PERIOD) {
         *value = instance->period;
+    } else if (node->op == OP_DATE) {
+        *value = instance->date;
+    } else if (node->op == OP_SHIFT) {
+        *value = instance->scalar[node->operand[0]];
     } else if (node->op == OP_STATISTIC) {
         *value = instance->measured[i];
     } else if (node->op == OP_AGGREGATE) {
@@ -48,6 +52,17 @@ static void evaluate(Instance *instance, int i) {
     } else {
         *value = instance->unusable[i] ? NAN : instance_apply(instance, instance->scalar, i);
     }
+}
+
+static void evaluate(Instance *instance, int i) {
+    const Dating *dating = instance->dating;
+    if (dating && dating->slot[i] >= 0)
+        instance->scalar[i] =
+            dating->given[(int64_t)dating->slot[i] * dating->ages + least(instance->period, dating->ages - 1)];
+    else
+        follow_formula(instance, i);
+    if (dating && dating->nudged == i)
+        instance->scalar[i] += dating->nudge;
 }
 
 void instance_set_period(Instance *instance, int t) {
@@ -59,7 +74,8 @@ void instance_set_period(Instance *instance, int t) {
     for (int i = 0; i < graph->count; i++)
         if (graph->node[i].op == OP_CHANCE)
             instance->list[i] = instance->chain[graph->node[i].index].transition;
-        else if (graph->node[i].uses & (USES_PERIOD | USES_AGGREGATE) && !(graph->node[i].uses & USES_POINT))
+        else if (graph->node[i].uses & (USES_PERIOD | USES_AGGREGATE | USES_DATE) &&
+                 !(graph->node[i].uses & USES_POINT))
             evaluate(instance, i);
 }
 
@@ -138,7 +154,9 @@ static bool check_periods(Instance *instance) {
     const Model *model = instance->model;
     double number, horizon, population = 0;
     if (!field_given(model->horizon))
-        return check_if_single(instance, model->discount, (Range){0, 1, false, true, false}) &&
+        return check_if_single(instance, model->discount,
+                               instance->dating && instance->dating->passing ? NOT_NEGATIVE
+                                                                             : (Range){0, 1, false, true, false}) &&
                check_survival(instance);
     if (!range_read(instance, model->horizon, (Range){1, LONGEST_HORIZON, false, false, true}, &horizon))
         return false;
@@ -223,13 +241,23 @@ static Status allocate_scalars(Instance *instance, const double *override) {
 
 static Status worse(Status a, Status b) { return a > b ? a : b; }
 
-Status instance_check(Instance *instance, const Model *model, const double *override, Log *log) {
-    *instance = (Instance){.model = model, .log = log};
+Status instance_evaluate(Instance *instance, const Model *model, const double *override, const Dating *dating,
+                         Log *log) {
+    *instance = (Instance){.model = model, .dating = dating, .log = log};
     for (int v = 0; v < VARIABLES; v++)
         instance->points[v] = 1, instance->end[v][0] = NAN;
-    int errors_before = log->error_count;
     TRY(allocate_scalars(instance, override));
-    TRY(evaluate_scalars(instance));
+    return evaluate_scalars(instance);
+}
+
+Status instance_check(Instance *instance, const Model *model, const double *override, Log *log) {
+    return instance_check_dated(instance, model, override, NULL, log);
+}
+
+Status instance_check_dated(Instance *instance, const Model *model, const double *override, const Dating *dating,
+                            Log *log) {
+    int errors_before = log->error_count;
+    TRY(instance_evaluate(instance, model, override, dating, log));
     Status status = OK;
     for (int s = 0; s < model->shocks; s++)
         status = worse(status, chain_build(instance, s));
@@ -248,13 +276,15 @@ Status instance_check(Instance *instance, const Model *model, const double *over
     bool sound = check_periods(instance);
     for (int s = 0; s < model->shocks && sound && instance->grid[SHOCK + s]; s++)
         status = worse(status, chain_age(instance, s));
-    sound &= check_unknowns(instance);
+    double dates;
+    sound &= (dating && dating->passing) || check_unknowns(instance);
+    sound &= range_read_or(instance, model->dates, (Range){1, MOST_DATES, false, false, true}, USUAL_DATES, &dates);
     sound &= check_outcomes(instance);
     sound &= check_percentages(instance);
     instance->tol = instance->override[model->parameters];
     instance->tol_given = !isnan(instance->tol) || field_given(model->tol);
     if (isnan(instance->tol))
-        sound &= range_read_or(instance, model->tol, POSITIVE, 1e-8, &instance->tol);
+        sound &= range_read_or(instance, model->tol, POSITIVE, USUAL_TOL, &instance->tol);
     else if (!(instance->tol > 0))
         instance_error(instance, "tol", "must be a real number above 0, but is %s", word_number(instance->tol).s);
     return worse(status, sound && log->error_count == errors_before ? OK : BAD_INPUT);

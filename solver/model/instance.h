@@ -4,6 +4,8 @@
 
 #include "solver/model/model.h"
 
+static const double USUAL_TOL = 1e-8;
+
 typedef struct {
     int64_t nodes;
     double *transition; /* by rows, in the instance's period; a row is today's node */
@@ -16,8 +18,19 @@ typedef struct {
     bool tried;
 } Chain;
 
+/* What a path settles for one date, or for its last steady state, in place of the formulas of some single numbers. */
+typedef struct {
+    const int *slot; /* by node; negative where the formula holds */
+    double *given;   /* [slot][age] */
+    int ages;
+    bool passing; /* it lasts one period, so its discount may reach 1 */
+    int nudged;   /* a node, to whose value `nudge` is added */
+    double nudge;
+} Dating;
+
 typedef struct {
     const Model *model;
+    const Dating *dating; /* may be NULL */
     Arena arena;
     Log *log;
     double *override;                   /* a number for each parameter, NaN where its formula holds; then one for tol */
@@ -29,6 +42,7 @@ typedef struct {
     bool *unusable;                     /* for each node: it depends on a mistake already reported */
     double tol;
     bool tol_given;
+    int date;                     /* at which a path's changes are being read */
     int horizon, period;          /* horizon 0 is infinite */
     double points[VARIABLES];     /* as asked for, however large; 1 for a variable that the model lacks */
     double end[VARIABLES][2];     /* of a state's or a choice's grid */
@@ -45,10 +59,15 @@ typedef struct {
  * fields and PROCESS_BROKEN shocks are passed over in silence, though the status is then BAD_INPUT.
  * Call instance_free whatever the status. */
 Status instance_check(Instance *instance, const Model *model, const double *override, Log *log);
+Status instance_check_dated(Instance *instance, const Model *model, const double *override, const Dating *dating,
+                            Log *log);
+/* The first part of that: the single numbers alone. */
+Status instance_evaluate(Instance *instance, const Model *model, const double *override, const Dating *dating,
+                         Log *log);
 Status instance_build(Instance *instance);
 void instance_free(Instance *instance);
 
-/* Evaluates the scalars again for period t and the present `mean`. */
+/* Evaluates the scalars again for period t, and the present `mean` and `date`. */
 void instance_set_period(Instance *instance, int t);
 /* The long-run distribution of a shock under period 0's matrix, from its initial weights or else from an even start. */
 Status instance_stationary(Instance *instance, int shock, const double **stationary);
@@ -85,6 +104,13 @@ static inline const double *instance_unforeseen(const Instance *instance, int sh
 
 static inline double instance_value(const Instance *instance, Field field, double otherwise) {
     return field_given(field) ? instance->scalar[field.node] : otherwise;
+}
+
+static inline double instance_entry(const Instance *instance, const List *list, int64_t i) {
+    return list->node && list->node[i] != NO_NODE ? instance->scalar[list->node[i]] : list->number[i];
+}
+static inline int instance_dates(const Instance *instance) {
+    return (int)instance_value(instance, instance->model->dates, USUAL_DATES);
 }
 
 #endif

@@ -6,7 +6,7 @@
 #include "solver/base/arena.h"
 #include "solver/expr/graph.h"
 
-enum { MAX_UNKNOWNS = 32, MOST_DRAWN_VALUES = 100 };
+enum { MAX_UNKNOWNS = 32, MOST_DRAWN_VALUES = 100, MOST_CHANGES = 1000, USUAL_DATES = 300, MOST_DATES = 10000 };
 
 /* One expression of the file. `path` is how messages name it ("shocks.z.rho"), and is NULL if the key is absent. */
 typedef struct {
@@ -80,7 +80,15 @@ typedef struct {
 typedef struct {
     int parameter;
     Field min, max, zero;
+    bool calibrated; /* on a path it keeps its first value, and its condition binds only the first steady state */
 } Unknown;
+
+/* A parameter along a path: a formula of the date, or else its first values, of which the last stays. */
+typedef struct {
+    int parameter;
+    Field formula;
+    List first;
+} Reform;
 
 /* A range that a kind of file imposes on a number, beyond what every model needs. */
 typedef struct {
@@ -102,6 +110,9 @@ typedef struct {
     int controls, control[MAX_CONTROLS]; /* the variable of each: NEXT + x or CHOICE + h */
     Unknown unknown[MAX_UNKNOWNS];
     Requirement *requirement;
+    int changes;
+    Reform *change;
+    Field dates;                 /* how many periods a path has */
     int expectations, forecasts; /* the latter: those that decide */
     Expectation *expectation;    /* in the graph's order */
     bool has_objective;          /* which `reward` then holds, with a discount of 0 */
@@ -129,6 +140,9 @@ static inline const Grid *model_grid(const Model *model, int variable) {
     return variable < CHOICE ? &model->state[variable % MAX_AXES] : &model->choice[variable - CHOICE];
 }
 static inline bool field_given(Field field) { return field.path; }
+static inline const char *change_path(const Reform *change) {
+    return field_given(change->formula) ? change->formula.path : change->first.path;
+}
 static inline bool law_given(const Law *law) { return law->value.path || law->values.path; }
 static inline Uses field_uses(const Model *model, Field field) {
     return field_given(field) ? model->graph.node[field.node].uses : 0;

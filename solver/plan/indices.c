@@ -27,7 +27,7 @@ static int missed_by(Graph *graph, const int *missed, int i) {
 static int missed_elsewhere(Graph *graph, const int *missed, int i) {
     Node node = graph->node[i];
     int own = node.op == OP_VALUE ? NO_NODE : missed[node.operand[0]];
-    if (own == NO_NODE || graph->node[own].uses & USES_NAME)
+    if (own == NO_NODE || graph->node[own].uses & USES_NAME || node.op == OP_BEFORE)
         return NO_NODE;
     int carried = node.op == OP_SLOPE ? graph_slope(graph, own, node.index) : graph_expect(graph, own, NO_NODE);
     carried = graph_apply(graph, OP_GT, graph_apply(graph, OP_ABS, carried, NO_NODE, NO_NODE), graph_number(graph, 0),

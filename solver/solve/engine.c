@@ -1,6 +1,7 @@
 #include "solver/solve/engine.h"
 
 #include "solver/base/host.h"
+#include "solver/model/lineage.h"
 #include "solver/solve/distribution/distribution.h"
 #include "solver/solve/distribution/moments.h"
 #include "solver/solve/drivers.h"
@@ -14,6 +15,7 @@
 void engine_drop_solution(Engine *engine) {
     period_close(&engine->period);
     arena_free(&engine->solution.arena);
+    arena_free(&engine->solution.handed);
     engine->solution = (Solution){.mass_residual = NAN};
     for (int u = 0; u < MAX_UNKNOWNS; u++)
         engine->solution.residual[u] = NAN;
@@ -48,7 +50,13 @@ int engine_most_thinning(const Engine *engine, const Instance *instance) {
 static Status make_instance(Engine *engine, const double *override) {
     double start = host_seconds();
     engine_drop_solution(engine);
-    Status status = instance_check(&engine->instance, engine->model, override, engine->log);
+    Status status = instance_check_dated(&engine->instance, engine->model, override, engine->dating, engine->log);
+    if (status == OK && engine->tomorrow)
+        status = lineage_check_sizes(&engine->instance, &engine->first->instance);
+    if (engine->finesse > 0) {
+        engine->instance.tol_given &= engine->instance.tol < USUAL_TOL;
+        engine->instance.tol = fmin(engine->instance.tol, engine->finesse * USUAL_TOL);
+    }
     for (int d = 0; d < engine->plan->controls.rank.axes && engine->thinning > 1 && status == OK; d++)
         engine->instance.points[STATE + engine->plan->controls.axis[d]] =
             thinned_points(engine, &engine->instance, d, engine->thinning);
@@ -69,8 +77,13 @@ static void forget_distributions(WarmStart *warm) {
 }
 
 static Status open_period(Engine *engine) {
-    engine->period = (Period){engine->plan,    &engine->instance, &engine->options,
-                              engine->backend, &engine->monitor,  .work = engine->period.work};
+    engine->period = (Period){engine->plan,
+                              &engine->instance,
+                              &engine->options,
+                              engine->backend,
+                              &engine->monitor,
+                              .work = engine->period.work,
+                              .tomorrow = engine->tomorrow ? &engine->tomorrow->instance : NULL};
     Status status = period_open(&engine->period, &engine->warm.values);
     if (status != OK || (!engine->warm.values && !engine->warm.knots[0]))
         engine_forget(engine);
@@ -103,6 +116,8 @@ static Status shrink_interrupted(Engine *engine) {
 }
 
 static Status solve_values(Engine *engine) {
+    if (engine->tomorrow)
+        return solve_recursive_ages(engine);
     if (instance_recurses(&engine->instance))
         return engine->instance.horizon ? solve_recursive_ages(engine) : solve_recursive_fixed_point(engine);
     if (engine->model->controls)
@@ -110,10 +125,9 @@ static Status solve_values(Engine *engine) {
     return engine->instance.horizon ? solve_ages(engine) : solve_fixed_point(engine);
 }
 
-Status engine_trial(Engine *engine, const double *override) {
+static Status find_policy(Engine *engine) {
     const Model *model = engine->model;
     Solution *solution = &engine->solution;
-    TRY(make_instance(engine, override));
     TRY(open_period(engine));
     engine->monitor.progress = (Progress){engine->instance.horizon ? "period" : "value", 0, INFINITY, NAN, NULL};
     Status status = solve_values(engine);
@@ -132,13 +146,33 @@ Status engine_trial(Engine *engine, const double *override) {
     TRY(follow_policy(engine));
     if (status == OK && model->controls && model->forecasts) /* what is feasible then turns on E(...) */
         TRY(check_policy_demands(engine));
-    if (status == OK && model->distribution) {
-        status = distribution_solve(engine);
-        solution->converged = status == OK;
-    }
-    if (status == OK)
-        status = check_outcome_indices(engine);
     return status;
+}
+
+Status engine_trial(Engine *engine, const double *override) {
+    TRY(make_instance(engine, override));
+    TRY(find_policy(engine));
+    if (engine->model->distribution) {
+        Status status = distribution_solve(engine);
+        engine->solution.converged = status == OK;
+        TRY(status);
+    }
+    return check_outcome_indices(engine);
+}
+
+/* A shock's next value is among tomorrow's nodes. */
+Status engine_step_back(Engine *engine, const double *override) {
+    TRY(make_instance(engine, override));
+    TRY(lineage_check_points(&engine->instance, &engine->first->instance));
+    for (int s = 0; s < engine->model->shocks; s++)
+        engine->instance.grid[TOMORROW + s] = engine->tomorrow->instance.grid[SHOCK + s];
+    return find_policy(engine);
+}
+
+Status engine_describe(Engine *engine) {
+    for (int t = 0; t < engine->solution.periods && engine->solution.converged && !engine->model->forecasts; t++)
+        TRY(schedule_keep(engine, t));
+    return engine->solution.mass ? distribution_describe(engine) : OK;
 }
 
 Status engine_solve(Engine *engine, const double *override) {
@@ -159,10 +193,8 @@ Status engine_solve(Engine *engine, const double *override) {
         return status;
     warn_of_solution(engine);
     Status described = status != CANCELLED ? warn_of_laws(engine) : OK;
-    for (int t = 0; t < engine->solution.periods && described == OK && status == OK && !engine->model->forecasts; t++)
-        described = schedule_keep(engine, t);
-    if (described == OK && engine->solution.mass && status != CANCELLED)
-        described = distribution_describe(engine);
+    if (described == OK && status != CANCELLED)
+        described = engine_describe(engine);
     engine->solution.exists = described == OK;
     return described == OK ? status : described;
 }

@@ -46,6 +46,13 @@ typedef struct Engine {
     double admitted;      /* the most bytes that the back end has agreed to */
     bool too_large;       /* the last solve was refused for its size, and the back end is unharmed */
     double setup_seconds; /* spent on making instances, which solve_seconds leaves out */
+    /* Of an engine that is part of a path. */
+    const Dating *dating;
+    struct Engine *first;    /* the first steady state, unless it is that */
+    struct Engine *tomorrow; /* NULL in a steady state */
+    bool hands_back;         /* it keeps what a date before it would need */
+    bool keeps_peaks;        /* its controls stay on the peaks of tomorrow's */
+    double finesse; /* unless it is 0, what multiplies the tolerances, none of which is then looser than usual */
 } Engine;
 
 /* The whole job: equilibrium if there is one, distribution, statistics and warnings. Starts from the last solution
@@ -53,6 +60,10 @@ typedef struct Engine {
 Status engine_solve(Engine *engine, const double *override);
 /* One solve at given parameters, as far as the aggregates. */
 Status engine_trial(Engine *engine, const double *override);
+/* One date of a path, as far as the policy: a step of each age back from `tomorrow`. */
+Status engine_step_back(Engine *engine, const double *override);
+/* What only a result needs: the schedules, and the statistics of the distribution. */
+Status engine_describe(Engine *engine);
 enum { THINNING = 4 };
 /* The greatest power of that which leaves the instance's smooth states points enough. */
 int engine_most_thinning(const Engine *engine, const Instance *instance);
@@ -62,7 +73,8 @@ void engine_free(Engine *engine);          /* leaves the back end to its owner *
 
 /* Whether a solve may turn out to be the answer: a trial that can start warm is made again once it is known to be. */
 static inline bool engine_wants_details(const Engine *engine) {
-    return engine->thinning <= 1 && (!engine->provisional || !engine->model->distribution || engine->instance.horizon);
+    return engine->thinning <= 1 && !engine->tomorrow &&
+           (!engine->provisional || !engine->model->distribution || engine->instance.horizon);
 }
 
 #endif

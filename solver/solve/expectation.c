@@ -30,10 +30,17 @@ static Expectation expectation_of(const Model *model, int node, const Expectatio
     return (Expectation){node, x, .last = model->graph.node[x].uses & ~(USES_TODAY | USES_AHEAD) ? NO_NODE : x};
 }
 
+/* Under the policy of another date, at the engine's own draw. */
+static Status evaluate_in(Engine *date, const Engine *engine, int node, int t, double *values) {
+    memmove(date->period.environment.draw, engine->period.environment.draw, sizeof date->period.environment.draw);
+    return solution_evaluate(date, node, t, 0, engine->instance.count, values);
+}
+
 static Status evaluate_tomorrow(Engine *engine, int node, int t, bool ends, double *values) {
     const Instance *instance = &engine->instance;
     if (!ends)
-        return solution_evaluate(engine, node, instance->horizon ? t + 1 : 0, 0, instance->count, values);
+        return evaluate_in(engine->tomorrow ? engine->tomorrow : engine, engine, node, instance->horizon ? t + 1 : 0,
+                           values);
     if (node != NO_NODE)
         return lattice_tabulate(&engine->period.environment, node, USES_TODAY, COMPILE_FAST, values);
     for (int64_t state = 0; state < instance->count; state++)
@@ -59,7 +66,7 @@ static Status add_draw(Expectations *job, const Menu *menu, int t, Uses fixed, d
         TRY(following_options(engine, t, false, fixed, &job->lottery));
         TRY(period_age_matrices(&engine->period, &job->links.work, false));
     } else if (fixed || job->loaded != t + 1) {
-        TRY(following_find(engine, &job->links, t, fixed, &job->lottery));
+        TRY(following_find(engine, t, false, fixed, &job->lottery));
         TRY(following_load(engine, &job->links, t, &job->lottery));
     }
     job->loaded = fixed ? 0 : t + 1;
@@ -122,9 +129,14 @@ static Status tabulate_period(Expectations *job, int t, bool first) {
         if (!op_follows_policy(node->op))
             continue;
         double *values = (double *)engine->solution.expectation[i] + menu.before;
+        if (node->op == OP_BEFORE && !engine->first) {
+            TRY(solution_by_option(engine, node->operand[0], t, values));
+            continue;
+        }
         if (node->op != OP_EXPECT) {
-            TRY(node->op == OP_SLOPE ? find_slope(job, node, t, job->term)
-                                     : solution_values(engine, t, 0, engine->instance.count, job->term));
+            TRY(node->op == OP_SLOPE    ? find_slope(job, node, t, job->term)
+                : node->op == OP_BEFORE ? evaluate_in(engine->first, engine, node->operand[0], t, job->term)
+                                        : solution_values(engine, t, 0, engine->instance.count, job->term));
             menu_spread(&menu, job->term, values);
             continue;
         }
@@ -176,10 +188,10 @@ static Status expect_all(Expectations *job) {
             NEW(&solution->arena, solution->expectation[node], solution_options(engine), engine->log);
     TRY(links_open(&job->links, &engine->period, LINK_VECTORS, false, &job->scratch));
     for (int t = solution->periods - 1; t >= 0; t--)
-        TRY(tabulate_period(job, t, true));
+        TRY(tabulate_period(job, t, !engine->tomorrow));
     for (int e = 0; e < model->expectations; e++)
         cycles |= model->expectation[e].recurs && !model->expectation[e].decides;
-    return cycles && !engine->instance.horizon && solution->converged ? settle_cycles(job) : OK;
+    return cycles && !engine->instance.horizon && !engine->tomorrow && solution->converged ? settle_cycles(job) : OK;
 }
 
 /* An interrupted solve still has its definitions written, so only the iteration of a cycle is to be cancelled. */

@@ -25,6 +25,8 @@ Status following_options(Engine *engine, int t, bool exits, Uses fixed, Lottery 
                             .monitor = engine->period.monitor,
                             .instance = &engine->instance};
     lottery_add_controls(&source, solution->control, solution->periods);
+    if (source.tomorrow && engine->tomorrow)
+        source.tomorrow = engine->tomorrow->solution.next + (source.tomorrow - solution->next);
     lottery_use_menu(&source, &menu);
     Arena scratch = {0};
     Status status = build(engine, &source, t, exits && field_given(engine->model->survival), &scratch, lottery);
@@ -32,12 +34,12 @@ Status following_options(Engine *engine, int t, bool exits, Uses fixed, Lottery 
     return status;
 }
 
-Status following_find(Engine *engine, const Links *links, int t, Uses fixed, Lottery *lottery) {
+Status following_find(Engine *engine, int t, bool exits, Uses fixed, Lottery *lottery) {
     const Menu menu = solution_menu(engine, t);
     instance_set_period(&engine->instance, t);
     if (!has_lottery(engine->plan))
         return OK;
-    TRY(following_options(engine, t, links->forward, fixed, lottery));
+    TRY(following_options(engine, t, exits, fixed, lottery));
     return menu.start ? lottery_mix(lottery, &menu, engine->instance.count, engine->log) : OK;
 }
 

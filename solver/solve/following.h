@@ -8,8 +8,8 @@
 static inline bool has_lottery(const Plan *plan) { return plan->stages.stage[0].link == DO_AVERAGE; }
 
 /* Puts the instance at period t and, if the plan has one, builds the lottery. The policy must be on the host. Agents
- * leave only from links that go forward. `fixed` is as in LotterySource. */
-Status following_find(Engine *engine, const Links *links, int t, Uses fixed, Lottery *lottery);
+ * leave only with `exits`. `fixed` is as in LotterySource. */
+Status following_find(Engine *engine, int t, bool exits, Uses fixed, Lottery *lottery);
 /* The lottery before a state's options are mixed: it has a row for each. */
 Status following_options(Engine *engine, int t, bool exits, Uses fixed, Lottery *lottery);
 /* Gives the links what that found. */

@@ -289,6 +289,13 @@ void lottery_add_means(const Lottery *lottery, const double *values, Pool *pool,
     pool_for(pool, tasks_for(lottery->states, OUTCOMES_A_TASK), average_task, &(Averaging){lottery, values, sum});
 }
 
+void lottery_drop_leavers(Lottery *lottery) {
+    int32_t *target = (int32_t *)lottery->target.data;
+    for (int64_t entry = 0; entry < lottery->entries; entry++)
+        if (target[entry] == LEAVES)
+            target[entry] = 0, ((double *)lottery->chance.data)[entry] = 0;
+}
+
 void lottery_free(Lottery *lottery) {
     text_free(&lottery->start);
     text_free(&lottery->target);

@@ -7,11 +7,11 @@
 #include <stdint.h>
 
 typedef struct {
-    const char *task; /* "value", "period", "distribution" or "trial" */
+    const char *task; /* "value", "period", "distribution", "trial", "jacobian" or "path" */
     int64_t step;
     double error;        /* the bound, residual or condition that the task is driving to zero */
     double seconds_left; /* NaN if unknown */
-    const char *note;    /* of a finished trial: the unknowns and their conditions; otherwise NULL */
+    const char *note;    /* of a finished trial or pass: the conditions; otherwise NULL */
 } Progress;
 
 typedef struct Monitor {

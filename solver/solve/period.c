@@ -146,6 +146,11 @@ void period_close(Period *period) {
     arena_free(&period->bound);
 }
 
+Status period_rest(Period *period) {
+    period_close(period);
+    return plan_environment(period->plan, period->instance, period->backend->pool, &period->environment);
+}
+
 static double reward_cost(const Program *program, const Workspace *work) {
     double steps = looks_ahead(work) ? 4.0 * work->future.outcomes : 0;
     for (const Step *step = program->step + program->action; step < program->step + program->steps; step++) {

@@ -7,13 +7,14 @@
 
 static const double UNDECIDED = 1e-4; /* an error of this share of the values' scale may decide a policy */
 
-/* Set the first five members, and leave the rest zero. */
+/* Set the first six members, and leave the rest zero. */
 typedef struct {
     Plan *plan;
     Instance *instance;
     const Options *options;
     Backend *backend;
     Monitor *monitor;
+    Instance *tomorrow; /* on a path; otherwise NULL */
     Environment environment;
     Closure reward;
     Method method;
@@ -28,6 +29,8 @@ GridShape shape_of(const Instance *instance);
  * true if that is still of the right shape. Call period_close whatever the status. */
 Status period_open(Period *period, bool *kept);
 void period_close(Period *period); /* leaves the arrays as they are */
+/* Frees all that can be worked out again. The policy can still be followed. */
+Status period_rest(Period *period);
 /* Sets the reward and chooses the method, at the instance's present age. */
 Status period_bind(Period *period);
 /* Takes every stride[x]-th point of state x; all of them if `stride` is NULL. */

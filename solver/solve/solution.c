@@ -207,3 +207,14 @@ Status solution_keep_policy(Engine *engine) {
     solution->choice = choice;
     return OK;
 }
+
+Status solution_keep_all(Engine *engine) {
+    double *value;
+    TRY(solution_keep_policy(engine));
+    if (engine->solution.value)
+        return OK;
+    NEW(&engine->solution.arena, value, engine->instance.count, engine->log);
+    TRY(solution_values(engine, 0, 0, engine->instance.count, value));
+    engine->solution.value = value;
+    return OK;
+}

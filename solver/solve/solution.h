@@ -4,6 +4,7 @@
 
 #include "solver/kernel/grid.h"
 #include "solver/plan/method.h"
+#include "solver/solve/handover.h"
 #include "solver/solve/menu.h"
 
 enum { PERCENTILES = 9, TOP_SHARES = 4, LONGEST_HISTORY = 1024 };
@@ -51,6 +52,8 @@ typedef struct {
     Statistics *statistics; /* [states, then definitions][period] */
     double residual[MAX_UNKNOWNS];
     const char *crossing; /* what the conditions do at the equilibrium */
+    Handover *handover;   /* by period, in an arena of its own */
+    Arena handed;
     Milestone *history;
     int milestones;
 } Solution;
@@ -58,7 +61,6 @@ typedef struct {
 /* Counts in what DO_SUMMARISE found of one period, and gives the sum of its finite values. */
 double solution_add_summary(Solution *solution, const GridShape *shape, const double *sum);
 
-struct Engine;
 /* Makes the value and the policy on the host, with nothing solved. */
 Status solution_open(struct Engine *engine);
 /* Each reads `count` states of period t from `first` on. `choice` may be NULL. */
@@ -85,5 +87,7 @@ bool solution_chooses_end(const struct Engine *engine, int x, bool top, int64_t 
 void solution_point(struct Engine *engine, const Menu *menu, int64_t option, int32_t *at);
 /* Copies the policy to the host. */
 Status solution_keep_policy(struct Engine *engine);
+/* And the values, so that the back end is free for another engine. */
+Status solution_keep_all(struct Engine *engine);
 
 #endif

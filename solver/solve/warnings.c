@@ -27,7 +27,7 @@ bool bottom_is_reached(const Engine *engine, int x) {
 }
 
 /* A lowest point at or below zero is taken for a borrowing limit, which is meant to bind. */
-static void warn_of_ends(const Engine *engine) {
+void warn_of_ends(const Engine *engine) {
     const Instance *instance = &engine->instance;
     for (int x = 0; x < engine->model->states; x++)
         for (int top = 0; top < 2 && instance->size[STATE + x] >= SMALLEST_TRUE_GRID; top++) {

@@ -8,6 +8,7 @@
 static const double NOTICEABLE_MASS = 1e-6; /* less, on an end of a grid, is not worth a warning */
 
 void warn_of_solution(const Engine *engine);
+void warn_of_ends(const Engine *engine); /* a part of that: choices at an end of their grid */
 /* Of next values that are held at an end of their grid. */
 Status warn_of_laws(Engine *engine);
 

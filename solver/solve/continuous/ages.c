@@ -22,7 +22,7 @@ static Status induct(Life *life) {
         if (t == periods - 1)
             TRY(terminal_on_mesh(&life->stepper, tomorrow->value, today->value));
         TRY(stepper_step(&life->stepper, tomorrow, tomorrow, STEP_FINAL, today));
-        harvest_period(&life->harvest, today, t);
+        TRY(harvest_period(&life->harvest, today, t));
         if (engine_wants_details(engine))
             TRY(harvest_euler_errors(&life->harvest, tomorrow, today, t));
         engine->monitor.progress =

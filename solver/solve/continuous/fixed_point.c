@@ -135,7 +135,7 @@ static Status wind_up(Settling *job) {
 static Status conclude(Settling *job, Status status) {
     Engine *engine = job->engine;
     Solution *solution = &engine->solution;
-    harvest_period(&job->harvest, &job->now, 0);
+    TRY(harvest_period(&job->harvest, &job->now, 0));
     solution->iterations = job->steps;
     solution->error_estimate = status == OK ? settling_estimate(job) : INFINITY;
     solution->converged =

@@ -19,7 +19,7 @@ void harvest_close(Harvest *harvest) {
     mesh_free(&harvest->midway);
 }
 
-void harvest_period(Harvest *harvest, const Snapshot *snapshot, int t) {
+Status harvest_period(Harvest *harvest, const Snapshot *snapshot, int t) {
     Engine *engine = harvest->engine;
     Solution *solution = &engine->solution;
     const Stepper *stepper = harvest->stepper;
@@ -38,6 +38,7 @@ void harvest_period(Harvest *harvest, const Snapshot *snapshot, int t) {
     solution->value_mean = harvest->sum / (double)(harvest->periods * engine->instance.count - solution->doomed);
     solution->exactness = stepper->exactness;
     solution->exactness.climbed = true;
+    return handover_keep(engine, t, snapshot->value, snapshot->states * (1 + stepper->rank.axes), snapshot, 1);
 }
 
 typedef struct {

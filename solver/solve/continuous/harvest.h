@@ -21,7 +21,7 @@ typedef struct {
 Status harvest_open(Harvest *harvest, Engine *engine, Stepper *stepper);
 void harvest_close(Harvest *harvest);
 
-void harvest_period(Harvest *harvest, const Snapshot *snapshot, int t);
+Status harvest_period(Harvest *harvest, const Snapshot *snapshot, int t);
 /* After that. The snapshot must be the best response to `future`. */
 Status harvest_euler_errors(Harvest *harvest, const Snapshot *future, const Snapshot *snapshot, int t);
 

@@ -111,6 +111,9 @@ Status kinks_find(Period *period, int d, double *knot, int32_t *count) {
     Arena scratch = {0};
     job.gap = BESIDE * fmax(fabs(job.grid[0]), fabs(job.grid[job.n - 1]));
     Status status = period->plan->controls.bends ? survey_bends(&job, &period->plan->controls, d, &scratch) : OK;
+    if (status == OK && period->plan->controls.bends &&
+        (job.instance = period->tomorrow)) /* its V is to lie on this mesh */
+        status = survey_bends(&job, &period->plan->controls, d, &scratch);
     arena_free(&scratch);
     qsort(job.kink, (size_t)job.kinks, sizeof *job.kink, by_size);
     *count = 0;

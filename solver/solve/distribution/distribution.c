@@ -65,7 +65,7 @@ static Status solve_stationary(DistributionSolve *solve, double *error) {
     Solution *solution = &engine->solution;
     Remembered *known = engine->warm.distribution, latest = known[0];
     size_t bytes = (size_t)engine->instance.count * sizeof(double);
-    TRY(following_find(engine, &solve->links, 0, 0, &solve->lottery));
+    TRY(following_find(engine, 0, true, 0, &solve->lottery));
     Hash key = key_of_chain(solve);
     if (!hash_equal(key, latest.key)) /* the older is the one to use, or else to replace */
         known[0] = known[1], known[1] = latest;
@@ -87,7 +87,7 @@ static Status solve_stationary(DistributionSolve *solve, double *error) {
 }
 
 /* Where a state has no `initial` value, its even spread is over the points whose value is finite. */
-static Status find_entrants(Engine *engine, double *mass) {
+Status distribution_enter(Engine *engine, double *mass) {
     const Instance *instance = &engine->instance;
     bool spread = false;
     for (int x = 0; x < engine->model->states; x++)
@@ -127,10 +127,10 @@ static Status follow_cohort(DistributionSolve *solve) {
         NEW(&solution->arena, solution->alive, solution->periods, engine->log);
         solution->alive[0] = 1;
     }
-    TRY(find_entrants(engine, solve->mass));
+    TRY(distribution_enter(engine, solve->mass));
     TRY(links_put(&solve->links, 0, solve->mass));
     for (int t = 1; t < engine->instance.horizon && (!solution->alive || solution->alive[t - 1] > 0); t++) {
-        TRY(following_find(engine, &solve->links, t - 1, 0, &solve->lottery));
+        TRY(following_find(engine, t - 1, true, 0, &solve->lottery));
         TRY(following_load(engine, &solve->links, t - 1, &solve->lottery));
         links_push(&solve->links, (t - 1) % 2, t % 2, 1);
         TRY(links_run(&solve->links));
@@ -143,16 +143,15 @@ static Status follow_cohort(DistributionSolve *solve) {
     return OK;
 }
 
-static Status average_aggregates(DistributionSolve *solve) {
-    Engine *engine = solve->engine;
+Status distribution_average(Engine *engine, Arena *scratch) {
     Solution *solution = &engine->solution;
     int64_t count = engine->instance.count;
     double *values, *means;
-    NEW(&solve->scratch, values, count, engine->log);
+    NEW(scratch, values, count, engine->log);
     NEW(&solution->arena, means, (int64_t)engine->model->aggregates * solution->periods, engine->log);
     for (int t = 0; t < solution->periods; t++)
         for (int a = 0; a < engine->model->aggregates; a++) {
-            const double *mass = solve->mass + t * count;
+            const double *mass = solution->mass + t * count;
             Total total = {0, 0};
             double wild = isnan(mass[0]) ? NAN : 0; /* infinities and NaN, which would turn the compensation to NaN */
             TRY(solution_evaluate(engine, engine->model->aggregate[a].field.node, t, 0, count, values));
@@ -176,11 +175,11 @@ static Status find_distribution(DistributionSolve *solve) {
     engine->monitor.progress = (Progress){"distribution", 0, 1, NAN, NULL};
     if (engine->model->has_initial && !engine->instance.horizon) {
         NEW(&solution->arena, solution->entrants, engine->instance.count, engine->log);
-        TRY(find_entrants(engine, solution->entrants));
+        TRY(distribution_enter(engine, solution->entrants));
     }
     TRY(engine->instance.horizon ? follow_cohort(solve) : solve_stationary(solve, &error));
     solution->mass = solve->mass;
-    TRY(average_aggregates(solve));
+    TRY(distribution_average(engine, &solve->scratch));
     if (!(error <= slack_of_trial(engine) * PROMISED_ERROR))
         return FAIL(engine->log, UNCONVERGED,
                     "the distribution mixes too slowly to converge: its total error may be %.2g", error);

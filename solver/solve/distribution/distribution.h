@@ -6,6 +6,9 @@
 
 /* The stationary distribution, or each period's, and the aggregates. */
 Status distribution_solve(Engine *engine);
+/* Parts of that: the entrants, which go in `mass`; and the aggregates under the solution's mass. */
+Status distribution_enter(Engine *engine, double *mass);
+Status distribution_average(Engine *engine, Arena *scratch);
 /* Statistics of each state and definition, and warnings. */
 Status distribution_describe(Engine *engine);
 

@@ -6,6 +6,10 @@
 
 /* Each leaves the instance at period 0, with its scalars up to date. */
 Status moments_for_conditions(Engine *engine); /* only what the equilibrium needs */
-Status moments_for_result(Engine *engine);     /* also fills the solution's */
+Status moments_for_all(Engine *engine);
+Status moments_for_result(Engine *engine); /* that and the next, if there are moments */
+
+/* Gives the solution the instance's moments. */
+Status moments_keep(Engine *engine);
 
 #endif

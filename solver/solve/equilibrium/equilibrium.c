@@ -174,7 +174,11 @@ static Status try_smooth(Market *market, Slopes *slopes, Point *point, bool *met
     Engine *engine = market->engine;
     bool rough = engine->thinning > 1;
     market->probing = market->tolerant = market->hopeful = true;
-    Status status = root_smooth(evaluate_smooth, market, market->origin, rough ? ROUGH_SLACK : 1, slopes, point, met);
+    Status status = root_smooth(evaluate_smooth, market, market->origin,
+                                rough                 ? ROUGH_SLACK
+                                : engine->finesse > 0 ? engine->finesse
+                                                      : 1,
+                                slopes, point, met);
     market->probing = market->hopeful = false;
     TRY(status);
     if (*met && !rough) {
@@ -264,7 +268,7 @@ static Status read_ranges(Market *market, const double *override, Point *start) 
     const Model *model = market->engine->model;
     Instance instance;
     Log ignored = {0};
-    Status status = instance_check(&instance, model, override, &ignored);
+    Status status = instance_check_dated(&instance, model, override, market->engine->dating, &ignored);
     bool sound = status != MACHINE_FAULT;
     for (int u = 0; u < model->unknowns && sound; u++) {
         const Unknown *unknown = &model->unknown[u];

@@ -1,4 +1,4 @@
-/* Backward induction of a recursion. */
+/* Backward induction of a recursion. On a path, the next age of any model is that of the next date. */
 #include "solver/base/host.h"
 #include "solver/solve/drivers.h"
 #include "solver/solve/recursion/recursion.h"
@@ -22,7 +22,7 @@ static void add_error(const Recursion *recursion, double magnitude, double *erro
 static Status induct(Recursion *recursion) {
     Engine *engine = recursion->engine;
     Solution *solution = &engine->solution;
-    int periods = engine->instance.horizon;
+    int periods = solution->periods;
     double start = host_seconds(), *iterate[2], error = 0, terminal = 0;
     for (int k = 0; k < 2; k++)
         NEW(&recursion->arena, iterate[k], recursion->size, engine->log);
@@ -32,11 +32,14 @@ static Status induct(Recursion *recursion) {
         double *today = iterate[t % 2], *tomorrow = iterate[1 - t % 2];
         instance_set_period(&engine->instance, t);
         TRY(recursion->choosing->age(recursion));
-        if (t == periods - 1)
+        Rigour rigour = RIGOUR_EXACT;
+        if (t == engine->instance.horizon - 1)
             TRY(recursion_start(recursion, tomorrow));
+        else if (engine->tomorrow)
+            TRY(recursion_resume(recursion, t, tomorrow, &rigour));
         for (int64_t state = 0; state < recursion->states && recursion->at_end && !solution->unproved; state++)
             terminal = larger(tomorrow[state] > -INFINITY ? fabs(tomorrow[state]) : 0, terminal);
-        TRY(recursion_step(recursion, tomorrow, RIGOUR_EXACT, today));
+        TRY(recursion_step(recursion, tomorrow, rigour, today));
         TRY(recursion_keep(recursion, today, t));
         add_error(recursion, terminal, &error);
         engine->monitor.progress =

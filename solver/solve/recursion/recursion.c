@@ -27,6 +27,16 @@ static Status open_menu(Recursion *recursion) {
     return OK;
 }
 
+static Status look_ahead(Recursion *recursion) {
+    Engine *engine = recursion->engine;
+    Instance *tomorrow = &engine->tomorrow->instance;
+    TRY(plan_environment(engine->plan, tomorrow, engine->backend->pool, &recursion->ahead));
+    for (int v = 0; v < VARIABLES; v++)
+        recursion->ahead_grid[v] = v < STATE ? tomorrow->grid[v] : recursion->environment->grid[v];
+    recursion->ahead.grid = recursion->ahead_grid, recursion->ahead.size = recursion->environment->size;
+    return OK;
+}
+
 Status recursion_open(Recursion *recursion, Engine *engine) {
     const Forecasts *forecasts = &engine->plan->forecasts;
     *recursion = (Recursion){engine, forecasts, engine->model->controls ? &CHOOSING_CONTROLS : &CHOOSING_ON_GRIDS,
@@ -40,6 +50,8 @@ Status recursion_open(Recursion *recursion, Engine *engine) {
         recursion->offset[k] = recursion->size;
         recursion->size += forecasts->forecast[k].chosen ? recursion->layers * recursion->states : 0;
     }
+    if (engine->tomorrow && forecasts->count)
+        TRY(look_ahead(recursion));
     NEW(&recursion->arena, recursion->alive, recursion->states, engine->log);
     NEW(&recursion->arena, recursion->plain, recursion->states, engine->log);
     NEW(&recursion->arena, recursion->lost, recursion->states, engine->log);
@@ -50,6 +62,7 @@ Status recursion_open(Recursion *recursion, Engine *engine) {
 void recursion_close(Recursion *recursion) {
     if (recursion->own)
         recursion->choosing->close(recursion);
+    arena_free(&recursion->ahead.arena);
     arena_free(&recursion->arena);
 }
 
@@ -72,13 +85,18 @@ Status recursion_at_states(Recursion *recursion, int node, double *values) {
     if (recursion->forecasts->value != NO_NODE)
         recursion->expectation[recursion->forecasts->value] = recursion->plain;
     Policy policy = {recursion->alive, .expectation = recursion->expectation};
-    Instance *instance = &recursion->engine->instance;
+    Engine *engine = recursion->engine;
+    bool dated = engine->tomorrow && !recursion->at_end;
+    Instance *instance = dated ? &engine->tomorrow->instance : &engine->instance;
+    int t = engine->instance.period;
     bool ages = instance->model->graph.node[node].uses & USES_PERIOD; /* which nothing does after the last period */
     if (ages)
-        instance_set_period(instance, instance->period + 1);
-    Status status = policy_evaluate(recursion->environment, node, &policy, 0, recursion->states, values);
+        instance_set_period(instance, t + 1);
+    memcpy(recursion->ahead.draw, recursion->environment->draw, sizeof recursion->ahead.draw);
+    Status status = policy_evaluate(dated ? &recursion->ahead : recursion->environment, node, &policy, 0,
+                                    recursion->states, values);
     if (ages)
-        instance_set_period(instance, instance->period - 1);
+        instance_set_period(instance, t);
     return status;
 }
 
@@ -138,6 +156,16 @@ Status recursion_start(Recursion *recursion, double *iterate) {
     recursion->at_end = true;
     TRY(recursion->choosing->terminal(recursion, iterate));
     return hand_back(recursion, iterate);
+}
+
+Status recursion_resume(Recursion *recursion, int t, double *iterate, Rigour *rigour) {
+    const Engine *engine = recursion->engine;
+    Handover same_age = handover_of(engine->tomorrow, t),
+             older = handover_of(engine->tomorrow, engine->instance.horizon ? t + 1 : 0);
+    bool started = handover_policies(&same_age, engine->plan->controls.rank, recursion->search, recursion->searches);
+    *rigour = started && engine->keeps_peaks ? RIGOUR_GUESS : RIGOUR_EXACT;
+    return handover_iterate(&older, engine, recursion->searches ? recursion->search->mesh : NULL, recursion->size,
+                            iterate);
 }
 
 void recursion_weigh(const Recursion *recursion, int64_t first, int64_t count, double *value) {
@@ -244,6 +272,7 @@ Status recursion_keep(Recursion *recursion, const double *iterate, int t) {
     recursion->sum += solution_add_period(engine, t);
     if (recursion->forecasts->count)
         TRY(schedule_keep(engine, t));
+    TRY(handover_keep(engine, t, iterate, recursion->size, recursion->search, recursion->searches));
     return recursion->choosing->conclude(recursion, t);
 }
 

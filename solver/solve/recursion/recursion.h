@@ -42,6 +42,10 @@ struct Recursion {
     Arena arena;
     Environment *environment; /* of the grids, or of a mesh */
     const int64_t *source;    /* for each state of the grids, its place in the mesh; NULL without one */
+    Snapshot *search;         /* for controls: of each action; or one, of them all */
+    int32_t searches;
+    Environment ahead; /* on a path: the first, with tomorrow's numbers */
+    double *ahead_grid[VARIABLES];
     int planes, layers;
     int64_t states, size;           /* the latter: of an iterate */
     int64_t offset[MOST_FORECASTS]; /* in an iterate, of each x that is iterated on */
@@ -63,6 +67,8 @@ Status recursion_open(Recursion *recursion, Engine *engine);
 void recursion_close(Recursion *recursion);
 /* The iterate after the last period, or where iteration starts. */
 Status recursion_start(Recursion *recursion, double *iterate);
+/* On a path: the iterate that follows period t. `rigour` becomes what a step from there needs. */
+Status recursion_resume(Recursion *recursion, int t, double *iterate, Rigour *rigour);
 Status recursion_step(Recursion *recursion, const double *from, Rigour rigour, double *to);
 /* Makes the last step period t of the solution. */
 Status recursion_keep(Recursion *recursion, const double *iterate, int t);

@@ -12,8 +12,6 @@ typedef struct {
     Harvest harvest;
     Splines splines;
     Snapshot future;
-    Snapshot *search; /* of each action; or one, of them all */
-    int32_t searches;
     double *forecast; /* [search][forecast][state] */
     int32_t *best;    /* by option: a search */
     int32_t *origin;  /* by entry of the menu: likewise */
@@ -30,10 +28,10 @@ static Status open_controls(Recursion *recursion) {
     recursion->environment = &stepper->full.environment, recursion->source = job->harvest.source;
     recursion->planes = 1 + stepper->rank.axes;
     int32_t searches = recursion->nests.levels ? action_count(&stepper->work.shape) : 1;
-    NEW(&recursion->arena, job->search, searches, engine->log);
-    job->searches = searches;
+    NEW(&recursion->arena, recursion->search, searches, engine->log);
+    recursion->searches = searches;
     for (int32_t s = 0; s < searches; s++)
-        TRY(snapshot_open(&job->search[s], &stepper->full, stepper->rank));
+        TRY(snapshot_open(&recursion->search[s], &stepper->full, stepper->rank));
     TRY(snapshot_open(&job->future, &stepper->full, stepper->rank));
     NEW(&recursion->arena, job->forecast, stepper->full.states * searches * recursion->forecasts->count, engine->log);
     NEW(&recursion->arena, job->best, recursion->nests.options, engine->log);
@@ -43,8 +41,8 @@ static Status open_controls(Recursion *recursion) {
 
 static void close_controls(Recursion *recursion) {
     WithControls *job = recursion->own;
-    for (int32_t s = 0; s < job->searches; s++)
-        arena_free(&job->search[s].arena);
+    for (int32_t s = 0; s < recursion->searches; s++)
+        arena_free(&recursion->search[s].arena);
     arena_free(&job->future.arena);
     harvest_close(&job->harvest);
     stepper_close(&job->stepper);
@@ -60,9 +58,9 @@ static Status age(Recursion *recursion) {
 
 static Status terminal(Recursion *recursion, double *value) {
     WithControls *job = recursion->own;
-    for (int32_t s = 0; s < job->searches; s++)
+    for (int32_t s = 0; s < recursion->searches; s++)
         for (int64_t state = 0; state < recursion->states; state++)
-            job->search[s].option[state] = UNSEARCHED;
+            recursion->search[s].option[state] = UNSEARCHED;
     return terminal_on_mesh(&job->stepper, value, recursion->lost);
 }
 
@@ -73,10 +71,10 @@ static Status search_each(Recursion *recursion, Rigour rigour) {
     recursion->guessed = rigour != RIGOUR_EXACT;
     if (!recursion->engine->instance.horizon)
         stepper->exactness = (Exactness){0};
-    for (int32_t s = 0; s < job->searches && status == OK; s++) {
+    for (int32_t s = 0; s < recursion->searches && status == OK; s++) {
         stepper->work.smooth.only = recursion->nests.levels ? s + 1 : 0;
-        status = stepper_step(stepper, &job->future, &job->search[s], rigour == RIGOUR_EXACT ? STEP_FINAL : STEP_NEAR,
-                              &job->search[s]);
+        status = stepper_step(stepper, &job->future, &recursion->search[s],
+                              rigour == RIGOUR_EXACT ? STEP_FINAL : STEP_NEAR, &recursion->search[s]);
         if (status == OK)
             status = splines_fetch(&job->splines, job->forecast + recursion->states * s * recursion->forecasts->count);
     }
@@ -85,13 +83,13 @@ static Status search_each(Recursion *recursion, Rigour rigour) {
 }
 
 static double worth_of(const Recursion *recursion, int32_t search, int64_t state) {
-    const Snapshot *snapshot = &((const WithControls *)recursion->own)->search[search];
+    const Snapshot *snapshot = &recursion->search[search];
     return snapshot->option[state] < 0 ? -INFINITY : snapshot->value[state * recursion->planes];
 }
 
 static void add_option(Recursion *recursion, int64_t at, int32_t search, int64_t state) {
     const WithControls *job = recursion->own;
-    const Snapshot *snapshot = &job->search[search];
+    const Snapshot *snapshot = &recursion->search[search];
     const Menu *menu = &recursion->menu;
     int forecasts = recursion->forecasts->count;
     menu->next[at] = split_option(&job->stepper.work, snapshot->option[state], menu->choice ? menu->choice + at : NULL);
@@ -109,7 +107,7 @@ static void list_options(Recursion *recursion, int64_t state) {
     const Nests *nests = &recursion->nests;
     Menu *menu = &recursion->menu;
     memset(job->best, 0xff, (size_t)nests->options * sizeof *job->best);
-    for (int32_t s = 0; s < job->searches; s++) {
+    for (int32_t s = 0; s < recursion->searches; s++) {
         int32_t *best = &job->best[nests->option[s]];
         *best = worth_of(recursion, s, state) > (*best < 0 ? -INFINITY : worth_of(recursion, *best, state)) ? s : *best;
     }
@@ -124,13 +122,14 @@ static void list_options(Recursion *recursion, int64_t state) {
 
 /* The search whose stored value is highest: if all are doomed, the one that misses least. */
 static int32_t leading_search(const Recursion *recursion, int64_t state) {
-    const WithControls *job = recursion->own;
     int32_t leader = 0;
-    for (int32_t s = 1; s < job->searches; s++) {
+    for (int32_t s = 1; s < recursion->searches; s++) {
         double own = worth_of(recursion, s, state), held = worth_of(recursion, leader, state);
         int64_t at = state * recursion->planes;
         leader =
-            own > held || (held == -INFINITY && job->search[s].value[at] > job->search[leader].value[at]) ? s : leader;
+            own > held || (held == -INFINITY && recursion->search[s].value[at] > recursion->search[leader].value[at])
+                ? s
+                : leader;
     }
     return leader;
 }
@@ -141,7 +140,7 @@ static void mix_options(Recursion *recursion, int64_t state, double *value) {
     double *planes = value + state * recursion->planes;
     list_options(recursion, state);
     if (menu->start[state] == menu->start[state + 1]) {
-        memcpy(planes, job->search[leading_search(recursion, state)].value + state * recursion->planes,
+        memcpy(planes, recursion->search[leading_search(recursion, state)].value + state * recursion->planes,
                (size_t)recursion->planes * sizeof *planes);
         return;
     }
@@ -149,7 +148,7 @@ static void mix_options(Recursion *recursion, int64_t state, double *value) {
     for (int p = 1; p < recursion->planes; p++) {
         planes[p] = 0;
         for (int64_t at = menu->start[state]; at < menu->start[state + 1]; at++)
-            planes[p] += menu->chance[at] * job->search[job->origin[at]].value[state * recursion->planes + p];
+            planes[p] += menu->chance[at] * recursion->search[job->origin[at]].value[state * recursion->planes + p];
     }
 }
 
@@ -176,7 +175,7 @@ static Status choose(Recursion *recursion, const double *from, Rigour rigour, do
     TRY(splines_fill(&job->splines, from));
     TRY(search_each(recursion, rigour));
     if (!recursion->nests.levels)
-        memcpy(value, job->search->value, (size_t)numbers * sizeof *value);
+        memcpy(value, recursion->search->value, (size_t)numbers * sizeof *value);
     for (int64_t state = 0; state < recursion->states; state++) {
         if (recursion->nests.levels)
             mix_options(recursion, state, value);
@@ -197,7 +196,7 @@ static Status conclude(Recursion *recursion, int t) {
     if (!engine_wants_details(engine) || engine->period.monitor != &engine->monitor)
         return OK;
     for (int64_t state = 0; state < recursion->states; state++) {
-        const Snapshot *leader = &job->search[leading_search(recursion, state)];
+        const Snapshot *leader = &recursion->search[leading_search(recursion, state)];
         job->future.option[state] = leader->option[state];
         for (int k = 0; k < job->stepper.rank.controls; k++)
             job->future.place[k * recursion->states + state] = leader->place[k * recursion->states + state];

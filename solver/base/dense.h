@@ -1,0 +1,20 @@
+/* Dense algebra from OpenBLAS, which is opened only when it is first needed. No result depends on the threads. */
+#ifndef BELLMAN_DENSE_H
+#define BELLMAN_DENSE_H
+
+#include "solver/base/log.h"
+#include "solver/base/pool.h"
+
+/* Call it before any of the rest. */
+Status dense_open(Log *log);
+
+/* out[i][j] = the sum over k of a[i][k] * b[j][k], for m rows of a and n of b, each `length` long. */
+void dense_products(Pool *pool, int m, int n, int length, const double *a, const double *b, double *out);
+
+/* Factors a matrix that is stored by columns, and has no more of those than rows. Gives the first column that those
+ * before it span, to within `tiny`; or -1. */
+int dense_factor(int rows, int columns, double *matrix, int *pivot, double tiny);
+/* Replaces the start of b by the x that meets the rows which were taken for pivots. */
+void dense_solve(int rows, int columns, const double *factors, const int *pivot, double *b);
+
+#endif

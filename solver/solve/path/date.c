@@ -1,0 +1,145 @@
+#include "solver/solve/path/date.h"
+
+#include "solver/model/markov.h"
+#include "solver/solve/distribution/distribution.h"
+#include "solver/solve/distribution/moments.h"
+#include "solver/solve/following.h"
+#include "solver/solve/footprint.h"
+#include "solver/solve/index_checks.h"
+
+#include <string.h>
+
+static const double NEGLIGIBLE_MASS = 1e-12;
+
+static bool report_for(void *first, const Progress *own) {
+    (void)own;
+    return monitor_poll(&((Engine *)first)->monitor) == OK;
+}
+
+void date_open(Engine *date, Engine *first) {
+    Monitor monitor = {.keep_going = report_for, .context = first};
+    *date = (Engine){first->model,   first->plan,       first->options,  first->backend,
+                     first->log,     monitor,           .sharpening = 1, .admitted = first->admitted,
+                     .first = first, .hands_back = true};
+}
+
+Status date_choose(Engine *date, const double *override, const Dating *dating, Engine *tomorrow) {
+    date->dating = dating, date->tomorrow = tomorrow;
+    TRY(engine_step_back(date, override));
+    TRY(period_rest(&date->period));
+    return monitor_poll(&date->monitor);
+}
+
+void date_drop_handover(Engine *date) {
+    arena_free(&date->solution.handed);
+    date->solution.handover = NULL;
+}
+
+/* A cohort of which nobody is left has NaN for its distribution. */
+static Status add_cohort(Engine *date) {
+    Solution *solution = &date->solution;
+    int64_t count = date->instance.count;
+    TRY(distribution_enter(date, solution->mass));
+    if (!field_given(date->model->survival))
+        return OK;
+    NEW(&solution->arena, solution->alive, solution->periods, date->log);
+    solution->alive[0] = 1;
+    for (int t = 1; t < solution->periods; t++) {
+        solution->alive[t] = markov_normalise(count, solution->mass + t * count);
+        for (int64_t state = 0; state < count && !(solution->alive[t] > 0); state++)
+            solution->mass[t * count + state] = NAN;
+    }
+    return OK;
+}
+
+static Status replace_leavers(Engine *date) {
+    Solution *solution = &date->solution;
+    int64_t count = date->instance.count;
+    Total kept = {0, 0};
+    NEW(&solution->arena, solution->entrants, count, date->log);
+    TRY(distribution_enter(date, solution->entrants));
+    for (int64_t state = 0; state < count; state++)
+        total_add(&kept, solution->mass[state]);
+    for (int64_t state = 0; state < count && field_given(date->model->survival); state++)
+        solution->mass[state] += fmax(1 - kept.sum, 0) * solution->entrants[state];
+    return OK;
+}
+
+static Status populate(Engine *date, const double *carried, Arena *scratch) {
+    Solution *solution = &date->solution;
+    double stranded = 0;
+    NEW(&solution->arena, solution->mass, date_points(date), date->log);
+    for (int64_t point = 0; point < date_points(date); point++)
+        *(solution->next[point] < 0 ? &stranded : &solution->mass[point]) += carried[point];
+    if (stranded > NEGLIGIBLE_MASS)
+        return FAIL(
+            date->log, UNCONVERGED,
+            "%s: a mass of %.2g finds itself in states of value -inf, which have no feasible choice or lead to one",
+            date->model->source, stranded);
+    if (date->instance.horizon || date->model->has_initial)
+        TRY(date->instance.horizon ? add_cohort(date) : replace_leavers(date));
+    TRY(distribution_average(date, scratch));
+    TRY(check_outcome_indices(date));
+    return moments_for_conditions(date);
+}
+
+Status date_populate(Engine *date, const double *carried) {
+    Arena scratch = {0};
+    Status status = date->model->distribution ? populate(date, carried, &scratch) : check_outcome_indices(date);
+    arena_free(&scratch);
+    return status;
+}
+
+static Status carry(Engine *date, Lottery *lottery, double *carried, Arena *scratch) {
+    const Solution *solution = &date->solution;
+    int64_t count = date->instance.count;
+    Links links;
+    TRY(links_open(&links, &date->period, LINK_VECTORS, true, scratch));
+    memset(carried, 0, (size_t)date_points(date) * sizeof *carried);
+    for (int t = 0, ages = date->instance.horizon > 0; t + ages < solution->periods; t++) {
+        double alive = solution->alive ? solution->alive[t] : 1, *older = carried + (t + ages) * count;
+        if (!(alive > 0))
+            continue;
+        TRY(following_find(date, t, true, 0, lottery));
+        TRY(following_load(date, &links, t, lottery));
+        TRY(links_put(&links, 0, solution->mass + t * count));
+        links_push(&links, 0, 1, 1);
+        TRY(links_run(&links));
+        TRY(links_get(&links, 1, older));
+        for (int64_t state = 0; state < count && alive != 1; state++)
+            older[state] *= alive;
+    }
+    return period_rest(&date->period);
+}
+
+Status date_carry(Engine *date, double *carried) {
+    Arena scratch = {0};
+    Lottery lottery = {0};
+    Status status = date->model->distribution ? carry(date, &lottery, carried, &scratch) : OK;
+    lottery_free(&lottery);
+    arena_free(&scratch);
+    return status;
+}
+
+double date_output(const Engine *date, const Node *output) {
+    return output->op == OP_AGGREGATE ? date->instance.mean[output->index]
+                                      : date->instance.measured[output - date->model->graph.node];
+}
+
+bool date_is_smooth(const Engine *date) {
+    bool smooth = true;
+    for (int v = NEXT; v < TOMORROW; v++)
+        smooth &= date->instance.size[v] == 1 || instance_taste(&date->instance, v) > 0;
+    return smooth;
+}
+
+void date_warn_of_steps(const Engine *date) {
+    log_warning(date->log, "the policy moves only in steps of a grid, so a derivative means little, and these are "
+                           "differences over about 1%%; make the choice \"continuous\", or give it a \"taste\"");
+}
+
+Status date_blame(Log *log, Status status, int date) {
+    if ((status == BAD_INPUT || status == UNCONVERGED) && date >= 0)
+        log_error(log, "that was in period %d of the path", date);
+    return status;
+}

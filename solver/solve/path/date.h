@@ -1,0 +1,33 @@
+/* One date of a path: an engine whose ages each take one step back from tomorrow's, and move their mass one step on.
+ *
+ * The mass that is **carried** into a date, by age and state, is that of those who lived through the one before. With
+ * the date's entrants it makes the distribution. A cohort's mass is a share of its first size. */
+#ifndef BELLMAN_DATE_H
+#define BELLMAN_DATE_H
+
+#include "solver/solve/engine.h"
+
+/* Readies an engine that is all zero to be a part of the path that starts from `first`, whose progress it then reports
+ * in place of its own. Free it with engine_free. */
+void date_open(Engine *date, Engine *first);
+/* The dating must stay where it is, and tomorrow's engine as it is, for as long as the date is used. */
+Status date_choose(Engine *date, const double *override, const Dating *dating, Engine *tomorrow);
+/* Once nothing more will step back from it. */
+void date_drop_handover(Engine *date);
+
+/* Gives it its distribution, its aggregates and what the conditions need. */
+Status date_populate(Engine *date, const double *carried);
+/* What a date, or a steady state, carries into the next. */
+Status date_carry(Engine *date, double *carried);
+
+static inline int64_t date_points(const Engine *date) { return date->solution.periods * date->instance.count; }
+/* Of an OP_AGGREGATE or an OP_STATISTIC, once it has been measured. */
+double date_output(const Engine *date, const Node *output);
+/* Whether every choice moves smoothly with the parameters, as far as the model's structure says. */
+bool date_is_smooth(const Engine *date);
+
+void date_warn_of_steps(const Engine *date); /* where it is not, and derivatives are asked for */
+/* Passes a status on, and says where it arose if the model was at fault. Date -1 is the first steady state. */
+Status date_blame(Log *log, Status status, int date);
+
+#endif

@@ -1,0 +1,149 @@
+#include "solver/solve/path/jacobian.h"
+
+#include "solver/base/dense.h"
+#include "solver/base/host.h"
+#include "solver/solve/distribution/influence.h"
+#include "solver/solve/following.h"
+#include "solver/solve/footprint.h"
+
+#include <string.h>
+
+static double *expected_of(const Jacobian *jacobian, int output, int k) {
+    return jacobian->expected + ((int64_t)output * jacobian->ahead + k) * date_points(jacobian->news.rest);
+}
+
+/* Whoever is carried takes the place of an entrant. */
+static void allow_for_entrants(const Engine *rest, double *expected) {
+    int64_t count = rest->instance.horizon || !field_given(rest->model->survival) ? 0 : rest->instance.count;
+    double mean = 0;
+    for (int64_t state = 0; state < count; state++)
+        mean += rest->solution.entrants[state] * expected[state];
+    for (int64_t state = 0; state < count; state++)
+        expected[state] -= mean;
+}
+
+static Status begin_output(Jacobian *jacobian, int o) {
+    Engine *rest = jacobian->news.rest;
+    const Node *node = &rest->model->graph.node[jacobian->output[o].node];
+    double *influence = expected_of(jacobian, o, 0), unit = fabs(date_output(rest, node));
+    TRY(influence_find(rest, node, influence));
+    for (int64_t point = 0; point < date_points(rest); point++)
+        unit += rest->solution.mass[point] > 0 ? rest->solution.mass[point] * fabs(influence[point]) : 0;
+    jacobian->output[o].unit = unit > 0 && isfinite(unit) ? unit : 1;
+    allow_for_entrants(rest, influence);
+    return OK;
+}
+
+/* With a horizon, each age's link takes the next age's E(k - 1) back to its own E(k). */
+static Status expect(Jacobian *jacobian, Lottery *lottery, Arena *scratch) {
+    Engine *rest = jacobian->news.rest;
+    int64_t count = rest->instance.count;
+    int ages = rest->instance.horizon > 0;
+    Links links;
+    TRY(links_open(&links, &rest->period, LINK_VECTORS, false, scratch));
+    for (int t = rest->solution.periods - 1 - ages; t >= 0; t--) {
+        if (rest->solution.alive && !(rest->solution.alive[t] > 0))
+            continue;
+        TRY(following_find(rest, t, true, 0, lottery));
+        lottery_drop_leavers(lottery);
+        TRY(following_load(rest, &links, t, lottery));
+        for (int o = 0; o < jacobian->news.outputs; o++)
+            for (int k = 1; k < jacobian->ahead && (!ages || t + k < rest->solution.periods); k++) {
+                TRY(links_put(&links, 0, expected_of(jacobian, o, k - 1) + (t + ages) * count));
+                links_apply(&links, 0, 1);
+                TRY(links_run(&links));
+                TRY(links_get(&links, 1, expected_of(jacobian, o, k) + t * count));
+                allow_for_entrants(rest, expected_of(jacobian, o, k));
+            }
+    }
+    instance_set_period(&rest->instance, 0);
+    return OK;
+}
+
+Status jacobian_open(Jacobian *jacobian, Engine *rest, const Timeline *like, const int *output, int outputs) {
+    int dates = jacobian->dates = like->dates, rows = (int)fmax(dates + like->lags, news_fewest_rows(like));
+    int ahead = jacobian->ahead = rest->instance.horizon ? (int)least(dates, rest->instance.horizon) : dates;
+    TRY(dense_open(rest->log));
+    TRY(host_require(
+        8 * ((double)date_points(rest) * ((double)outputs * ahead + rows) + (double)outputs * ahead * rows),
+        "the Jacobian", rest->log));
+    NEW(&jacobian->arena, jacobian->output, outputs, rest->log);
+    NEW(&jacobian->arena, jacobian->expected, date_points(rest) * outputs * ahead, rest->log);
+    NEW(&jacobian->arena, jacobian->product, (int64_t)outputs * ahead * rows, rest->log);
+    NEW(&jacobian->arena, jacobian->line, rows, rest->log);
+    jacobian->news = (News){rest, like, jacobian->output, .outputs = outputs};
+    for (int o = 0; o < outputs; o++) {
+        jacobian->output[o].node = output[o];
+        TRY(begin_output(jacobian, o));
+    }
+    Arena scratch = {0};
+    Lottery lottery = {0};
+    Status status = expect(jacobian, &lottery, &scratch);
+    lottery_free(&lottery);
+    arena_free(&scratch);
+    return status == OK ? news_open(&jacobian->news, rows) : status;
+}
+
+void jacobian_close(Jacobian *jacobian) {
+    news_close(&jacobian->news);
+    arena_free(&jacobian->arena);
+}
+
+static Status hear(Jacobian *jacobian, int at, int rows) {
+    News *news = &jacobian->news;
+    TRY(news_gather(news, at, at + news->like->lags, rows));
+    dense_products(news->rest->backend->pool, news->outputs * jacobian->ahead, news->heard,
+                   (int)date_points(news->rest), jacobian->expected, news->shifted, jacobian->product);
+    return OK;
+}
+
+/* What a row of the news does to an output so many periods later. */
+static double fake_news(const Jacobian *jacobian, int o, int later, int row) {
+    const News *news = &jacobian->news;
+    return row >= news->heard || later > jacobian->ahead ? 0
+           : later ? jacobian->product[((int64_t)o * jacobian->ahead + later - 1) * news->heard + row]
+                   : news->effect[(int64_t)row * news->outputs + o];
+}
+
+/* The first rows are of dates that have passed, which lags still reach. */
+static void add_along_diagonals(const Jacobian *jacobian, int o, double *out) {
+    int dates = jacobian->dates, lags = jacobian->news.like->lags;
+    double *line = jacobian->line;
+    for (int t = 0; t < dates; t++, out += dates) {
+        for (int row = dates + lags - 1; row >= 0; row--)
+            line[row] = (t && row ? line[row - 1] : 0) + fake_news(jacobian, o, t, row);
+        memcpy(out, line + lags, (size_t)dates * sizeof *out);
+    }
+}
+
+static void add_column(const Jacobian *jacobian, int o, int s, double *out) {
+    int latest = s + jacobian->news.like->lags;
+    for (int t = 0; t < jacobian->dates; t++, out += jacobian->dates) {
+        out[s] = 0;
+        for (int date = 0; date <= least(t, latest); date++)
+            out[s] += fake_news(jacobian, o, t - date, latest - date);
+    }
+}
+
+/* At date 0, lag(lead(x)) is the steady state's x. So where the model has such a turn, the first dates are unlike the
+ * rest. */
+static Status differentiate(Jacobian *jacobian, int input, double *out, int64_t stride) {
+    const Timeline *like = jacobian->news.like;
+    TRY(news_choose(&jacobian->news, input));
+    TRY(hear(jacobian, like->leads, jacobian->dates + like->lags));
+    for (int o = 0; o < jacobian->news.outputs; o++)
+        add_along_diagonals(jacobian, o, out + o * stride);
+    for (int s = 0; like->turns && s < least(like->leads, jacobian->dates); s++) {
+        TRY(hear(jacobian, s, s + like->lags + 1));
+        for (int o = 0; o < jacobian->news.outputs; o++)
+            add_column(jacobian, o, s, out + o * stride);
+    }
+    return OK;
+}
+
+Status jacobian_by(Jacobian *jacobian, const Parameter *input, double *out, int64_t stride) {
+    Status status = differentiate(jacobian, input->field.node, out, stride);
+    if (status == BAD_INPUT || status == UNCONVERGED)
+        log_error(jacobian->news.rest->log, "that was in finding derivatives by %s", input->name);
+    return status;
+}

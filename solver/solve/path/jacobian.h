@@ -1,0 +1,27 @@
+/* Derivatives of outputs by an input at each date, in a steady state, by the fake-news algorithm (Auclert, Bardoczy,
+ * Rognlie and Straub 2021). With y(s) and D(s) the effect and the shifted mass of news of date s, and E(k) what a unit
+ * of carried mass adds to the output k periods on,
+ *
+ *     J(0, s) = y(s),    J(t, s) = J(t - 1, s - 1) + E(t - 1) . D(s). */
+#ifndef BELLMAN_JACOBIAN_H
+#define BELLMAN_JACOBIAN_H
+
+#include "solver/solve/path/news.h"
+
+/* Start from {0}, and call jacobian_close whatever the status. It must stay where it is. */
+typedef struct {
+    News news;
+    Arena arena;
+    int dates, ahead; /* the latter: how many E there are */
+    Output *output;
+    double *expected; /* [output][k][point] */
+    double *product, *line;
+} Jacobian;
+
+/* The steady state has handed back and kept all, and is the timeline's second. Outputs are nodes. */
+Status jacobian_open(Jacobian *jacobian, Engine *rest, const Timeline *like, const int *output, int outputs);
+/* Fills out[output * stride + period * dates + date]. */
+Status jacobian_by(Jacobian *jacobian, const Parameter *input, double *out, int64_t stride);
+void jacobian_close(Jacobian *jacobian);
+
+#endif

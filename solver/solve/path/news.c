@@ -1,0 +1,154 @@
+#include "solver/solve/path/news.h"
+
+#include <string.h>
+
+/* A nudge is a share of the input, and should move something by a share of its own between the next two. Steps of a
+ * grid need a larger one to be taken at all. */
+static const double NUDGE = 3e-5, COARSE_NUDGE = 1e-2, FAINTEST = 3e-8, LOUDEST = 3e-3, USUAL = 1e-5;
+static const double NEGLIGIBLE = 1e-8; /* an input below it is taken for 0, which says nothing of its units */
+
+Status news_open(News *news, int most_rows) {
+    Engine *rest = news->rest;
+    int64_t points = date_points(rest);
+    for (int side = 0; side < 2; side++) {
+        TRY(timeline_open_like(&news->window[side], news->like, news->like->leads + news->like->lags + 1));
+        for (int turn = 0; turn < 2; turn++) {
+            date_open(&news->date[side][turn], rest->first ? rest->first : rest);
+            news->date[side][turn].keeps_peaks = date_is_smooth(rest);
+        }
+    }
+    NEW(&news->arena, news->steady, points, rest->log);
+    NEW(&news->arena, news->carried, points, rest->log);
+    NEW(&news->arena, news->effect, (int64_t)most_rows * news->outputs, rest->log);
+    NEW(&news->arena, news->shifted, most_rows * points, rest->log);
+    return date_carry(rest, news->steady);
+}
+
+void news_close(News *news) {
+    for (int side = 0; side < 2; side++) {
+        engine_free(&news->date[side][0]);
+        engine_free(&news->date[side][1]);
+        arena_free(&news->window[side].arena);
+    }
+    arena_free(&news->arena);
+}
+
+static void take_difference(const News *news, int side, const double *own, int64_t count, double *difference) {
+    for (int64_t i = 0; i < count; i++)
+        difference[i] = side ? (difference[i] - own[i]) / (news->nudge[0] - news->nudge[1]) : own[i];
+}
+
+static Status step_back(News *news, int side, int when, int row) {
+    const Timeline *window = &news->window[side];
+    Engine *date = &news->date[side][row % 2], *tomorrow = row ? &news->date[side][1 - row % 2] : news->rest;
+    int64_t points = date_points(news->rest);
+    TRY(date_choose(date, window->override, &window->dating[when < 0 ? window->dates : when], tomorrow));
+    TRY(date_populate(date, news->steady));
+    for (int o = 0; o < news->outputs; o++)
+        take_difference(news, side, &(double){date_output(date, &date->model->graph.node[news->output[o].node])}, 1,
+                        news->effect + (int64_t)row * news->outputs + o);
+    TRY(date_carry(date, news->carried));
+    take_difference(news, side, news->carried, points, news->shifted + row * points);
+    return OK;
+}
+
+/* The most by which a row's nudges move an output, or the mass, as a share. */
+static double loudness(const News *news, int row) {
+    int64_t points = date_points(news->rest);
+    double mass = 0, most = 0;
+    for (int64_t point = 0; point < points; point++)
+        mass += fabs(news->shifted[row * points + point]);
+    for (int o = 0; o < news->outputs; o++)
+        most = fmax(most, fabs(news->effect[(int64_t)row * news->outputs + o]) / news->output[o].unit);
+    /* A lottery's weights move by a share of a cell, not of the range. */
+    return (news->nudge[0] - news->nudge[1]) * fmax(most, mass / (double)points);
+}
+
+static bool is_quiet(const News *news, int row) {
+    const Solution *up = &news->date[0][row % 2].solution, *down = &news->date[1][row % 2].solution;
+    return !memcmp((const void *)up->value, down->value, (size_t)date_points(news->rest) * sizeof(double)) &&
+           loudness(news, row) == 0;
+}
+
+/* Each E(...) may carry the news one date further back unseen. */
+static Status gather(News *news, int at, int latest, int rows, int *side) {
+    int unseen = news->like->leads + news->rest->model->expectations + 1;
+    Monitor *monitor = &news->date[0][0].first->monitor;
+    for (int k = 0; k < 2; k++) {
+        timeline_rest_like(&news->window[k], news->like);
+        news->window[k].dating[at].nudged = news->input, news->window[k].dating[at].nudge = news->nudge[k];
+        TRY(timeline_shift(&news->window[k]));
+    }
+    news->heard = 0;
+    for (int row = 0; row < rows && (latest - row >= at - unseen || row <= news->heard + unseen); row++) {
+        for (*side = 0; *side < 2; ++*side)
+            TRY(step_back(news, *side, latest - row, row));
+        news->heard = is_quiet(news, row) ? news->heard : row + 1;
+        monitor->progress.step++;
+    }
+    return OK;
+}
+
+/* An input at an end of its range, as a probability of 1 is, can be nudged only one way. */
+Status news_gather(News *news, int at, int latest, int rows) {
+    Log *log = news->rest->log;
+    size_t warnings = log->warnings.length;
+    int side = 0;
+    Status status = gather(news, at, latest, rows, &side);
+    if ((status == BAD_INPUT || status == UNCONVERGED) && news->nudge[0] != 0 && news->nudge[1] != 0) {
+        log_forget_errors(log);
+        news->nudge[side] = 0;
+        status = gather(news, at, latest, rows, &side);
+    }
+    text_truncate(&log->warnings, warnings);
+    return status;
+}
+
+static Status listen(News *news, double nudge, double *loudest) {
+    const Timeline *like = news->like;
+    news->nudge[0] = nudge, news->nudge[1] = -nudge;
+    TRY(news_gather(news, like->leads, like->leads + like->lags, news_fewest_rows(like)));
+    *loudest = 0;
+    for (int row = 0; row < news->heard; row++)
+        *loudest = fmax(*loudest, loudness(news, row));
+    return OK;
+}
+
+static double size_of(Instance *instance, int node) {
+    double size = 0;
+    for (int age = instance->horizon ? instance->horizon - 1 : 0; age >= 0; age--) {
+        instance_set_period(instance, age);
+        size = isfinite(instance->scalar[node]) ? fmax(size, fabs(instance->scalar[node])) : size;
+    }
+    return size;
+}
+
+Status news_choose(News *news, int input) {
+    double size = size_of(&news->rest->instance, input), loudest;
+    double most = size > NEGLIGIBLE ? fmax(COARSE_NUDGE * size, 1e-4) : INFINITY;
+    double nudge = (date_is_smooth(news->rest) ? NUDGE : COARSE_NUDGE) * (size > NEGLIGIBLE ? size : 1);
+    news->input = input;
+    TRY(listen(news, nudge, &loudest));
+    for (int again = 0; again < 2 && date_is_smooth(news->rest) && !(loudest >= FAINTEST && loudest <= LOUDEST);
+         again++) {
+        double next = fmin(nudge * fmin(fmax(USUAL / loudest, 1e-4), 1e4), most);
+        Status status = listen(news, next, &loudest);
+        if (status == BAD_INPUT || status == UNCONVERGED) {
+            log_forget_errors(news->rest->log);
+            return listen(news, nudge, &loudest);
+        }
+        TRY(status);
+        nudge = next;
+    }
+    return OK;
+}
+
+Status news_delay(News *news, int most, int *delay) {
+    const Timeline *like = news->like;
+    for (*delay = 0; *delay < most; ++*delay) {
+        TRY(news_gather(news, like->leads, like->leads + (int)least(*delay, like->lags), news_fewest_rows(like)));
+        if (news->heard)
+            break;
+    }
+    return OK;
+}

@@ -1,0 +1,49 @@
+/* What agents in a steady state do when they learn that one number will be nudged at one date: how each date's outputs
+ * move, and the mass that it carries on, if it starts from the steady state's. Both are central differences, so the
+ * steady state's own error cancels. */
+#ifndef BELLMAN_NEWS_H
+#define BELLMAN_NEWS_H
+
+#include "solver/solve/path/date.h"
+#include "solver/solve/path/timeline.h"
+
+typedef struct {
+    int node;    /* an OP_AGGREGATE or an OP_STATISTIC */
+    double unit; /* its size, or its spread */
+} Output;
+
+/* Set the first four members, leave the rest zero, and call news_close whatever the status. */
+typedef struct {
+    Engine *rest;
+    const Timeline *like; /* whose second steady state that is */
+    const Output *output;
+    int outputs;
+    Arena arena;
+    int input;
+    double nudge[2];
+    Timeline window[2];
+    Engine date[2][2]; /* by nudge, and then by turns */
+    double *steady, *carried;
+    /* What was gathered, for each unit of the input. A row is a date, from the latest back. */
+    int heard;       /* the rows after so many are 0, and are not stored */
+    double *effect;  /* [row][output] */
+    double *shifted; /* [row][point] */
+} News;
+
+Status news_open(News *news, int most_rows);
+void news_close(News *news);
+
+/* Takes a parameter's node for the input, and finds nudges for it that are neither lost in rounding nor large. */
+Status news_choose(News *news, int input);
+/* With the nudge at date `at`, which is at most the timeline's leads, gathers so many rows from date `latest` back.
+ * Dates before 0 have the steady state's numbers. */
+Status news_gather(News *news, int at, int latest, int rows);
+/* How many dates pass before the input first touches the agents, if that is at most `most`. */
+Status news_delay(News *news, int most, int *delay);
+
+/* The rows that news_choose and news_delay need. */
+static inline int news_fewest_rows(const Timeline *like) {
+    return like->lags + like->leads + like->model->expectations + 2;
+}
+
+#endif

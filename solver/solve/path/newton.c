@@ -1,0 +1,106 @@
+/* Newton's method on a path, with the steady state's derivatives throughout and Anderson's acceleration. */
+#include "solver/solve/anderson.h"
+#include "solver/solve/path/path.h"
+
+#include <string.h>
+
+/* Errors, beside the terms of a condition. A small change needs a share of its first error as well. Where no step gains
+ * any more, the next three are rounding, and the most that is let through with a warning: of smooth policies, and of
+ * those that move in steps. */
+static const double GOAL = 2e-9, SHARE_OF_FIRST = 1e-5, FINEST = 1e-13, NOISE = 1e-7, ROUGH = 1e-5, STEPPED = 5e-3;
+enum { MOST_PASSES = 60, MOST_IDLE = 4, MOST_HALVINGS = 4 };
+
+typedef struct {
+    Path *path;
+    int rows;
+    Anderson anderson;
+    double *move, *image, *best, *best_move;
+    double length, best_length, best_error; /* lengths are of moves, which fall more steadily than errors do */
+    bool at_best;
+} Descent;
+
+/* A trial at which the model makes no sense is merely a bad one. */
+static Status try_unknowns(Descent *descent, bool tolerant) {
+    Path *path = descent->path;
+    Status status = path_pass(path);
+    descent->length = INFINITY, descent->at_best = false;
+    if (tolerant && (status == BAD_INPUT || status == UNCONVERGED)) {
+        log_forget_errors(path->timeline.log);
+        path->error = INFINITY;
+        return OK;
+    }
+    TRY(status);
+    system_solve(&path->system, path->residual, descent->move);
+    descent->length = 0;
+    for (int row = 0; row < descent->rows; row++)
+        descent->length = hypot(descent->length, descent->move[row]);
+    return OK;
+}
+
+static void keep_best(Descent *descent) {
+    memcpy(descent->best, descent->path->unknown, (size_t)descent->rows * sizeof(double));
+    memcpy(descent->best_move, descent->move, (size_t)descent->rows * sizeof(double));
+    descent->best_length = descent->length, descent->best_error = descent->path->error, descent->at_best = true;
+}
+
+static void go_to_best(Descent *descent) {
+    memcpy(descent->path->unknown, descent->best, (size_t)descent->rows * sizeof(double));
+    memcpy(descent->move, descent->best_move, (size_t)descent->rows * sizeof(double));
+    descent->anderson.steps = 0;
+}
+
+static Status iterate(Descent *descent, double enough) {
+    Path *path = descent->path;
+    double goal = fmax(fmin(GOAL, SHARE_OF_FIRST * path->error), FINEST);
+    for (int pass = 0, idle = 0, halvings = 0; pass < MOST_PASSES && descent->best_error > goal; pass++) {
+        for (int row = 0; row < descent->rows; row++)
+            descent->image[row] = path->unknown[row] - ldexp(descent->move[row], -halvings);
+        anderson_step(&descent->anderson, path->unknown, descent->image);
+        TRY(try_unknowns(descent, true));
+        idle = descent->length < (descent->best_error <= NOISE ? 0.5 : 0.95) * descent->best_length ? 0 : idle + 1;
+        if (descent->length < descent->best_length || path->error <= goal)
+            keep_best(descent);
+        if (idle > 1 && descent->best_error <= NOISE)
+            break;
+        if (idle < MOST_IDLE && descent->length < 4 * descent->best_length)
+            continue;
+        if (++halvings > (descent->best_error <= enough ? 1 : MOST_HALVINGS))
+            break;
+        go_to_best(descent);
+        idle = 0;
+    }
+    go_to_best(descent);
+    return descent->at_best ? OK : try_unknowns(descent, false);
+}
+
+static Status find(Descent *descent, Arena *scratch) {
+    Path *path = descent->path;
+    Log *log = path->timeline.log;
+    bool smooth = date_is_smooth(path->ends.first);
+    double **vectors[] = {&descent->move, &descent->image, &descent->best, &descent->best_move};
+    for (size_t k = 0; k < sizeof vectors / sizeof *vectors; k++)
+        NEW(scratch, *vectors[k], descent->rows, log);
+    TRY(anderson_open(&descent->anderson, descent->rows, scratch, log));
+    TRY(try_unknowns(descent, false));
+    keep_best(descent);
+    TRY(iterate(descent, smooth ? ROUGH : STEPPED));
+    const char *name = path->system.name[path->worst / path->timeline.dates];
+    int date = path->worst % path->timeline.dates;
+    if (path->error > (smooth ? ROUGH : STEPPED))
+        return FAIL(log, UNCONVERGED, "no path was found: at best, the condition of %s is %.3g in period %d", name,
+                    path->residual[path->worst], date);
+    if (path->error > NOISE)
+        log_warning(log, "the conditions are not met exactly: that of %s is %.2g in period %d. %s", name,
+                    path->residual[path->worst], date,
+                    smooth ? "Some choice may jump as prices move"
+                           : "The policy moves in steps of a grid; refine that, or use \"continuous\" or \"taste\"");
+    return OK;
+}
+
+Status path_newton(Path *path) {
+    Arena scratch = {0};
+    Descent descent = {path, .rows = path->system.unknowns * path->timeline.dates};
+    Status status = descent.rows ? find(&descent, &scratch) : path_pass(path);
+    arena_free(&scratch);
+    return status;
+}

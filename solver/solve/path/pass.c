@@ -1,0 +1,84 @@
+/* One pass through a path's dates. */
+#include "solver/solve/path/path.h"
+
+void path_record(Path *path, int date) {
+    Timeline *timeline = &path->timeline;
+    for (const int *i = timeline->node; i < timeline->node + timeline->slots; i++) {
+        const Node *node = &timeline->model->graph.node[*i];
+        if (node->op == OP_AGGREGATE || node->op == OP_STATISTIC)
+            timeline_set(timeline, date, *i, date_output(&path->date[date], node));
+    }
+}
+
+static Status go_back(Path *path) {
+    const Timeline *timeline = &path->timeline;
+    for (int t = timeline->dates - 1; t >= 0; t--) {
+        Engine *tomorrow = t + 1 < timeline->dates ? &path->date[t + 1] : path->ends.last;
+        TRY(date_blame(timeline->log, date_choose(&path->date[t], timeline->override, &timeline->dating[t], tomorrow),
+                       t));
+        if (tomorrow != path->ends.last)
+            date_drop_handover(tomorrow);
+    }
+    return OK;
+}
+
+static Status go_forth(Path *path) {
+    for (int t = 0; t < path->timeline.dates; t++) {
+        TRY(date_blame(path->timeline.log, date_carry(t ? &path->date[t - 1] : path->ends.first, path->carried),
+                       t - 1));
+        TRY(date_blame(path->timeline.log, date_populate(&path->date[t], path->carried), t));
+        path_record(path, t);
+    }
+    return OK;
+}
+
+/* What the last steady state leaves of a condition is its own error, which no path should chase. */
+static Status find_residuals(Path *path) {
+    const System *system = &path->system;
+    const Timeline *timeline = &path->timeline;
+    path->error = 0;
+    for (int u = 0, row = 0; u < system->unknowns; u++)
+        for (int t = 0; t < timeline->dates; t++, row++) {
+            path->residual[row] = timeline->condition[(int64_t)system->unknown[u] * timeline->dates + t] -
+                                  path->ends.last->solution.residual[system->unknown[u]];
+            if (!isfinite(path->residual[row]))
+                return FAIL(timeline->log, UNCONVERGED, "the condition of %s is %s in period %d", system->name[u],
+                            word_number(path->residual[row]).s, t);
+            if (fabs(path->residual[row]) > path->error * system->size[u])
+                path->error = fabs(path->residual[row]) / system->size[u], path->worst = row;
+        }
+    return OK;
+}
+
+static Status pass(Path *path) {
+    const System *system = &path->system;
+    Timeline *timeline = &path->timeline;
+    for (int u = 0, row = 0; u < system->unknowns; u++)
+        for (int t = 0; t < timeline->dates; t++)
+            timeline_set(timeline, t, system->node[u], system->unit[u] * path->unknown[row++]);
+    TRY(timeline_shift(timeline));
+    TRY(go_back(path));
+    TRY(go_forth(path));
+    TRY(timeline_conclude(timeline));
+    return find_residuals(path);
+}
+
+Status path_pass(Path *path) {
+    Monitor *monitor = &path->ends.first->monitor;
+    Log *log = path->timeline.log;
+    size_t warnings = log->warnings.length;
+    monitor->progress = (Progress){"path", ++path->passes, path->error, NAN, NULL};
+    Status status = pass(path);
+    text_truncate(&log->warnings, warnings); /* each date repeats the steady state's */
+    if (status != OK || !path->system.unknowns)
+        return status;
+    Text note = {0};
+    text_printf(&note, "the condition of %s is %.3g in period %d",
+                path->system.name[path->worst / path->timeline.dates], path->residual[path->worst],
+                path->worst % path->timeline.dates);
+    Monitor finished = {
+        monitor->keep_going, monitor->context, {"path", path->passes, path->error, NAN, text_string(&note)}};
+    status = monitor_poll(&finished);
+    text_free(&note);
+    return status;
+}

@@ -1,0 +1,115 @@
+#include "solver/solve/path/path.h"
+
+#include "solver/base/host.h"
+#include "solver/solve/footprint.h"
+
+/* How far the two paths of a first-order deviation move the parameters, as a share: where policies are smooth, and
+ * where they move in steps. The last steady state must then be found more exactly than is usual. */
+static const double SMALL = 5e-4, SMALL_FOR_STEPS = 1e-2, SMALL_FINESSE = 1e-2;
+static const double SHORTEST_STRIDE = 1.0 / 32;
+
+/* A date holds its values, its policy, its mass, and each E(...). */
+static double bytes_of_date(const Engine *first) {
+    const Model *model = first->model;
+    double options = (double)solution_options(first);
+    return (double)date_points(first) * (32 + 8 * model->controls) + options * 8 * model->expectations +
+           menu_bytes(options, model->controls, model->forecasts) + (double)sizeof(Engine);
+}
+
+Status path_open(Path *path, Engine *first, const double *override) {
+    Log *log = first->log;
+    TRY(ends_solve_first(first, override));
+    int dates = instance_dates(&first->instance);
+    TRY(system_open(&path->system, first, dates));
+    TRY(host_require(dates * bytes_of_date(first), "the path", log));
+    TRY(timeline_open(&path->timeline, &first->instance, override, dates, true));
+    TRY(ends_open(&path->ends, first, &path->timeline));
+    NEW(&path->arena, path->carried, date_points(first), log);
+    NEW(&path->arena, path->unknown, path->system.unknowns * dates, log);
+    NEW(&path->arena, path->residual, path->system.unknowns * dates, log);
+    NEW(&path->arena, path->date, dates, log);
+    for (int t = 0; t < dates; t++)
+        date_open(&path->date[t], first);
+    if (!first->model->changes)
+        log_warning(log, "nothing changes, so the path is flat; give \"change\" under \"path\", or --change");
+    path->warnings = log->warnings.length;
+    return OK;
+}
+
+void path_close(Path *path) {
+    for (int t = 0; t < path->timeline.dates && path->date; t++)
+        engine_free(&path->date[t]);
+    ends_close(&path->ends);
+    arena_free(&path->system.arena);
+    arena_free(&path->timeline.arena);
+    arena_free(&path->arena);
+}
+
+static double unknown_at_rest(const Path *path, int row) {
+    int u = row / path->timeline.dates;
+    return *timeline_at(&path->timeline, path->timeline.dates, path->system.node[u]) / path->system.unit[u];
+}
+
+/* Finds the last steady state and the derivatives in it. The unknowns start so many times `away` from it. */
+static Status prepare(Path *path, double share, bool small, const double *away, double times) {
+    Engine *first = path->ends.first;
+    text_truncate(&first->log->warnings, path->warnings);
+    TRY(ends_solve_last(&path->ends, &path->timeline, share, small ? SMALL_FINESSE : 1));
+    first->monitor.progress = (Progress){"jacobian", 0, NAN, NAN, NULL};
+    if (path->system.unknowns && (!path->system.factors || (path->ends.last != first && !small)))
+        TRY(system_find(&path->system, small ? first : path->ends.last, &path->timeline));
+    for (int row = 0; row < path->system.unknowns * path->timeline.dates; row++)
+        path->unknown[row] = unknown_at_rest(path, row) + (away ? times * away[row] : 0);
+    path->error = NAN;
+    return OK;
+}
+
+/* Continuation: the path of a share of the changes, scaled up, starts that of a larger share. */
+Status path_solve(Path *path) {
+    Log *log = path->timeline.log;
+    int rows = path->system.unknowns * path->timeline.dates;
+    double *away, done = 0, stride = 1;
+    NEW(&path->arena, away, rows, log);
+    while (done < 1 && !path->ends.flat) {
+        double share = fmin(done + stride, 1);
+        TRY(prepare(path, share, false, away, done > 0 ? share / done : 0));
+        Status status = path_newton(path);
+        if ((status == BAD_INPUT || status == UNCONVERGED) && rows && share - done > SHORTEST_STRIDE) {
+            log_forget_errors(log);
+            stride = (share - done) / 2;
+            continue;
+        }
+        if (done > 0 && (status == BAD_INPUT || status == UNCONVERGED))
+            return FAIL(log, UNCONVERGED, "that was for %.3g%% of the change; %.3g%% of it has a path", 100 * share,
+                        100 * done);
+        TRY(status);
+        for (int row = 0; row < rows; row++)
+            away[row] = path->unknown[row] - unknown_at_rest(path, row);
+        done = share;
+    }
+    return OK;
+}
+
+/* A parameter at an end of its range can only move the way that the change takes it. */
+Status path_small_shares(Path *path, double share[2]) {
+    bool smooth = date_is_smooth(path->ends.first);
+    Log *log = path->timeline.log;
+    share[0] = path->ends.flat ? 1 : ends_small_share(&path->ends, &path->timeline, smooth ? SMALL : SMALL_FOR_STEPS);
+    share[1] = path->ends.flat || ends_check(&path->ends, &path->timeline, -share[0]) != OK ? 0 : -share[0];
+    if (log_ran_out(log))
+        return MACHINE_FAULT;
+    log_forget_errors(log);
+    if (!smooth)
+        date_warn_of_steps(path->ends.first);
+    path->warnings = log->warnings.length;
+    return share[0] > 0 ? OK
+                        : FAIL(log, BAD_INPUT, "%s: path.change: an infinite change has no first-order deviation",
+                               path->timeline.model->source);
+}
+
+Status path_solve_small(Path *path, double share) {
+    if (path->ends.flat)
+        return OK;
+    TRY(prepare(path, share, true, NULL, 0));
+    return path_newton(path);
+}

@@ -1,0 +1,49 @@
+/* A transition path: from a steady state, through changes that everyone learns of in period 0, to the last one. */
+#ifndef BELLMAN_PATH_H
+#define BELLMAN_PATH_H
+
+#include "solver/solve/path/ends.h"
+#include "solver/solve/path/system.h"
+
+/* Start from {0}, and call path_close whatever the status. It must stay where it is. */
+typedef struct {
+    Arena arena;
+    Timeline timeline;
+    Ends ends;
+    System system;
+    Engine *date;
+    double *carried;
+    double *unknown;  /* as the system's vectors, in its units */
+    double *residual; /* likewise: each condition, less what the last steady state leaves of it */
+    double error;     /* the largest of those, beside its condition's terms */
+    int worst;        /* and its place */
+    int64_t passes;
+    size_t warnings; /* the length of the log before any that belong to one solution */
+} Path;
+
+/* Solves the first steady state. The override must stay where it is. */
+Status path_open(Path *path, Engine *first, const double *override);
+Status path_solve(Path *path);
+/* The first-order deviation is a difference of two paths, one for each of these small shares of the changes. One may be
+ * 0, which needs no solving. */
+Status path_small_shares(Path *path, double share[2]);
+Status path_solve_small(Path *path, double share);
+/* Of a solved path: finds every date's moments and warnings, and the statistics of the first so many. Its
+ * deviations are to be reported `magnified`. */
+Status path_conclude(Path *path, int described, double magnified);
+void path_close(Path *path);
+
+static inline Engine *path_date(const Path *path, int date) {
+    return path->ends.flat ? path->ends.first : &path->date[date];
+}
+
+/* ---- Its parts ---- */
+
+/* Goes back and then forth through the dates, at the present unknowns, and finds the residuals. */
+Status path_pass(Path *path);
+/* Gives the timeline a date's aggregates and statistics. */
+void path_record(Path *path, int date);
+/* Moves the unknowns until the conditions hold. A failure leaves them at the best that it found. */
+Status path_newton(Path *path);
+
+#endif

@@ -1,0 +1,193 @@
+#include "solver/solve/path/system.h"
+
+#include "solver/base/dense.h"
+#include "solver/base/host.h"
+#include "solver/solve/path/jacobian.h"
+
+#include <string.h>
+
+static const double STEP = 1e-5, SINGULAR = 1e-12;
+
+typedef struct {
+    System *system;
+    Engine *rest;
+    const Timeline *like;
+    Timeline window;
+    Jacobian jacobian;
+    Arena scratch;
+    int outputs, *output; /* those that the conditions read */
+    double *band;         /* [unknowns, then outputs][condition][date in the window, where they move at its leads] */
+    double *by;           /* [output][period][date], of one unknown */
+} Assembly;
+
+/* An unknown that rests at 0 takes its unit from its range. */
+Status system_open(System *system, const Engine *first, int dates) {
+    const Model *model = first->model;
+    *system = (System){.dates = dates};
+    for (int u = 0; u < model->unknowns; u++) {
+        const Unknown *unknown = &model->unknown[u];
+        Field own = model->parameter[unknown->parameter].field;
+        double x = fabs(instance_value(&first->instance, own, NAN));
+        double range =
+            instance_value(&first->instance, unknown->max, NAN) - instance_value(&first->instance, unknown->min, NAN);
+        if (unknown->calibrated)
+            continue;
+        system->unknown[system->unknowns] = u, system->node[system->unknowns] = own.node;
+        system->name[system->unknowns] = model->parameter[unknown->parameter].name;
+        system->unit[system->unknowns++] = x < 1e-6 * range ? range / 10 : fmax(x, fmin(range / 10, 0.01));
+    }
+    if (system->unknowns * dates > MOST_PATH_UNKNOWNS)
+        return FAIL(first->log, BAD_INPUT,
+                    "%s: path.periods: %d unknowns in each of %d periods are too many; the limit is %d in all",
+                    model->source, system->unknowns, dates, MOST_PATH_UNKNOWNS);
+    return OK;
+}
+
+static Status list_outputs(Assembly *job) {
+    const Model *model = job->rest->model;
+    bool *read;
+    NEW(&job->scratch, read, model->graph.count, job->rest->log);
+    NEW(&job->scratch, job->output, model->graph.count, job->rest->log);
+    for (int u = 0; u < job->system->unknowns; u++)
+        read[model->unknown[job->system->unknown[u]].zero.node] = true;
+    graph_mark_operands(&model->graph, read);
+    for (int i = 0; i < model->graph.count; i++)
+        if (read[i] && (model->graph.node[i].op == OP_AGGREGATE || model->graph.node[i].op == OP_STATISTIC))
+            job->output[job->outputs++] = i;
+    return OK;
+}
+
+static double *band_of(const Assembly *job, int variable, int u) {
+    return job->band + ((int64_t)variable * job->system->unknowns + u) * job->window.dates;
+}
+
+static Status find_band(Assembly *job, int variable, int node, double unit) {
+    System *system = job->system;
+    Timeline *window = &job->window;
+    for (int sign = 1; sign >= -1; sign -= 2) {
+        timeline_rest_like(window, job->like);
+        window->dating[window->leads].nudged = node, window->dating[window->leads].nudge = sign * STEP * unit;
+        TRY(timeline_shift(window));
+        TRY(timeline_conclude(window));
+        for (int u = 0; u < system->unknowns; u++)
+            for (int date = 0; date < window->dates; date++) {
+                double *slope = band_of(job, variable, u) + date;
+                double own = window->condition[system->unknown[u] * window->dates + date];
+                *slope = sign > 0 ? own : (*slope - own) / (2 * STEP * unit);
+                system->size[u] += sign > 0 ? 0 : fabs(*slope) * unit;
+            }
+    }
+    return OK;
+}
+
+/* Adds what follows from a variable that is `amount` higher at date s. */
+static void add_band(const Assembly *job, int variable, int s, double amount, double *column) {
+    const System *system = job->system;
+    for (int u = 0; u < system->unknowns; u++, column += system->dates)
+        for (int date = 0, t = s - job->window.leads; date < job->window.dates; date++, t++)
+            if (t >= 0 && t < system->dates)
+                column[t] += amount * band_of(job, variable, u)[date] / system->size[u];
+}
+
+static Status find_reach(Assembly *job, int v) {
+    System *system = job->system;
+    int delay = job->window.lags;
+    for (int u = 0; u < system->unknowns; u++)
+        for (int date = 0; date < job->window.dates; date++)
+            if (band_of(job, v, u)[date] != 0)
+                delay = (int)fmax(fmin(delay, date - job->window.leads), 0);
+    if (job->outputs)
+        TRY(news_delay(&job->jacobian.news, delay, &delay));
+    system->reach[v] = (int)fmax(system->dates - delay, 0);
+    return OK;
+}
+
+static Status add_columns(Assembly *job, int v) {
+    const Model *model = job->rest->model;
+    System *system = job->system;
+    int64_t dates = system->dates, rows = system->unknowns * dates;
+    if (job->outputs)
+        TRY(jacobian_by(&job->jacobian, &model->parameter[model->unknown[system->unknown[v]].parameter], job->by,
+                        dates * dates));
+    TRY(find_reach(job, v));
+    for (int s = 0; s < system->reach[v]; s++) {
+        double *column = system->factors + system->columns * rows, most = 0;
+        add_band(job, v, s, 1, column);
+        for (int o = 0; o < job->outputs; o++)
+            for (int t = 0; t < dates; t++)
+                add_band(job, system->unknowns + o, t, job->by[(o * dates + t) * dates + s], column);
+        for (int64_t row = 0; row < rows; row++)
+            most = fmax(most, fabs(column[row]));
+        for (int64_t row = 0; row < rows && most > 0; row++)
+            column[row] /= most;
+        system->scale[system->columns++] = most * system->unit[v];
+    }
+    return OK;
+}
+
+static Status factor(System *system, const Engine *rest) {
+    int s = dense_factor(system->unknowns * system->dates, system->columns, system->factors, system->pivot, SINGULAR);
+    for (int v = 0; s >= 0; s -= system->reach[v++])
+        if (s < system->reach[v])
+            return FAIL(rest->log, UNCONVERGED,
+                        "no path was found: near the steady state, the conditions do not settle %s in period %d. One "
+                        "of them may follow from the others, or be meant only for the steady state (then give it "
+                        "\"calibrate\": true), or the model may have many paths",
+                        system->name[v], s);
+    return OK;
+}
+
+static Status assemble(Assembly *job) {
+    System *system = job->system;
+    Log *log = job->rest->log;
+    int64_t dates = system->dates, rows = system->unknowns * dates;
+    TRY(list_outputs(job));
+    TRY(dense_open(log));
+    TRY(host_require(8 * (double)(rows * rows + job->outputs * dates * dates), "the path's Jacobian", log));
+    TRY(timeline_open_like(&job->window, job->like, job->like->leads + job->like->lags + 1));
+    NEW(&job->scratch, job->band, (int64_t)(system->unknowns + job->outputs) * system->unknowns * job->window.dates,
+        log);
+    NEW(&job->scratch, job->by, job->outputs * dates * dates, log);
+    NEW(&system->arena, system->factors, rows * rows, log);
+    NEW(&system->arena, system->scale, rows, log);
+    NEW(&system->arena, system->spare, rows, log);
+    NEW(&system->arena, system->pivot, rows, log);
+    if (job->outputs)
+        TRY(jacobian_open(&job->jacobian, job->rest, job->like, job->output, job->outputs));
+    for (int v = 0; v < system->unknowns; v++)
+        TRY(find_band(job, v, system->node[v], system->unit[v]));
+    for (int o = 0; o < job->outputs; o++)
+        TRY(find_band(job, system->unknowns + o, job->output[o], job->jacobian.output[o].unit));
+    for (int u = 0; u < system->unknowns; u++) {
+        if (!isfinite(system->size[u]))
+            return FAIL(log, UNCONVERGED,
+                        "no path was found: the condition of %s has no derivative in the steady state",
+                        system->name[u]);
+        system->size[u] = system->size[u] > 0 ? system->size[u] : 1;
+    }
+    for (int v = 0; v < system->unknowns; v++)
+        TRY(add_columns(job, v));
+    return factor(system, job->rest);
+}
+
+Status system_find(System *system, Engine *rest, const Timeline *like) {
+    Assembly job = {system, rest, .like = like};
+    arena_free(&system->arena);
+    memset(system->size, 0, sizeof system->size);
+    system->columns = 0;
+    Status status = assemble(&job);
+    jacobian_close(&job.jacobian);
+    arena_free(&job.window.arena);
+    arena_free(&job.scratch);
+    return status;
+}
+
+void system_solve(const System *system, const double *conditions, double *move) {
+    int rows = system->unknowns * system->dates;
+    for (int row = 0; row < rows; row++)
+        system->spare[row] = conditions[row] / system->size[row / system->dates];
+    dense_solve(rows, system->columns, system->factors, system->pivot, system->spare);
+    for (int v = 0, column = 0; v < system->unknowns; v++)
+        for (int s = 0; s < system->dates; s++, column += s <= system->reach[v])
+            *move++ = s < system->reach[v] ? system->spare[column] / system->scale[column] : 0;
+}
