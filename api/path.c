@@ -107,7 +107,6 @@ bellman_status bellman_save_table(bellman_solver *solver, const char *file) {
 
 typedef struct {
     int inputs, parameter[MOST_INPUTS];
-    int *output;
     Timeline timeline;
     Jacobian jacobian;
 } JacobianJob;
@@ -138,18 +137,22 @@ static Status find_jacobian(bellman_solver *solver, void *context) {
     const Model *model = &solver->model;
     const char **warnings;
     double *numbers;
+    Output *output;
+    Node *node;
     TRY(ends_solve_first(engine, solver->reuse.override));
     int64_t dates = instance_dates(&engine->instance);
     TRY(layout_of_jacobian(&solver->layout, engine, job->parameter, job->inputs, text_string(&solver->model_json),
                            &numbers, &warnings));
     TRY(timeline_open(&job->timeline, &engine->instance, solver->reuse.override, (int)dates, false));
     timeline_rest(&job->timeline, &engine->instance, &engine->instance);
-    NEW(&job->timeline.arena, job->output, model->aggregates, &solver->log);
-    for (int i = 0; i < model->graph.count; i++)
-        if (model->graph.node[i].op == OP_AGGREGATE)
-            job->output[model->graph.node[i].index] = i;
+    NEW(&job->timeline.arena, output, model->aggregates, &solver->log);
+    NEW(&job->timeline.arena, node, model->aggregates, &solver->log);
+    for (int a = 0; a < model->aggregates; a++) { /* the graph has only those that an expression reads */
+        node[a] = (Node){.op = OP_AGGREGATE, .index = a};
+        output[a].node = &node[a];
+    }
     engine->monitor.progress = (Progress){"jacobian", 0, NAN, NAN, NULL};
-    TRY(jacobian_open(&job->jacobian, engine, &job->timeline, job->output, model->aggregates));
+    TRY(jacobian_open(&job->jacobian, engine, &job->timeline, output, model->aggregates));
     for (int k = 0; k < job->inputs; k++)
         TRY(jacobian_by(&job->jacobian, &model->parameter[job->parameter[k]], numbers + k * dates * dates,
                         job->inputs * dates * dates));

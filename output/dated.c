@@ -66,9 +66,9 @@ static Status draw_column(Dated *dated, int c, bool keep_all) {
     Source source = dated->steady.source[c];
     bool number = column->role == ROLE_PARAMETER || column->role == ROLE_AGGREGATE || column->role == ROLE_MOMENT ||
                   column->role == ROLE_RESIDUAL;
-    if (number)
-        TRY(draw(dated, c, AT_EVERY_DATE, ""));
-    if (number || source.origin == FROM_BOUND || source.origin == FROM_ESTIMATE) {
+    if (number || column->role == ROLE_VALUE)
+        TRY(draw(dated, c, number || keep_all ? AT_EVERY_DATE : AT_DATE_0, ""));
+    if (number || column->role == ROLE_VALUE || source.origin == FROM_BOUND || source.origin == FROM_ESTIMATE) {
         TRY(draw(dated, c, AT_FIRST, BEFORE_PREFIX));
         return draw(dated, c, AT_LAST, AFTER_PREFIX);
     }

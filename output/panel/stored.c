@@ -150,7 +150,7 @@ Status stored_load(StoredEconomy *stored, const char *path, const Simulation *si
     const Space *space = &stored->space;
     TRY(reader_open(&stored->reader, path, log));
     TRY(reader_need_kind(&stored->reader, "solve"));
-    TRY(space_read(&stored->reader, &stored->space));
+    TRY(space_read(&stored->reader, "value", &stored->space));
     TRY(check_size(stored, simulation->burn + simulation->periods));
     if (reader_find(&stored->reader, "info_motion"))
         TRY(rebuild(&stored->rebuilt, &stored->reader, space));

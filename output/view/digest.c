@@ -114,7 +114,7 @@ static void read_warnings(Digest *digest) {
 
 static Status digest_solve(Digest *digest) {
     Space space;
-    TRY(space_read(&digest->reader, &space));
+    TRY(space_read(&digest->reader, "value", &space));
     TRY(describe_solve(digest, &space));
     TRY(plot_functions(digest, &space));
     TRY(plot_distribution(digest, &space));
@@ -125,6 +125,10 @@ static Status digest_solve(Digest *digest) {
 static Status digest_kind(Digest *digest, const char *kind) {
     if (!strcmp(kind, "sweep"))
         return describe_sweep(digest);
+    if (!strcmp(kind, "path"))
+        return describe_path(digest);
+    if (!strcmp(kind, "jacobian"))
+        return describe_jacobian(digest);
     if (!strcmp(kind, "panel"))
         return describe_panel(digest);
     TRY(reader_need_kind(&digest->reader, "solve"));

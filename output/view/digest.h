@@ -9,6 +9,8 @@
 
 enum { MOST_TABLES = 8, MOST_WARNINGS = 30 };
 
+static const char GAINS[] = "Gains in period 0";
+
 typedef struct {
     Reader reader;
     Arena arena;
@@ -45,10 +47,14 @@ Status digest_series(Digest *digest, Figure *figure, const char *label, Style st
 Status digest_guide(Digest *digest, Figure *figure, const char *label, double x0, double y0, double x1, double y1);
 Status digest_heat(Digest *digest, Figure *figure, const char *label, int nx, int ny);
 
+void add_fact(Table *table, const char *name, const char *fact); /* unless it is "" */
 void describe_origin(Digest *digest, Table *table);
 Status describe_solve(Digest *digest, const Space *space);
 Status describe_panel(Digest *digest);
 Status describe_sweep(Digest *digest);
+Status describe_path(Digest *digest);
+Status describe_jacobian(Digest *digest);
+Status plot_gains(Digest *digest, const Space *space, const Column *value); /* of period 0, over that of the space */
 Status plot_functions(Digest *digest, const Space *space);
 Status plot_distribution(Digest *digest, const Space *space);
 Status plot_ages(Digest *digest, const Space *space);

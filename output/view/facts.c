@@ -7,7 +7,7 @@
 
 static const char *about(const Column *column) { return column->description ? column->description : ""; }
 
-static void add_fact(Table *table, const char *name, const char *fact) {
+void add_fact(Table *table, const char *name, const char *fact) {
     if (!*fact)
         return;
     table_text(table, "%s", name);

@@ -16,7 +16,8 @@ typedef struct {
     int state;   /* the axis of which it is the next value, or -1 */
     bool change; /* subtract today's value of that state */
     double outlier;
-    bool ahead; /* its states are the next ones */
+    bool ahead;          /* its states are the next ones */
+    const Column *minus; /* may be NULL */
 } Subject;
 
 typedef enum { NAMES = 1, VALUES = 2 } Listing;
@@ -53,6 +54,17 @@ static Status begin_figure(Digest *digest, const Space *space, const Subject *su
     return digest_figure(digest, contents, figure);
 }
 
+static Status sample_subject(Digest *digest, const Space *space, const Subject *subject, int64_t start, int x,
+                             int count, double *numbers) {
+    double less[MOST_SAMPLES] = {0};
+    if (subject->minus)
+        TRY(sample_line(&digest->reader, subject->minus, start, space->stride[x], space->size[x], count, less));
+    TRY(sample_line(&digest->reader, subject->column, start, space->stride[x], space->size[x], count, numbers));
+    for (int i = 0; i < count; i++)
+        numbers[i] -= less[i];
+    return OK;
+}
+
 static Status add_line(Digest *digest, const Space *space, const Subject *subject, const Slice *slice, int line,
                        Figure *figure) {
     int x = slice->x, count = at_most(space->size[x], MOST_SAMPLES);
@@ -62,7 +74,7 @@ static Status add_line(Digest *digest, const Space *space, const Subject *subjec
     TRY(list_axes(digest, space, slice->varied, start, VALUES, &label));
     TRY(digest_series(digest, figure, *label ? label : NULL, STYLE_LINE, count, &series));
     TRY(sample_axis(&digest->reader, space->scale[x], count, series->x));
-    TRY(sample_line(&digest->reader, subject->column, start, space->stride[x], space->size[x], count, series->y));
+    TRY(sample_subject(digest, space, subject, start, x, count, series->y));
     for (int i = 0; i < count && subject->change; i++)
         series->y[i] -= series->x[i];
     return OK;
@@ -78,10 +90,10 @@ static Status plot_lines(Digest *digest, const Space *space, const Subject *subj
     }
     for (int line = 0; line < slice->lines; line++)
         TRY(add_line(digest, space, subject, slice, line, figure));
-    if (subject->state != slice->x)
+    if (subject->state != slice->x && !subject->minus)
         return OK;
     double low = figure->series->x[0], high = figure->series->x[figure->series->count - 1];
-    if (subject->change)
+    if (subject->change || subject->minus)
         return digest_guide(digest, figure, NULL, low, 0, high, 0);
     return digest_guide(digest, figure, "no change", low, low, high, high);
 }
@@ -93,7 +105,7 @@ static Status plot_plane(Digest *digest, const Space *space, const Subject *subj
     TRY(begin_figure(digest, space, subject, &slice, &figure));
     TRY(digest_heat(digest, figure, subject->label, at_most(space->size[x], MOST_CELLS), slice.lines));
     Heat *heat = &figure->heat;
-    heat->centred = subject->change;
+    heat->centred = subject->change || subject->minus;
     figure->y_label = digest_label(digest, space->scale[y], space->scale[y]->name);
     figure->title =
         digest_words(digest, "%s, over %s and %s", subject->title, space->scale[x]->name, space->scale[y]->name);
@@ -101,8 +113,7 @@ static Status plot_plane(Digest *digest, const Space *space, const Subject *subj
     TRY(sample_axis(reader, space->scale[y], heat->ny, heat->y));
     for (int j = 0; j < heat->ny; j++) {
         double *row = heat->z + j * heat->nx;
-        TRY(sample_line(reader, subject->column, slice_start(space, &slice, j), space->stride[x], space->size[x],
-                        heat->nx, row));
+        TRY(sample_subject(digest, space, subject, slice_start(space, &slice, j), x, heat->nx, row));
         for (int i = 0; i < heat->nx && subject->change; i++)
             row[i] -= subject->state == x ? heat->x[i] : heat->y[j];
     }
@@ -200,5 +211,15 @@ Status plot_functions(Digest *digest, const Space *space) {
         TRY(plot_role(digest, space, ROLE_VALUE, RESULTS, 20, view));
     for (int view = 0; view < MOST_VIEWS; view++) /* a definition's spikes are often the point of it */
         TRY(plot_role(digest, space, ROLE_DEFINITION, RESULTS, 1000, view));
+    return OK;
+}
+
+Status plot_gains(Digest *digest, const Space *space, const Column *value) {
+    Subject gain = {value, GAINS,         "Gain in value",      "value less the first steady state's",
+                    -1,    .outlier = 20, .minus = space->value};
+    for (int view = 0; view < MOST_VIEWS; view++)
+        TRY(plot_view(digest, space, &gain, view));
+    for (int view = 0; view < MOST_VIEWS; view++)
+        TRY(plot_role(digest, space, ROLE_DEFINITION, "Definitions in period 0", 1000, view));
     return OK;
 }

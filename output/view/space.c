@@ -8,9 +8,9 @@ static int skip_role(const Space *space, int axis, Role role) {
     return axis;
 }
 
-Status space_read(Reader *reader, Space *space) {
+Status space_read(Reader *reader, const char *value, Space *space) {
     *space = (Space){0};
-    TRY(reader_need(reader, "value", &space->value));
+    TRY(reader_need(reader, value, &space->value));
     space->rank = space->value->rank;
     int64_t items = 1;
     for (int d = space->rank - 1; d >= 0; d--) {
@@ -24,16 +24,17 @@ Status space_read(Reader *reader, Space *space) {
     int shocks = space->first_state - space->first_shock, states = space->rank - space->first_state;
     if (!items || space->first_shock > 1 || shocks > MAX_AXES || states < 1 || states > MAX_AXES ||
         skip_role(space, space->first_state, ROLE_STATE) < space->rank)
-        return reader_damaged(reader, "value");
+        return reader_damaged(reader, value);
     space->periods = space_has_horizon(space) ? space->size[0] : 1;
     space->count = items / space->periods;
     return OK;
 }
 
 Status space_check(Reader *reader, const Space *space, const Column *column) {
-    bool same = column->rank == space->rank && column->type != TYPE_TEXT;
+    int more = space->dated && column->rank && !strcmp(column->axis[0], space->dated);
+    bool same = column->rank == space->rank + more && column->type != TYPE_TEXT;
     for (int d = 0; same && d < space->rank; d++)
-        same = !strcmp(column->axis[d], space->value->axis[d]);
+        same = !strcmp(column->axis[d + more], space->value->axis[d]);
     return same ? OK : reader_damaged(reader, column->name);
 }
 

@@ -24,7 +24,7 @@ static void allow_for_entrants(const Engine *rest, double *expected) {
 
 static Status begin_output(Jacobian *jacobian, int o) {
     Engine *rest = jacobian->news.rest;
-    const Node *node = &rest->model->graph.node[jacobian->output[o].node];
+    const Node *node = jacobian->output[o].node;
     double *influence = expected_of(jacobian, o, 0), unit = fabs(date_output(rest, node));
     TRY(influence_find(rest, node, influence));
     for (int64_t point = 0; point < date_points(rest); point++)
@@ -60,22 +60,20 @@ static Status expect(Jacobian *jacobian, Lottery *lottery, Arena *scratch) {
     return OK;
 }
 
-Status jacobian_open(Jacobian *jacobian, Engine *rest, const Timeline *like, const int *output, int outputs) {
+Status jacobian_open(Jacobian *jacobian, Engine *rest, const Timeline *like, Output *output, int outputs) {
     int dates = jacobian->dates = like->dates, rows = (int)fmax(dates + like->lags, news_fewest_rows(like));
     int ahead = jacobian->ahead = rest->instance.horizon ? (int)least(dates, rest->instance.horizon) : dates;
     TRY(dense_open(rest->log));
     TRY(host_require(
         8 * ((double)date_points(rest) * ((double)outputs * ahead + rows) + (double)outputs * ahead * rows),
         "the Jacobian", rest->log));
-    NEW(&jacobian->arena, jacobian->output, outputs, rest->log);
+    jacobian->output = output;
     NEW(&jacobian->arena, jacobian->expected, date_points(rest) * outputs * ahead, rest->log);
     NEW(&jacobian->arena, jacobian->product, (int64_t)outputs * ahead * rows, rest->log);
     NEW(&jacobian->arena, jacobian->line, rows, rest->log);
     jacobian->news = (News){rest, like, jacobian->output, .outputs = outputs};
-    for (int o = 0; o < outputs; o++) {
-        jacobian->output[o].node = output[o];
+    for (int o = 0; o < outputs; o++)
         TRY(begin_output(jacobian, o));
-    }
     Arena scratch = {0};
     Lottery lottery = {0};
     Status status = expect(jacobian, &lottery, &scratch);

@@ -13,13 +13,13 @@ typedef struct {
     News news;
     Arena arena;
     int dates, ahead; /* the latter: how many E there are */
-    Output *output;
+    Output *output;   /* the caller's */
     double *expected; /* [output][k][point] */
     double *product, *line;
 } Jacobian;
 
-/* The steady state has handed back and kept all, and is the timeline's second. Outputs are nodes. */
-Status jacobian_open(Jacobian *jacobian, Engine *rest, const Timeline *like, const int *output, int outputs);
+/* The steady state has handed back and kept all, and is the timeline's second. The outputs get their units. */
+Status jacobian_open(Jacobian *jacobian, Engine *rest, const Timeline *like, Output *output, int outputs);
 /* Fills out[output * stride + period * dates + date]. */
 Status jacobian_by(Jacobian *jacobian, const Parameter *input, double *out, int64_t stride);
 void jacobian_close(Jacobian *jacobian);

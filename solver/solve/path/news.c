@@ -45,7 +45,7 @@ static Status step_back(News *news, int side, int when, int row) {
     TRY(date_choose(date, window->override, &window->dating[when < 0 ? window->dates : when], tomorrow));
     TRY(date_populate(date, news->steady));
     for (int o = 0; o < news->outputs; o++)
-        take_difference(news, side, &(double){date_output(date, &date->model->graph.node[news->output[o].node])}, 1,
+        take_difference(news, side, &(double){date_output(date, news->output[o].node)}, 1,
                         news->effect + (int64_t)row * news->outputs + o);
     TRY(date_carry(date, news->carried));
     take_difference(news, side, news->carried, points, news->shifted + row * points);

@@ -8,8 +8,8 @@
 #include "solver/solve/path/timeline.h"
 
 typedef struct {
-    int node;    /* an OP_AGGREGATE or an OP_STATISTIC */
-    double unit; /* its size, or its spread */
+    const Node *node; /* an OP_AGGREGATE or an OP_STATISTIC */
+    double unit;      /* its size, or its spread */
 } Output;
 
 /* Set the first four members, leave the rest zero, and call news_close whatever the status. */

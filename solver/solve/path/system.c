@@ -15,9 +15,10 @@ typedef struct {
     Timeline window;
     Jacobian jacobian;
     Arena scratch;
-    int outputs, *output; /* those that the conditions read */
-    double *band;         /* [unknowns, then outputs][condition][date in the window, where they move at its leads] */
-    double *by;           /* [output][period][date], of one unknown */
+    int outputs;
+    Output *output; /* those that the conditions read */
+    double *band;   /* [unknowns, then outputs][condition][date in the window, where they move at its leads] */
+    double *by;     /* [output][period][date], of one unknown */
 } Assembly;
 
 /* An unknown that rests at 0 takes its unit from its range. */
@@ -53,7 +54,7 @@ static Status list_outputs(Assembly *job) {
     graph_mark_operands(&model->graph, read);
     for (int i = 0; i < model->graph.count; i++)
         if (read[i] && (model->graph.node[i].op == OP_AGGREGATE || model->graph.node[i].op == OP_STATISTIC))
-            job->output[job->outputs++] = i;
+            job->output[job->outputs++].node = &model->graph.node[i];
     return OK;
 }
 
@@ -157,7 +158,8 @@ static Status assemble(Assembly *job) {
     for (int v = 0; v < system->unknowns; v++)
         TRY(find_band(job, v, system->node[v], system->unit[v]));
     for (int o = 0; o < job->outputs; o++)
-        TRY(find_band(job, system->unknowns + o, job->output[o], job->jacobian.output[o].unit));
+        TRY(find_band(job, system->unknowns + o, (int)(job->output[o].node - job->rest->model->graph.node),
+                      job->output[o].unit));
     for (int u = 0; u < system->unknowns; u++) {
         if (!isfinite(system->size[u]))
             return FAIL(log, UNCONVERGED,
