@@ -80,7 +80,8 @@ require_cmake() {
 
 # install_build_packages [MORE...] [--optional WANTED...]
 install_build_packages() {
-    install_packages gcc libc6-dev make cmake libcjson-dev libhdf5-dev libutf8proc-dev libxxhash-dev "$@"
+    install_packages gcc libc6-dev make cmake libcjson-dev libhdf5-dev libutf8proc-dev libxxhash-dev \
+        libopenblas0-pthread "$@"
     require_cmake
 }
 
@@ -98,5 +99,5 @@ run_tests() {
     (cd "$folder" && ctest --parallel "$jobs" --output-on-failure --no-tests=error)
     local options=()
     if is_installed python3-pytest-xdist; then options=(--numprocesses "$jobs"); fi
-    BELLMAN=$folder/bellman /usr/bin/python3 -m pytest tests/cli "${options[@]}"
+    OPENBLAS_NUM_THREADS=1 BELLMAN=$folder/bellman /usr/bin/python3 -m pytest tests/cli "${options[@]}"
 }

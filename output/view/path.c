@@ -7,7 +7,7 @@
 
 enum { SHOWN_AGES = 5 };
 static const char RESPONSES[] = "Responses";
-static const double STILL = 1e-12; /* a share of its level, by which a parameter that has not moved may differ */
+static const double STILL = 1e-12; /* a share of its level, by which a number that has not moved may differ */
 
 typedef struct {
     Digest *digest;
@@ -20,9 +20,9 @@ static const Column *find_end(Digest *digest, const char *prefix, const Column *
     return end && column_items(end) * column->shape[0] == column_items(column) ? end : NULL;
 }
 
-/* Item `item` of each period, less a number. */
+/* Item `item` of each period, or its change. The scale would make much of mere rounding, so that is taken out. */
 static Status add_response(const PathView *view, Figure *figure, const char *label, const Column *column, int64_t item,
-                           double less) {
+                           double first, bool change) {
     Reader *reader = &view->digest->reader;
     int64_t periods = column->shape[0];
     int count = at_most(periods, MOST_SAMPLES);
@@ -31,7 +31,7 @@ static Status add_response(const PathView *view, Figure *figure, const char *lab
     TRY(sample_axis(reader, view->axis, count, line->x));
     TRY(sample_line(reader, column, item, column_items(column) / periods, periods, count, line->y));
     for (int i = 0; i < count; i++)
-        line->y[i] -= less;
+        line->y[i] = (fabs(line->y[i] - first) <= STILL * fabs(first) ? first : line->y[i]) - (change ? first : 0);
     return OK;
 }
 
@@ -62,7 +62,7 @@ static Status describe_number(const PathView *view, const Column *column, const 
     if (!digest_wants(digest, RESPONSES))
         return OK;
     TRY(begin_response(view, column, "Path of", &figure));
-    TRY(add_response(view, figure, NULL, column, 0, 0));
+    TRY(add_response(view, figure, NULL, column, 0, end[0], false));
     if (end[1] == end[0])
         return digest_guide(digest, figure, "steady state", 0, end[0], last, end[0]);
     figure->caption = digest_words(digest, "The first steady state is at %.6g, and the last at %.6g.", end[0], end[1]);
@@ -82,7 +82,7 @@ static Status plot_by_age(const PathView *view, const Column *column, const Colu
         int64_t age = sample_index(column->shape[1], lines, line);
         double first;
         TRY(reader_get(&digest->reader, before, age, 1, TYPE_F64, &first));
-        TRY(add_response(view, figure, digest_words(digest, "%lld", (long long)age), column, age, first));
+        TRY(add_response(view, figure, digest_words(digest, "%lld", (long long)age), column, age, first, true));
     }
     return digest_guide(digest, figure, "first steady state", 0, 0, (double)column->shape[0] - 1, 0);
 }

@@ -52,7 +52,7 @@ def calls_to(name, calls):
 def test_missing_packages_are_installed(script, machine):
     run, calls = script(**machine)
     assert (run.returncode, run.stdout) == (0, "solved\n")
-    needed = "gcc libc6-dev make cmake libcjson-dev libhdf5-dev libutf8proc-dev libxxhash-dev"
+    needed = "gcc libc6-dev make cmake libcjson-dev libhdf5-dev libutf8proc-dev libxxhash-dev libopenblas0-pthread"
     assert f"install {needed}" in calls_to("apt-get", calls)[-1]
 
 

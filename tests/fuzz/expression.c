@@ -24,7 +24,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     Graph graph = {0};
     Log log = {0};
     text_append(&text, (const char *)data, size);
-    Scope scope = {&graph, resolve, &graph, size % 2 ? "not here" : NULL, .where = "fuzz"};
+    Scope scope = {&graph, resolve, &graph, size % 2 ? "not here" : NULL, .where = "fuzz", .shifts = size % 3};
     int node;
     Status status = parse_expression(text_string(&text), &scope, &node, &log);
     require_explained(status, &log);

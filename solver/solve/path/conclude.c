@@ -49,47 +49,51 @@ static Status inspect_dates(Path *path, int described) {
 }
 
 typedef struct {
+    const Path *path;
+    double magnified;
+    double *series; /* by date, and then in the last steady state */
     const char *name;
-    double excess, own, last; /* the first: how many times too far it is */
-} Gap;
+    double excess, own, last; /* of the widest gap so far; the first is how many times too far it is */
+} Gaps;
 
-/* The series ends with the last steady state. A quantity that rests at 0 has no level of its own. */
-static void measure_gap(const Path *path, const char *name, const double *series, double level, Gap *widest) {
-    int dates = path->timeline.dates;
-    double peak = 0, own = series[dates - 1], last = series[dates];
-    for (int t = 0; t < dates; t++)
-        peak = fmax(peak, fabs(series[t] - last));
-    level = fmax(level, fmax(fabs(last), peak));
-    double far = fmax(fmin(FAR_OF_PEAK * peak, FAR_OF_LEVEL * level),
-                      (date_is_smooth(path->ends.first) ? NOISE : STEP_NOISE) * level);
-    if (fabs(own - last) > widest->excess * far)
-        *widest = (Gap){name, fabs(own - last) / far, own, last};
+static void measure_gap(Gaps *gaps, const char *name, double first, double unit) {
+    int dates = gaps->path->timeline.dates;
+    double *series = gaps->series, peak = 0;
+    for (int t = dates; t >= 0; t--) {
+        series[t] = first + gaps->magnified * (series[t] - first);
+        peak = fmax(peak, fabs(series[t] - series[dates]));
+    }
+    double gap = fabs(series[dates - 1] - series[dates]);
+    double far = fmax(fmin(FAR_OF_PEAK * peak, FAR_OF_LEVEL * fmax(unit, peak)),
+                      (date_is_smooth(gaps->path->ends.first) ? NOISE : STEP_NOISE) * unit);
+    if (gap > gaps->excess * far)
+        gaps->name = name, gaps->excess = gap / far, gaps->own = series[dates - 1], gaps->last = series[dates];
 }
 
-static Status warn_if_short(const Path *path, double magnified, Arena *scratch) {
+static Status warn_if_short(Path *path, double magnified) {
     const Timeline *timeline = &path->timeline;
-    const Model *model = timeline->model;
+    const System *system = &path->system;
+    Engine *first = path->ends.first, *last = path->ends.last;
     int dates = timeline->dates;
-    Gap widest = {.excess = 1};
-    double *series;
-    NEW(scratch, series, dates + 1, timeline->log);
-    for (int k = 0; k < model->aggregates + path->system.unknowns; k++) {
-        int u = k - model->aggregates;
-        double first =
-            u < 0 ? path->ends.first->instance.mean[k] : path->ends.first->instance.scalar[path->system.node[u]];
-        for (int t = 0; t <= dates; t++) {
-            double x = u < 0 ? (t < dates ? &path->date[t] : path->ends.last)->instance.mean[k]
-                             : *timeline_at(timeline, t, path->system.node[u]);
-            series[t] = first + magnified * (x - first);
-        }
-        measure_gap(path, u < 0 ? model->aggregate[k].name : path->system.name[u], series,
-                    u < 0 ? 1e-3 : path->system.unit[u], &widest);
+    Gaps gaps = {path, magnified, .excess = 1};
+    NEW(&path->arena, gaps.series, dates + 1, timeline->log);
+    for (int a = 0; a < timeline->model->aggregates; a++) {
+        double unit;
+        TRY(date_weigh(last, &(Node){.op = OP_AGGREGATE, .index = a}, path->carried, &unit));
+        for (int t = 0; t <= dates; t++)
+            gaps.series[t] = (t < dates ? &path->date[t] : last)->instance.mean[a];
+        measure_gap(&gaps, timeline->model->aggregate[a].name, first->instance.mean[a], unit);
     }
-    if (widest.name)
+    for (int u = 0; u < system->unknowns; u++) {
+        for (int t = 0; t <= dates; t++)
+            gaps.series[t] = *timeline_at(timeline, t, system->node[u]);
+        measure_gap(&gaps, system->name[u], first->instance.scalar[system->node[u]], system->unit[u]);
+    }
+    if (gaps.name)
         log_warning(timeline->log,
                     "the path has not come near the last steady state by period %d: %s is %.6g there, against %.6g; "
                     "give it more periods",
-                    dates - 1, widest.name, widest.own, widest.last);
+                    dates - 1, gaps.name, gaps.own, gaps.last);
     return OK;
 }
 
@@ -106,5 +110,5 @@ Status path_conclude(Path *path, int described, double magnified) {
         for (int u = 0; u < timeline->model->unknowns; u++)
             path->date[t].solution.residual[u] = timeline->condition[(int64_t)u * timeline->dates + t];
     TRY(inspect_dates(path, described));
-    return warn_if_short(path, magnified, &path->arena);
+    return warn_if_short(path, magnified);
 }

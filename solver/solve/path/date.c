@@ -2,6 +2,7 @@
 
 #include "solver/model/markov.h"
 #include "solver/solve/distribution/distribution.h"
+#include "solver/solve/distribution/influence.h"
 #include "solver/solve/distribution/moments.h"
 #include "solver/solve/following.h"
 #include "solver/solve/footprint.h"
@@ -124,6 +125,16 @@ Status date_carry(Engine *date, double *carried) {
 double date_output(const Engine *date, const Node *output) {
     return output->op == OP_AGGREGATE ? date->instance.mean[output->index]
                                       : date->instance.measured[output - date->model->graph.node];
+}
+
+Status date_weigh(Engine *date, const Node *output, double *influence, double *unit) {
+    TRY(influence_find(date, output, influence));
+    *unit = fabs(date_output(date, output));
+    for (int64_t point = 0; point < date_points(date); point++)
+        *unit += date->solution.mass[point] > 0 ? date->solution.mass[point] * fabs(influence[point]) : 0;
+    *unit = *unit > 0 && isfinite(*unit) ? *unit : 1;
+    instance_set_period(&date->instance, 0);
+    return OK;
 }
 
 bool date_is_smooth(const Engine *date) {

@@ -23,6 +23,8 @@ Status date_carry(Engine *date, double *carried);
 static inline int64_t date_points(const Engine *date) { return date->solution.periods * date->instance.count; }
 /* Of an OP_AGGREGATE or an OP_STATISTIC, once it has been measured. */
 double date_output(const Engine *date, const Node *output);
+/* After that: its influence function, and a unit that is its size or else its spread. */
+Status date_weigh(Engine *date, const Node *output, double *influence, double *unit);
 /* Whether every choice moves smoothly with the parameters, as far as the model's structure says. */
 bool date_is_smooth(const Engine *date);
 

@@ -2,7 +2,6 @@
 
 #include "solver/base/dense.h"
 #include "solver/base/host.h"
-#include "solver/solve/distribution/influence.h"
 #include "solver/solve/following.h"
 #include "solver/solve/footprint.h"
 
@@ -24,12 +23,8 @@ static void allow_for_entrants(const Engine *rest, double *expected) {
 
 static Status begin_output(Jacobian *jacobian, int o) {
     Engine *rest = jacobian->news.rest;
-    const Node *node = jacobian->output[o].node;
-    double *influence = expected_of(jacobian, o, 0), unit = fabs(date_output(rest, node));
-    TRY(influence_find(rest, node, influence));
-    for (int64_t point = 0; point < date_points(rest); point++)
-        unit += rest->solution.mass[point] > 0 ? rest->solution.mass[point] * fabs(influence[point]) : 0;
-    jacobian->output[o].unit = unit > 0 && isfinite(unit) ? unit : 1;
+    double *influence = expected_of(jacobian, o, 0);
+    TRY(date_weigh(rest, jacobian->output[o].node, influence, &jacobian->output[o].unit));
     allow_for_entrants(rest, influence);
     return OK;
 }

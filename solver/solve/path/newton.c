@@ -49,18 +49,19 @@ static void go_to_best(Descent *descent) {
     descent->anderson.steps = 0;
 }
 
-static Status iterate(Descent *descent, double enough) {
+static Status iterate(Descent *descent, bool smooth) {
     Path *path = descent->path;
+    double enough = smooth ? ROUGH : STEPPED, noise = smooth ? NOISE : STEPPED;
     double goal = fmax(fmin(GOAL, SHARE_OF_FIRST * path->error), FINEST);
     for (int pass = 0, idle = 0, halvings = 0; pass < MOST_PASSES && descent->best_error > goal; pass++) {
         for (int row = 0; row < descent->rows; row++)
             descent->image[row] = path->unknown[row] - ldexp(descent->move[row], -halvings);
         anderson_step(&descent->anderson, path->unknown, descent->image);
         TRY(try_unknowns(descent, true));
-        idle = descent->length < (descent->best_error <= NOISE ? 0.5 : 0.95) * descent->best_length ? 0 : idle + 1;
+        idle = descent->length < (descent->best_error <= noise ? 0.6 : 0.95) * descent->best_length ? 0 : idle + 1;
         if (descent->length < descent->best_length || path->error <= goal)
             keep_best(descent);
-        if (idle > 1 && descent->best_error <= NOISE)
+        if (idle > 1 && descent->best_error <= noise)
             break;
         if (idle < MOST_IDLE && descent->length < 4 * descent->best_length)
             continue;
@@ -83,7 +84,7 @@ static Status find(Descent *descent, Arena *scratch) {
     TRY(anderson_open(&descent->anderson, descent->rows, scratch, log));
     TRY(try_unknowns(descent, false));
     keep_best(descent);
-    TRY(iterate(descent, smooth ? ROUGH : STEPPED));
+    TRY(iterate(descent, smooth));
     const char *name = path->system.name[path->worst / path->timeline.dates];
     int date = path->worst % path->timeline.dates;
     if (path->error > (smooth ? ROUGH : STEPPED))
