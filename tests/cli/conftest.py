@@ -41,9 +41,18 @@ class Bellman:
 
     def solve(self, model, *options, expect=0):
         """The datasets of a model given as a path or a dict. Its warnings and errors are in info_warnings."""
+        return self.result_of("solve", model, *options, expect=expect, output="solved.h5")
+
+    def path_of(self, model, *options):
+        return self.result_of("path", model, *options)
+
+    def jacobian_of(self, model, inputs, *options):
+        return self.result_of("jacobian", model, "--inputs", inputs, *options)
+
+    def result_of(self, command, model, *options, expect=0, output="result.h5"):
         source = write(self.folder / "model.json", model) if isinstance(model, dict) else model
-        self("solve", source, "-o", "solved.h5", *options, expect=expect)
-        return read(self.folder / "solved.h5")
+        self(command, source, "-o", output, *options, expect=expect)
+        return read(self.folder / output)
 
 
 @pytest.fixture

@@ -15,7 +15,7 @@ RUNS = [
 def test_figures(bellman, backend, model, run):
     if "two-asset" in model.stem and run["command"][1:] and "cpu" in backend:
         pytest.skip("the finer grids take too long on a small CPU")
-    result = bellman.solve(model, *backend, *run["command"][1:])
+    result = bellman.result_of(run["command"][0], model, *backend, *run["command"][1:])
     for figure in run["figures"]:
-        got = result[figure["dataset"]][tuple(figure.get("index", ()))]
+        got = result[figure["dataset"]][tuple(figure.get("index", ()))] - result.get(figure.get("minus"), 0)
         assert got == pytest.approx(figure["value"], abs=figure["within"]), figure

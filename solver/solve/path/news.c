@@ -4,7 +4,7 @@
 
 /* A nudge is a share of the input, and should move something by a share of its own between the next two. Steps of a
  * grid need a larger one to be taken at all. */
-static const double NUDGE = 3e-5, COARSE_NUDGE = 1e-2, FAINTEST = 3e-8, LOUDEST = 3e-3, USUAL = 1e-5;
+static const double NUDGE = 3e-5, COARSE_NUDGE = 1e-2, FAINTEST = 3e-6, LOUDEST = 3e-3, USUAL = 3e-5;
 static const double NEGLIGIBLE = 1e-8; /* an input below it is taken for 0, which says nothing of its units */
 
 Status news_open(News *news, int most_rows) {
@@ -129,9 +129,11 @@ Status news_choose(News *news, int input) {
     double nudge = (date_is_smooth(news->rest) ? NUDGE : COARSE_NUDGE) * (size > NEGLIGIBLE ? size : 1);
     news->input = input;
     TRY(listen(news, nudge, &loudest));
-    for (int again = 0; again < 2 && date_is_smooth(news->rest) && !(loudest >= FAINTEST && loudest <= LOUDEST);
+    for (int again = 0; again < 3 && date_is_smooth(news->rest) && !(loudest >= FAINTEST && loudest <= LOUDEST);
          again++) {
         double next = fmin(nudge * fmin(fmax(USUAL / loudest, 1e-4), 1e4), most);
+        if (next == nudge)
+            break;
         Status status = listen(news, next, &loudest);
         if (status == BAD_INPUT || status == UNCONVERGED) {
             log_forget_errors(news->rest->log);

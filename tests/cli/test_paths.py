@@ -1,0 +1,406 @@
+"""Transition paths and Jacobians against closed forms, a plain loop, and one another."""
+
+import csv
+import json
+import signal
+import subprocess
+
+import numpy as np
+import pytest
+from scipy.special import logsumexp
+from support import MODELS, assert_identical, model_in, read, write
+
+
+def varied(model, **parameters):
+    return {**model, "parameters": {**model["parameters"], **parameters}}
+
+
+def changes(**formulas):
+    return [word for name, formula in formulas.items() for word in ("--change", f"{name}={formula}")]
+
+
+# ---- Closed forms ----
+
+GROWTH = {
+    "parameters": {"Z": 0.5**0.7, "idle": 1},  # capital rests at half of what Z = 1 gives
+    "states": {"k": {"min": 0.05, "max": 0.2, "n": 1500, "continuous": True}},
+    "define": {"c": "Z * k^0.3 - k'"},
+    "feasible": "c > 0",
+    "reward": "log(c)",
+    "discount": 0.95,
+    "aggregates": {"K": "k'"},
+    "path": {"periods": 25, "change": {"Z": 1}},
+}
+
+
+def test_growth_from_half_its_steady_state(bellman, backend):
+    path = bellman.path_of(GROWTH, *backend)
+    assert path["stat_before_K"] == pytest.approx(0.083210, abs=1e-6)
+    np.testing.assert_allclose(path["K"][:3], [0.135176, 0.156356, 0.163335], atol=1e-6)
+    assert path["stat_after_K"] == pytest.approx(2 * 0.083210, abs=2e-6)
+    assert str(path["info_warnings"]) == ""
+
+
+def test_a_path_that_ends_short_says_so(bellman):
+    path = bellman.path_of(GROWTH, "--periods", 3)
+    assert 1 - path["K"][-1] / path["stat_after_K"] == pytest.approx(0.0185, abs=1e-4)
+    assert "has not come near the last steady state by period 2: K is 0.16333" in str(path["info_warnings"])
+
+
+def test_a_permanent_change_to_first_order(bellman):
+    path = bellman.path_of(GROWTH, "--linear")
+    elasticity = np.cumsum(0.3 ** np.arange(25))
+    first, rise = path["stat_before_K"], 1 / 0.5**0.7 - 1
+    np.testing.assert_allclose(path["K"], first * (1 + elasticity * rise), rtol=1e-5)
+    assert path["stat_after_K"] == pytest.approx(first * (1 + rise / 0.7), rel=1e-5)
+    np.testing.assert_allclose(path["Z"], 1, rtol=1e-11)
+    np.testing.assert_allclose(path["k_next"], 0.285 * path["k"] ** 0.3, rtol=1e-5)
+
+
+def test_permanent_income(bellman, backend):
+    model = {
+        "parameters": {"y": 1, "idle": 3},
+        "states": {"a": {"min": -4, "max": 4, "n": 81, "continuous": True}},
+        "define": {"c": "a / 0.95 + y - a'"},
+        "feasible": "c > 0",
+        "reward": "log(c)",
+        "discount": 0.95,
+        "initial": {"a": 0},
+        "aggregates": {"C": "c"},
+    }
+    result = bellman.jacobian_of(model, "y,idle", "--periods", 20, *backend)
+    np.testing.assert_allclose(result["jacobian"][0, 0], np.tile(0.05 * 0.95 ** np.arange(20), (20, 1)), atol=1e-5)
+    assert not result["jacobian"][0, 1].any()
+    assert (result["output"].tolist(), result["input"].tolist()) == (["C"], ["y", "idle"])
+
+
+@pytest.mark.parametrize("options", [(), ("--linear",)])
+def test_no_change_is_flat_however_loose_the_steady_state(bellman, options):
+    model = {**model_in(MODELS / "aiyagari-continuous.json"), "tol": 1e-2}
+    path = bellman.path_of(model, "--periods", 5, "--change", "beta=beta", *options)
+    for name in ("A", "C", "r"):
+        assert (path[name] == path[f"stat_before_{name}"]).all()
+
+
+# ---- A plain loop: firms with taste shocks, a law of motion, exit and entry, and a price that looks ahead ----
+
+FIRMS = {
+    "parameters": {"beta": 0.9, "p": 1, "cost": 0.3, "stay": 0.8, "spread": 0.3, "wear": 0.2, "live": 0.9, "young": 1},
+    "shocks": {"z": {"values": ["1 - spread", "1 + spread"], "transition": [["stay", "1 - stay"], [0.3, 0.7]]}},
+    "states": {"k": {"min": 0, "max": 5, "n": 6, "next": "min((1 - wear) * k + i, 5)"}},
+    "choices": {"i": {"values": [0, 1, 2], "taste": 0.2}},
+    "define": {"y": "z * sqrt(k)", "q": "E(p * i)", "gain": "value - steady(value)"},
+    "reward": "p * y - cost * i^2 + 0.1 * q",
+    "discount": "beta",
+    "survival": "live - 0.1 * (k < 1)",
+    "initial": {"k": "young", "z": [0.5, 0.5]},
+    "aggregates": {"Y": "y", "I": "i", "Gain": "gain"},
+}
+K, OPTIONS = np.arange(6.0), np.arange(3.0)
+
+
+def lottery(x):
+    return np.maximum(1 - abs(np.asarray(x)[..., None] - K), 0)
+
+
+def step_back(x, value, spending):
+    """One period with parameters x, from tomorrow's value and p * i. Arrays are [z, k, i]."""
+    z, chain = 1 + np.array([-1, 1]) * x["spread"], np.array([[x["stay"], 1 - x["stay"]], [0.3, 0.7]])
+    moves = np.einsum("zy,kil->zkiyl", chain, lottery(np.minimum((1 - x["wear"]) * K[:, None] + OPTIONS, 5)))
+    y = z[:, None] * np.sqrt(K)
+    future = np.einsum("zkiyl,yl->zki", moves, x["beta"] * value + 0.1 * spending)
+    worth = x["p"] * y[..., None] - x["cost"] * OPTIONS**2 + future
+    value = 0.2 * logsumexp(worth / 0.2, axis=2)
+    chance = np.exp((worth - value[..., None]) / 0.2)
+    link = np.einsum("zki,zkiyl,k->zkyl", chance, moves, x["live"] - 0.1 * (K < 1))
+    entrants = np.outer([0.5, 0.5], lottery(x["young"]))
+    return {"value": value, "y": y, "i": chance @ OPTIONS, "p": x["p"], "link": link, "entrants": entrants}
+
+
+def step_forth(mass, yesterday, today):
+    mass = np.einsum("zk,zkyl->yl", mass, yesterday["link"])
+    return mass + (1 - mass.sum()) * today["entrants"]
+
+
+def rest(x):
+    period = step_back(x, np.zeros((2, 6)), np.zeros((2, 6)))
+    for _ in range(350):
+        period = step_back(x, period["value"], period["p"] * period["i"])
+    mass = period["entrants"]
+    for _ in range(350):
+        mass = step_forth(mass, period, period)
+    return period, mass
+
+
+def plain_path(path):
+    """Aggregates and arrays by period, under the parameters that a result has."""
+    first, mass = rest({name: path[f"stat_before_{name}"] for name in FIRMS["parameters"]})
+    numbers = [{name: path[name][t] for name in FIRMS["parameters"]} for t in path["period"]]
+    periods = [rest(numbers[-1])[0]]
+    for x in reversed(numbers):
+        periods.insert(0, step_back(x, periods[0]["value"], periods[0]["p"] * periods[0]["i"]))
+    rows = []
+    for yesterday, today in zip([first, *periods], periods[:-1], strict=False):
+        mass = step_forth(mass, yesterday, today)
+        means = {"Y": today["y"], "I": today["i"], "Gain": today["value"] - first["value"]}
+        rows.append({"distribution": mass, "value": today["value"]} | {n: (mass * x).sum() for n, x in means.items()})
+    return {name: np.array([row[name] for row in rows]) for name in rows[0]}
+
+
+def assert_plain(path):
+    for name, expected in plain_path(path).items():
+        np.testing.assert_allclose(path[name], expected, atol=2e-7, err_msg=name)
+
+
+def test_every_kind_of_parameter_at_its_own_date(bellman, backend):
+    options = changes(
+        beta="if(period == 2, 1.05, beta)",
+        p="[1.3, 0.8, 1.1]",
+        stay="if(period == 3, 0.2, stay)",
+        spread="spread + 0.2 * 0.5^period",
+        wear="if(period < 4, wear, 0.3)",
+        live="[0.5, 0.95]",
+        young="[1, 2.5, 0]",
+    )
+    assert_plain(bellman.path_of(FIRMS, "--periods", 9, "--keep", "all", *options, *backend))
+
+
+MARKET = {**varied(FIRMS, demand=1.5), "equilibrium": {"p": {"min": 0.2, "max": 5, "zero": "p * Y - demand"}}}
+
+
+@pytest.mark.parametrize("demand", ["demand * (1 + 0.1 * 0.7^period)", "[9, 0.2, 3]"], ids=["small", "wild"])
+def test_a_market_clears_in_every_period(bellman, backend, demand):
+    path = bellman.path_of(MARKET, "--periods", 60, "--keep", "all", *changes(demand=demand), *backend)
+    assert_plain(path)
+    np.testing.assert_allclose(path["p"] * path["Y"], path["demand"], atol=1e-7)
+    np.testing.assert_allclose(path["p_residual"], 0, atol=1e-7)
+
+
+def test_a_statistic_in_a_condition_needs_few_passes(bellman):
+    zero = "p * (gini(k) + sd(y) + top_share(y, 30) + corr(k, y) + mean(k, z > 1)) - 4 * demand"
+    model = {**MARKET, "equilibrium": {"p": {"min": 0.2, "max": 5, "zero": zero}}}
+    path = bellman.path_of(model, "--periods", 40, *changes(demand="demand + 1e-4 * 0.5^period"))
+    assert path["iterations"] <= 4
+    np.testing.assert_allclose(path["p_residual"], 0, atol=1e-7)
+
+
+# ---- Jacobians against differences of whole paths ----
+
+SAVERS = {
+    "parameters": {"beta": 0.9, "r": 0.03, "w": 1, "limit": 0, "sd": 0.3, "gift": 0, "live": 1},
+    "shocks": {"z": {"process": "rouwenhorst", "n": 3, "rho": 0.7, "sd": "sd", "exp": True}},
+    "states": {"a": {"min": -0.5, "max": 8, "n": 40, "curvature": 2, "continuous": True}},
+    "define": {"c": "(1 + r) * a + w * z + gift - a'"},
+    "feasible": "c > 0 and a' >= limit",
+    "reward": "crra(c, 2)",
+    "discount": "beta",
+    "aggregates": {"A": "a'", "C": "c"},
+}
+COHORTS = {
+    **SAVERS,
+    "horizon": 5,
+    "initial": {"a": 0.2},
+    "survival": "live - 0.1 * t / (1 + c)",
+    "population": "0.9^t",
+    "moments": {"pooled_A": "A", "pooled_C": "C"},
+}
+TWISTS = "1 + 0.5 * lag(lead(x)) + 0.3 * lead(lead(x)) - 0.2 * lag(lag(x)) + 0.1 * lag(lead(lead(x)))"
+RECURSIVE = {k: v for k, v in SAVERS.items() if k not in ("reward", "discount")} | {
+    "objective": "((1 - beta) * c^0.5 + beta * E(value^-3)^(-0.5 / 3))^2"
+}
+DIFFERENCED = {
+    "savers": (SAVERS, ["r", "beta", "sd", "gift"]),
+    "firms": (FIRMS, ["p", "stay", "live", "wear"]),
+    "cohorts": (COHORTS, ["r", "w", "beta"]),
+    "shifts": (varied(SAVERS, x=0, w=TWISTS), ["x"]),
+    "recursive": (RECURSIVE, ["r"]),
+}
+
+
+@pytest.mark.sanitized_cases(3)
+@pytest.mark.parametrize("name", DIFFERENCED)
+def test_a_jacobian_is_the_difference_of_two_paths(bellman, backend, name):
+    model, inputs = DIFFERENCED[name]
+    result = bellman.jacobian_of(model, ",".join(inputs), "--periods", 9, *backend)
+    outputs = [f"pooled_{output}" if "horizon" in model else output for output in result["output"]]
+    for i, parameter in enumerate(inputs):
+        for date in (0, 1, 4):
+            steps = [changes(**{parameter: f"{parameter} + {h} * (period == {date})"}) for h in (1e-5, -1e-5)]
+            up, down = (bellman.path_of(model, "--periods", 9, *step, *backend) for step in steps)
+            expected = np.array([up[output] - down[output] for output in outputs]) / 2e-5
+            np.testing.assert_allclose(result["jacobian"][:, i, :, date], expected, atol=2e-5, rtol=1e-4)
+
+
+def test_the_units_of_an_input_do_not_matter(bellman):
+    model = varied(SAVERS, cents=0, billions=0, gift="1e-7 * cents + 1e4 * billions")
+    by = bellman.jacobian_of(model, "gift,cents,billions", "--periods", 6)["jacobian"]
+    np.testing.assert_allclose(1e7 * by[:, 1], by[:, 0], atol=1e-5)
+    np.testing.assert_allclose(1e-4 * by[:, 2], by[:, 0], atol=1e-5)
+
+
+def test_an_input_at_the_end_of_its_range(bellman):
+    at, near = (bellman.jacobian_of(varied(FIRMS, stay=x), "stay", "--periods", 6) for x in (1, 0.9999))
+    np.testing.assert_allclose(at["jacobian"], near["jacobian"], atol=2e-3)
+    path = bellman.path_of(varied(FIRMS, stay=1), "--periods", 6, "--linear", *changes(stay="[0.5, 1]"))
+    np.testing.assert_allclose(path["Y"] - path["stat_before_Y"], -0.5 * at["jacobian"][0, 0, :, 0], atol=1e-4)
+
+
+@pytest.mark.parametrize("command", [("jacobian", "--inputs", "r"), ("path", "--linear", "--change", "r=[0.04, 0.03]")])
+def test_derivatives_of_a_policy_on_a_grid_are_warned_of(bellman, command):
+    model = {**SAVERS, "states": {"a": {"min": 0, "max": 8, "n": 40}}}
+    run = bellman(*command, write(bellman.folder / "m.json", model), "--periods", 30)
+    assert 'a derivative means little' in run.stderr
+    assert '"continuous", or give it a "taste"' in run.stderr
+
+
+# ---- Unknowns and shifts ----
+
+FIRM = {"Z": 1, "K": 1, "r": "0.3 * Z * lag(K)^-0.7 - 0.2", "w": "0.7 * Z * lag(K)^0.3"}
+ECONOMY = {
+    **varied(SAVERS, **FIRM),
+    "aggregates": {"A": "a'", "held": "a", "C": "c"},
+    "equilibrium": {"K": {"min": 0.96, "max": 1.7, "zero": "A - K"}},
+    "path": {"periods": 60, "change": {"Z": "Z + 0.05 * 0.6^period"}},
+}
+
+
+def test_an_unknown_that_acts_only_through_lag(bellman):
+    direct = bellman.path_of(ECONOMY)
+    lagged = bellman.path_of({**ECONOMY, "equilibrium": {"K": {"min": 0.96, "max": 1.7, "zero": "held - lag(K)"}}})
+    np.testing.assert_allclose(lagged["K"][:-1], direct["K"][:-1], atol=1e-6)
+    assert lagged["K"][-1] == pytest.approx(lagged["stat_after_K"], rel=1e-14)
+
+
+def test_a_calibrated_unknown_stays_and_shifts_reach_both_steady_states(bellman):
+    model = {
+        **ECONOMY,
+        "equilibrium": {**ECONOMY["equilibrium"], "beta": {"min": 0.85, "max": 0.93, "zero": "K - 1.2", "calibrate": True}},
+        "moments": {"old": "lag(lag(C))", "new": "lead(C)", "same": "lag(lead(C))", "ratio": "C / steady(C)"},
+    }
+    path = bellman.path_of(model, *changes(Z="1.1 * Z"))
+    before, after, c = path["stat_before_C"], path["stat_after_C"], path["C"]
+    assert path["stat_before_K"] == pytest.approx(1.2, abs=1e-7)
+    assert path["stat_after_K"] > 1.3
+    np.testing.assert_array_equal([*path["beta"], path["stat_after_beta"]], path["stat_before_beta"])
+    np.testing.assert_array_equal(path["old"], [before, before, *c[:-2]])
+    np.testing.assert_array_equal(path["new"], [*c[1:], after])
+    np.testing.assert_array_equal(path["same"], [before, *c[1:]])
+    np.testing.assert_array_equal([*path["ratio"], path["stat_after_ratio"]], np.append(c, after) / before)
+
+
+def test_the_linear_path_is_the_limit_of_small_ones(bellman):
+    linear = bellman.path_of(ECONOMY, "--linear")
+    small = bellman.path_of(ECONOMY, *changes(Z="Z + 0.00005 * 0.6^period"))
+    for name in ("K", "C", "r", "stat_mean_c"):
+        first = small[f"stat_before_{name.replace('stat_mean_c', 'C')}"]
+        deviation = linear[name] - first
+        np.testing.assert_allclose(1000 * (small[name] - first), deviation, atol=2e-3 * abs(deviation).max())
+
+
+def test_threads_change_nothing(bellman):
+    assert_identical(*(bellman.path_of(ECONOMY, "--threads", threads) for threads in (1, 3)))
+
+
+@pytest.mark.sanitized_cases(0)
+@pytest.mark.parametrize("name", ["hank", "krusell-smith", "pension-reform"])
+def test_the_gallery_has_nothing_to_warn_of(bellman, name):
+    path = bellman.path_of(MODELS / f"{name}.json", "--set", "na=60")
+    assert str(path["info_warnings"]) == ""
+    for unknown, entry in model_in(MODELS / f"{name}.json")["equilibrium"].items():
+        assert entry.get("calibrate") or abs(path[f"{unknown}_residual"]).max() < 1e-6
+
+
+# ---- Failures, and files ----
+
+NO_PATH = {
+    **varied(SAVERS, x=1, b=1),
+    "equilibrium": {"x": {"min": 0, "max": 3, "zero": "x^2 - b"}},
+    "path": {"periods": 6, "change": {"b": "if(period == 3, -1, b)"}},
+}
+
+
+@pytest.mark.parametrize(
+    ("model", "words"),
+    [
+        (NO_PATH, ["the condition of x is", "in period 3", "% of the change"]),
+        (
+            {**NO_PATH, "equilibrium": {"x": {"min": 0, "max": 3, "zero": "steady(x) - b"}}},
+            ["do not settle x in period 0", "calibrate"],
+        ),
+        ({**NO_PATH, "path": {"change": {"b": -1}}}, ["no equilibrium", "in the last steady state"]),
+    ],
+)
+def test_a_path_that_fails_says_where_and_writes_nothing(bellman, model, words):
+    run = bellman("path", write(bellman.folder / "m.json", model), expect=3)
+    assert [word for word in words if word not in run.stderr] == []
+    assert [file.name for file in bellman.folder.iterdir()] == ["m.json"]
+
+
+SIZED = {**varied(SAVERS, n=40, top=8, p=[1, 2]), "states": {"a": {"min": 0, "max": "top", "n": "n"}}}
+SIZED["reward"] = "crra(c, 2) + p[0]"
+
+
+@pytest.mark.parametrize(
+    ("model", "arguments", "words"),
+    [
+        (SIZED, ["path", "--change", "n=[40, 50, 40]"], "in period 1"),
+        (SIZED, ["path", "--change", "top=[8, 9, 8]"], "the grid of a must stay the same"),
+        (SIZED, ["path", "--change", "p=1"], "cannot change a list"),
+        (SAVERS, ["path", "--change", "sd=sd - 0.2 * period"], "in period 2"),
+        (SAVERS, ["path", "--change", "w=log(1 - period)"], "is NaN in period"),
+        (SAVERS, ["path", "--change", "bta=0.9"], 'did you mean "beta"'),
+        (SAVERS, ["path", "--change", "w"], "must be NAME=VALUE"),
+        (SAVERS, ["path", "--change", "w=1 + c"], "a change may use only"),
+        (SAVERS, ["path", "--periods", "10001"], "from 1 to 10000"),
+        (SAVERS, ["path", "--keep", "some"], "summary or all"),
+        (ECONOMY, ["path", "--change", "K=1"], "is an unknown"),
+        ({**SAVERS, "reward": "crra(c, 2) + lag(w)"}, ["path"], "make it a parameter"),
+        (varied(SAVERS, w="period"), ["path"], 'only under "change"'),
+        (SAVERS, ["jacobian"], "needs --inputs"),
+        (SAVERS, ["jacobian", "--inputs", "r,r"], "given twice"),
+        (SAVERS, ["jacobian", "--inputs", "r,c"], "no such parameter"),
+        (SIZED, ["jacobian", "--inputs", "top"], "derivatives by top"),
+        ({**SAVERS, "aggregates": {}}, ["jacobian", "--inputs", "r"], "the model has none"),
+    ],
+)
+def test_mistakes(bellman, model, arguments, words):
+    assert words in bellman(*arguments, write(bellman.folder / "m.json", model), expect=2).stderr
+
+
+def test_the_table_and_the_summary_hold_the_result(bellman):
+    source = write(bellman.folder / "m.json", varied(COHORTS, period=4))
+    run = bellman("path", source, "--periods", 12, "--change", "w=[1.1, 1]", "--csv", "m.csv", "--json")
+    path = read(bellman.folder / "m.path.h5")
+    rows = list(csv.DictReader((bellman.folder / "m.csv").open()))
+    assert [float(row["C_t2"]) for row in rows] == path["C"][:, 2].tolist()
+    assert [(row["info_period"], row["period"], row["w"]) for row in rows[:2]] == [("0", "4", "1.1"), ("1", "4", "1")]
+    assert json.loads(run.stdout)["stat_before_pooled_C"] == path["stat_before_pooled_C"]
+    again = bellman.path_of(bellman.folder / "m.path.h5")
+    np.testing.assert_array_equal(again["C"], path["C"])
+
+
+@pytest.mark.parametrize("keep", ["summary", "all"])
+def test_the_figures_of_a_path(bellman, keep):
+    bellman.path_of(COHORTS, "--periods", 12, "--change", "w=1.1", "--keep", keep)
+    assert "Path of pooled_A" in bellman("show", "result.h5").stdout
+    bellman("report", "result.h5")
+    page = (bellman.folder / "result.html").read_text()
+    for words in ("steady states", "Change at each age in C", "Share who gain, by age", "Gain in value, by"):
+        assert words in page
+    assert "holds the result of a path" in bellman("simulate", "result.h5", "--agents=1", "--periods=1", expect=2).stderr
+
+
+def test_the_figures_of_a_jacobian(bellman):
+    by = bellman.jacobian_of(SAVERS, "r, w", "--periods", 12)["jacobian"]
+    shown = bellman("show", "result.h5").stdout
+    assert f"{by[1, 1, 0, 0]:.6g}" in shown
+    assert "Response of A to r" in shown
+
+
+def test_ctrl_c_stops_a_path(bellman):
+    command = [bellman.path, "path", MODELS / "krusell-smith.json", "--set", "na=40", "--periods", "1000"]
+    with subprocess.Popen(command, cwd=bellman.folder, stderr=subprocess.PIPE, text=True) as process:
+        assert any(line.startswith("pass") for line in process.stderr)
+        process.send_signal(signal.SIGINT)
+        assert process.wait(60) == 128 + signal.SIGINT
+    assert list(bellman.folder.iterdir()) == []
