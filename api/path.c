@@ -8,6 +8,7 @@
 #include "solver/base/dense.h"
 #include "solver/expr/spelling.h"
 #include "solver/solve/path/jacobian.h"
+#include "solver/solve/path/steps.h"
 
 #include <string.h>
 
@@ -156,8 +157,7 @@ static Status find_jacobian(bellman_solver *solver, void *context) {
     for (int k = 0; k < job->inputs; k++)
         TRY(jacobian_by(&job->jacobian, &model->parameter[job->parameter[k]], numbers + k * dates * dates,
                         job->inputs * dates * dates));
-    if (!date_is_smooth(engine))
-        date_warn_of_steps(engine);
+    TRY(warn_of_steps(engine, job->parameter, job->inputs));
     TRY(solver_keep_warnings(solver));
     *warnings = text_string(&solver->result_warnings);
     return OK;

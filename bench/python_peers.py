@@ -1,6 +1,6 @@
 """Times sequence-jacobian (SSJ) and HARK, each by its fastest route and at its own tolerances.
 
-    python3 python_peers.py aiyagari | two-asset | buffer | portfolio
+    python3 python_peers.py aiyagari | two-asset | buffer | portfolio | krusell-smith | hank | two-asset-jacobian
 
 Prints the median seconds after Numba has compiled the work. Needs `pip install sequence-jacobian econ-ark sympy`.
 """
@@ -14,7 +14,11 @@ from typing import Any
 import numpy as np
 import sequence_jacobian as sj
 from scipy.optimize import brentq
+from sequence_jacobian.examples import hank as one
+from sequence_jacobian.examples import krusell_smith as ks
 from sequence_jacobian.examples import two_asset as two
+
+PERIODS = 300
 
 
 def timed(work: Callable[[], Any]) -> None:
@@ -49,7 +53,7 @@ def aiyagari() -> None:
     timed(lambda: brentq(excess, 0, 0.04, args=({},), xtol=1e-8))
 
 
-def two_asset() -> None:
+def two_asset(inputs: tuple[str, ...] = ()) -> None:
     house = two.hh.add_hetinputs([two.income, two.make_grids])
     given = {
         "beta": 0.9762739,
@@ -63,7 +67,58 @@ def two_asset() -> None:
     }
     given |= {"tax": 0.235 / 0.66, "N": 1.0, "nZ": 3, "rho_z": 0.966, "sigma_z": 0.92}
     given |= {"nK": 50, "kmax": 1, "nB": 50, "bmax": 50, "nA": 70, "amax": 4000}
-    timed(lambda: house.steady_state(given))
+
+    def work() -> None:
+        state = house.steady_state(given)
+        if inputs:
+            house.jacobian(state, inputs, ["A", "B", "C"], PERIODS)
+
+    timed(work)
+
+
+def two_asset_jacobian() -> None:
+    two_asset(("rb", "w"))
+
+
+def krusell_smith() -> None:
+    """The steady state, the household's Jacobians and the nonlinear path."""
+    house = ks.hh.add_hetinputs([ks.income])
+    static = sj.create_model([house, ks.firm_ss, ks.mkt_clearing])
+    dynamic = sj.create_model([house, ks.firm, ks.mkt_clearing])
+    income, chain, assets = ks.make_grids(0.966, 0.5, 7, 200, 500)
+    given = {"alpha": 0.11, "delta": 0.025, "eis": 1.0, "r": 0.01, "Y": 1.0, "L": 1.0}
+    given |= {"e_grid": income, "Pi": chain, "a_grid": assets}
+
+    def work() -> None:
+        state = static.solve_steady_state(given, {"beta": (0.97, 0.989)}, {"asset_mkt": 0.0}, solver="brentq")
+        known = {"hh": house.jacobian(state, ["r", "w"], ["A", "C"], PERIODS)}
+        shock = {"Z": state["Z"] * 0.01 * 0.8 ** np.arange(PERIODS)}
+        dynamic.solve_impulse_nonlinear(state, ["K"], ["asset_mkt"], shock, Js=known, verbose=False)
+
+    timed(work)
+
+
+def hank() -> None:
+    """The steady state, the household's Jacobians and the linear response."""
+    house = one.hh.add_hetinputs([one.make_grids, one.wages, one.transfers]).add_hetoutputs([one.labor_supply])
+    common = [house, one.firm, one.monetary, one.fiscal, one.mkt_clearing]
+    static, dynamic = sj.create_model([*common, one.nkpc_ss]), sj.create_model([*common, one.nkpc])
+    given = {"eis": 0.5, "frisch": 0.5, "nS": 7, "rho_s": 0.966, "sigma_s": 0.5, "nA": 500, "amax": 150}
+    given |= {"B": 5.6, "Y": 1.0, "Z": 1.0, "pi": 0.0, "mu": 1.2, "kappa": 0.1, "phi": 1.5, "rstar": 0.005}
+    markets = ["asset_mkt", "labor_mkt"]
+
+    def work() -> None:
+        guess = {"beta": 0.986, "vphi": 0.8}
+        state = dynamic.steady_state(
+            static.solve_steady_state(given, guess, markets, solver="broyden_custom", ttol=1e-8)
+        )
+        known = {"hh": house.jacobian(state, ["r", "w", "Div", "Tax"], ["A", "C", "N", "NE"], PERIODS)}
+        response = dynamic.solve_jacobian(
+            state, ["pi", "w", "Y"], ["nkpc_res", *markets], ["rstar"], T=PERIODS, Js=known
+        )
+        response.apply({"rstar": -0.0025 * 0.61 ** np.arange(PERIODS)})
+
+    timed(work)
 
 
 def buffer() -> None:

@@ -232,6 +232,30 @@ def cpu_future(bellman: Bellman) -> None:
         row(name, ours, "--method vfi", baseline.process / ours.process)
 
 
+def paths(bellman: Bellman, options: str) -> None:
+    """Whole processes, steady state included."""
+    for command, peer, dataset, index, want, within in (
+        ("path path-krusell-smith.json", "krusell-smith", "K", (5,), 3.142857143 + 0.01819428474, 2e-5),
+        ("path path-hank.json --linear", "hank", "inflation", (0,), 0.001725601451, 1e-6),
+        ("jacobian path-two-asset.json --inputs rb,w", "two-asset-jacobian", "jacobian", (2, 1, 0, 0), 0.0438, 1e-3),
+    ):
+        ours = bellman.median(f"{command.replace('path-', 'tests/data/figures/path-')} {options}")
+        require_near(bellman.read(dataset)[index], want, within)
+        seconds = python_peer(peer) if bellman.peer else None
+        baseline = f"sequence-jacobian ({seconds * 1e3:.0f} ms)" if seconds else ""
+        row(command, ours, baseline, seconds / ours.process if seconds else None)
+
+
+def cpu_paths(bellman: Bellman) -> None:
+    paths(bellman, "--backend cpu --threads 2")
+
+
+def gpu_paths(bellman: Bellman) -> None:
+    paths(bellman, GPU)
+    command = f"jacobian tests/data/figures/path-two-asset.json --inputs rb,w --set nb=79 --set na=299 {GPU}"
+    row("the same on 79 x 299", bellman.once(command))
+
+
 def auto_choice(bellman: Bellman) -> None:
     for nk, nz in ((1024, 4), (65536, 4), (65536, 32), (1 << 20, 4), (1 << 18, 32), (1 << 20, 32)):
         auto, *forced = (bellman.median(f"solve {growth(nk, nz)} --backend {b}", False) for b in ("auto", "cpu", "gpu"))
@@ -255,9 +279,12 @@ SUITES: dict[str, list[Callable[[Bellman], None]]] = {
     "continuous": [cpu_continuous],
     "future": [cpu_future],
     "gpu-continuous": [gpu_continuous],
+    "paths": [cpu_paths],
+    "gpu-paths": [gpu_paths],
     "scaling": [cpu_scaling],
     "auto": [auto_choice],
 }
+WITHOUT_A_GPU = ["cpu", "continuous", "future", "paths", "scaling"]
 
 
 def main() -> None:
@@ -273,7 +300,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         other = arguments.against and arguments.against.resolve()
         bellman = Bellman(arguments.bellman.resolve(), Path(folder), arguments.repeats, other, not arguments.no_peer)
-        for suite in arguments.suites or (SUITES if "gpu 0" in devices else ["cpu", "continuous", "future", "scaling"]):
+        for suite in arguments.suites or (SUITES if "gpu 0" in devices else WITHOUT_A_GPU):
             for workload in SUITES[suite]:
                 workload(bellman)
 

@@ -59,6 +59,12 @@ void check_changes(Loader *loader) {
             loader_mistake(loader, path,
                            "depends on the age t, but the parameter does not; the date is called period. If the age is "
                            "meant, add + 0 * t to the parameter");
+        else if (field_uses(model, parameter->field) & ~uses & USES_PERIOD)
+            log_warning(
+                loader->log,
+                "%s: %s: %s goes by age, but this change is the same at all ages%s. For a new profile, make that "
+                "another parameter, and name it here",
+                model->source, path, parameter->name, change->first.path ? ", since its list runs over periods" : "");
         for (const Unknown *unknown = model->unknown; unknown < model->unknown + model->unknowns; unknown++)
             if (unknown->parameter == change->parameter && !unknown->calibrated)
                 loader_mistake(loader, path,

@@ -129,7 +129,7 @@ static bool is_constant(const Loader *loader, const Token *name, const char *con
            !find_symbol(loader, constant, name->length);
 }
 
-static int builtin_node(Loader *loader, const Token *name, Text *cause) {
+static int builtin_node(Loader *loader, Place place, const Token *name, Text *cause) {
     Graph *graph = &loader->model->graph;
     bool is_period = is_word(name, "t");
     if (is_period && loader->has_horizon)
@@ -150,7 +150,8 @@ static int builtin_node(Loader *loader, const Token *name, Text *cause) {
     if (is_word(name, "period") && !nearest.best)
         text_printf(cause, "; it counts a path's periods only under \"change\"");
     if (is_period && !nearest.best)
-        text_printf(cause, "; t counts the periods only with a \"horizon\"");
+        text_printf(cause, "; t counts the periods only with a \"horizon\"%s",
+                    place == PLACE_CHANGE ? ", and a path's are counted by period" : "");
     return NO_NODE;
 }
 
@@ -200,7 +201,7 @@ static int resolve(void *opaque, const Token *name, Text *cause) {
     if (symbol && symbol->kind == KIND_PARAMETER && loader->model->parameter[symbol->index].profile.path &&
         (!loader->has_horizon || loader->model->parameter[symbol->index].columns))
         return loader_broken(loader); /* check_lists says why */
-    int node = symbol ? symbol_node(loader, symbol, name, cause) : builtin_node(loader, name, cause);
+    int node = symbol ? symbol_node(loader, symbol, name, cause) : builtin_node(loader, context->place, name, cause);
     if (node == NO_NODE || graph->failed)
         return node;
     Uses forbidden = graph->node[node].uses & ~(PLACES[context->place].allowed | USES_BROKEN | USES_NAME);
@@ -237,7 +238,7 @@ static int find_list(void *opaque, const Token *name, int indices, Text *cause) 
     Symbol *symbol = find_symbol(loader, name->text, name->length);
     Excerpt shown = as_written(name);
     if (!symbol) {
-        builtin_node(loader, name, cause);
+        builtin_node(loader, ((const Context *)opaque)->place, name, cause);
         text_printf(cause, "%s", cause->length ? "" : "only a list can be indexed; round brackets group");
         return -1;
     }

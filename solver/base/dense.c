@@ -6,12 +6,16 @@
 #include <stdio.h>
 
 enum { BY_ROWS = 101, BY_COLUMNS, AS_IT_IS = 111, TRANSPOSED, UPPER = 121, LOWER, OWN_DIAGONAL = 131, UNIT_DIAGONAL };
+enum { LEFT = 141 };
 enum { BLOCK = 160 };
 
 static struct {
     void (*gemm)(int, int, int, int, int, int, double, const double *, int, const double *, int, double, double *, int);
     void (*trsv)(int, int, int, int, int, const double *, int, double *, int);
     void (*getrf)(const int *, const int *, double *, const int *, int *, int *);
+    void (*complex_getrf)(const int *, const int *, double complex *, const int *, int *, int *);
+    void (*laswp)(const int *, double *, const int *, const int *, const int *, const int *, const int *);
+    void (*trsm)(int, int, int, int, int, int, int, double, const double *, int, double *, int);
     int (*threads)(void);
     void (*set_threads)(int);
     char failure[256];
@@ -24,6 +28,9 @@ static void open_library(void) {
     } wanted[] = {{(void **)&blas.gemm, "cblas_dgemm"},
                   {(void **)&blas.trsv, "cblas_dtrsv"},
                   {(void **)&blas.getrf, "dgetrf_"},
+                  {(void **)&blas.complex_getrf, "zgetrf_"},
+                  {(void **)&blas.laswp, "dlaswp_"},
+                  {(void **)&blas.trsm, "cblas_dtrsm"},
                   {(void **)&blas.threads, "openblas_get_num_threads"},
                   {(void **)&blas.set_threads, "openblas_set_num_threads"}};
     void *library = dlopen("libopenblas.so.0", RTLD_NOW | RTLD_LOCAL);
@@ -75,15 +82,49 @@ void dense_products(Pool *pool, int m, int n, int length, const double *a, const
     take_one_thread(false);
 }
 
-int dense_factor(int rows, int columns, double *matrix, int *pivot, double tiny) {
+typedef struct {
+    int rows, columns, first, width;
+    double *matrix;
+    const int *pivot;
+} Panel;
+
+/* A block of columns follows the panel's exchanges of rows and, if it lies to the right, its elimination. */
+static void follow_panel(void *context, int64_t task, int worker) {
+    const Panel *job = context;
+    int from = (int)task * BLOCK, count = (int)least(BLOCK, job->columns - from), end = job->first + job->width;
+    double *block = job->matrix + (int64_t)from * job->rows, *panel = job->matrix + (int64_t)job->first * job->rows;
+    (void)worker;
+    if (from != job->first)
+        blas.laswp(&count, block, &job->rows, &(int){job->first + 1}, &end, job->pivot, &(int){1});
+    if (from <= job->first)
+        return;
+    blas.trsm(BY_COLUMNS, LEFT, LOWER, AS_IT_IS, UNIT_DIAGONAL, job->width, count, 1, panel + job->first, job->rows,
+              block + job->first, job->rows);
+    blas.gemm(BY_COLUMNS, AS_IT_IS, AS_IT_IS, job->rows - end, count, job->width, -1, panel + end, job->rows,
+              block + job->first, job->rows, 1, block + end, job->rows);
+}
+
+int dense_factor(Pool *pool, int rows, int columns, double *matrix, int *pivot, int done) {
+    Panel job = {rows, columns, done, (int)least(BLOCK, columns - done), matrix, pivot};
     int ignored;
     take_one_thread(true);
-    blas.getrf(&rows, &columns, matrix, &rows, pivot, &ignored);
+    blas.getrf(&(int){rows - done}, &job.width, matrix + (int64_t)done * rows + done, &rows, pivot + done, &ignored);
+    for (int j = done; j < done + job.width; j++)
+        pivot[j] += done;
+    pool_for(pool, tasks_for(columns, BLOCK), follow_panel, &job);
     take_one_thread(false);
-    for (int j = 0; j < columns; j++)
-        if (!(fabs(matrix[(int64_t)j * rows + j]) > tiny))
-            return j;
-    return -1;
+    return done + job.width;
+}
+
+double complex dense_determinant(int n, double complex *matrix, int *pivot) {
+    double complex product = 1;
+    int ignored;
+    take_one_thread(true);
+    blas.complex_getrf(&n, &n, matrix, &n, pivot, &ignored);
+    take_one_thread(false);
+    for (int j = 0; j < n; j++)
+        product *= pivot[j] == j + 1 ? matrix[j * n + j] : -matrix[j * n + j];
+    return product;
 }
 
 void dense_solve(int rows, int columns, const double *factors, const int *pivot, double *b) {

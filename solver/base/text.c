@@ -21,12 +21,18 @@ static bool reserve(Text *text, size_t extra) {
     return data;
 }
 
-void text_append(Text *text, const char *bytes, size_t length) {
+void *text_extend(Text *text, size_t length) {
     if (!reserve(text, length))
-        return;
-    memcpy(text->data + text->length, bytes, length);
+        return NULL;
     text->length += length;
     text->data[text->length] = '\0';
+    return text->data + text->length - length;
+}
+
+void text_append(Text *text, const char *bytes, size_t length) {
+    void *room = text_extend(text, length);
+    if (room)
+        memcpy(room, bytes, length);
 }
 
 void text_vprintf(Text *text, const char *format, va_list arguments) {

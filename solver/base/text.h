@@ -14,6 +14,7 @@ typedef struct {
     bool failed;
 } Text;
 
+void *text_extend(Text *text, size_t length); /* room for the caller to fill, or NULL */
 void text_append(Text *text, const char *bytes, size_t length);
 void text_vprintf(Text *text, const char *format, va_list arguments) PRINTF_LIKE(2, 0);
 void text_printf(Text *text, const char *format, ...) PRINTF_LIKE(2, 3);

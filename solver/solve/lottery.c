@@ -170,15 +170,14 @@ static Status open_drawing(Drawing *job, int tasks, int workers) {
 }
 
 static void append(Lottery *lottery, const Finding *finding, int64_t states) {
-    const Outcome *outcome = finding->outcome;
-    for (int64_t i = 0; i < states; i++) {
-        for (const Outcome *end = outcome + finding->count[i]; outcome < end; outcome++) {
-            text_append(&lottery->target, (const char *)&outcome->target, sizeof outcome->target);
-            text_append(&lottery->chance, (const char *)&outcome->chance, sizeof outcome->chance);
-        }
-        lottery->entries += finding->count[i];
-        text_append(&lottery->start, (const char *)&lottery->entries, sizeof lottery->entries);
-    }
+    int64_t before = lottery->entries, *start = text_extend(&lottery->start, (size_t)states * sizeof *start);
+    for (int64_t i = 0; i < states && start; i++)
+        start[i] = lottery->entries += finding->count[i];
+    size_t added = (size_t)(lottery->entries - before);
+    int32_t *target = text_extend(&lottery->target, added * sizeof *target);
+    double *chance = text_extend(&lottery->chance, added * sizeof *chance);
+    for (size_t i = 0; i < added && target && chance; i++)
+        target[i] = finding->outcome[i].target, chance[i] = finding->outcome[i].chance;
 }
 
 /* How many outcomes differ is known only now, so the first round tells whether there is memory for all. */
@@ -206,9 +205,9 @@ static Status draw_all(Drawing *job, Lottery *lottery) {
 
 Status lottery_build(Lottery *lottery, const LotterySource *source) {
     Drawing job = {source, .slots = source->shape.draws << __builtin_popcount(source->shape.laws)};
-    job.each = (int32_t)tasks_for(OUTCOMES_A_TASK, job.slots);
-    job.lanes = (int32_t)least(job.each, LANES);
     lottery->states = job.rows = source->state ? source->rows : state_count(&source->shape);
+    job.each = (int32_t)least(tasks_for(OUTCOMES_A_TASK, job.slots), job.rows + 1);
+    job.lanes = (int32_t)least(job.each, LANES);
     lottery->entries = 0;
     text_truncate(&lottery->start, 0);
     text_truncate(&lottery->target, 0);

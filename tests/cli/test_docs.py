@@ -10,7 +10,10 @@ import pytest
 from support import MODELS, ROOT, read
 
 DOCS = ROOT / "docs"
-RUNNABLE = ["README.md", *(f"docs/{name}.md" for name in ("tutorial", "models", "commands", "results", "sweeps", "paths"))]
+RUNNABLE = [
+    "README.md",
+    *(f"docs/{name}.md" for name in ("tutorial", "models", "commands", "results", "sweeps", "paths")),
+]
 FENCE = re.compile(r"^```(\w+) ?(\S*)\n(.*?)^```$", re.M | re.S)
 
 

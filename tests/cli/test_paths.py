@@ -249,11 +249,64 @@ def test_an_input_at_the_end_of_its_range(bellman):
 def test_derivatives_of_a_policy_on_a_grid_are_warned_of(bellman, command):
     model = {**SAVERS, "states": {"a": {"min": 0, "max": 8, "n": 40}}}
     run = bellman(*command, write(bellman.folder / "m.json", model), "--periods", 30)
-    assert 'a derivative means little' in run.stderr
+    assert "a derivative means little" in run.stderr
     assert '"continuous", or give it a "taste"' in run.stderr
 
 
+def test_derivatives_of_thresholds_are_warned_of(bellman):
+    model = {
+        **SAVERS,
+        "aggregates": {"C": "c", "Poor": "c < 0.8", "Rich": "a > 2"},
+        "moments": {"mid": "percentile(a, 50)"},
+    }
+    assert str(bellman.jacobian_of(model, "r", "--periods", 3)["info_warnings"]).count("Poor: a percentile, or") == 1
+    assert "Poor, mid: a" in str(bellman.path_of(model, "--periods", 3, "--linear", "--change", "w=2")["info_warnings"])
+    assert "a percentile" not in str(bellman.path_of(model, "--periods", 3, "--change", "w=2")["info_warnings"])
+
+
+@pytest.mark.parametrize(
+    ("model", "change", "words"),
+    [
+        (varied(COHORTS, w=[1, 2, 2, 1, 0.5]), "w=[1, 1, 1, 1, 1]", "its list runs over periods"),
+        ({**FIRMS, "aggregates": {"Z": "z / z.mean"}}, "stay=[0.5, 0.8]", "write steady(z.mean)"),
+        (SAVERS, "w=[1, 2, 3, 4, 1]", "has 5 entries, but the path has 4 periods"),
+        (SAVERS, "gift=[30, 0]", "in period 0: the policy presses on the top"),
+    ],
+)
+def test_a_change_that_may_not_be_meant(bellman, model, change, words):
+    assert words in str(bellman.path_of(model, "--periods", 4, "--change", change)["info_warnings"])
+
+
 # ---- Unknowns and shifts ----
+
+KEYNES = {
+    **varied(SAVERS, phi=1.5, shock=0, inflation=0, gap=0),
+    "equilibrium": {
+        "inflation": {"min": -0.1, "max": 0.1, "zero": "0.99 * lead(inflation) + 0.1 * gap - inflation"},
+        "gap": {"min": -0.1, "max": 0.1, "zero": "lead(gap) - (phi * inflation + shock - lead(inflation)) - gap"},
+    },
+    "path": {"periods": 200, "change": {"shock": "0.01 * 0.5^period"}},
+}
+
+
+def test_the_three_equation_model_needs_the_taylor_principle(bellman):
+    path = bellman.path_of(KEYNES, "--set", "phi=1.05")
+    inflation = -0.1 * path["shock"] / (0.5 * (1 - 0.99 * 0.5) + 0.1 * (1.05 - 0.5))
+    np.testing.assert_allclose(path["inflation"], inflation, atol=1e-9)
+    assert "seems" not in str(path["info_warnings"])
+    assert "seems to have many paths" in str(bellman.path_of(KEYNES, "--set", "phi=0.95")["info_warnings"])
+
+
+@pytest.mark.parametrize("root", [0.97, 1.03])
+def test_a_debt_that_grows_is_explosive(bellman, root):
+    model = {
+        **varied(SAVERS, B=0, G=0),
+        "equilibrium": {"B": {"min": -1, "max": 1, "zero": f"{root} * lag(B) + G - B"}},
+    }
+    path = bellman.path_of(model, "--periods", 30, "--change", "G=[0.1, 0]")
+    np.testing.assert_allclose(path["B"], 0.1 * root ** np.arange(30), atol=1e-7)
+    assert ("seems explosive" in str(path["info_warnings"])) == (root > 1)
+
 
 FIRM = {"Z": 1, "K": 1, "r": "0.3 * Z * lag(K)^-0.7 - 0.2", "w": "0.7 * Z * lag(K)^0.3"}
 ECONOMY = {
@@ -274,7 +327,10 @@ def test_an_unknown_that_acts_only_through_lag(bellman):
 def test_a_calibrated_unknown_stays_and_shifts_reach_both_steady_states(bellman):
     model = {
         **ECONOMY,
-        "equilibrium": {**ECONOMY["equilibrium"], "beta": {"min": 0.85, "max": 0.93, "zero": "K - 1.2", "calibrate": True}},
+        "equilibrium": {
+            **ECONOMY["equilibrium"],
+            "beta": {"min": 0.85, "max": 0.93, "zero": "K - 1.2", "calibrate": True},
+        },
         "moments": {"old": "lag(lag(C))", "new": "lead(C)", "same": "lag(lead(C))", "ratio": "C / steady(C)"},
     }
     path = bellman.path_of(model, *changes(Z="1.1 * Z"))
@@ -307,7 +363,7 @@ def test_the_gallery_has_nothing_to_warn_of(bellman, name):
     path = bellman.path_of(MODELS / f"{name}.json", "--set", "na=60")
     assert str(path["info_warnings"]) == ""
     for unknown, entry in model_in(MODELS / f"{name}.json")["equilibrium"].items():
-        assert entry.get("calibrate") or abs(path[f"{unknown}_residual"]).max() < 1e-6
+        assert entry.get("calibrate") or abs(path[f"{unknown}_residual"]).max() < 1e-8
 
 
 # ---- Failures, and files ----
@@ -387,7 +443,9 @@ def test_the_figures_of_a_path(bellman, keep):
     page = (bellman.folder / "result.html").read_text()
     for words in ("steady states", "Change at each age in C", "Share who gain, by age", "Gain in value, by"):
         assert words in page
-    assert "holds the result of a path" in bellman("simulate", "result.h5", "--agents=1", "--periods=1", expect=2).stderr
+    assert (
+        "holds the result of a path" in bellman("simulate", "result.h5", "--agents=1", "--periods=1", expect=2).stderr
+    )
 
 
 def test_the_figures_of_a_jacobian(bellman):

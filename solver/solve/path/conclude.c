@@ -92,8 +92,9 @@ static Status warn_if_short(Path *path, double magnified) {
     if (gaps.name)
         log_warning(timeline->log,
                     "the path has not come near the last steady state by period %d: %s is %.6g there, against %.6g; "
-                    "give it more periods",
-                    dates - 1, gaps.name, gaps.own, gaps.last);
+                    "%s",
+                    dates - 1, gaps.name, gaps.own, gaps.last,
+                    system->doubt ? "more periods may not help" : "give it more periods");
     return OK;
 }
 

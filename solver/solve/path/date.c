@@ -144,11 +144,6 @@ bool date_is_smooth(const Engine *date) {
     return smooth;
 }
 
-void date_warn_of_steps(const Engine *date) {
-    log_warning(date->log, "the policy moves only in steps of a grid, so a derivative means little, and these are "
-                           "differences over about 1%%; make the choice \"continuous\", or give it a \"taste\"");
-}
-
 Status date_blame(Log *log, Status status, int date) {
     if ((status == BAD_INPUT || status == UNCONVERGED) && date >= 0)
         log_error(log, "that was in period %d of the path", date);

@@ -28,7 +28,6 @@ Status date_weigh(Engine *date, const Node *output, double *influence, double *u
 /* Whether every choice moves smoothly with the parameters, as far as the model's structure says. */
 bool date_is_smooth(const Engine *date);
 
-void date_warn_of_steps(const Engine *date); /* where it is not, and derivatives are asked for */
 /* Passes a status on, and says where it arose if the model was at fault. Date -1 is the first steady state. */
 Status date_blame(Log *log, Status status, int date);
 

@@ -25,7 +25,9 @@ static Status solve_steady(Engine *engine, const double *override, double finess
     return engine->model->distribution ? moments_for_all(engine) : OK;
 }
 
-Status ends_solve_first(Engine *first, const double *override) { return solve_steady(first, override, 1); }
+Status ends_solve_first(Engine *first, const double *override) {
+    return solve_steady(first, override, ends_finesse(first->model));
+}
 
 static int changed_node(const Model *model, int c) { return model->parameter[model->change[c].parameter].field.node; }
 
@@ -48,6 +50,8 @@ static Status read_change(Ends *ends, const Timeline *timeline, int c, int date,
     if (isnan(x))
         return FAIL(instance->log, BAD_INPUT, "%s: %s: is NaN in period %d", instance->model->source,
                     change_path(change), date);
+    if (isinf(x) && !date && !age && x != first_value(timeline, c)[age])
+        log_warning(instance->log, "%s is %s in period 0", change_path(change), word_number(x).s);
     change_at(ends, timeline, c, date)[age] = x;
     ends->flat &= x == first_value(timeline, c)[age];
     return OK;
@@ -80,7 +84,32 @@ static void set_changes(const Ends *ends, Timeline *timeline, double share) {
         }
 }
 
-Status ends_check(const Ends *ends, Timeline *timeline, double share) {
+/* Marks the shocks whose probabilities differ from the first steady state's. */
+static void compare_chains(Ends *ends, const Instance *instance) {
+    for (int s = 0; s < instance->model->shocks; s++) {
+        const Chain *own = &instance->chain[s], *first = &ends->first->instance.chain[s];
+        for (int64_t k = 0; k < own->nodes * own->nodes; k++)
+            ends->rechained[s] |= own->first[k] != first->first[k];
+    }
+}
+
+static void warn_of_means(const Ends *ends) {
+    const Model *model = ends->first->model;
+    bool read[MAX_AXES] = {false};
+    for (const Node *node = model->graph.node; node < model->graph.node + model->graph.count; node++)
+        for (int k = 0; k < 3 && node->operand[k] != NO_NODE && node->op != OP_SHIFT; k++)
+            if (model->graph.node[node->operand[k]].op == OP_SHOCK_MEAN)
+                read[model->graph.node[node->operand[k]].index] = true;
+    for (int s = 0; s < model->shocks; s++)
+        if (read[s] && ends->rechained[s])
+            log_warning(
+                ends->first->log,
+                "the probabilities of %s change, so %s.mean jumps to the long run of each period's own, which is "
+                "not the population's mean; for the first steady state's, write steady(%s.mean)",
+                model->shock[s].name, model->shock[s].name, model->shock[s].name);
+}
+
+Status ends_check(Ends *ends, Timeline *timeline, double share) {
     Log *log = timeline->log;
     size_t warnings = log->warnings.length;
     set_changes(ends, timeline, share);
@@ -91,6 +120,8 @@ Status ends_check(const Ends *ends, Timeline *timeline, double share) {
             instance_check_dated(&instance, timeline->model, timeline->override, &timeline->dating[date], log);
         if (status == OK)
             status = lineage_check_sizes(&instance, &ends->first->instance);
+        if (status == OK)
+            compare_chains(ends, &instance);
         instance_free(&instance);
         TRY(date_blame(log, status, date));
     }
@@ -131,6 +162,7 @@ Status ends_open(Ends *ends, Engine *first, Timeline *timeline) {
     timeline_rest(timeline, &first->instance, &first->instance);
     TRY(read_changes(ends, timeline));
     TRY(ends_check(ends, timeline, 1));
+    warn_of_means(ends);
     return prepare_last(ends, timeline);
 }
 

@@ -7,6 +7,8 @@
 
 #include <string.h>
 
+enum { ROWS_A_POLL = 1280 };
+
 static double *expected_of(const Jacobian *jacobian, int output, int k) {
     return jacobian->expected + ((int64_t)output * jacobian->ahead + k) * date_points(jacobian->news.rest);
 }
@@ -85,8 +87,12 @@ void jacobian_close(Jacobian *jacobian) {
 static Status hear(Jacobian *jacobian, int at, int rows) {
     News *news = &jacobian->news;
     TRY(news_gather(news, at, at + news->like->lags, rows));
-    dense_products(news->rest->backend->pool, news->outputs * jacobian->ahead, news->heard,
-                   (int)date_points(news->rest), jacobian->expected, news->shifted, jacobian->product);
+    int64_t points = date_points(news->rest), all = (int64_t)news->outputs * jacobian->ahead;
+    for (int64_t first = 0; first < all; first += ROWS_A_POLL) {
+        dense_products(news->rest->backend->pool, (int)least(ROWS_A_POLL, all - first), news->heard, (int)points,
+                       jacobian->expected + first * points, news->shifted, jacobian->product + first * news->heard);
+        TRY(monitor_poll(&news->date[0][0].monitor));
+    }
     return OK;
 }
 

@@ -64,10 +64,12 @@ static double loudness(const News *news, int row) {
     return (news->nudge[0] - news->nudge[1]) * fmax(most, mass / (double)points);
 }
 
-static bool is_quiet(const News *news, int row) {
+static bool is_quiet(const News *news, int row, double *loudest) {
+    double own = loudness(news, row);
+    *loudest = fmax(*loudest, own);
     const Solution *up = &news->date[0][row % 2].solution, *down = &news->date[1][row % 2].solution;
-    return !memcmp((const void *)up->value, down->value, (size_t)date_points(news->rest) * sizeof(double)) &&
-           loudness(news, row) == 0;
+    return own < news->faded * *loudest || (own == 0 && !memcmp((const void *)up->value, down->value,
+                                                                (size_t)date_points(news->rest) * sizeof(double)));
 }
 
 /* Each E(...) may carry the news one date further back unseen. */
@@ -79,11 +81,12 @@ static Status gather(News *news, int at, int latest, int rows, int *side) {
         news->window[k].dating[at].nudged = news->input, news->window[k].dating[at].nudge = news->nudge[k];
         TRY(timeline_shift(&news->window[k]));
     }
+    double loudest = 0;
     news->heard = 0;
     for (int row = 0; row < rows && (latest - row >= at - unseen || row <= news->heard + unseen); row++) {
         for (*side = 0; *side < 2; ++*side)
             TRY(step_back(news, *side, latest - row, row));
-        news->heard = is_quiet(news, row) ? news->heard : row + 1;
+        news->heard = is_quiet(news, row, &loudest) ? news->heard : row + 1;
         monitor->progress.step++;
     }
     return OK;

@@ -12,12 +12,13 @@ typedef struct {
     double unit;      /* its size, or its spread */
 } Output;
 
-/* Set the first four members, leave the rest zero, and call news_close whatever the status. */
+/* Set the first five members, leave the rest zero, and call news_close whatever the status. */
 typedef struct {
     Engine *rest;
     const Timeline *like; /* whose second steady state that is */
     const Output *output;
     int outputs;
+    double faded; /* news is followed no further back once it is this share of its loudest; may be 0 */
     Arena arena;
     int input;
     double nudge[2];

@@ -7,7 +7,8 @@
 /* Errors, beside the terms of a condition. A small change needs a share of its first error as well. Where no step gains
  * any more, the next three are rounding, and the most that is let through with a warning: of smooth policies, and of
  * those that move in steps. */
-static const double GOAL = 2e-9, SHARE_OF_FIRST = 1e-5, FINEST = 1e-13, NOISE = 1e-7, ROUGH = 1e-5, STEPPED = 5e-3;
+static const double GOAL = 2e-9, SHARE_OF_FIRST = 3e-5, FINEST = 1e-13, NOISE = 1e-7, ROUGH = 1e-5, STEPPED = 5e-3;
+static const double IN_OWN_UNITS = 5e-9; /* with what the last steady state leaves, within the promised 1e-8 */
 enum { MOST_PASSES = 60, MOST_IDLE = 4, MOST_HALVINGS = 4 };
 
 typedef struct {
@@ -52,7 +53,10 @@ static void go_to_best(Descent *descent) {
 static Status iterate(Descent *descent, bool smooth) {
     Path *path = descent->path;
     double enough = smooth ? ROUGH : STEPPED, noise = smooth ? NOISE : STEPPED;
-    double goal = fmax(fmin(GOAL, SHARE_OF_FIRST * path->error), FINEST);
+    double promised = GOAL;
+    for (int u = 0; u < path->system.unknowns; u++)
+        promised = fmin(promised, IN_OWN_UNITS / path->system.size[u]);
+    double goal = fmax(fmin(promised, SHARE_OF_FIRST * path->first_error), FINEST);
     for (int pass = 0, idle = 0, halvings = 0; pass < MOST_PASSES && descent->best_error > goal; pass++) {
         for (int row = 0; row < descent->rows; row++)
             descent->image[row] = path->unknown[row] - ldexp(descent->move[row], -halvings);
@@ -61,7 +65,7 @@ static Status iterate(Descent *descent, bool smooth) {
         idle = descent->length < (descent->best_error <= noise ? 0.6 : 0.95) * descent->best_length ? 0 : idle + 1;
         if (descent->length < descent->best_length || path->error <= goal)
             keep_best(descent);
-        if (idle > 1 && descent->best_error <= noise)
+        if (idle > (descent->best_error > promised) && descent->best_error <= noise)
             break;
         if (idle < MOST_IDLE && descent->length < 4 * descent->best_length)
             continue;
@@ -83,6 +87,7 @@ static Status find(Descent *descent, Arena *scratch) {
         NEW(scratch, *vectors[k], descent->rows, log);
     TRY(anderson_open(&descent->anderson, descent->rows, scratch, log));
     TRY(try_unknowns(descent, false));
+    path->first_error = fmax(path->first_error, path->error);
     keep_best(descent);
     TRY(iterate(descent, smooth));
     const char *name = path->system.name[path->worst / path->timeline.dates];

@@ -2,6 +2,7 @@
 
 #include "solver/base/host.h"
 #include "solver/solve/footprint.h"
+#include "solver/solve/path/steps.h"
 
 /* How far the two paths of a first-order deviation move the parameters, as a share: where policies are smooth, and
  * where they move in steps. The last steady state must then be found more exactly than is usual. */
@@ -26,6 +27,7 @@ Status path_open(Path *path, Engine *first, const double *override) {
     TRY(ends_open(&path->ends, first, &path->timeline));
     NEW(&path->arena, path->carried, date_points(first), log);
     NEW(&path->arena, path->unknown, path->system.unknowns * dates, log);
+    NEW(&path->arena, path->away, path->system.unknowns * dates, log);
     NEW(&path->arena, path->residual, path->system.unknowns * dates, log);
     NEW(&path->arena, path->date, dates, log);
     for (int t = 0; t < dates; t++)
@@ -50,31 +52,37 @@ static double unknown_at_rest(const Path *path, int row) {
     return *timeline_at(&path->timeline, path->timeline.dates, path->system.node[u]) / path->system.unit[u];
 }
 
-/* Finds the last steady state and the derivatives in it. The unknowns start so many times `away` from it. */
-static Status prepare(Path *path, double share, bool small, const double *away, double times) {
+/* Finds the last steady state and the derivatives in it. The last path found, scaled, is where the unknowns start. */
+static Status prepare(Path *path, double share, bool small) {
     Engine *first = path->ends.first;
     text_truncate(&first->log->warnings, path->warnings);
-    TRY(ends_solve_last(&path->ends, &path->timeline, share, small ? SMALL_FINESSE : 1));
+    TRY(ends_solve_last(&path->ends, &path->timeline, share, small ? SMALL_FINESSE : ends_finesse(first->model)));
     first->monitor.progress = (Progress){"jacobian", 0, NAN, NAN, NULL};
     if (path->system.unknowns && (!path->system.factors || (path->ends.last != first && !small)))
         TRY(system_find(&path->system, small ? first : path->ends.last, &path->timeline));
+    if (path->system.doubt)
+        log_warning(first->log, "%s", path->system.doubt);
     for (int row = 0; row < path->system.unknowns * path->timeline.dates; row++)
-        path->unknown[row] = unknown_at_rest(path, row) + (away ? times * away[row] : 0);
+        path->unknown[row] =
+            unknown_at_rest(path, row) + (path->share != 0 ? share / path->share * path->away[row] : 0);
     path->error = NAN;
     return OK;
+}
+
+static void keep_found(Path *path, double share) {
+    for (int row = 0; row < path->system.unknowns * path->timeline.dates; row++)
+        path->away[row] = path->unknown[row] - unknown_at_rest(path, row);
+    path->share = share;
 }
 
 /* Continuation: the path of a share of the changes, scaled up, starts that of a larger share. */
 Status path_solve(Path *path) {
     Log *log = path->timeline.log;
-    int rows = path->system.unknowns * path->timeline.dates;
-    double *away, done = 0, stride = 1;
-    NEW(&path->arena, away, rows, log);
-    while (done < 1 && !path->ends.flat) {
-        double share = fmin(done + stride, 1);
-        TRY(prepare(path, share, false, away, done > 0 ? share / done : 0));
+    for (double stride = 1; path->share < 1 && !path->ends.flat;) {
+        double done = path->share, share = fmin(done + stride, 1);
+        TRY(prepare(path, share, false));
         Status status = path_newton(path);
-        if ((status == BAD_INPUT || status == UNCONVERGED) && rows && share - done > SHORTEST_STRIDE) {
+        if ((status == BAD_INPUT || status == UNCONVERGED) && path->system.unknowns && share - done > SHORTEST_STRIDE) {
             log_forget_errors(log);
             stride = (share - done) / 2;
             continue;
@@ -83,9 +91,7 @@ Status path_solve(Path *path) {
             return FAIL(log, UNCONVERGED, "that was for %.3g%% of the change; %.3g%% of it has a path", 100 * share,
                         100 * done);
         TRY(status);
-        for (int row = 0; row < rows; row++)
-            away[row] = path->unknown[row] - unknown_at_rest(path, row);
-        done = share;
+        keep_found(path, share);
     }
     return OK;
 }
@@ -99,8 +105,7 @@ Status path_small_shares(Path *path, double share[2]) {
     if (log_ran_out(log))
         return MACHINE_FAULT;
     log_forget_errors(log);
-    if (!smooth)
-        date_warn_of_steps(path->ends.first);
+    TRY(warn_of_steps(path->ends.first, NULL, 0));
     path->warnings = log->warnings.length;
     return share[0] > 0 ? OK
                         : FAIL(log, BAD_INPUT, "%s: path.change: an infinite change has no first-order deviation",
@@ -110,6 +115,8 @@ Status path_small_shares(Path *path, double share[2]) {
 Status path_solve_small(Path *path, double share) {
     if (path->ends.flat)
         return OK;
-    TRY(prepare(path, share, true, NULL, 0));
-    return path_newton(path);
+    TRY(prepare(path, share, true));
+    TRY(path_newton(path));
+    keep_found(path, share);
+    return OK;
 }

@@ -13,10 +13,13 @@ typedef struct {
     System system;
     Engine *date;
     double *carried;
-    double *unknown;  /* as the system's vectors, in its units */
-    double *residual; /* likewise: each condition, less what the last steady state leaves of it */
-    double error;     /* the largest of those, beside its condition's terms */
-    int worst;        /* and its place */
+    double *unknown;    /* as the system's vectors, in its units */
+    double *residual;   /* likewise: each condition, less what the last steady state leaves of it */
+    double error;       /* the largest of those, beside its condition's terms */
+    int worst;          /* and its place */
+    double first_error; /* the largest that an iteration has started from */
+    double *away,
+        share; /* of the last path found: the unknowns less the last steady state's; its share of the changes */
     int64_t passes;
     size_t warnings; /* the length of the log before any that belong to one solution */
 } Path;

@@ -3,10 +3,12 @@
 #include "solver/base/dense.h"
 #include "solver/base/host.h"
 #include "solver/solve/path/jacobian.h"
+#include "solver/solve/path/winding.h"
 
 #include <string.h>
 
 static const double STEP = 1e-5, SINGULAR = 1e-12;
+static const double FADED = 1e-5; /* these derivatives only steer the iteration */
 
 typedef struct {
     System *system;
@@ -18,7 +20,9 @@ typedef struct {
     int outputs;
     Output *output; /* those that the conditions read */
     double *band;   /* [unknowns, then outputs][condition][date in the window, where they move at its leads] */
-    double *by;     /* [output][period][date], of one unknown */
+    int terms, middle;
+    double *term; /* as in winding.h */
+    double *by;   /* [output][period][date], of one unknown */
 } Assembly;
 
 /* An unknown that rests at 0 takes its unit from its range. */
@@ -103,6 +107,23 @@ static Status find_reach(Assembly *job, int v) {
     return OK;
 }
 
+/* Far from period 0 a derivative depends only on the distance between its dates, so the last row and column are taken.
+ */
+static void add_terms(const Assembly *job, int v) {
+    const System *system = job->system;
+    int64_t last = system->dates - 1, dates = system->dates;
+    for (int u = 0; u < system->unknowns; u++)
+        for (int date = 0; date < job->window.dates; date++) {
+            double *term = job->term + ((int64_t)v * system->unknowns + u) * job->terms + last + date;
+            double scale = system->unit[v] / system->size[u];
+            *term += scale * band_of(job, v, u)[date];
+            for (int64_t o = 0; o < job->outputs; o++)
+                for (int64_t k = -last; k <= last; k++)
+                    term[k] += scale * band_of(job, system->unknowns + (int)o, u)[date] *
+                               job->by[(o * dates + last + least(k, 0)) * dates + last + least(-k, 0)];
+        }
+}
+
 static Status add_columns(Assembly *job, int v) {
     const Model *model = job->rest->model;
     System *system = job->system;
@@ -111,6 +132,7 @@ static Status add_columns(Assembly *job, int v) {
         TRY(jacobian_by(&job->jacobian, &model->parameter[model->unknown[system->unknown[v]].parameter], job->by,
                         dates * dates));
     TRY(find_reach(job, v));
+    add_terms(job, v);
     for (int s = 0; s < system->reach[v]; s++) {
         double *column = system->factors + system->columns * rows, most = 0;
         add_band(job, v, s, 1, column);
@@ -126,15 +148,39 @@ static Status add_columns(Assembly *job, int v) {
     return OK;
 }
 
+/* An unknown that acts late has as many conditions to spare, which the first steady state meets. */
+static Status judge(Assembly *job) {
+    System *system = job->system;
+    double winding = NAN;
+    if (date_is_smooth(job->rest))
+        TRY(winding_find(system->unknowns, job->terms, job->middle, job->term, &job->scratch, job->rest->log,
+                         &winding));
+    system->doubt =
+        winding < 0 ? "near the steady state the model seems to have many paths, as under a passive Taylor rule, so "
+                      "which one is found turns on the number of periods"
+        : winding > system->unknowns * system->dates - system->columns
+            ? "near the steady state the model seems explosive, as where nothing holds a debt in check, or a goods "
+              "market stands in for an asset market; errors then grow along the path"
+            : NULL;
+    return OK;
+}
+
 static Status factor(System *system, const Engine *rest) {
-    int s = dense_factor(system->unknowns * system->dates, system->columns, system->factors, system->pivot, SINGULAR);
-    for (int v = 0; s >= 0; s -= system->reach[v++])
-        if (s < system->reach[v])
-            return FAIL(rest->log, UNCONVERGED,
-                        "no path was found: near the steady state, the conditions do not settle %s in period %d. One "
-                        "of them may follow from the others, or be meant only for the steady state (then give it "
-                        "\"calibrate\": true), or the model may have many paths",
-                        system->name[v], s);
+    int rows = system->unknowns * system->dates;
+    for (int done = 0; done < system->columns;) {
+        done = dense_factor(rest->backend->pool, rows, system->columns, system->factors, system->pivot, done);
+        TRY(monitor_poll(&(rest->first ? rest->first : rest)->monitor));
+    }
+    const double *diagonal = system->factors;
+    for (int v = 0; v < system->unknowns; v++)
+        for (int s = 0; s < system->reach[v]; s++, diagonal += rows + 1)
+            if (!(fabs(*diagonal) > SINGULAR))
+                return FAIL(
+                    rest->log, UNCONVERGED,
+                    "no path was found: near the steady state, the conditions do not settle %s in period %d. One "
+                    "of them may follow from the others, or be meant only for the steady state (then give it "
+                    "\"calibrate\": true), or the model may have many paths",
+                    system->name[v], s);
     return OK;
 }
 
@@ -149,12 +195,15 @@ static Status assemble(Assembly *job) {
     NEW(&job->scratch, job->band, (int64_t)(system->unknowns + job->outputs) * system->unknowns * job->window.dates,
         log);
     NEW(&job->scratch, job->by, job->outputs * dates * dates, log);
+    job->terms = 2 * system->dates + job->window.dates - 2, job->middle = system->dates - 1 + job->window.leads;
+    NEW(&job->scratch, job->term, (int64_t)system->unknowns * system->unknowns * job->terms, log);
     NEW(&system->arena, system->factors, rows * rows, log);
     NEW(&system->arena, system->scale, rows, log);
     NEW(&system->arena, system->spare, rows, log);
     NEW(&system->arena, system->pivot, rows, log);
     if (job->outputs)
         TRY(jacobian_open(&job->jacobian, job->rest, job->like, job->output, job->outputs));
+    job->jacobian.news.faded = date_is_smooth(job->rest) && !job->rest->instance.horizon ? FADED : 0;
     for (int v = 0; v < system->unknowns; v++)
         TRY(find_band(job, v, system->node[v], system->unit[v]));
     for (int o = 0; o < job->outputs; o++)
@@ -169,6 +218,7 @@ static Status assemble(Assembly *job) {
     }
     for (int v = 0; v < system->unknowns; v++)
         TRY(add_columns(job, v));
+    TRY(judge(job));
     return factor(system, job->rest);
 }
 

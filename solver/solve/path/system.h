@@ -18,6 +18,7 @@ typedef struct {
     double unit[MAX_UNKNOWNS], size[MAX_UNKNOWNS]; /* of each unknown; of the terms of its condition */
     double *factors, *scale, *spare;
     int *pivot;
+    const char *doubt; /* why there may not be just one path, or NULL */
 } System;
 
 /* Lists the unknowns, and refuses too many. */
