@@ -63,12 +63,13 @@ BELLMAN_API bellman_status bellman_fix(bellman_solver *solver, const char *name)
 BELLMAN_API bellman_status bellman_set_option(bellman_solver *solver, const char *name, const char *value);
 
 typedef struct {
-    const char
-        *task; /* "value", "period", "distribution", "trial", "jacobian", "path", "writing", "sweep" or "simulate" */
+    const char *task; /* "value", "period", "distribution", "trial", "jacobian", "path", "writing", "sweep", "estimate"
+                         or "simulate" */
     int64_t step, steps; /* steps is 0 if unknown */
     double error;        /* the bound, residual or condition that is being driven to zero; may be NaN */
     double seconds_left; /* NaN if unknown */
-    const char *note;    /* after an equilibrium trial or a pass through a path, the conditions; otherwise NULL */
+    const char *
+        note; /* after an equilibrium trial or a pass through a path, the conditions; or a better fit; otherwise NULL */
 } bellman_progress;
 
 /* Called several times a second, never twice at once, and in a sweep from other threads. Return nonzero to cancel. */
@@ -136,6 +137,10 @@ BELLMAN_API bellman_status bellman_sweep_set_option(bellman_sweep *sweep, const 
 /* Solves every run and writes the files. BELLMAN_NOT_CONVERGED says that some runs failed. */
 BELLMAN_API bellman_status bellman_sweep_run(bellman_sweep *sweep);
 
+/* An estimation is a sweep whose runs come in rounds. Its options are seed, draws, starts, output, csv and resume.
+ * Running it leaves the estimates in the loaded model, and the result in the solver. */
+BELLMAN_API bellman_sweep *bellman_estimate_create(bellman_solver *solver);
+
 /* To spread one sweep over processes, as bellman-mpi does. One process calls begin, hands out runs with claim, takes
  * their records with store, and calls finish. The others call join. Any of them may call work. Claim and store may be
  * called while work runs on another thread. */
@@ -156,6 +161,10 @@ BELLMAN_API int64_t bellman_sweep_claim(bellman_sweep *sweep);
 BELLMAN_API bellman_status bellman_sweep_store(bellman_sweep *sweep, const void *record);
 /* With a NULL exchange, uses this process's own claim and store. */
 BELLMAN_API bellman_status bellman_sweep_work(bellman_sweep *sweep, const bellman_exchange *exchange);
+/* After work, and once all records are stored, the process that began calls next_round. Unless `length` is then 0, it
+ * sends those numbers to the others, which take them, and all work again. A plain sweep has no further round. */
+BELLMAN_API bellman_status bellman_sweep_next_round(bellman_sweep *sweep, const double **round, int64_t *length);
+BELLMAN_API bellman_status bellman_sweep_take_round(bellman_sweep *sweep, const double *round, int64_t length);
 BELLMAN_API bellman_status bellman_sweep_finish(bellman_sweep *sweep);
 
 /* ---- Files and the machine. The solver serves for messages, threads and progress, and needs no model. ---- */

@@ -1,6 +1,7 @@
 /* Words about a model before it is solved, and about its solution afterwards. */
 #include "api/solver.h"
 
+#include "output/estimate.h"
 #include "output/result.h"
 #include "solver/base/host.h"
 #include "solver/solve/continuous/describe.h"
@@ -174,12 +175,28 @@ static Status describe_plan(bellman_solver *solver, Instance *instance) {
     return OK;
 }
 
+static Status describe_estimation(bellman_solver *solver) {
+    const Model *model = &solver->model;
+    Estimation estimation = {0};
+    Instance typical = {0};
+    Status status = estimation_open(&estimation, model, &typical, &solver->log);
+    for (int e = 0; e < model->estimates && status == OK; e++)
+        text_printf(&solver->text, "estimate  %s: from %.6g to %.6g\n",
+                    model->parameter[model->estimated[e].parameter].name, estimation.low[e], estimation.high[e]);
+    text_printf(&solver->text, "targets   %s%s\n", word_count(model->targets).s,
+                estimation.rounds.ragged ? ", which are ragged" : "");
+    instance_free(&typical);
+    rounds_free(&estimation.rounds);
+    return status;
+}
+
 static Status check(bellman_solver *solver) {
-    TRY(solver_load_model(solver, true));
+    TRY(solver_need_model(solver));
+    TRY((config_has_estimation(solver->config) ? solver_load_estimation : solver_load_model)(solver, true));
     Instance instance;
     Status status = describe_plan(solver, &instance);
     instance_free(&instance);
-    return status;
+    return status == OK && solver->model.estimates ? describe_estimation(solver) : status;
 }
 
 bellman_status bellman_check(bellman_solver *solver) { API_CALL(solver, check(solver)); }
@@ -226,6 +243,8 @@ static Status describe_solution(bellman_solver *solver) {
     TRY(describe_scalars(solver, ROLE_AGGREGATE, "means     "));
     TRY(describe_scalars(solver, ROLE_MOMENT, "moments   "));
     accuracy_describe(&solver->accuracy, &solver->engine.instance, text);
+    if (solver->account.is_estimate)
+        estimate_describe(&solver->layout, &solver->engine, text);
     return OK;
 }
 
@@ -238,6 +257,8 @@ static Status describe_json(bellman_solver *solver, const Heading *heading, doub
     if (account->is_sweep)
         text_printf(json, "\"runs\": %lld, \"failed\": %lld, \"resumed\": %lld, ", (long long)account->runs,
                     (long long)account->failed, (long long)account->resumed);
+    if (account->is_estimate)
+        text_printf(json, "\"info_resumed\": %lld, ", (long long)account->resumed);
     TRY(result_json_members(&solver->layout, &solver->engine, own, json));
     text_printf(json, "\"backend\": \"%s\", \"info_device\": ", heading->backend);
     json_string(json, heading->device);

@@ -160,7 +160,7 @@ static Status load_and_plan(bellman_solver *solver, bool check_ranges) {
     return OK;
 }
 
-Status solver_load_model(bellman_solver *solver, bool check_ranges) {
+static Status load_as(bellman_solver *solver, bool check_ranges, bool estimates) {
     Reuse *reuse = &solver->reuse;
     bool distribution = solver->distribution || solver->from_distribution;
     TRY(solver_need_model(solver));
@@ -170,7 +170,9 @@ Status solver_load_model(bellman_solver *solver, bool check_ranges) {
     solver->account = (Account){.kind = "solve"};
     arena_free(&solver->accuracy.arena);
     solver->accuracy = (Accuracy){0};
-    bool kept = check_ranges && reuse->possible && reuse->distribution == distribution;
+    bool kept = check_ranges && reuse->possible && reuse->distribution == distribution && !estimates &&
+                !solver->model.estimates;
+    config_estimate(solver->config, estimates);
     reuse->distribution = distribution;
     if (kept)
         text_printf(&solver->log.warnings, "%s", text_string(&reuse->warnings));
@@ -178,6 +180,9 @@ Status solver_load_model(bellman_solver *solver, bool check_ranges) {
         TRY(load_and_plan(solver, check_ranges));
     return config_print(solver->config, &solver->model_json, &solver->log);
 }
+
+Status solver_load_model(bellman_solver *solver, bool check_ranges) { return load_as(solver, check_ranges, false); }
+Status solver_load_estimation(bellman_solver *solver, bool check_ranges) { return load_as(solver, check_ranges, true); }
 
 int solver_threads(const bellman_solver *solver) { return solver->threads ? solver->threads : host_cores(); }
 
@@ -277,8 +282,7 @@ static Status solve_once(bellman_solver *solver, void *nothing) {
     return engine_solve(&solver->engine, solver->reuse.override);
 }
 
-Status solver_solve(bellman_solver *solver) {
-    TRY(solver_load_model(solver, true));
+Status solver_solve_loaded(bellman_solver *solver) {
     Status status = solver_run(solver, solve_once, NULL);
     if (!solver->engine.solution.exists)
         return status;
@@ -289,6 +293,11 @@ Status solver_solve(bellman_solver *solver) {
     if (described != OK)
         layout_free(&solver->layout);
     return described == OK ? status : described;
+}
+
+Status solver_solve(bellman_solver *solver) {
+    TRY(solver_load_model(solver, true));
+    return solver_solve_loaded(solver);
 }
 
 bellman_status bellman_solve(bellman_solver *solver) { API_CALL(solver, solver_solve(solver)); }
@@ -332,14 +341,14 @@ double bellman_number(bellman_solver *solver, const char *name) {
     return find_dataset(solver, name) >= 0 && read_numbers(solver, name, 0, 1, &number) == OK ? number : NAN;
 }
 
-static Status save(bellman_solver *solver, const char *path) {
+Status solver_save(bellman_solver *solver, const char *path) {
     if (!bellman_has_result(solver))
         return FAIL(&solver->log, BAD_INPUT, "there is no result to save");
     Heading heading = solver_heading(solver, solver->account.kind);
     return result_save(&solver->layout, &solver->engine, &heading, path, &solver->log);
 }
 
-bellman_status bellman_save(bellman_solver *solver, const char *path) { API_CALL(solver, save(solver, path)); }
+bellman_status bellman_save(bellman_solver *solver, const char *path) { API_CALL(solver, solver_save(solver, path)); }
 
 static Status check_output(bellman_solver *solver, const char *path, const char *const *inputs, int count) {
     const char *input = solver->config ? config_table_at(solver->config, path) : NULL;

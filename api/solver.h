@@ -19,7 +19,7 @@ typedef struct {
     bool on_gpu;
     double solve_seconds;
     GpuCounters gpu;
-    bool is_sweep;
+    bool is_sweep, is_estimate;
     int64_t runs, failed, resumed;
 } Account;
 
@@ -70,11 +70,14 @@ bellman_status api_leave(bellman_solver *solver, locale_t outer, Status status);
 /* Drops the last result, and loads and plans the model. With `check_ranges` it may keep the last one instead, so give
  * instances `reuse.override`. */
 Status solver_load_model(bellman_solver *solver, bool check_ranges);
+Status solver_load_estimation(bellman_solver *solver, bool check_ranges); /* with "estimate" and "targets" */
 Status solver_need_model(bellman_solver *solver);
 /* After loading: gives the engine a back end and its options, and times a job on it. */
 typedef Status Job(bellman_solver *solver, void *context);
 Status solver_run(bellman_solver *solver, Job *job, void *context);
 Status solver_keep_warnings(bellman_solver *solver); /* in result_warnings, with any errors */
+Status solver_solve_loaded(bellman_solver *solver);
+Status solver_save(bellman_solver *solver, const char *path);
 Status solver_solve(bellman_solver *solver);
 Pool *solver_pool(bellman_solver *solver);
 int solver_threads(const bellman_solver *solver);

@@ -26,6 +26,7 @@ void bellman_sweep_destroy(bellman_sweep *sweep) {
     if (!sweep)
         return;
     journal_close(&sweep->journal, false);
+    estimate_free(sweep);
     layout_free(&sweep->layout);
     points_free(&sweep->points);
     log_free(&sweep->book_log);
@@ -59,6 +60,8 @@ static Status set_option(bellman_sweep *sweep, const char *name, const char *val
     Log *log = &sweep->solver->log;
     bool keep = !strcmp(name, "keep"), output = !strcmp(name, "output");
     int index;
+    if (sweep->estimating && !output && strcmp(name, "csv") != 0 && strcmp(name, "resume") != 0)
+        return estimate_set_option(sweep, name, value);
     if (!strcmp(name, "vary") || !strcmp(name, "points"))
         return add_points(sweep, *name == 'p', value);
     if (!strcmp(name, "shard"))
@@ -130,14 +133,18 @@ static Status survey_runs(bellman_sweep *sweep, Instance *typical, Log *quiet) {
     return OK;
 }
 
-static Status name_sweep(bellman_sweep *sweep, Hash *fingerprint) {
+static Hash hash_settings(const bellman_sweep *sweep, Hash seed) {
     const bellman_solver *solver = sweep->solver;
     const Options *options = &solver->options;
     int64_t settings[] = {options->textbook,       options->exhaustive,        options->blas,        options->single,
                           options->max_iterations, solver->model.distribution, sweep->shape.keep_all};
-    Hash seed = fingerprint_bytes((Hash){0}, settings, sizeof settings);
-    seed = fingerprint_bytes(seed, text_string(&solver->model_json), solver->model_json.length);
-    *fingerprint = points_hash(&sweep->points, seed);
+    seed = fingerprint_bytes(seed, settings, sizeof settings);
+    return fingerprint_bytes(seed, text_string(&solver->model_json), solver->model_json.length);
+}
+
+static Status name_sweep(bellman_sweep *sweep, Hash *fingerprint) {
+    const bellman_solver *solver = sweep->solver;
+    *fingerprint = points_hash(&sweep->points, hash_settings(sweep, (Hash){0}));
     const char *varied = "";
     for (int c = 0; c < sweep->points.columns && varied; c++) {
         int p = sweep->points.parameter[c];
@@ -149,18 +156,28 @@ static Status name_sweep(bellman_sweep *sweep, Hash *fingerprint) {
     return varied && sweep->shape.fingerprint ? OK : OUT_OF_MEMORY(&sweep->solver->log);
 }
 
-static Status plan_with(bellman_sweep *sweep, Instance *typical, Log *quiet) {
+static Status plan_runs(bellman_sweep *sweep, Instance *typical, Log *quiet, Hash *fingerprint) {
     bellman_solver *solver = sweep->solver;
     SweepShape *shape = &sweep->shape;
-    Hash fingerprint;
     shape->total = sweep->points.runs;
     shape->first = shape->total * shape->shard / shape->shards;
     shape->count = shape->total * (shape->shard + 1) / shape->shards - shape->first;
     TRY(survey_runs(sweep, typical, quiet));
-    TRY(name_sweep(sweep, &fingerprint));
-    TRY(layout_of_sweep(&sweep->layout, typical, &solver->options, shape, text_string(&solver->model_json),
-                        &solver->log));
-    TRY(journal_plan(&sweep->journal, &sweep->layout, fingerprint, shape->first, shape->count, &solver->log));
+    TRY(name_sweep(sweep, fingerprint));
+    return layout_of_sweep(&sweep->layout, typical, &solver->options, shape, text_string(&solver->model_json),
+                           &solver->log);
+}
+
+static Status plan_with(bellman_sweep *sweep, Instance *typical, Log *quiet) {
+    bellman_solver *solver = sweep->solver;
+    const SweepShape *shape = &sweep->shape;
+    Hash fingerprint;
+    TRY(sweep->estimating ? estimate_plan(sweep, typical, &fingerprint)
+                          : plan_runs(sweep, typical, quiet, &fingerprint));
+    TRY(journal_plan(&sweep->journal, &sweep->layout,
+                     sweep->estimating ? hash_settings(sweep, fingerprint) : fingerprint, shape->first,
+                     sweep->estimating ? MOST_RUNS : shape->count, &solver->log));
+    sweep->journal.work = sweep->estimating ? "estimation" : sweep->journal.work;
     Footprint bytes = footprint(typical, &solver->options);
     sweep->states = instance_points(typical, USES_TODAY);
     sweep->run_bytes = bytes.backend;
@@ -174,12 +191,13 @@ static Status plan_with(bellman_sweep *sweep, Instance *typical, Log *quiet) {
 
 static Status plan(bellman_sweep *sweep) {
     bellman_solver *solver = sweep->solver;
-    if (!sweep->points.columns)
+    if (!sweep->points.columns && !sweep->estimating)
         return FAIL(&solver->log, BAD_INPUT, "a sweep needs --vary NAME=SPEC or --points TABLE.csv");
     if (sweep->layout.count)
         return FAIL(&solver->log, BAD_INPUT, "a sweep runs once; create another");
     if (solver->init.length)
-        return FAIL(&solver->log, BAD_INPUT, "--init does not apply to a sweep, whose runs are independent");
+        return FAIL(&solver->log, BAD_INPUT,
+                    "--init does not apply to a sweep or an estimation, whose runs are independent");
     Instance typical = {0};
     Log quiet = {0};
     sweep->start = host_seconds();
@@ -219,14 +237,14 @@ static Status begin(bellman_sweep *sweep) {
     const char *path = sweep->output ? arena_printf(&sweep->arena, "%s.journal", sweep->output) : NULL;
     if (sweep->output && !path)
         return OUT_OF_MEMORY(log);
-    if (sweep->resume && sweep->output && access(path, F_OK) && !access(sweep->output, F_OK)) {
+    if (sweep->resume && sweep->output && !sweep->estimating && access(path, F_OK) && !access(sweep->output, F_OK)) {
         Reader reader;
         Status status = adopt_result(sweep, &reader);
         reader_close(&reader);
         return status;
     }
     sweep->journal.on_gpu = sweep->solver->account.on_gpu;
-    return path || sweep->csv ? journal_open(&sweep->journal, path, sweep->resume, log) : OK;
+    return path || (sweep->csv && !sweep->estimating) ? journal_open(&sweep->journal, path, sweep->resume, log) : OK;
 }
 
 bellman_status bellman_sweep_begin(bellman_sweep *sweep) { API_CALL(sweep->solver, begin(sweep)); }
@@ -242,7 +260,10 @@ bool sweep_keep_going(bellman_sweep *sweep) {
     double left =
         sweep->stored ? (now - sweep->start) * (double)(sweep->shape.count - done) / (double)sweep->stored : NAN;
     sweep->last_report = now;
-    if (!solver_report(sweep->solver, &(bellman_progress){"sweep", done, sweep->shape.count, NAN, left, NULL}))
+    bellman_progress progress = sweep->estimating
+                                    ? estimate_progress(sweep)
+                                    : (bellman_progress){"sweep", done, sweep->shape.count, NAN, left, NULL};
+    if (!solver_report(sweep->solver, &progress))
         sweep->cancelled = true;
     pthread_mutex_unlock(&sweep->mutex);
     return !sweep->cancelled;
@@ -254,7 +275,8 @@ static bool was_finished(bellman_sweep *sweep, int64_t run) {
     if (!sweep->resume || sweep->journal.file < 0 ||
         (sweep->book_status = journal_read(&sweep->journal, run, 1, sweep->record, &sweep->book_log)) != OK)
         return false;
-    if (!record_is_whole(&sweep->journal, head) || head->run != run || head->status == MACHINE_FAULT)
+    if (!record_is_whole(&sweep->journal, head) || head->run != run || head->status == MACHINE_FAULT ||
+        (sweep->estimating && !estimate_note(sweep, head)))
         return false;
     sweep->solver->account.resumed++;
     sweep->solver->account.failed += head->status != OK;
@@ -276,6 +298,7 @@ int64_t bellman_sweep_claim(bellman_sweep *sweep) {
 bellman_status bellman_sweep_store(bellman_sweep *sweep, const void *record) {
     bool whole = record_is_whole(&sweep->journal, record);
     pthread_mutex_lock(&sweep->mutex);
+    whole = whole && (!sweep->estimating || estimate_note(sweep, record));
     if (sweep->book_status == OK)
         sweep->book_status =
             whole && sweep->journal.file < 0 ? OK
@@ -287,6 +310,13 @@ bellman_status bellman_sweep_store(bellman_sweep *sweep, const void *record) {
     sweep->solver->account.failed += status == OK && ((const RecordHead *)record)->status != OK;
     pthread_mutex_unlock(&sweep->mutex);
     return (bellman_status)(status == OK && !sweep_keep_going(sweep) ? CANCELLED : status);
+}
+
+void sweep_override(const bellman_sweep *sweep, int64_t run, double *override) {
+    if (sweep->estimating)
+        estimate_override(sweep, run, override);
+    else
+        points_override(&sweep->points, &sweep->solver->model, run, override);
 }
 
 bellman_status bellman_sweep_work(bellman_sweep *sweep, const bellman_exchange *exchange) {
@@ -328,6 +358,8 @@ static Status finish(bellman_sweep *sweep) {
     if (sweep->book_status != OK)
         return FAIL(log, sweep->book_status, "%.*s", (int)strcspn(log_errors(&sweep->book_log), "\n"),
                     log_errors(&sweep->book_log));
+    if (sweep->estimating)
+        return estimate_finish(sweep);
     if (done < sweep->shape.count)
         return FAIL(log, CANCELLED, "stopped after %s of %s runs%s", word_count((double)done).s,
                     word_count((double)sweep->shape.count).s,
@@ -346,7 +378,11 @@ bellman_status bellman_sweep_finish(bellman_sweep *sweep) { API_CALL(sweep->solv
 
 static Status run(bellman_sweep *sweep) {
     TRY(begin(sweep));
-    TRY(sweep_work(sweep, NULL));
+    const double *round;
+    for (int64_t length = 1; length;) {
+        TRY(sweep_work(sweep, NULL));
+        TRY(estimate_next_round(sweep, &round, &length));
+    }
     return finish(sweep);
 }
 

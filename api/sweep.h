@@ -14,6 +14,7 @@ struct bellman_sweep {
     bool loaded, from_table, resume;
     const char *output, *csv;
     Points points;
+    struct Estimating *estimating; /* in their place, if the runs come in the rounds of an estimation */
     SweepShape shape;
     Layout layout;
     Journal journal;
@@ -32,5 +33,18 @@ struct bellman_sweep {
 /* Reports progress, at most every few hundredths of a second. False once the sweep is cancelled. */
 bool sweep_keep_going(bellman_sweep *sweep);
 Status sweep_work(bellman_sweep *sweep, const bellman_exchange *exchange);
+void sweep_override(const bellman_sweep *sweep, int64_t run, double *override);
+
+/* estimate.c. The first takes the options that only an estimation has. */
+Status estimate_set_option(bellman_sweep *sweep, const char *name, const char *value);
+/* Loads the model, and lays out a record. The first round is empty. */
+Status estimate_plan(bellman_sweep *sweep, Instance *typical, Hash *settings);
+void estimate_override(const bellman_sweep *sweep, int64_t run, double *override);
+/* Takes a whole record in, unless it is of other values than its run now has. */
+bool estimate_note(bellman_sweep *sweep, const void *record);
+bellman_progress estimate_progress(const bellman_sweep *sweep);
+Status estimate_next_round(bellman_sweep *sweep, const double **round, int64_t *length);
+Status estimate_finish(bellman_sweep *sweep);
+void estimate_free(bellman_sweep *sweep);
 
 #endif

@@ -65,7 +65,7 @@ static Status solve_runs(Workers *workers, Engine *engine, Arena *arena) {
     NEW(arena, override, engine->model->parameters + 1, engine->log);
     NEW(arena, record, sweep->journal.record_bytes, engine->log);
     for (int64_t run = exchange_runs(workers, NULL, false); run >= 0;) {
-        points_override(&sweep->points, engine->model, run, override);
+        sweep_override(sweep, run, override);
         log_clear(engine->log);
         engine_forget(engine);
         Status outcome = engine_solve(engine, override);
@@ -148,6 +148,8 @@ Status sweep_work(bellman_sweep *sweep, const bellman_exchange *exchange) {
                        .mutex = BRIEF_MUTEX};
     if (!sweep->record)
         return FAIL(&solver->log, BAD_INPUT, "the sweep has not begun");
+    if (sweep->estimating && !sweep->shape.count)
+        return OK;
     double runs;
     int threads = pool_size(solver_pool(solver));
     TRY(runs_at_once(sweep, threads, &runs));
@@ -159,7 +161,7 @@ Status sweep_work(bellman_sweep *sweep, const bellman_exchange *exchange) {
     pool_for(solver->pool, count, worker, &workers);
     if (solver->account.on_gpu)
         solver->account.gpu = gpu_counters(solver->gpu);
-    if (workers.warned)
+    if (workers.warned && !sweep->estimating)
         log_warning(&solver->log, "%s run%s gave warnings, which are in info_message in the result",
                     word_count((double)workers.warned).s, workers.warned == 1 ? "" : "s");
     return workers.status;

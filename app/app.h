@@ -19,7 +19,8 @@ enum {
     INIT = 256,
     ACCURACY = 512,
     PATH = 1024,
-    JACOBIAN = 2048
+    JACOBIAN = 2048,
+    ESTIMATE = 4096
 };
 
 typedef struct {
@@ -49,7 +50,7 @@ struct App {
     bool drawn, saving;
 };
 
-/* Returns an exit status. `sweep` replaces the sweep command, for bellman-mpi. */
+/* Returns an exit status. `sweep` replaces the commands sweep and estimate, for bellman-mpi. */
 int app_main(int argc, char **argv, int (*sweep)(App *app));
 
 /* arguments.c */
@@ -88,6 +89,7 @@ const char *output_path(const App *app, const char *file, const char *extension,
 int check_output(App *app, const char *path, const char *other);
 
 /* sweep.c */
+bellman_sweep *create_sweep(App *app); /* or an estimation, if that is the command */
 int configure_sweep(App *app, bellman_sweep *sweep, bool writes, char output[PATH_MAX]);
 int conclude_sweep(App *app, int status, const char *output);
 

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { SOLVING = SOLVE | ACCURACY | SWEEP | PATH | JACOBIAN, MODEL = SOLVING | CHECK, ALL = ~0 };
+enum { SOLVING = SOLVE | ACCURACY | SWEEP | PATH | JACOBIAN | ESTIMATE, MODEL = SOLVING | CHECK, ALL = ~0 };
 
 typedef struct {
     const char *name, *value; /* value is NULL for a switch */
@@ -25,16 +25,18 @@ static const Option OPTIONS[] = {
     {"change", "NAME=EXPR", PATH | CHECK, false, "a parameter in each period, in place of the file's; repeatable"},
     {"linear", NULL, PATH, false, "give the first-order deviation from the first steady state"},
     {"inputs", "NAME,...", JACOBIAN, false, "the parameters to differentiate by"},
+    {"draws", "N", ESTIMATE, false, "points over the whole box (default about 32 a parameter)"},
+    {"starts", "N", ESTIMATE, false, "how many of the best start a local search (default 4)"},
     {"vary", "NAME=SPEC", SWEEP, false, "LOW:HIGH:COUNT or A,B,C; several make their product"},
     {"points", "TABLE.csv", SWEEP, false, "a header of parameter names, and one run a row"},
     {"keep", "summary|all", SWEEP | PATH, false, "all keeps each run's or period's arrays (default summary)"},
-    {"resume", NULL, SWEEP, false, "keep the runs that an interrupted sweep finished"},
+    {"resume", NULL, SWEEP | ESTIMATE, false, "keep the runs that were finished before an interruption"},
     {"shard", "I/N", SWEEP, false, "solve only part I of N, counting from 0"},
     {"agents", "N", SIMULATE, false, "how many agents"},
     {"periods", "T", SIMULATE | PATH | JACOBIAN, false, "how many periods"},
     {"burn", "B", SIMULATE, false, "periods to run first and leave out (default 0)"},
-    {"seed", "S", SIMULATE, false, "the same seed gives the same panel (default 0)"},
-    {"csv", "TABLE.csv", SWEEP | MERGE | SIMULATE | PATH, false, "also write a table"},
+    {"seed", "S", SIMULATE | ESTIMATE, false, "the same seed gives the same result (default 0)"},
+    {"csv", "TABLE.csv", SWEEP | MERGE | SIMULATE | PATH | ESTIMATE, false, "also write a table"},
     {"backend", "auto|cpu|gpu", MODEL | SIMULATE, true, "auto takes whichever should finish sooner"},
     {"method", "auto|vfi", MODEL, true, "vfi is the textbook iteration from V = 0"},
     {"search", "auto|exhaustive", MODEL, true, "exhaustive tries every choice in every step"},

@@ -17,6 +17,8 @@ static const Command COMMANDS[] = {
      "find the transition after a shock or a reform", run_path},
     {"jacobian", JACOBIAN, 0, 1, "[FILE] --inputs NAME,... [--periods T] [options]",
      "differentiate each period's aggregates by parameters at each date", run_jacobian},
+    {"estimate", ESTIMATE, 1, 1, "FILE [--seed S] [--csv TABLE.csv] [options]",
+     "find the parameters that match the targets, with standard errors", run_sweep},
     {"sweep", SWEEP, 1, 1, "FILE (--vary NAME=SPEC ... | --points TABLE.csv) [options]",
      "solve a model at many parameter values", run_sweep},
     {"merge", MERGE, 1, INT_MAX, "SHARD.h5 ... -o RESULT.h5", "join the shards of a sweep", run_merge},
@@ -90,7 +92,7 @@ static int dispatch(App *app, int argc, char **argv, int (*sweep)(App *app)) {
     skip_hdf5_exit_handler(app);
     bellman_on_progress(app->solver, show_progress, app);
     CHECKED(apply_options(app));
-    return app->command->bit == SWEEP ? sweep(app) : app->command->run(app);
+    return app->command->bit & (SWEEP | ESTIMATE) ? sweep(app) : app->command->run(app);
 }
 
 /* Were a standard stream closed, the next file opened would take its number, and messages would be written into it. */

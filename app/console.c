@@ -31,8 +31,11 @@ static void draw_line(App *app, const bellman_progress *progress) {
     if (progress->steps)
         at += snprintf(line + at, sizeof line - (size_t)at, " of %lld", (long long)progress->steps);
     if (!isnan(progress->error))
-        at +=
-            snprintf(line + at, sizeof line - (size_t)at, ", %s %.1e", bounds ? "bound" : "residual", progress->error);
+        at += snprintf(line + at, sizeof line - (size_t)at, ", %s %.1e",
+                       bounds                               ? "bound"
+                       : strcmp(progress->task, "estimate") ? "residual"
+                                                            : "best fit",
+                       progress->error);
     if (left < 1e9)
         snprintf(line + at, sizeof line - (size_t)at, ", about %.0f %s left",
                  ceil(left < 120    ? left
@@ -55,8 +58,11 @@ int show_progress(const bellman_progress *progress, void *context) {
         let_work_stop_itself();
     if (!app->quiet && progress->note) {
         erase_line(app);
-        fprintf(stderr, "%s %2lld: %s\n", strcmp(progress->task, "path") ? "trial" : "pass", (long long)progress->step,
-                progress->note);
+        fprintf(stderr, "%s %2lld: %s\n",
+                !strcmp(progress->task, "path")      ? "pass"
+                : strcmp(progress->task, "estimate") ? "trial"
+                                                     : "point",
+                (long long)progress->step, progress->note);
     } else if (!app->quiet && now > app->start + QUIET_SECONDS && now > app->last_drawn + REDRAW_SECONDS) {
         app->last_drawn = now;
         if (isatty(STDERR_FILENO))

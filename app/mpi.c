@@ -1,5 +1,6 @@
-/* bellman-mpi: one sweep over many processes. Rank 0 keeps the books on its main thread and solves on another. The
- * other ranks ask for a batch of runs whenever they have none, sized by their own pace, and send back each record. */
+/* bellman-mpi: one sweep, or each round of an estimation, over many processes. Rank 0 keeps the books on its main
+ * thread and solves on another. The other ranks ask for a batch of runs whenever they have none, sized by their own
+ * pace, and send back each record. */
 #include "app/app.h"
 
 #include <fcntl.h>
@@ -90,12 +91,10 @@ static int serve(Participant *rank, void *record, int others) {
     return worst;
 }
 
-static int abort_for_memory(void) {
-    fputs("bellman: out of memory\n", stderr);
-    return MPI_Abort(MPI_COMM_WORLD, BELLMAN_MACHINE_FAULT);
-}
+static int abort_for_memory(void) { return MPI_Abort(MPI_COMM_WORLD, out_of_memory()); }
 
-static int lead(Participant *rank, int ranks, const char *output) {
+/* Returns the worst status of any rank. */
+static int lead_round(Participant *rank, int ranks) {
     pthread_t thread;
     void *record = malloc(bellman_sweep_record_size(rank->sweep));
     if (!record || pthread_create(&thread, NULL, work_locally, rank)) {
@@ -105,16 +104,46 @@ static int lead(Participant *rank, int ranks, const char *output) {
     int others = serve(rank, record, ranks - 1);
     pthread_join(thread, NULL);
     free(record);
-    int own = tell(rank->app, rank->status), status = tell(rank->app, bellman_sweep_finish(rank->sweep));
-    return conclude_sweep(rank->app, status == BELLMAN_CANCELLED && (own || others) ? (own ? own : others) : status,
-                          output);
+    return tell(rank->app, rank->status) ? rank->status : others;
+}
+
+static int lead(Participant *rank, int ranks, const char *output) {
+    int worst = 0;
+    for (int64_t length = 1; length;) {
+        const double *round = NULL;
+        length = 0;
+        if (!(worst = lead_round(rank, ranks)))
+            worst = tell(rank->app, bellman_sweep_next_round(rank->sweep, &round, &length));
+        MPI_Bcast(&length, 1, MPI_INT64_T, 0, MPI_COMM_WORLD);
+        if (length)
+            MPI_Bcast((void *)round, (int)length, MPI_DOUBLE, 0, MPI_COMM_WORLD);
+    }
+    int status = tell(rank->app, bellman_sweep_finish(rank->sweep));
+    return conclude_sweep(rank->app, status == BELLMAN_CANCELLED && worst ? worst : status, output);
+}
+
+static int take_round(Participant *rank, int64_t length) {
+    double *round = malloc((size_t)length * sizeof *round);
+    if (!round)
+        return abort_for_memory();
+    MPI_Bcast(round, (int)length, MPI_DOUBLE, 0, MPI_COMM_WORLD);
+    int status = tell(rank->app, bellman_sweep_take_round(rank->sweep, round, length));
+    free(round);
+    *rank = (Participant){.app = rank->app, .sweep = rank->sweep, .wanted = 1};
+    return status;
 }
 
 static int follow(Participant *rank) {
-    int status =
-        tell(rank->app, bellman_sweep_work(rank->sweep, &(bellman_exchange){claim_remotely, store_remotely, rank}));
-    MPI_Send(&status, 1, MPI_INT, 0, DONE, MPI_COMM_WORLD);
-    return 0; /* rank 0 gives the job its status */
+    for (int64_t length = 0;;) {
+        int status = length ? take_round(rank, length) : 0;
+        if (!status)
+            status = tell(rank->app,
+                          bellman_sweep_work(rank->sweep, &(bellman_exchange){claim_remotely, store_remotely, rank}));
+        MPI_Send(&status, 1, MPI_INT, 0, DONE, MPI_COMM_WORLD);
+        MPI_Bcast(&length, 1, MPI_INT64_T, 0, MPI_COMM_WORLD);
+        if (!length)
+            return 0; /* rank 0 gives the job its status */
+    }
 }
 
 typedef struct {
@@ -183,7 +212,7 @@ static int run_shared_sweep(App *app) {
     int id, ranks, status = share_machine(app);
     MPI_Comm_rank(MPI_COMM_WORLD, &id);
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
-    Participant rank = {.app = app, .sweep = bellman_sweep_create(app->solver), .wanted = 1};
+    Participant rank = {.app = app, .sweep = create_sweep(app), .wanted = 1};
     app->quiet |= id != 0;
     for (int turn = 0; turn < 2; turn++) {
         if (!status && (id != 0) == turn)
@@ -203,7 +232,8 @@ int main(int argc, char **argv) {
     if (provided < MPI_THREAD_SERIALIZED) {
         fputs("bellman: this MPI cannot be called from threads\n", stderr);
         status = BELLMAN_MACHINE_FAULT;
-    } else if (!id || (argc > 1 && !strcmp(argv[1], "sweep"))) { /* any other command is for one process */
+    } else if (!id || (argc > 1 && (!strcmp(argv[1], "sweep") ||
+                                    !strcmp(argv[1], "estimate")))) { /* any other command is for one process */
         if (id)
             mute_errors();
         status = app_main(argc, argv, run_shared_sweep);

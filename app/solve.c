@@ -23,7 +23,8 @@ static const char *partial_path(const char *output, char buffer[PATH_MAX]) {
 /* `within` is NULL for a plain solve. */
 static int solve_and_save(App *app, const double *within) {
     char chosen[PATH_MAX], partial[PATH_MAX];
-    const char *output = flag_value(app, "no-write") ? NULL : output_path(app, model_file(app), ".h5", chosen);
+    const char *output =
+        flag_value(app, "no-write") ? NULL : output_path(app, model_file(app), within ? ".accuracy.h5" : ".h5", chosen);
     CHECKED(load_model(app, model_file(app)));
     CHECKED(check_output(app, output, NULL));
     int status = tell(app, within ? bellman_accuracy(app->solver, *within) : bellman_solve(app->solver));

@@ -7,18 +7,22 @@
 static const char *sweep_output(const App *app, char output[PATH_MAX]) {
     const char *shard = flag_value(app, "shard");
     char extension[64] = ".h5";
+    if (app->command->bit == ESTIMATE)
+        snprintf(extension, sizeof extension, ".estimate.h5");
     if (shard && strchr(shard, '/'))
         snprintf(extension, sizeof extension, ".%.*s-of-%s.h5", (int)strcspn(shard, "/"), shard,
                  strchr(shard, '/') + 1);
     return output_path(app, app->files[0], extension, output);
 }
 
+bellman_sweep *create_sweep(App *app) {
+    return (app->command->bit == ESTIMATE ? bellman_estimate_create : bellman_sweep_create)(app->solver);
+}
+
 int configure_sweep(App *app, bellman_sweep *sweep, bool writes, char output[PATH_MAX]) {
-    static const char *const passed[] = {"vary", "points", "keep", "resume", "shard", "csv"};
-    if (!sweep) {
-        fputs("bellman: out of memory\n", stderr);
-        return BELLMAN_MACHINE_FAULT;
-    }
+    static const char *const passed[] = {"vary", "points", "keep", "resume", "shard", "csv", "seed", "draws", "starts"};
+    if (!sweep)
+        return out_of_memory();
     CHECKED(load_model(app, app->files[0]));
     for (const Flag *flag = app->flags; flag < app->flags + app->flag_count; flag++)
         for (size_t i = 0; i < sizeof passed / sizeof *passed; i++)
@@ -33,14 +37,15 @@ int configure_sweep(App *app, bellman_sweep *sweep, bool writes, char output[PAT
 }
 
 int conclude_sweep(App *app, int status, const char *output) {
-    if (status == BELLMAN_OK || status == BELLMAN_NOT_CONVERGED)
+    if (status == BELLMAN_OK ||
+        (status == BELLMAN_NOT_CONVERGED && (app->command->bit == SWEEP || bellman_has_result(app->solver))))
         CHECKED(print_summary(app, *output ? output : NULL, flag_value(app, "csv")));
     return status;
 }
 
 int run_sweep(App *app) {
     char output[PATH_MAX];
-    bellman_sweep *sweep = bellman_sweep_create(app->solver);
+    bellman_sweep *sweep = create_sweep(app);
     int status = configure_sweep(app, sweep, true, output);
     if (!status)
         status = conclude_sweep(app, tell(app, bellman_sweep_run(sweep)), output);

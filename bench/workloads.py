@@ -19,6 +19,7 @@ from timing import ROOT, Bellman, Timing, jax_peer, python_peer
 PUBLISHED = "tests/data/published"
 TEXTBOOK = "--method vfi --search exhaustive"
 GPU = "--backend gpu"
+LIFE_CYCLE = Path("tests/data/figures/estimate-life-cycle.json")
 
 
 def growth(nk: int, nz: int) -> str:
@@ -256,6 +257,30 @@ def gpu_paths(bellman: Bellman) -> None:
     row("the same on 79 x 299", bellman.once(command))
 
 
+def estimation(bellman: Bellman, model: Path, options: str) -> Timing:
+    ours = bellman.median(f"estimate {model} {options}")
+    require_near(bellman.first("stat_fit"), 0, 1e-3)
+    return ours
+
+
+def cpu_estimate(bellman: Bellman) -> None:
+    """The baseline is as many solves on two threads, one after another."""
+    ours = estimation(bellman, LIFE_CYCLE, "--backend cpu --threads 2")
+    points = len(bellman.read("info_tried_fit"))
+    one = bellman.median(f"solve {LIFE_CYCLE} --backend cpu --threads 2", write=False)
+    row("a life cycle's two parameters", ours, f"{points} solves", points * one.solve / ours.process)
+
+
+def gpu_estimate(bellman: Bellman) -> None:
+    model = json.loads((ROOT / LIFE_CYCLE).read_text())
+    model["parameters"]["sd"], model["shocks"]["z"]["sd"] = 0.3, "sd"
+    for name, low, high in (("r", 0, 0.06), ("pension", 0.3, 1), ("sd", 0.2, 0.6)):
+        model["estimate"][name] = {"min": low, "max": high}
+    (bellman.folder / "five.json").write_text(json.dumps(model))
+    few, many = (estimation(bellman, bellman.folder / "five.json", f"{GPU} --draws {n}") for n in (256, 16640))
+    row("a life cycle's five parameters", few, "1,000 points a second", 16.384 / (many.solve - few.solve))
+
+
 def auto_choice(bellman: Bellman) -> None:
     for nk, nz in ((1024, 4), (65536, 4), (65536, 32), (1 << 20, 4), (1 << 18, 32), (1 << 20, 32)):
         auto, *forced = (bellman.median(f"solve {growth(nk, nz)} --backend {b}", False) for b in ("auto", "cpu", "gpu"))
@@ -281,10 +306,12 @@ SUITES: dict[str, list[Callable[[Bellman], None]]] = {
     "gpu-continuous": [gpu_continuous],
     "paths": [cpu_paths],
     "gpu-paths": [gpu_paths],
+    "estimate": [cpu_estimate],
+    "gpu-estimate": [gpu_estimate],
     "scaling": [cpu_scaling],
     "auto": [auto_choice],
 }
-WITHOUT_A_GPU = ["cpu", "continuous", "future", "paths", "scaling"]
+WITHOUT_A_GPU = ["cpu", "continuous", "future", "paths", "estimate", "scaling"]
 
 
 def main() -> None:

@@ -4,6 +4,7 @@
 #include "config/table.h"
 #include "solver/expr/spelling.h"
 
+#include <math.h>
 #include <string.h>
 
 enum { LONGEST_COLUMN = 1000000, MOST_COLUMNS = 1000 };
@@ -14,6 +15,7 @@ typedef struct {
     Text *tables;
     Arena arena;
     Log *log;
+    bool gaps;
 } Inliner;
 
 static Status read_column(Inliner *inliner, const char *file, const char *column, Arena *scratch, Text *text,
@@ -25,7 +27,7 @@ static Status read_column(Inliner *inliner, const char *file, const char *column
     if (!path || inliner->tables->failed)
         return OUT_OF_MEMORY(inliner->log);
     TRY(source_read(path, text, inliner->log));
-    Wanted wanted = {1, .name = &column};
+    Wanted wanted = {1, .name = &column, .gaps = inliner->gaps};
     NumberTable table;
     double *numbers;
     TRY(table_open(&table, &wanted, text_string(text), path, LONGEST_COLUMN, scratch, inliner->log));
@@ -34,6 +36,8 @@ static Status read_column(Inliner *inliner, const char *file, const char *column
                     word_count(LONGEST_COLUMN).s);
     TRY(table_read(&table, scratch, &numbers, inliner->log));
     *list = cJSON_CreateDoubleArray(numbers, (int)table.rows);
+    for (cJSON *entry = *list ? (*list)->child : NULL; entry; entry = entry->next)
+        entry->type = isnan(entry->valuedouble) ? cJSON_NULL : entry->type;
     return *list ? OK : OUT_OF_MEMORY(inliner->log);
 }
 
@@ -82,6 +86,12 @@ static Status inline_below(Inliner *inliner, cJSON *parent, const char *path, in
     return OK;
 }
 
+/* A target may itself be a column, or hold one for each of its parts. */
+static Status inline_targets(Inliner *inliner, cJSON *targets) {
+    TRY(inline_below(inliner, targets, "targets", 0));
+    return inline_below(inliner, targets, "targets", 1);
+}
+
 Status config_inline_columns(Config *config, const char *path, Log *log) {
     static const char *const sections[] = {"parameters", "initial", "shocks", "states", "choices"};
     const char *slash = strrchr(path, '/');
@@ -92,6 +102,11 @@ Status config_inline_columns(Config *config, const char *path, Log *log) {
         cJSON *section = json_keyword(config->root, sections[s]);
         status = cJSON_IsObject(section) ? inline_below(&inliner, section, sections[s], s > 1) : OK;
     }
+    cJSON *targets = json_keyword(config->root, "targets");
+    inliner.log = &config->targets, inliner.gaps = true;
+    if (status == OK && cJSON_IsObject(targets) &&
+        (inline_targets(&inliner, targets) == MACHINE_FAULT || log_ran_out(inliner.log)))
+        status = OUT_OF_MEMORY(log);
     arena_free(&inliner.arena);
     return status;
 }

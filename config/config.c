@@ -60,6 +60,7 @@ void config_free(Config *config) {
         return;
     cJSON_Delete(config->root);
     text_free(&config->tables);
+    log_free(&config->targets);
     free(config);
 }
 
@@ -68,6 +69,12 @@ const char *config_table_at(const Config *config, const char *path) {
         if (same_file(path, config->tables.data + at))
             return config->tables.data + at;
     return NULL;
+}
+
+void config_estimate(Config *config, bool estimates) { config->estimates = estimates; }
+
+bool config_has_estimation(const Config *config) {
+    return json_keyword(config->root, "estimate") && json_keyword(config->root, "targets");
 }
 
 static Status check_numbers(const Model *model, Log *log) {
@@ -83,6 +90,13 @@ static Status check_numbers(const Model *model, Log *log) {
 
 static Status load(Loader *loader, const Config *config, bool check_ranges) {
     Model *model = loader->model;
+    const char *errors = log_errors(&config->targets);
+    if (config->estimates && *errors)
+        return FAIL(loader->log, BAD_INPUT, "%.*s", (int)strlen(errors) - 1, errors);
+    if (config->estimates && is_growth_file(config->root))
+        return FAIL(loader->log, BAD_INPUT,
+                    "%s: a growth file has nothing to estimate; `bellman init growth` gives that model as a model file",
+                    config->source);
     model->source = loader_copy(loader, config->source);
     model->name = read_text_key(loader, config->root, "", "name");
     model->description = read_text_key(loader, config->root, "", "description");
@@ -96,7 +110,7 @@ static Status load(Loader *loader, const Config *config, bool check_ranges) {
 
 Status config_model(const Config *config, bool distribution, bool check_ranges, Model *model, Log *log) {
     *model = (Model){.distribution = distribution};
-    Loader loader = {.model = model, .log = log};
+    Loader loader = {.model = model, .log = log, .estimates = config->estimates};
     Status status = load(&loader, config, check_ranges);
     loader_free(&loader);
     return status;

@@ -27,6 +27,10 @@ Status config_fix(Config *config, const char *name, Log *log);
 Status config_change(Config *config, const char *name, const char *value, Log *log);
 Status config_set_periods(Config *config, int64_t periods, Log *log);
 
+/* Has models read "estimate" and "targets", which they otherwise ignore. */
+void config_estimate(Config *config, bool estimates);
+bool config_has_estimation(const Config *config);
+
 /* Changes a grid of a file that has been loaded as a model. */
 Status config_regrid(Config *config, Regrid regrid, Log *log);
 

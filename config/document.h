@@ -6,9 +6,11 @@
 #include "config/json.h"
 
 struct Config {
-    cJSON *root;  /* an object */
-    Text tables;  /* the path of each table that it read, with its NUL */
-    bool changed; /* the file's own changes along a path have been replaced */
+    cJSON *root;    /* an object */
+    Text tables;    /* the path of each table that it read, with its NUL */
+    bool changed;   /* the file's own changes along a path have been replaced */
+    bool estimates; /* its "estimate" and "targets" are to be read */
+    Log targets;    /* what was wrong with their tables, which matters only then */
     char source[];
 };
 

@@ -15,6 +15,7 @@ typedef struct {
     const char *model;
     Status (*check)(const void *context, int name, const char *where, Log *log); /* may refuse a column; or NULL */
     const void *context;
+    bool gaps; /* a cell or a row may say that there is no number, which gives NaN */
 } Wanted;
 
 typedef struct {

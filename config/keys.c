@@ -4,10 +4,11 @@
 
 const char *const GROWTH_KEYS[] = {"eta", "beta", "alpha", "delta", "mu",   "rho",         "sigma",   "nk",
                                    "nz",  "kmin", "kmax",  "tol",   "name", "description", "$schema", NULL};
-const char *const MODEL_KEYS[] = {"parameters", "shocks",    "states",      "choices", "define",      "feasible",
-                                  "reward",     "objective", "discount",    "horizon", "terminal",    "initial",
-                                  "population", "survival",  "aggregates",  "moments", "equilibrium", "path",
-                                  "tol",        "name",      "description", "$schema", NULL};
+const char *const MODEL_KEYS[] = {"parameters", "shocks",      "states",      "choices",  "define",
+                                  "feasible",   "reward",      "objective",   "discount", "horizon",
+                                  "terminal",   "initial",     "population",  "survival", "aggregates",
+                                  "moments",    "equilibrium", "path",        "estimate", "targets",
+                                  "tol",        "name",        "description", "$schema",  NULL};
 const char *const SHOCK_KEYS[] = {"process", "n",   "rho",    "sigma",      "sd",      "mu",          "mean",
                                   "width",   "exp", "values", "transition", "weights", "description", NULL};
 const char *const GRID_KEYS[] = {"min", "max", "n", "curvature", "point", "values", "taste", "description", NULL};
@@ -16,6 +17,8 @@ const char *const STATE_KEYS[] = {"min",  "max",        "n",     "curvature",   
 const char *const DRAW_KEYS[] = {"values", "weights", "description", NULL};
 const char *const UNKNOWN_KEYS[] = {"min", "max", "zero", "calibrate", "description", NULL};
 const char *const PATH_KEYS[] = {"periods", "change", "description", NULL};
+const char *const ESTIMATED_KEYS[] = {"min", "max", "description", NULL};
+const char *const TARGET_KEYS[] = {"value", "se", "description", "file", "column", NULL};
 const char *const WRAPPER_KEYS[] = {"value", "description", NULL};
 
 int keys_find(const char *const *keys, const char *key) {

@@ -12,6 +12,8 @@ extern const char *const STATE_KEYS[];
 extern const char *const DRAW_KEYS[];
 extern const char *const UNKNOWN_KEYS[];
 extern const char *const PATH_KEYS[];
+extern const char *const ESTIMATED_KEYS[];
+extern const char *const TARGET_KEYS[];
 extern const char *const WRAPPER_KEYS[];
 
 /* GROWTH_KEYS starts with this many parameters. */

@@ -69,7 +69,7 @@ typedef struct {
     Names names;
     Text symbols, pending; /* growing arrays of Symbol and Pending */
     int recurring;         /* such symbols */
-    bool has_horizon;
+    bool has_horizon, estimates;
     bool mistaken;
     bool failed; /* memory ran out; reading goes on harmlessly until loader_failed is next asked */
 } Loader;
@@ -141,10 +141,15 @@ void classify_shocks(Loader *loader);
 Status read_path(Loader *loader, const cJSON *root);
 void check_changes(Loader *loader); /* after linking */
 
+/* estimation.c */
+Status read_estimation(Loader *loader, const cJSON *root);
+void check_estimated(Loader *loader); /* after linking */
+
 /* expectations.c. After linking: lists each E(...), and reads the keys of `terminal` that they need. */
 Status read_expectations(Loader *loader, const cJSON *terminal);
 
 /* model_file.c and growth_file.c */
+const cJSON *section(Loader *loader, const cJSON *root, const char *key); /* its first member, if it is an object */
 Status read_model_file(Loader *loader, const cJSON *root);
 Status read_growth_file(Loader *loader, const cJSON *root);
 

@@ -3,8 +3,7 @@
 
 #include <string.h>
 
-/* The first member of a section, which is an object of names. */
-static const cJSON *section(Loader *loader, const cJSON *root, const char *key) {
+const cJSON *section(Loader *loader, const cJSON *root, const char *key) {
     const cJSON *item = json_keyword(root, key);
     if (item && cJSON_IsObject(item))
         return item->child;
@@ -281,6 +280,8 @@ Status read_model_file(Loader *loader, const cJSON *root) {
     read_periods(loader, root);
     read_equilibrium(loader, root);
     TRY(read_path(loader, root));
+    if (loader->estimates)
+        TRY(read_estimation(loader, root));
     read_field_key(loader, root, "", "tol", PLACE_FIXED, &model->tol);
     check_datasets(loader);
     classify_shocks(loader);
@@ -291,6 +292,7 @@ Status read_model_file(Loader *loader, const cJSON *root) {
     check_lists(loader);
     check_unknowns(loader);
     check_changes(loader);
+    check_estimated(loader);
     check_statistics(loader);
     return OK;
 }

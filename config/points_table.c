@@ -19,7 +19,7 @@ static Status read_points(Points *points, const Model *model, const char *text, 
     NEW(scratch, names, model->parameters + 1, log);
     for (int p = 0; p <= model->parameters; p++)
         names[p] = points_name(model, p);
-    Wanted wanted = {model->parameters + 1, names, model->source, check_column, &(Varying){points, model}};
+    Wanted wanted = {model->parameters + 1, names, model->source, check_column, .context = &(Varying){points, model}};
     NumberTable table;
     TRY(table_open(&table, &wanted, text, source, MOST_RUNS, scratch, log));
     TRY(points_check_count(points, (double)table.rows, source, log));

@@ -3,6 +3,10 @@
 #include "solver/base/host.h"
 #include "solver/expr/spelling.h"
 
+#include <math.h>
+#include <string.h>
+#include <strings.h>
+
 enum { MOST_MISTAKES = 100 };
 
 /* A cell and its place. Row 0 stands for none. */
@@ -39,7 +43,18 @@ static void refuse_cell(TableReading *table, Sighting at, const char *cause) {
     table->mistakes++;
 }
 
+/* As spreadsheets, R, Stata and Python write it. */
+static bool is_gap(Span cell) {
+    static const char *const words[] = {"", ".", "na", "n/a", "#n/a", "nan", "null"};
+    bool gap = false;
+    for (size_t w = 0; w < sizeof words / sizeof *words; w++)
+        gap |= cell.length == strlen(words[w]) && !strncasecmp(cell.text, words[w], cell.length);
+    return gap;
+}
+
 static double read_cell(TableReading *table, Sighting at) {
+    if (table->wanted->gaps && is_gap(at.cell))
+        return NAN;
     Typed typed = number_read(at.cell);
     if (typed.flaw)
         refuse_cell(table, at, typed.flaw);
@@ -104,7 +119,7 @@ Status table_open(NumberTable *table, const Wanted *wanted, const char *text, co
     *table = (NumberTable){.wanted = wanted, .source = source};
     TRY(header_read(&table->header, wanted, text, source, scratch, log));
     for (Cells cells = table->header.body; table->rows <= most_rows && cells_next_row(&cells);)
-        table->rows++;
+        table->rows = wanted->gaps ? cells.row - table->header.body.row : table->rows + 1;
     return table->rows ? OK
                        : FAIL(log, BAD_INPUT, "%s: the table has a header, in row %lld, but no rows under it", source,
                               (long long)table->header.body.row);
@@ -118,8 +133,11 @@ Status table_read(const NumberTable *table, Arena *arena, double **values, Log *
     int64_t last_named = header->width;
     while (header->target[last_named - 1] == COLUMN_UNNAMED)
         last_named--;
+    for (int64_t i = 0; i < table->rows * header->columns; i++)
+        (*values)[i] = NAN;
     Cells cells = header->body;
     for (int64_t i = 0, last = 0; i < table->rows && reading.mistakes <= MOST_MISTAKES && cells_next_row(&cells); i++) {
+        i = table->wanted->gaps ? cells.row - header->body.row - 1 : i;
         if (i && cells.row > last + 1 && header->width == 1 && !table->wanted->model) /* it would shift the list */
             read_cell(&reading, (Sighting){last + 1, 1, {"", 0}});
         read_row(&reading, &cells, last_named, *values + i * header->columns);

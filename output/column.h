@@ -43,6 +43,9 @@ typedef struct {
 } Column;
 
 #define SCHEDULE_PREFIX "stat_schedule_"
+#define SE_PREFIX "stat_se_"
+#define SLICE_PREFIX "info_slice_"
+#define ALONG_PREFIX "stat_fit_along_"
 #define BEFORE_PREFIX "stat_before_"
 #define AFTER_PREFIX "stat_after_"
 

@@ -1,5 +1,6 @@
 #include "output/dated.h"
 
+#include "output/append.h"
 #include "solver/base/host.h"
 
 #include <string.h>
@@ -12,30 +13,6 @@ struct Drawn {
     int from; /* a column of the steady state's layout */
     double *numbers;
 };
-
-static void append(Layout *layout, Column column, Source source) {
-    layout->column[layout->count] = column;
-    layout->source[layout->count++] = source;
-}
-
-static void append_axis(Layout *layout, const char *name, int64_t length) {
-    append(layout, (Column){name, NULL, ROLE_AXIS, TYPE_I64, 1, {length}, {name}}, (Source){.origin = FROM_COUNTING});
-}
-
-static void append_text(Layout *layout, const char *name, const char *text) {
-    append(layout, (Column){.name = name, .type = TYPE_TEXT}, (Source){.origin = FROM_TEXT, .text = text});
-}
-
-static void append_whole(Layout *layout, const char *name, const char *description, Type type, double number) {
-    append(layout, (Column){name, description, .type = type}, (Source){.origin = FROM_COUNTING, .number = number});
-}
-
-static Status reserve(Layout *layout, int most, Log *log) {
-    layout->count = 0;
-    NEW(&layout->arena, layout->column, most, log);
-    NEW(&layout->arena, layout->source, most, log);
-    return OK;
-}
 
 /* ---- A path ---- */
 
@@ -159,7 +136,8 @@ Status dated_open(Dated *dated, Layout *layout, const Path *path, bool keep_all,
     int most = 3 * layout->count + 8;
     for (int c = 0; c < layout->count; c++) /* the model's own names came first */
         axis = strcmp(layout->column[c].name, "period") ? axis : "info_period";
-    TRY(reserve(layout, most, log));
+    layout->count = 0;
+    TRY(append_room(layout, most, log));
     NEW(&layout->arena, dated->drawn, most, log);
     append_axis(layout, axis, path->timeline.dates);
     for (int c = 0; c < dated->steady.count; c++)
@@ -178,24 +156,19 @@ void dated_finish(Dated *dated, bool linear, const char *warnings) {
 
 /* ---- A Jacobian ---- */
 
-static void append_names(Layout *layout, const char *name, const char *const *names, int count) {
-    append(layout, (Column){name, NULL, ROLE_AXIS, TYPE_TEXT, 1, {count}, {name}},
-           (Source){.origin = FROM_TEXTS, .texts = names});
-}
-
 Status layout_of_jacobian(Layout *layout, const Engine *engine, const int *parameter, int inputs, const char *config,
                           double **numbers, const char ***warnings) {
     const Model *model = engine->model;
     int dates = instance_dates(&engine->instance), outputs = model->aggregates;
     const char **names;
     TRY(host_require(8.0 * outputs * inputs * dates * dates, "the Jacobian", engine->log));
-    TRY(reserve(layout, 8, engine->log));
+    TRY(append_room(layout, 8, engine->log));
     NEW(&layout->arena, *numbers, (int64_t)outputs * inputs * dates * dates, engine->log);
     NEW(&layout->arena, names, outputs + inputs, engine->log);
     for (int k = 0; k < outputs + inputs; k++)
         names[k] = k < outputs ? model->aggregate[k].name : model->parameter[parameter[k - outputs]].name;
-    append_names(layout, "output", names, outputs);
-    append_names(layout, "input", names + outputs, inputs);
+    append_texts(layout, "output", "output", names, outputs);
+    append_texts(layout, "input", "input", names + outputs, inputs);
     append_axis(layout, "period", dates);
     append_axis(layout, "date", dates);
     append(layout,

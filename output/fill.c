@@ -2,6 +2,7 @@
 #include "output/layout.h"
 
 #include "solver/expr/lattice.h"
+#include "solver/solve/distribution/moments.h"
 
 #include <string.h>
 
@@ -44,6 +45,7 @@ static double solved_item(const Engine *engine, const Source *source, int64_t i)
                    ? solution->aggregate[(int64_t)source->which * solution->periods + i]
                    : NAN;
     case FROM_MOMENT: return solution->moment ? solution->moment[source->which] : NAN;
+    case FROM_TARGET: return moments_target(engine, &engine->model->target[i]);
     case FROM_STATISTIC: return statistic(solution, source, i);
     case FROM_SCHEDULE: return solution->schedule[source->which] ? solution->schedule[source->which][i] : NAN;
     case FROM_MASS: return solution->mass ? solution->mass[i] : NAN;

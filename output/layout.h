@@ -33,6 +33,7 @@ typedef enum {
     FROM_AGGREGATE,
     FROM_ALIVE,
     FROM_MOMENT,
+    FROM_TARGET,
     FROM_STATISTIC, /* of subject `which`, from member `offset` of Statistics on */
     FROM_VALUE,
     FROM_MASS,

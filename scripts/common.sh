@@ -81,7 +81,7 @@ require_cmake() {
 # install_build_packages [MORE...] [--optional WANTED...]
 install_build_packages() {
     install_packages gcc libc6-dev make cmake libcjson-dev libhdf5-dev libutf8proc-dev libxxhash-dev \
-        libopenblas0-pthread "$@"
+        libopenblas0-pthread libcminpack-dev "$@"
     require_cmake
 }
 

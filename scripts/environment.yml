@@ -6,6 +6,7 @@ channels:
 dependencies:
   - c-compiler
   - cmake>=3.18
+  - cminpack
   - libopenblas
   - libutf8proc
   - make

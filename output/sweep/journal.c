@@ -40,6 +40,7 @@ Status journal_plan(Journal *journal, const Layout *layout, Hash fingerprint, in
                          .first = first,
                          .count = count,
                          .record_bytes = sizeof(RecordHead),
+                         .work = "sweep",
                          .file = -1};
     NEW(&journal->arena, journal->offset, layout->count, log);
     for (int c = 0; c < layout->count; c++)
@@ -65,7 +66,8 @@ static Status open_file(Journal *journal, Log *log) {
     if (journal->file < 0)
         return fault(journal, "write", log);
     if (flock(journal->file, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK) /* a file system without locks goes without */
-        return FAIL(log, BAD_INPUT, "%s: another sweep is writing this result; give each its own -o", journal->path);
+        return FAIL(log, BAD_INPUT, "%s: another %s is writing this result; give each its own -o", journal->path,
+                    journal->work);
     return OK;
 }
 
@@ -88,17 +90,18 @@ Status journal_open(Journal *journal, const char *path, bool resume, Log *log) {
     if (resume && found.record_bytes && memcmp(&found, &wanted, offsetof(JournalHeader, on_gpu)) != 0)
         return FAIL(
             log, BAD_INPUT,
-            "%s: cannot resume: the model, the points, the options or the shard have changed since the sweep began; "
+            "%s: cannot resume: the model, the points, the options or the shard have changed since the %s began; "
             "run it without --resume to start again",
-            path);
+            path, journal->work);
     if (resume && found.record_bytes && found.on_gpu != wanted.on_gpu)
-        log_warning(
-            log, "%s: the sweep began on the other back end, so its runs agree within their bounds but not to the bit",
-            path);
+        log_warning(log,
+                    "%s: the %s began on the other back end, so its runs agree within their bounds but not to the bit",
+                    path, journal->work);
     if (resume && found.record_bytes)
         return OK;
     if (found.record_bytes)
-        log_warning(log, "%s: starting afresh over an interrupted sweep; --resume would have kept its runs", path);
+        log_warning(log, "%s: starting afresh over an interrupted %s; --resume would have kept its runs", path,
+                    journal->work);
     journal->empty = true;
     return !ftruncate(journal->file, 0) && transfer(journal->file, &wanted, sizeof wanted, 0, true)
                ? OK

@@ -19,6 +19,7 @@ typedef struct {
     Hash fingerprint;
     int64_t first, count;
     size_t record_bytes, *offset; /* by column; 0 if it has no run axis */
+    const char *work;             /* "sweep", unless it is set to another word for messages */
     bool on_gpu;                  /* set before opening */
     int file;
     bool empty; /* begun by this process, and no run is in it yet */

@@ -115,6 +115,7 @@ static void read_warnings(Digest *digest) {
 static Status digest_solve(Digest *digest) {
     Space space;
     TRY(space_read(&digest->reader, "value", &space));
+    TRY(describe_estimate(digest));
     TRY(describe_solve(digest, &space));
     TRY(plot_functions(digest, &space));
     TRY(plot_distribution(digest, &space));

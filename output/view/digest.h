@@ -7,7 +7,7 @@
 #include "output/view/space.h"
 #include "output/view/table.h"
 
-enum { MOST_TABLES = 8, MOST_WARNINGS = 30 };
+enum { MOST_TABLES = 10, MOST_WARNINGS = 30 };
 
 static const char GAINS[] = "Gains in period 0";
 
@@ -52,6 +52,7 @@ void describe_origin(Digest *digest, Table *table);
 Status describe_solve(Digest *digest, const Space *space);
 Status describe_panel(Digest *digest);
 Status describe_sweep(Digest *digest);
+Status describe_estimate(Digest *digest); /* if the solve is one */
 Status describe_path(Digest *digest);
 Status describe_jacobian(Digest *digest);
 Status plot_gains(Digest *digest, const Space *space, const Column *value); /* of period 0, over that of the space */

@@ -9,8 +9,8 @@
 
 extern const Embedded view_assets[];
 
-/* A page has at most six sections of figures, so these keep it under 2 MB whatever the file holds. */
-enum { SECTION_BYTES = 250000, TABLE_BYTES = 25000, LONGEST_INPUT = 16000, LONGEST_TEXT = 400, LONGEST_NAME = 120 };
+/* A page has at most seven sections of figures, so these keep it under 2 MB whatever the file holds. */
+enum { SECTION_BYTES = 235000, TABLE_BYTES = 25000, LONGEST_INPUT = 16000, LONGEST_TEXT = 400, LONGEST_NAME = 120 };
 
 static void add_element(Text *html, const char *tag, const char *attributes, const char *text, int most) {
     text_printf(html, "<%s%s>", tag, attributes);

@@ -77,6 +77,13 @@ double instance_points(const Instance *instance, Uses uses);
 /* The scale of the taste shocks on a next state or a choice; 0 if it has none. */
 double instance_taste(const Instance *instance, int variable);
 bool instance_has_taste(const Instance *instance);
+/* Whether every choice moves smoothly with the parameters, as far as the model's structure says. */
+static inline bool instance_is_smooth(const Instance *instance) {
+    bool smooth = true;
+    for (int v = NEXT; v < TOMORROW; v++)
+        smooth &= instance->points[v] == 1 || instance_taste(instance, v) > 0;
+    return smooth;
+}
 /* Whether its equation is more than a maximum of reward + discount * E[V]. */
 static inline bool instance_recurses(const Instance *instance) {
     return model_recurses(instance->model) || instance_has_taste(instance);

@@ -90,6 +90,20 @@ typedef struct {
     List first;
 } Reform;
 
+enum { MOST_ESTIMATED = 32, MOST_TARGETS = 2000, ALL_AGES = -1 };
+
+typedef struct {
+    int parameter;
+    Field min, max;
+} Estimated;
+
+/* One number that an estimate is to match. */
+typedef struct {
+    bool is_moment; /* or else an aggregate */
+    int index, age;
+    Field value, se;
+} Datum;
+
 /* A range that a kind of file imposes on a number, beyond what every model needs. */
 typedef struct {
     Field field;
@@ -112,7 +126,10 @@ typedef struct {
     Requirement *requirement;
     int changes;
     Reform *change;
-    Field dates;                 /* how many periods a path has */
+    Field dates;            /* how many periods a path has */
+    int estimates, targets; /* these and their lists: only if they were asked for */
+    Estimated estimated[MOST_ESTIMATED];
+    Datum *target;
     int expectations, forecasts; /* the latter: those that decide */
     Expectation *expectation;    /* in the graph's order */
     bool has_objective;          /* which `reward` then holds, with a discount of 0 */
@@ -142,6 +159,9 @@ static inline const Grid *model_grid(const Model *model, int variable) {
 static inline bool field_given(Field field) { return field.path; }
 static inline const char *change_path(const Reform *change) {
     return field_given(change->formula) ? change->formula.path : change->first.path;
+}
+static inline const Formula *target_formula(const Model *model, const Datum *target) {
+    return (target->is_moment ? model->moment : model->aggregate) + target->index;
 }
 static inline bool law_given(const Law *law) { return law->value.path || law->values.path; }
 static inline Uses field_uses(const Model *model, Field field) {

@@ -98,9 +98,9 @@ def mpirun(bellman):
         "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":detect_leaks=0",  # Open MPI leaks
     }
 
-    def launch(*arguments, expect=0, env=None, threads=1):
+    def launch(*arguments, expect=0, env=None, threads=1, verb="sweep"):
         command = ["mpirun", "--host", "localhost:3", "--oversubscribe", "--bind-to", "none", "-n", "3", program]
-        command += ["sweep", *map(str, arguments), *(("--threads", str(threads)) if threads else ())]
+        command += [verb, *map(str, arguments), *(("--threads", str(threads)) if threads else ())]
         options = {"cwd": bellman.folder, "env": {**environment, **(env or {})}, "timeout": 120}
         run = subprocess.run(command, capture_output=True, text=True, check=False, **options)
         assert run.returncode == expect, run.stderr

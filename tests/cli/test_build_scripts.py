@@ -52,8 +52,8 @@ def calls_to(name, calls):
 def test_missing_packages_are_installed(script, machine):
     run, calls = script(**machine)
     assert (run.returncode, run.stdout) == (0, "solved\n")
-    needed = "gcc libc6-dev make cmake libcjson-dev libhdf5-dev libutf8proc-dev libxxhash-dev libopenblas0-pthread"
-    assert f"install {needed}" in calls_to("apt-get", calls)[-1]
+    needed = "gcc libc6-dev make cmake libcjson-dev libhdf5-dev libutf8proc-dev libxxhash-dev"
+    assert f"install {needed} libopenblas0-pthread libcminpack-dev" in calls_to("apt-get", calls)[-1]
 
 
 def test_sudo_is_left_alone_when_nothing_is_missing(script):

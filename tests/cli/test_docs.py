@@ -12,7 +12,7 @@ from support import MODELS, ROOT, read
 DOCS = ROOT / "docs"
 RUNNABLE = [
     "README.md",
-    *(f"docs/{name}.md" for name in ("tutorial", "models", "commands", "results", "sweeps", "paths")),
+    *(f"docs/{name}.md" for name in ("tutorial", "models", "commands", "results", "sweeps", "paths", "estimation")),
 ]
 FENCE = re.compile(r"^```(\w+) ?(\S*)\n(.*?)^```$", re.M | re.S)
 
@@ -99,7 +99,7 @@ def test_the_man_page_lists_what_help_does(bellman):
 
 
 def test_the_manual_lists_what_help_does(bellman):
-    manual = "".join(text_of(DOCS / f"{name}.md") for name in ("commands", "sweeps", "paths"))
+    manual = "".join(text_of(DOCS / f"{name}.md") for name in ("commands", "sweeps", "paths", "estimation"))
     assert set(all_options(bellman)) <= set(re.findall(r"--[a-z-]+", manual))
     for command in commands(bellman):
         assert f"\n| `{command}" in manual

@@ -115,7 +115,7 @@ static const char *const PLACE_MISTAKES[][2] = {
     {MODEL("`horizon`: 2, `terminal`: `a * t`"), "terminal: column 5: `t` varies by period"},
     {MODEL("`feasible`: `slope(a, a) > 0`"), "feasible: column 1: slope(...) cannot stand here"},
     {MODEL("`feasible`: `e > 0`, `define`: {`e`: `E(a) + value`}"), "feasible: column 1: `e` uses slope(...) or value"},
-    {MODEL("`feasible`: `E(slope(a, a)) > 0`"), "cannot depend on slope(...), even inside E(...)"},
+    {MODEL("`feasible`: `E(slope(a, a)) > 0`"), "cannot depend on slope(...), or on steady(...) of what is chosen"},
     {MODEL("`define`: {`e`: `E(slope(e, a))`}"), "define.e: depends on itself"},
     {"{`states`: {`a`: {`values`: [0, 1]}}, `reward`: `a`, `objective`: `a`}",
      "reward: cannot stand beside `objective`"},

@@ -6,9 +6,9 @@
 static const struct {
     const char *definition;
     const char *const *keys;
-} OBJECTS[] = {{"growth", GROWTH_KEYS}, {"model", MODEL_KEYS},     {"shock", SHOCK_KEYS},
-               {"grid", GRID_KEYS},     {"unknown", UNKNOWN_KEYS}, {"wrapper", WRAPPER_KEYS},
-               {"state", STATE_KEYS},   {"draw", DRAW_KEYS},       {"path", PATH_KEYS}};
+} OBJECTS[] = {{"growth", GROWTH_KEYS},   {"model", MODEL_KEYS},         {"shock", SHOCK_KEYS},  {"grid", GRID_KEYS},
+               {"unknown", UNKNOWN_KEYS}, {"wrapper", WRAPPER_KEYS},     {"state", STATE_KEYS},  {"draw", DRAW_KEYS},
+               {"path", PATH_KEYS},       {"estimated", ESTIMATED_KEYS}, {"target", TARGET_KEYS}};
 
 static cJSON *read_schema(void) {
     Text path = {0}, text = {0};

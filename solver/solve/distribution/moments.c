@@ -48,8 +48,16 @@ Status moments_keep(Engine *engine) {
 }
 
 Status moments_for_result(Engine *engine) {
-    if (!engine->model->moments)
+    if (!engine->model->moments && !engine->model->targets)
         return OK;
     TRY(moments_for_all(engine));
     return moments_keep(engine);
+}
+
+double moments_target(const Engine *engine, const Datum *target) {
+    const Solution *solution = &engine->solution;
+    return !solution->moment || target->age >= solution->periods ? NAN
+           : target->is_moment                                   ? solution->moment[target->index]
+           : target->age == ALL_AGES                             ? engine->instance.mean[target->index]
+                                     : solution->aggregate[(int64_t)target->index * solution->periods + target->age];
 }

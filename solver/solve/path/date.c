@@ -137,13 +137,6 @@ Status date_weigh(Engine *date, const Node *output, double *influence, double *u
     return OK;
 }
 
-bool date_is_smooth(const Engine *date) {
-    bool smooth = true;
-    for (int v = NEXT; v < TOMORROW; v++)
-        smooth &= date->instance.size[v] == 1 || instance_taste(&date->instance, v) > 0;
-    return smooth;
-}
-
 Status date_blame(Log *log, Status status, int date) {
     if ((status == BAD_INPUT || status == UNCONVERGED) && date >= 0)
         log_error(log, "that was in period %d of the path", date);

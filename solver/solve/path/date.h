@@ -25,8 +25,7 @@ static inline int64_t date_points(const Engine *date) { return date->solution.pe
 double date_output(const Engine *date, const Node *output);
 /* After that: its influence function, and a unit that is its size or else its spread. */
 Status date_weigh(Engine *date, const Node *output, double *influence, double *unit);
-/* Whether every choice moves smoothly with the parameters, as far as the model's structure says. */
-bool date_is_smooth(const Engine *date);
+static inline bool date_is_smooth(const Engine *date) { return instance_is_smooth(&date->instance); }
 
 /* Passes a status on, and says where it arose if the model was at fault. Date -1 is the first steady state. */
 Status date_blame(Log *log, Status status, int date);

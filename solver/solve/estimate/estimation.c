@@ -1,0 +1,157 @@
+#include "solver/solve/estimate/estimation.h"
+
+#include "solver/base/host.h"
+#include "solver/model/ranges.h"
+#include "solver/model/steps.h"
+#include "solver/solve/estimate/errors.h"
+
+enum { DRAWS_A_PARAMETER = 32, USUAL_STARTS = 4 };
+static const double ON_THE_BOX = 1e-6; /* a share of it */
+static const double FAINT = 1e-6;      /* a share of the moments, by which the solver's own error may move them */
+
+static double value_at(const Estimation *estimation, int e, double place) {
+    return place == 1 ? estimation->high[e] : estimation->low[e] + place * (estimation->high[e] - estimation->low[e]);
+}
+
+double estimation_value(const Estimation *estimation, int64_t point, int e) {
+    return value_at(estimation, e, tried_place(&estimation->rounds.tried, point)[e]);
+}
+
+static Status read_box(Estimation *estimation, Instance *instance) {
+    const Model *model = instance->model;
+    bool sound = true;
+    for (int e = 0; e < model->estimates; e++) {
+        const Estimated *estimated = &model->estimated[e];
+        double *low = &estimation->low[e], *high = &estimation->high[e];
+        sound &=
+            range_read(instance, estimated->min, ANY_NUMBER, low) &&
+            range_read(instance, estimated->max, (Range){*low, fmin(*low + 1e300, INFINITY), true, true, false}, high);
+        double share =
+            (instance_value(instance, model->parameter[estimated->parameter].field, NAN) - *low) / (*high - *low);
+        estimation->rounds.guess[e] = share >= 0 && share <= 1 ? share : 0.5;
+    }
+    for (int i = 0; i < model->targets; i++) {
+        sound &= range_read(instance, model->target[i].value, ANY_NUMBER, &estimation->data[i]);
+        sound &= range_read_or(instance, model->target[i].se, POSITIVE, 1, &estimation->se[i]);
+    }
+    return sound ? OK : BAD_INPUT;
+}
+
+/* The file's own values need make no sense if the middle of the box does. */
+static Status find_typical(Estimation *estimation, const Model *model, Instance *typical, Log *log) {
+    double *middle;
+    Log ignored = {0};
+    size_t warnings = log->warnings.length;
+    NEW(&estimation->rounds.arena, middle, model->parameters + 1, log);
+    for (int p = 0; p <= model->parameters; p++)
+        middle[p] = NAN;
+    for (int e = 0; e < model->estimates; e++)
+        middle[model->estimated[e].parameter] = value_at(estimation, e, 0.5);
+    instance_free(typical);
+    Status status = instance_check(typical, model, middle, &ignored);
+    log_free(&ignored);
+    if (status != OK) {
+        instance_free(typical);
+        status = instance_check(typical, model, NULL, log);
+    }
+    typical->log = log;
+    text_truncate(&log->warnings, warnings); /* the solve at the estimate gives its own */
+    return status;
+}
+
+static Status find_raggedness(Estimation *estimation, const Instance *typical) {
+    const Model *model = typical->model;
+    int moving[MOST_ESTIMATED + MAX_UNKNOWNS], count = 0;
+    bool *steps, *ragged = &estimation->rounds.ragged;
+    for (int e = 0; e < model->estimates; e++)
+        moving[count++] = model->estimated[e].parameter;
+    for (int u = 0; u < model->unknowns; u++)
+        moving[count++] = model->unknown[u].parameter;
+    TRY(steps_find(model, moving, count, &estimation->rounds.arena, typical->log, &steps));
+    *ragged = !instance_is_smooth(typical);
+    for (int i = 0; i < model->targets; i++)
+        *ragged |= steps[target_formula(model, &model->target[i])->field.node];
+    for (int u = 0; u < model->unknowns; u++)
+        *ragged |= steps[model->unknown[u].zero.node];
+    return OK;
+}
+
+Status estimation_open(Estimation *estimation, const Model *model, Instance *typical, Log *log) {
+    Rounds *rounds = &estimation->rounds;
+    rounds->tried = (Tried){model->estimates, .targets = model->targets};
+    rounds->starts = rounds->starts ? rounds->starts : USUAL_STARTS;
+    if (!rounds->draws) /* Sobol's points are most even at a power of 2 */
+        rounds->draws = (int64_t)exp2(ceil(log2(DRAWS_A_PARAMETER * model->estimates)));
+    NEW(&rounds->arena, estimation->data, model->targets, log);
+    NEW(&rounds->arena, estimation->se, model->targets, log);
+    TRY(instance_evaluate(typical, model, NULL, NULL, log));
+    TRY(read_box(estimation, typical));
+    TRY(find_typical(estimation, model, typical, log));
+    for (const Datum *target = model->target; target < model->target + model->targets; target++)
+        if (target->age >= typical->horizon)
+            return FAIL(log, BAD_INPUT, "%s: %s: lies past the horizon, whose last t is %d", model->source,
+                        target->value.path, typical->horizon - 1);
+    TRY(host_require(16.0 * (double)rounds->draws * (1 + model->estimates + model->targets), "the points to try", log));
+    return find_raggedness(estimation, typical);
+}
+
+void estimation_note(Estimation *estimation, int64_t point, const double *moments) {
+    Tried *tried = &estimation->rounds.tried;
+    for (int i = 0; i < tried->targets; i++)
+        tried_miss(tried, point)[i] = moments ? (moments[i] - estimation->data[i]) / estimation->se[i] : NAN;
+    tried_note(tried, point);
+}
+
+static void warn_of_rival(const Estimation *estimation, const Model *model, Log *log) {
+    Text where = {0};
+    for (int e = 0; e < model->estimates; e++)
+        text_printf(&where, "%s%s = %.6g", e ? ", " : "", model->parameter[model->estimated[e].parameter].name,
+                    estimation_value(estimation, estimation->rounds.rival, e));
+    log_warning(log, "the parameters are not identified: the fit is as good at %s", log_part(log, &where));
+    text_free(&where);
+}
+
+Status estimation_conclude(Estimation *estimation, const Model *model, Log *log) {
+    const Rounds *rounds = &estimation->rounds;
+    const Tried *tried = &rounds->tried;
+    double *faint;
+    int64_t failed = 0;
+    bool identified = true;
+    NEW(&estimation->rounds.arena, faint, model->targets, log);
+    for (int i = 0; i < model->targets; i++)
+        faint[i] = FAINT * fabs(tried_miss(tried, rounds->best)[i] + estimation->data[i] / estimation->se[i]);
+    TRY(standard_errors(model->estimates, model->targets, rounds->slope, faint, rounds->ragged,
+                        estimation->standard_error, log));
+    for (int e = 0; e < model->estimates; e++) {
+        const char *name = model->parameter[model->estimated[e].parameter].name;
+        double place = tried_place(tried, rounds->best)[e], *error = &estimation->standard_error[e];
+        *error *= estimation->high[e] - estimation->low[e];
+        identified &= isfinite(*error);
+        if (!isfinite(*error))
+            log_warning(log,
+                        "%s is not identified: it moves no target, or moves them only as the other parameters can; add "
+                        "a target, or fix it",
+                        name);
+        else if (fmin(place, 1 - place) <= ON_THE_BOX)
+            log_warning(log,
+                        "%s lies on its box, at its %s, so its standard error means little; widen the box unless that "
+                        "bound is meant",
+                        name, place < 0.5 ? "min" : "max");
+    }
+    if (identified && rounds->rival >= 0)
+        warn_of_rival(estimation, model, log);
+    if (rounds->ragged)
+        log_warning(log, "the moments are ragged, from choices on a grid, a percentile or a threshold, so the standard "
+                         "errors are rough: "
+                         "they rest on differences over 2%% of the box or more");
+    for (int64_t point = 0; point < tried->count; point++)
+        failed += !isfinite(*tried_fit(tried, point));
+    if (2 * failed > tried->count)
+        log_warning(log, "%s of the %s points could not be solved, so the search has seen little of the box",
+                    word_count((double)failed).s, word_count((double)tried->count).s);
+    return rounds->tired
+               ? FAIL(
+                     log, UNCONVERGED,
+                     "the search ran out of steps while the fit was still falling; the result is the best point so far")
+               : OK;
+}
