@@ -2,6 +2,7 @@
  * from its start to where it was interrupted, with nothing solved twice. */
 #include "api/sweep.h"
 
+#include "output/append.h"
 #include "output/estimate.h"
 #include "solver/base/fingerprint.h"
 #include "solver/base/host.h"
@@ -12,8 +13,8 @@
 struct Estimating {
     Estimation estimation;
     Text round;   /* its first run, and then each run's values */
-    Text failure; /* of the first run that could not be solved */
-    int64_t first_failed;
+    Text failure; /* of the last run that could not be solved */
+    int64_t last_failed;
     double best; /* the least fit so far, and as it was last announced */
     double announced;
 };
@@ -21,7 +22,7 @@ struct Estimating {
 bellman_sweep *bellman_estimate_create(bellman_solver *solver) {
     bellman_sweep *sweep = bellman_sweep_create(solver);
     if (sweep && (sweep->estimating = calloc(1, sizeof *sweep->estimating))) {
-        sweep->estimating->first_failed = MOST_RUNS, sweep->estimating->best = sweep->estimating->announced = INFINITY;
+        sweep->estimating->best = sweep->estimating->announced = INFINITY;
         return sweep;
     }
     bellman_sweep_destroy(sweep);
@@ -65,6 +66,19 @@ Status estimate_plan(bellman_sweep *sweep, Instance *typical, Hash *settings) {
     return layout_of_point(&sweep->layout, &solver->model, &solver->log);
 }
 
+Status estimate_may_replace(bellman_sweep *sweep, Reader *reader) {
+    const char *fingerprint = "";
+    TRY(reader_open(reader, sweep->output, &sweep->solver->log));
+    if (reader_find(reader, "info_fingerprint"))
+        TRY(reader_text(reader, "info_fingerprint", &fingerprint));
+    return strcmp(fingerprint, sweep->solver->account.fingerprint.s) == 0
+               ? OK
+               : FAIL(reader->log, BAD_INPUT,
+                      "%s: cannot resume: it is the result of another model or other options; run without --resume to "
+                      "replace it",
+                      reader->path);
+}
+
 static const double *values_of(const bellman_sweep *sweep, int64_t run) {
     return (const double *)sweep->estimating->round.data + 1 +
            (run - sweep->shape.first) * sweep->solver->model.estimates;
@@ -95,14 +109,16 @@ bool estimate_note(bellman_sweep *sweep, const void *record) {
     estimation_note(&job->estimation, head->run, head->status == OK ? moments : NULL);
     double fit = *tried_fit(&job->estimation.rounds.tried, head->run);
     job->best = fmin(job->best, fit);
-    if (isfinite(fit) || head->run > job->first_failed)
+    if (isfinite(fit) || head->run < job->last_failed)
         return true;
     int wild = 0;
-    while (wild + 1 < model->targets && isfinite(moments[wild]))
+    while (wild < model->targets && isfinite(moments[wild]))
         wild++;
-    job->first_failed = head->run;
+    job->last_failed = head->run;
     text_truncate(&job->failure, 0);
-    if (head->status == OK)
+    if (head->status == OK && wild == model->targets)
+        text_printf(&job->failure, "the fit overflows");
+    else if (head->status == OK)
         text_printf(&job->failure, "%s is not a finite number", target_formula(model, &model->target[wild])->name);
     else
         text_printf(&job->failure, "%s", (const char *)part_of(sweep, record, model->estimates + RECORD_MESSAGE));
@@ -116,13 +132,6 @@ bellman_progress estimate_progress(const bellman_sweep *sweep) {
     return (bellman_progress){"estimate", points_done(sweep), 0, isfinite(best) ? best : NAN, NAN, NULL};
 }
 
-static void name_point(const bellman_sweep *sweep, int64_t point, Text *text) {
-    const Model *model = &sweep->solver->model;
-    for (int e = 0; e < model->estimates; e++)
-        text_printf(text, "%s%s = %.7g", e ? ", " : "", model->parameter[model->estimated[e].parameter].name,
-                    estimation_value(&sweep->estimating->estimation, point, e));
-}
-
 static void announce(bellman_sweep *sweep) {
     struct Estimating *job = sweep->estimating;
     bellman_progress progress = estimate_progress(sweep);
@@ -131,7 +140,7 @@ static void announce(bellman_sweep *sweep) {
         return;
     job->announced = job->best;
     text_printf(&note, "the fit is %.6g at ", job->best);
-    name_point(sweep, tried_best(&job->estimation.rounds.tried), &note);
+    estimation_name_point(&job->estimation, &sweep->solver->model, tried_best(&job->estimation.rounds.tried), &note);
     progress.note = text_string(&note);
     if (!solver_report(sweep->solver, &progress))
         sweep->cancelled = true;
@@ -192,7 +201,8 @@ bellman_status bellman_sweep_take_round(bellman_sweep *sweep, const double *roun
 static Status refuse_all(const bellman_sweep *sweep) {
     Log *log = &sweep->solver->log;
     Text where = {0};
-    name_point(sweep, 0, &where);
+    estimation_name_point(&sweep->estimating->estimation, &sweep->solver->model, sweep->estimating->last_failed,
+                          &where);
     log_error(log, "none of the %s points could be solved; at %s: %s", word_count((double)points_done(sweep)).s,
               log_part(log, &where), log_part(log, &sweep->estimating->failure));
     text_free(&where);
@@ -210,9 +220,14 @@ static Status solve_at_estimate(bellman_sweep *sweep) {
                        word_number(estimation_value(estimation, estimation->rounds.best, e)).s, &solver->log));
     engine_forget(&solver->engine);
     TRY(solver_load_estimation(solver, true));
+    solver->account.fingerprint = account.fingerprint;
     Status status = solver_solve_loaded(solver);
     if (status == OK)
         status = layout_add_estimate(&solver->layout, &solver->engine, estimation);
+    if (status == OK)
+        status = append_room(&solver->layout, 1, &solver->log);
+    if (status == OK)
+        append_text(&solver->layout, "info_fingerprint", solver->account.fingerprint.s);
     if (status != OK)
         layout_free(&solver->layout);
     solver->account.solve_seconds += account.solve_seconds;
@@ -230,7 +245,8 @@ Status estimate_finish(bellman_sweep *sweep) {
         journal_close(&sweep->journal, true);
         return refuse_all(sweep);
     }
-    Status status = estimation_conclude(&job->estimation, &solver->model, &solver->log);
+    Status status =
+        estimation_conclude(&job->estimation, &solver->model, log_part(&solver->log, &job->failure), &solver->log);
     if (status == MACHINE_FAULT)
         return status;
     TRY(solve_at_estimate(sweep));

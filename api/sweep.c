@@ -177,6 +177,7 @@ static Status plan_with(bellman_sweep *sweep, Instance *typical, Log *quiet) {
     TRY(journal_plan(&sweep->journal, &sweep->layout,
                      sweep->estimating ? hash_settings(sweep, fingerprint) : fingerprint, shape->first,
                      sweep->estimating ? MOST_RUNS : shape->count, &solver->log));
+    solver->account.fingerprint = hash_word(sweep->journal.fingerprint);
     sweep->journal.work = sweep->estimating ? "estimation" : sweep->journal.work;
     Footprint bytes = footprint(typical, &solver->options);
     sweep->states = instance_points(typical, USES_TODAY);
@@ -237,11 +238,12 @@ static Status begin(bellman_sweep *sweep) {
     const char *path = sweep->output ? arena_printf(&sweep->arena, "%s.journal", sweep->output) : NULL;
     if (sweep->output && !path)
         return OUT_OF_MEMORY(log);
-    if (sweep->resume && sweep->output && !sweep->estimating && access(path, F_OK) && !access(sweep->output, F_OK)) {
+    if (sweep->resume && sweep->output && access(path, F_OK) && !access(sweep->output, F_OK)) {
         Reader reader;
-        Status status = adopt_result(sweep, &reader);
+        Status status = (sweep->estimating ? estimate_may_replace : adopt_result)(sweep, &reader);
         reader_close(&reader);
-        return status;
+        if (status != OK || sweep->complete)
+            return status;
     }
     sweep->journal.on_gpu = sweep->solver->account.on_gpu;
     return path || (sweep->csv && !sweep->estimating) ? journal_open(&sweep->journal, path, sweep->resume, log) : OK;

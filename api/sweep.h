@@ -39,6 +39,8 @@ void sweep_override(const bellman_sweep *sweep, int64_t run, double *override);
 Status estimate_set_option(bellman_sweep *sweep, const char *name, const char *value);
 /* Loads the model, and lays out a record. The first round is empty. */
 Status estimate_plan(bellman_sweep *sweep, Instance *typical, Hash *settings);
+/* On resuming where there is a result and no journal. */
+Status estimate_may_replace(bellman_sweep *sweep, Reader *reader);
 void estimate_override(const bellman_sweep *sweep, int64_t run, double *override);
 /* Takes a whole record in, unless it is of other values than its run now has. */
 bool estimate_note(bellman_sweep *sweep, const void *record);

@@ -39,7 +39,7 @@ bool read_switch(Loader *loader, const cJSON *object, const char *path, const ch
 }
 
 /* After a mistake it gives Rouwenhorst's, so that the ranges of the shock's numbers are still checked. */
-static Process read_process(Loader *loader, const cJSON *object, const char *path) {
+Process read_process(Loader *loader, const cJSON *object, const char *path) {
     const char *choices = "\"normal\", \"rouwenhorst\" or \"tauchen\"";
     const cJSON *item = json_keyword(object, "process");
     if (!item)

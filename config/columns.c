@@ -18,6 +18,38 @@ typedef struct {
     bool gaps;
 } Inliner;
 
+/* A table of targets may say in a column t which age each row is of. */
+static Status place_by_age(Inliner *inliner, NumberTable *table, const char *text, Arena *scratch, double **numbers) {
+    Wanted wanted = {1, .name = &(const char *){"t"}, .gaps = true};
+    NumberTable ages;
+    Log ignored = {0};
+    double *t, *placed, most = 0;
+    Status status = table_open(&ages, &wanted, text, table->source, LONGEST_COLUMN, scratch, &ignored);
+    log_free(&ignored);
+    if (status != OK || ages.rows != table->rows)
+        return status == MACHINE_FAULT ? OUT_OF_MEMORY(inliner->log) : OK;
+    TRY(table_read(&ages, scratch, &t, inliner->log));
+    for (int64_t row = 0; row < ages.rows; row++) {
+        if (!isnan((*numbers)[row]) && !(t[row] >= 0 && t[row] < LONGEST_COLUMN && t[row] == floor(t[row])))
+            return FAIL(inliner->log, BAD_INPUT,
+                        "%s: its column t must give each number's age, a whole number from 0, but has %s",
+                        table->source, word_number(t[row]).s);
+        most = isnan((*numbers)[row]) ? most : fmax(most, t[row]);
+    }
+    NEW(scratch, placed, most + 1, inliner->log);
+    for (int64_t age = 0; age <= (int64_t)most; age++)
+        placed[age] = NAN;
+    for (int64_t row = 0; row < ages.rows; row++) {
+        if (isnan((*numbers)[row]))
+            continue;
+        if (!isnan(placed[(int64_t)t[row]]))
+            return FAIL(inliner->log, BAD_INPUT, "%s: has two rows with t = %.0f", table->source, t[row]);
+        placed[(int64_t)t[row]] = (*numbers)[row];
+    }
+    *numbers = placed, table->rows = (int64_t)most + 1;
+    return OK;
+}
+
 static Status read_column(Inliner *inliner, const char *file, const char *column, Arena *scratch, Text *text,
                           cJSON **list) {
     const char *path =
@@ -35,6 +67,8 @@ static Status read_column(Inliner *inliner, const char *file, const char *column
         return FAIL(inliner->log, BAD_INPUT, "%s: has more than %s rows, which is the limit for a list", path,
                     word_count(LONGEST_COLUMN).s);
     TRY(table_read(&table, scratch, &numbers, inliner->log));
+    if (inliner->gaps)
+        TRY(place_by_age(inliner, &table, text_string(text), scratch, &numbers));
     *list = cJSON_CreateDoubleArray(numbers, (int)table.rows);
     for (cJSON *entry = *list ? (*list)->child : NULL; entry; entry = entry->next)
         entry->type = isnan(entry->valuedouble) ? cJSON_NULL : entry->type;

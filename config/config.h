@@ -20,7 +20,7 @@ void config_free(Config *config);
 /* Overrides a parameter or tol with a number as a person types it, or with an expression of parameters. */
 Status config_set(Config *config, const char *name, const char *value, Log *log);
 
-/* Holds an unknown of the equilibrium at its value, and drops its condition. */
+/* Holds an unknown of the equilibrium at its value, and drops its condition; or likewise a parameter to estimate. */
 Status config_fix(Config *config, const char *name, Log *log);
 
 /* Each overrides a key of "path". The first change takes the place of all that the file has. */

@@ -71,7 +71,7 @@ static void read_numbers(Loader *loader, Datum target, Parts parts, int64_t *cou
                        "must be one number; only an aggregate with a \"horizon\" takes a list");
         return;
     }
-    if (each && cJSON_GetArraySize(parts.se) != length) {
+    if (each && cJSON_GetArraySize(parts.se) < length) {
         loader_mistake(loader, parts.se_path, "has %d entries, but \"value\" has %d", cJSON_GetArraySize(parts.se),
                        length);
         return;

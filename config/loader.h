@@ -122,6 +122,7 @@ void check_datasets(Loader *loader);
 
 /* axes.c */
 void read_shock(Loader *loader, const cJSON *item, const char *path, Shock *shock);
+Process read_process(Loader *loader, const cJSON *object, const char *path);
 void read_grid(Loader *loader, const cJSON *item, const char *path, int variable);
 /* `keys` ends with NULL. */
 void refuse_keys(Loader *loader, const cJSON *object, const char *path, const char *const *keys, const char *rival);

@@ -34,7 +34,7 @@ Status read_path(Loader *loader, const cJSON *root) {
     read_field_key(loader, path, "path", "periods", PLACE_FIXED, &model->dates);
     if (changes && !cJSON_IsObject(changes))
         loader_mistype(loader, (Location){.path = "path.change"}, changes, "an object of parameters, {\"name\": ...}");
-    int count = cJSON_IsObject(changes) ? cJSON_GetArraySize(changes) : 0;
+    int count = changes && cJSON_IsObject(changes) ? cJSON_GetArraySize(changes) : 0;
     if (count > MOST_CHANGES)
         loader_mistake(loader, "path.change", "has %d entries; the limit is %d", count, MOST_CHANGES);
     if (!count || count > MOST_CHANGES)

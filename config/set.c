@@ -28,12 +28,15 @@ static Status refuse_name(const Config *config, const char *verb, Span name, Log
                 excerpt(name.text, name.length).s, nearest_suggestion(&nearest).s);
 }
 
-static cJSON *find_parameter(const Config *config, Span name) {
-    cJSON *parameters = is_growth_file(config->root) ? NULL : json_keyword(config->root, "parameters");
-    cJSON *item = cJSON_IsObject(parameters) ? parameters->child : NULL;
+static cJSON *find_member(const cJSON *object, Span name) {
+    cJSON *item = object && cJSON_IsObject(object) ? object->child : NULL;
     while (item && !same_name(item->string, name.text, name.length))
         item = item->next;
     return item;
+}
+
+static cJSON *find_parameter(const Config *config, Span name) {
+    return is_growth_file(config->root) ? NULL : find_member(json_keyword(config->root, "parameters"), name);
 }
 
 static Status find_target(const Config *config, Span name, Destination *target, Log *log) {
@@ -153,7 +156,18 @@ static cJSON *find_unknown(const Config *config, const char *key) {
     return cJSON_IsObject(unknowns) ? cJSON_GetObjectItemCaseSensitive(unknowns, key) : NULL;
 }
 
+static bool stop_estimating(Config *config, Span name) {
+    cJSON *estimate = json_keyword(config->root, "estimate");
+    cJSON *item = find_member(estimate, name);
+    if (!item || find_member(json_keyword(config->root, "equilibrium"), name))
+        return false;
+    cJSON_Delete(cJSON_DetachItemViaPointer(estimate, item));
+    return true;
+}
+
 Status config_fix(Config *config, const char *name, Log *log) {
+    if (stop_estimating(config, span_trim((Span){name, strlen(name)})))
+        return OK;
     Span wanted = span_trim((Span){name, strlen(name)});
     NormalBuffer buffer;
     wanted.text = normal_name(wanted.text, &wanted.length, &buffer);

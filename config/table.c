@@ -46,7 +46,7 @@ static void refuse_cell(TableReading *table, Sighting at, const char *cause) {
 /* As spreadsheets, R, Stata and Python write it. */
 static bool is_gap(Span cell) {
     static const char *const words[] = {"", ".", "na", "n/a", "#n/a", "nan", "null"};
-    bool gap = false;
+    bool gap = cell.length == 2 && cell.text[0] == '.' && cell.text[1] >= 'a' && cell.text[1] <= 'z';
     for (size_t w = 0; w < sizeof words / sizeof *words; w++)
         gap |= cell.length == strlen(words[w]) && !strncasecmp(cell.text, words[w], cell.length);
     return gap;
@@ -114,12 +114,27 @@ static void check_marks(TableReading *table) {
                     "is ambiguous, as its comma may separate thousands; use a decimal point, or drop the comma");
 }
 
+/* Moves on to the next row, and `index` with it. Where gaps are allowed a row of empty cells counts, but in a table of
+ * several columns an empty line has no cells. */
+static bool next_row(const NumberTable *table, Cells *cells, int64_t *index) {
+    for (Span rest; cells->in_row && cells_next(cells, &rest);)
+        continue;
+    Cells before = *cells;
+    if (!cells_next_row(cells))
+        return false;
+    int64_t separators = 0, width = table->header.width;
+    for (const char *at = before.at; at < cells->at; at++)
+        separators += *at == cells->separator;
+    *index += !table->wanted->gaps ? 1 : width > 1 ? 1 + separators / (width - 1) : cells->row - before.row;
+    return true;
+}
+
 Status table_open(NumberTable *table, const Wanted *wanted, const char *text, const char *source, int64_t most_rows,
                   Arena *scratch, Log *log) {
     *table = (NumberTable){.wanted = wanted, .source = source};
     TRY(header_read(&table->header, wanted, text, source, scratch, log));
-    for (Cells cells = table->header.body; table->rows <= most_rows && cells_next_row(&cells);)
-        table->rows = wanted->gaps ? cells.row - table->header.body.row : table->rows + 1;
+    for (Cells cells = table->header.body; table->rows <= most_rows && next_row(table, &cells, &table->rows);)
+        continue;
     return table->rows ? OK
                        : FAIL(log, BAD_INPUT, "%s: the table has a header, in row %lld, but no rows under it", source,
                               (long long)table->header.body.row);
@@ -136,8 +151,8 @@ Status table_read(const NumberTable *table, Arena *arena, double **values, Log *
     for (int64_t i = 0; i < table->rows * header->columns; i++)
         (*values)[i] = NAN;
     Cells cells = header->body;
-    for (int64_t i = 0, last = 0; i < table->rows && reading.mistakes <= MOST_MISTAKES && cells_next_row(&cells); i++) {
-        i = table->wanted->gaps ? cells.row - header->body.row - 1 : i;
+    for (int64_t i = -1, last = 0;
+         reading.mistakes <= MOST_MISTAKES && next_row(table, &cells, &i) && i < table->rows;) {
         if (i && cells.row > last + 1 && header->width == 1 && !table->wanted->model) /* it would shift the list */
             read_cell(&reading, (Sighting){last + 1, 1, {"", 0}});
         read_row(&reading, &cells, last_named, *values + i * header->columns);

@@ -46,10 +46,14 @@ Status result_save(const Layout *layout, Engine *engine, const Heading *heading,
 void json_string(Text *json, const char *text) {
     text_append(json, "\"", 1);
     for (; *text; text++)
-        if ((unsigned char)*text < ' ')
-            text_printf(json, *text == '\n' ? "\\n" : "\\u%04x", *text);
+        if (*text == '\n')
+            text_append(json, "\\n", 2);
+        else if ((unsigned char)*text < ' ')
+            text_printf(json, "\\u%04x", *text);
+        else if (*text == '"' || *text == '\\')
+            text_append(json, (char[]){'\\', *text}, 2);
         else
-            text_printf(json, *text == '"' || *text == '\\' ? "\\%c" : "%c", *text);
+            text_append(json, text, 1);
     text_append(json, "\"", 1);
 }
 

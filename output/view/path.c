@@ -135,7 +135,7 @@ static Status describe_winners(Digest *digest, const Space *space, const Column 
     static const char *const title[] = {"Mean gain in value", "Share who gain"};
     const Column *const column[] = {value, space->value, reader_find(&digest->reader, "distribution")};
     int count = at_most(space->periods, MOST_SAMPLES);
-    double found[2][MOST_SAMPLES];
+    double found[2][MOST_SAMPLES] = {{0}};
     if (!column[2] || (space_has_horizon(space) && digest->brief))
         return OK;
     TRY(space_check(&digest->reader, space, column[2]));
@@ -182,5 +182,6 @@ Status describe_path(Digest *digest) {
     TRY(describe_winners(digest, &space, value, facts));
     TRY(describe_residuals(digest, facts));
     describe_origin(digest, facts);
+    TRY(focus_on_mass(digest, &space));
     return plot_gains(digest, &space, value);
 }

@@ -128,7 +128,7 @@ static int replacement(Graph *graph, int i, const int *image) {
 
 /* Goes up from the seeds through what the nodes need, giving each an image. */
 static void transform(Graph *graph, int *nodes, int count, const Seed *seed, int seeds, bool differentiates) {
-    int known = graph->count, *image = malloc((size_t)known * sizeof *image);
+    int known = graph->count, *image = calloc((size_t)known, sizeof *image);
     bool *needed = calloc(2 * (size_t)known, sizeof *needed);
     graph->failed |= !image || !needed;
     for (int k = 0; k < count && !graph->failed; k++)

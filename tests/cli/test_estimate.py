@@ -169,6 +169,31 @@ def test_what_is_not_identified(bellman):
     assert "not identified: the fit is as good at x = " in warnings_of(twins)
 
 
+@pytest.mark.parametrize("ragged", [False, True])
+@pytest.mark.parametrize(("formula", "x", "slope"), [("log(x)", 0.02, 50), ("-log(100.01 - x)", 99.99, 50)])
+def test_a_box_that_is_far_too_wide(bellman, ragged, formula, x, slope):
+    model = formulas({"x": (1e-6, 100)}, m=(formula, {"value": np.log(0.02) * (1 if x < 1 else -1), "se": 0.1}))
+    result = estimate(bellman, {**model, "states": {"s": {"values": [0, 1][: 1 + ragged]}}})
+    assert result["x"] == pytest.approx(x, abs=2e-4)
+    assert result["stat_se_x"] == pytest.approx(0.1 / slope, rel=0.02)
+
+
+def test_what_may_have_misled_the_search(bellman):
+    edge = estimate(bellman, formulas({"x": (0, 2)}, m=("x + 0 * sqrt(1 - x)", 1.5)))
+    assert "points beside the estimate cannot be solved" in warnings_of(edge)
+    assert "m is not a finite number" in warnings_of(edge)
+    model = formulas({"x": (-2, 2)}, m=("x^2", {"value": 1, "se": 0.1}), n=("x", {"value": 0.1, "se": 2}))
+    assert "another search ended far away" in warnings_of(estimate(bellman, model))
+    model["targets"]["n"] = 1
+    assert 'only some targets have an "se"' in warnings_of(estimate(bellman, model))
+
+
+def test_fix_holds_a_parameter(bellman):
+    result = estimate(bellman, formulas({"a": (0, 1), "b": (0, 1)}, m=("a + b", 1)), "--fix", "b=0.2")
+    assert (result["a"], result["b"], "stat_se_b" in result) == (pytest.approx(0.8), 0.2, False)
+    assert "cannot resume" in bellman("estimate", "model.json", "-o", "result.h5", "--resume", expect=2).stderr
+
+
 def test_a_heavy_target_hides_no_parameter(bellman):
     model = formulas({"a": (0, 1), "b": (0, 1)}, m=("a + b", {"value": 1, "se": 1e-6}), n=("a - b", 0.2))
     result = estimate(bellman, model)
@@ -183,7 +208,8 @@ def test_points_that_fail_are_passed_over(bellman):
     run = bellman(
         "estimate", write(bellman.folder / "m.json", {**model, "estimate": {"b": {"min": 1, "max": 2}}}), expect=3
     )
-    assert "none of the 33 points could be solved; at b = 1.5: discount" in run.stderr
+    assert "none of the 33 points could be solved; at b = 1." in run.stderr
+    assert "discount: must be" in run.stderr
     assert not list(bellman.folder.glob("m.estimate*"))
 
 
@@ -225,6 +251,8 @@ def test_one_number_for_an_aggregate_pools_the_ages(bellman):
     [
         "t,wealth,se\n0,,\n1,0.2,0.1\n2,NA,1\n3,0.4,0.2\n4,0.45,0.1\n",
         "\ufeffwealth;se\r\n;\r\n0,2;0,1\r\n.;.\r\n0,4;0,2\r\n0,45;0,1\r\n\r\n",
+        "se,t,wealth\n0.1,4,0.45\n0.1,1,0.2\n0.2,3,0.4\n",
+        "wealth,se\n\n,\n0.2,0.1\n\n.a,\n0.4,0.2\n0.45,0.1\n",
     ],
 )
 def test_targets_from_a_table(bellman, table):

@@ -7,6 +7,7 @@
 
 enum { DRAWS_A_PARAMETER = 32, USUAL_STARTS = 4 };
 static const double ON_THE_BOX = 1e-6; /* a share of it */
+static const double BESIDE = 1.5e-3;   /* likewise */
 static const double FAINT = 1e-6;      /* a share of the moments, by which the solver's own error may move them */
 
 static double value_at(const Estimation *estimation, int e, double place) {
@@ -102,20 +103,56 @@ void estimation_note(Estimation *estimation, int64_t point, const double *moment
     tried_note(tried, point);
 }
 
-static void warn_of_rival(const Estimation *estimation, const Model *model, Log *log) {
-    Text where = {0};
+void estimation_name_point(const Estimation *estimation, const Model *model, int64_t point, Text *text) {
     for (int e = 0; e < model->estimates; e++)
-        text_printf(&where, "%s%s = %.6g", e ? ", " : "", model->parameter[model->estimated[e].parameter].name,
-                    estimation_value(estimation, estimation->rounds.rival, e));
-    log_warning(log, "the parameters are not identified: the fit is as good at %s", log_part(log, &where));
+        text_printf(text, "%s%s = %.7g", e ? ", " : "", model->parameter[model->estimated[e].parameter].name,
+                    estimation_value(estimation, point, e));
+}
+
+static int count_given_errors(const Model *model) {
+    int given = 0;
+    for (int i = 0; i < model->targets; i++)
+        given += field_given(model->target[i].se);
+    return given;
+}
+
+/* With the data's own errors, a fit that is worse by less than 1 cannot be told from the best. */
+static void warn_of_rival(const Estimation *estimation, const Model *model, Log *log) {
+    const Rounds *rounds = &estimation->rounds;
+    double fit = *tried_fit(&rounds->tried, rounds->rival);
+    bool close = count_given_errors(model) == model->targets && fit < *tried_fit(&rounds->tried, rounds->best) + 1;
+    Text where = {0};
+    estimation_name_point(estimation, model, rounds->rival, &where);
+    if (!rounds_is_better(rounds, rounds->best, rounds->rival))
+        log_warning(log, "the parameters are not identified: the fit is as good at %s", log_part(log, &where));
+    else if (close)
+        log_warning(log, "another search ended far away with a fit of %.3g, which is nearly as good, at %s", fit,
+                    log_part(log, &where));
     text_free(&where);
 }
 
-Status estimation_conclude(Estimation *estimation, const Model *model, Log *log) {
+static void warn_of_failures(const Rounds *rounds, const char *failure, Log *log) {
+    const Tried *tried = &rounds->tried;
+    int64_t failed = 0;
+    bool beside = false;
+    for (int64_t point = 0; point < tried->count; point++)
+        if (!isfinite(*tried_fit(tried, point)))
+            failed++, beside |= tried_distance(tried, point, rounds->best) < BESIDE;
+    if (beside)
+        log_warning(log,
+                    "points beside the estimate cannot be solved, so the search may have stopped short of a better "
+                    "fit; the last said: %s",
+                    failure);
+    else if (2 * failed > tried->count)
+        log_warning(
+            log, "%s of the %s points could not be solved, so the search has seen little of the box; the last said: %s",
+            word_count((double)failed).s, word_count((double)tried->count).s, failure);
+}
+
+Status estimation_conclude(Estimation *estimation, const Model *model, const char *failure, Log *log) {
     const Rounds *rounds = &estimation->rounds;
     const Tried *tried = &rounds->tried;
     double *faint;
-    int64_t failed = 0;
     bool identified = true;
     NEW(&estimation->rounds.arena, faint, model->targets, log);
     for (int i = 0; i < model->targets; i++)
@@ -141,14 +178,11 @@ Status estimation_conclude(Estimation *estimation, const Model *model, Log *log)
     if (identified && rounds->rival >= 0)
         warn_of_rival(estimation, model, log);
     if (rounds->ragged)
-        log_warning(log, "the moments are ragged, from choices on a grid, a percentile or a threshold, so the standard "
-                         "errors are rough: "
-                         "they rest on differences over 2%% of the box or more");
-    for (int64_t point = 0; point < tried->count; point++)
-        failed += !isfinite(*tried_fit(tried, point));
-    if (2 * failed > tried->count)
-        log_warning(log, "%s of the %s points could not be solved, so the search has seen little of the box",
-                    word_count((double)failed).s, word_count((double)tried->count).s);
+        log_warning(log, "the moments are ragged, from choices on a grid, a percentile or a threshold, so the estimate "
+                         "and its standard errors are rough; a narrower box and finer grids sharpen them");
+    if (count_given_errors(model) % model->targets)
+        log_warning(log, "only some targets have an \"se\"; that of the rest is 1");
+    warn_of_failures(rounds, failure, log);
     return rounds->tired
                ? FAIL(
                      log, UNCONVERGED,

@@ -11,24 +11,31 @@ _Static_assert((int)MOST_ESTIMATED <= (int)SOBOL_AXES, "each parameter needs an 
 /* Distances in the unit cube: within the first, two searches are on one course; beyond the second, at two minima. */
 static const double MERGED = 0.02, APART = 0.1;
 static const double SAME_FIT = 1e-4, NO_FIT = 1e-8; /* fits that differ by less than this share, and this amount */
-enum { MOST_CANDIDATES = 2000 };
+static const double FIRST_CLOUD = 0.2, SHRINKING = 0.3;
+enum { MOST_CANDIDATES = 2000, CLOUDS = 6, CLOUD_A_PARAMETER = 16 };
 
-static bool is_better(const Tried *tried, int64_t a, int64_t b) {
+bool rounds_is_better(const Rounds *rounds, int64_t a, int64_t b) {
+    const Tried *tried = &rounds->tried;
     return *tried_fit(tried, a) < (1 - SAME_FIT) * *tried_fit(tried, b) - NO_FIT;
 }
 
-static void ask_everywhere(Rounds *rounds) {
-    tried_ask(&rounds->tried, rounds->guess);
-    for (uint32_t draw = 0; draw < rounds->draws; draw++) {
+/* Fills the part of the box that is within `reach` of a point. */
+static void ask_cloud(Rounds *rounds, int64_t centre, double reach, int64_t draws) {
+    uint32_t cloud = (uint32_t)rounds->clouds;
+    for (uint32_t draw = 0; draw < draws && !rounds->tried.numbers.failed; draw++) {
         double place[MOST_ESTIMATED];
-        for (int j = 0; j < rounds->tried.parameters; j++)
-            place[j] = sobol(j, draw, philox((Philox){{(uint32_t)j}}, rounds->seed).word[0]);
+        for (int j = 0; j < rounds->tried.parameters; j++) {
+            double x = tried_place(&rounds->tried, centre)[j], low = within_box(x - reach),
+                   high = within_box(x + reach);
+            place[j] =
+                low + (high - low) * sobol(j, draw, philox((Philox){{(uint32_t)j, cloud}}, rounds->seed).word[0]);
+        }
         tried_ask(&rounds->tried, place);
     }
 }
 
 static void start_at(Rounds *rounds, int64_t point) {
-    rounds->local[rounds->locals++] = (Local){&rounds->tried, rounds->ragged, point, .best = point};
+    rounds->local[rounds->locals++] = (Local){{&rounds->tried, .start = point}, rounds->ragged, .best = point};
     rounds->kind = ROUND_LOCAL;
 }
 
@@ -78,7 +85,7 @@ static Status search_on(Rounds *rounds, Log *log) {
 static void ask_slices(Rounds *rounds) {
     Tried *tried = &rounds->tried;
     text_free(&rounds->around.asked);
-    rounds->around = (Local){tried, rounds->ragged, .start = tried_best(tried)};
+    rounds->around = (Calls){tried, .start = tried_best(tried)};
     rounds->kind = ROUND_AROUND;
     for (int j = 0; j < tried->parameters; j++)
         for (int k = 0; k < SLICE_POINTS; k++) {
@@ -89,19 +96,45 @@ static void ask_slices(Rounds *rounds) {
         }
 }
 
+/* Steps can stall least squares far from the minimum, and these need no derivative. */
+static void close_in(Rounds *rounds) {
+    int64_t best = tried_best(&rounds->tried);
+    int cloud = rounds->clouds % CLOUDS;
+    if (rounds->kind == ROUND_LOCAL || cloud) {
+        rounds->leader = cloud ? rounds->leader : best;
+        rounds->clouds++, rounds->kind = ROUND_NEAR;
+        ask_cloud(rounds, best, FIRST_CLOUD * pow(SHRINKING, cloud),
+                  (int64_t)CLOUD_A_PARAMETER * rounds->tried.parameters);
+    } else if (*tried_fit(&rounds->tried, best) < *tried_fit(&rounds->tried, rounds->leader) / 2 &&
+               rounds->retries < MOST_RETRIES) {
+        rounds->retries++;
+        start_at(rounds, best);
+    } else {
+        ask_slices(rounds);
+    }
+}
+
+static bool find_last_slopes(Rounds *rounds) {
+    rounds->around.cursor = 0;
+    return slopes_find(&rounds->around, rounds->around.start, rounds->ragged ? DIFFERENCE_WIDE : DIFFERENCE_CENTRAL,
+                       rounds->slope, rounds->tried.targets);
+}
+
 /* A slice may have found a better basin. */
 static void conclude(Rounds *rounds) {
     const Tried *tried = &rounds->tried;
     rounds->best = tried_best(tried), rounds->rival = -1;
-    if (is_better(tried, rounds->best, rounds->around.start) && rounds->retries++ < MOST_RETRIES) {
+    if (rounds_is_better(rounds, rounds->best, rounds->around.start) && rounds->retries++ < MOST_RETRIES) {
         start_at(rounds, rounds->best);
         return;
     }
     rounds->kind = ROUND_OVER, rounds->tired = true;
     for (const Local *local = rounds->local; local < rounds->local + rounds->locals; local++) {
-        bool equal = !is_better(tried, rounds->best, local->best);
+        bool equal = !rounds_is_better(rounds, rounds->best, local->best);
         rounds->tired &= local->tired || !equal;
-        rounds->rival = equal && tried_distance(tried, rounds->best, local->best) > APART ? local->best : rounds->rival;
+        if (tried_distance(tried, rounds->best, local->best) > APART &&
+            (rounds->rival < 0 || rounds_is_better(rounds, local->best, rounds->rival)))
+            rounds->rival = local->best;
     }
     rounds->tired &= !rounds->ragged;
 }
@@ -111,7 +144,8 @@ Status rounds_next(Rounds *rounds, Log *log) {
     tried->solved = tried->count;
     if (rounds->kind == ROUND_NONE) {
         NEW(&rounds->arena, rounds->slope, tried->parameters * tried->targets, log);
-        ask_everywhere(rounds);
+        tried_ask(tried, rounds->guess);
+        ask_cloud(rounds, 0, 1, rounds->draws);
         rounds->kind = ROUND_GLOBAL;
     } else if (rounds->kind == ROUND_GLOBAL) {
         TRY(choose_starts(rounds, log));
@@ -120,10 +154,9 @@ Status rounds_next(Rounds *rounds, Log *log) {
            !rounds->around.asked.failed) {
         if (rounds->kind == ROUND_LOCAL)
             TRY(search_on(rounds, log));
-        if (rounds->kind == ROUND_LOCAL && tried->count == tried->solved)
-            ask_slices(rounds);
-        if (rounds->kind == ROUND_AROUND && local_slopes(&rounds->around, rounds->slope) &&
-            tried->count == tried->solved)
+        if ((rounds->kind == ROUND_LOCAL || rounds->kind == ROUND_NEAR) && tried->count == tried->solved)
+            (rounds->ragged ? close_in : ask_slices)(rounds);
+        if (rounds->kind == ROUND_AROUND && find_last_slopes(rounds) && tried->count == tried->solved)
             conclude(rounds);
     }
     return tried->numbers.failed || rounds->around.asked.failed ? OUT_OF_MEMORY(log) : OK;
@@ -131,7 +164,7 @@ Status rounds_next(Rounds *rounds, Log *log) {
 
 void rounds_free(Rounds *rounds) {
     for (int k = 0; k < rounds->locals; k++)
-        text_free(&rounds->local[k].asked);
+        text_free(&rounds->local[k].calls.asked);
     text_free(&rounds->around.asked);
     text_free(&rounds->tried.numbers);
     arena_free(&rounds->arena);

@@ -32,3 +32,18 @@ double tried_distance(const Tried *tried, int64_t a, int64_t b) {
     }
     return sqrt(sum);
 }
+
+int64_t calls_ask(Calls *calls, const double *place) {
+    const int64_t *asked = (const int64_t *)calls->asked.data;
+    size_t bytes = (size_t)calls->tried->parameters * sizeof *place, count = calls->asked.length / sizeof *asked;
+    if (calls->cursor < count)
+        return asked[calls->cursor++];
+    int64_t point = memcmp((const void *)place, tried_place(calls->tried, calls->start), bytes) ? -1 : calls->start;
+    for (size_t k = 0; k < count && point < 0; k++)
+        point = memcmp((const void *)place, tried_place(calls->tried, asked[k]), bytes) ? -1 : asked[k];
+    point = point < 0 ? tried_ask(calls->tried, place) : point;
+    if (point >= 0)
+        text_append(&calls->asked, (const char *)&point, sizeof point);
+    calls->cursor++;
+    return calls->asked.failed ? -1 : point;
+}
