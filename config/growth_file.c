@@ -5,7 +5,7 @@
 #define COUNT(array) ((int)(sizeof(array) / sizeof *(array)))
 
 /* In the order of GROWTH_KEYS. */
-enum { ETA, BETA, ALPHA, DELTA, MU, RHO, SIGMA, NK, NZ, KMIN, KMAX };
+enum { ETA, BETA, ALPHA, DELTA, MU, RHO, SIGMA, NK, NZ, KMIN, KMAX, WIDTH };
 
 static const struct {
     const char *description, *otherwise;
@@ -21,6 +21,7 @@ static const struct {
     [NZ] = {"points on the productivity grid", NULL},
     [KMIN] = {"lowest point of the capital grid", "0.95 * " STEADY_CAPITAL("z.min")},
     [KMAX] = {"highest point of the capital grid", "1.05 * " STEADY_CAPITAL("z.max")},
+    [WIDTH] = {"half the range of log productivity, in standard deviations", "3"},
 };
 
 typedef struct {
@@ -62,17 +63,19 @@ static void read_parameter(Loader *loader, const cJSON *root, int p) {
     declare(loader, key, key, KIND_PARAMETER, p, first);
 }
 
-static void write_axes(Loader *loader) {
+static void write_axes(Loader *loader, Process process) {
     Model *model = loader->model;
     Shock *z = &model->shock[model->shocks++];
     Grid *k = &model->state[model->states++];
-    *z = (Shock){.name = "z", .description = "productivity", .process = PROCESS_ROUWENHORST, .exponentiate = true};
+    *z = (Shock){.name = "z", .description = "productivity", .process = process, .exponentiate = true};
     *k = (Grid){.name = "k", .description = "capital"};
     int first = loader_pendings(loader);
     write_parameter(loader, NZ, &z->n);
     write_parameter(loader, RHO, &z->rho);
     write_parameter(loader, SIGMA, &z->sigma);
     write_parameter(loader, MU, &z->mu);
+    if (process == PROCESS_TAUCHEN)
+        write_parameter(loader, WIDTH, &z->width);
     declare(loader, "z", "z", KIND_SHOCK, 0, first);
     first = loader_pendings(loader);
     write_parameter(loader, KMIN, &k->min);
@@ -110,9 +113,14 @@ Status read_growth_file(Loader *loader, const cJSON *root) {
     Model *model = loader->model;
     check_object(loader, root, "", GROWTH_KEYS);
     NEW(&model->arena, model->parameter, GROWTH_PARAMETERS, loader->log);
-    while (model->parameters < GROWTH_PARAMETERS)
+    Process process = json_keyword(root, "process") ? read_process(loader, root, "") : PROCESS_ROUWENHORST;
+    if (process == PROCESS_NORMAL)
+        loader_mistake(loader, "process", "must be \"rouwenhorst\" or \"tauchen\" in a growth file");
+    else if (process != PROCESS_TAUCHEN && json_keyword(root, "width") && !loader->mistaken)
+        loader_mistake(loader, "width", "has no effect on Rouwenhorst's method; add \"process\": \"tauchen\"");
+    while (model->parameters < (process == PROCESS_TAUCHEN ? GROWTH_PARAMETERS : WIDTH))
         read_parameter(loader, root, model->parameters++);
-    write_axes(loader);
+    write_axes(loader, process == PROCESS_TAUCHEN ? process : PROCESS_ROUWENHORST);
     model->definitions = COUNT(DEFINITIONS);
     model->aggregates = model->distribution ? COUNT(AGGREGATES) : 0;
     TRY(write_formulas(loader, DEFINITIONS, model->definitions, KIND_DEFINITION, &model->definition));

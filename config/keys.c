@@ -2,8 +2,8 @@
 
 #include <strings.h>
 
-const char *const GROWTH_KEYS[] = {"eta", "beta", "alpha", "delta", "mu",   "rho",         "sigma",   "nk",
-                                   "nz",  "kmin", "kmax",  "tol",   "name", "description", "$schema", NULL};
+const char *const GROWTH_KEYS[] = {"eta",  "beta", "alpha", "delta",   "mu",  "rho",  "sigma",       "nk",      "nz",
+                                   "kmin", "kmax", "width", "process", "tol", "name", "description", "$schema", NULL};
 const char *const MODEL_KEYS[] = {"parameters", "shocks",      "states",      "choices",  "define",
                                   "feasible",   "reward",      "objective",   "discount", "horizon",
                                   "terminal",   "initial",     "population",  "survival", "aggregates",

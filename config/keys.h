@@ -17,7 +17,7 @@ extern const char *const TARGET_KEYS[];
 extern const char *const WRAPPER_KEYS[];
 
 /* GROWTH_KEYS starts with this many parameters. */
-enum { GROWTH_PARAMETERS = 11, MOST_KEYS = 32 };
+enum { GROWTH_PARAMETERS = 12, MOST_KEYS = 32 };
 
 /* The place of `key`, in any letter case, or -1. */
 int keys_find(const char *const *keys, const char *key);
