@@ -117,6 +117,7 @@ static Status digest_solve(Digest *digest) {
     TRY(space_read(&digest->reader, "value", &space));
     TRY(describe_estimate(digest));
     TRY(describe_solve(digest, &space));
+    TRY(focus_on_mass(digest, &space));
     TRY(plot_functions(digest, &space));
     TRY(plot_distribution(digest, &space));
     TRY(plot_ages(digest, &space));

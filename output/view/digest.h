@@ -56,6 +56,7 @@ Status describe_estimate(Digest *digest); /* if the solve is one */
 Status describe_path(Digest *digest);
 Status describe_jacobian(Digest *digest);
 Status plot_gains(Digest *digest, const Space *space, const Column *value); /* of period 0, over that of the space */
+Status focus_on_mass(Digest *digest, Space *space); /* if there is a distribution, draws only where it is */
 Status plot_functions(Digest *digest, const Space *space);
 Status plot_distribution(Digest *digest, const Space *space);
 Status plot_ages(Digest *digest, const Space *space);

@@ -31,6 +31,7 @@ typedef struct Figure {
     int count;
     Series series[MOST_LINES + 1]; /* and a guide */
     Heat heat;                     /* drawn in place of series if it has cells */
+    struct Figure *whole;          /* the same over the grids' full range, if this leaves some out */
     struct Figure *next;
 } Figure;
 

@@ -54,12 +54,16 @@ static Status begin_figure(Digest *digest, const Space *space, const Subject *su
     return digest_figure(digest, contents, figure);
 }
 
+static Status sample_points(Digest *digest, const Space *space, int axis, int count, double *numbers) {
+    return sample_line(&digest->reader, space->scale[axis], space->from[axis], 1, space->span[axis], count, numbers);
+}
+
 static Status sample_subject(Digest *digest, const Space *space, const Subject *subject, int64_t start, int x,
                              int count, double *numbers) {
     double less[MOST_SAMPLES] = {0};
     if (subject->minus)
-        TRY(sample_line(&digest->reader, subject->minus, start, space->stride[x], space->size[x], count, less));
-    TRY(sample_line(&digest->reader, subject->column, start, space->stride[x], space->size[x], count, numbers));
+        TRY(sample_line(&digest->reader, subject->minus, start, space->stride[x], space->span[x], count, less));
+    TRY(sample_line(&digest->reader, subject->column, start, space->stride[x], space->span[x], count, numbers));
     for (int i = 0; i < count; i++)
         numbers[i] -= less[i];
     return OK;
@@ -67,13 +71,13 @@ static Status sample_subject(Digest *digest, const Space *space, const Subject *
 
 static Status add_line(Digest *digest, const Space *space, const Subject *subject, const Slice *slice, int line,
                        Figure *figure) {
-    int x = slice->x, count = at_most(space->size[x], MOST_SAMPLES);
+    int x = slice->x, count = at_most(space->span[x], MOST_SAMPLES);
     int64_t start = slice_start(space, slice, line);
     const char *label;
     Series *series;
     TRY(list_axes(digest, space, slice->varied, start, VALUES, &label));
     TRY(digest_series(digest, figure, *label ? label : NULL, STYLE_LINE, count, &series));
-    TRY(sample_axis(&digest->reader, space->scale[x], count, series->x));
+    TRY(sample_points(digest, space, x, count, series->x));
     TRY(sample_subject(digest, space, subject, start, x, count, series->y));
     for (int i = 0; i < count && subject->change; i++)
         series->y[i] -= series->x[i];
@@ -99,18 +103,17 @@ static Status plot_lines(Digest *digest, const Space *space, const Subject *subj
 }
 
 static Status plot_plane(Digest *digest, const Space *space, const Subject *subject, int x, int y) {
-    Reader *reader = &digest->reader;
-    Slice slice = {x, 1U << y, at_most(space->size[y], MOST_CELLS)};
+    Slice slice = {x, 1U << y, at_most(space->span[y], MOST_CELLS)};
     Figure *figure;
     TRY(begin_figure(digest, space, subject, &slice, &figure));
-    TRY(digest_heat(digest, figure, subject->label, at_most(space->size[x], MOST_CELLS), slice.lines));
+    TRY(digest_heat(digest, figure, subject->label, at_most(space->span[x], MOST_CELLS), slice.lines));
     Heat *heat = &figure->heat;
     heat->centred = subject->change || subject->minus;
     figure->y_label = digest_label(digest, space->scale[y], space->scale[y]->name);
     figure->title =
         digest_words(digest, "%s, over %s and %s", subject->title, space->scale[x]->name, space->scale[y]->name);
-    TRY(sample_axis(reader, space->scale[x], heat->nx, heat->x));
-    TRY(sample_axis(reader, space->scale[y], heat->ny, heat->y));
+    TRY(sample_points(digest, space, x, heat->nx, heat->x));
+    TRY(sample_points(digest, space, y, heat->ny, heat->y));
     for (int j = 0; j < heat->ny; j++) {
         double *row = heat->z + j * heat->nx;
         TRY(sample_subject(digest, space, subject, slice_start(space, &slice, j), x, heat->nx, row));
@@ -121,7 +124,7 @@ static Status plot_plane(Digest *digest, const Space *space, const Subject *subj
 }
 
 /* The lines by shock come first, then the heat map, then lines by each other axis. */
-static Status plot_view(Digest *digest, const Space *space, const Subject *subject, int view) {
+static Status draw_view(Digest *digest, const Space *space, const Subject *subject, int view) {
     int x, y;
     Slice slice;
     TRY(space_check(&digest->reader, space, subject->column));
@@ -134,6 +137,24 @@ static Status plot_view(Digest *digest, const Space *space, const Subject *subje
     if (!slice_choose(space, x, view ? view - 1 : 0, digest->brief ? BRIEF_LINES : MOST_LINES, &slice))
         return OK;
     return digest_wants(digest, subject->section) ? plot_lines(digest, space, subject, &slice) : OK;
+}
+
+static Status plot_view(Digest *digest, const Space *space, const Subject *subject, int view) {
+    const Figure *before = digest->last;
+    Space whole = space_whole(space);
+    TRY(draw_view(digest, space, subject, view));
+    Figure *narrow = digest->last;
+    if (narrow == before || !memcmp(whole.span, space->span, sizeof whole.span))
+        return OK;
+    narrow->caption = digest_words(digest, "%s%sThe range is where nearly all agents are.",
+                                   narrow->caption ? narrow->caption : "", narrow->caption ? " " : "");
+    int in_section = digest->in_section--; /* the other takes no place of its own */
+    Status status = draw_view(digest, &whole, subject, view);
+    narrow->whole = narrow->next, narrow->next = NULL;
+    if (narrow->whole)
+        narrow->whole->title = digest_words(digest, "%s, over the full range", narrow->title);
+    digest->last = narrow, digest->in_section = in_section;
+    return status;
 }
 
 /* In a terminal every next state looks like the diagonal, so there the change stands in for it. */
@@ -166,13 +187,14 @@ static Status plot_role(Digest *digest, const Space *space, Role role, const cha
 
 /* Its axes are those of the values, less the states that are not chosen. */
 static Status plot_schedule(Digest *digest, const Space *space, const Column *column) {
-    Space own = *space;
+    Space own = space_whole(space);
     Slice slice;
     own.value = column, own.rank = 0;
     for (int d = 0; d < space->rank; d++)
         if (own.rank < column->rank && !strcmp(column->axis[own.rank], space->scale[d]->name) &&
             column->shape[own.rank] == space->size[d]) {
-            own.scale[own.rank] = space->scale[d], own.size[own.rank++] = space->size[d];
+            own.scale[own.rank] = space->scale[d], own.span[own.rank] = space->size[d];
+            own.size[own.rank++] = space->size[d];
         } else if (d < space->first_state) {
             return reader_damaged(&digest->reader, column->name);
         }

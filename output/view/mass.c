@@ -4,14 +4,15 @@
 #include "output/view/sample.h"
 #include "output/view/slice.h"
 
-enum { MOST_GROUPS = 4096, MOST_PERIODS = 5, BINS = 60 };
+enum { MOST_GROUPS = 4096, MOST_PERIODS = 5, BINS = 60, FOCUS_PERIODS = 16, FEWEST_DRAWN = 12 };
 static const char SECTION[] = "Distribution";
-static const double TAIL = 5e-4; /* mass beyond the ends of a histogram */
+static const double UNDRAWN = 1e-3; /* beyond each end of a function's figure */
+static const double TAIL = 5e-4;    /* mass beyond the ends of a histogram */
 
 /* A state's points in groups of neighbours, with the mass of each. */
 typedef struct {
     int axis, groups;
-    int64_t width;
+    int64_t from, span, width;
     double *x, *mass;
 } Marginal;
 
@@ -23,32 +24,39 @@ typedef struct {
 } PeriodMass;
 
 static Status begin_marginal(Digest *digest, const Space *space, int axis, int most, Marginal *marginal) {
-    int64_t size = space->size[axis], width = (size + most - 1) / most, centres[MOST_GROUPS];
-    *marginal = (Marginal){.axis = axis, .groups = (int)((size + width - 1) / width), .width = width};
+    int64_t size = space->span[axis], width = (size + most - 1) / most, centres[MOST_GROUPS];
+    *marginal = (Marginal){.axis = axis,
+                           .from = space->from[axis],
+                           .span = size,
+                           .groups = (int)((size + width - 1) / width),
+                           .width = width};
     NEW(&digest->arena, marginal->x, marginal->groups, digest->reader.log);
     NEW(&digest->arena, marginal->mass, marginal->groups, digest->reader.log);
     for (int g = 0; g < marginal->groups; g++)
-        centres[g] = (g * width + (g + 1 < marginal->groups ? (g + 1) * width : size) - 1) / 2;
+        centres[g] = space->from[axis] + (g * width + (g + 1 < marginal->groups ? (g + 1) * width : size) - 1) / 2;
     return reader_pick(&digest->reader, space->scale[axis], centres, marginal->groups, marginal->x);
 }
 
+/* Negative for a point that is not drawn. */
 static int64_t group_of(const Space *space, const Marginal *marginal, int64_t position) {
-    return space_index(space, marginal->axis, position) / marginal->width;
+    int64_t index = space_index(space, marginal->axis, position) - marginal->from;
+    return index >= 0 && index < marginal->span ? index / marginal->width : -1;
 }
 
 static void add_mass(const Space *space, PeriodMass *period, int64_t position, double mass) {
     for (Marginal *state = period->state; state < period->state + MAX_AXES && state->width; state++)
         state->mass[group_of(space, state, position)] += mass;
     const Marginal *x = period->side, *y = x + 1;
-    if (period->joint)
+    if (period->joint && group_of(space, x, position) >= 0 && group_of(space, y, position) >= 0)
         period->joint[group_of(space, y, position) * x->groups + group_of(space, x, position)] += mass;
 }
 
 static Status read_period(Digest *digest, const Space *space, const Column *column, int64_t t, PeriodMass *period) {
     int x, y;
+    Space whole = space_whole(space);
     period->label = space_has_horizon(space) ? digest_words(digest, "%lld", (long long)t) : NULL;
     for (int d = space->first_state; d < space->rank; d++)
-        TRY(begin_marginal(digest, space, d, MOST_GROUPS, &period->state[d - space->first_state]));
+        TRY(begin_marginal(digest, &whole, d, MOST_GROUPS, &period->state[d - space->first_state]));
     if (slice_plane(space, &x, &y)) {
         TRY(begin_marginal(digest, space, x, MOST_CELLS, &period->side[0]));
         TRY(begin_marginal(digest, space, y, MOST_CELLS, &period->side[1]));
@@ -70,6 +78,49 @@ static int quantile_group(const Marginal *marginal, double share) {
     for (double below = marginal->mass[0]; g + 1 < marginal->groups && below < share;)
         below += marginal->mass[++g];
     return g;
+}
+
+/* A range is cut only where that gains much, and keeps a margin. */
+static void narrow_axis(Space *space, const Marginal *marginal) {
+    const double *x = marginal->x;
+    int first = quantile_group(marginal, UNDRAWN), last = quantile_group(marginal, 1 - UNDRAWN),
+        end = marginal->groups - 1;
+    double margin = (x[last] - x[first]) / 10, low = x[first] - margin, high = x[last] + margin;
+    while (last - first < fmin(end, FEWEST_DRAWN) || (first && x[first] > low) || (last < end && x[last] < high)) {
+        bool few = last - first < FEWEST_DRAWN;
+        first -= first && (few || x[first] > low), last += last < end && (few || x[last] < high);
+    }
+    if (!(x[last] - x[first] < 0.7 * (x[end] - x[0])))
+        return;
+    space->from[marginal->axis] = first * marginal->width;
+    space->span[marginal->axis] =
+        (last < end ? (last + 1) * marginal->width : marginal->span) - first * marginal->width;
+}
+
+Status focus_on_mass(Digest *digest, Space *space) {
+    const Column *column = reader_find(&digest->reader, "distribution");
+    int count = at_most(space->periods, FOCUS_PERIODS);
+    PeriodMass all = {0};
+    if (!column)
+        return OK;
+    TRY(space_check(&digest->reader, space, column));
+    for (int p = 0; p < count; p++) {
+        PeriodMass own = {0};
+        TRY(read_period(digest, space, column, sample_index(space->periods, count, p), p ? &own : &all));
+        for (int s = 0; s < space->rank - space->first_state; s++)
+            for (int g = 0; g < own.state[s].groups; g++)
+                all.state[s].mass[g] += own.state[s].mass[g];
+    }
+    for (Marginal *state = all.state; state < all.state + MAX_AXES && state->width; state++) {
+        double total = 0;
+        for (int g = 0; g < state->groups; g++)
+            total += state->mass[g];
+        for (int g = 0; g < state->groups; g++)
+            state->mass[g] /= total;
+        if (total > 0 && state->groups > FEW_POINTS)
+            narrow_axis(space, state);
+    }
+    return OK;
 }
 
 static double edge_of(const Marginal *marginal, int g) { return cell_edge(marginal->x, marginal->groups, g); }

@@ -80,14 +80,25 @@ static void add_table(const Table *table, Text *html) {
     text_printf(html, "</div>\n");
 }
 
-static void add_figure(const Figure *figure, Text *html) {
+static void add_drawing(const Figure *figure, Text *html) {
     Frame frame = svg_frame(figure);
-    text_printf(html, "<figure class=\"card\">");
+    text_printf(html, "<figure>");
     add_element(html, "h3", "", figure->title, LONGEST_NAME);
     svg_figure(figure, &frame, html);
     text_printf(html, "<figcaption>");
     words_markup(html, figure->caption ? figure->caption : "", LONGEST_TEXT);
     text_printf(html, " %s</figcaption></figure>\n", frame.note);
+}
+
+static void add_figure(const Figure *figure, Text *html) {
+    text_printf(html, "<div class=\"card\">");
+    add_drawing(figure, html);
+    if (figure->whole) {
+        text_printf(html, "<details><summary>Full range</summary>");
+        add_drawing(figure->whole, html);
+        text_printf(html, "</details>");
+    }
+    text_printf(html, "</div>\n");
 }
 
 static void add_figures(Digest *digest, Text *html) {

@@ -57,20 +57,20 @@ bool slice_choose(const Space *space, int x, int view, int most_lines, Slice *sl
 
 /* Periods are taken from the middle of equal stretches: the last is like no other, and would flatten the rest. */
 static int64_t level_index(const Space *space, int axis, int levels, int level) {
-    int64_t size = space->size[axis];
+    int64_t size = space->span[axis];
     return axis < space->first_shock ? size * (2 * level + 1) / (2 * levels) : sample_index(size, levels, level);
 }
 
 int64_t slice_start(const Space *space, const Slice *slice, int line) {
     int64_t start = 0;
     for (int d = space->rank - 1; d >= 0; d--) {
-        int64_t index = d == slice->x ? 0 : (space->size[d] - 1) / 2;
+        int64_t index = d == slice->x ? 0 : (space->span[d] - 1) / 2;
         if (slice->varied >> d & 1) {
-            int levels = at_most(space->size[d], slice->lines);
+            int levels = at_most(space->span[d], slice->lines);
             index = level_index(space, d, levels, line % levels);
             line /= levels;
         }
-        start += index * space->stride[d];
+        start += (space->from[d] + index) * space->stride[d];
     }
     return start;
 }

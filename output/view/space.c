@@ -15,7 +15,7 @@ Status space_read(Reader *reader, const char *value, Space *space) {
     int64_t items = 1;
     for (int d = space->rank - 1; d >= 0; d--) {
         TRY(reader_need(reader, space->value->axis[d], &space->scale[d]));
-        space->size[d] = space->value->shape[d];
+        space->span[d] = space->size[d] = space->value->shape[d];
         space->stride[d] = items;
         items *= space->size[d];
     }
@@ -28,6 +28,13 @@ Status space_read(Reader *reader, const char *value, Space *space) {
     space->periods = space_has_horizon(space) ? space->size[0] : 1;
     space->count = items / space->periods;
     return OK;
+}
+
+Space space_whole(const Space *space) {
+    Space whole = *space;
+    for (int d = 0; d < space->rank; d++)
+        whole.from[d] = 0, whole.span[d] = space->size[d];
+    return whole;
 }
 
 Status space_check(Reader *reader, const Space *space, const Column *column) {

@@ -9,11 +9,13 @@ typedef struct {
     int rank, first_shock, first_state; /* first_shock is 1 with a horizon, and 0 without */
     const Column *scale[MAX_RANK];
     int64_t size[MAX_RANK], stride[MAX_RANK];
+    int64_t from[MAX_RANK], span[MAX_RANK]; /* the points that are to be drawn */
     const char *dated;      /* of a path: the axis that an array may have before those. Its start is then meant. */
     int64_t periods, count; /* 1 without a horizon; the points in one period */
 } Space;
 
 Status space_read(Reader *reader, const char *value, Space *space);
+Space space_whole(const Space *space); /* with all points to be drawn */
 /* Refuses a column that does not hold a number for each point. */
 Status space_check(Reader *reader, const Space *space, const Column *column);
 /* The dataset named after an axis, such as k_next for the suffix "_next". */

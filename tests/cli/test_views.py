@@ -161,9 +161,14 @@ def test_figures_show_the_numbers_in_the_file(bellman, tmp_path):
     drawn = figures(report(bellman, result))
     with h5py.File(result) as file:
         value, change = file["value"][:], file["a_next"][:] - file["a"][:]
-        gini = file["stat_gini_a"][()]
+        gini, mass = file["stat_gini_a"][()], file["distribution"][:]
     for title, array in (("Value, by z, e", value), ("Policy as the change a' - a, by z, e", change)):
-        np.testing.assert_allclose(plotted_lines(drawn[title]), array.reshape(6, -1), atol=np.ptp(array) / 500)
+        lines, narrow = array.reshape(6, -1), plotted_lines(drawn[title])
+        np.testing.assert_allclose(
+            plotted_lines(drawn[f"{title}, over the full range"]), lines, atol=np.ptp(array) / 500
+        )
+        np.testing.assert_allclose(narrow, lines[:, : len(narrow[0])], atol=np.ptp(array) / 500)
+        assert mass[..., len(narrow[0]) :].sum() < 1e-3
     (lorenz,) = plotted_lines(drawn["Lorenz curve of a"])
     assert 1 - 2 * lorenz.mean() == pytest.approx(gini, abs=0.005)
 
