@@ -102,6 +102,11 @@ BELLMAN_API bellman_status bellman_jacobian(bellman_solver *solver, const char *
 enum { BELLMAN_MAX_RANK = 18 };
 
 BELLMAN_API int bellman_has_result(const bellman_solver *solver);
+/* Drops the result, and reads the datasets of this file in its place, until the next work or `open`. */
+BELLMAN_API bellman_status bellman_open(bellman_solver *solver, const char *result);
+/* Leaves JSON in bellman_text: the result's "attributes", and its "datasets", each with its "name", "type", "role",
+ * "shape", "axes" and, if it has them, "description" and "texts". */
+BELLMAN_API bellman_status bellman_contents(bellman_solver *solver);
 /* The name of dataset 0, 1, ..., and then NULL. */
 BELLMAN_API const char *bellman_dataset(const bellman_solver *solver, int index);
 /* Returns the rank, or -1 if there is no such dataset. `shape` may be NULL. */

@@ -23,6 +23,7 @@ bellman_solver *bellman_create(void) { return calloc(1, sizeof(bellman_solver));
 void bellman_destroy(bellman_solver *solver) {
     if (!solver)
         return;
+    solver_close_file(solver);
     layout_free(&solver->layout);
     engine_free(&solver->engine);
     backend_destroy(solver->backend);
@@ -164,6 +165,7 @@ static Status load_as(bellman_solver *solver, bool check_ranges, bool estimates)
     Reuse *reuse = &solver->reuse;
     bool distribution = solver->distribution || solver->from_distribution;
     TRY(solver_need_model(solver));
+    solver_close_file(solver);
     layout_free(&solver->layout);
     engine_drop_solution(&solver->engine);
     text_truncate(&solver->model_json, 0);
@@ -303,43 +305,6 @@ Status solver_solve(bellman_solver *solver) {
 bellman_status bellman_solve(bellman_solver *solver) { API_CALL(solver, solver_solve(solver)); }
 
 int bellman_has_result(const bellman_solver *solver) { return solver->layout.count > 0; }
-
-const char *bellman_dataset(const bellman_solver *solver, int index) {
-    return index >= 0 && index < solver->layout.count ? solver->layout.column[index].name : NULL;
-}
-
-static int find_dataset(const bellman_solver *solver, const char *name) {
-    int c = solver->layout.count - 1;
-    while (c >= 0 && !same_name(solver->layout.column[c].name, name, strlen(name)))
-        c--;
-    return c;
-}
-
-int bellman_shape(const bellman_solver *solver, const char *name, int64_t shape[BELLMAN_MAX_RANK]) {
-    int c = find_dataset(solver, name);
-    for (int d = 0; shape && c >= 0 && d < solver->layout.column[c].rank; d++)
-        shape[d] = solver->layout.column[c].shape[d];
-    return c < 0 ? -1 : solver->layout.column[c].rank;
-}
-
-static Status read_numbers(bellman_solver *solver, const char *name, int64_t first, int64_t count, double *out) {
-    int c = find_dataset(solver, name);
-    const Column *column = c < 0 ? NULL : &solver->layout.column[c];
-    if (!column || column->type == TYPE_TEXT)
-        return FAIL(&solver->log, BAD_INPUT, "the result has no dataset of numbers called %s", name);
-    if (first < 0 || count < 0 || count > column_items(column) - first)
-        return FAIL(&solver->log, BAD_INPUT, "%s has only %lld numbers", name, (long long)column_items(column));
-    return layout_read(&solver->layout, c, &solver->engine, first, count, out);
-}
-
-bellman_status bellman_read(bellman_solver *solver, const char *name, int64_t first, int64_t count, double *out) {
-    API_CALL(solver, read_numbers(solver, name, first, count, out));
-}
-
-double bellman_number(bellman_solver *solver, const char *name) {
-    double number = NAN;
-    return find_dataset(solver, name) >= 0 && read_numbers(solver, name, 0, 1, &number) == OK ? number : NAN;
-}
 
 Status solver_save(bellman_solver *solver, const char *path) {
     if (!bellman_has_result(solver))

@@ -8,6 +8,7 @@
 #include "config/config.h"
 #include "gpu/gpu.h"
 #include "output/layout.h"
+#include "output/reader.h"
 
 #include <locale.h>
 
@@ -20,6 +21,7 @@ typedef struct {
     double solve_seconds;
     GpuCounters gpu;
     bool is_sweep, is_estimate;
+    Word fingerprint; /* of an estimate's input and options */
     int64_t runs, failed, resumed;
 } Account;
 
@@ -55,6 +57,7 @@ struct bellman_solver {
     Text model_json, result_warnings;
     Engine engine;
     Layout layout;
+    Reader file; /* in place of that, a result that has been opened, if it has a path */
     Account account;
     Accuracy accuracy;
 };
@@ -79,6 +82,7 @@ Status solver_keep_warnings(bellman_solver *solver); /* in result_warnings, with
 Status solver_solve_loaded(bellman_solver *solver);
 Status solver_save(bellman_solver *solver, const char *path);
 Status solver_solve(bellman_solver *solver);
+void solver_close_file(bellman_solver *solver);
 Pool *solver_pool(bellman_solver *solver);
 int solver_threads(const bellman_solver *solver);
 Heading solver_heading(bellman_solver *solver, const char *kind);

@@ -1,5 +1,6 @@
 #include "gpu/locate.h"
 
+#include <dlfcn.h>
 #include <glob.h>
 #include <limits.h>
 #include <stdio.h>
@@ -69,12 +70,19 @@ static bool search_beside(const LibrarySearch *search, const char *companion) {
     return slash && search_under(search, companion, (size_t)(slash - companion), "{,/../../.." WHEELS "}");
 }
 
+/* Where this code came in a wheel itself. */
+static bool search_own_python(const LibrarySearch *search) {
+    Dl_info own;
+    const char *slash = dladdr(PLACES, &own) && own.dli_fname ? strrchr(own.dli_fname, '/') : NULL;
+    return slash && search_under(search, own.dli_fname, (size_t)(slash - own.dli_fname), "/.." WHEELS);
+}
+
 bool locate_library(const char *file, const char *companion, Accept *accept, void *context) {
     const LibrarySearch search = {file, accept, context};
     const char *only = getenv("BELLMAN_CUDA_LIBRARIES");
     if (only && *only)
         return search_under(&search, only, strlen(only), "{,/*/lib}");
-    bool accepted = search_beside(&search, companion) || accept(file, context);
+    bool accepted = search_beside(&search, companion) || search_own_python(&search) || accept(file, context);
     for (size_t i = 0; i < sizeof PLACES / sizeof *PLACES && !accepted; i++)
         accepted = PLACES[i].variable ? search_list(&search, getenv(PLACES[i].variable), PLACES[i].pattern)
                                       : search_under(&search, "", 0, PLACES[i].pattern);

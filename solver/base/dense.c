@@ -5,6 +5,14 @@
 #include <dlfcn.h>
 #include <stdio.h>
 
+#ifdef BELLMAN_WHEEL /* pip has OpenBLAS under other names */
+#define OPENBLAS_LIBRARY "libscipy_openblas.so"
+#define NAMED(name) "scipy_" name
+#else
+#define OPENBLAS_LIBRARY "libopenblas.so.0"
+#define NAMED(name) name
+#endif
+
 enum { BY_ROWS = 101, BY_COLUMNS, AS_IT_IS = 111, TRANSPOSED, UPPER = 121, LOWER, OWN_DIAGONAL = 131, UNIT_DIAGONAL };
 enum { LEFT = 141 };
 enum { BLOCK = 160 };
@@ -25,15 +33,15 @@ static void open_library(void) {
     const struct {
         void **function;
         const char *name;
-    } wanted[] = {{(void **)&blas.gemm, "cblas_dgemm"},
-                  {(void **)&blas.trsv, "cblas_dtrsv"},
-                  {(void **)&blas.getrf, "dgetrf_"},
-                  {(void **)&blas.complex_getrf, "zgetrf_"},
-                  {(void **)&blas.laswp, "dlaswp_"},
-                  {(void **)&blas.trsm, "cblas_dtrsm"},
-                  {(void **)&blas.threads, "openblas_get_num_threads"},
-                  {(void **)&blas.set_threads, "openblas_set_num_threads"}};
-    void *library = dlopen("libopenblas.so.0", RTLD_NOW | RTLD_LOCAL);
+    } wanted[] = {{(void **)&blas.gemm, NAMED("cblas_dgemm")},
+                  {(void **)&blas.trsv, NAMED("cblas_dtrsv")},
+                  {(void **)&blas.getrf, NAMED("dgetrf_")},
+                  {(void **)&blas.complex_getrf, NAMED("zgetrf_")},
+                  {(void **)&blas.laswp, NAMED("dlaswp_")},
+                  {(void **)&blas.trsm, NAMED("cblas_dtrsm")},
+                  {(void **)&blas.threads, NAMED("openblas_get_num_threads")},
+                  {(void **)&blas.set_threads, NAMED("openblas_set_num_threads")}};
+    void *library = dlopen(OPENBLAS_LIBRARY, RTLD_NOW | RTLD_LOCAL);
     for (size_t k = 0; k < sizeof wanted / sizeof *wanted && !*blas.failure; k++)
         if (!library || !(*wanted[k].function = dlsym(library, wanted[k].name)))
             snprintf(blas.failure, sizeof blas.failure, "%s", dlerror());
