@@ -113,15 +113,15 @@ typedef struct {
     const Source *fit, *se;
     const double *own, *data, *target_se;
     int64_t tried;
-} Tables;
+} Comparison;
 
-static Tables tables_of(const Layout *layout, const Model *model) {
+static Comparison tables_of(const Layout *layout, const Model *model) {
     int c = layout->count - 1;
     while (strcmp(layout->column[c].name, "stat_fit") != 0)
         c--;
     const Source *fit = &layout->source[c], *own = fit + 1 + model->estimates + 3;
-    return (Tables){fit,         fit + 1,     own[0].list,
-                    own[1].list, own[2].list, layout->column[own + 3 - layout->source].shape[0]};
+    return (Comparison){fit,         fit + 1,     own[0].list,
+                        own[1].list, own[2].list, layout->column[own + 3 - layout->source].shape[0]};
 }
 
 static double estimate_of(const Engine *engine, int e) {
@@ -131,7 +131,7 @@ static double estimate_of(const Engine *engine, int e) {
 
 void estimate_describe(const Layout *layout, const Engine *engine, Text *text) {
     const Model *model = engine->model;
-    Tables tables = tables_of(layout, model);
+    Comparison tables = tables_of(layout, model);
     text_printf(text, "fit       %.6g, the least of %s points\n\n%-22s%14s%14s\n", *tables.fit->list,
                 word_count((double)tables.tried).s, "parameter", "estimate", "se");
     for (int e = 0; e < model->estimates; e++)
@@ -157,7 +157,7 @@ static void add_row(Text *text, const char *kind, const char *name, const double
 
 Status estimate_to_csv(const Layout *layout, const Engine *engine, const char *path) {
     const Model *model = engine->model;
-    Tables tables = tables_of(layout, model);
+    Comparison tables = tables_of(layout, model);
     Text text = {0};
     text_printf(&text, "kind,name,t,model,data,se\n");
     for (int e = 0; e < model->estimates; e++)

@@ -94,11 +94,11 @@ typedef struct {
     int rows, columns, first, width;
     double *matrix;
     const int *pivot;
-} Panel;
+} Elimination;
 
 /* A block of columns follows the panel's exchanges of rows and, if it lies to the right, its elimination. */
 static void follow_panel(void *context, int64_t task, int worker) {
-    const Panel *job = context;
+    const Elimination *job = context;
     int from = (int)task * BLOCK, count = (int)least(BLOCK, job->columns - from), end = job->first + job->width;
     double *block = job->matrix + (int64_t)from * job->rows, *panel = job->matrix + (int64_t)job->first * job->rows;
     (void)worker;
@@ -113,7 +113,7 @@ static void follow_panel(void *context, int64_t task, int worker) {
 }
 
 int dense_factor(Pool *pool, int rows, int columns, double *matrix, int *pivot, int done) {
-    Panel job = {rows, columns, done, (int)least(BLOCK, columns - done), matrix, pivot};
+    Elimination job = {rows, columns, done, (int)least(BLOCK, columns - done), matrix, pivot};
     int ignored;
     take_one_thread(true);
     blas.getrf(&(int){rows - done}, &job.width, matrix + (int64_t)done * rows + done, &rows, pivot + done, &ignored);

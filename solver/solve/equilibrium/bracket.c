@@ -8,7 +8,7 @@ enum { MOST_TRIALS = 256 }; /* bisection would need 67 */
 
 typedef struct {
     double x, f;
-} Tried;
+} Sounding;
 
 /* The share of the way from a to b at which to look next; c is the point that a replaced. */
 static double next_share(const Point *a, const Point *b, const Point *c, int i) {
@@ -21,9 +21,9 @@ static double next_share(const Point *a, const Point *b, const Point *c, int i) 
 }
 
 /* Of the trials that lie on one side of `end` and well clear of the bracket, the nearest gives the slope. */
-static double slope_beside(const Tried *tried, int trials, const Point *end, const Point *other, int i) {
+static double slope_beside(const Sounding *tried, int trials, const Point *end, const Point *other, int i) {
     double outward = end->x[i] - other->x[i], nearest = INFINITY, slope = 0;
-    for (const Tried *point = tried; point < tried + trials; point++) {
+    for (const Sounding *point = tried; point < tried + trials; point++) {
         double widths = (point->x - end->x[i]) / outward;
         if (widths >= 100 && widths < nearest)
             nearest = widths, slope = (fabs(point->f) - fabs(end->f[i])) / fabs(point->x - end->x[i]);
@@ -48,13 +48,13 @@ static Status confirm_end(Evaluate *evaluate, void *context, const Point *end, i
 
 Status root_bracket(Evaluate *evaluate, void *context, Point start, int i, double width, double origin,
                     Bracket *bracket) {
-    Tried tried[MOST_TRIALS];
+    Sounding tried[MOST_TRIALS];
     int trials = 0;
     for (int end = 0; end < 2; end++) {
         bracket->ends[end] = start;
         bracket->ends[end].x[i] = end;
         TRY(evaluate(context, &bracket->ends[end]));
-        tried[trials++] = (Tried){end, bracket->ends[end].f[i]};
+        tried[trials++] = (Sounding){end, bracket->ends[end].f[i]};
     }
     Point a = bracket->ends[1], b = bracket->ends[0], c;
     bracket->found = (a.f[i] <= 0 && b.f[i] >= 0) || (a.f[i] >= 0 && b.f[i] <= 0);
@@ -72,7 +72,7 @@ Status root_bracket(Evaluate *evaluate, void *context, Point start, int i, doubl
         Point fresh = a;
         fresh.x[i] += fmin(fmax(share, margin), 1 - margin) * (b.x[i] - a.x[i]);
         TRY(evaluate(context, &fresh));
-        tried[trials++] = (Tried){fresh.x[i], fresh.f[i]};
+        tried[trials++] = (Sounding){fresh.x[i], fresh.f[i]};
         bracket->found = !isnan(fresh.f[i]);
         if ((fresh.f[i] > 0) == (a.f[i] > 0))
             c = a;

@@ -13,12 +13,12 @@ typedef struct {
     int n, level;
     Slopes slopes;
     Point *probe; /* MOST_PROBES */
-} System;
+} Markets;
 
 static double clamp(double x) { return fmin(fmax(x, 0), 1); }
 
 /* Halves the step until it helps. `moved` is how far the point went. */
-static Status line_search(System *system, Point *point, double *distance, double *moved) {
+static Status line_search(Markets *system, Point *point, double *distance, double *moved) {
     double step[N] = {0}, ignored[N];
     *distance = slopes_step(&system->slopes, point, step);
     *moved = 0;
@@ -40,7 +40,7 @@ static Status line_search(System *system, Point *point, double *distance, double
 }
 
 /* Once steps are shorter than any difference could be, the slopes are kept. */
-static Status newton(System *system, Point *point, double *distance) {
+static Status newton(Markets *system, Point *point, double *distance) {
     TRY(system->evaluate(system->context, point));
     TRY(system->keep(system->context));
     double width = WIDEST_DIFFERENCE, moved = 1;
@@ -61,7 +61,7 @@ static Status newton(System *system, Point *point, double *distance) {
 
 /* Conditions that each change sign nearby need not vanish together. They do, but for the grid's steps, if some mix of
  * their values there is zero. This probes the axes and some corners of a box and then a smaller one, until one is. */
-static Status surrounds_zero(System *system, const Point *point, bool *found) {
+static Status surrounds_zero(Markets *system, const Point *point, bool *found) {
     int n = system->n, each = 2 * n + (n <= FEW_UNKNOWNS ? 1 << n : 2 * n), count = 1;
     Point *probe = system->probe;
     *probe = *point;
@@ -84,7 +84,7 @@ static Status surrounds_zero(System *system, const Point *point, bool *found) {
 
 /* Evaluates a point with the unknowns from `level` on solved for, each by its own condition. */
 static Status evaluate_nested(void *context, Point *point) {
-    System inner = *(System *)context;
+    Markets inner = *(Markets *)context;
     if (inner.level == inner.n)
         return inner.evaluate(inner.context, point);
     Bracket bracket;
@@ -106,7 +106,7 @@ static void spread_start(Point *point, int n, int start) {
     }
 }
 
-static double residual_norm(const System *system, const Point *point) {
+static double residual_norm(const Markets *system, const Point *point) {
     double length = 0;
     for (int i = 0; i < system->n; i++)
         length = hypot(length, point->f[i] / system->slopes.scale[i]);
@@ -114,8 +114,8 @@ static double residual_norm(const System *system, const Point *point) {
 }
 
 /* An unknown that is small beside its range needs differences and steps of its own size. */
-static Status zoom_in(const System *found, const double *origin, Point *point) {
-    System system = *found;
+static Status zoom_in(const Markets *found, const double *origin, Point *point) {
+    Markets system = *found;
     for (int round = 0; round < ZOOMS; round++) {
         bool closer = false;
         for (int j = 0; j < system.n; j++) {
@@ -137,7 +137,7 @@ static Status zoom_in(const System *found, const double *origin, Point *point) {
     return OK;
 }
 
-static Status search(System *system, const double *origin, Point *point, bool *found) {
+static Status search(Markets *system, const double *origin, Point *point, bool *found) {
     *found = false;
     for (int start = 0; start < STARTS + (system->n <= FEW_UNKNOWNS) && !*found; start++) {
         double distance;
@@ -154,7 +154,7 @@ static Status search(System *system, const double *origin, Point *point, bool *f
 
 Status root_system(Evaluate *evaluate, Status (*keep)(void *context), void *context, int n, const double *origin,
                    Point *point, bool *found, Log *log) {
-    System system = {.evaluate = evaluate, .keep = keep, .context = context, .n = n, .slopes = {.n = n}};
+    Markets system = {.evaluate = evaluate, .keep = keep, .context = context, .n = n, .slopes = {.n = n}};
     Arena arena = {0};
     NEW(&arena, system.probe, MOST_PROBES, log);
     for (int j = 0; j < n; j++)

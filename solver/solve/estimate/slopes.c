@@ -15,10 +15,10 @@ typedef struct {
     int idle;               /* steps tried since that */
     bool done;
     int64_t point[2];
-} Probe;
+} Straddle;
 
 /* On either side or, near a side of the box, both on the other. A forward difference needs one. */
-static bool ask_around(Calls *calls, int64_t centre, int j, bool single, Probe *probe) {
+static bool ask_around(Calls *calls, int64_t centre, int j, bool single, Straddle *probe) {
     double place[MOST_ESTIMATED], step = probe->step;
     memcpy(place, tried_place(calls->tried, centre), (size_t)calls->tried->parameters * sizeof *place);
     double x = place[j], moves[] = {x + step <= 1 ? step : -step, x - step < 0   ? 2 * step
@@ -52,7 +52,7 @@ static double take_difference(const Tried *tried, int64_t centre, const int64_t 
 
 /* A bend that shorter steps lessen is curvature, and one that they worsen is noise, which longer ones may span. Strong
  * curvature yields only after a few; but below a ragged moment's steps lie straight stretches that would mislead. */
-static void choose_next(Probe *probe, Difference kind, double bend) {
+static void choose_next(Straddle *probe, Difference kind, double bend) {
     bool better = bend < probe->bend, shortens = probe->factor < 1;
     bool hopeful =
         kind == DIFFERENCE_WIDE ? probe->bend < 0.5 && bend < 1.5 * probe->bend : isfinite(bend) && probe->idle < 2;
@@ -68,10 +68,10 @@ static void choose_next(Probe *probe, Difference kind, double bend) {
 
 bool slopes_find(Calls *calls, int64_t centre, Difference kind, double *slope, int pitch) {
     const Tried *tried = calls->tried;
-    Probe probe[MOST_ESTIMATED];
+    Straddle probe[MOST_ESTIMATED];
     memset(slope, 0, (size_t)tried->parameters * (size_t)pitch * sizeof *slope);
     for (int j = 0; j < tried->parameters; j++)
-        probe[j] = (Probe){STEPS[kind].first, 1 / FACTOR, STEPS[kind].first, .bend = INFINITY};
+        probe[j] = (Straddle){STEPS[kind].first, 1 / FACTOR, STEPS[kind].first, .bend = INFINITY};
     for (bool known = true, done = false, single = kind == DIFFERENCE_FORWARD; !done; single = false) {
         for (int j = 0; j < tried->parameters; j++)
             known &= probe[j].done || ask_around(calls, centre, j, single, &probe[j]);
