@@ -21,6 +21,7 @@ bellman_sweep *create_sweep(App *app) {
 
 int configure_sweep(App *app, bellman_sweep *sweep, bool writes, char output[PATH_MAX]) {
     static const char *const passed[] = {"vary", "points", "keep", "resume", "shard", "csv", "seed", "draws", "starts"};
+    *output = '\0';
     if (!sweep)
         return out_of_memory();
     CHECKED(load_model(app, app->files[0]));
@@ -28,7 +29,6 @@ int configure_sweep(App *app, bellman_sweep *sweep, bool writes, char output[PAT
         for (size_t i = 0; i < sizeof passed / sizeof *passed; i++)
             if (!strcmp(flag->name, passed[i]))
                 CHECKED(tell(app, bellman_sweep_set_option(sweep, flag->name, flag->value)));
-    *output = '\0';
     if (writes && !flag_value(app, "no-write")) {
         CHECKED(check_output(app, sweep_output(app, output), NULL));
         CHECKED(tell(app, bellman_sweep_set_option(sweep, "output", output)));

@@ -63,7 +63,7 @@ static void add_target(Loader *loader, Datum target, Parts parts, int64_t *count
 
 /* A list of one serves for a number, since a table gives nothing else. */
 static void read_numbers(Loader *loader, Datum target, Parts parts, int64_t *count) {
-    bool listed = cJSON_IsArray(parts.value), each = cJSON_IsArray(parts.se);
+    bool listed = cJSON_IsArray(parts.value), each = parts.se && cJSON_IsArray(parts.se);
     bool ages = listed && loader->has_horizon && !target.is_moment;
     int length = listed ? cJSON_GetArraySize(parts.value) : 1;
     if (length != 1 && !ages) {

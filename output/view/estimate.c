@@ -68,7 +68,7 @@ static Status plot_by_age(Digest *digest, const Targets *targets, int first, int
 }
 
 static Status describe_targets(Digest *digest, Table *table) {
-    Targets targets;
+    Targets targets = {0};
     TRY(read_targets(digest, &targets));
     for (int i = 0, first = 0; i < targets.count; i++) {
         double age = targets.part[AGE][i];
