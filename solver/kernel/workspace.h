@@ -13,6 +13,7 @@ enum { SUM_CHUNK = 1024, MOST_SUMS = 3 + 2 * MAX_AXES, CROWD = 256, MIXED = 10 }
 typedef struct {
     int32_t method;
     int32_t axis, flipped, nested; /* these and the order are the Proof's */
+    int32_t bounded;               /* SEARCH_ALL may pass over actions that are shown to lose */
     const int32_t *order;
     int64_t first, last; /* the states of SEARCH_ALL and SEARCH_LOST; the other actions of SEARCH_DIVIDE */
     double huge;         /* an objective this large rounds away differences that matter to other states */

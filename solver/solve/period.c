@@ -171,6 +171,7 @@ Status period_bind(Period *period) {
     period->work.search = (Search){.axis = proof->axis,
                                    .flipped = proof->flipped,
                                    .nested = proof->nested,
+                                   .bounded = !period->options->exhaustive,
                                    .huge = huge_objective(0, 0, period->instance->tol),
                                    .reward_error = proof->reward_error,
                                    .reward_share = proof->reward_share,

@@ -5,44 +5,6 @@ typedef struct {
     int64_t at, pitch;
 } Slots;
 
-/* Where each action would lead if every law gave its lowest point, and every foreseen shock its first node. */
-static void find_origins(const Lanes *lanes, const int32_t *lane, const int32_t *next, int n,
-                         int32_t *restrict origin) {
-    const GridShape *shape = &lanes->work->shape;
-    int32_t step = chosen_offset(shape, 1);
-    if (lanes->interpreter->one_action && n > 0)
-        for (int32_t i = 0, offset = chosen_offset(shape, *next); i < n; i++)
-            origin[i] = offset;
-    else if (shape->controls - shape->choices <= 1 || !shape->laws)
-        for (int i = 0; i < n; i++)
-            origin[i] = next[i] * step;
-    else
-        for (int i = 0; i < n; i++)
-            origin[i] = chosen_offset(shape, next[i]);
-    for (int i = 0; i < n; i++)
-        origin[i] += (int32_t)lanes->row[lane ? lane[i] : i];
-    for (int s = 0; s < shape->shocks; s++) {
-        const int32_t *at = lanes->interpreter->at[SHOCK + s];
-        for (int32_t i = 0, apart = foreseen_step(shape, s); i < n && shape->ahead >> s & 1; i++)
-            origin[i] -= at[lane ? lane[i] : i] * apart;
-    }
-}
-
-/* Puts a draw in every lane, and gives how far its shocks move a state. */
-static int32_t load_draw(Interpreter *interpreter, const GridShape *shape, int32_t draw, int n) {
-    int32_t offset = 0;
-    for (uint32_t left = shape->ahead; left;) {
-        int bit = 31 - __builtin_clz(left), v = TOMORROW + bit;
-        int32_t point = draw % shape->size[v];
-        left ^= 1U << bit;
-        draw /= shape->size[v];
-        offset += v < DRAW ? point * foreseen_step(shape, bit) : 0;
-        for (int i = 0; i < n; i++)
-            interpreter->at[v][i] = point;
-    }
-    return offset;
-}
-
 static void add_outcomes(double *restrict future, const double *restrict chance, const double *restrict discount,
                          const int32_t *restrict target, const void *w, int n, bool single) {
     if (single)

@@ -1,100 +1,6 @@
 /* The searches of kernel/search.h, with the actions of many states gathered into blocks for the interpreter. */
-#include "solver/base/simd.h"
-#include "solver/cpu/loops.h"
-
-#include <string.h>
-
-typedef struct {
-    const Workspace *work;
-    Interpreter *interpreter;
-    double *reduced;
-    int32_t z[LANES], x[LANES]; /* the states at hand */
-    int64_t row[LANES];
-    int32_t lane[LANES], action[LANES]; /* the actions at hand, and whose they are */
-    const double *reward;
-    double objective[LANES];
-    double future[LANES], total[LANES]; /* of a model that looks ahead */
-} Lanes;
-
-/* Splits flat indices into `count` variables from `first` on. Doubles divide 32-bit numbers exactly, and in vectors. */
-static void split_indices(Interpreter *interpreter, const GridShape *shape, int first, int count, const int32_t *flat,
-                          int n) {
-    if (!count)
-        return;
-    int32_t *restrict rest = memcpy(interpreter->at[first], flat, (size_t)n * sizeof *flat);
-    for (int v = first + count - 1; v > first; v--) {
-        int32_t size = shape->size[v], *restrict at = interpreter->at[v];
-        double inverse = 1.0 / size;
-        for (int i = 0; i < n; i++) {
-            int32_t quotient = (int32_t)((rest[i] + 0.5) * inverse);
-            at[i] = rest[i] - quotient * size;
-            rest[i] = quotient;
-        }
-    }
-    for (int axis = 0; axis < count && (first == STATE || first == NEXT); axis++) {
-        int32_t size = shape->size[first + axis], stride = shape->stride[axis], full = shape->full[axis];
-        int32_t *restrict at = interpreter->at[first + axis];
-        for (int i = 0; i < n && stride > 1; i++)
-            at[i] = full_index(at[i], size, stride, full);
-    }
-}
-
-static void load_states(Lanes *lanes, int n) {
-    const GridShape *shape = &lanes->work->shape;
-    for (int i = 0; i < n; i++)
-        lanes->row[i] = (int64_t)lanes->z[i] * shape->nx;
-    split_indices(lanes->interpreter, shape, SHOCK, shape->shocks, lanes->z, n);
-    split_indices(lanes->interpreter, shape, STATE, shape->states, lanes->x, n);
-    lanes->interpreter->one_action = false;
-    interpreter_state(lanes->interpreter, n);
-}
-
-static void load_run(Lanes *lanes, int64_t first, int n) {
-    int32_t nx = lanes->work->shape.nx, z = (int32_t)(first / nx), x = (int32_t)(first % nx);
-    for (int done = 0; done < n; x = 0, z++)
-        for (int end = nx - x < n - done ? done + nx - x : n, start = done; done < end; done++) {
-            lanes->z[done] = z;
-            lanes->x[done] = x + done - start;
-        }
-    load_states(lanes, n);
-    interpreter_carry(lanes->interpreter, NULL, n);
-}
-
-/* The n states that are named, or else those from `first` on, each with the policy's action from entry `at` on. One
- * that has no action is given the first. */
-static void load_chosen(Lanes *lanes, int64_t first, const int32_t *state, int n, int64_t at) {
-    const Workspace *work = lanes->work;
-    for (int i = 0; i < n; i++)
-        lanes->action[i] = work->next[at + i] < 0 ? 0 : action_at(work, at + i);
-    if (!state) {
-        load_run(lanes, first, n);
-        return;
-    }
-    for (int32_t i = 0, nx = work->shape.nx; i < n; i++)
-        lanes->z[i] = state[i] / nx, lanes->x[i] = state[i] % nx;
-    load_states(lanes, n);
-    interpreter_carry(lanes->interpreter, NULL, n);
-}
-
-/* Hands actions to the interpreter, and returns their next states. */
-static const int32_t *load_actions(Lanes *lanes, const int32_t *action, int32_t *next, int n) {
-    const GridShape *shape = &lanes->work->shape;
-    if (shape->nh == 1) {
-        for (int h = 0; h < shape->choices; h++) /* their grids have one point, which they may not have had before */
-            memset(lanes->interpreter->at[CHOICE + h], 0, (size_t)n * sizeof(int32_t));
-        split_indices(lanes->interpreter, shape, NEXT, shape->states, action, n);
-        return action;
-    }
-    int32_t choice[LANES], nh = shape->nh;
-    double inverse = 1.0 / nh;
-    for (int i = 0; i < n; i++) {
-        next[i] = (int32_t)((action[i] + 0.5) * inverse);
-        choice[i] = action[i] - next[i] * nh;
-    }
-    split_indices(lanes->interpreter, shape, NEXT, shape->states, next, n);
-    split_indices(lanes->interpreter, shape, CHOICE, shape->choices, choice, n);
-    return next;
-}
+#include "solver/cpu/simd/lanes.h"
+#include "solver/plan/affine.h"
 
 #include "solver/cpu/simd/outcomes.inc"
 
@@ -139,12 +45,6 @@ static void evaluate(Lanes *lanes, const int32_t *lane, int n) {
 
 static Candidate candidate(const Lanes *lanes, int i) {
     return (Candidate){lanes->objective[i], lanes->reward[i], lanes->action[i]};
-}
-
-static void start_lanes(Lanes *lanes, const Workspace *work, Interpreter *interpreter, double *reduced) {
-    lanes->work = work;
-    lanes->interpreter = interpreter;
-    lanes->reduced = reduced;
 }
 
 /* The best action of each state so far, laid out for vectors. */
@@ -238,62 +138,81 @@ static void climb_states(const Workspace *shared, Interpreter *interpreter, int6
             climb_settle(work, first + i, summit(&top, i), top.ties[i] >= 2, work->single, reduced);
 }
 
+/* The best objective of each lane so far, with its action and its reward. */
+typedef struct {
+    double *best, *action, *reward;
+} Leaders;
+
 /* All the states try one action at a time, so nothing is gathered and the running maximum is a vector. */
-SHARED void try_all(Lanes *lanes, int64_t first, int n, const int32_t *option, double *restrict bests,
-                    double *restrict actions, double *restrict reward) {
+static void try_action(Lanes *lanes, int n, int32_t action, Leaders leaders) {
     const Workspace *work = lanes->work;
-    Interpreter *interpreter = lanes->interpreter;
-    double w[LANES];
-    load_run(lanes, first, n);
-    interpreter->one_action = true;
-    int64_t row = first / work->shape.nx * work->shape.nx;
-    bool one_row = first + n <= row + work->shape.nx || looks_ahead(work);
-    for (int32_t action = 0, buffer; action < action_count(&work->shape); action++) {
-        int32_t next = *load_actions(lanes, &action, &buffer, 1);
-        lanes->reward = interpreter_action(interpreter, n, true);
-        if (!lanes->reward)
-            continue;
-        if (looks_ahead(work))
-            look_ahead(lanes, NULL, &next, n, work->w, NULL);
-        const double *restrict tried = lanes->reward;
-        int64_t place = option ? (int64_t)option[action] * LANES : 0;
-        double *best = bests + place, *chosen = actions + place;
-        double shared = continuation(work, row, next, work->single);
-        for (int i = 0; i < n && !one_row; i++)
-            w[i] = load_real(work->w, lanes->row[i] + next, work->single);
-        int64_t faulty = 0;
-        for (int i = 0; i < n; i++) {
-            double offered = tried[i], objective = action_value(offered, one_row ? shared : w[i]), held = best[i];
-            double old_reward = reward[i], old_action = chosen[i];
-            reward[i] = objective > held ? offered : old_reward;
-            chosen[i] = objective > held ? action : old_action;
-            best[i] = objective > held ? objective : held;
-            faulty |= !(offered < INFINITY);
-        }
-        if (faulty)
-            note_faults(lanes, NULL, n);
+    double w[LANES], *restrict best = leaders.best, *restrict chosen = leaders.action,
+                               *restrict reward = leaders.reward;
+    bool one_row = lanes->row[0] == lanes->row[n - 1] || looks_ahead(work);
+    int32_t buffer, next = *load_actions(lanes, &action, &buffer, 1);
+    lanes->reward = interpreter_action(lanes->interpreter, n, true);
+    if (!lanes->reward)
+        return;
+    if (looks_ahead(work))
+        look_ahead(lanes, NULL, &next, n, work->w, NULL);
+    const double *restrict tried = lanes->reward;
+    double shared = continuation(work, lanes->row[0], next, work->single);
+    for (int i = 0; i < n && !one_row; i++)
+        w[i] = load_real(work->w, lanes->row[i] + next, work->single);
+    int64_t faulty = 0;
+    for (int i = 0; i < n; i++) {
+        double offered = tried[i], objective = action_value(offered, one_row ? shared : w[i]), held = best[i];
+        double old_reward = reward[i], old_action = chosen[i];
+        bool better = (objective > held) | ((objective == held) & (action < old_action));
+        reward[i] = better ? offered : old_reward;
+        chosen[i] = better ? action : old_action;
+        best[i] = objective > held ? objective : held;
+        faulty |= !(offered < INFINITY);
     }
+    if (faulty)
+        note_faults(lanes, NULL, n);
 }
 
+#include "solver/cpu/simd/bounded.inc"
+
 static void search_options(const Workspace *work, Interpreter *interpreter, int64_t first, int n, const int32_t *option,
-                           double *best, double *action, double *reduced) {
+                           double *best, double *chosen, double *reduced) {
     Lanes lanes;
     double reward[LANES] = {0};
     start_lanes(&lanes, work, interpreter, reduced);
-    try_all(&lanes, first, n, option, best, action, reward);
+    load_run(&lanes, first, n);
+    interpreter->one_action = true;
+    for (int32_t action = 0; action < action_count(&work->shape); action++) {
+        int64_t place = option ? (int64_t)option[action] * LANES : 0;
+        try_action(&lanes, n, action, (Leaders){best + place, chosen + place, reward});
+    }
 }
 
-static void search_all(const Workspace *work, Interpreter *interpreter, int64_t first, int n, double *reduced) {
+static void search_run(const Workspace *work, Interpreter *interpreter, int64_t first, int n, double *reduced) {
     Lanes lanes;
     double best[LANES], reward[LANES], chosen[LANES];
+    Leaders leaders = {best, chosen, reward};
     start_lanes(&lanes, work, interpreter, reduced);
     for (int i = 0; i < n; i++)
         best[i] = -INFINITY, reward[i] = chosen[i] = 0;
-    try_all(&lanes, first, n, NULL, best, chosen, reward);
+    load_run(&lanes, first, n);
+    interpreter->one_action = true;
+    if (is_bounded(work, interpreter))
+        branch_and_bound(&lanes, n, &leaders);
+    else
+        for (int32_t action = 0; action < action_count(&work->shape); action++)
+            try_action(&lanes, n, action, leaders);
     Pass pass = pass_of(work, 0, 1);
     for (int i = 0; i < n; i++) {
         Window window = window_of(work, &pass, lanes.z[i], lanes.x[i]);
         window_settle(work, &pass, &window, (Candidate){best[i], reward[i], (int32_t)chosen[i]}, work->single, reduced);
+    }
+}
+
+static void search_all(const Workspace *work, Interpreter *interpreter, int64_t first, int n, double *reduced) {
+    for (int run; n > 0; first += run, n -= run) {
+        run = is_bounded(work, interpreter) ? (int)least(n, bounded_run(&work->shape, first)) : n;
+        search_run(work, interpreter, first, run, reduced);
     }
 }
 
@@ -369,6 +288,5 @@ static void record(const Workspace *work, Interpreter *interpreter, const void *
         store_real(work->reward, first + i, storable(lanes.total[i], work->single), work->single);
 }
 
-#include "solver/cpu/simd/optimise.inc"
-
-const SearchLoops SIMD(SEARCH_LOOPS) = {climb_states, search_all, scan, record, search_options, weigh, optimise};
+const SearchLoops SIMD(SEARCH_LOOPS) = {climb_states, search_all,           scan, record, search_options,
+                                        weigh,        SIMD(optimise_states)};

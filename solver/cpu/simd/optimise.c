@@ -1,5 +1,5 @@
-/* The search of kernel/optimise.h, with the points that a block of states want to try gathered for the interpreter.
- * Part of search.c. */
+/* The search of kernel/optimise.h, with the points that a block of states want to try gathered for the interpreter. */
+#include "solver/cpu/simd/lanes.h"
 
 enum { CELL_NUMBERS = (1 + MAX_SMOOTH) << MAX_SMOOTH };
 
@@ -10,9 +10,16 @@ typedef struct {
     double input[ALL_INPUTS][LANES];
     double later[LONGEST_JET][LANES], discount[LANES], density[MAX_CONTROLS][LANES];
     double knot[MAX_SMOOTH][2][LANES], corner[CELL_NUMBERS][LANES];
-    int64_t unusual[LANES];
+    int64_t unusual[LANES], far[LANES];
     int32_t origin[LANES], below[MAX_SMOOTH][LANES];
 } Tries;
+
+/* Code for each usual rank is slow to compile, so x86-64 goes without it where there is no AVX2. */
+#if defined(__x86_64__) && !defined(__AVX2__)
+enum { SPECIALISES = false };
+#else
+enum { SPECIALISES = true };
+#endif
 
 /* These ranks get loops of known length, and so vectors. */
 SHARED bool is_usual(Rank rank) { return __builtin_constant_p(rank.controls); }
@@ -189,9 +196,9 @@ static void foresee(Tries *tries, int n) {
         interpreter_draw(interpreter, n);
         for (int f = 0; f < outlook->count; f++) {
             const double *array = forecast_layer(smooth, rank, f, layer);
-            if (rank.controls == 1 && rank.axes == 1)
+            if (SPECIALISES && rank.controls == 1 && rank.axes == 1)
                 interpolate(tries, (Rank){1, 1}, array, offset, n);
-            else if (rank.controls == 2 && rank.axes == 1)
+            else if (SPECIALISES && rank.controls == 2 && rank.axes == 1)
                 interpolate(tries, (Rank){2, 1}, array, offset, n);
             else
                 interpolate(tries, rank, array, offset, n);
@@ -259,22 +266,28 @@ typedef struct {
     double leeway, scale;
 } Answers;
 
+SHARED void read_lane(const Tries *tries, Rank rank, const double *const *today, int i, Reading *at) {
+    at->credit = at->response[0] = at->response[1] = at->response[2] = 0;
+    for (int k = 0; k < jet_length(rank); k++)
+        at->jet[k] = today[k][i] + tries->later[k][i];
+    for (int k = 0; k < rank.controls; k++) {
+        at->gross[k] = fabs(today[jet_slope(k)][i]) + fabs(tries->later[jet_slope(k)][i]);
+        at->place[k] = tries->input[INPUT_PLACE + k][i];
+    }
+}
+
 /* Gives true if the last policy is as good as the state's peak. What it stores otherwise is replaced later. */
 SHARED bool close_lane(const Tries *tries, Rank rank, const Answers *block, int i) {
     const int planes = 1 + rank.axes;
     Reading at;
-    at.credit = at.response[0] = at.response[1] = at.response[2] = 0;
-    for (int k = 0; k < jet_length(rank); k++)
-        at.jet[k] = block->today[k][i] + tries->later[k][i];
-    for (int k = 0; k < rank.controls; k++) {
-        at.gross[k] = fabs(block->today[jet_slope(k)][i]) + fabs(tries->later[jet_slope(k)][i]);
-        at.place[k] = tries->input[INPUT_PLACE + k][i];
-    }
+    read_lane(tries, rank, block->today, i, &at);
     double before = block->before[i * planes];
     bool closed = !is_penalty(at.jet[0]) & (at.jet[0] < INFINITY) & !is_penalty(before) & (block->option[i] >= 0);
     UNROLLED
     for (int k = rank.controls - 1; k >= 0; k--)
         closed &= close_level(&at, rank, k, block->leeway);
+    for (int k = 0; k + 1 < rank.controls; k++) /* a Chooser must put it on its end */
+        closed &= (block->leeway > 0) | ((at.place[k] > MARGIN) & (at.place[k] < 1 - MARGIN));
     for (int k = 0; k < rank.controls; k++)
         block->place[k][i] = closed ? at.place[k] : tries->input[INPUT_PLACE + k][i];
     block->image[i * planes] = at.jet[0];
@@ -330,13 +343,62 @@ SHARED void load_policy(Tries *tries, Rank rank, int64_t first, int n) {
                 clamped(smooth->place[k * smooth->pitch + first + i], margin_of(rank, k), 1 - margin_of(rank, k));
 }
 
-/* While iterating, most states need one try and no Chooser: so the first round only glances at the last policy. */
+/* Newton's step, unguarded, for a lane that is still far. Gives true if it is so long that another will be needed. */
+SHARED bool approach_lane(const Tries *tries, Rank rank, const double *const *today, double *const *moved, int i) {
+    Reading at;
+    read_lane(tries, rank, today, i, &at);
+    bool sound = (tries->far[i] != 0) & !is_penalty(at.jet[0]) & (at.jet[0] < INFINITY), far = false;
+    UNROLLED
+    for (int k = rank.controls - 1; k >= 0; k--) {
+        double place = at.place[k], margin = margin_of(rank, k), step = step_to_peak(&at, rank, k);
+        bool bounded = fabs(step) < LONGEST_STRIDE;
+        step = clamped(place + step, margin, 1 - margin) - place;
+        far |= bounded & (step * step > EXACT_STEP * place * place * (1 - place) * (1 - place));
+        eliminate(&at, rank, k, bounded & (step != 0), bounded ? step : 0, true);
+    }
+    for (int k = 0; k < rank.controls; k++)
+        sound &= fabs(at.place[k]) <= 1;
+    for (int k = 0; k < rank.controls; k++)
+        moved[k][i] = sound ? at.place[k] : tries->input[INPUT_PLACE + k][i];
+    return sound & far;
+}
+
+/* Where there is one peak any start will do, so a block takes a few steps in vectors to find a good one. What a lane
+ * does must not turn on its neighbours, which change with the threads. */
+SHARED void approach_peaks(Tries *tries, Rank rank, int64_t first, int n) {
+    enum { MOST_STEPS = 3 };
+    const Smooth *smooth = &tries->work->smooth;
+    const double *today[LONGEST_JET];
+    double *moved[MAX_CONTROLS];
+    memcpy(today, tries->output, sizeof today);
+    for (int k = 0; k < rank.controls; k++)
+        moved[k] = smooth->place + k * smooth->pitch + first;
+    for (int i = 0; i < n; i++)
+        tries->far[i] = smooth->option[first + i] >= 0;
+    for (int steps = 0; steps < MOST_STEPS; steps++) {
+        int64_t any = 0;
+        for (int i = 0; i < n; i++)
+            any |= tries->far[i];
+        if (!any)
+            break;
+        load_policy(tries, rank, first, n);
+        try_places(tries, rank, NULL, n);
+#pragma omp simd
+        for (int i = 0; i < n; i++)
+            tries->far[i] = approach_lane(tries, rank, today, moved, i);
+    }
+}
+
+/* From a good start most states need one try and no Chooser: so the first round only glances at it. */
 SHARED void optimise_lanes(Tries *tries, Rank rank, Chooser *choosers, int64_t first, int count) {
     const Workspace *work = tries->work;
     const int32_t *option = work->smooth.option + first;
     int32_t *lane = tries->lanes.lane, n = 0;
     bool rough = work->search.method == SEARCH_NEAR && work->smooth.leeway > 0;
-    bool glances = is_usual(rank) && (rough || !rank.controls) && option_count(work) == 1;
+    bool approaches = rank.controls && work->smooth.leeway == 0 && !work->smooth.unproved && !has_forecasts(work);
+    bool glances = is_usual(rank) && (rough || approaches || !rank.controls) && option_count(work) == 1;
+    if (glances && approaches)
+        approach_peaks(tries, rank, first, count);
     for (int i = 0; i < count && !glances; i++)
         if (chooser_start(&choosers[i], work, rank, first + i, tries->lanes.reduced))
             lane[n++] = i;
@@ -375,8 +437,8 @@ static void keep_forecasts(Tries *tries, Rank rank, Chooser *choosers, int64_t f
 }
 
 /* The lanes' helpers count in points of a mesh: first of the one that is searched, and then of W's. */
-static void optimise(const Workspace *work, Interpreter *interpreter, Chooser *choosers, int64_t first, int n,
-                     double *reduced) {
+void SIMD(optimise_states)(const Workspace *work, Interpreter *interpreter, Chooser *choosers, int64_t first, int n,
+                           double *reduced) {
     Tries tries;
     Workspace view = *work;
     Rank rank = work->smooth.rank;
@@ -396,11 +458,11 @@ static void optimise(const Workspace *work, Interpreter *interpreter, Chooser *c
 
     if (!rank.controls)
         optimise_lanes(&tries, (Rank){0, 1}, choosers, first, n);
-    else if (rank.controls == 1 && rank.axes == 1)
+    else if (SPECIALISES && rank.controls == 1 && rank.axes == 1)
         optimise_lanes(&tries, (Rank){1, 1}, choosers, first, n);
-    else if (rank.controls == 2 && rank.axes == 1)
+    else if (SPECIALISES && rank.controls == 2 && rank.axes == 1)
         optimise_lanes(&tries, (Rank){2, 1}, choosers, first, n);
-    else if (rank.controls == 2 && rank.axes == 2)
+    else if (SPECIALISES && rank.controls == 2 && rank.axes == 2)
         optimise_lanes(&tries, (Rank){2, 2}, choosers, first, n);
     else
         optimise_lanes(&tries, rank, choosers, first, n);

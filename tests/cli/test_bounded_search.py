@@ -1,0 +1,95 @@
+"""Passing over actions that are shown to lose changes no bit, and hides no fault."""
+
+import os
+import random
+
+import pytest
+from support import MODELS, write
+
+SHOCKS = {"z": {"process": "rouwenhorst", "n": 2, "rho": 0.7, "sigma": 0.2, "exp": True}}
+LISTS = {"xs": [-1, 0, 0.3, 1, 2.5], "ys": [0.5, -0.2, 0.4, 0.1, 1], "fees": [0, 0.3, 0.1]}
+FORMS = [
+    *("({} + {})", "({} - {})", "({} * {})", "({} / (1.5 + abs({})))", "min({}, {})", "max({}, {})", "-abs({})"),
+    *("-({})^2", "sqrt(0.1 + abs({}))", "log(1 + ({})^2)", "exp(-abs({}))", "(2 + abs({}))^-0.7", "normcdf({})"),
+    *("floor(3 * {}) / 9", "mod({}, 0.7)", "interp({}, xs, ys)", "if({} > {}, {}, 0.2)", "0.1 * ({} != {})"),
+    *(
+        "({} <= 1 and not {} > 0.4)",
+        "({} == 0 or {} >= 1)",
+        "crra(0.2 + abs({}), 3)",
+        "({} + 1e6 - 1e6)",
+        "({})^3 / 50",
+    ),
+]
+
+
+def expression(draw, leaves, depth):
+    if not depth:
+        return draw.choice(leaves)
+    form = draw.choice(FORMS)
+    return form.format(*(f"({expression(draw, leaves, draw.randrange(depth))})" for _ in range(form.count("{}"))))
+
+
+def drawn_model(seed):
+    """A concave core, so that much can be passed over, with terms of every kind on top."""
+    draw = random.Random(seed)
+    two, hours = draw.random() < 0.3, draw.random() < 0.4
+    states = {"x": {"min": 0, "max": 3, "n": draw.choice([200, 333]), "curvature": draw.choice([1, 2])}}
+    leaves, core = ["x", "x'", "x' - x", "x' - x", "z * x", "z * x'", "0.7"], "z * sqrt(x) + 0.9 * x - x'"
+    if two:
+        states = {"y": {"min": -1, "max": 1, "n": draw.choice([3, 6])}, "x": states["x"] | {"n": 70}}
+        states = dict(reversed(states.items())) if draw.random() < 0.5 else states
+        leaves, core = [*leaves, "y", "y'", "y' - y"], f"{core} + 1.02 * y - y'"
+    leaves += ["h", "fees[h]", "h * x'"] if hours else []
+    utility = draw.choice(["c", "log(c)", "crra(c, 2)", "crra(c, 0.7)", "sqrt(c)"])
+    return {
+        "parameters": LISTS,
+        "shocks": SHOCKS,
+        "states": states,
+        "choices": {"h": {"values": [0, 1, 2]}} if hours else {},
+        "define": {"c": f"{core} + {draw.choice([0, 0.5])} + {draw.choice([0, 0.1])} * {expression(draw, leaves, 2)}"},
+        "feasible": "c > 0",
+        "reward": f"{utility} + {draw.choice([0.01, 0.1, 1])} * {expression(draw, leaves, 3)}",
+        "discount": 0.9,
+        "horizon": 3,
+        "terminal": draw.choice(["0", "2 * x", "log(x)"]) + " + 0.1 * interp(x, xs, ys)",
+    }
+
+
+def assert_same_answer(ours, exhaustive):
+    for name in ours:
+        if name == "value" or name.endswith("_index"):
+            assert (ours[name] == exhaustive[name]).all(), name
+
+
+@pytest.mark.sanitized_cases(1)
+@pytest.mark.parametrize("lot", range(4))
+def test_drawn_models_match_the_search_of_all(bellman, lot):
+    compared = 0
+    for seed in range(lot, int(os.environ.get("BELLMAN_TEST_MODELS", 120)), 4):
+        options = ("--backend", "cpu", "--threads", 1, "--precision", "single" if seed % 7 == 0 else "double")
+        ours = bellman.solve(drawn_model(seed), *options)
+        if ours["info_search"] == "exhaustive":
+            assert_same_answer(ours, bellman.solve(drawn_model(seed), *options, "--search", "exhaustive"))
+            compared += 1
+    assert compared > 10
+
+
+@pytest.mark.sanitized_cases(1)
+@pytest.mark.parametrize("name", ["investment", "two-assets"])
+def test_fixed_costs_on_a_ladder_of_grids(bellman, name):
+    options = (MODELS / f"{name}.json", "--backend", "cpu", *(("--set", "nk=1500") if name == "investment" else ()))
+    ours, exhaustive = bellman.solve(*options), bellman.solve(*options, "--search", "exhaustive")
+    assert abs(ours["value"] - exhaustive["value"]).max() <= ours["error_bound"] + exhaustive["error_bound"]
+
+
+def test_ties_go_to_the_lowest_choice(bellman):
+    reward = "min(floor(4 * x'), 2) - (x' > 0.9 + x)"
+    result = bellman.solve({"states": {"x": {"min": 0, "max": 1, "n": 1001}}, "reward": reward, "discount": 0})
+    assert (result["x_next"] == 0.5).all()
+
+
+@pytest.mark.parametrize("fault", ["sqrt(abs(x' - 0.9) - 1e-6)", "1e-9 / abs(x' - 0.9)", "0 * log(abs(x' - 0.9))"])
+def test_a_fault_among_hopeless_choices_is_found(bellman, tmp_path, fault):
+    reward = f"0.01 * (x' != x) - 100 * x' + {fault}"
+    model = {"states": {"x": {"min": 0, "max": 1, "n": 1001}}, "reward": reward, "discount": 0.5, "horizon": 2}
+    assert "x' = 0.9" in bellman("solve", write(tmp_path / "model.json", model), expect=2).stderr
