@@ -43,6 +43,20 @@ Status following_find(Engine *engine, int t, bool exits, Uses fixed, Lottery *lo
     return menu.start ? lottery_mix(lottery, &menu, engine->instance.count, engine->log) : OK;
 }
 
+/* For a single push, a lottery is not worth transposing. */
+Status following_push(Engine *engine, Links *links, int t, const Lottery *lottery, const double *mass, double *moved) {
+    if (has_lottery(engine->plan)) {
+        TRY(period_age_matrices(&engine->period, &links->work, true));
+        lottery_push(lottery, mass, moved);
+        return links_chain(links, moved, moved);
+    }
+    TRY(following_load(engine, links, t, lottery));
+    TRY(links_put(links, 0, mass));
+    links_push(links, 0, 1, 1);
+    TRY(links_run(links));
+    return links_get(links, 1, moved);
+}
+
 Status following_load(Engine *engine, Links *links, int t, const Lottery *lottery) {
     const Solution *solution = &engine->solution;
     TRY(period_age_matrices(&engine->period, &links->work, links->forward));

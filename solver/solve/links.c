@@ -164,6 +164,13 @@ Status links_expect(Links *links, bool whole, const double *x, double *spare, do
     return OK;
 }
 
+Status links_chain(Links *links, const double *from, double *to) {
+    TRY(links_put(links, 0, from));
+    add(links, routine_of(links->forward ? DO_SPREAD : DO_EXPECT, ARRAY_VECTOR, ARRAY_VECTOR + 1), 1);
+    TRY(links_run(links));
+    return links_get(links, 1, to);
+}
+
 static Routine one_push(const Links *links, int from, int to) {
     const Stages *stages = &links->period->plan->stages;
     return stages_transpose(stages, ARRAY_VECTOR + from, ARRAY_VECTOR + links->vectors, ARRAY_VECTOR + to);

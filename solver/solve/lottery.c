@@ -6,6 +6,7 @@
 
 #include <float.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { OUTCOMES_A_TASK = 1 << 14, TASKS_A_ROUND = 64, FEW_OUTCOMES = 24 };
 
@@ -77,6 +78,7 @@ static void shun_doom(const Drawing *job, const Future *future, int lane) {
 static int32_t list_outcomes(const Drawing *job, const Future *future, int lane, int64_t state, Outcome *outcome) {
     double survival = job->source->survival ? job->source->survival[state] : 1;
     int32_t count = 0;
+    bool rises = true;
     if (job->source->next[state] < 0)
         return 0;
     if (job->barred)
@@ -85,10 +87,11 @@ static int32_t list_outcomes(const Drawing *job, const Future *future, int lane,
         outcome[count++] = (Outcome){LEAVES, 0, 1 - survival};
     for (int32_t slot = 0; slot < job->slots; slot++) {
         int64_t at = (int64_t)slot * job->lanes + lane;
+        rises &= !slot || future->target[at] > future->target[at - job->lanes];
         outcome[count] = (Outcome){future->target[at], slot, survival * ((const double *)future->weight)[at]};
         count += job->counts[slot] && outcome[count].chance > 0;
     }
-    return merge(outcome, count);
+    return rises ? count : merge(outcome, count);
 }
 
 static void draw_task(void *context, int64_t task, int worker) {
@@ -286,6 +289,15 @@ static void average_task(void *context, int64_t task, int worker) {
 
 void lottery_add_means(const Lottery *lottery, const double *values, Pool *pool, double *sum) {
     pool_for(pool, tasks_for(lottery->states, OUTCOMES_A_TASK), average_task, &(Averaging){lottery, values, sum});
+}
+
+void lottery_push(const Lottery *lottery, const double *mass, double *moved) {
+    const Sparse rows = lottery->rows;
+    memset(moved, 0, (size_t)lottery->states * sizeof *moved);
+    for (int64_t state = 0; state < lottery->states; state++)
+        for (int64_t entry = rows.start[state]; entry < rows.start[state + 1]; entry++)
+            if (rows.column[entry] != LEAVES)
+                moved[rows.column[entry]] += rows.weight[entry] * mass[state];
 }
 
 void lottery_drop_leavers(Lottery *lottery) {

@@ -68,16 +68,18 @@ Status solution_policy(Engine *engine, int t, int64_t first, int64_t count, int3
     return OK;
 }
 
-Menu solution_menu(const Engine *engine, int t) {
+Menu solution_policy_menu(const Engine *engine, int t) {
     const Solution *solution = &engine->solution;
     int64_t before = t * engine->instance.count;
-    if (solution->menu)
-        return solution->menu[t];
     Menu menu = {engine->instance.count, before, .next = solution->next + before,
                  .choice = solution->choice ? solution->choice + before : NULL};
     for (int k = 0; k < engine->model->controls; k++)
         menu.control[k] = solution->control[k] + before;
     return menu;
+}
+
+Menu solution_menu(const Engine *engine, int t) {
+    return engine->solution.menu ? engine->solution.menu[t] : solution_policy_menu(engine, t);
 }
 
 int64_t solution_options(const Engine *engine) {
@@ -171,16 +173,22 @@ Status solution_by_option(Engine *engine, int node, int t, double *values) {
 
 double solution_add_period(Engine *engine, int t) {
     Solution *solution = &engine->solution;
-    double sum = 0;
-    for (int64_t at = t * engine->instance.count; at < (t + 1) * engine->instance.count; at++) {
+    double sum = 0, magnitude = solution->magnitude;
+    const int64_t first = t * engine->instance.count, end = first + engine->instance.count;
+    for (int64_t at = first; at < end; at++) {
         if (solution->next[at] < 0) {
             solution->doomed++;
             continue;
         }
         sum += solution->value[at];
-        solution->magnitude = larger(solution->magnitude, fabs(solution->value[at]));
-        for (int x = 0; x < 2 * engine->model->states; x++)
-            solution->at_end[x / 2][x % 2] += solution_chooses_end(engine, x / 2, x % 2, at);
+        magnitude = larger(magnitude, fabs(solution->value[at]));
+    }
+    solution->magnitude = magnitude;
+    for (int x = 0; x < 2 * engine->model->states; x++) {
+        int64_t ends = 0;
+        for (int64_t at = first; at < end; at++)
+            ends += solution->next[at] >= 0 && solution_chooses_end(engine, x / 2, x % 2, at);
+        solution->at_end[x / 2][x % 2] += ends;
     }
     return sum;
 }

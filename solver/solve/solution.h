@@ -74,7 +74,8 @@ Status solution_expect(struct Engine *engine, int node, int t, int64_t first, in
 
 /* These need the policy on the host. */
 Menu solution_menu(const struct Engine *engine, int t);
-int64_t solution_options(const struct Engine *engine); /* of all periods */
+Menu solution_policy_menu(const struct Engine *engine, int t); /* with one option a state, even under taste shocks */
+int64_t solution_options(const struct Engine *engine);         /* of all periods */
 int64_t solution_longest_menu(const struct Engine *engine);
 /* As solution_expect, but at each of period t's options. */
 Status solution_by_option(struct Engine *engine, int node, int t, double *values);

@@ -215,20 +215,55 @@ DIFFERENCED = {
     "shifts": (varied(SAVERS, x=0, w=TWISTS), ["x"]),
     "recursive": (RECURSIVE, ["r"]),
 }
+WORKERS = {**SAVERS, "define": {"c": "(1 + r) * a + w * z * h + gift - a'"}, "reward": "crra(c, 2) - h^2 / 2"}
+FAR_AHEAD = {
+    "a limit that binds": SAVERS,
+    "two assets": {
+        **SAVERS,
+        "states": {name: {"min": 0, "max": 8, "n": 20, "curvature": 2, "continuous": True} for name in "ba"},
+        "define": {"c": "(1 + r) * a + b + w * z - a' - b' - (a' - a)^2"},
+        "aggregates": {"A": "a'", "B": "b'", "C": "c"},
+    },
+    "hours": {**WORKERS, "choices": {"h": {"min": 0, "max": 3}}, "aggregates": {"A": "a", "H": "h"}},
+    "a state that is not chosen": {
+        **WORKERS,
+        "states": {"h": {"min": 0.5, "max": 1.5, "n": 5, "next": "0.6 * h + 0.3 * z"}, **SAVERS["states"]},
+    },
+    "exits": {**SAVERS, "survival": "0.9 + 0.05 * (z > 1)", "initial": {"a": 1}},
+    "exits that are chosen": {**SAVERS, "survival": "1 - 0.1 / (1 + c)", "initial": {"a": 1}},
+    "a law": {
+        **SAVERS,
+        "states": {"a": {"min": 0, "max": 8, "n": 40, "curvature": 2, "next": "cash - c"}},
+        "choices": {"c": {"min": 0, "max": "cash"}},
+        "define": {"cash": "(1 + r) * a + w * z"},
+        "feasible": "c > 0",
+    },
+    "welfare": {**SAVERS, "aggregates": {"V": "value", "C": "c"}},
+}
+
+
+def assert_is_difference_of_paths(bellman, model, inputs, periods, dates, backend):
+    result = bellman.jacobian_of(model, ",".join(inputs), "--periods", periods, *backend)
+    outputs = [f"pooled_{output}" if "horizon" in model else output for output in result["output"]]
+    for i, parameter in enumerate(inputs):
+        for date in dates:
+            steps = [changes(**{parameter: f"{parameter} + {h} * (period == {date})"}) for h in (1e-5, -1e-5)]
+            up, down = (bellman.path_of(model, "--periods", periods, *step, *backend) for step in steps)
+            expected = np.array([up[output] - down[output] for output in outputs]) / 2e-5
+            np.testing.assert_allclose(result["jacobian"][:, i, :, date], expected, atol=2e-5, rtol=1e-4)
 
 
 @pytest.mark.sanitized_cases(3)
 @pytest.mark.parametrize("name", DIFFERENCED)
 def test_a_jacobian_is_the_difference_of_two_paths(bellman, backend, name):
-    model, inputs = DIFFERENCED[name]
-    result = bellman.jacobian_of(model, ",".join(inputs), "--periods", 9, *backend)
-    outputs = [f"pooled_{output}" if "horizon" in model else output for output in result["output"]]
-    for i, parameter in enumerate(inputs):
-        for date in (0, 1, 4):
-            steps = [changes(**{parameter: f"{parameter} + {h} * (period == {date})"}) for h in (1e-5, -1e-5)]
-            up, down = (bellman.path_of(model, "--periods", 9, *step, *backend) for step in steps)
-            expected = np.array([up[output] - down[output] for output in outputs]) / 2e-5
-            np.testing.assert_allclose(result["jacobian"][:, i, :, date], expected, atol=2e-5, rtol=1e-4)
+    assert_is_difference_of_paths(bellman, *DIFFERENCED[name], 9, (0, 1, 4), backend)
+
+
+@pytest.mark.sanitized_cases(2)
+@pytest.mark.parametrize("name", FAR_AHEAD)
+def test_news_from_far_ahead_is_too(bellman, backend, name):
+    """So many periods are taken by the tangent, where a model suits it."""
+    assert_is_difference_of_paths(bellman, FAR_AHEAD[name], ["r", "w"], 40, (5, 30), backend)
 
 
 def test_the_units_of_an_input_do_not_matter(bellman):

@@ -110,11 +110,11 @@ typedef struct {
 
 /* What a value may stray by goes with the steps along every axis, since all of them enter its interpolation.
  * A doomed neighbour must be doomed as far as the end, or the finite values would not lie in a convex set. */
-static bool lies_below(const Tangents *tangents, const double *here, const int *move) {
+SHARED bool lies_below(const Tangents *tangents, int axes, const double *here, const int *move) {
     const double *there = here, *end = here;
     double rise = 0, gross = 0;
     int moves = 0;
-    for (int d = 0; d < tangents->axes; d++) {
+    for (int d = 0; d < axes; d++) {
         int32_t from = tangents->at[d], to = from + move[d];
         if (to < 0 || to == tangents->size[d] || (move[d] && fabs(here[1 + d]) == STEEP))
             return true;
@@ -133,6 +133,25 @@ static bool lies_below(const Tangents *tangents, const double *here, const int *
     return *there <= *here + rise + tangents->tolerance * gross + 1e-12 * (fabs(*here) + fabs(*there));
 }
 
+SHARED bool all_lie_below(Tangents tangents, int axes, const double *value, int (*move)[MAX_SMOOTH], int moves,
+                          unsigned rising) {
+    int64_t left[MAX_SMOOTH]; /* of the numbers before the next knot */
+    memcpy(left, tangents.step, sizeof left);
+    for (const double *here = value; here < value + tangents.mesh->states * (1 + axes); here += 1 + axes) {
+        for (int m = 0; m < moves && !is_penalty(*here); m++)
+            if (!lies_below(&tangents, axes, here, move[m]))
+                return false;
+        for (int d = 0; d < axes; d++) {
+            if (rising >> d & 1 && !is_penalty(*here) && here[1 + d] < 0)
+                return false;
+            if (!(left[d] -= 1 + axes))
+                left[d] = tangents.step[d],
+                tangents.at[d] = tangents.at[d] + 1 < tangents.size[d] ? tangents.at[d] + 1 : 0;
+        }
+    }
+    return true;
+}
+
 bool mesh_is_concave(const Mesh *mesh, const Controls *controls, const double *value, unsigned axes, unsigned rising) {
     int planes = 1 + controls->rank.axes, move[27][MAX_SMOOTH], moves = 0;
     Tangents tangents = {mesh, controls->rank.axes, .tolerance = controls->rank.axes > 1 ? 5e-3 : 1e-6};
@@ -148,17 +167,6 @@ bool mesh_is_concave(const Mesh *mesh, const Controls *controls, const double *v
             moved |= (unsigned)((move[moves][d] = (rest % 3 + 1) % 3 - 1) != 0) << d;
         moves += !(moved & ~axes);
     }
-    for (int64_t i = 0; i < mesh->states * planes; i += planes) {
-        if (is_penalty(value[i]))
-            continue;
-        for (int d = 0; d < tangents.axes; d++) {
-            tangents.at[d] = (int32_t)(i / tangents.step[d] % tangents.size[d]);
-            if (rising >> d & 1 && value[i + 1 + d] < 0)
-                return false;
-        }
-        for (int m = 0; m < moves; m++)
-            if (!lies_below(&tangents, value + i, move[m]))
-                return false;
-    }
-    return true;
+    return tangents.axes == 1 ? all_lie_below(tangents, 1, value, move, moves, rising)
+                              : all_lie_below(tangents, tangents.axes, value, move, moves, rising);
 }

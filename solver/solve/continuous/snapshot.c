@@ -74,8 +74,13 @@ Measure snapshot_measure(const Snapshot *snapshot, Rank rank, const Instance *in
 }
 
 int32_t split_option(const Workspace *work, int32_t option, int32_t *choice) {
-    int32_t action = option < 0 ? 0 : option / piece_count(&work->smooth);
+    if (option <= 0) { /* as most are, which spares the divisions */
+        if (choice)
+            *choice = 0;
+        return option ? DOOMED : 0;
+    }
+    int32_t action = option / piece_count(&work->smooth);
     if (choice)
         *choice = action % work->shape.nh;
-    return option < 0 ? DOOMED : action / work->shape.nh;
+    return action / work->shape.nh;
 }

@@ -102,11 +102,7 @@ static Status carry(Engine *date, Lottery *lottery, double *carried, Arena *scra
         if (!(alive > 0))
             continue;
         TRY(following_find(date, t, true, 0, lottery));
-        TRY(following_load(date, &links, t, lottery));
-        TRY(links_put(&links, 0, solution->mass + t * count));
-        links_push(&links, 0, 1, 1);
-        TRY(links_run(&links));
-        TRY(links_get(&links, 1, older));
+        TRY(following_push(date, &links, t, lottery, solution->mass + t * count, older));
         for (int64_t state = 0; state < count && alive != 1; state++)
             older[state] *= alive;
     }

@@ -7,6 +7,11 @@
 
 #include "solver/solve/engine.h"
 
+typedef struct {
+    const Node *node; /* an OP_AGGREGATE or an OP_STATISTIC */
+    double unit;      /* its size, or its spread */
+} Output;
+
 /* Readies an engine that is all zero to be a part of the path that starts from `first`, whose progress it then reports
  * in place of its own. Free it with engine_free. */
 void date_open(Engine *date, Engine *first);

@@ -6,6 +6,9 @@
  * grid need a larger one to be taken at all. */
 static const double NUDGE = 3e-5, COARSE_NUDGE = 1e-2, FAINTEST = 3e-6, LOUDEST = 3e-3, USUAL = 3e-5;
 static const double NEGLIGIBLE = 1e-8; /* an input below it is taken for 0, which says nothing of its units */
+/* The tangent is measured if it can save so many rows, and is used if its first is this near the searches'. */
+enum { FEWEST_TANGENT_ROWS = 24 };
+static const double AGREEMENT = 1e-2;
 
 Status news_open(News *news, int most_rows) {
     Engine *rest = news->rest;
@@ -21,6 +24,7 @@ Status news_open(News *news, int most_rows) {
     NEW(&news->arena, news->carried, points, rest->log);
     NEW(&news->arena, news->effect, (int64_t)most_rows * news->outputs, rest->log);
     NEW(&news->arena, news->shifted, most_rows * points, rest->log);
+    news->tangent = (Tangent){rest, news->output, .outputs = news->outputs};
     return date_carry(rest, news->steady);
 }
 
@@ -30,6 +34,7 @@ void news_close(News *news) {
         engine_free(&news->date[side][1]);
         arena_free(&news->window[side].arena);
     }
+    arena_free(&news->tangent.arena);
     arena_free(&news->arena);
 }
 
@@ -72,6 +77,41 @@ static bool is_quiet(const News *news, int row, double *loudest) {
                                                                 (size_t)date_points(news->rest) * sizeof(double)));
 }
 
+/* Takes the step of a row once more by the tangent, from the row before, and leaves it in the row after. */
+static Status try_tangent(News *news, int row, bool *agrees) {
+    Tangent *tangent = &news->tangent;
+    int64_t points = date_points(news->rest);
+    double apart = news->nudge[0] - news->nudge[1], *effect = news->effect + (int64_t)row * news->outputs;
+    bool suits = tangent_suits(tangent);
+    for (int k = 0; k < 4; k++)
+        suits &=
+            handover_of(&news->date[k / 2][k % 2], 0).states == points && !news->date[k / 2][k % 2].solution.doomed;
+    if (!suits)
+        return OK;
+    if (!tangent->axes)
+        TRY(tangent_open(tangent, news->like->override, &news->window->dating[news->window->dates]));
+    TRY(tangent_start(tangent, &news->date[0][1 - row % 2], &news->date[1][1 - row % 2], apart));
+    TRY(tangent_step(tangent, effect + news->outputs, news->shifted + (row + 1) * points));
+    double gap = tangent_gap(tangent, &news->date[0][row % 2], &news->date[1][row % 2], apart), most = 0;
+    for (int o = 0; o < news->outputs; o++)
+        most = fmax(most, fabs(effect[o]) / news->output[o].unit);
+    *agrees = gap <= AGREEMENT;
+    for (int o = 0; o < news->outputs; o++)
+        *agrees &= fabs(effect[news->outputs + o] - effect[o]) <= AGREEMENT * most * news->output[o].unit;
+    return OK;
+}
+
+static Status follow_tangent(News *news, int rows, double loudest) {
+    Monitor *monitor = &news->date[0][0].first->monitor;
+    for (int row = news->heard; row < rows && row == news->heard; row++, monitor->progress.step++) {
+        TRY(tangent_step(&news->tangent, news->effect + (int64_t)row * news->outputs,
+                         news->shifted + row * date_points(news->rest)));
+        news->heard += !(news->faded > 0 && loudness(news, row) < news->faded * loudest);
+        TRY(monitor_poll(monitor));
+    }
+    return OK;
+}
+
 /* Each E(...) may carry the news one date further back unseen. */
 static Status gather(News *news, int at, int latest, int rows, int *side) {
     int unseen = news->like->leads + news->rest->model->expectations + 1;
@@ -88,6 +128,11 @@ static Status gather(News *news, int at, int latest, int rows, int *side) {
             TRY(step_back(news, *side, latest - row, row));
         news->heard = is_quiet(news, row, &loudest) ? news->heard : row + 1;
         monitor->progress.step++;
+        bool agrees = false;
+        if (row == latest + 1 && news->heard > row && rows - row > FEWEST_TANGENT_ROWS)
+            TRY(try_tangent(news, row, &agrees));
+        if (agrees)
+            return follow_tangent(news, rows, loudest);
     }
     return OK;
 }

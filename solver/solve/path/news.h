@@ -1,16 +1,11 @@
 /* What agents in a steady state do when they learn that one number will be nudged at one date: how each date's outputs
  * move, and the mass that it carries on, if it starts from the steady state's. Both are central differences, so the
- * steady state's own error cancels. */
+ * steady state's own error cancels. Dates before the nudge follow by the tangent, where that agrees with them. */
 #ifndef BELLMAN_NEWS_H
 #define BELLMAN_NEWS_H
 
-#include "solver/solve/path/date.h"
+#include "solver/solve/path/tangent.h"
 #include "solver/solve/path/timeline.h"
-
-typedef struct {
-    const Node *node; /* an OP_AGGREGATE or an OP_STATISTIC */
-    double unit;      /* its size, or its spread */
-} Output;
 
 /* Set the first five members, leave the rest zero, and call news_close whatever the status. */
 typedef struct {
@@ -24,6 +19,7 @@ typedef struct {
     double nudge[2];
     Timeline window[2];
     Engine date[2][2]; /* by nudge, and then by turns */
+    Tangent tangent;   /* it has no axes until it is first needed */
     double *steady, *carried;
     /* What was gathered, for each unit of the input. A row is a date, from the latest back. */
     int heard;       /* the rows after so many are 0, and are not stored */

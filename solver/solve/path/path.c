@@ -14,7 +14,7 @@ static double bytes_of_date(const Engine *first) {
     const Model *model = first->model;
     double options = (double)solution_options(first);
     return (double)date_points(first) * (32 + 8 * model->controls) + options * 8 * model->expectations +
-           menu_bytes(options, model->controls, model->forecasts) + (double)sizeof(Engine);
+           (first->solution.menu ? menu_bytes(options, model->controls, model->forecasts) : 0) + (double)sizeof(Engine);
 }
 
 Status path_open(Path *path, Engine *first, const double *override) {

@@ -211,36 +211,6 @@ static int64_t row_of(const Recursion *recursion, int64_t state) {
     return recursion->source ? recursion->source[state] : state;
 }
 
-/* Options that have no chance are left out. */
-static Status keep_menu(Recursion *recursion, int t) {
-    Engine *engine = recursion->engine;
-    const Model *model = engine->model;
-    const Menu *menu = &recursion->menu;
-    Menu *kept = &engine->solution.menu[t];
-    int64_t states = engine->instance.count, count = 0;
-    for (int64_t state = 0; state < states; state++)
-        for (int64_t row = row_of(recursion, state), at = menu_first(menu, row); at < menu_first(menu, row + 1); at++)
-            count += menu_chance(menu, at) > 0;
-    if (menu->start)
-        TRY(host_require((t + 1) * (menu_bytes((double)count, model->controls, model->forecasts) +
-                                    (double)count * (8 * model_followers(model) + (model->moments ? 32 : 0))),
-                         "the options of the taste shocks", engine->log));
-    TRY(menu_open(kept, count, menu->start ? states : 0, menu->choice, model->controls, model->forecasts,
-                  &engine->solution.arena, engine->log));
-    for (int64_t state = 0, place = 0; state < states; state++) {
-        for (int64_t row = row_of(recursion, state), at = menu_first(menu, row); at < menu_first(menu, row + 1); at++) {
-            if (!(menu_chance(menu, at) > 0))
-                continue;
-            if (menu->start)
-                kept->state[place] = (int32_t)state;
-            menu_copy(kept, place++, menu, at);
-        }
-        if (menu->start)
-            kept->start[state + 1] = place;
-    }
-    return keep_forecasts(recursion, kept);
-}
-
 /* Of equal chances, the lowest action's. It is -1 if the state has no option. */
 static int64_t likeliest(const Menu *menu, int64_t state) {
     int64_t best = -1;
@@ -248,27 +218,73 @@ static int64_t likeliest(const Menu *menu, int64_t state) {
         bool lower =
             best >= 0 && (menu->next[at] != menu->next[best] ? menu->next[at] < menu->next[best]
                                                              : menu->choice && menu->choice[at] < menu->choice[best]);
-        if (best < 0 || menu->chance[at] > menu->chance[best] || (menu->chance[at] == menu->chance[best] && lower))
+        double lead = menu->chance[at] - (best < 0 ? 0 : menu->chance[best]);
+        if (lead > 0 || (lead == 0 && lower))
             best = at;
     }
     return best;
 }
 
+/* Options that have no chance are left out. */
+static Status keep_options(Recursion *recursion, int t) {
+    Engine *engine = recursion->engine;
+    const Model *model = engine->model;
+    const Menu *menu = &recursion->menu;
+    Menu *kept = &engine->solution.menu[t];
+    int64_t states = engine->instance.count, count = 0;
+    for (int64_t state = 0; state < states; state++)
+        for (int64_t row = row_of(recursion, state), at = menu->start[row]; at < menu->start[row + 1]; at++)
+            count += menu->chance[at] > 0;
+    TRY(host_require((t + 1) * (menu_bytes((double)count, model->controls, model->forecasts) +
+                                (double)count * (8 * model_followers(model) + (model->moments ? 32 : 0))),
+                     "the options of the taste shocks", engine->log));
+    TRY(menu_open(kept, count, states, menu->choice, model->controls, model->forecasts, &engine->solution.arena,
+                  engine->log));
+    for (int64_t state = 0, place = 0; state < states; state++) {
+        for (int64_t row = row_of(recursion, state), at = menu->start[row]; at < menu->start[row + 1]; at++)
+            if (menu->chance[at] > 0) {
+                kept->state[place] = (int32_t)state;
+                menu_copy(kept, place++, menu, at);
+            }
+        kept->start[state + 1] = place;
+    }
+    return OK;
+}
+
+/* Where each state has one option, the menu is the policy itself. */
+static Status keep_sole_options(Recursion *recursion, int t) {
+    Engine *engine = recursion->engine;
+    Menu *kept = &engine->solution.menu[t];
+    *kept = solution_policy_menu(engine, t);
+    for (int f = 0; f < recursion->forecasts->count; f++) {
+        NEW(&engine->solution.arena, kept->forecast[f], kept->count, engine->log);
+        for (int64_t state = 0; state < kept->count && engine->model->controls; state++)
+            kept->forecast[f][state] = recursion->menu.forecast[f][row_of(recursion, state)];
+    }
+    return OK;
+}
+
+static void keep_policy(const Recursion *recursion, const double *iterate, int t) {
+    const Engine *engine = recursion->engine;
+    const Menu menu = recursion->menu, policy = solution_policy_menu(engine, t);
+    double *value = engine->solution.value + policy.before;
+    for (int64_t state = 0; state < policy.count; state++) {
+        int64_t row = row_of(recursion, state), option = menu.start ? likeliest(&menu, row) : row;
+        bool doomed = option < 0 || menu.next[option] < 0;
+        value[state] = doomed ? -INFINITY : iterate[row * recursion->planes];
+        policy.next[state] = doomed ? DOOMED : menu.next[option];
+        if (policy.choice)
+            policy.choice[state] = doomed ? 0 : menu.choice[option];
+        for (int k = 0; k < MAX_CONTROLS && policy.control[k]; k++)
+            policy.control[k][state] = doomed ? NAN : menu.control[k][option];
+    }
+}
+
 Status recursion_keep(Recursion *recursion, const double *iterate, int t) {
     Engine *engine = recursion->engine;
-    Solution *solution = &engine->solution;
-    TRY(keep_menu(recursion, t));
-    const Menu *menu = &solution->menu[t];
-    for (int64_t state = 0, at = t * engine->instance.count; state < engine->instance.count; state++, at++) {
-        int64_t option = likeliest(menu, state);
-        bool doomed = option < 0 || menu->next[option] < 0;
-        solution->value[at] = doomed ? -INFINITY : iterate[row_of(recursion, state) * recursion->planes];
-        solution->next[at] = doomed ? DOOMED : menu->next[option];
-        if (solution->choice)
-            solution->choice[at] = doomed ? 0 : menu->choice[option];
-        for (int k = 0; k < engine->model->controls; k++)
-            solution->control[k][at] = doomed ? NAN : menu->control[k][option];
-    }
+    keep_policy(recursion, iterate, t);
+    TRY(recursion->menu.start ? keep_options(recursion, t) : keep_sole_options(recursion, t));
+    TRY(keep_forecasts(recursion, &engine->solution.menu[t]));
     recursion->sum += solution_add_period(engine, t);
     if (recursion->forecasts->count)
         TRY(schedule_keep(engine, t));

@@ -1,0 +1,55 @@
+/* The derivative of one date's two steps in a steady state, by tomorrow's V. With dW = discount x E[dV], and g the
+ * change in W's slopes at the point that a state leads to,
+ *
+ *     dV = dW there, by the envelope theorem,
+ *
+ * while V's slopes, that point and the outputs all move in proportion to g. So does V, a little, where several states'
+ * slopes are not quite those of the values. Those proportions are measured once, by searches. So news goes back a date
+ * for the price of an interpolation. */
+#ifndef BELLMAN_TANGENT_H
+#define BELLMAN_TANGENT_H
+
+#include "solver/solve/links.h"
+#include "solver/solve/path/date.h"
+
+/* Set the first three members, leave the rest zero, and free the arena whatever the status. Vectors of V hold the value
+ * and each slope apart. */
+typedef struct {
+    Engine *rest;
+    const Output *output;
+    int outputs;
+    Arena arena;
+    int axes;
+    int32_t offset[1 << MAX_SMOOTH]; /* of a cell's corners, in states */
+    int32_t *lowest;                 /* by state: the first corner of the cell that it leads to */
+    double *weight;                  /* by state: [corner][plane of dW][dV, then g] */
+    double *response;                /* by state: [g][V, its slopes, and the arrival's shares of its cell, by mass] */
+    double *gain;                    /* by state: [output][g], by mass */
+    double *share;                   /* by state and axis */
+    double *change, *w, *moved, *partial;
+    Links links[2]; /* back, and forward */
+} Tangent;
+
+/* Whether each state leads to one point, and the outputs turn on the controls alone. */
+bool tangent_suits(const Tangent *tangent);
+/* `dating` is the steady state's own. */
+Status tangent_open(Tangent *tangent, const double *override, const Dating *dating);
+
+/* Takes dV from two dates whose inputs differed by `apart`. No date may be stepped between this and the steps. */
+Status tangent_start(Tangent *tangent, const Engine *up, const Engine *down, double apart);
+/* Takes dV back a date, and gives the changes in that date's outputs and in the mass that it carries on. */
+Status tangent_step(Tangent *tangent, double *effect, double *shifted);
+/* How far dV's slopes are from those of two dates, as a share, where the agents are. */
+double tangent_gap(const Tangent *tangent, const Engine *up, const Engine *down, double apart);
+
+/* ---- For probes.c ---- */
+
+enum { TANGENT_TASK = 512 }; /* states */
+static inline int64_t tangent_weights(int axes) { return (1 + axes) * (1 + axes) << axes; }
+static inline int tangent_responses(int axes) { return 1 + 2 * axes; }
+/* Opens the links, which last until a date is stepped. */
+Status tangent_link(Tangent *tangent);
+/* w = discount x E[v] */
+Status tangent_expect(Tangent *tangent, const double *v, double *w);
+
+#endif
