@@ -1,6 +1,7 @@
 """What the command-line tests share."""
 
 import json
+import os
 from pathlib import Path
 
 import h5py
@@ -11,6 +12,7 @@ MODELS = ROOT / "models"
 DATA = ROOT / "tests" / "data"
 FAULTS = DATA / "faults"
 PARAMS = ROOT / "params.json"
+PROMPTLY = 20 if "BELLMAN_SANITIZED" in os.environ else 2  # seconds; sanitizers slow the program tenfold
 
 
 def read(path):

@@ -65,6 +65,12 @@ def test_degenerate_chains(bellman, backend):
         assert "rho" in refusal(bellman, autoregression(3, rho))
 
 
+def test_a_growth_file_takes_tauchens_process(bellman, backend):
+    result = bellman.solve(json.loads(PARAMS.read_text()) | {"process": "tauchen", "width": 3, "nk": 100}, *backend)
+    assert result["value"][0, 0] == approx(-19.378, abs=1e-3)
+    assert np.log(result["z"][-1]) == approx(3 * result["sigma"] / np.sqrt(1 - result["rho"] ** 2))
+
+
 def test_tauchen_warns_of_an_absorbing_node(bellman):
     result = bellman.solve(autoregression(5, 0.999, "tauchen"))
     assert "all but absorbs" in str(result["info_warnings"])
@@ -200,7 +206,7 @@ def test_aruoba_and_fernandez_villaverde(bellman, backend):
 
 
 @pytest.mark.parametrize("row", [7, 23])
-@pytest.mark.sanitized_cases(1)
+@pytest.mark.sanitized_cases(0)
 def test_aiyagari_table(bellman, backend, row):
     cell = list(csv.DictReader((PUBLISHED / "aiyagari-table.csv").read_text().splitlines()))[row]
     settings = [part for name in ("sd", "rho", "gamma") for part in ("--set", f"{name}={cell[name]}")]

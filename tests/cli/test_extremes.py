@@ -106,6 +106,7 @@ def test_cake_eating_at_high_risk_aversion(bellman, backend):
     assert_allclose(result["c"][10:], (1.03 - (0.95 * 1.03) ** 0.1) * result["a"][10:], 5e-3)
 
 
+@pytest.mark.sanitized_cases(0)
 def test_a_cycle_between_choices_that_tie_is_ended_with_a_warning(bellman, backend):
     model = {
         "shocks": {"y": {"values": [0.6, 1.4], "transition": INCOME["transition"]}},

@@ -19,7 +19,7 @@ import numpy as np
 import pytest
 from faults import CPU, ECONOMY, ENDLESS, GROWTH, LIFE, MARKET, SWEEP, assert_ours, contents, limited, shim, unsanitized
 from results import DAMAGES
-from support import DATA, PARAMS, assert_identical, read, write
+from support import DATA, PARAMS, PROMPTLY, assert_identical, read, write
 
 OLD_SOLVE, OLD_SWEEP = DATA / "format-1" / "solve.h5", DATA / "format-1" / "sweep.h5"
 PANEL = ("simulate", OLD_SOLVE, "--agents", 100, "--periods", 10)
@@ -340,7 +340,7 @@ def stop_once_under_way(bellman, number, *arguments, hang_up=False, reports=1):
             if hang_up:
                 os.close(terminal)
             process.send_signal(number)
-            assert process.wait(timeout=2) == 128 + number
+            assert process.wait(timeout=PROMPTLY) == 128 + number
         finally:
             process.kill()
     shown = b""

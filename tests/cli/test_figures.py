@@ -11,6 +11,7 @@ RUNS = [
 ]
 
 
+@pytest.mark.sanitized_cases(sum(run.id.startswith("continuous") for run in RUNS))
 @pytest.mark.parametrize(("model", "run"), RUNS)
 def test_figures(bellman, backend, model, run):
     if "two-asset" in model.stem and run["command"][1:] and "cpu" in backend:

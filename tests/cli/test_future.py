@@ -98,6 +98,7 @@ def test_a_bond_without_risk_has_its_closed_form_price(bellman):
     assert_allclose(bellman.solve(model)["q"], 0.1 / 0.25, 0, 1e-8)
 
 
+@pytest.mark.sanitized_cases(0)
 def test_long_debt_without_taste_shocks_is_never_called_converged(bellman):
     model = model_in(DATA / "cases" / "future-long-debt.json")
     model["states"]["b"]["taste"] = model["choices"]["d"]["taste"] = 0

@@ -61,6 +61,7 @@ def test_resources_that_cancel_leave_no_proof(bellman):
     assert "nearly equal terms" in bellman("check", "model.json").stdout
 
 
+@pytest.mark.sanitized_cases(1)
 @pytest.mark.parametrize("options", [(), ("--search", "exhaustive"), ("--method", "vfi")])
 def test_a_policy_that_cycles_does_not_stall(bellman, backend, options):
     beta = 0.999 if "vfi" in options else 0.9999

@@ -41,6 +41,7 @@ def test_a_lazy_walk_is_even(bellman, backend, n):
     assert bellman.solve(FAULTS / "walk.json", "--set", f"n={n}", *backend)["A"] == approx((n - 1) / 2, rel=1e-10)
 
 
+@pytest.mark.sanitized_cases(1)
 @pytest.mark.parametrize("na", [160, 200, 300, 501, 800])
 def test_entrepreneurs_are_not_refused(bellman, backend, na):
     model = model_in(FAULTS / "entrepreneurs.json")

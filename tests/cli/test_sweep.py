@@ -14,7 +14,7 @@ import pytest
 import xarray
 from faults import CPU, ECONOMY, ENDLESS, GROWTH, LIFE, MARKET, contents, shim, unsanitized
 from results import peak_megabytes
-from support import PARAMS, assert_identical, read, write
+from support import PARAMS, PROMPTLY, assert_identical, read, write
 
 MIXED = (*GROWTH, "--vary", "beta=0.9,1.2,0.95,0.8", "--vary", "eta=2.1:2.9:3")  # runs 3 to 5 are bad
 MANY = (*GROWTH, "--vary", "beta=0.5:0.95:100", "--vary", "eta=2.1:2.9:20")
@@ -178,6 +178,7 @@ def test_names_that_clash_with_a_sweeps_datasets_are_refused(bellman, name):
     assert f"{name}: the name clashes" in run.stderr
 
 
+@pytest.mark.sanitized_cases(0)
 def test_memory_does_not_grow_with_the_runs(bellman, tmp_path):
     """Holding the further 100,000 records would take over 40 MB."""
     tiny = (PARAMS, "--set", "nk=2", "--set", "nz=1", "--set", "beta=0.1", "--quiet", *CPU)
@@ -274,7 +275,7 @@ def test_a_running_sweep_keeps_others_off_its_journal_and_stops_inside_a_run(bel
                 time.sleep(0.01)
             assert "another sweep is writing" in bellman(*arguments, expect=2).stderr
             process.terminate()
-            assert "stopped after 1 of 2 runs" in process.communicate(timeout=2)[1]
+            assert "stopped after 1 of 2 runs" in process.communicate(timeout=PROMPTLY)[1]
         finally:
             process.kill()
     assert process.returncode == 128 + signal.SIGTERM

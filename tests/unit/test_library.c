@@ -128,7 +128,7 @@ START_TEST(arrays_are_read_by_name_in_c_order) {
 }
 END_TEST
 
-START_TEST(a_saved_result_loads_as_its_model) {
+START_TEST(a_saved_result_loads_as_its_model_and_opens) {
     char folder[] = "/tmp/bellman-library-XXXXXX", path[64];
     ck_assert_ptr_nonnull(mkdtemp(folder));
     snprintf(path, sizeof path, "%s/result.h5", folder);
@@ -137,7 +137,16 @@ START_TEST(a_saved_result_loads_as_its_model) {
     succeed(second, bellman_load_file(second, path));
     succeed(second, bellman_solve(second));
     ck_assert_double_eq(distance(first, second), 0);
+    succeed(second, bellman_set(second, "beta", 0.5));
+    succeed(second, bellman_solve(second));
+    succeed(second, bellman_open(second, path));
+    ck_assert_double_eq(distance(first, second), 0);
+    for (int k = 0; k < 2; k++) {
+        succeed(first, bellman_contents(k ? first : second));
+        ck_assert_ptr_nonnull(strstr(bellman_text(k ? first : second), "\"shape\": [3,211], \"name\": \"value\""));
+    }
     ck_assert(!unlink(path) && !rmdir(folder));
+    expect(second, bellman_open(second, path), BELLMAN_BAD_INPUT);
     ck_assert_int_ne(bellman_save(first, path), BELLMAN_OK);
     ck_assert_ptr_nonnull(strstr(bellman_message(first), path));
     bellman_destroy(first);
@@ -238,7 +247,7 @@ Suite *library_suite(void) {
     tcase_add_test(tests, a_warm_solve_is_shorter_and_agrees_with_a_cold_one);
     tcase_add_test(tests, sizes_may_change_between_solves);
     tcase_add_test(tests, arrays_are_read_by_name_in_c_order);
-    tcase_add_test(tests, a_saved_result_loads_as_its_model);
+    tcase_add_test(tests, a_saved_result_loads_as_its_model_and_opens);
     tcase_add_test(tests, a_mistake_is_explained_and_leaves_the_solver_usable);
     tcase_add_test(tests, the_callback_cancels_and_the_next_solve_finishes);
     tcase_add_test(tests, two_solvers_in_two_threads_give_what_each_gives_alone);
