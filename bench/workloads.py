@@ -1,15 +1,19 @@
 """Times bellman beside its baselines, checks every answer, and prints medians and ratios.
 
-Needs h5py; and JAX with SciPy, sequence-jacobian and HARK for the peers' rows.
+Needs h5py and xarray; and JAX with SciPy, sequence-jacobian and HARK for the peers' rows.
 The GPU suite needs 36 GB on the card.
 """
 
 import argparse
 import csv
+import importlib
 import json
 import os
+import statistics
 import subprocess
+import sys
 import tempfile
+import time
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -126,6 +130,14 @@ def cpu_models(bellman: Bellman) -> None:
         baseline = bellman.once(f"{command} --method vfi")
         require_near(abs(answer - bellman.read(dataset)).max(), 0, within)
         row(name, ours, "--method vfi", baseline.process / ours.process)
+
+
+def cpu_unproved(bellman: Bellman) -> None:
+    command = "solve models/investment.json --set nk=16000 --backend cpu --threads 2"
+    ours, value = bellman.median(command), bellman.read("value")
+    baseline = bellman.once(f"{command} --search exhaustive")
+    require_near(abs(value - bellman.read("value")).max(), 0, 2e-8)
+    row("a fixed cost, 16,000 x 9", ours, "--search exhaustive", baseline.process / ours.process)
 
 
 def cpu_scaling(bellman: Bellman) -> None:
@@ -281,6 +293,29 @@ def gpu_estimate(bellman: Bellman) -> None:
     row("a life cycle's five parameters", few, "1,000 points a second", 16.384 / (many.solve - few.solve))
 
 
+def python_calls(bellman: Bellman) -> None:
+    """What the package adds to a solve is timed apart, since it is less than the solve's own noise."""
+    sys.path.insert(0, str(bellman.program.with_name("python")))
+    solver = importlib.import_module("bellman").Solver("aiyagari-continuous", backend="cpu", threads=2)
+    library = importlib.import_module("bellman._library").library
+    solve, inside, outside = library.bellman_solve, [], []
+
+    def timed_solve(pointer: int) -> int:
+        start = time.perf_counter()
+        status = int(solve(pointer))
+        inside.append(time.perf_counter() - start)
+        return status
+
+    library.bellman_solve = timed_solve
+    for call in range(300):
+        start = time.perf_counter()
+        result = solver.solve(set={"gamma": 3 + (call + 1) % 3 / 100})
+        outside.append(time.perf_counter() - start - inside[-1])
+    require_near(float(result.r), 0.03581, 1e-5)
+    own, added = statistics.median(inside), statistics.median(outside)
+    row("Solver.solve, in the library and in all", Timing(own, own + added, {}))
+
+
 def auto_choice(bellman: Bellman) -> None:
     for nk, nz in ((1024, 4), (65536, 4), (65536, 32), (1 << 20, 4), (1 << 18, 32), (1 << 20, 32)):
         auto, *forced = (bellman.median(f"solve {growth(nk, nz)} --backend {b}", False) for b in ("auto", "cpu", "gpu"))
@@ -300,7 +335,7 @@ SUITES: dict[str, list[Callable[[Bellman], None]]] = {
         gpu_distribution,
         gpu_law,
     ],
-    "cpu": [cpu_models, cpu_distribution, cpu_law],
+    "cpu": [cpu_models, cpu_unproved, cpu_distribution, cpu_law],
     "continuous": [cpu_continuous],
     "future": [cpu_future],
     "gpu-continuous": [gpu_continuous],
@@ -308,10 +343,11 @@ SUITES: dict[str, list[Callable[[Bellman], None]]] = {
     "gpu-paths": [gpu_paths],
     "estimate": [cpu_estimate],
     "gpu-estimate": [gpu_estimate],
+    "python": [python_calls],
     "scaling": [cpu_scaling],
     "auto": [auto_choice],
 }
-WITHOUT_A_GPU = ["cpu", "continuous", "future", "paths", "estimate", "scaling"]
+WITHOUT_A_GPU = ["cpu", "continuous", "future", "paths", "estimate", "python", "scaling"]
 
 
 def main() -> None:

@@ -13,6 +13,7 @@ DOCS = ROOT / "docs"
 RUNNABLE = [
     "README.md",
     *(f"docs/{name}.md" for name in ("tutorial", "models", "commands", "results", "sweeps", "paths", "estimation")),
+    "docs/python.md",
 ]
 FENCE = re.compile(r"^```(\w+) ?(\S*)\n(.*?)^```$", re.M | re.S)
 
@@ -25,6 +26,7 @@ def run(bellman, *command, **variables):
     """Runs a command in the test's folder, with the program on the path."""
     path = f"{bellman.path.parent}{os.pathsep}{os.environ['PATH']}"
     environment = {**os.environ, "PATH": path, "MPLBACKEND": "Agg", **variables}
+    environment["PYTHONPATH"] = str(bellman.path.with_name("python"))
     done = subprocess.run(command, cwd=bellman.folder, env=environment, capture_output=True, text=True, timeout=600)
     assert done.returncode == 0, f"{command[-1]}\n{done.stderr}"
     return done.stdout
@@ -43,6 +45,7 @@ def all_options(bellman):
     return {name: value for command in commands(bellman) for name, value in options(bellman, command).items()}
 
 
+@pytest.mark.sanitized_cases(1)
 @pytest.mark.parametrize("page", RUNNABLE)
 def test_examples_run(bellman, page):
     (bellman.folder / "build").symlink_to(bellman.path.parent)
@@ -69,6 +72,12 @@ def test_the_readme_shows_the_model_that_it_solves(bellman):
     shown = next(body for _, note, body in FENCE.findall(readme) if note == "aiyagari.json")
     for model in (json.loads(shown), MODELS / "aiyagari-continuous.json"):
         assert f"r = {float(bellman.solve(model)['r']):.5f} " in readme
+
+
+def test_the_map_of_features_names_the_whole_gallery():
+    rows = text_of(DOCS / "features.md").split("## What it cannot do")[0].splitlines()
+    named = {name for row in rows if row.startswith("|") for name in re.findall(r"`(.*?)`", row.split("|")[3])}
+    assert named == {model.stem for model in MODELS.glob("*.json")}
 
 
 def test_the_slurm_job_makes_shards_that_merge(bellman):
