@@ -80,6 +80,12 @@ Status digest_figure(Digest *digest, Figure contents, Figure **figure) {
     return OK;
 }
 
+void digest_add_whole(Digest *digest, Figure *narrow, Figure *whole, const char *reason) {
+    narrow->whole = whole;
+    narrow->caption = narrow->caption ? digest_words(digest, "%s %s", narrow->caption, reason) : reason;
+    whole->title = digest_words(digest, "%s, over the full range", narrow->title);
+}
+
 Status digest_series(Digest *digest, Figure *figure, const char *label, Style style, int count, Series **series) {
     double *numbers;
     NEW(&digest->arena, numbers, 2 * count, digest->reader.log);

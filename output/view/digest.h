@@ -43,6 +43,8 @@ Table *digest_table(Digest *digest, const char *title, const char *headings);
 /* Ask before sampling for a figure. The figures of a section are added one after another. */
 bool digest_wants(Digest *digest, const char *section);
 Status digest_figure(Digest *digest, Figure contents, Figure **figure);
+/* Gives a figure that leaves some of its range out, for this reason, the one that does not. */
+void digest_add_whole(Digest *digest, Figure *narrow, Figure *whole, const char *reason);
 Status digest_series(Digest *digest, Figure *figure, const char *label, Style style, int count, Series **series);
 Status digest_guide(Digest *digest, Figure *figure, const char *label, double x0, double y0, double x1, double y1);
 Status digest_heat(Digest *digest, Figure *figure, const char *label, int nx, int ny);

@@ -146,13 +146,11 @@ static Status plot_view(Digest *digest, const Space *space, const Subject *subje
     Figure *narrow = digest->last;
     if (narrow == before || !memcmp(whole.span, space->span, sizeof whole.span))
         return OK;
-    narrow->caption = digest_words(digest, "%s%sThe range is where nearly all agents are.",
-                                   narrow->caption ? narrow->caption : "", narrow->caption ? " " : "");
     int in_section = digest->in_section--; /* the other takes no place of its own */
     Status status = draw_view(digest, &whole, subject, view);
-    narrow->whole = narrow->next, narrow->next = NULL;
-    if (narrow->whole)
-        narrow->whole->title = digest_words(digest, "%s, over the full range", narrow->title);
+    if (narrow->next)
+        digest_add_whole(digest, narrow, narrow->next, "The range is where nearly all agents are.");
+    narrow->next = NULL;
     digest->last = narrow, digest->in_section = in_section;
     return status;
 }

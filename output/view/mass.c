@@ -117,7 +117,9 @@ Status focus_on_mass(Digest *digest, Space *space) {
             total += state->mass[g];
         for (int g = 0; g < state->groups; g++)
             state->mass[g] /= total;
-        if (total > 0 && state->groups > FEW_POINTS)
+        if (total > 0)
+            space->held[state->axis] = quantile_group(state, 0.5) * state->width;
+        if (total > 0 && state->groups > FEWEST_DRAWN)
             narrow_axis(space, state);
     }
     return OK;

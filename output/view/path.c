@@ -5,9 +5,10 @@
 
 #include <string.h>
 
-enum { SHOWN_AGES = 5 };
+enum { SHOWN_AGES = 5, FEWEST_PERIODS = 12 };
 static const char RESPONSES[] = "Responses";
-static const double STILL = 1e-12; /* a share of its level, by which a number that has not moved may differ */
+static const double STILL = 1e-12;  /* a share of its level, by which a number that has not moved may differ */
+static const double SETTLED = 0.01; /* a share of its largest distance from where it ends */
 
 typedef struct {
     Digest *digest;
@@ -43,6 +44,38 @@ static Status begin_response(const PathView *view, const Column *column, const c
     return digest_figure(view->digest, contents, figure);
 }
 
+/* How many points it takes for every line to settle. */
+static int unsettled_points(const Figure *figure) {
+    int points = 0;
+    for (const Series *line = figure->series; line < figure->series + figure->count; line++) {
+        double most = 0;
+        for (int i = line->count - 1; i >= 0 && line->style == STYLE_LINE; i--)
+            most = fmax(most, fabs(line->y[i] - line->y[line->count - 1]));
+        for (int i = points; i < line->count && line->style == STYLE_LINE; i++)
+            points = fabs(line->y[i] - line->y[line->count - 1]) <= SETTLED * most ? points : i + 1;
+    }
+    return points;
+}
+
+static Status focus_on_motion(Digest *digest, Figure *figure) {
+    int points = (int)fmax(1.25 * unsettled_points(figure), FEWEST_PERIODS);
+    Figure *whole;
+    double *ends;
+    if (points > 0.7 * figure->series->count)
+        return OK;
+    NEW(&digest->arena, whole, 1, digest->reader.log);
+    NEW(&digest->arena, ends, 2, digest->reader.log);
+    *whole = *figure;
+    ends[1] = figure->series->x[points - 1];
+    for (Series *series = figure->series; series < figure->series + figure->count; series++)
+        if (series->style == STYLE_GUIDE)
+            series->x = ends;
+        else
+            series->count = points;
+    digest_add_whole(digest, figure, whole, "It hardly moves after these periods.");
+    return OK;
+}
+
 static Status describe_number(const PathView *view, const Column *column, const Column *const ends[2]) {
     Digest *digest = view->digest;
     double end[2], start, last = (double)column->shape[0] - 1;
@@ -63,11 +96,13 @@ static Status describe_number(const PathView *view, const Column *column, const 
         return OK;
     TRY(begin_response(view, column, "Path of", &figure));
     TRY(add_response(view, figure, NULL, column, 0, end[0], false));
-    if (end[1] == end[0])
-        return digest_guide(digest, figure, "steady state", 0, end[0], last, end[0]);
-    figure->caption = digest_words(digest, "The first steady state is at %.6g, and the last at %.6g.", end[0], end[1]);
-    TRY(digest_guide(digest, figure, "steady states", 0, end[0], last, end[0]));
-    return digest_guide(digest, figure, NULL, 0, end[1], last, end[1]);
+    TRY(digest_guide(digest, figure, end[1] == end[0] ? "steady state" : "steady states", 0, end[0], last, end[0]));
+    if (end[1] != end[0]) {
+        figure->caption =
+            digest_words(digest, "The first steady state is at %.6g, and the last at %.6g.", end[0], end[1]);
+        TRY(digest_guide(digest, figure, NULL, 0, end[1], last, end[1]));
+    }
+    return focus_on_motion(digest, figure);
 }
 
 static Status plot_by_age(const PathView *view, const Column *column, const Column *before) {
@@ -84,7 +119,8 @@ static Status plot_by_age(const PathView *view, const Column *column, const Colu
         TRY(reader_get(&digest->reader, before, age, 1, TYPE_F64, &first));
         TRY(add_response(view, figure, digest_words(digest, "%lld", (long long)age), column, age, first, true));
     }
-    return digest_guide(digest, figure, "first steady state", 0, 0, (double)column->shape[0] - 1, 0);
+    TRY(digest_guide(digest, figure, "first steady state", 0, 0, (double)column->shape[0] - 1, 0));
+    return focus_on_motion(digest, figure);
 }
 
 static Status describe_responses(const PathView *view, Role role, int rank) {
@@ -101,11 +137,20 @@ static Status describe_responses(const PathView *view, Role role, int rank) {
     return OK;
 }
 
+/* An unknown that never moves has been calibrated, and its condition does not bind the path. */
 static Status describe_residuals(Digest *digest, Table *table) {
     Reader *reader = &digest->reader;
     for (const Column *column = reader->columns; column < reader->columns + reader->count; column++) {
         Spread spread;
         if (column->role != ROLE_RESIDUAL)
+            continue;
+        const char *suffix = strrchr(column->name, '_');
+        const Column *unknown =
+            reader_find(reader, digest_words(digest, "%.*s", suffix ? (int)(suffix - column->name) : 0, column->name));
+        if (!unknown || unknown->type == TYPE_TEXT)
+            return reader_damaged(reader, column->name);
+        TRY(sample_spread(reader, unknown, 0, column_items(unknown), &spread));
+        if (spread.low == spread.high)
             continue;
         TRY(sample_spread(reader, column, 0, column_items(column), &spread));
         add_fact(table, digest_words(digest, "largest %s", column->name),

@@ -64,7 +64,7 @@ static int64_t level_index(const Space *space, int axis, int levels, int level) 
 int64_t slice_start(const Space *space, const Slice *slice, int line) {
     int64_t start = 0;
     for (int d = space->rank - 1; d >= 0; d--) {
-        int64_t index = d == slice->x ? 0 : (space->span[d] - 1) / 2;
+        int64_t index = d == slice->x ? 0 : space->held[d] - space->from[d];
         if (slice->varied >> d & 1) {
             int levels = at_most(space->span[d], slice->lines);
             index = level_index(space, d, levels, line % levels);

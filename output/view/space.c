@@ -16,6 +16,7 @@ Status space_read(Reader *reader, const char *value, Space *space) {
     for (int d = space->rank - 1; d >= 0; d--) {
         TRY(reader_need(reader, space->value->axis[d], &space->scale[d]));
         space->span[d] = space->size[d] = space->value->shape[d];
+        space->held[d] = (space->size[d] - 1) / 2;
         space->stride[d] = items;
         items *= space->size[d];
     }

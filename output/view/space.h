@@ -10,6 +10,7 @@ typedef struct {
     const Column *scale[MAX_RANK];
     int64_t size[MAX_RANK], stride[MAX_RANK];
     int64_t from[MAX_RANK], span[MAX_RANK]; /* the points that are to be drawn */
+    int64_t held[MAX_RANK];                 /* the point at which an axis stays, in a figure of others */
     const char *dated;      /* of a path: the axis that an array may have before those. Its start is then meant. */
     int64_t periods, count; /* 1 without a horizon; the points in one period */
 } Space;

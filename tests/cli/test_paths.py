@@ -470,6 +470,16 @@ def test_the_table_and_the_summary_hold_the_result(bellman):
     np.testing.assert_array_equal(again["C"], path["C"])
 
 
+def test_a_response_is_drawn_for_as_long_as_it_moves(bellman):
+    bellman.path_of(GROWTH, "--periods", 100)
+    bellman("report", "result.h5")
+    page = (bellman.folder / "result.html").read_text()
+    narrow, whole = (
+        page.split(f"<title>Path of K{end}</title>")[1].split("</svg>")[0] for end in ("", ", over the full range")
+    )
+    assert ">10<" in narrow and ">80<" not in narrow and ">80<" in whole
+
+
 @pytest.mark.parametrize("keep", ["summary", "all"])
 def test_the_figures_of_a_path(bellman, keep):
     bellman.path_of(COHORTS, "--periods", 12, "--change", "w=1.1", "--keep", keep)
