@@ -7,7 +7,7 @@
 #include "output/view/space.h"
 #include "output/view/table.h"
 
-enum { MOST_TABLES = 10, MOST_WARNINGS = 30 };
+enum { MOST_TABLES = 11, MOST_WARNINGS = 30 };
 
 static const char GAINS[] = "Gains in period 0";
 

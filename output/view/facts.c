@@ -1,4 +1,4 @@
-/* The tables of a solve and of a panel. */
+/* The tables of a solve. */
 #include "output/view/digest.h"
 #include "output/view/sample.h"
 #include "output/view/words.h"
@@ -161,6 +161,27 @@ static Status describe_statistics(Digest *digest) {
     return OK;
 }
 
+/* Along the periods, the worst. */
+static Status describe_accuracy(Digest *digest) {
+    static const char GRID[] = "stat_grid_error_";
+    Reader *reader = &digest->reader;
+    Table *table = digest_table(digest, "Estimated errors", "name|from the grids' steps|from their ranges");
+    for (const Column *column = reader->columns; column < reader->columns + reader->count; column++) {
+        if (strncmp(column->name, GRID, strlen(GRID)) != 0)
+            continue;
+        const char *name = column->name + strlen(GRID);
+        const Column *cause[] = {column, NULL};
+        TRY(reader_need(reader, digest_words(digest, "stat_range_error_%s", name), &cause[1]));
+        table_text(table, "%s", name);
+        for (int k = 0; k < 2; k++) {
+            Spread spread;
+            TRY(sample_spread(reader, cause[k], 0, column_items(cause[k]), &spread));
+            table_number(table, fmax(spread.high, -spread.low), 2);
+        }
+    }
+    return OK;
+}
+
 Status describe_solve(Digest *digest, const Space *space) {
     TRY(describe_model(digest, space));
     TRY(describe_role(digest, ROLE_PARAMETER, "Parameters"));
@@ -168,28 +189,6 @@ Status describe_solve(Digest *digest, const Space *space) {
     describe_equilibrium(digest);
     TRY(describe_role(digest, ROLE_AGGREGATE, "Aggregates"));
     TRY(describe_role(digest, ROLE_MOMENT, "Moments"));
+    TRY(describe_accuracy(digest));
     return describe_statistics(digest);
-}
-
-Status describe_panel(Digest *digest) {
-    const Reader *reader = &digest->reader;
-    Table *facts = digest_table(digest, "Simulation", NULL), *table = digest_table(digest, "Variables", "name|kind|");
-    const Column *last = NULL;
-    for (const Column *column = reader->columns; column < reader->columns + reader->count; column++)
-        if (column->rank == 2) {
-            table_text(table, "%s", column->name);
-            table_text(table, "%s", column->role == ROLE_NEXT ? "next state" : role_name(column->role));
-            table_text(table, "%s", about(column));
-            last = column;
-        }
-    if (!last)
-        return reader_damaged(reader, "its variables");
-    digest->sound = true;
-    digest->verdict = "A simulated panel.";
-    add_fact(facts, "agents", word_count(last->shape[0]).s);
-    add_fact(facts, "periods", word_count(last->shape[1]).s);
-    add_scalar(digest, facts, "burn", "info_burn");
-    add_fact(facts, "seed", digest_text(digest, "info_seed"));
-    describe_origin(digest, facts);
-    return OK;
 }

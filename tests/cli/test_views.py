@@ -285,7 +285,18 @@ def test_a_crowded_result_stays_under_two_megabytes(bellman, tmp_path):
 def test_a_panel_gets_a_summary(bellman, tmp_path):
     bellman("simulate", solve(bellman, tmp_path, SAVINGS), "--agents", "1200", "--periods", "3", "-o", "panel.h5")
     assert re.search("agents +1,200", bellman("show", "panel.h5").stdout)
-    assert "a_next" in report(bellman, tmp_path / "panel.h5")
+    drawn = figures(report(bellman, tmp_path / "panel.h5"))
+    with h5py.File(tmp_path / "panel.h5") as file:
+        a = file["a"][:]
+    percentiles = np.percentile(a[:500], [10, 25, 50, 75, 90], axis=0, method="inverted_cdf")
+    for title, lines in (("Percentiles of a", percentiles), ("a, by agent", a[:5])):
+        np.testing.assert_allclose(plotted_lines(drawn[title]), lines, atol=np.ptp(a) / 300)
+
+
+def test_the_grids_errors_are_shown(bellman):
+    error = bellman.result_of("accuracy", {**SAVINGS, **AGGREGATES})["stat_grid_error_A"]
+    shown = re.search(r"from their ranges\n\s*A +(\S+)", bellman("show", "result.h5").stdout)
+    assert float(shown[1]) == pytest.approx(abs(error), rel=0.06)
 
 
 @pytest.mark.parametrize("damage", DAMAGES)

@@ -1,5 +1,7 @@
 #include "solver/solve/continuous/kinks.h"
 
+#include "solver/base/order.h"
+
 #include <stdlib.h>
 #include <string.h>
 

@@ -6,11 +6,6 @@
 
 enum { MOST_KINKS = 256, MOST_EXTRA_KNOTS = 3 * MOST_KINKS };
 
-/* For qsort. */
-static inline int by_size(const void *a, const void *b) {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
 /* The rising knots to add to the grid of smooth state d: one on each kink, and one just to each side of it. */
 Status kinks_find(Period *period, int d, double *knot, int32_t *count);
 

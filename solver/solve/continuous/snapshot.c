@@ -1,7 +1,7 @@
 #include "solver/solve/continuous/snapshot.h"
 
+#include "solver/base/order.h"
 #include "solver/kernel/optimise.h"
-#include "solver/solve/continuous/kinks.h"
 
 #include <float.h>
 #include <stdlib.h>

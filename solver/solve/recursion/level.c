@@ -1,6 +1,6 @@
 #include "solver/solve/recursion/level.h"
 
-#include "solver/solve/continuous/kinks.h"
+#include "solver/base/order.h"
 
 #include <stdlib.h>
 
