@@ -48,11 +48,14 @@ BELLMAN_API const char *bellman_text(const bellman_solver *solver);
  * JSON: other mistakes come, all together, from bellman_check or bellman_solve, after any overrides. */
 BELLMAN_API bellman_status bellman_load_file(bellman_solver *solver, const char *path);
 BELLMAN_API bellman_status bellman_load_string(bellman_solver *solver, const char *json);
+/* Takes another solver's model as it now stands, overrides included, and reads no file. */
+BELLMAN_API bellman_status bellman_load_copy(bellman_solver *solver, const bellman_solver *other);
 
 /* Overrides a parameter, or "tol", until the next load. The text may be an expression of other parameters. */
 BELLMAN_API bellman_status bellman_set(bellman_solver *solver, const char *name, double value);
 BELLMAN_API bellman_status bellman_set_text(bellman_solver *solver, const char *name, const char *value);
-/* Holds an unknown of the equilibrium at its value, and drops its condition, until the next load. */
+/* Holds an unknown of the equilibrium at its value, and drops its condition, until the next load. If the model came
+ * from a result, that is the value that was found. */
 BELLMAN_API bellman_status bellman_fix(bellman_solver *solver, const char *name);
 
 /* The command line's options, without the dashes:

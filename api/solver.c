@@ -72,20 +72,45 @@ static bool relay_progress(void *context, const Progress *progress) {
                                                      progress->seconds_left, progress->note});
 }
 
+/* A path's are those of its first steady state. A sweep has no one value. */
+static Status note_unknowns(Reader *reader, Config *config) {
+    for (const Column *column = reader->columns; column < reader->columns + reader->count; column++) {
+        int length = (int)strlen(column->name) - (int)strlen("_residual");
+        if (column->role != ROLE_RESIDUAL || length < 1)
+            continue;
+        const char *dated = arena_printf(&reader->arena, BEFORE_PREFIX "%.*s", length, column->name);
+        if (!dated)
+            return OUT_OF_MEMORY(reader->log);
+        const char *name = dated + strlen(BEFORE_PREFIX);
+        const Column *unknown = reader_find(reader, column->rank ? dated : name);
+        double value = NAN;
+        if (unknown && !unknown->rank)
+            TRY(reader_number(reader, unknown->name, &value));
+        if (isfinite(value))
+            TRY(config_note_found(config, name, value, reader->log));
+    }
+    return OK;
+}
+
 static Status read_result(bellman_solver *solver, Reader *reader, const char *path, Config **config) {
     const char *json;
     TRY(reader_open(reader, path, &solver->log));
     TRY(reader_text(reader, "config", &json));
     solver->from_distribution = reader_find(reader, "info_closed_classes");
-    return config_read_text(config, json, strlen(json), path, &solver->log);
+    TRY(config_read_text(config, json, strlen(json), path, &solver->log));
+    return note_unknowns(reader, *config);
 }
 
-static Status load(bellman_solver *solver, const char *path, const char *json) {
-    Reader reader = {0};
+static void unload(bellman_solver *solver) {
     config_free(solver->config);
     solver->config = NULL;
     solver->from_distribution = solver->reuse.possible = false;
     engine_forget(&solver->engine);
+}
+
+static Status load(bellman_solver *solver, const char *path, const char *json) {
+    Reader reader = {0};
+    unload(solver);
     Status status = json ? config_read_text(&solver->config, json, strlen(json), "model", &solver->log)
                     : reader_recognises(path) ? read_result(solver, &reader, path, &solver->config)
                                               : config_read_file(&solver->config, path, &solver->log);
@@ -98,6 +123,21 @@ bellman_status bellman_load_file(bellman_solver *solver, const char *path) {
 }
 bellman_status bellman_load_string(bellman_solver *solver, const char *json) {
     API_CALL(solver, load(solver, "", json));
+}
+
+static Status load_copy(bellman_solver *solver, const bellman_solver *other) {
+    Config *copy;
+    bool distribution = other->from_distribution;
+    if (!other->config)
+        return FAIL(&solver->log, BAD_INPUT, "no model is loaded in the solver to copy");
+    TRY(config_copy(&copy, other->config, &solver->log));
+    unload(solver);
+    solver->config = copy, solver->from_distribution = distribution;
+    return OK;
+}
+
+bellman_status bellman_load_copy(bellman_solver *solver, const bellman_solver *other) {
+    API_CALL(solver, load_copy(solver, other));
 }
 
 Status solver_need_model(bellman_solver *solver) {

@@ -7,17 +7,23 @@
 #include <stdlib.h>
 #include <string.h>
 
-static Status parse(Config **config, const Text *text, const char *source, const char *path, Log *log) {
-    cJSON *root;
-    TRY(json_parse(text_string(text), source, &root, log));
+/* Takes the root over. NULL stands for memory that ran out. */
+static Status create(Config **config, cJSON *root, const char *source, Log *log) {
     size_t bytes = strlen(source) + 1;
-    *config = malloc(sizeof **config + bytes);
+    *config = root ? malloc(sizeof **config + bytes) : NULL;
     if (!*config) {
         cJSON_Delete(root);
         return OUT_OF_MEMORY(log);
     }
     **config = (Config){.root = root};
     memcpy((*config)->source, source, bytes);
+    return OK;
+}
+
+static Status parse(Config **config, const Text *text, const char *source, const char *path, Log *log) {
+    cJSON *root;
+    TRY(json_parse(text_string(text), source, &root, log));
+    TRY(create(config, root, source, log));
     Status status = config_inline_columns(*config, path, log);
     if (status != OK) {
         config_free(*config);
@@ -55,10 +61,24 @@ Status config_title(const char *json, const char *source, Text *title, Log *log)
     return OK;
 }
 
+Status config_copy(Config **copy, const Config *config, Log *log) {
+    TRY(create(copy, cJSON_Duplicate(config->root, true), config->source, log));
+    Config *own = *copy;
+    own->found = cJSON_Duplicate(config->found, true), own->changed = config->changed;
+    text_append(&own->tables, text_string(&config->tables), config->tables.length);
+    text_printf(&own->targets.errors, "%s", log_errors(&config->targets));
+    if (!own->found == !config->found && !own->tables.failed && !own->targets.errors.failed)
+        return OK;
+    config_free(own);
+    *copy = NULL;
+    return OUT_OF_MEMORY(log);
+}
+
 void config_free(Config *config) {
     if (!config)
         return;
     cJSON_Delete(config->root);
+    cJSON_Delete(config->found);
     text_free(&config->tables);
     log_free(&config->targets);
     free(config);

@@ -15,11 +15,14 @@ Status config_read_text(Config **config, const char *bytes, size_t length, const
 const char *config_table_at(const Config *config, const char *path);
 /* Adds a file's "name" to `title`, without reading its tables. */
 Status config_title(const char *json, const char *source, Text *title, Log *log);
+Status config_copy(Config **copy, const Config *config, Log *log);
 void config_free(Config *config);
 
 /* Overrides a parameter or tol with a number as a person types it, or with an expression of parameters. */
 Status config_set(Config *config, const char *name, const char *value, Log *log);
 
+/* Of the config of a result: what an unknown came to, and so where config_fix will hold it. */
+Status config_note_found(Config *config, const char *name, double value, Log *log);
 /* Holds an unknown of the equilibrium at its value, and drops its condition; or likewise a parameter to estimate. */
 Status config_fix(Config *config, const char *name, Log *log);
 

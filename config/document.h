@@ -7,6 +7,7 @@
 
 struct Config {
     cJSON *root;    /* an object */
+    cJSON *found;   /* of a result: the value of each unknown that has not been set since; may be NULL */
     Text tables;    /* the path of each table that it read, with its NUL */
     bool changed;   /* the file's own changes along a path have been replaced */
     bool estimates; /* its "estimate" and "targets" are to be read */

@@ -165,6 +165,11 @@ static bool stop_estimating(Config *config, Span name) {
     return true;
 }
 
+Status config_note_found(Config *config, const char *name, double value, Log *log) {
+    config->found = config->found ? config->found : cJSON_CreateObject();
+    return cJSON_AddNumberToObject(config->found, name, value) ? OK : OUT_OF_MEMORY(log);
+}
+
 Status config_fix(Config *config, const char *name, Log *log) {
     if (stop_estimating(config, span_trim((Span){name, strlen(name)})))
         return OK;
@@ -181,7 +186,8 @@ Status config_fix(Config *config, const char *name, Log *log) {
         cJSON_Delete(cJSON_DetachItemViaPointer(unknowns, item));
         if (!unknowns->child)
             cJSON_Delete(cJSON_DetachItemViaPointer(config->root, unknowns));
-        return OK;
+        const cJSON *found = find_member(config->found, wanted);
+        return found ? config_set(config, name, word_number(found->valuedouble).s, log) : OK;
     }
     return FAIL(log, BAD_INPUT, "%s: cannot fix \"%s\": the equilibrium has no such unknown%s", config->source,
                 excerpt(wanted.text, wanted.length).s, nearest_suggestion(&nearest).s);
@@ -199,6 +205,8 @@ Status config_set(Config *config, const char *name, const char *value, Log *log)
                     "%s: %s is an unknown of the equilibrium, so setting it gives only the start of the search; "
                     "to hold it there, add --fix %s",
                     config->source, excerpt_string(target.key).s, excerpt_string(target.key).s);
+    if (status == OK)
+        cJSON_DeleteItemFromObjectCaseSensitive(config->found, target.key);
     return status == OK ? store(target, item, log) : status;
 }
 

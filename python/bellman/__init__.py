@@ -2,7 +2,8 @@
 
     result = bellman.solve("aiyagari", set={"beta": 0.95})
 
-Each takes the keywords of the Solver's method of that name, and the Solver's own options.
+Each takes the keywords of the Solver's method of that name, which its own help lists, and the Solver's options: quiet,
+backend, gpu, threads, precision, max_iterations, method, search, expectation and distribution.
 """
 
 import inspect
@@ -59,3 +60,9 @@ def jacobian(model: Model, inputs: str | Iterable[str], **keywords: Any) -> Data
 def estimate(model: Model, **keywords: Any) -> Dataset:
     """Finds the parameters that match the model's targets, with their standard errors."""
     return _once(Solver.estimate, model, keywords)
+
+
+for _function in (solve, accuracy, sweep, simulate, path, jacobian, estimate):
+    _parameters = inspect.signature(getattr(Solver, _function.__name__)).parameters.values()
+    _keywords = ", ".join(f"{each.name}={each.default!r}" for each in _parameters if each.kind == each.KEYWORD_ONLY)
+    _function.__doc__ = f"{_function.__doc__}\n\nKeywords: {_keywords}; and the options of a Solver."

@@ -6,6 +6,8 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+import numpy as np
+import pandas
 import xarray
 
 from ._errors import InputError
@@ -20,8 +22,8 @@ def plain(value: Any) -> Any:
     """Arrays become lists. NaN is null, as in a target that has no data."""
     if isinstance(value, Mapping):
         return {key: plain(item) for key, item in value.items()}
-    if hasattr(value, "__array__"):
-        value = value.__array__().tolist()
+    if hasattr(value, "__array__") and not isinstance(value, type):
+        value = np.asanyarray(value).tolist()  # which gives None for what is masked
     if isinstance(value, list | tuple | range):
         return [plain(item) for item in value]
     if isinstance(value, float) and not math.isfinite(value):
@@ -42,27 +44,83 @@ def as_text(value: Any) -> str:
     return value if isinstance(value, str) else ("no", "yes")[value] if isinstance(value, bool) else as_json(value)
 
 
-def as_numbers(values: Any) -> list[str]:
+def as_path(keyword: str, file: File | None) -> str | None:
+    if file is not None and not isinstance(file, str | os.PathLike):
+        raise InputError(f"{keyword}: must be the path of a file, but is a {type(file).__name__}")
+    return os.path.expanduser(file) if file else None
+
+
+def as_flag(keyword: str, value: Any) -> bool:
+    if plain(value) not in (False, True):
+        raise InputError(f"{keyword}: must be True or False, but is {value!r}")
+    return bool(value)
+
+
+def named(keyword: str, values: Values | None) -> dict[str, Any]:
+    """Of a dict or a Series."""
+    if values is not None and not hasattr(values, "items"):
+        raise InputError(f"{keyword}: must be a dict of names and values, but is {values!r}")
+    return {} if values is None else {str(name): plain(value) for name, value in values.items()}
+
+
+def as_settings(keyword: str, values: Values | None) -> dict[str, str]:
+    settings = named(keyword, values)
+    for name, value in settings.items():
+        if value is None:
+            raise InputError(f"{keyword}: {name} has no value: it is None, NaN or masked")
+    return {name: as_text(int(value) if isinstance(value, bool) else value) for name, value in settings.items()}
+
+
+def as_fixed(fix: Fixed | None) -> tuple[list[str], dict[str, str]]:
+    """The names, and the values that are given."""
+    if fix is None or not hasattr(fix, "items"):
+        return [fix] if isinstance(fix, str) else list(fix or ()), {}
+    return [str(name) for name, _ in fix.items()], as_settings(
+        "fix", {name: x for name, x in fix.items() if x is not None}
+    )
+
+
+def as_ranges(vary: Values | None) -> list[str]:
+    ranges = []
+    for name, values in named("vary", vary).items():
+        try:
+            text = values if isinstance(values, str) else ",".join(repr(float(x)) for x in np.atleast_1d(values))
+        except (TypeError, ValueError):
+            raise InputError(f'vary: {name} must be numbers or "LOW:HIGH:COUNT", but is {values!r}') from None
+        ranges.append(f"{name}={text}")
+    return ranges
+
+
+def as_table(points: Any) -> str:
+    """Of a dict of lists, a list of dicts, or a DataFrame, whose index counts if it has a name."""
     try:
-        return [repr(float(value)) for value in values]
-    except (TypeError, ValueError):
-        raise InputError(f"must be a list of numbers, but is {values!r}") from None
+        table = pandas.DataFrame(points)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"points: must be a file or a table: {error}") from None
+    table = table.reset_index([name for name in table.index.names if name is not None and name not in table])
+    return str(table.astype(object).to_csv(sep=";", index=False))
 
 
-def as_table(columns: Values) -> str:
-    """Of a dict of lists, or a DataFrame."""
-    cells = [[str(name), *as_numbers(values)] for name, values in columns.items()]
-    if len({len(column) for column in cells}) != 1:
-        raise InputError("points: needs one or more columns, all of one length")
-    return "".join(";".join(row) + "\n" for row in zip(*cells))
+def found_in(result: xarray.Dataset) -> dict[str, str]:
+    """The unknowns of a solve, of one run of a sweep, or of a path's first steady state."""
+    residuals = [str(name) for name, data in result.variables.items() if data.attrs.get("role") == "residual"]
+    names = [name.removesuffix("_residual") for name in residuals]
+    values = {name: result.get(f"stat_before_{name}", result.get(name)) for name in names}
+    return {name: as_text(x) for name, x in values.items() if x is not None and not x.ndim and np.isfinite(x)}
 
 
-def as_fixed(fix: Fixed) -> dict[str, Any]:
-    return dict(fix) if isinstance(fix, Mapping) else dict.fromkeys([fix] if isinstance(fix, str) else fix)
+def varied_in(result: xarray.Dataset) -> dict[str, str]:
+    """The parameters of one run that has been picked out of a sweep."""
+    names = str(result["info_varied"].item()).split() if "info_varied" in result else []
+    values = {name: result["info_tol" if name == "tol" else name] for name in names}
+    if any("run" in value.dims for value in values.values()):
+        raise InputError("the Dataset is a whole sweep; pick one run of it, as with .isel(run=0)")
+    return {name: as_text(value.values.flat[0]) for name, value in values.items()}
 
 
 def as_whole(name: str, value: Any, least: int) -> int:
     """ctypes would wrap one that is too large."""
-    if isinstance(value, str) or not least <= value < 2**63 or value != int(value):
+    value = plain(value)
+    if not isinstance(value, int | float) or not least <= value < 2**63 or value != int(value):
         raise InputError(f"{name}: must be a whole number of at least {least}, but is {value!r}")
     return int(value)

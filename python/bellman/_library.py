@@ -24,6 +24,7 @@ SIGNATURES: dict[str, tuple[Any, ...]] = {
     "gallery": (c_int, c_char_p),
     "load_file": (c_int, c_char_p),
     "load_string": (c_int, c_char_p),
+    "load_copy": (c_int, c_void_p),
     "set_text": (c_int, c_char_p, c_char_p),
     "set_option": (c_int, c_char_p, c_char_p),
     "fix": (c_int, c_char_p),

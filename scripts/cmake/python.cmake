@@ -10,6 +10,7 @@ endif()
 
 set(package ${PROJECT_BINARY_DIR}/python/bellman)
 file(MAKE_DIRECTORY ${package})
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/python/bellman_command ${package}_command SYMBOLIC)
 file(GLOB modules CONFIGURE_DEPENDS python/bellman/*.py)
 foreach(file IN LISTS modules ITEMS ${PROJECT_BINARY_DIR}/libbellman.so ${PROJECT_BINARY_DIR}/bellman)
   get_filename_component(name ${file} NAME)

@@ -33,6 +33,25 @@ def write(path, spec):
     return path
 
 
+LOT = 20
+
+
+def lots(models):
+    """Of the seeds of so many drawn models, or of BELLMAN_TEST_MODELS."""
+    return range(-(-int(os.environ.get("BELLMAN_TEST_MODELS", models)) // LOT))
+
+
+def check_lot(lot, check, draw):
+    """`check` takes a seed and says whether its model could be checked, as most must."""
+    checked = 0
+    for seed in range(lot * LOT, (lot + 1) * LOT):
+        try:
+            checked += check(seed)
+        except AssertionError as error:
+            raise AssertionError(f"seed {seed}: {draw(seed)}") from error
+    assert checked >= LOT / 2
+
+
 def assert_identical(first, second):
     """The same datasets, to the bit."""
     assert list(first) == list(second)

@@ -1,10 +1,9 @@
 """Passing over actions that are shown to lose changes no bit, and hides no fault."""
 
-import os
 import random
 
 import pytest
-from support import MODELS, write
+from support import MODELS, check_lot, lots, write
 
 SHOCKS = {"z": {"process": "rouwenhorst", "n": 2, "rho": 0.7, "sigma": 0.2, "exp": True}}
 LISTS = {"xs": [-1, 0, 0.3, 1, 2.5], "ys": [0.5, -0.2, 0.4, 0.1, 1], "fees": [0, 0.3, 0.1]}
@@ -55,26 +54,23 @@ def drawn_model(seed):
     }
 
 
-def assert_same_answer(ours, exhaustive):
-    for name in ours:
-        if name == "value" or name.endswith("_index"):
-            assert (ours[name] == exhaustive[name]).all(), name
+def check_model(bellman, seed):
+    options = ("--backend", "cpu", "--threads", 1, "--precision", "single" if seed % 7 == 0 else "double")
+    ours = bellman.solve(drawn_model(seed), *options)
+    if ours["info_search"] != "exhaustive":
+        return False
+    exhaustive = bellman.solve(drawn_model(seed), *options, "--search", "exhaustive")
+    for name in ("value", *(name for name in ours if name.endswith("_index"))):
+        assert (ours[name] == exhaustive[name]).all(), name
+    return True
 
 
 @pytest.mark.sanitized_cases(1)
-@pytest.mark.parametrize("lot", range(4))
+@pytest.mark.parametrize("lot", lots(120))
 def test_drawn_models_match_the_search_of_all(bellman, lot):
-    compared = 0
-    for seed in range(lot, int(os.environ.get("BELLMAN_TEST_MODELS", 120)), 4):
-        options = ("--backend", "cpu", "--threads", 1, "--precision", "single" if seed % 7 == 0 else "double")
-        ours = bellman.solve(drawn_model(seed), *options)
-        if ours["info_search"] == "exhaustive":
-            assert_same_answer(ours, bellman.solve(drawn_model(seed), *options, "--search", "exhaustive"))
-            compared += 1
-    assert compared > 10
+    check_lot(lot, lambda seed: check_model(bellman, seed), drawn_model)
 
 
-@pytest.mark.sanitized_cases(1)
 @pytest.mark.parametrize("name", ["investment", "two-assets"])
 def test_fixed_costs_on_a_ladder_of_grids(bellman, name):
     options = (MODELS / f"{name}.json", "--backend", "cpu", *(("--set", "nk=1500") if name == "investment" else ()))

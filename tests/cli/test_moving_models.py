@@ -1,15 +1,11 @@
 """Drawn models with laws of motion, against a brute-force solver. BELLMAN_TEST_MODELS sets how many."""
 
-import os
-
 import numpy as np
 import pytest
 import scipy.sparse as sparse
 from moving import Brute, draw_moving_model, long_run_average
-from support import read, write
+from support import check_lot, lots, read, write
 
-LOT = 20
-LOTS = -(-int(os.environ.get("BELLMAN_TEST_MODELS", "120")) // LOT)
 OPTIONS = [(), (), (), ("--search", "exhaustive"), ("--method", "vfi"), ("--precision", "single")]
 
 
@@ -94,13 +90,7 @@ def check_model(bellman, backend, seed):
     return True
 
 
-@pytest.mark.parametrize("lot", range(LOTS))
+@pytest.mark.parametrize("lot", lots(120))
 @pytest.mark.sanitized_cases(1)
 def test_drawn_models_agree_with_brute_force(bellman, backend, lot):
-    solvable = 0
-    for seed in range(lot * LOT, (lot + 1) * LOT):
-        try:
-            solvable += check_model(bellman, backend, seed)
-        except AssertionError as error:
-            raise AssertionError(f"seed {seed}: {draw_moving_model(seed)}") from error
-    assert solvable >= LOT / 2
+    check_lot(lot, lambda seed: check_model(bellman, backend, seed), draw_moving_model)

@@ -1,14 +1,10 @@
 """Seeded properties of drawn models. BELLMAN_TEST_MODELS sets how many are held against the independent solver."""
 
-import os
-
 import numpy as np
 import pytest
 from drawn import draw_model, long_run, objectives, policy_iteration
-from support import FAULTS, model_in, read, write
+from support import FAULTS, check_lot, lots, model_in, read, write
 
-LOT = 20
-LOTS = -(-int(os.environ.get("BELLMAN_TEST_MODELS", "80")) // LOT)
 EPSILON = np.finfo(float).eps
 
 
@@ -45,14 +41,10 @@ def check_model(bellman, backend, seed):
     return True
 
 
-@pytest.mark.parametrize("lot", range(LOTS))
+@pytest.mark.parametrize("lot", lots(80))
 @pytest.mark.sanitized_cases(1)
 def test_the_bound_the_policy_and_the_distribution_are_right(bellman, backend, lot):
-    solved = 0
-    for seed in range(lot * LOT, (lot + 1) * LOT):
-        print("seed", seed)
-        solved += check_model(bellman, backend, seed)
-    assert solved >= LOT / 2
+    check_lot(lot, lambda seed: check_model(bellman, backend, seed), draw_model)
 
 
 def leads(result, utility, discount):

@@ -131,6 +131,12 @@ def test_arrays_and_tables_serve_as_lists():
         (SAVER, {"thread": 2}, "thread"),
         ("no/such.json", {}, "such.json"),
         (xarray.Dataset(), {}, "no result"),
+        (SAVER, {"beta": 0.9}, "goes in set="),
+        (SAVER, {"set": "beta=0.9"}, "set: must be a dict"),
+        (SAVER, {"set": {"beta": np.nan}}, "beta has no value"),
+        (SAVER, {"set": {"w": np.ma.array([1, 99], mask=[0, 1])}}, "parameters.w"),
+        (SAVER, {"init": xarray.Dataset()}, "init: must be the path"),
+        (SAVER, {"precision": np.float32}, "numbers, text"),
     ],
 )
 def test_bad_input_names_its_cause(model, keywords, words):
@@ -138,11 +144,57 @@ def test_bad_input_names_its_cause(model, keywords, words):
         package.solve(model, **keywords)
 
 
+def test_a_solver_reads_its_inputs_once(tmp_path):
+    source, given = write(tmp_path / "model.json", SAVER), {"w": np.array(2.0)}
+    solver = package.Solver(source, set=given)
+    source.unlink()
+    given["w"] *= 2
+    results = [solver.solve(set=own) for own in (None, {"beta": 0.9}, None)]
+    assert [(float(result.beta), float(result.w)) for result in results] == [(0.94, 2), (0.9, 2), (0.94, 2)]
+
+
+def test_a_sweep_keeps_its_points_and_gives_a_run_back(tmp_path):
+    table = pandas.DataFrame({"beta": [0.9, 0.91], "gamma": np.float32([1.5, 3]), "label": ["a;b", "c"]}).set_index(
+        "beta"
+    )
+    with pytest.warns(package.BellmanWarning, match="label"):
+        swept = package.sweep(SAVER, points=table)
+    again = package.solve(swept.isel(run=1))
+    assert (again.beta, again.gamma, again.A) == (0.91, 3, pytest.approx(float(swept.A[1]), rel=1e-6))
+    with pytest.raises(package.InputError, match="one run"):
+        package.solve(swept)
+    table.to_csv(points := tmp_path / "points.csv")
+    for keyword in ("output", "csv"):
+        with pytest.raises(package.InputError, match="destroy"):
+            package.sweep(SAVER, points=points, **{keyword: points})
+    assert points.read_text() == table.to_csv()
+
+
+def test_fix_holds_what_a_result_found(tmp_path):
+    market = SAVER | {"equilibrium": {"r": {"min": 0, "max": 0.05, "zero": "A - 2", "calibrate": True}}}
+    for command in (package.solve, package.path):
+        result = command(market, output=tmp_path / "found.h5")
+        for model in (result, tmp_path / "found.h5"):
+            assert package.solve(model, fix="r").A == pytest.approx(2, abs=1e-5)
+            assert package.solve(model, fix={"r": 0.01}).r == package.solve(model, fix="r", set={"r": 0.01}).r == 0.01
+
+
+def test_a_refined_grid_keeps_its_parameter():
+    refined = package.accuracy(SAVER, within=1e-3)
+    assert refined.na == refined.a.size > 60
+    assert package.solve(refined, set={"na": 30}).a.size == 30
+
+
+def test_the_module_is_the_command():
+    shown = python("import runpy, sys; sys.argv[1:] = ['--version']; runpy.run_module('bellman', run_name='__main__')")
+    assert package.__version__ in shown
+
+
 def test_what_did_not_converge_carries_its_result():
     with pytest.raises(package.NotConverged) as caught:
         package.solve("savings", max_iterations=2, method="vfi")
     assert (caught.value.result.converged, caught.value.result.iterations) == (0, 2)
-    with pytest.raises(package.NotConverged) as caught, warnings.catch_warnings():
+    with pytest.raises(package.NotConverged, match="discount") as caught, warnings.catch_warnings():
         warnings.simplefilter("ignore")
         package.sweep(SAVER, vary={"beta": [0.9, 1.5]})
     assert caught.value.result.status.values.tolist() == [0, 2]

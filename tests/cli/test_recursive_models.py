@@ -1,18 +1,13 @@
 """Drawn models with the future inside the equation, against plain iteration. BELLMAN_TEST_MODELS sets how many."""
 
-import os
-
 import numpy as np
 import pytest
 import scipy.sparse as sparse
 from moving import long_run_average
 from recursive import Iteration, draw_recursive_model, mean
 from scipy.sparse.linalg import spsolve
-from support import read, write
+from support import check_lot, lots, read, write
 from test_moving_models import Comparison
-
-LOT = 20
-LOTS = -(-int(os.environ.get("BELLMAN_TEST_MODELS", "80")) // LOT)
 
 
 class Check(Comparison):
@@ -106,13 +101,7 @@ def check_model(bellman, backend, seed):
     return True
 
 
-@pytest.mark.parametrize("lot", range(LOTS))
+@pytest.mark.parametrize("lot", lots(80))
 @pytest.mark.sanitized_cases(1)
 def test_drawn_models_agree_with_plain_iteration(bellman, backend, lot):
-    solvable = 0
-    for seed in range(lot * LOT, (lot + 1) * LOT):
-        try:
-            solvable += check_model(bellman, backend, seed)
-        except AssertionError as error:
-            raise AssertionError(f"seed {seed}: {draw_recursive_model(seed)}") from error
-    assert solvable >= LOT / 2
+    check_lot(lot, lambda seed: check_model(bellman, backend, seed), draw_recursive_model)

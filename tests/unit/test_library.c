@@ -66,6 +66,20 @@ START_TEST(a_file_and_a_string_give_the_same_solution) {
 }
 END_TEST
 
+START_TEST(a_copy_has_the_overrides_and_a_life_of_its_own) {
+    bellman_solver *first = solved(0.93), *second = growth(0.93), *copy = growth(0.5), *empty = bellman_create();
+    expect(copy, bellman_load_copy(copy, empty), BELLMAN_BAD_INPUT);
+    succeed(copy, bellman_load_copy(copy, second));
+    succeed(second, bellman_set(second, "beta", 0.5));
+    bellman_destroy(second);
+    succeed(copy, bellman_solve(copy));
+    ck_assert_double_eq(distance(first, copy), 0);
+    bellman_destroy(first);
+    bellman_destroy(copy);
+    bellman_destroy(empty);
+}
+END_TEST
+
 START_TEST(a_warm_solve_is_shorter_and_agrees_with_a_cold_one) {
     bellman_solver *warm = solved(0.95), *cold = solved(0.951);
     succeed(warm, bellman_set(warm, "beta", 0.951));
@@ -245,6 +259,7 @@ Suite *library_suite(void) {
     tcase_set_timeout(tests, 60);
     tcase_add_test(tests, a_file_and_a_string_give_the_same_solution);
     tcase_add_test(tests, a_warm_solve_is_shorter_and_agrees_with_a_cold_one);
+    tcase_add_test(tests, a_copy_has_the_overrides_and_a_life_of_its_own);
     tcase_add_test(tests, sizes_may_change_between_solves);
     tcase_add_test(tests, arrays_are_read_by_name_in_c_order);
     tcase_add_test(tests, a_saved_result_loads_as_its_model_and_opens);
