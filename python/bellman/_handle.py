@@ -15,6 +15,7 @@ import numpy as np
 import xarray
 
 from ._errors import BellmanWarning, InputError, MachineError, NotConverged
+from ._frame import Frame
 from ._library import BAD_INPUT, NOT_CONVERGED, OK, Callback, library
 
 QUIET_SECONDS, REDRAW_SECONDS = 0.4, 0.1
@@ -67,7 +68,7 @@ class Handle:
         if not self.pointer:
             raise MemoryError
         weakref.finalize(self, library.bellman_destroy, self.pointer).atexit = False  # a thread may still be solving
-        self.quiet, self.watch = quiet, Watch()
+        self.quiet, self.watch, self.frame = quiet, Watch(), Frame()
         self.callback = Callback(self.watch.hear)
         library.bellman_on_progress(self.pointer, self.callback, None)
 
@@ -125,23 +126,15 @@ class Handle:
             if width:
                 print(f"\r{'':{width}}\r", end="", file=sys.stderr, flush=True)
 
-    def variable(self, entry: dict[str, Any]) -> xarray.Variable:
-        attributes = {"role": entry["role"]}
-        if entry["axes"]:
-            attributes["axis_names"] = " ".join(entry["axes"])
-        if "description" in entry:
-            attributes["long_name"] = entry["description"]
+    def array(self, entry: dict[str, Any]) -> Any:
         if "texts" in entry:
-            data = np.array(entry["texts"], dtype=str).reshape(entry["shape"])
-        else:
-            data = np.empty(entry["shape"])
-            if status := library.bellman_read(self.pointer, entry["name"].encode(), 0, data.size, data.ctypes.data):
-                self.check(status)
-            data = data.astype(entry["type"], copy=False)
-        return xarray.Variable(entry["axes"], data, attributes, fastpath=True)
+            return np.array(entry.pop("texts"), dtype=str).reshape(entry["shape"])
+        data = np.empty(entry["shape"])
+        if status := library.bellman_read(self.pointer, entry["name"].encode(), 0, data.size, data.ctypes.data):
+            self.check(status)
+        return data.astype(entry["type"], copy=False)
 
     def dataset(self) -> xarray.Dataset:
         self.call("contents")
         contents = json.loads(self.text())
-        variables = {entry["name"]: self.variable(entry) for entry in contents["datasets"]}
-        return xarray.Dataset(variables, attrs=contents["attributes"])
+        return self.frame.fill(contents, {entry["name"]: self.array(entry) for entry in contents["datasets"]})

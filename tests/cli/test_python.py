@@ -111,6 +111,17 @@ def test_a_solver_meets_a_closed_form_and_forgets_a_call_s_own_values():
         np.testing.assert_allclose(result.k_next, alpha * beta * result.k**alpha, rtol=1e-3)
 
 
+def test_results_share_nothing():
+    solver = package.Solver(SAVER)
+    first = solver.solve()
+    untouched = first.copy(deep=True)
+    second = solver.solve(set={"beta": 0.9})
+    second.c.values[:], second.c.attrs["role"], second.a.attrs["role"] = 0, "edited", "edited"
+    xarray.testing.assert_identical(first, untouched)
+    third = solver.solve(set={"beta": 0.9, "na": 30})
+    assert (third.a.size, third.c.role, solver.solve().a.role) == (30, "definition", "state")
+
+
 def test_arrays_and_tables_serve_as_lists():
     shock = {"values": np.array([0.5, 1.5]), "transition": pandas.DataFrame([[0.9, 0.1], [0.2, 0.8]])}
     model = SAVER | {"shocks": {"y": shock}}
