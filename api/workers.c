@@ -94,6 +94,7 @@ static void member(void *context, Backend *backend) {
                      .options = solver->options,
                      .backend = backend,
                      .log = &log,
+                     .moments_only = workers->sweep->estimating,
                      .monitor = {.keep_going = poll, .context = workers->sweep}};
     Status status = solve_runs(workers, &engine, &arena);
     if (status != OK)

@@ -192,8 +192,9 @@ Status engine_solve(Engine *engine, const double *override) {
     if (!engine->solution.exists)
         return status;
     warn_of_solution(engine);
-    Status described = status != CANCELLED ? warn_of_laws(engine) : OK;
-    if (described == OK && status != CANCELLED)
+    bool describes = status != CANCELLED && !engine->moments_only;
+    Status described = describes ? warn_of_laws(engine) : OK;
+    if (described == OK && describes)
         described = engine_describe(engine);
     engine->solution.exists = described == OK;
     return described == OK ? status : described;

@@ -39,6 +39,7 @@ typedef struct Engine {
     Period period;
     Solution solution;
     WarmStart warm;
+    bool moments_only;    /* nothing reads its Euler errors, schedules or other statistics */
     bool provisional;     /* a trial, whose distribution need not be confirmed from a second start */
     double sharpening;    /* what multiplies the tolerances of a trial with controls */
     double momentum;      /* how much of the last change in V it expects again */
@@ -73,7 +74,7 @@ void engine_free(Engine *engine);          /* leaves the back end to its owner *
 
 /* Whether a solve may turn out to be the answer: a trial that can start warm is made again once it is known to be. */
 static inline bool engine_wants_details(const Engine *engine) {
-    return engine->thinning <= 1 && !engine->tomorrow &&
+    return engine->thinning <= 1 && !engine->tomorrow && !engine->moments_only &&
            (!engine->provisional || !engine->model->distribution || engine->instance.horizon);
 }
 
