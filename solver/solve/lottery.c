@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { OUTCOMES_A_TASK = 1 << 14, TASKS_A_ROUND = 64, FEW_OUTCOMES = 24 };
+enum { OUTCOMES_A_TASK = 1 << 14, TASKS_A_ROUND = 64, FEW_OUTCOMES = 24, FEWEST_SHARED = 1024 };
 
 typedef struct {
     int32_t target, slot;
@@ -210,6 +210,8 @@ Status lottery_build(Lottery *lottery, const LotterySource *source) {
     Drawing job = {source, .slots = source->shape.draws << __builtin_popcount(source->shape.laws)};
     lottery->states = job.rows = source->state ? source->rows : state_count(&source->shape);
     job.each = (int32_t)least(tasks_for(OUTCOMES_A_TASK, job.slots), job.rows + 1);
+    int64_t share = tasks_for(job.rows, pool_size(source->environment->pool));
+    job.each = (int32_t)least(job.each, share < FEWEST_SHARED ? FEWEST_SHARED : share);
     job.lanes = (int32_t)least(job.each, LANES);
     lottery->entries = 0;
     text_truncate(&lottery->start, 0);
