@@ -264,17 +264,19 @@ with h5py.File("{tmp_path}/result.h5") as one, netCDF4.Dataset("{tmp_path}/resul
 
 
 def test_many_calls_leak_nothing():
-    grown = json.loads(
+    marks = json.loads(
         python(f"""import bellman, gc, json, os, threading
 def held():
     gc.collect()
     pages = int(open("/proc/self/statm").read().split()[1])
     return pages * os.sysconf("SC_PAGESIZE"), len(os.listdir("/proc/self/fd")), len(gc.get_objects())
 solver = bellman.Solver({BROCK_MIRMAN}, threads=1)
-for calls in (500, 2500):
-    before = held()
-    for call in range(calls):
+marks = []
+for lot in range(4):
+    for call in range(1000):
         solver.solve(set={{"beta": 0.9 + call % 7 / 1000}})
-print(json.dumps([now - then for now, then in zip(held(), before)]))""")
+    marks.append(held())
+print(json.dumps(marks))""")
     )
-    assert grown[0] < 200_000 and grown[1] == 0 and grown[2] < 100
+    steady = np.diff(marks, axis=0).min(axis=0)  # an allocator takes a new block now and then, but a leak never rests
+    assert steady[0] < 30_000 and steady[1] == 0 and steady[2] < 10
