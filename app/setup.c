@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { LONGEST_NAME = 1024 };
 
@@ -41,8 +42,10 @@ static bool fixed_before(const App *app, const Flag *flag) {
 
 /* Unknowns are fixed first, so that setting one draws no warning in whichever order the options come. */
 int load_model(App *app, const char *file) {
-    CHECKED(tell(app, bellman_load_file(app->solver, file)));
-    int status = 0;
+    int status = tell(app, bellman_load_file(app->solver, file));
+    if (status && access(file, F_OK) && bellman_gallery(app->solver, file) == BELLMAN_OK)
+        fprintf(stderr, "bellman: the gallery has that model; `bellman init %s` copies it here\n", file);
+    CHECKED(status);
     char name[LONGEST_NAME];
     for (const Flag *flag = app->flags; flag < app->flags + app->flag_count; flag++)
         if (!strcmp(flag->name, "fix") && !fixed_before(app, flag))

@@ -82,3 +82,8 @@ def test_json_has_no_key_twice(bellman, tmp_path):
     for name in names:
         assert dict(pairs)[name] != -1 == read(tmp_path / "model.h5")[name]
         assert f"{name} is left out" in run.stderr
+
+
+def test_a_name_in_the_gallery_leads_to_init(bellman):
+    assert "`bellman init savings`" in bellman("solve", "savings", expect=2).stderr
+    assert "gallery" not in bellman("solve", "spendings", expect=2).stderr
