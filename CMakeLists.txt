@@ -26,7 +26,7 @@ if(BELLMAN_WERROR)
   add_compile_options(-Werror)
 endif()
 if(BELLMAN_SANITIZE)
-  add_compile_options(-fsanitize=${BELLMAN_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -g)
+  add_compile_options(-fsanitize=${BELLMAN_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -g1)
   add_link_options(-fsanitize=${BELLMAN_SANITIZE})
 endif()
 

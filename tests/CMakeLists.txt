@@ -21,4 +21,8 @@ foreach(source IN LISTS sources)
     set_tests_properties(${CMAKE_MATCH_1} PROPERTIES ENVIRONMENT CK_RUN_SUITE=${CMAKE_MATCH_1})
   endif()
 endforeach()
+# NVRTC is slow, so this suite's two halves run side by side.
+add_test(NAME kernels_of_the_gallery COMMAND bellman_tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+set_tests_properties(kernels PROPERTIES ENVIRONMENT CK_RUN_CASE=operators COST 1)
+set_tests_properties(kernels_of_the_gallery PROPERTIES ENVIRONMENT CK_RUN_CASE=gallery_kernels COST 2)
 file(CONFIGURE OUTPUT suites.inc CONTENT "${suites}")

@@ -7,7 +7,11 @@
 #define UNROLLED
 #else
 #define SHARED static inline __attribute__((always_inline))
+#ifdef __SANITIZE_ADDRESS__ /* whose checks are in the way */
+#define UNROLLED
+#else
 #define UNROLLED _Pragma("GCC unroll 4") /* a short loop with a long body, inside one that is to be vectorised */
+#endif
 #endif
 
 #ifdef __CUDACC_RTC__

@@ -71,9 +71,10 @@ def test_drawn_models_match_the_search_of_all(bellman, lot):
     check_lot(lot, lambda seed: check_model(bellman, seed), drawn_model)
 
 
-@pytest.mark.parametrize("name", ["investment", "two-assets"])
-def test_fixed_costs_on_a_ladder_of_grids(bellman, name):
-    options = (MODELS / f"{name}.json", "--backend", "cpu", *(("--set", "nk=1500") if name == "investment" else ()))
+@pytest.mark.sanitized_cases(1)
+@pytest.mark.parametrize("points", [500, 1500])
+def test_a_fixed_cost_on_a_ladder_of_grids(bellman, points):
+    options = (MODELS / "investment.json", "--backend", "cpu", "--set", f"nk={points}")
     ours, exhaustive = bellman.solve(*options), bellman.solve(*options, "--search", "exhaustive")
     assert abs(ours["value"] - exhaustive["value"]).max() <= ours["error_bound"] + exhaustive["error_bound"]
 

@@ -44,8 +44,9 @@ def assert_matches(got, want, aggregates=(), smooth=1e-12):
             assert_allclose(got[name][decided], array[decided], 1e-11, smooth, err_msg=name)
 
 
-@pytest.mark.parametrize("search", ["auto", "exhaustive"])
+@pytest.mark.sanitized_cases(len(CASES))
 @pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize("search", ["auto", "exhaustive"])
 def test_case(bellman, backend, name, search):
     model, want = load(name)
     options = (*backend, "--search", search)

@@ -222,6 +222,7 @@ def test_the_euler_error_falls_as_the_grid_is_refined(bellman, backend):
     assert errors[0] > 2 * errors[1] > 4 * errors[2] > 0
 
 
+@pytest.mark.sanitized_cases(1)
 @pytest.mark.parametrize(
     ("model", "size"), [("growth", "nk=20011"), ("aiyagari", "na=1500"), ("labour", "nh=5"), ("life-cycle", "na=2000")]
 )

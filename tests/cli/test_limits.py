@@ -110,6 +110,7 @@ def test_definitions_that_each_use_the_last_twice(bellman, backend):
     assert np.abs(result["value"] - 4).max() <= result["error_bound"]
 
 
+@pytest.mark.sanitized_cases(0)
 def test_an_explicit_transition_matrix_of_2000_rows(bellman, tmp_path):
     n = 2000
     rows = ",".join(f"[{'0,' * ((i + 1) % n)}1{',0' * (n - 1 - (i + 1) % n)}]" for i in range(n))

@@ -93,16 +93,18 @@ END_TEST
 
 Suite *kernels_suite(void) {
     Suite *suite = suite_create("kernels");
-    TCase *tests = tcase_create("nvrtc");
+    TCase *tests = tcase_create("operators"), *rewards = tcase_create("gallery_kernels");
     int models = 0;
     while (gallery[models].path)
         models++;
     tcase_set_timeout(tests, 120);
+    tcase_set_timeout(rewards, 120);
     if (getenv("BELLMAN_SANITIZED")) /* NVRTC takes most of the time, and has nothing new to say there */
         models = 1;
     tcase_add_loop_test(tests, operators_compile, 0, 9);
-    tcase_add_loop_test(tests, gallery_compiles, 0, models);
+    tcase_add_loop_test(rewards, gallery_compiles, 0, models);
     tcase_add_test(tests, every_function_compiles);
     suite_add_tcase(suite, tests);
+    suite_add_tcase(suite, rewards);
     return suite;
 }

@@ -7,7 +7,7 @@ enum { LONGEST_BOUNDED = 256, FEWEST_BOUNDED_ACTIONS = 192, SMALLEST_BOX = 24, S
 typedef struct {
     int32_t low[VARIABLES],
         high[VARIABLES]; /* of the shocks and states, on the full grids; of actions, on those in use */
-} Box;
+} Region;
 
 /* The objective is at most level + slope u, where u goes from -1 to 1 over the lanes. */
 typedef struct {
@@ -43,7 +43,7 @@ static int64_t entry_of(const Bounding *job, const Array *array, const int32_t *
     return entry;
 }
 
-static bool advance(const Box *box, Uses uses, int32_t *at) {
+static bool advance(const Region *box, Uses uses, int32_t *at) {
     for (; uses; uses ^= USES(63 - __builtin_clzll(uses))) {
         int v = 63 - __builtin_clzll(uses);
         if (++at[v] <= box->high[v])
@@ -53,7 +53,7 @@ static bool advance(const Box *box, Uses uses, int32_t *at) {
     return false;
 }
 
-static double box_points(const Box *box, Uses uses) {
+static double box_points(const Region *box, Uses uses) {
     double points = 1;
     for (; uses; uses &= uses - 1)
         points *= box->high[__builtin_ctzll(uses)] - box->low[__builtin_ctzll(uses)] + 1;
@@ -74,7 +74,7 @@ static void fit_line(const double *x, int n, double start, double step, Interval
 }
 
 /* The range of an array over a box, and that of its distances from these slopes. */
-static void fit_array(const Bounding *job, const Array *array, const Box *box, const double *slope, Interval *range,
+static void fit_array(const Bounding *job, const Array *array, const Region *box, const double *slope, Interval *range,
                       Interval *gaps) {
     const int last = 63 - __builtin_clzll(array->uses);
     const GridShape *shape = &job->lanes->work->shape;
@@ -97,7 +97,7 @@ static void fit_array(const Bounding *job, const Array *array, const Box *box, c
 }
 
 /* One that costs more to read than the box does to search is not read. */
-static Affine table_form(const Bounding *job, int t, const Box *box) {
+static Affine table_form(const Bounding *job, int t, const Region *box) {
     const Closure *closure = job->lanes->interpreter->closure;
     const Array table = {closure->table[t], closure->program->table[t].uses, .full = true};
     const double *values = table.values;
@@ -134,7 +134,7 @@ static void form_states(Bounding *job) {
     }
 }
 
-static Ceiling ceiling_of(Bounding *job, const Box *box) {
+static Ceiling ceiling_of(Bounding *job, const Region *box) {
     const Workspace *work = job->lanes->work;
     const Closure *closure = job->lanes->interpreter->closure;
     const Program *program = closure->program;
@@ -177,7 +177,7 @@ static bool may_win(const Bounding *job, Ceiling ceiling) {
     return wins && ceiling.level != -INFINITY;
 }
 
-static void try_box(Bounding *job, const Box *box) {
+static void try_box(Bounding *job, const Region *box) {
     const int32_t *size = job->lanes->work->shape.size;
     Uses sides = 0;
     int32_t at[VARIABLES];
@@ -193,7 +193,7 @@ static void try_box(Bounding *job, const Box *box) {
 }
 
 /* A side of a few points is likely to be a switch, so it is cut first. The half that promises more goes first. */
-static void search_box(Bounding *job, const Box *box) {
+static void search_box(Bounding *job, const Region *box) {
     if (box_points(box, USES_ACTION) <= SMALLEST_BOX) {
         try_box(job, box);
         return;
@@ -205,7 +205,7 @@ static void search_box(Bounding *job, const Box *box) {
         if (width > most)
             most = width, cut = v;
     }
-    Box half[2] = {*box, *box};
+    Region half[2] = {*box, *box};
     half[0].high[cut] = box->low[cut] + (box->high[cut] - box->low[cut]) / 2;
     half[1].low[cut] = half[0].high[cut] + 1;
     const Ceiling ceiling[2] = {ceiling_of(job, &half[0]), ceiling_of(job, &half[1])};
@@ -230,7 +230,7 @@ static int64_t bounded_run(const GridShape *shape, int64_t first) {
 static void branch_and_bound(Lanes *lanes, int n, Leaders *leaders) {
     const Workspace *work = lanes->work;
     Bounding job;
-    Box box = {{0}, {0}};
+    Region box = {{0}, {0}};
     job.lanes = lanes, job.leaders = leaders, job.n = n, job.sides = 0;
     for (int i = 0; i < n; i++) {
         job.u[i] = n > 1 ? 2.0 * i / (n - 1) - 1 : 0;

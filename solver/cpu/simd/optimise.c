@@ -24,6 +24,13 @@ enum { SPECIALISES = true };
 /* These ranks get loops of known length, and so vectors. */
 SHARED bool is_usual(Rank rank) { return __builtin_constant_p(rank.controls); }
 
+/* What the planner has made sure of, for a compiler or an analyser that meets any other. */
+SHARED void assume_planned(Rank rank) {
+    if (rank.controls < 0 || rank.controls > MAX_CONTROLS || rank.axes < 0 || rank.axes > MAX_SMOOTH ||
+        jet_length(rank) < 1)
+        __builtin_unreachable();
+}
+
 /* As list_below. A vector of lanes mostly leads to cells near the last one's, so it counts the knots of a window. */
 static void find_cells(const double *list, const double *x, int32_t *restrict below, int n) {
     enum { WINDOW = 2 * DOUBLES };
@@ -82,6 +89,7 @@ SHARED void gather_cells(Tries *restrict tries, Rank rank, const double *w, cons
 SHARED bool interpolate_lane(Tries *tries, Rank rank, const double *const *arrival, bool trusts, int i) {
     Cell cell[MAX_SMOOTH];
     double w[CELL_NUMBERS], local[LOCAL_TERMS];
+    assume_planned(rank);
     for (int d = 0; d < rank.axes; d++) {
         cell[d].step = (1 + rank.axes) << d, cell[d].trusts = trusts;
         place_in_cell(&cell[d], tries->knot[d][0][i], tries->knot[d][1][i], arrival[d][i]);
@@ -249,6 +257,7 @@ SHARED bool observe_point(Tries *tries, Rank rank, Chooser *chooser, int i) {
     const JetOutputs out = jet_outputs(rank);
     Reading at;
     double later[LONGEST_JET];
+    assume_planned(rank);
     for (int k = 0; k < jet_length(rank); k++)
         at.jet[k] = tries->output[k][i], later[k] = tries->later[k][i];
     for (int k = 0; k < rank.controls; k++)
@@ -267,6 +276,7 @@ typedef struct {
 } Answers;
 
 SHARED void read_lane(const Tries *tries, Rank rank, const double *const *today, int i, Reading *at) {
+    assume_planned(rank);
     at->credit = at->response[0] = at->response[1] = at->response[2] = 0;
     for (int k = 0; k < jet_length(rank); k++)
         at->jet[k] = today[k][i] + tries->later[k][i];
@@ -282,7 +292,8 @@ SHARED bool close_lane(const Tries *tries, Rank rank, const Answers *block, int 
     Reading at;
     read_lane(tries, rank, block->today, i, &at);
     double before = block->before[i * planes];
-    bool closed = !is_penalty(at.jet[0]) & (at.jet[0] < INFINITY) & !is_penalty(before) & (block->option[i] >= 0);
+    bool lived = !is_penalty(before),
+         closed = lived & !is_penalty(at.jet[0]) & (at.jet[0] < INFINITY) & (block->option[i] >= 0);
     UNROLLED
     for (int k = rank.controls - 1; k >= 0; k--)
         closed &= close_level(&at, rank, k, block->leeway);

@@ -66,11 +66,12 @@ double tangent_gap(const Tangent *tangent, const Engine *up, const Engine *down,
     return gap / size;
 }
 
-SHARED void step_states(const Tangent *tangent, int axes, int64_t first, int n, double *partial) {
+SHARED void step_states(const Tangent *tangent, int axes, int64_t first, int n, double *restrict partial) {
     const int planes = 1 + axes, responses = tangent_responses(axes), outputs = tangent->outputs;
     const int64_t count = tangent->rest->instance.count;
     const double *restrict weight = tangent->weight + first * tangent_weights(axes), *restrict w = tangent->w;
-    double *restrict change = tangent->change, *restrict moved = tangent->moved, g[TANGENT_TASK][MAX_SMOOTH];
+    double *restrict change = tangent->change, *restrict moved = tangent->moved;
+    memset(partial, 0, (size_t)outputs * sizeof *partial);
     for (int64_t state = first; state < first + n; state++) {
         const double *response = tangent->response + state * axes * responses;
         double local[1 + MAX_SMOOTH] = {-0.0, -0.0, -0.0, -0.0};
@@ -87,15 +88,12 @@ SHARED void step_states(const Tangent *tangent, int axes, int64_t first, int n, 
                 sum += response[d * responses + k] * local[1 + d];
             *(k < planes ? &change[k * count + state] : &moved[state * axes + k - planes]) = sum;
         }
-        for (int d = 0; d < axes; d++)
-            g[state - first][d] = local[1 + d];
-    }
-    for (int o = 0; o < outputs; o++) {
-        double sum[MAX_SMOOTH] = {0};
-        for (int i = 0; i < n; i++)
+        for (int o = 0; o < outputs; o++) {
+            double sum = -0.0;
             for (int d = 0; d < axes; d++)
-                sum[d] += tangent->gain[((first + i) * outputs + o) * axes + d] * g[i][d];
-        partial[o] = sum[0] + sum[1] + sum[2];
+                sum += tangent->gain[(state * outputs + o) * axes + d] * local[1 + d];
+            partial[o] += sum;
+        }
     }
 }
 
