@@ -35,7 +35,7 @@ def drawn_model(seed):
     states = {"x": {"min": 0, "max": 3, "n": draw.choice([200, 333]), "curvature": draw.choice([1, 2])}}
     leaves, core = ["x", "x'", "x' - x", "x' - x", "z * x", "z * x'", "0.7"], "z * sqrt(x) + 0.9 * x - x'"
     if two:
-        states = {"y": {"min": -1, "max": 1, "n": draw.choice([3, 6])}, "x": states["x"] | {"n": 70}}
+        states = {"y": {"min": -1, "max": 1, "n": draw.choice([2, 5])}, "x": states["x"] | {"n": 200}}
         states = dict(reversed(states.items())) if draw.random() < 0.5 else states
         leaves, core = [*leaves, "y", "y'", "y' - y"], f"{core} + 1.02 * y - y'"
     leaves += ["h", "fees[h]", "h * x'"] if hours else []

@@ -2,7 +2,7 @@
  * short, in every lane, of the best so far, with no reward in it that is a fault. Side 0 of a box is the lanes. Part of
  * search.c. */
 
-enum { LONGEST_BOUNDED = 256, FEWEST_BOUNDED_ACTIONS = 192, SMALLEST_BOX = 24, SHORTEST_LINE = 48 };
+enum { LONGEST_BOUNDED = 256, FEWEST_BOUNDED = 192, SMALLEST_BOX = 24, TINY_LINE = 8 };
 
 typedef struct {
     int32_t low[VARIABLES],
@@ -188,7 +188,7 @@ static void try_box(Bounding *job, const Region *box) {
         int32_t action = 0;
         for (int k = job->sides - 1; k >= 0; k--)
             action = action * size[job->variable[k]] + at[job->variable[k]];
-        try_action(job->lanes, job->n, action, *job->leaders);
+        try_action(job->lanes, job->n, action, *job->leaders, false);
     } while (advance(box, sides, at));
 }
 
@@ -214,16 +214,19 @@ static void search_box(Bounding *job, const Region *box) {
             search_box(job, &half[k]);
 }
 
-static bool is_bounded(const Workspace *work, const Interpreter *interpreter) {
-    const Program *program = interpreter->closure->program;
-    return work->search.bounded && !looks_ahead(work) && action_count(&work->shape) >= FEWEST_BOUNDED_ACTIONS &&
-           work->shape.nx >= SHORTEST_LINE && program->steps <= LONGEST_BOUNDED && program->result >= program->action;
+/* How many states in a row lie along the last axis that is not tiny; 0 if that is too short. Bounds over lanes that
+ * span much of a grid are too loose to pay. */
+static int32_t bounded_line(const GridShape *shape) {
+    int32_t states = 1, x = shape->states - 1;
+    for (; x > 0 && shape->size[STATE + x] <= TINY_LINE / states; x--)
+        states *= shape->size[STATE + x];
+    return shape->size[STATE + x] >= FEWEST_BOUNDED ? states * shape->size[STATE + x] : 0;
 }
 
-/* How many states from `first` on lie along one line, or within one row if lines are short. */
-static int64_t bounded_run(const GridShape *shape, int64_t first) {
-    int32_t line = shape->size[STATE + shape->states - 1], length = line < SHORTEST_LINE ? shape->nx : line;
-    return length - first % length;
+static bool is_bounded(const Workspace *work, const Interpreter *interpreter) {
+    const Program *program = interpreter->closure->program;
+    return work->search.bounded && !looks_ahead(work) && bounded_line(&work->shape) &&
+           program->steps <= LONGEST_BOUNDED && program->result >= program->action;
 }
 
 /* Of the n states that have been loaded. */

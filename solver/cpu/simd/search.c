@@ -47,6 +47,20 @@ static Candidate candidate(const Lanes *lanes, int i) {
     return (Candidate){lanes->objective[i], lanes->reward[i], lanes->action[i]};
 }
 
+/* takes ? offered : held. Stored back over `held`, that would compile to a masked store, which is slow on AMD. */
+SHARED int64_t blend_bits(bool takes, int64_t offered, int64_t held) {
+    return held ^ ((held ^ offered) & -(int64_t)takes);
+}
+
+SHARED double blend(bool takes, double offered, double held) {
+    union {
+        double number;
+        int64_t bits;
+    } a = {offered}, b = {held};
+    a.bits = blend_bits(takes, a.bits, b.bits);
+    return a.number;
+}
+
 /* The best action of each state so far, laid out for vectors. */
 typedef struct {
     double objective[LANES], reward[LANES];
@@ -66,9 +80,9 @@ static void try_neighbour(Lanes *restrict lanes, int n, int side, const double *
                old_reward = top->reward[i];
         int64_t action = lanes->action[i], old_action = top->action[i];
         top->ties[i] += is_level(height[i], objective) & (action != top->start[i]) & (height[i] > -INFINITY);
-        top->reward[i] = objective > held ? reward : old_reward;
-        top->action[i] = objective > held ? action : old_action;
-        top->objective[i] = objective > held ? objective : held;
+        top->reward[i] = blend(objective > held, reward, old_reward);
+        top->action[i] = blend_bits(objective > held, action, old_action);
+        top->objective[i] = blend(objective > held, objective, held);
     }
 }
 
@@ -144,7 +158,7 @@ typedef struct {
 } Leaders;
 
 /* All the states try one action at a time, so nothing is gathered and the running maximum is a vector. */
-static void try_action(Lanes *lanes, int n, int32_t action, Leaders leaders) {
+SHARED void try_action(Lanes *lanes, int n, int32_t action, Leaders leaders, bool in_order) {
     const Workspace *work = lanes->work;
     double w[LANES], *restrict best = leaders.best, *restrict chosen = leaders.action,
                                *restrict reward = leaders.reward;
@@ -163,9 +177,9 @@ static void try_action(Lanes *lanes, int n, int32_t action, Leaders leaders) {
     for (int i = 0; i < n; i++) {
         double offered = tried[i], objective = action_value(offered, one_row ? shared : w[i]), held = best[i];
         double old_reward = reward[i], old_action = chosen[i];
-        bool better = (objective > held) | ((objective == held) & (action < old_action));
-        reward[i] = better ? offered : old_reward;
-        chosen[i] = better ? action : old_action;
+        bool better = (objective > held) | (!in_order & (objective == held) & (action < old_action));
+        reward[i] = blend(better, offered, old_reward);
+        chosen[i] = blend(better, action, old_action);
         best[i] = objective > held ? objective : held;
         faulty |= !(offered < INFINITY);
     }
@@ -184,7 +198,7 @@ static void search_options(const Workspace *work, Interpreter *interpreter, int6
     interpreter->one_action = true;
     for (int32_t action = 0; action < action_count(&work->shape); action++) {
         int64_t place = option ? (int64_t)option[action] * LANES : 0;
-        try_action(&lanes, n, action, (Leaders){best + place, chosen + place, reward});
+        try_action(&lanes, n, action, (Leaders){best + place, chosen + place, reward}, true);
     }
 }
 
@@ -201,7 +215,7 @@ static void search_run(const Workspace *work, Interpreter *interpreter, int64_t 
         branch_and_bound(&lanes, n, &leaders);
     else
         for (int32_t action = 0; action < action_count(&work->shape); action++)
-            try_action(&lanes, n, action, leaders);
+            try_action(&lanes, n, action, leaders, true);
     Pass pass = pass_of(work, 0, 1);
     for (int i = 0; i < n; i++) {
         Window window = window_of(work, &pass, lanes.z[i], lanes.x[i]);
@@ -210,8 +224,9 @@ static void search_run(const Workspace *work, Interpreter *interpreter, int64_t 
 }
 
 static void search_all(const Workspace *work, Interpreter *interpreter, int64_t first, int n, double *reduced) {
+    const int32_t line = is_bounded(work, interpreter) ? bounded_line(&work->shape) : 0;
     for (int run; n > 0; first += run, n -= run) {
-        run = is_bounded(work, interpreter) ? (int)least(n, bounded_run(&work->shape, first)) : n;
+        run = line ? (int)least(n, line - first % line) : n;
         search_run(work, interpreter, first, run, reduced);
     }
 }
