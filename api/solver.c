@@ -75,8 +75,8 @@ static bool relay_progress(void *context, const Progress *progress) {
 /* A path's are those of its first steady state. A sweep has no one value. */
 static Status note_unknowns(Reader *reader, Config *config) {
     for (const Column *column = reader->columns; column < reader->columns + reader->count; column++) {
-        int length = (int)strlen(column->name) - (int)strlen("_residual");
-        if (column->role != ROLE_RESIDUAL || length < 1)
+        int length = residual_stem(column);
+        if (!length)
             continue;
         const char *dated = arena_printf(&reader->arena, BEFORE_PREFIX "%.*s", length, column->name);
         if (!dated)

@@ -171,9 +171,9 @@ Status config_note_found(Config *config, const char *name, double value, Log *lo
 }
 
 Status config_fix(Config *config, const char *name, Log *log) {
-    if (stop_estimating(config, span_trim((Span){name, strlen(name)})))
-        return OK;
     Span wanted = span_trim((Span){name, strlen(name)});
+    if (stop_estimating(config, wanted))
+        return OK;
     NormalBuffer buffer;
     wanted.text = normal_name(wanted.text, &wanted.length, &buffer);
     cJSON *unknowns = is_growth_file(config->root) ? NULL : json_keyword(config->root, "equilibrium");

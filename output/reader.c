@@ -322,3 +322,8 @@ Status reader_text(Reader *reader, const char *name, const char **text) {
     TRY(reader_need(reader, name, &column));
     return reader_get_texts(reader, column, 0, 1, &reader->arena, text);
 }
+
+int residual_stem(const Column *column) {
+    int length = (int)strlen(column->name) - (int)strlen("_residual");
+    return column->role == ROLE_RESIDUAL && length > 0 ? length : 0;
+}

@@ -40,4 +40,7 @@ Status reader_pick(Reader *reader, const Column *column, const int64_t *position
 Status reader_number(Reader *reader, const char *name, double *number);
 Status reader_text(Reader *reader, const char *name, const char **text);
 
+/* How much of a residual's name is that of its unknown; 0 for any other column. */
+int residual_stem(const Column *column);
+
 #endif

@@ -88,8 +88,8 @@ static void describe_equilibrium(Digest *digest) {
     const Reader *reader = &digest->reader;
     Table *table = digest_table(digest, "Equilibrium", "unknown|value|residual");
     for (const Column *column = reader->columns; column < reader->columns + reader->count; column++) {
-        int length = (int)strlen(column->name) - (int)strlen("_residual");
-        if (column->role != ROLE_RESIDUAL || length < 1)
+        int length = residual_stem(column);
+        if (!length)
             continue;
         const char *name = digest_words(digest, "%.*s", length, column->name);
         table_text(table, "%s", name);

@@ -144,9 +144,7 @@ static Status describe_residuals(Digest *digest, Table *table) {
         Spread spread;
         if (column->role != ROLE_RESIDUAL)
             continue;
-        const char *suffix = strrchr(column->name, '_');
-        const Column *unknown =
-            reader_find(reader, digest_words(digest, "%.*s", suffix ? (int)(suffix - column->name) : 0, column->name));
+        const Column *unknown = reader_find(reader, digest_words(digest, "%.*s", residual_stem(column), column->name));
         if (!unknown || unknown->type == TYPE_TEXT)
             return reader_damaged(reader, column->name);
         TRY(sample_spread(reader, unknown, 0, column_items(unknown), &spread));
