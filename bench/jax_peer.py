@@ -1,9 +1,11 @@
 """The growth and savings models as a JAX user solves them: a fused exhaustive maximum plus policy sweeps.
 
     python3 jax_peer.py growth NK NZ [ETA] | savings NW NY | step NK NZ ETA | sweep RUNS | egm NA RUNS
+                        | arellano NB NY
 
 Prints seconds after compilation. Stops on the same error bound as bellman, so both do the same job.
 `egm` solves continuous-household.json by endogenous grids, with its distribution, and gives the first mean assets.
+`arellano` iterates on the values of repaying and of default until they move by 1e-8, and gives the first of the latter.
 """
 
 import sys
@@ -90,6 +92,21 @@ def mean_assets(a: Array, z: Array, P: Array, beta: Array, gamma: Array, r: floa
     return (settle(push, jnp.full_like(cash, 1 / cash.size), 1e-12) * a).sum()
 
 
+def default_values(b: Array, y: Array, P: Array, beta: float = 0.953, r: float = 0.017, back: float = 0.282) -> Array:
+    """The last column of the iterate is the value of default."""
+
+    def step(V: Array) -> Array:
+        repaid, excluded = V[:, :-1], V[:, -1:]
+        borrowed = b * (P @ (repaid >= excluded)) / (1 + r)
+        W = beta * P @ jnp.maximum(repaid, excluded)
+        c = y[:, None, None] + b[:, None] - borrowed[:, None, :]
+        outside = utility(jnp.minimum(y, 0.969 * y.mean()), 2.0) + back * W[:, len(b) // 2]
+        outside += (1 - back) * beta * P @ excluded[:, 0]
+        return jnp.column_stack([(utility(c, 2.0) + W[:, None, :]).max(axis=2), outside])
+
+    return settle(step, jnp.zeros((len(y), len(b) + 1)), 1e-8)[:, -1]
+
+
 def timed(function: Callable[..., Array], *arrays: Array) -> None:
     function, arrays, seconds = jax.jit(function), jax.device_put(arrays), []
     for _ in range(3):
@@ -111,6 +128,8 @@ def main(kind: str, *numbers: str) -> None:
     elif kind == "savings":
         (y, P), w = tauchen(sizes[1], 0.9, 0.1), np.linspace(0.01, 5, sizes[0])
         timed(lambda m, k, P: solve(m, k, P, 0.98, eta), 1.01 * w + y[:, None], w, P)
+    elif kind == "arellano":
+        timed(default_values, np.linspace(-0.45, 0.45, sizes[0]), *tauchen(sizes[1], 0.945, 0.025))
     elif kind == "egm":
         side, a = round(sizes[1] ** 0.5), 80 * np.linspace(0, 1, sizes[0]) ** 2
         betas, etas = (x.ravel() for x in np.meshgrid(np.linspace(0.93, 0.96, side), np.linspace(1.5, 5, side)))

@@ -245,6 +245,17 @@ def cpu_future(bellman: Bellman) -> None:
         row(name, ours, "--method vfi", baseline.process / ours.process)
 
 
+def gpu_future(bellman: Bellman) -> None:
+    """The value of default at the lowest income is much the same in any of a grid's solutions."""
+    for nb, ny in ((251, 51), (2001, 101), (8001, 201)):
+        ours = bellman.median(f"{default_model(bellman)} --set nb={nb} --set ny={ny} {GPU}")
+        peer = jax_peer(f"arellano {nb} {ny}") if bellman.peer else None
+        if peer:
+            require_near(bellman.read("value")[0, 0, 1], peer[1], 1e-3)
+        baseline = f"JAX ({peer[0] * 1e3:.1f} ms)" if peer else ""
+        row(f"Arellano, {nb:,} x {ny}", ours, baseline, peer[0] / ours.solve if peer else None)
+
+
 def paths(bellman: Bellman, options: str) -> None:
     """Whole processes, steady state included."""
     for command, peer, dataset, index, want, within in (
@@ -339,6 +350,7 @@ SUITES: dict[str, list[Callable[[Bellman], None]]] = {
     "continuous": [cpu_continuous],
     "future": [cpu_future],
     "gpu-continuous": [gpu_continuous],
+    "gpu-future": [gpu_future],
     "paths": [cpu_paths],
     "gpu-paths": [gpu_paths],
     "estimate": [cpu_estimate],
