@@ -6,15 +6,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_SHARED = 128, LARGEST_CARVED = 4 << 20, STEPS_A_RUN = 6 };
-enum { STORE_WORDS = STORES, ALL_STORES };
+enum { MOST_SHARED = 128, LARGEST_CARVED = 4 << 20, LOCKER_BYTES = 32 << 10, LOCKER_STEP = 128, STEPS_A_RUN = 6 };
+enum { STORE_SHARED = STORES, STORE_TABLES, ALL_STORES };
 /* A member that copies less often than this has no use for the post. */
 enum { COPIES_A_RUN = 8 };
 
-/* Arrays that are in use in the card's cache. */
+/* Arrays that are in use in the card's cache, or in a locker: a small store for those that will not be wanted again. */
 typedef struct {
     Cached *entry[MOST_SHARED];
-    int count;
+    int count, locker;
+    size_t stowed;
 } Loans;
 
 typedef struct {
@@ -28,8 +29,8 @@ typedef struct {
         size_t bytes;
         bool carved;
     } store[ALL_STORES];
-    int copies; /* since the last release */
-    bool posts;
+    int copies;      /* since the last release */
+    bool busy;       /* it has copied often, as for each age or each step */
     RunnerKind kind; /* of request.runner */
     Loans shared, tables;
 } Member;
@@ -52,8 +53,10 @@ static Status admit(Backend *backend, double bytes, double host_bytes) {
     return host_require(host_bytes, "the model", backend->log);
 }
 
+static bool posts(const Member *member) { return member->busy && member->submit; }
+
 static Status free_store(Member *member, int store, Log *log) {
-    if (member->posts && member->store[store].memory && !member->store[store].carved)
+    if (posts(member) && member->store[store].memory && !member->store[store].carved)
         TRY(post_deliver(&member->stream->post, log));
     Status status = member->store[store].carved ? OK
                                                 : device_free(member->stream->gpu, member->store[store].memory,
@@ -88,10 +91,10 @@ static Status hold(Backend *backend, Store store, size_t bytes, void **memory) {
 
 /* Gives whether a copy goes by post. One that does not has to wait for those that do. */
 static Status route(Member *member, const void *memory, size_t bytes, bool *posted) {
-    member->posts |= member->submit && ++member->copies > COPIES_A_RUN;
-    *posted = member->posts && post_takes(memory, bytes);
+    member->busy |= ++member->copies > COPIES_A_RUN;
+    *posted = posts(member) && post_takes(memory, bytes);
     TRY(enter(&member->base));
-    return member->posts && !*posted ? post_deliver(&member->stream->post, member->base.log) : OK;
+    return posts(member) && !*posted ? post_deliver(&member->stream->post, member->base.log) : OK;
 }
 
 static Status put(Backend *backend, void *memory, const void *host, size_t bytes) {
@@ -116,8 +119,20 @@ static Status get(Backend *backend, void *host, const void *memory, size_t bytes
     return GPU(stream->gpu, backend->log, cuStreamSynchronize, stream->handle);
 }
 
+static Status stow(Member *member, Loans *loans, const void *array, size_t bytes, const void **shared) {
+    char *place;
+    TRY(hold_store(member, loans->locker, LOCKER_BYTES, (void **)&place));
+    *shared = place += loans->stowed;
+    loans->stowed += (bytes + LOCKER_STEP - 1) / LOCKER_STEP * LOCKER_STEP;
+    return put(&member->base, place, array, bytes);
+}
+
+static bool fits_locker(const Loans *loans, size_t bytes) { return loans->stowed + bytes <= LOCKER_BYTES; }
+
 static Status borrow(Member *member, Loans *loans, const void *array, size_t bytes, const void **shared) {
     Backend *backend = &member->base;
+    if ((loans == &member->tables ? member->busy : posts(member)) && fits_locker(loans, bytes))
+        return stow(member, loans, array, bytes, shared);
     if (loans->count == MOST_SHARED)
         return FAIL(backend->log, MACHINE_FAULT, "the model has more than %d arrays for the GPU", MOST_SHARED);
     TRY(enter(backend));
@@ -130,6 +145,7 @@ static Status borrow(Member *member, Loans *loans, const void *array, size_t byt
 static void give_back(Member *member, Loans *loans) {
     while (loans->count)
         cache_release(member->stream->gpu, loans->entry[--loans->count]);
+    loans->stowed = 0;
 }
 
 static Status share(Backend *backend, const void *array, size_t bytes, const void **shared) {
@@ -178,12 +194,8 @@ static Status fill_words(Member *member, const Closure *reward, uint64_t *word) 
 
 /* A batch's runs share none, and would only crowd the cache. */
 static Status send_words(Member *member, const uint64_t *word, size_t bytes) {
-    if (!member->submit)
-        return borrow(member, &member->tables, word, bytes, (const void **)&member->request.more_words);
-    void *memory;
-    TRY(hold_store(member, STORE_WORDS, bytes, &memory));
-    member->request.more_words = memory;
-    return put(&member->base, memory, word, bytes);
+    return (member->submit && fits_locker(&member->tables, bytes) ? stow : borrow)(
+        member, &member->tables, word, bytes, (const void **)&member->request.more_words);
 }
 
 static Status set(Backend *backend, const Closure *reward) {
@@ -246,6 +258,7 @@ static Status create(Backend **backend, Stream *stream, Gpu *gpu, Log *log) {
                              .pace = gpu->processors * (fast_doubles ? 4e9 : 2e8),
                              .steps_a_run = STEPS_A_RUN,
                              .periods_a_cycle = 48};
+    member->shared.locker = STORE_SHARED, member->tables.locker = STORE_TABLES;
     member->stream = stream ? stream : &member->own_stream;
     return OK;
 }

@@ -70,8 +70,9 @@ Status cache_acquire(Gpu *gpu, void *stream, Pool *pool, const void *array, size
         link = &(*link)->next;
     Cached *entry = *link ? unlink_entry(gpu, link) : NULL;
     Status status = OK;
-    if (!entry && (status = make_room(gpu, bytes, &entry, log)) == OK)
-        status = device_upload(gpu, stream, entry->memory, array, bytes, log);
+    if (!entry && (status = make_room(gpu, bytes, &entry, log)) == OK &&
+        (status = device_upload(gpu, stream, entry->memory, array, bytes, log)) == OK)
+        status = GPU(gpu, log, cuStreamSynchronize, stream);
     if (entry) {
         *entry =
             (Cached){gpu->cache, status == OK ? key : (Hash){0}, bytes, entry->memory, entry->users + (status == OK)};

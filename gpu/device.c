@@ -148,8 +148,7 @@ Status device_free(Gpu *gpu, void *memory, size_t bytes, Log *log) {
 
 Status device_upload(Gpu *gpu, void *stream, void *memory, const void *host, size_t bytes, Log *log) {
     gpu->upload_bytes += (long long)bytes;
-    TRY(GPU(gpu, log, cuMemcpyHtoDAsync, memory, host, bytes, stream));
-    return GPU(gpu, log, cuStreamSynchronize, stream);
+    return GPU(gpu, log, cuMemcpyHtoDAsync, memory, host, bytes, stream);
 }
 
 /* Everything that print_reward reads. */
