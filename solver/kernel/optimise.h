@@ -23,8 +23,6 @@ typedef struct {
     Ascent ascent;
 } Chooser;
 
-SHARED int32_t piece_count(const Smooth *smooth) { return smooth->pieces[0] * smooth->pieces[1] * smooth->pieces[2]; }
-
 SHARED int32_t option_count(const Workspace *work) {
     return work->smooth.entered ? 1 : action_count(&work->shape) * piece_count(&work->smooth);
 }

@@ -155,6 +155,8 @@ SHARED bool has_forecasts(const Workspace *) { return FORECASTS; }
 SHARED bool has_forecasts(const Workspace *work) { return work->smooth.outlook; }
 #endif
 
+SHARED int32_t piece_count(const Smooth *smooth) { return smooth->pieces[0] * smooth->pieces[1] * smooth->pieces[2]; }
+
 /* Of W's mesh. */
 SHARED int64_t mesh_states(const Workspace *work) { return state_count(&work->shape) / (1 + work->smooth.rank.axes); }
 

@@ -16,8 +16,9 @@ bool increases(Instance *instance, const char *path, const double *grid, int64_t
     return true;
 }
 
-/* The formula at n values of u, evenly from 0 to 1. */
-static Status follow_formula(Instance *instance, Field formula, int32_t n, double *points, Arena *scratch) {
+/* The formula at n values of u, evenly from 0 to 1. `known`, unless it is NULL, is what it gave the instance's like. */
+static Status follow_formula(Instance *instance, Field formula, int32_t n, const double *known, double *points,
+                             Arena *scratch) {
     const Node *node = instance->model->graph.node;
     double *value;
     bool *needed;
@@ -33,6 +34,13 @@ static Status follow_formula(Instance *instance, Field formula, int32_t n, doubl
             return BAD_INPUT;
         if (needed[i] && node[i].uses & USES_COORDINATE)
             varying[count++] = i;
+        if (needed[i] && known &&
+            (op_reads_list(node[i].op) || (!(node[i].uses & USES_COORDINATE) && value[i] != instance->like->scalar[i])))
+            known = NULL;
+    }
+    if (known) {
+        memcpy(points, known, (size_t)n * sizeof *points);
+        return OK;
     }
     for (int32_t j = 0; j < n; j++) {
         double u = n > 1 ? j / (n - 1.0) : 0;
@@ -47,9 +55,9 @@ static Status follow_formula(Instance *instance, Field formula, int32_t n, doubl
     return OK;
 }
 
-static Status formula_points(Instance *instance, Field formula, int32_t n, double *points) {
+static Status formula_points(Instance *instance, Field formula, int32_t n, const double *known, double *points) {
     Arena scratch = {0};
-    Status status = follow_formula(instance, formula, n, points, &scratch);
+    Status status = follow_formula(instance, formula, n, known, points, &scratch);
     arena_free(&scratch);
     return status;
 }
@@ -68,7 +76,7 @@ static Status check_listed(Instance *instance, const Grid *grid, int variable, d
 
 static Status check_formula(Instance *instance, const Grid *grid, double *n, double end[2]) {
     bool counted = range_read(instance, grid->n, A_COUNT, n);
-    TRY(formula_points(instance, grid->point, counted && *n == 1 ? 1 : 2, end));
+    TRY(formula_points(instance, grid->point, counted && *n == 1 ? 1 : 2, NULL, end));
     if (counted && *n > 1 && !(end[1] > end[0]))
         instance_error(instance, grid->point.path, "must rise with u, but goes from %s at 0 to %s at 1",
                        word_number(end[0]).s, word_number(end[1]).s);
@@ -143,7 +151,7 @@ Status grid_build(Instance *instance, int variable) {
     double curvature = instance_value(instance, grid->curvature, 1), *points;
     NEW(&instance->arena, points, n, instance->log);
     if (field_given(grid->point))
-        TRY(formula_points(instance, grid->point, n, points));
+        TRY(formula_points(instance, grid->point, n, instance->like ? instance->like->grid[variable] : NULL, points));
     else if (curvature == 1)
         space_evenly(low, high, n, points);
     for (int32_t i = 0; i < n - 1 && curvature != 1; i++)

@@ -28,9 +28,10 @@ typedef struct {
     double nudge;
 } Dating;
 
-typedef struct {
+typedef struct Instance {
     const Model *model;
-    const Dating *dating; /* may be NULL */
+    const Dating *dating;        /* may be NULL */
+    const struct Instance *like; /* likewise: one that is built, and whose grids may serve again */
     Arena arena;
     Log *log;
     double *override;                   /* a number for each parameter, NaN where its formula holds; then one for tol */

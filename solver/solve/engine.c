@@ -52,7 +52,7 @@ static Status make_instance(Engine *engine, const double *override) {
     engine_drop_solution(engine);
     Status status = instance_check_dated(&engine->instance, engine->model, override, engine->dating, engine->log);
     if (status == OK && engine->tomorrow)
-        status = lineage_check_sizes(&engine->instance, &engine->first->instance);
+        status = lineage_check_sizes(&engine->instance, engine->instance.like = &engine->first->instance);
     if (engine->finesse > 0) {
         engine->instance.tol_given &= engine->instance.tol < USUAL_TOL;
         engine->instance.tol = fmin(engine->instance.tol, engine->finesse * USUAL_TOL);

@@ -75,7 +75,8 @@ static void shun_doom(const Drawing *job, const Future *future, int lane) {
     }
 }
 
-static int32_t list_outcomes(const Drawing *job, const Future *future, int lane, int64_t state, Outcome *outcome) {
+static inline int32_t list_outcomes(const Drawing *job, const Future *future, int lane, int64_t state,
+                                    Outcome *restrict outcome) {
     double survival = job->source->survival ? job->source->survival[state] : 1;
     int32_t count = 0;
     bool rises = true;
@@ -85,17 +86,18 @@ static int32_t list_outcomes(const Drawing *job, const Future *future, int lane,
         shun_doom(job, future, lane);
     if (survival < 1)
         outcome[count++] = (Outcome){LEAVES, 0, 1 - survival};
-    for (int32_t slot = 0; slot < job->slots; slot++) {
+    for (int32_t slot = 0, last = LEAVES; slot < job->slots; slot++) {
         int64_t at = (int64_t)slot * job->lanes + lane;
-        rises &= !slot || future->target[at] > future->target[at - job->lanes];
-        outcome[count] = (Outcome){future->target[at], slot, survival * ((const double *)future->weight)[at]};
-        count += job->counts[slot] && outcome[count].chance > 0;
+        double chance = survival * ((const double *)future->weight)[at];
+        rises &= future->target[at] > last;
+        outcome[count] = (Outcome){last = future->target[at], slot, chance};
+        count += job->counts[slot] & (chance > 0);
     }
     return rises ? count : merge(outcome, count);
 }
 
 static void draw_task(void *context, int64_t task, int worker) {
-    const Drawing *job = context;
+    const Drawing *restrict job = context;
     const LotterySource *source = job->source;
     Workspace work = {.shape = source->shape, .future = job->future[worker]};
     int64_t begin = job->first + task * job->each, end = least(begin + job->each, job->rows);
@@ -174,9 +176,10 @@ static Status open_drawing(Drawing *job, int tasks, int workers) {
 
 static void append(Lottery *lottery, const Finding *finding, int64_t states) {
     int64_t before = lottery->entries, *start = text_extend(&lottery->start, (size_t)states * sizeof *start);
+    size_t added = 0;
     for (int64_t i = 0; i < states && start; i++)
-        start[i] = lottery->entries += finding->count[i];
-    size_t added = (size_t)(lottery->entries - before);
+        start[i] = before + (int64_t)(added += (size_t)finding->count[i]);
+    lottery->entries += (int64_t)added;
     int32_t *target = text_extend(&lottery->target, added * sizeof *target);
     double *chance = text_extend(&lottery->chance, added * sizeof *chance);
     for (size_t i = 0; i < added && target && chance; i++)

@@ -128,13 +128,21 @@ Status solution_evaluate(Engine *engine, int node, int t, int64_t first, int64_t
     return status;
 }
 
-bool solution_chooses_end(const Engine *engine, int x, bool top, int64_t point) {
+int64_t solution_at_end(const Engine *engine, int x, bool top, int64_t first, int64_t count) {
     const Solution *solution = &engine->solution;
     const Grid *state = &engine->model->state[x];
     int32_t n = engine->instance.size[STATE + x], end = top ? n - 1 : 0;
-    if (state->continuous)
-        return solution->control[state->control][point] == engine->instance.grid[STATE + x][end];
-    return !law_given(&state->law) && solution->next[point] / next_step(&engine->period.work.shape, x) % n == end;
+    int32_t step = next_step(&engine->period.work.shape, x);
+    int64_t ends = 0;
+    if (state->continuous) {
+        const double *control = solution->control[state->control], point = engine->instance.grid[STATE + x][end];
+        for (int64_t at = first; at < first + count; at++)
+            ends += control[at] == point;
+    } else if (!law_given(&state->law)) {
+        for (int64_t at = first; at < first + count; at++)
+            ends += solution->next[at] >= 0 && solution->next[at] / step % n == end;
+    }
+    return ends;
 }
 
 /* Over states or, given their menu, over options. */
@@ -184,12 +192,8 @@ double solution_add_period(Engine *engine, int t) {
         magnitude = larger(magnitude, fabs(solution->value[at]));
     }
     solution->magnitude = magnitude;
-    for (int x = 0; x < 2 * engine->model->states; x++) {
-        int64_t ends = 0;
-        for (int64_t at = first; at < end; at++)
-            ends += solution->next[at] >= 0 && solution_chooses_end(engine, x / 2, x % 2, at);
-        solution->at_end[x / 2][x % 2] += ends;
-    }
+    for (int x = 0; x < 2 * engine->model->states; x++)
+        solution->at_end[x / 2][x % 2] += solution_at_end(engine, x / 2, x % 2, first, end - first);
     return sum;
 }
 

@@ -82,8 +82,8 @@ Status solution_by_option(struct Engine *engine, int node, int t, double *values
 /* Counts in one period's values and policy, and gives the sum of the finite values. */
 double solution_add_period(struct Engine *engine, int t);
 
-/* Of a policy on the host, at a point of its arrays: whether the next value of state x is chosen at an end. */
-bool solution_chooses_end(const struct Engine *engine, int x, bool top, int64_t point);
+/* Of a policy on the host: how many of these points of its arrays choose the next value of state x at an end. */
+int64_t solution_at_end(const struct Engine *engine, int x, bool top, int64_t first, int64_t count);
 /* The variables of an option and of its state. Its controls go to the instance. */
 void solution_point(struct Engine *engine, const Menu *menu, int64_t option, int32_t *at);
 /* Copies the policy to the host. */

@@ -13,7 +13,7 @@ static bool is_pressure(const Engine *engine, int x, bool top, int64_t states) {
         return states >= engine->instance.count / n || states > 1 + n / 10000;
     double mass = 0;
     for (int64_t i = 0; i < solution->periods * engine->instance.count; i++)
-        mass += solution->mass[i] > 0 && solution_chooses_end(engine, x, top, i) ? solution->mass[i] : 0;
+        mass += solution->mass[i] > 0 && solution_at_end(engine, x, top, i, 1) ? solution->mass[i] : 0;
     return mass > NOTICEABLE_MASS;
 }
 

@@ -1,5 +1,6 @@
 /* The search of kernel/optimise.h, with the points that a block of states want to try gathered for the interpreter. */
 #include "solver/cpu/simd/lanes.h"
+#include "solver/expr/simd/cells.h"
 
 enum { CELL_NUMBERS = (1 + MAX_SMOOTH) << MAX_SMOOTH };
 
@@ -29,30 +30,6 @@ SHARED void assume_planned(Rank rank) {
     if (rank.controls < 0 || rank.controls > MAX_CONTROLS || rank.axes < 0 || rank.axes > MAX_SMOOTH ||
         jet_length(rank) < 1)
         __builtin_unreachable();
-}
-
-/* As list_below. A vector of lanes mostly leads to cells near the last one's, so it counts the knots of a window. */
-static void find_cells(const double *list, const double *x, int32_t *restrict below, int n) {
-    enum { WINDOW = 2 * DOUBLES };
-    int32_t cells = (int32_t)list[LIST_COLUMNS] - 1, last = 0;
-    for (int first = 0; first < n; first += DOUBLES) {
-        int32_t start = (int32_t)least(last ? last - 1 : 0, cells - WINDOW);
-        int64_t outside = start < 0;
-        if (!outside) {
-            const double *knot = list + LIST_ENTRIES + start;
-            Doubles at = *(const Doubles *)(x + first);
-            Masks passed = {0};
-            for (int k = 1; k < WINDOW; k++)
-                passed -= at >= knot[k];
-            Masks out =
-                (at < (start ? knot[0] : -INFINITY)) | (at >= (start + WINDOW < cells ? knot[WINDOW] : INFINITY));
-            for (int i = 0; i < DOUBLES; i++)
-                below[first + i] = start + (int32_t)passed[i], outside |= out[i];
-        }
-        for (int i = first; outside && i < first + DOUBLES; i++)
-            below[i] = list_below(list, x[i]);
-        last = below[first + DOUBLES - 1];
-    }
 }
 
 SHARED void keep_local(Tries *tries, Rank rank, const double *local, int i) {

@@ -1,8 +1,7 @@
 /* The steps of a Program, each as a loop over lanes. Loops run to a whole number of vectors, and spare lanes hold
  * leftovers: so a point gives the same bits in whichever lane it falls. */
-#include "solver/base/simd.h"
-#include "solver/expr/functions.h"
 #include "solver/expr/interpreter.h"
+#include "solver/expr/simd/cells.h"
 
 #include <string.h>
 
@@ -116,35 +115,62 @@ static void look_up(const Interpreter *interpreter, int t, double *restrict out,
     EACH_LANE out[i] = values[index[i]];
 }
 
-static void pure_function(int op, double *restrict out, const double *restrict x, const double *restrict y,
-                          const double *restrict z, int n) {
+/* Lanes go in blocks. A constant's one block is read again and again, which keeps a long program in the cache. */
+enum { BLOCK = 16 };
+
+typedef struct {
+    const double *lanes[3];
+    int64_t stride[3];
+} Operands;
+
+/* The others are not done for spare lanes. */
+SHARED bool is_quick(Op op) {
+    return !op_reads_list(op) && op != OP_EXP && op != OP_LOG && op != OP_NORMCDF && op != OP_POW && op != OP_CRRA &&
+           op != OP_MOD && op != OP_ROUND;
+}
+
+static inline void pure_function(int op, double *restrict out, Operands in, int n) {
+    const double *restrict x = in.lanes[0], *restrict y = in.lanes[1], *restrict z = in.lanes[2];
     switch (op) {
 #define CASE(name, formula)                                                                                            \
     case OP_##name:                                                                                                    \
-        for (int i = 0; i < n; i++) {                                                                                  \
-            __attribute__((unused)) double a = x[i], b = y[i], c = z[i];                                               \
-            out[i] = formula;                                                                                          \
-        }                                                                                                              \
+        for (int left = n; left > 0;                                                                                   \
+             left -= BLOCK, out += BLOCK, x += in.stride[0], y += in.stride[1], z += in.stride[2])                     \
+            _Pragma("omp simd") for (int i = 0; i < (is_quick(OP_##name) ? BLOCK : least(BLOCK, left)); i++) {         \
+                __attribute__((unused)) double a = x[i], b = y[i], c = z[i];                                           \
+                out[i] = formula;                                                                                      \
+            }                                                                                                          \
         break;
         PURE_FUNCTIONS(CASE) /* NOLINT(clang-analyzer-deadcode.DeadStores): not every function reads three operands */
     default: break;
     }
 }
 
-static void list_function(int op, const double *restrict list, double *restrict out, const double *restrict x,
-                          const double *restrict y, const double *restrict z, int n) {
+static void list_function(int op, const double *restrict list, double *restrict out, Operands in, int n) {
+    const double *restrict x = in.lanes[0], *restrict y = in.lanes[1], *restrict z = in.lanes[2];
     switch (op) {
         LIST_FUNCTIONS(CASE) /* NOLINT(clang-analyzer-deadcode.DeadStores): likewise */
     default: break;
     }
 }
 
-/* As list_below, with all lanes halving together, so that their loads overlap. */
-static void find_intervals(const double *restrict list, double *restrict out, const double *restrict x, int n) {
-    int32_t below[LANES] = {0};
-    for (int32_t width = (int32_t)list[LIST_COLUMNS] - 1; width > 1; width -= width / 2)
-        EACH_LANE below[i] += (list[LIST_ENTRIES + below[i] + width / 2] <= x[i]) * (width / 2);
+static void find_intervals(const double *list, double *restrict out, const double *x, int n) {
+    int32_t below[LANES];
+    find_cells(list, x, below, n);
     EACH_LANE out[i] = below[i];
+}
+
+static inline Operands operands_of(const Interpreter *interpreter, const Step *step, bool in_blocks) {
+    const Step *first = interpreter->closure->program->step;
+    Operands in;
+    UNROLLED
+    for (int k = 0; k < 3; k++) {
+        const Step *from = step->operand[k] == NO_NODE ? step : first + step->operand[k];
+        bool constant = in_blocks && (from->op == STEP_CONSTANT || from->op == STEP_LITERAL);
+        in.lanes[k] = interpreter->slot + (int64_t)from->slot * LANES + (constant ? from->slot / 4 * BLOCK % LANES : 0);
+        in.stride[k] = constant ? 0 : BLOCK;
+    }
+    return in;
 }
 
 static void steps(Interpreter *interpreter, int from, int to, int n) {
@@ -154,11 +180,8 @@ static void steps(Interpreter *interpreter, int from, int to, int n) {
         if (step->idle >> interpreter->section & 1)
             continue;
         double *out = interpreter->slot + (int64_t)step->slot * LANES;
-        const double *in[3];
-        for (int k = 0; k < 3; k++)
-            in[k] = step->operand[k] == NO_NODE
-                        ? (k ? in[0] : out)
-                        : interpreter->slot + (int64_t)program->step[step->operand[k]].slot * LANES;
+        Operands operands = operands_of(interpreter, step, step->op < STEP_CONSTANT && step->op != OP_BELOW);
+        const double *const *in = operands.lanes;
         switch (step->op) {
         case STEP_CONSTANT:
         case STEP_LITERAL: break;
@@ -178,15 +201,13 @@ static void steps(Interpreter *interpreter, int from, int to, int n) {
         case OP_INTERP:
         case OP_TILT:
         case OP_SHARE:
-        case OP_HELD:
-            list_function(step->op, interpreter->closure->table[step->index], out, in[0], in[1], in[2], n);
-            break;
+        case OP_HELD: list_function(step->op, interpreter->closure->table[step->index], out, operands, n); break;
         case STEP_LOOSE_POWER:
         case STEP_HALF_POWER: power(out, in[0], NULL, step->index, whole); break;
         case STEP_UTILITY: power(out, in[0], in[1], step->index, whole); break;
         case STEP_VECTOR_LOG: logarithm(out, in[0], whole); break;
         case STEP_VECTOR_EXP: exponential(out, in[0], whole); break;
-        default: pure_function(step->op, out, in[0], in[1], in[2], whole);
+        default: pure_function(step->op, out, operands, n);
         }
     }
 }

@@ -152,6 +152,23 @@ SHARED bool all_lie_below(Tangents tangents, int axes, const double *value, int 
     return true;
 }
 
+/* What is enough with one smooth state, and holds of nearly every V: each chord lies between its ends' slopes. */
+static bool chords_lie_between(const Tangents *tangents, const double *value, bool rising) {
+    const double *knot = tangents->mesh->knots[0] + LIST_ENTRIES, *end = value + 2 * tangents->mesh->states;
+    const int64_t step = tangents->step[0], n = tangents->size[0];
+    const double least_slope = rising ? 0 : -INFINITY;
+    bool between = n > 1;
+    for (const double *line = value; line < end && between; line += n * step)
+        for (const double *start = line; start < line + step; start += 2)
+            for (int64_t i = 1; i < n; i++) {
+                const double *low = start + (i - 1) * step, *high = low + step, width = knot[i] - knot[i - 1];
+                double rise = *high - *low, slack = 1e-12 * fabs(*low);
+                between &= (rise <= low[1] * width + slack) & (rise >= high[1] * width - slack) & !is_penalty(*low) &
+                           !is_penalty(*high) & (low[1] >= least_slope) & (high[1] >= least_slope);
+            }
+    return between;
+}
+
 bool mesh_is_concave(const Mesh *mesh, const Controls *controls, const double *value, unsigned axes, unsigned rising) {
     int planes = 1 + controls->rank.axes, move[27][MAX_SMOOTH], moves = 0;
     Tangents tangents = {mesh, controls->rank.axes, .tolerance = controls->rank.axes > 1 ? 5e-3 : 1e-6};
@@ -161,12 +178,13 @@ bool mesh_is_concave(const Mesh *mesh, const Controls *controls, const double *v
         for (int v = STATE + controls->axis[d] + 1; v < NEXT; v++)
             tangents.step[d] *= mesh->size[v];
     }
+    if (tangents.axes == 1 && chords_lie_between(&tangents, value, rising & 1))
+        return true;
     for (int code = 1; code < 27; code++) {
         unsigned moved = 0;
         for (int d = 0, rest = code; d < MAX_SMOOTH; d++, rest /= 3)
             moved |= (unsigned)((move[moves][d] = (rest % 3 + 1) % 3 - 1) != 0) << d;
         moves += !(moved & ~axes);
     }
-    return tangents.axes == 1 ? all_lie_below(tangents, 1, value, move, moves, rising)
-                              : all_lie_below(tangents, tangents.axes, value, move, moves, rising);
+    return all_lie_below(tangents, tangents.axes, value, move, moves, rising);
 }

@@ -1,7 +1,6 @@
 #include "solver/solve/continuous/snapshot.h"
 
 #include "solver/base/order.h"
-#include "solver/kernel/optimise.h"
 
 #include <float.h>
 #include <stdlib.h>
@@ -71,16 +70,4 @@ Measure snapshot_measure(const Snapshot *snapshot, Rank rank, const Instance *in
         instance->tol * (instance->tol_given ? 1 : fmin(fmin(fmax(top - bottom, 1e-15 * magnitude), nearest), 1));
     double scale = fmax(1e9 * tol, fmin(100 * sample[samples / 2], 1e5 * nearest));
     return (Measure){tol, scale, 16 * DBL_EPSILON * fmin(magnitude, scale), top, fmin(top - bottom, scale)};
-}
-
-int32_t split_option(const Workspace *work, int32_t option, int32_t *choice) {
-    if (option <= 0) { /* as most are, which spares the divisions */
-        if (choice)
-            *choice = 0;
-        return option ? DOOMED : 0;
-    }
-    int32_t action = option / piece_count(&work->smooth);
-    if (choice)
-        *choice = action % work->shape.nh;
-    return action / work->shape.nh;
 }

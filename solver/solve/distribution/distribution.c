@@ -109,14 +109,13 @@ Status distribution_enter(Engine *engine, double *mass) {
 }
 
 /* Makes period t's mass that of the survivors. If there are none, it is NaN from then on. */
-static Status count_survivors(DistributionSolve *solve, int t) {
+static void count_survivors(DistributionSolve *solve, int t) {
     Engine *engine = solve->engine;
     int64_t count = engine->instance.count;
     double *alive = engine->solution.alive, *mass = solve->mass + t * count;
     alive[t] = alive[t - 1] * markov_normalise(count, mass);
     for (int64_t state = 0; state < (engine->instance.horizon - t) * count && !(alive[t] > 0); state++)
         mass[state] = NAN;
-    return links_put(&solve->links, t % 2, mass);
 }
 
 static Status follow_cohort(DistributionSolve *solve) {
@@ -128,19 +127,33 @@ static Status follow_cohort(DistributionSolve *solve) {
         solution->alive[0] = 1;
     }
     TRY(distribution_enter(engine, solve->mass));
-    TRY(links_put(&solve->links, 0, solve->mass));
     for (int t = 1; t < engine->instance.horizon && (!solution->alive || solution->alive[t - 1] > 0); t++) {
         TRY(following_find(engine, t - 1, true, 0, &solve->lottery));
-        TRY(following_load(engine, &solve->links, t - 1, &solve->lottery));
-        links_push(&solve->links, (t - 1) % 2, t % 2, 1);
-        TRY(links_run(&solve->links));
-        TRY(links_get(&solve->links, t % 2, solve->mass + t * count));
+        TRY(following_push(engine, &solve->links, t - 1, &solve->lottery, solve->mass + (t - 1) * count,
+                           solve->mass + t * count));
         if (solution->alive)
-            TRY(count_survivors(solve, t));
+            count_survivors(solve, t);
         TRY(monitor_poll(&engine->monitor));
     }
     solution->mass_residual = 0;
     return OK;
+}
+
+/* Points without mass do not count, whatever their value. */
+static double mean_under(const double *mass, const double *values, int64_t count) {
+    enum { BLOCK = 8 };
+    Total total = {0, 0};
+    double wild = isnan(mass[0]) ? NAN : 0; /* infinities and NaN, which would turn the compensation to NaN */
+    for (int64_t first = 0; first < count; first += BLOCK) {
+        double sum = 0;
+        for (int64_t state = first; state < least(first + BLOCK, count); state++)
+            sum += mass[state] > 0 ? mass[state] * values[state] : 0;
+        if (isfinite(sum))
+            total_add(&total, sum);
+        else
+            wild += sum;
+    }
+    return total.sum + wild;
 }
 
 Status distribution_average(Engine *engine, Arena *scratch) {
@@ -151,16 +164,8 @@ Status distribution_average(Engine *engine, Arena *scratch) {
     NEW(&solution->arena, means, (int64_t)engine->model->aggregates * solution->periods, engine->log);
     for (int t = 0; t < solution->periods; t++)
         for (int a = 0; a < engine->model->aggregates; a++) {
-            const double *mass = solution->mass + t * count;
-            Total total = {0, 0};
-            double wild = isnan(mass[0]) ? NAN : 0; /* infinities and NaN, which would turn the compensation to NaN */
             TRY(solution_evaluate(engine, engine->model->aggregate[a].field.node, t, 0, count, values));
-            for (int64_t state = 0; state < count; state++)
-                if (mass[state] > 0 && isfinite(values[state]))
-                    total_add(&total, mass[state] * values[state]);
-                else if (mass[state] > 0)
-                    wild += values[state];
-            means[a * solution->periods + t] = total.sum + wild;
+            means[a * solution->periods + t] = mean_under(solution->mass + t * count, values, count);
         }
     solution->aggregate = means;
     return OK;

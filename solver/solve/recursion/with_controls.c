@@ -35,7 +35,8 @@ static Status open_controls(Recursion *recursion) {
     TRY(snapshot_open(&job->future, &stepper->full, stepper->rank));
     NEW(&recursion->arena, job->forecast, stepper->full.states * searches * recursion->forecasts->count, engine->log);
     NEW(&recursion->arena, job->best, recursion->nests.options, engine->log);
-    NEW(&recursion->arena, job->origin, stepper->full.states * recursion->nests.options, engine->log);
+    NEW(&recursion->arena, job->origin, recursion->nests.levels ? stepper->full.states * recursion->nests.options : 0,
+        engine->log);
     return splines_open(&job->splines, recursion, stepper);
 }
 
@@ -87,19 +88,22 @@ static double worth_of(const Recursion *recursion, int32_t search, int64_t state
     return snapshot->option[state] < 0 ? -INFINITY : snapshot->value[state * recursion->planes];
 }
 
-static void add_option(Recursion *recursion, int64_t at, int32_t search, int64_t state) {
+/* Makes one search's answers at so many states the menu's options from `at` on. */
+static void add_options(Recursion *recursion, int64_t at, int32_t search, int64_t first, int64_t count) {
     const WithControls *job = recursion->own;
     const Snapshot *snapshot = &recursion->search[search];
-    const Menu *menu = &recursion->menu;
+    const Menu menu = recursion->menu;
     int forecasts = recursion->forecasts->count;
-    menu->next[at] = split_option(&job->stepper.work, snapshot->option[state], menu->choice ? menu->choice + at : NULL);
-    for (int k = 0; k < job->stepper.rank.controls; k++) /* adding 0 turns -0 into 0 */
-        menu->control[job->stepper.controls->level[k].control][at] =
-            snapshot->control[k * snapshot->states + state] + 0.0;
+    for (int64_t i = 0; i < count; i++)
+        menu.next[at + i] =
+            split_option(&job->stepper.work, snapshot->option[first + i], menu.choice ? menu.choice + at + i : NULL);
+    for (int k = 0; k < job->stepper.rank.controls; k++)
+        for (int64_t i = 0; i < count; i++) /* adding 0 turns -0 into 0 */
+            menu.control[job->stepper.controls->level[k].control][at + i] =
+                snapshot->control[k * snapshot->states + first + i] + 0.0;
     for (int f = 0; f < forecasts; f++)
-        menu->forecast[f][at] = job->forecast[((int64_t)search * forecasts + f) * recursion->states + state];
-    recursion->worth[at] = worth_of(recursion, search, state);
-    job->origin[at] = search;
+        memcpy(menu.forecast[f] + at, job->forecast + ((int64_t)search * forecasts + f) * recursion->states + first,
+               (size_t)count * sizeof(double));
 }
 
 static void list_options(Recursion *recursion, int64_t state) {
@@ -115,7 +119,9 @@ static void list_options(Recursion *recursion, int64_t state) {
     for (int32_t option = 0; option < nests->options; option++)
         if (job->best[option] >= 0) {
             menu->state[menu->count] = (int32_t)state, recursion->option[menu->count] = option;
-            add_option(recursion, menu->count++, job->best[option], state);
+            recursion->worth[menu->count] = worth_of(recursion, job->best[option], state);
+            job->origin[menu->count] = job->best[option];
+            add_options(recursion, menu->count++, job->best[option], state, 1);
         }
     menu->start[state + 1] = menu->count;
 }
@@ -156,7 +162,7 @@ static void mix_options(Recursion *recursion, int64_t state, double *value) {
 static Status note_signs(Recursion *recursion) {
     Period *period = &recursion->engine->period;
     bool positive = recursion->forecasts->count;
-    for (int64_t state = 0; state < recursion->states; state++)
+    for (int64_t state = 0; state < recursion->states && positive; state++)
         positive &= recursion->alive[state] < 0 || recursion->plain[state] >= 0;
     if (positive == period->environment.positive)
         return OK;
@@ -167,23 +173,21 @@ static Status note_signs(Recursion *recursion) {
 static Status choose(Recursion *recursion, const double *from, Rigour rigour, double *value) {
     WithControls *job = recursion->own;
     int64_t numbers = recursion->states * recursion->planes;
-    for (int64_t i = 0; i < numbers; i++)
-        job->future.value[i] =
-            recursion->engine->model->has_objective && recursion->alive[i / recursion->planes] >= 0 ? 0 : from[i];
+    memcpy(job->future.value, from, (size_t)numbers * sizeof *from);
+    for (int64_t i = 0; i < numbers && recursion->engine->model->has_objective; i++)
+        job->future.value[i] = recursion->alive[i / recursion->planes] >= 0 ? 0 : from[i];
     TRY(note_signs(recursion));
     job->stepper.value = from;
     TRY(splines_fill(&job->splines, from));
     TRY(search_each(recursion, rigour));
-    if (!recursion->nests.levels)
+    if (!recursion->nests.levels) {
         memcpy(value, recursion->search->value, (size_t)numbers * sizeof *value);
-    for (int64_t state = 0; state < recursion->states; state++) {
-        if (recursion->nests.levels)
-            mix_options(recursion, state, value);
-        else
-            add_option(recursion, state, 0, state);
-        recursion->broken |=
-            rigour == RIGOUR_KEEP && is_penalty(value[state * recursion->planes]) != (recursion->alive[state] < 0);
+        add_options(recursion, 0, 0, 0, recursion->states);
     }
+    for (int64_t state = 0; state < recursion->states && recursion->nests.levels; state++)
+        mix_options(recursion, state, value);
+    for (int64_t state = 0; state < recursion->states && rigour == RIGOUR_KEEP; state++)
+        recursion->broken |= is_penalty(value[state * recursion->planes]) != (recursion->alive[state] < 0);
     return OK;
 }
 
