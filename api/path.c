@@ -60,7 +60,7 @@ static Status find_deviation(PathJob *job, int described) {
     TRY(path_small_shares(&job->path, share));
     for (int side = 1; side >= 0; side--) /* the warnings that stay are of the way that the change goes */
         if (share[side] != 0) {
-            TRY(path_solve_small(&job->path, share[side]));
+            TRY(path_solve_small(&job->path, share[side], !job->keep_all));
             TRY(path_conclude(&job->path, described, 1 / fabs(share[side])));
             TRY(dated_add(&job->dated, (side ? -1 : 1) / (share[0] - share[1])));
         }
@@ -201,8 +201,9 @@ Status describe_dated(bellman_solver *solver) {
                     (long long)layout->column[2].shape[0]);
         return OK;
     }
-    text_printf(text, "\npath      %lld periods, after %.0f passes\n", (long long)layout->column->shape[0],
-                bellman_number(solver, "iterations"));
+    double passes = bellman_number(solver, "iterations");
+    text_printf(text, "\npath      %lld periods", (long long)layout->column->shape[0]);
+    text_printf(text, passes > 0 ? ", after %.0f passes\n" : "\n", passes);
     for (int c = 0, shown = 0; c < layout->count; c++)
         if (is_summarised(solver, &layout->column[c]))
             text_printf(text, "%-10s%s: %.7g before, %.7g in period 0, %.7g after\n", shown++ ? "" : "moves",

@@ -101,7 +101,7 @@ static Status gather(Dated *dated, Action action, double weight) {
                 TRY(gather_column(dated, drawn, engine, date, error && action ? TAKE_OWN : action, weight));
         }
         if (action != TAKE_FIRST)
-            TRY(period_rest(&path_date(path, date)->period));
+            TRY(date_rest(path_date(path, date)));
         TRY(monitor_poll(&path->ends.first->monitor));
     }
     return OK;

@@ -13,8 +13,10 @@ static const double FAR_OF_PEAK = 1e-2, FAR_OF_LEVEL = 2e-3, NOISE = 1e-6, STEP_
 static Status inspect(Engine *date, int *count) {
     size_t before = date->log->warnings.length;
     instance_set_period(&date->instance, 0);
-    warn_of_ends(date);
-    TRY(warn_of_laws(date));
+    if (date_has_agents(date)) {
+        warn_of_ends(date);
+        TRY(warn_of_laws(date));
+    }
     instance_set_period(&date->instance, 0);
     TRY(moments_keep(date));
     *count = 0;
@@ -37,7 +39,7 @@ static Status inspect_dates(Path *path, int described) {
             TRY(engine_describe(&path->date[t]));
         text_truncate(&log->warnings, before);
         TRY(inspect(&path->date[t], &count));
-        TRY(period_rest(&path->date[t].period));
+        TRY(date_rest(&path->date[t]));
         snprintf(place, sizeof place, "in period %d", t);
         if (count > most) {
             log_place_warnings(log, before, place);
@@ -102,7 +104,7 @@ Status path_conclude(Path *path, int described, double magnified) {
     Timeline *timeline = &path->timeline;
     if (path->ends.flat)
         return OK;
-    for (int t = 0; t < timeline->dates && timeline->model->moments; t++) {
+    for (int t = 0; t < timeline->dates && timeline->model->moments && !path->summed; t++) {
         TRY(date_blame(timeline->log, moments_for_all(&path->date[t]), t));
         path_record(path, t);
     }

@@ -91,6 +91,20 @@ Status date_populate(Engine *date, const double *carried) {
     return status;
 }
 
+Status date_without_agents(Engine *date, const double *override, const Dating *dating) {
+    engine_drop_solution(date);
+    TRY(instance_check_dated(&date->instance, date->model, override, dating, date->log));
+    NEW(&date->solution.arena, date->solution.aggregate, date->model->aggregates, date->log);
+    date->solution.periods = 1, date->solution.exists = true;
+    return OK;
+}
+
+void date_assume(Engine *date, const double *aggregate, int stride) {
+    for (int a = 0; a < date->model->aggregates; a++, aggregate += stride)
+        date->solution.aggregate[a] = date->instance.mean[a] = *aggregate;
+    instance_set_period(&date->instance, 0);
+}
+
 static Status carry(Engine *date, Lottery *lottery, double *carried, Arena *scratch) {
     const Solution *solution = &date->solution;
     int64_t count = date->instance.count;

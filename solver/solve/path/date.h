@@ -22,6 +22,12 @@ void date_drop_handover(Engine *date);
 
 /* Gives it its distribution, its aggregates and what the conditions need. */
 Status date_populate(Engine *date, const double *carried);
+/* In place of choosing and populating: makes only its single numbers. */
+Status date_without_agents(Engine *date, const double *override, const Dating *dating);
+static inline bool date_has_agents(const Engine *date) { return date->solution.next; }
+static inline Status date_rest(Engine *date) { return date_has_agents(date) ? period_rest(&date->period) : OK; }
+/* After either, replaces its aggregates by numbers that lie `stride` apart. It must have no ages. */
+void date_assume(Engine *date, const double *aggregate, int stride);
 /* What a date, or a steady state, carries into the next. */
 Status date_carry(Engine *date, double *carried);
 

@@ -77,20 +77,28 @@ static bool is_quiet(const News *news, int row, double *loudest) {
                                                                 (size_t)date_points(news->rest) * sizeof(double)));
 }
 
+static bool keeps_points(const News *news, int row) {
+    const Engine *up = &news->date[0][row % 2], *down = &news->date[1][row % 2];
+    int64_t points = date_points(news->rest);
+    return handover_of(up, 0).states == points && handover_of(down, 0).states == points && !up->solution.doomed &&
+           !down->solution.doomed;
+}
+
+static void take_values(const News *news, int row, double *change) {
+    tangent_difference(&news->date[0][row % 2], &news->date[1][row % 2], news->nudge[0] - news->nudge[1], change);
+}
+
 /* Takes the step of a row once more by the tangent, from the row before, and leaves it in the row after. */
 static Status try_tangent(News *news, int row, bool *agrees) {
     Tangent *tangent = &news->tangent;
     int64_t points = date_points(news->rest);
     double apart = news->nudge[0] - news->nudge[1], *effect = news->effect + (int64_t)row * news->outputs;
-    bool suits = tangent_suits(tangent);
-    for (int k = 0; k < 4; k++)
-        suits &=
-            handover_of(&news->date[k / 2][k % 2], 0).states == points && !news->date[k / 2][k % 2].solution.doomed;
-    if (!suits)
+    if (!tangent_suits(tangent) || !keeps_points(news, row - 1) || !keeps_points(news, row))
         return OK;
     if (!tangent->axes)
         TRY(tangent_open(tangent, news->like->override, &news->window->dating[news->window->dates]));
-    TRY(tangent_start(tangent, &news->date[0][1 - row % 2], &news->date[1][1 - row % 2], apart));
+    take_values(news, row - 1, tangent->change);
+    TRY(tangent_link(tangent));
     TRY(tangent_step(tangent, effect + news->outputs, news->shifted + (row + 1) * points));
     double gap = tangent_gap(tangent, &news->date[0][row % 2], &news->date[1][row % 2], apart), most = 0;
     for (int o = 0; o < news->outputs; o++)
@@ -122,16 +130,18 @@ static Status gather(News *news, int at, int latest, int rows, int *side) {
         TRY(timeline_shift(&news->window[k]));
     }
     double loudest = 0;
-    news->heard = 0;
+    news->heard = 0, news->followed = news->remeshed = false;
     for (int row = 0; row < rows && (latest - row >= at - unseen || row <= news->heard + unseen); row++) {
         for (*side = 0; *side < 2; ++*side)
             TRY(step_back(news, *side, latest - row, row));
         news->heard = is_quiet(news, row, &loudest) ? news->heard : row + 1;
         monitor->progress.step++;
-        bool agrees = false;
+        news->remeshed |= !keeps_points(news, row);
+        if (news->values && row < news_valued_rows(news->like) && !news->remeshed)
+            take_values(news, row, news->values + row * news_numbers(news));
         if (row == latest + 1 && news->heard > row && rows - row > FEWEST_TANGENT_ROWS)
-            TRY(try_tangent(news, row, &agrees));
-        if (agrees)
+            TRY(try_tangent(news, row, &news->followed));
+        if (news->followed)
             return follow_tangent(news, rows, loudest);
     }
     return OK;

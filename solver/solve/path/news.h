@@ -13,7 +13,8 @@ typedef struct {
     const Timeline *like; /* whose second steady state that is */
     const Output *output;
     int outputs;
-    double faded; /* news is followed no further back once it is this share of its loudest; may be 0 */
+    double faded;   /* news is followed no further back once it is this share of its loudest; may be 0 */
+    double *values; /* unless it is NULL, where the dV of the first rows go, as in Tangent */
     Arena arena;
     int input;
     double nudge[2];
@@ -22,9 +23,10 @@ typedef struct {
     Tangent tangent;   /* it has no axes until it is first needed */
     double *steady, *carried;
     /* What was gathered, for each unit of the input. A row is a date, from the latest back. */
-    int heard;       /* the rows after so many are 0, and are not stored */
-    double *effect;  /* [row][output] */
-    double *shifted; /* [row][point] */
+    bool followed, remeshed; /* the tangent took over; some V lay on other points, or had doom */
+    int heard;               /* the rows after so many are 0, and are not stored */
+    double *effect;          /* [row][output] */
+    double *shifted;         /* [row][point] */
 } News;
 
 Status news_open(News *news, int most_rows);
@@ -41,6 +43,12 @@ Status news_delay(News *news, int most, int *delay);
 /* The rows that news_choose and news_delay need. */
 static inline int news_fewest_rows(const Timeline *like) {
     return like->lags + like->leads + like->model->expectations + 2;
+}
+
+/* Those for `values`: as far as the first date before the nudge is felt; and the length of each. */
+static inline int news_valued_rows(const Timeline *like) { return like->lags + like->leads + 2; }
+static inline int64_t news_numbers(const News *news) {
+    return news->rest->instance.count * (1 + news->rest->plan->controls.rank.axes);
 }
 
 #endif

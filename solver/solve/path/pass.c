@@ -1,6 +1,8 @@
 /* One pass through a path's dates. */
 #include "solver/solve/path/path.h"
 
+#include <string.h>
+
 void path_record(Path *path, int date) {
     Timeline *timeline = &path->timeline;
     for (const int *i = timeline->node; i < timeline->node + timeline->slots; i++) {
@@ -32,6 +34,37 @@ static Status go_forth(Path *path) {
     return OK;
 }
 
+/* The steady state stands in for date 1, with that date's V. */
+static Status step_back_to_start(Path *path, Arena *scratch) {
+    Engine *first = path->ends.first;
+    Handover *handover = first->solution.handover;
+    double *steady = handover->iterate, *moved;
+    int64_t numbers = news_numbers(&path->responses.jacobian.news);
+    NEW(scratch, moved, numbers, first->log);
+    TRY(responses_add_values(&path->responses, memcpy(moved, steady, (size_t)numbers * sizeof *moved)));
+    handover->iterate = moved;
+    Status status = date_choose(path->date, path->timeline.override, path->timeline.dating, first);
+    handover->iterate = steady;
+    return status;
+}
+
+Status path_fill_dates(Path *path) {
+    const Timeline *timeline = &path->timeline;
+    Arena scratch = {0};
+    Status status = step_back_to_start(path, &scratch);
+    arena_free(&scratch);
+    TRY(date_blame(timeline->log, status, 0));
+    TRY(date_carry(path->ends.first, path->carried));
+    TRY(date_blame(timeline->log, date_populate(path->date, path->carried), 0));
+    for (int t = 0; t < timeline->dates; t++) {
+        if (t)
+            TRY(date_blame(timeline->log, date_without_agents(&path->date[t], timeline->override, &timeline->dating[t]),
+                           t));
+        date_assume(&path->date[t], path->responses.mean + t, timeline->dates);
+    }
+    return OK;
+}
+
 /* What the last steady state leaves of a condition is its own error, which no path should chase. */
 static Status find_residuals(Path *path) {
     const System *system = &path->system;
@@ -57,8 +90,12 @@ static Status pass(Path *path) {
         for (int t = 0; t < timeline->dates; t++)
             timeline_set(timeline, t, system->node[u], system->unit[u] * path->unknown[row++]);
     TRY(timeline_shift(timeline));
-    TRY(go_back(path));
-    TRY(go_forth(path));
+    if (path->summed) {
+        responses_sum(&path->responses, timeline);
+    } else {
+        TRY(go_back(path));
+        TRY(go_forth(path));
+    }
     TRY(timeline_conclude(timeline));
     return find_residuals(path);
 }
@@ -67,10 +104,10 @@ Status path_pass(Path *path) {
     Monitor *monitor = &path->ends.first->monitor;
     Log *log = path->timeline.log;
     size_t warnings = log->warnings.length;
-    monitor->progress = (Progress){"path", ++path->passes, path->error, NAN, NULL};
+    monitor->progress = (Progress){"path", path->passes += !path->summed, path->error, NAN, NULL};
     Status status = pass(path);
     text_truncate(&log->warnings, warnings); /* each date repeats the steady state's */
-    if (status != OK || !path->system.unknowns)
+    if (status != OK || !path->system.unknowns || path->summed)
         return status;
     Text note = {0};
     text_printf(&note, "the condition of %s is %.3g in period %d",

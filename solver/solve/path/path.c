@@ -41,6 +41,7 @@ Status path_open(Path *path, Engine *first, const double *override) {
 void path_close(Path *path) {
     for (int t = 0; t < path->timeline.dates && path->date; t++)
         engine_free(&path->date[t]);
+    responses_close(&path->responses);
     ends_close(&path->ends);
     arena_free(&path->system.arena);
     arena_free(&path->timeline.arena);
@@ -52,14 +53,21 @@ static double unknown_at_rest(const Path *path, int row) {
     return *timeline_at(&path->timeline, path->timeline.dates, path->system.node[u]) / path->system.unit[u];
 }
 
+static Status differentiate(Path *path, Engine *rest, Purpose purpose) {
+    TRY(responses_open(&path->responses, rest, &path->timeline,
+                       path->ends.last == path->ends.first ? purpose : TO_STEER));
+    TRY(system_find(&path->system, rest, &path->timeline, &path->responses));
+    return responses_complete(&path->responses);
+}
+
 /* Finds the last steady state and the derivatives in it. The last path found, scaled, is where the unknowns start. */
-static Status prepare(Path *path, double share, bool small) {
+static Status prepare(Path *path, double share, bool small, Purpose purpose) {
     Engine *first = path->ends.first;
     text_truncate(&first->log->warnings, path->warnings);
     TRY(ends_solve_last(&path->ends, &path->timeline, share, small ? SMALL_FINESSE : ends_finesse(first->model)));
     first->monitor.progress = (Progress){"jacobian", 0, NAN, NAN, NULL};
     if (path->system.unknowns && (!path->system.factors || (path->ends.last != first && !small)))
-        TRY(system_find(&path->system, small ? first : path->ends.last, &path->timeline));
+        TRY(differentiate(path, small ? first : path->ends.last, purpose));
     if (path->system.doubt)
         log_warning(first->log, "%s", path->system.doubt);
     for (int row = 0; row < path->system.unknowns * path->timeline.dates; row++)
@@ -75,13 +83,28 @@ static void keep_found(Path *path, double share) {
     path->share = share;
 }
 
+/* Newton's first step, for the price of a sum. */
+static Status predict(Path *path) {
+    path->summed = true;
+    Status status = path_pass(path);
+    path->summed = false;
+    TRY(status);
+    path->first_error = fmax(path->first_error, path->error);
+    system_solve(&path->system, path->residual, path->residual);
+    for (int row = 0; row < path->system.unknowns * path->timeline.dates; row++)
+        path->unknown[row] -= path->residual[row];
+    return OK;
+}
+
 /* Continuation: the path of a share of the changes, scaled up, starts that of a larger share. */
 Status path_solve(Path *path) {
     Log *log = path->timeline.log;
     for (double stride = 1; path->share < 1 && !path->ends.flat;) {
         double done = path->share, share = fmin(done + stride, 1);
-        TRY(prepare(path, share, false));
-        Status status = path_newton(path);
+        TRY(prepare(path, share, false, TO_PREDICT));
+        Status status = path->responses.purpose == TO_PREDICT ? predict(path) : OK;
+        responses_close(&path->responses);
+        status = status == OK ? path_newton(path) : status;
         if ((status == BAD_INPUT || status == UNCONVERGED) && path->system.unknowns && share - done > SHORTEST_STRIDE) {
             log_forget_errors(log);
             stride = (share - done) / 2;
@@ -112,11 +135,12 @@ Status path_small_shares(Path *path, double share[2]) {
                                path->timeline.model->source);
 }
 
-Status path_solve_small(Path *path, double share) {
+Status path_solve_small(Path *path, double share, bool summary) {
     if (path->ends.flat)
         return OK;
-    TRY(prepare(path, share, true));
+    TRY(prepare(path, share, true, summary ? TO_REPORT : TO_STEER));
+    path->summed = path->responses.purpose == TO_REPORT;
     TRY(path_newton(path));
     keep_found(path, share);
-    return OK;
+    return path->summed ? path_fill_dates(path) : OK;
 }

@@ -11,6 +11,8 @@ typedef struct {
     Timeline timeline;
     Ends ends;
     System system;
+    Responses responses;
+    bool summed; /* the outputs are the sums of those, and only date 0 has agents */
     Engine *date;
     double *carried;
     double *unknown;    /* as the system's vectors, in its units */
@@ -30,7 +32,8 @@ Status path_solve(Path *path);
 /* The first-order deviation is a difference of two paths, one for each of these small shares of the changes. One may be
  * 0, which needs no solving. */
 Status path_small_shares(Path *path, double share[2]);
-Status path_solve_small(Path *path, double share);
+/* `summary` says that only the single numbers are wanted of dates after 0. */
+Status path_solve_small(Path *path, double share, bool summary);
 /* Of a solved path: finds every date's moments and warnings, and the statistics of the first so many. Its
  * deviations are to be reported `magnified`. */
 Status path_conclude(Path *path, int described, double magnified);
@@ -42,8 +45,11 @@ static inline Engine *path_date(const Path *path, int date) {
 
 /* ---- Its parts ---- */
 
-/* Goes back and then forth through the dates, at the present unknowns, and finds the residuals. */
+/* Goes back and then forth through the dates, or sums the responses, at the present unknowns, and finds the residuals.
+ */
 Status path_pass(Path *path);
+/* After a sum, gives each date its numbers, and date 0 its agents. */
+Status path_fill_dates(Path *path);
 /* Gives the timeline a date's aggregates and statistics. */
 void path_record(Path *path, int date);
 /* Moves the unknowns until the conditions hold. A failure leaves them at the best that it found. */

@@ -2,27 +2,24 @@
 
 #include "solver/base/dense.h"
 #include "solver/base/host.h"
-#include "solver/solve/path/jacobian.h"
 #include "solver/solve/path/winding.h"
 
 #include <string.h>
 
 static const double STEP = 1e-5, SINGULAR = 1e-12;
-static const double FADED = 1e-5; /* these derivatives only steer the iteration */
 
 typedef struct {
     System *system;
     Engine *rest;
     const Timeline *like;
     Timeline window;
-    Jacobian jacobian;
+    Responses *responses;
     Arena scratch;
-    int outputs;
-    Output *output; /* those that the conditions read */
-    double *band;   /* [unknowns, then outputs][condition][date in the window, where they move at its leads] */
+    int outputs;  /* that the conditions read */
+    double *band; /* [unknowns, then outputs][condition][date in the window, where they move at its leads] */
     int terms, middle;
-    double *term; /* as in winding.h */
-    double *by;   /* [output][period][date], of one unknown */
+    double *term;     /* as in winding.h */
+    const double *by; /* [output][period][date], of one unknown */
 } Assembly;
 
 /* An unknown that rests at 0 takes its unit from its range. */
@@ -45,20 +42,6 @@ Status system_open(System *system, const Engine *first, int dates) {
         return FAIL(first->log, BAD_INPUT,
                     "%s: path.periods: %d unknowns in each of %d periods are too many; the limit is %d in all",
                     model->source, system->unknowns, dates, MOST_PATH_UNKNOWNS);
-    return OK;
-}
-
-static Status list_outputs(Assembly *job) {
-    const Model *model = job->rest->model;
-    bool *read;
-    NEW(&job->scratch, read, model->graph.count, job->rest->log);
-    NEW(&job->scratch, job->output, model->graph.count, job->rest->log);
-    for (int u = 0; u < job->system->unknowns; u++)
-        read[model->unknown[job->system->unknown[u]].zero.node] = true;
-    graph_mark_operands(&model->graph, read);
-    for (int i = 0; i < model->graph.count; i++)
-        if (read[i] && (model->graph.node[i].op == OP_AGGREGATE || model->graph.node[i].op == OP_STATISTIC))
-            job->output[job->outputs++].node = &model->graph.node[i];
     return OK;
 }
 
@@ -102,7 +85,7 @@ static Status find_reach(Assembly *job, int v) {
             if (band_of(job, v, u)[date] != 0)
                 delay = (int)fmax(fmin(delay, date - job->window.leads), 0);
     if (job->outputs)
-        TRY(news_delay(&job->jacobian.news, delay, &delay));
+        TRY(news_delay(&job->responses->jacobian.news, delay, &delay));
     system->reach[v] = (int)fmax(system->dates - delay, 0);
     return OK;
 }
@@ -129,8 +112,7 @@ static Status add_columns(Assembly *job, int v) {
     System *system = job->system;
     int64_t dates = system->dates, rows = system->unknowns * dates;
     if (job->outputs)
-        TRY(jacobian_by(&job->jacobian, &model->parameter[model->unknown[system->unknown[v]].parameter], job->by,
-                        dates * dates));
+        TRY(responses_add(job->responses, &model->parameter[model->unknown[system->unknown[v]].parameter], &job->by));
     TRY(find_reach(job, v));
     add_terms(job, v);
     for (int s = 0; s < system->reach[v]; s++) {
@@ -188,27 +170,22 @@ static Status assemble(Assembly *job) {
     System *system = job->system;
     Log *log = job->rest->log;
     int64_t dates = system->dates, rows = system->unknowns * dates;
-    TRY(list_outputs(job));
+    const Output *output = job->responses->output;
     TRY(dense_open(log));
-    TRY(host_require(8 * (double)(rows * rows + job->outputs * dates * dates), "the path's Jacobian", log));
+    TRY(host_require(8 * (double)(rows * rows), "the path's Jacobian", log));
     TRY(timeline_open_like(&job->window, job->like, job->like->leads + job->like->lags + 1));
     NEW(&job->scratch, job->band, (int64_t)(system->unknowns + job->outputs) * system->unknowns * job->window.dates,
         log);
-    NEW(&job->scratch, job->by, job->outputs * dates * dates, log);
     job->terms = 2 * system->dates + job->window.dates - 2, job->middle = system->dates - 1 + job->window.leads;
     NEW(&job->scratch, job->term, (int64_t)system->unknowns * system->unknowns * job->terms, log);
     NEW(&system->arena, system->factors, rows * rows, log);
     NEW(&system->arena, system->scale, rows, log);
     NEW(&system->arena, system->spare, rows, log);
     NEW(&system->arena, system->pivot, rows, log);
-    if (job->outputs)
-        TRY(jacobian_open(&job->jacobian, job->rest, job->like, job->output, job->outputs));
-    job->jacobian.news.faded = date_is_smooth(job->rest) && !job->rest->instance.horizon ? FADED : 0;
     for (int v = 0; v < system->unknowns; v++)
         TRY(find_band(job, v, system->node[v], system->unit[v]));
     for (int o = 0; o < job->outputs; o++)
-        TRY(find_band(job, system->unknowns + o, (int)(job->output[o].node - job->rest->model->graph.node),
-                      job->output[o].unit));
+        TRY(find_band(job, system->unknowns + o, (int)(output[o].node - job->rest->model->graph.node), output[o].unit));
     for (int u = 0; u < system->unknowns; u++) {
         if (!isfinite(system->size[u]))
             return FAIL(log, UNCONVERGED,
@@ -222,13 +199,12 @@ static Status assemble(Assembly *job) {
     return factor(system, job->rest);
 }
 
-Status system_find(System *system, Engine *rest, const Timeline *like) {
-    Assembly job = {system, rest, .like = like};
+Status system_find(System *system, Engine *rest, const Timeline *like, Responses *responses) {
+    Assembly job = {system, rest, like, .responses = responses, .outputs = responses->read};
     arena_free(&system->arena);
     memset(system->size, 0, sizeof system->size);
     system->columns = 0;
     Status status = assemble(&job);
-    jacobian_close(&job.jacobian);
     arena_free(&job.window.arena);
     arena_free(&job.scratch);
     return status;

@@ -3,8 +3,7 @@
 #ifndef BELLMAN_PATH_SYSTEM_H
 #define BELLMAN_PATH_SYSTEM_H
 
-#include "solver/solve/path/date.h"
-#include "solver/solve/path/timeline.h"
+#include "solver/solve/path/responses.h"
 
 enum { MOST_PATH_UNKNOWNS = 10000 };
 
@@ -23,8 +22,9 @@ typedef struct {
 
 /* Lists the unknowns, and refuses too many. */
 Status system_open(System *system, const Engine *first, int dates);
-/* The steady state is the timeline's second. It is UNCONVERGED if the conditions leave an unknown free. */
-Status system_find(System *system, Engine *rest, const Timeline *like);
+/* Adds the unknowns to responses that have been opened for this steady state. It is UNCONVERGED if the conditions leave
+ * an unknown free. */
+Status system_find(System *system, Engine *rest, const Timeline *like, Responses *responses);
 /* The move of the unknowns, in their units, that would give the conditions these values. */
 void system_solve(const System *system, const double *conditions, double *move);
 

@@ -46,11 +46,11 @@ static double difference(const Engine *up, const Engine *down, int64_t at, doubl
     return (up->solution.handover->iterate[at] - down->solution.handover->iterate[at]) / apart;
 }
 
-Status tangent_start(Tangent *tangent, const Engine *up, const Engine *down, double apart) {
-    for (int64_t state = 0, count = tangent->rest->instance.count; state < count; state++)
-        for (int p = 0; p <= tangent->axes; p++)
-            tangent->change[p * count + state] = difference(up, down, state * (1 + tangent->axes) + p, apart);
-    return tangent_link(tangent);
+void tangent_difference(const Engine *up, const Engine *down, double apart, double *change) {
+    const int planes = 1 + up->plan->controls.rank.axes;
+    for (int64_t state = 0, count = up->instance.count; state < count; state++)
+        for (int p = 0; p < planes; p++)
+            change[p * count + state] = difference(up, down, state * planes + p, apart);
 }
 
 double tangent_gap(const Tangent *tangent, const Engine *up, const Engine *down, double apart) {
@@ -141,11 +141,16 @@ static void shift_task(void *context, int64_t z, int worker) {
         shift_row(tangent, MAX_SMOOTH, z);
 }
 
+Status tangent_back(Tangent *tangent) {
+    TRY(tangent_expect(tangent, tangent->change, tangent->w));
+    pool_for(tangent->rest->backend->pool, tasks_for(tangent->rest->instance.count, TANGENT_TASK), step_task, tangent);
+    return OK;
+}
+
 Status tangent_step(Tangent *tangent, double *effect, double *shifted) {
     const Engine *rest = tangent->rest;
     int64_t tasks = tasks_for(rest->instance.count, TANGENT_TASK);
-    TRY(tangent_expect(tangent, tangent->change, tangent->w));
-    pool_for(rest->backend->pool, tasks, step_task, tangent);
+    TRY(tangent_back(tangent));
     for (int o = 0; o < tangent->outputs; o++) {
         effect[o] = 0;
         for (int64_t task = 0; task < tasks; task++)

@@ -35,9 +35,13 @@ bool tangent_suits(const Tangent *tangent);
 /* `dating` is the steady state's own. */
 Status tangent_open(Tangent *tangent, const double *override, const Dating *dating);
 
-/* Takes dV from two dates whose inputs differed by `apart`. No date may be stepped between this and the steps. */
-Status tangent_start(Tangent *tangent, const Engine *up, const Engine *down, double apart);
-/* Takes dV back a date, and gives the changes in that date's outputs and in the mass that it carries on. */
+/* The dV of two dates whose inputs differed by `apart`. */
+void tangent_difference(const Engine *up, const Engine *down, double apart, double *change);
+/* Opens the links, which last until a date is stepped. The steps need them, and a dV in `change`. */
+Status tangent_link(Tangent *tangent);
+/* Takes dV back a date. */
+Status tangent_back(Tangent *tangent);
+/* Does that, and gives the changes in that date's outputs and in the mass that it carries on. */
 Status tangent_step(Tangent *tangent, double *effect, double *shifted);
 /* How far dV's slopes are from those of two dates, as a share, where the agents are. */
 double tangent_gap(const Tangent *tangent, const Engine *up, const Engine *down, double apart);
@@ -47,8 +51,6 @@ double tangent_gap(const Tangent *tangent, const Engine *up, const Engine *down,
 enum { TANGENT_TASK = 512 }; /* states */
 static inline int64_t tangent_weights(int axes) { return (1 + axes) * (1 + axes) << axes; }
 static inline int tangent_responses(int axes) { return 1 + 2 * axes; }
-/* Opens the links, which last until a date is stepped. */
-Status tangent_link(Tangent *tangent);
 /* w = discount x E[v] */
 Status tangent_expect(Tangent *tangent, const double *v, double *w);
 

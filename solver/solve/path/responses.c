@@ -1,0 +1,155 @@
+#include "solver/solve/path/responses.h"
+
+#include "solver/base/host.h"
+#include "solver/solve/footprint.h"
+
+#include <string.h>
+
+static const double FADED = 1e-5; /* for derivatives that only steer the iteration */
+
+/* The graph has only the aggregates that some expression reads. */
+static Status list_outputs(Responses *responses, const Engine *rest, bool all) {
+    const Model *model = rest->model;
+    bool *read, *listed;
+    Node *unread;
+    NEW(&responses->arena, read, model->graph.count, rest->log);
+    NEW(&responses->arena, listed, model->aggregates, rest->log);
+    NEW(&responses->arena, unread, model->aggregates, rest->log);
+    NEW(&responses->arena, responses->output, model->graph.count + model->aggregates, rest->log);
+    for (const Unknown *unknown = model->unknown; unknown < model->unknown + model->unknowns; unknown++)
+        read[unknown->zero.node] |= !unknown->calibrated;
+    graph_mark_operands(&model->graph, read);
+    responses->outputs = 0;
+    for (int wanted = true; wanted >= !all; wanted--) {
+        for (const Node *node = model->graph.node; node < model->graph.node + model->graph.count; node++)
+            if (read[node - model->graph.node] == wanted && (node->op == OP_AGGREGATE || node->op == OP_STATISTIC))
+                responses->output[responses->outputs++].node = node;
+        responses->read = wanted ? responses->outputs : responses->read;
+    }
+    for (const Output *output = responses->output; output < responses->output + responses->outputs; output++)
+        if (output->node->op == OP_AGGREGATE)
+            listed[output->node->index] = true;
+    for (int a = 0; a < model->aggregates && all; a++)
+        if (!listed[a]) {
+            unread[a] = (Node){.op = OP_AGGREGATE, .index = a};
+            responses->output[responses->outputs++].node = &unread[a];
+        }
+    return OK;
+}
+
+static int64_t matrices_of(const Responses *responses) {
+    return (int64_t)responses->outputs * responses->jacobian.dates * responses->jacobian.dates;
+}
+
+static bool can_keep(const Responses *responses, Engine *rest, const Timeline *like) {
+    const Model *model = rest->model;
+    double bytes = 8.0 * (model->unknowns + model->changes) * responses->outputs * like->dates * like->dates;
+    return responses->read && !like->turns && bytes <= MOST_LINEARISED_BYTES &&
+           model->changes <= (responses->purpose == TO_REPORT ? MOST_REPORTED_CHANGES : MOST_PREDICTED_CHANGES) &&
+           tangent_suits(&(Tangent){rest, responses->output, .outputs = responses->outputs});
+}
+
+Status responses_open(Responses *responses, Engine *rest, const Timeline *like, Purpose purpose) {
+    Log *log = rest->log;
+    News *news = &responses->jacobian.news;
+    responses_close(responses);
+    responses->purpose = purpose;
+    TRY(list_outputs(responses, rest, purpose == TO_REPORT));
+    if (!can_keep(responses, rest, like))
+        responses->purpose = TO_STEER, responses->outputs = responses->read;
+    if (!responses->outputs)
+        return OK;
+    int inputs = responses->purpose == TO_STEER ? 1 : rest->model->unknowns + rest->model->changes;
+    TRY(jacobian_open(&responses->jacobian, rest, like, responses->output, responses->outputs));
+    TRY(host_require(8.0 * inputs * (double)matrices_of(responses), "the path's Jacobian", log));
+    NEW(&responses->arena, responses->by, inputs * matrices_of(responses), log);
+    NEW(&responses->arena, responses->deviation, inputs * like->dates, log);
+    NEW(&responses->arena, responses->mean, rest->model->aggregates * like->dates, log);
+    if (responses->purpose == TO_REPORT)
+        NEW(&responses->arena, responses->values, inputs * news_valued_rows(like) * news_numbers(news), log);
+    else
+        news->faded = date_is_smooth(rest) && !rest->instance.horizon ? FADED : 0;
+    return OK;
+}
+
+void responses_close(Responses *responses) {
+    jacobian_close(&responses->jacobian);
+    arena_free(&responses->arena);
+    *responses = (Responses){0};
+}
+
+static double *values_of(const Responses *responses, int input, int row) {
+    const News *news = &responses->jacobian.news;
+    return responses->values + ((int64_t)input * news_valued_rows(news->like) + row) * news_numbers(news);
+}
+
+Status responses_add(Responses *responses, const Parameter *input, const double **by) {
+    News *news = &responses->jacobian.news;
+    int k = responses->purpose == TO_STEER ? 0 : responses->inputs++;
+    double *own = responses->by + k * matrices_of(responses);
+    responses->node[k] = input->field.node;
+    news->values = responses->purpose == TO_REPORT ? values_of(responses, k, 0) : NULL;
+    *by = own;
+    TRY(jacobian_by(&responses->jacobian, input, own, matrices_of(responses) / responses->outputs));
+    news->values = NULL;
+    if (news->remeshed || (!news->followed && news->heard >= news_valued_rows(news->like)))
+        responses->purpose = TO_STEER;
+    return OK;
+}
+
+Status responses_complete(Responses *responses) {
+    const Engine *rest = responses->jacobian.news.rest;
+    const double *ignored;
+    for (int c = 0; responses->purpose != TO_STEER && c < rest->model->changes; c++)
+        TRY(responses_add(responses, &rest->model->parameter[rest->model->change[c].parameter], &ignored));
+    if (responses->purpose == TO_STEER || !responses->jacobian.news.tangent.axes)
+        responses_close(responses);
+    return OK;
+}
+
+void responses_sum(Responses *responses, Timeline *timeline) {
+    const Engine *rest = responses->jacobian.news.rest;
+    const int64_t dates = timeline->dates;
+    for (int k = 0; k < responses->inputs; k++)
+        for (int s = 0; s < dates; s++)
+            responses->deviation[k * dates + s] =
+                *timeline_at(timeline, s, responses->node[k]) - rest->instance.scalar[responses->node[k]];
+    for (int o = 0; o < responses->outputs; o++)
+        for (int t = 0; t < dates; t++) {
+            double sum = 0;
+            for (int k = 0; k < responses->inputs; k++) {
+                const double *row = responses->by + k * matrices_of(responses) + (o * dates + t) * dates;
+                for (int s = 0; s < dates; s++)
+                    sum += row[s] * responses->deviation[k * dates + s];
+            }
+            responses->mean[responses->output[o].node->index * dates + t] =
+                date_output(rest, responses->output[o].node) + sum;
+        }
+    for (const int *i = timeline->node; i < timeline->node + timeline->slots; i++)
+        for (int t = 0; t < dates && timeline->model->graph.node[*i].op == OP_AGGREGATE; t++)
+            timeline_set(timeline, t, *i, responses->mean[timeline->model->graph.node[*i].index * dates + t]);
+}
+
+/* Row r of the news is date 1 for an input at date r - lags + 1. Each row past those that are kept is one more step of
+ * the tangent from the last of them, so their sum goes by Horner's rule. */
+Status responses_add_values(Responses *responses, double *iterate) {
+    News *news = &responses->jacobian.news;
+    Tangent *tangent = &news->tangent;
+    const int dates = news->like->dates, lags = news->like->lags, last = news_valued_rows(news->like) - 1;
+    const int64_t count = news->rest->instance.count, numbers = news_numbers(news);
+    memset(tangent->change, 0, (size_t)numbers * sizeof(double));
+    TRY(tangent_link(tangent));
+    for (int s = dates - 1, row = s + lags - 1; s >= 0 && row >= 0; s--, row--) {
+        if (row >= last)
+            TRY(tangent_back(tangent));
+        for (int k = 0; k < responses->inputs; k++) {
+            const double *values = values_of(responses, k, (int)least(row, last)),
+                         weight = responses->deviation[k * dates + s];
+            for (int64_t i = 0; i < numbers; i++)
+                tangent->change[i] += weight * values[i];
+        }
+    }
+    for (int64_t i = 0; i < numbers; i++)
+        iterate[i % count * (1 + tangent->axes) + i / count] += tangent->change[i];
+    return OK;
+}
