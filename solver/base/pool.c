@@ -7,8 +7,9 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdlib.h>
+#include <string.h>
 
-enum { SPINS = 1 << 14, STACK_BYTES = 1 << 20 };
+enum { SPINS = 1 << 14, STACK_BYTES = 1 << 20, SHORTEST_STRETCH = 4096 };
 
 /* Each worker starts on its own share, which keeps its data in its cache from loop to loop, and then helps others. */
 typedef struct {
@@ -131,6 +132,40 @@ void pool_for(Pool *pool, int64_t tasks, PoolTask *body, void *context) {
     pool->epoch++;
     for (int spin = 0; pool->inside; spin++)
         relax(spin);
+}
+
+typedef struct {
+    PoolStretch *body;
+    void *context;
+    int64_t count, stretches;
+} Stretching;
+
+static void stretch_task(void *context, int64_t task, int worker) {
+    const Stretching *job = context;
+    (void)worker;
+    job->body(job->context, job->count * task / job->stretches, job->count * (task + 1) / job->stretches, (int)task);
+}
+
+int pool_stretches(Pool *pool, int64_t count, PoolStretch *body, void *context) {
+    int64_t stretches = count / SHORTEST_STRETCH;
+    stretches = stretches < 1 ? 1 : stretches > MOST_STRETCHES ? MOST_STRETCHES : stretches;
+    pool_for(pool, stretches, stretch_task, &(Stretching){body, context, count, stretches});
+    return (int)stretches;
+}
+
+typedef struct {
+    double *to;
+    const double *from;
+} Copying;
+
+static void copy_stretch(void *context, int64_t first, int64_t end, int stretch) {
+    const Copying *job = context;
+    (void)stretch;
+    memcpy(job->to + first, job->from + first, (size_t)(end - first) * sizeof(double));
+}
+
+void pool_copy(Pool *pool, double *to, const double *from, int64_t count) {
+    pool_stretches(pool, count, copy_stretch, &(Copying){to, from});
 }
 
 void pool_destroy(Pool *pool) {

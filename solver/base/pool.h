@@ -3,6 +3,7 @@
 #define BELLMAN_POOL_H
 
 #include <pthread.h>
+#include <stddef.h>
 #include <stdint.h>
 
 /* For a lock that is held for less time than it takes to sleep and wake. */
@@ -20,5 +21,11 @@ Pool *pool_create(int threads);
 int pool_size(const Pool *pool);
 void pool_for(Pool *pool, int64_t tasks, PoolTask *body, void *context);
 void pool_destroy(Pool *pool);
+
+/* A plain loop over `count` items, in stretches that only the count decides. Gives how many there were. */
+enum { MOST_STRETCHES = 64 };
+typedef void PoolStretch(void *context, int64_t first, int64_t end, int stretch);
+int pool_stretches(Pool *pool, int64_t count, PoolStretch *body, void *context);
+void pool_copy(Pool *pool, double *to, const double *from, int64_t count);
 
 #endif

@@ -27,13 +27,20 @@ Status lattice_open(Lattice *lattice, Environment *environment, Goal goal, Uses 
 void lattice_close(Lattice *lattice) { arena_free(&lattice->arena); }
 
 Interpreter *lattice_seek(const Lattice *lattice, int worker, int64_t first, int n) {
+    enum { SHORTEST_RUN = 8 }; /* that is worth filling in vectors */
     Interpreter *interpreter = &lattice->interpreter[worker];
     int64_t period = 1; /* how many points pass before this variable moves */
     for (int d = lattice->count - 1; d >= 0; d--) {
         int32_t size = lattice->closure.size[lattice->variable[d]], *at = interpreter->at[lattice->variable[d]];
         int32_t index = (int32_t)(first / period % size);
         int64_t left = period == 1 ? size - index : period - first % period;
-        for (int done = 0; done < n;) {
+        bool brief = (period == 1 ? size : period) < SHORTEST_RUN;
+        for (int64_t i = 0, stay = period - first % period; i < n && brief; i++) {
+            at[i] = index;
+            if (!--stay)
+                stay = period, index = index + 1 == size ? 0 : index + 1;
+        }
+        for (int done = 0; done < n && !brief;) {
             int run = (int)least(left, n - done), rise = period == 1;
             for (int i = 0; i < run; i++)
                 at[done + i] = index + rise * i;

@@ -21,7 +21,9 @@ typedef struct {
 /* Stands in for a slope that is not finite. */
 #define STEEP 1e130
 
-SHARED bool is_penalty(double value) { return value < -1e100; }
+#define LEAST_VALUE (-1e100)
+
+SHARED bool is_penalty(double value) { return value < LEAST_VALUE; }
 SHARED bool is_well_doomed(double stored) { return stored < -1e250; }
 SHARED double stored_doom(double penalty) { return penalty > -1e-10 * PENALTY_SLOPE ? BARELY_DOOMED : WELL_DOOMED; }
 

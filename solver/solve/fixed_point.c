@@ -68,12 +68,9 @@ static void write_script(Ladder *ladder, Routine opening, bool first_rung) {
                                  [MEASURE_STEP] = stages_evaluate(stages, ARRAY_W, ARRAY_W_NEXT, true),
                                  [MARK_DOOM] = routine_join(stages_doom(stages), routine_of(DO_SWAP, 0, 0)),
                                  [RECENTRE] = routine_of(DO_SHIFT, ARRAY_W, ARRAY_W),
+                                 [EVALUATE_POLICY] = period_evaluation(ladder->period),
                                  [DAMP] = routine_join(stages_evaluate(stages, ARRAY_W, ARRAY_W_NEXT, false),
                                                        routine_of(DO_MEAN, ARRAY_W_NEXT, ARRAY_W))};
-    for (int step = 1; step <= STEPS_A_CHECK; step++)
-        routine[EVALUATE_POLICY] = routine_join(
-            routine[EVALUATE_POLICY], stages_evaluate(stages, step % 2 ? ARRAY_W : ARRAY_W_NEXT,
-                                                      step % 2 ? ARRAY_W_NEXT : ARRAY_W, step == STEPS_A_CHECK));
     Iteration iteration = {.most_tol = engine->instance.tol,
                            .most_scale = ladder->row_scale > 0 ? ladder->row_scale : 1,
                            .scaled = !engine->instance.tol_given,

@@ -51,10 +51,7 @@ Status following_push(Engine *engine, Links *links, int t, const Lottery *lotter
         return links_chain(links, moved, moved);
     }
     TRY(following_load(engine, links, t, lottery));
-    TRY(links_put(links, 0, mass));
-    links_push(links, 0, 1, 1);
-    TRY(links_run(links));
-    return links_get(links, 1, moved);
+    return links_follow(links, mass, moved);
 }
 
 Status following_load(Engine *engine, Links *links, int t, const Lottery *lottery) {

@@ -7,13 +7,14 @@ static double aligned(double bytes) { return ceil(bytes / 256) * 256; }
 static double states(const Instance *instance) { return instance_points(instance, USES_TODAY); }
 static double partial_bytes(double count) { return MOST_SUMS * ceil(count / SUM_CHUNK) * sizeof(double); }
 
-/* With a horizon no policy is used twice, and a shock that is integrated out is to cost no memory. */
+/* With a horizon, an objective or taste shocks the back end uses no policy twice, and a shock that is integrated out is
+ * to cost no memory. */
 int recorded_outcomes(const Instance *instance) {
     enum { MOST_RECORDED_OUTCOMES = 16 };
     const Model *model = instance->model;
     double outcomes = instance_outcomes(instance);
-    bool looks_ahead =
-        !instance_recurses(instance) && (outcomes > 1 || field_uses(model, model->discount) & USES_POINT);
+    bool looks_ahead = !model->has_objective && !instance_has_taste(instance) &&
+                       (outcomes > 1 || field_uses(model, model->discount) & USES_POINT);
     for (int s = 0; s < model->shocks; s++)
         looks_ahead &= !model->shock[s].integrated;
     return looks_ahead && !instance->horizon && outcomes <= MOST_RECORDED_OUTCOMES ? (int)outcomes : 0;

@@ -3,6 +3,7 @@
 #include "solver/expr/lattice.h"
 #include "solver/solve/footprint.h"
 
+#include <stdatomic.h>
 #include <string.h>
 
 Status links_open(Links *links, Period *period, int vectors, bool forward, Arena *arena) {
@@ -128,58 +129,74 @@ static void add(Links *links, Routine routine, int repeats) {
 }
 
 /* The vector after the caller's is for what lies between stages. */
-void links_apply(Links *links, int from, int to) {
+static Routine link_of(const Links *links, int from, int to) {
     const Stages *stages = &links->period->plan->stages;
-    add(links, stages_link(stages, ARRAY_VECTOR + from, ARRAY_VECTOR + links->vectors, ARRAY_VECTOR + to), 1);
+    return (links->forward ? stages_transpose : stages_link)(stages, ARRAY_VECTOR + from, ARRAY_VECTOR + links->vectors,
+                                                             ARRAY_VECTOR + to);
 }
 
-/* The link of sign * x, with NaN taken for -inf and +inf for 0: a link carries -inf just where it may follow. */
-static Status apply_signed(Links *links, bool whole, double sign, const double *x, double *part) {
-    bool doomed = false;
-    for (int64_t state = 0, count = state_count(&links->work.shape); state < count; state++) {
-        double y = sign * x[state];
-        part[state] = y == INFINITY ? 0 : isnan(y) ? -INFINITY : y;
-        doomed |= part[state] == -INFINITY;
-    }
-    links->work.doomed = doomed;
-    TRY(links_put(links, 0, part));
-    if (whole)
-        links_apply(links, 0, 1);
-    else
-        add(links, stages_chain(ARRAY_VECTOR, ARRAY_VECTOR + 1), 1);
-    TRY(links_run(links));
-    return links_get(links, 1, part);
-}
-
-Status links_expect(Links *links, bool whole, const double *x, double *spare, double *mean) {
-    int64_t count = state_count(&links->work.shape);
-    bool wild = false;
-    for (int64_t state = 0; state < count; state++)
-        wild |= !(x[state] < INFINITY);
-    TRY(apply_signed(links, whole, 1, x, mean));
-    if (wild)
-        TRY(apply_signed(links, whole, -1, x, spare));
-    for (int64_t state = 0; state < count && wild; state++)
-        mean[state] += spare[state] == -INFINITY ? INFINITY : 0; /* NaN, if -inf may follow as well */
-    return OK;
-}
-
-Status links_chain(Links *links, const double *from, double *to) {
+static Status run_on(Links *links, Routine routine, const double *from, double *to) {
     TRY(links_put(links, 0, from));
-    add(links, routine_of(links->forward ? DO_SPREAD : DO_EXPECT, ARRAY_VECTOR, ARRAY_VECTOR + 1), 1);
+    add(links, routine, 1);
     TRY(links_run(links));
     return links_get(links, 1, to);
 }
 
-static Routine one_push(const Links *links, int from, int to) {
-    const Stages *stages = &links->period->plan->stages;
-    return stages_transpose(stages, ARRAY_VECTOR + from, ARRAY_VECTOR + links->vectors, ARRAY_VECTOR + to);
+/* The link of sign * x, with NaN taken for -inf and +inf for 0: a link carries -inf just where it may follow. */
+static Status apply_signed(Links *links, Routine link, double sign, const double *x, double *part) {
+    links->work.doomed = false;
+    for (int64_t state = 0, count = state_count(&links->work.shape); state < count; state++) {
+        double y = sign * x[state];
+        part[state] = y == INFINITY ? 0 : isnan(y) ? -INFINITY : y;
+        links->work.doomed |= part[state] == -INFINITY;
+    }
+    return run_on(links, link, part, part);
+}
+
+typedef struct {
+    const double *x;
+    atomic_bool doomed, wild; /* it holds -inf; it holds +inf or NaN */
+} Infinities;
+
+static void find_infinities(void *context, int64_t first, int64_t end, int stretch) {
+    Infinities *job = context;
+    int64_t doomed = 0, wild = 0;
+    (void)stretch;
+    for (const double *x = job->x + first; x < job->x + end; x++)
+        doomed |= *x == -INFINITY, wild |= !(*x < INFINITY);
+    if (doomed)
+        job->doomed = true;
+    if (wild)
+        job->wild = true;
+}
+
+Status links_expect(Links *links, bool whole, const double *x, double *spare, double *mean) {
+    int64_t count = state_count(&links->work.shape);
+    Routine link = whole ? link_of(links, 0, 1) : stages_chain(ARRAY_VECTOR, ARRAY_VECTOR + 1);
+    Infinities found = {x, false, false};
+    pool_stretches(links->period->backend->pool, count, find_infinities, &found);
+    links->work.doomed = found.doomed;
+    if (!found.wild)
+        return run_on(links, link, x, mean);
+    TRY(apply_signed(links, link, 1, x, mean));
+    TRY(apply_signed(links, link, -1, x, spare));
+    for (int64_t state = 0; state < count; state++)
+        mean[state] += spare[state] == -INFINITY ? INFINITY : 0; /* NaN, if -inf may follow as well */
+    return OK;
+}
+
+Status links_follow(Links *links, const double *from, double *to) {
+    return run_on(links, link_of(links, 0, 1), from, to);
+}
+
+Status links_chain(Links *links, const double *from, double *to) {
+    return run_on(links, routine_of(links->forward ? DO_SPREAD : DO_EXPECT, ARRAY_VECTOR, ARRAY_VECTOR + 1), from, to);
 }
 
 void links_push(Links *links, int from, int to, int periods) {
-    add(links, one_push(links, from, to), 1);
-    add(links, routine_join(one_push(links, to, to + 1), one_push(links, to + 1, to)), (periods - 1) / 2);
-    add(links, one_push(links, to, to + 1), (periods - 1) % 2);
+    add(links, link_of(links, from, to), 1);
+    add(links, routine_join(link_of(links, to, to + 1), link_of(links, to + 1, to)), (periods - 1) / 2);
+    add(links, link_of(links, to, to + 1), (periods - 1) % 2);
 }
 
 void links_combine(Links *links, int to, bool measured) {

@@ -28,11 +28,11 @@ Status links_get(Links *links, int vector, double *numbers);
  * over the shocks that are not foreseen. `spare` is room for one more vector. */
 Status links_expect(Links *links, bool whole, const double *x, double *spare, double *mean);
 
-/* Only the shocks' part of the link, on a vector of finite numbers. */
+/* On a vector of finite numbers: the whole link, and only the shocks' part; or their transposes, if it is forward. */
+Status links_follow(Links *links, const double *from, double *to);
 Status links_chain(Links *links, const double *from, double *to);
 
 /* Each adds to a script that has been cleared, or that links_run has run. */
-void links_apply(Links *links, int from, int to); /* where `from` holds -inf, set work.doomed */
 /* Mass `from` moves on `periods` times, by turns into vectors `to` and `to` + 1. */
 void links_push(Links *links, int from, int to, int periods);
 /* By work.combination. If measured, script.sum gets the sums of DO_COMBINE. */

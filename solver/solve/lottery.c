@@ -277,23 +277,26 @@ Status lottery_mix(Lottery *lottery, const Menu *menu, int64_t states, Log *log)
 }
 
 typedef struct {
-    const Lottery *lottery;
+    Sparse rows;
     const double *values;
-    double *sum;
+    bool adds;
+    double *mean;
 } Averaging;
 
 /* The sums are plain, so that they pass infinities on. */
-static void average_task(void *context, int64_t task, int worker) {
-    const Averaging *job = context;
-    const Sparse *rows = &job->lottery->rows;
-    (void)worker;
-    for (int64_t row = task * OUTCOMES_A_TASK; row < least((task + 1) * OUTCOMES_A_TASK, job->lottery->states); row++)
-        for (int64_t entry = rows->start[row]; entry < rows->start[row + 1]; entry++)
-            job->sum[row] += rows->weight[entry] * job->values[rows->column[entry]];
+static void average_stretch(void *context, int64_t first, int64_t end, int stretch) {
+    const Averaging job = *(const Averaging *)context;
+    (void)stretch;
+    for (int64_t row = first; row < end; row++) {
+        double sum = job.adds ? job.mean[row] : 0;
+        for (int64_t entry = job.rows.start[row]; entry < job.rows.start[row + 1]; entry++)
+            sum += job.rows.weight[entry] * job.values[job.rows.column[entry]];
+        job.mean[row] = sum;
+    }
 }
 
-void lottery_add_means(const Lottery *lottery, const double *values, Pool *pool, double *sum) {
-    pool_for(pool, tasks_for(lottery->states, OUTCOMES_A_TASK), average_task, &(Averaging){lottery, values, sum});
+void lottery_means(const Lottery *lottery, const double *values, bool adds, Pool *pool, double *mean) {
+    pool_stretches(pool, lottery->states, average_stretch, &(Averaging){lottery->rows, values, adds, mean});
 }
 
 void lottery_push(const Lottery *lottery, const double *mass, double *moved) {

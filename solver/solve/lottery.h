@@ -44,8 +44,8 @@ void lottery_use_menu(LotterySource *source, const Menu *menu);
 Status lottery_build(Lottery *lottery, const LotterySource *source);
 /* Makes one row of the rows of each state's options. */
 Status lottery_mix(Lottery *lottery, const Menu *menu, int64_t states, Log *log);
-/* Adds to each row's sum the mean of `values`, which are by target. */
-void lottery_add_means(const Lottery *lottery, const double *values, Pool *pool, double *sum);
+/* Gives each row the mean of `values`, which are by target, or `adds` that to what it has. */
+void lottery_means(const Lottery *lottery, const double *values, bool adds, Pool *pool, double *mean);
 /* Where the mass goes, without those who leave. */
 void lottery_push(const Lottery *lottery, const double *mass, double *moved);
 /* So that a link can take values back along it: those who leave bring nothing. */

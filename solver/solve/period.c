@@ -143,6 +143,7 @@ void period_close(Period *period) {
         period->backend->operations->release(period->backend);
     arena_free(&period->environment.arena);
     arena_free(&period->matrices);
+    arena_free(&period->numbers);
     arena_free(&period->bound);
 }
 
@@ -162,11 +163,18 @@ static double reward_cost(const Program *program, const Workspace *work) {
     return fmax(1, steps / 8);
 }
 
-Status period_bind(Period *period) {
+Status period_set_reward(Period *period) {
     Backend *backend = period->backend;
+    arena_free(&period->numbers);
+    TRY(closure_bind(&period->reward, &period->numbers, &period->environment, period->plan->reward));
+    TRY(backend->operations->load(backend, period->reward.program, &period->work));
+    return backend->operations->set(backend, &period->reward);
+}
+
+Status period_bind(Period *period) {
     const Proof *proof = &period->method.proof;
     arena_free(&period->bound);
-    TRY(closure_bind(&period->reward, &period->bound, &period->environment, period->plan->reward));
+    TRY(period_set_reward(period));
     TRY(method_choose(&period->method, &period->bound, period->plan, &period->environment, period->options));
     period->work.search = (Search){.axis = proof->axis,
                                    .flipped = proof->flipped,
@@ -176,8 +184,7 @@ Status period_bind(Period *period) {
                                    .reward_error = proof->reward_error,
                                    .reward_share = proof->reward_share,
                                    .cost = reward_cost(period->reward.program, &period->work)};
-    TRY(backend->operations->load(backend, period->reward.program, &period->work));
-    return backend->operations->set(backend, &period->reward);
+    return OK;
 }
 
 /* The line of the full grids that a line of the thinned ones belongs to. */
@@ -283,6 +290,14 @@ Status period_run(Period *period, Routine routine, SearchMethod method, Script *
     period->work.search.method = method;
     TRY(script_run(script, &period->work, period->backend, period->monitor));
     return period_check_rewards(period, script);
+}
+
+Routine period_evaluation(const Period *period) {
+    Routine routine = {0};
+    for (int step = 1; step <= STEPS_A_CHECK; step++)
+        routine = routine_join(routine, stages_evaluate(&period->plan->stages, step % 2 ? ARRAY_W : ARRAY_W_NEXT,
+                                                        step % 2 ? ARRAY_W_NEXT : ARRAY_W, step == STEPS_A_CHECK));
+    return routine;
 }
 
 /* Values that hardly differ may still go with rewards that decide clearly, so a climb is asked if it stands level. */

@@ -20,7 +20,7 @@ typedef struct {
     Method method;
     double row_error, discount_error; /* together they are Problem's row_error */
     Workspace work;
-    Arena matrices, bound;
+    Arena matrices, numbers, bound; /* the last two are the reward's and the method's */
 } Period;
 
 GridShape shape_of(const Instance *instance);
@@ -31,7 +31,9 @@ Status period_open(Period *period, bool *kept);
 void period_close(Period *period); /* leaves the arrays as they are */
 /* Frees all that can be worked out again. The policy can still be followed. */
 Status period_rest(Period *period);
-/* Sets the reward and chooses the method, at the instance's present age. */
+/* Gives the back end the reward, at the instance's present age. */
+Status period_set_reward(Period *period);
+/* Does that, and chooses the method. */
 Status period_bind(Period *period);
 /* Takes every stride[x]-th point of state x; all of them if `stride` is NULL. */
 Status period_set_grids(Period *period, const int32_t *stride);
@@ -46,6 +48,8 @@ Status period_age_matrices(Period *period, Workspace *work, bool transposed);
 Status period_put_values(Period *period, double *values);
 /* Runs one routine, with this search wherever it maximises. */
 Status period_run(Period *period, Routine routine, SearchMethod method, Script *script);
+/* STEPS_A_CHECK steps under the policy, from W back to W, the last of them measured. */
+Routine period_evaluation(const Period *period);
 /* Reports a reward of NaN or +inf, if the script met one. */
 Status period_check_rewards(Period *period, const Script *script);
 /* Whether rounding may have decided some choice, where `bound` is not small beside the scale of the values. */

@@ -85,14 +85,8 @@ static double *run_lottery(Bench *bench, const Lottery *lottery, const double *i
     double *out = room_for(bench, sizeof *out);
     SUCCEED(links_open(&links, &bench->period, VECTORS, entrants, &bench->arena));
     SUCCEED(links_set_lottery(&links, lottery, entrants));
-    SUCCEED(links_put(&links, 0, in));
     links.work.shift = 0.25;
-    if (entrants)
-        links_push(&links, 0, 1, 1);
-    else
-        links_apply(&links, 0, 1);
-    SUCCEED(links_run(&links));
-    SUCCEED(links_get(&links, 1, out));
+    SUCCEED(links_follow(&links, in, out));
     return out;
 }
 

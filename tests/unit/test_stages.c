@@ -146,13 +146,7 @@ static double *run_link(Bench *bench, const int32_t *next, const double *in, boo
     double *out = room_for(bench, sizeof *out);
     SUCCEED(links_open(&links, &bench->period, VECTORS, transposed, &bench->arena));
     SUCCEED(links_set_policy(&links, next));
-    SUCCEED(links_put(&links, 0, in));
-    if (transposed)
-        links_push(&links, 0, 1, 1);
-    else
-        links_apply(&links, 0, 1);
-    SUCCEED(links_run(&links));
-    SUCCEED(links_get(&links, 1, out));
+    SUCCEED(links_follow(&links, in, out));
     return out;
 }
 

@@ -44,7 +44,7 @@ static Status solve(Life *life) {
     solution->exists = status == OK || status == CANCELLED;
     solution->converged = status == OK;
     solution->iterations = life->harvest.periods;
-    double noise = snapshot_measure(&life->snapshot[0], life->stepper.rank, &engine->instance).noise;
+    double noise = snapshot_measure(&life->snapshot[0], life->stepper.rank, &engine->instance, NULL).noise;
     solution->error_estimate = status == OK ? engine->instance.horizon * noise / 16 : INFINITY;
     return status;
 }

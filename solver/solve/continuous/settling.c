@@ -10,7 +10,8 @@ static const double GLOBAL_GAIN = 1e-2;
 static const double SMALL_CYCLE = 1e-3;
 
 void settling_measure(Settling *job) {
-    Measure measure = snapshot_measure(&job->now, job->stepper.rank, &job->engine->instance);
+    Measure measure =
+        snapshot_measure(&job->now, job->stepper.rank, &job->engine->instance, job->engine->backend->pool);
     job->stepper.work.smooth.scale = measure.scale;
     job->spread = measure.spread, job->noise = measure.noise, job->tol = measure.tol;
     job->diverged |= measure.top > 1e90;

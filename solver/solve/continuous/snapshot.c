@@ -50,18 +50,35 @@ bool snapshot_has_doom(const Snapshot *snapshot) {
     return false;
 }
 
+typedef struct {
+    const double *value;
+    int64_t planes;
+    double top[MOST_STRETCHES], bottom[MOST_STRETCHES];
+} Ranging;
+
+static bool shows_scale(double value) { return !is_penalty(value) && value != 0; }
+
+static void range_stretch(void *context, int64_t first, int64_t end, int stretch) {
+    Ranging *job = context;
+    double top = -INFINITY, bottom = INFINITY;
+    for (const double *value = job->value + first * job->planes; value < job->value + end * job->planes;
+         value += job->planes)
+        if (shows_scale(*value))
+            top = larger(top, *value), bottom = *value < bottom ? *value : bottom;
+    job->top[stretch] = top, job->bottom[stretch] = bottom;
+}
+
 /* Values may span a hundred orders of magnitude, and the policy of the rich turns on the smallest. */
-Measure snapshot_measure(const Snapshot *snapshot, Rank rank, const Instance *instance) {
+Measure snapshot_measure(const Snapshot *snapshot, Rank rank, const Instance *instance, Pool *pool) {
     int samples = 0;
     double sample[SAMPLES], top = -INFINITY, bottom = INFINITY;
-    for (int64_t state = 0; state < snapshot->states; state++) {
-        double value = snapshot->value[state * (1 + rank.axes)];
-        if (is_penalty(value) || value == 0)
-            continue;
-        top = larger(top, value), bottom = value < bottom ? value : bottom;
-        if (state * SAMPLES >= samples * snapshot->states)
-            sample[samples++] = fabs(value);
-    }
+    Ranging job = {snapshot->value, .planes = 1 + rank.axes};
+    for (int k = pool_stretches(pool, snapshot->states, range_stretch, &job); k--;)
+        top = larger(top, job.top[k]), bottom = fmin(bottom, job.bottom[k]);
+    for (int64_t state = 0; state < snapshot->states;
+         state = -least(-state - 1, -tasks_for(samples * snapshot->states, SAMPLES)))
+        if (shows_scale(snapshot->value[state * job.planes]))
+            sample[samples++] = fabs(snapshot->value[state * job.planes]);
     if (!samples)
         return (Measure){instance->tol, 1e300, 0, top, 0};
     qsort(sample, (size_t)samples, sizeof *sample, by_size);

@@ -29,7 +29,7 @@ typedef struct {
     double top, spread;
 } Measure;
 
-Measure snapshot_measure(const Snapshot *snapshot, Rank rank, const Instance *instance);
+Measure snapshot_measure(const Snapshot *snapshot, Rank rank, const Instance *instance, Pool *pool);
 
 /* Gives an option's `next`, and its `choice` unless that is NULL. */
 static inline int32_t split_option(const Workspace *work, int32_t option, int32_t *choice) {

@@ -46,10 +46,8 @@ static Status expect(Jacobian *jacobian, Lottery *lottery, Arena *scratch) {
         TRY(following_load(rest, &links, t, lottery));
         for (int o = 0; o < jacobian->news.outputs; o++)
             for (int k = 1; k < jacobian->ahead && (!ages || t + k < rest->solution.periods); k++) {
-                TRY(links_put(&links, 0, expected_of(jacobian, o, k - 1) + (t + ages) * count));
-                links_apply(&links, 0, 1);
-                TRY(links_run(&links));
-                TRY(links_get(&links, 1, expected_of(jacobian, o, k) + t * count));
+                TRY(links_follow(&links, expected_of(jacobian, o, k - 1) + (t + ages) * count,
+                                 expected_of(jacobian, o, k) + t * count));
                 allow_for_entrants(rest, expected_of(jacobian, o, k));
             }
     }

@@ -4,14 +4,13 @@
 #include "solver/solve/recursion/hasten.h"
 #include "solver/solve/recursion/level.h"
 
-#include <string.h>
-
 typedef enum { WAY_HASTENED, WAY_PLAIN, WAY_DAMPED } Way;
 typedef enum { FATE_OPEN, FATE_SETTLED, FATE_CYCLES, FATE_GROWS, FATE_STALLS, FATE_ROUNDS, FATE_CAPPED } Fate;
 
 enum { STEPS_A_SIGHTING = 8, LONGEST_CYCLE = 128, ROUNDS_WITHOUT_GAIN = 12 };
-/* The share of a damped step that is taken; how much cheap steps cut the residual, with kinks and without. */
-static const double DAMPING = 0.2, KINKED_GAIN = 0.05, SMOOTH_GAIN = 1e-3;
+/* The share of a damped step that is taken; how much cheap steps cut the residual, with kinks, without, and once no x
+ * moves. */
+static const double DAMPING = 0.2, KINKED_GAIN = 0.05, SMOOTH_GAIN = 1e-3, UNMOVED_GAIN = 1e-5;
 /* An iterate that comes back to within this share of a step from where it was has gone round a cycle. */
 static const double SAME_PLACE = 1e-4;
 
@@ -54,7 +53,7 @@ typedef struct {
 } Recurrence;
 
 static void copy_iterate(const Recurrence *job, double *to, const double *from) {
-    memcpy(to, from, (size_t)job->recursion.size * sizeof *to);
+    pool_copy(job->engine->backend->pool, to, from, job->recursion.size);
 }
 
 static double size_of(Measure measure) { return measure.top > -INFINITY ? fabs(measure.top) + measure.spread : 0; }
@@ -197,18 +196,26 @@ static void record(Recurrence *job) {
 
 static Status move_on(Recurrence *job) {
     Attempt *attempt = &job->attempt;
-    const Recursion *recursion = &job->recursion;
+    Recursion *recursion = &job->recursion;
     bool steady = !attempt->step.died && attempt->steps > 1;
-    for (int64_t i = 0; i < recursion->size; i++) {
-        bool damped = attempt->way == WAY_DAMPED && steady && fabs(job->image[i] - job->iterate[i]) < 1e-20 * STEEP;
-        job->iterate[i] = damped ? job->iterate[i] + DAMPING * (job->image[i] - job->iterate[i]) : job->image[i];
+    bool damps = attempt->way == WAY_DAMPED && steady;
+    for (int64_t i = 0; i < recursion->size && damps; i++) {
+        double change = job->image[i] - job->iterate[i];
+        job->iterate[i] = fabs(change) < 1e-20 * STEEP ? job->iterate[i] + DAMPING * change : job->image[i];
     }
+    if (!damps)
+        copy_iterate(job, job->iterate, job->image);
     attempt->mixed |= attempt->way == WAY_HASTENED && !attempt->step.died;
     if (attempt->way != WAY_HASTENED || !steady || attempt->near)
         return OK;
     bool smooth = recursion->nests.levels || job->engine->model->controls;
     double enough = fmax(tolerance(job) / fmin(gain_of(job), 1e6) / 4, job->yardstick.measure.noise / 8);
     job->whole = false;
+    if (!smooth && !feeds_back(job) && job->haste.passed > 0) {
+        bool moved = attempt->step.operands > 0;
+        return recursion->choosing->evaluate(recursion, job->iterate, moved,
+                                             fmax(enough, (moved ? KINKED_GAIN : UNMOVED_GAIN) * attempt->step.value));
+    }
     return hasten(&job->haste, job->iterate, fmax(enough, (smooth ? SMOOTH_GAIN : KINKED_GAIN) * attempt->step.value));
 }
 

@@ -9,7 +9,7 @@
 
 #include <string.h>
 
-enum { OPTIONS_A_TASK = 4096, TASKS_A_THREAD = 2 };
+enum { OPTIONS_A_TASK = 4096, TASKS_A_THREAD = 2, CHECKS_A_ROUND = 2, MOST_EVALUATION_ROUNDS = 512 };
 
 /* One block of states, while it is searched. */
 typedef struct {
@@ -21,6 +21,7 @@ typedef struct {
     Recursion *recursion;
     Tables tables;
     bool aged, checked;
+    bool foreseen; /* the forecasts' tables are already those of the next step */
     Closure closure;
     const Program *program; /* the interpreters' */
     Interpreter *interpreter;
@@ -69,6 +70,7 @@ static Status age(Recursion *recursion) {
 }
 
 static Status terminal(Recursion *recursion, double *value) {
+    ((OnGrids *)recursion->own)->foreseen = false;
     return terminal_values(&recursion->engine->period, value);
 }
 
@@ -100,6 +102,12 @@ static Status bind(OnGrids *job) {
 
 /* ---- Searches ---- */
 
+static Status get_values(const Recursion *recursion, double *value) {
+    Backend *backend = recursion->engine->backend;
+    return backend->operations->get(backend, value, workspace_array(&recursion->engine->period.work, ARRAY_VALUE),
+                                    (size_t)recursion->states * sizeof *value);
+}
+
 static Status search_best(OnGrids *job, Rigour rigour) {
     Recursion *recursion = job->recursion;
     Engine *engine = recursion->engine;
@@ -113,8 +121,8 @@ static Status search_best(OnGrids *job, Rigour rigour) {
     recursion->guessed = guessed && period->method.exact == SEARCH_DIVIDE && period->method.proof.by_dominance;
     period->method.guessed = false;
     TRY(backend->operations->put(backend, period->work.w, job->tables.w, states * sizeof(double)));
-    TRY(period_run(period, routine_join(routine_of(DO_FORGET, 0, 0), stages_improve(&engine->plan->stages)),
-                   period->method.exact, &script));
+    TRY(period_run(period, stages_choices(&engine->plan->stages), period->method.exact, &script));
+    TRY(get_values(recursion, job->value));
     TRY(backend->operations->get(backend, recursion->menu.next, period->work.next, states * sizeof(int32_t)));
     return recursion->menu.choice ? backend->operations->get(backend, recursion->menu.choice, period->work.choice,
                                                              states * sizeof(int32_t))
@@ -214,17 +222,62 @@ static Status choose(Recursion *recursion, const double *from, Rigour rigour, do
     OnGrids *job = recursion->own;
     bool tastes = recursion->nests.levels, keeps = rigour == RIGOUR_KEEP;
     job->value = value;
-    TRY(tables_fill(&job->tables, from));
-    TRY(bind(job));
+    TRY(tables_fill_w(&job->tables, from));
+    if (!job->foreseen)
+        TRY(tables_fill_forecasts(&job->tables, from));
+    job->foreseen = false;
+    if (tastes || keeps)
+        TRY(bind(job));
     if (!job->checked)
         TRY(check_choices(job));
     if (!keeps)
         TRY(tastes ? search_options(job) : search_best(job, rigour));
-    if (keeps || !tastes)
+    if (keeps)
         pool_for(recursion->environment->pool, tasks_for(recursion->states, states_a_task(recursion)), weigh_task, job);
     for (int64_t state = 0; state < recursion->states && keeps; state++)
         recursion->broken |= recursion->alive[state] >= 0 && !isfinite(value[state]);
     return OK;
+}
+
+/* ---- The policy's value, on the back end ---- */
+
+/* What all of W gains alike it would go on gaining, so that is added at the end. */
+static Status settle_w(Period *period, double goal) {
+    const double discount = period->work.discount;
+    Script script;
+    double before = INFINITY;
+    for (int round = 0; round < MOST_EVALUATION_ROUNDS; round++) {
+        script = (Script){0};
+        script_add(&script, period_evaluation(period), CHECKS_A_ROUND);
+        TRY(script_run(&script, &period->work, period->backend, period->monitor));
+        double span = span_above_rounding(script.reduced);
+        if (!(span > 2 * goal && span < before))
+            break;
+        before = span;
+    }
+    double middle = (script.reduced[REDUCED_HIGH] - script.reduced[REDUCED_MINUS_LOW]) / 2;
+    period->work.shift = isfinite(middle) ? middle * discount / (1 - discount) : 0;
+    return period_run(period, routine_join(routine_of(DO_SHIFT, ARRAY_W, ARRAY_W), stages_value(&period->plan->stages)),
+                      SEARCH_CLIMB, &script);
+}
+
+/* The back end still holds the step's W and policy. At new prices a climb finds the rewards again, unless some state
+ * can no longer afford anything near. */
+static Status evaluate(Recursion *recursion, double *iterate, bool moved, double goal) {
+    OnGrids *job = recursion->own;
+    Period *period = &recursion->engine->period;
+    job->foreseen = true;
+    if (moved) {
+        Script script;
+        TRY(tables_fill_forecasts(&job->tables, iterate));
+        TRY(period_set_reward(period));
+        TRY(period_run(period, stages_improve(&period->plan->stages), SEARCH_CLIMB, &script));
+        if (script.reduced[REDUCED_LOST] > 0)
+            return OK;
+    }
+    period->work.doomed = job->tables.doomed;
+    TRY(settle_w(period, goal));
+    return get_values(recursion, iterate);
 }
 
 static Status conclude(Recursion *recursion, int t) {
@@ -236,4 +289,4 @@ static Status conclude(Recursion *recursion, int t) {
     return relied && engine->period.monitor == &engine->monitor ? check_choices(recursion->own) : OK;
 }
 
-const Choosing CHOOSING_ON_GRIDS = {open_grids, close_grids, age, terminal, choose, conclude};
+const Choosing CHOOSING_ON_GRIDS = {open_grids, close_grids, age, terminal, choose, evaluate, conclude};

@@ -5,11 +5,8 @@
 #include "solver/solve/schedule.h"
 
 #include <float.h>
+#include <stdatomic.h>
 #include <string.h>
-
-static bool is_doomed(const Recursion *recursion, double value) {
-    return recursion->engine->model->controls ? is_penalty(value) : value == -INFINITY;
-}
 
 static Status open_menu(Recursion *recursion) {
     Engine *engine = recursion->engine;
@@ -68,12 +65,28 @@ void recursion_close(Recursion *recursion) {
 
 /* ---- The operands of E ---- */
 
+typedef struct {
+    const Recursion *recursion;
+    const double *iterate;
+    atomic_bool doomed;
+} Taking;
+
+static void take_stretch(void *context, int64_t first, int64_t end, int stretch) {
+    Taking *job = context;
+    const Recursion *recursion = job->recursion;
+    const double least_value = recursion->engine->model->controls ? LEAST_VALUE : -DBL_MAX;
+    int32_t *restrict alive = recursion->alive, any = 0;
+    (void)stretch;
+    for (int64_t state = first, planes = recursion->planes; state < end; state++)
+        any |= alive[state] = (recursion->plain[state] = job->iterate[state * planes]) < least_value ? DOOMED : 0;
+    if (any)
+        job->doomed = true;
+}
+
 static void take_values(Recursion *recursion, const double *iterate) {
-    for (int64_t state = 0; state < recursion->states; state++) {
-        double value = iterate[state * recursion->planes];
-        recursion->alive[state] = is_doomed(recursion, value) ? DOOMED : 0;
-        recursion->plain[state] = value;
-    }
+    Taking job = {recursion, iterate, false};
+    pool_stretches(recursion->engine->backend->pool, recursion->states, take_stretch, &job);
+    recursion->doomed = job.doomed;
 }
 
 static void take_layer(Recursion *recursion, int layer) {
@@ -127,7 +140,8 @@ Status recursion_operand(Recursion *recursion, const double *from, int k, int la
     if (recursion->at_end || !forecast->chosen)
         return evaluate_operand(recursion, (recursion->at_end ? forecast->last : forecast->now).node,
                                 recursion_at_states, values);
-    memcpy(values, from + recursion->offset[k] + layer * recursion->states, (size_t)recursion->states * sizeof *values);
+    pool_copy(recursion->engine->backend->pool, values, from + recursion->offset[k] + layer * recursion->states,
+              recursion->states);
     return OK;
 }
 
@@ -136,7 +150,7 @@ static Status hand_back(Recursion *recursion, double *iterate) {
     const Forecasts *forecasts = recursion->forecasts;
     for (int k = 0, taken = false; k < forecasts->count; k++) {
         const Forecast *forecast = &forecasts->forecast[k];
-        if (forecast->chosen && !taken++)
+        if (forecast->chosen && (forecast->valued || recursion->at_end) && !taken++)
             take_values(recursion, iterate);
         if (forecast->chosen && forecast->valued && !recursion->at_end)
             menu_spread(&recursion->menu, recursion->plain, recursion->spread);

@@ -27,6 +27,10 @@ typedef struct {
     Status (*terminal)(Recursion *recursion, double *value);
     /* Fills the menu and the new V. */
     Status (*choose)(Recursion *recursion, const double *from, Rigour rigour, double *value);
+    /* After a step without taste shocks, and with each x held at the iterate's, which has `moved` in that step or not:
+     * takes the iterate's V toward the value of the policy, until a step would change it by no more than `goal`. May be
+     * NULL. */
+    Status (*evaluate)(Recursion *recursion, double *iterate, bool moved, double goal);
     /* After the last step of period t, and once the solution has that period. */
     Status (*conclude)(Recursion *recursion, int t);
 } Choosing;
@@ -57,6 +61,7 @@ struct Recursion {
     int32_t *option; /* this and the next: by entry of the menu */
     double *worth;
     int32_t *alive; /* by state, as a policy's `next` */
+    bool doomed;    /* some state is */
     double *plain, *spread, *lost;
     const double **expectation;
     double sum; /* of the finite values that have been kept */

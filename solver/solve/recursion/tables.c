@@ -3,6 +3,7 @@
 #include "solver/solve/footprint.h"
 
 #include <float.h>
+#include <stdatomic.h>
 #include <string.h>
 
 static int leaf_of(const Forecasts *forecasts, int table) {
@@ -68,25 +69,23 @@ Status tables_age(Tables *tables, bool moves) {
 }
 
 /* W = discount * E[V], over the shocks that are not foreseen. Doom counts whatever the discount. */
-static Status fill_w(Tables *tables, const double *value) {
+Status tables_fill_w(Tables *tables, const double *iterate) {
     const Recursion *recursion = tables->recursion;
     double discount = recursion->engine->period.work.discount;
-    bool doomed = false;
-    for (int64_t state = 0; state < recursion->states; state++)
-        doomed |= value[state] == -INFINITY;
-    if (doomed || discount != 0 || tables->doomed)
-        TRY(links_expect(&tables->links, false, value, tables->spare, tables->w));
-    for (int64_t state = 0; state < recursion->states; state++)
-        tables->w[state] *= tables->w[state] == -INFINITY ? 1 : discount;
-    tables->doomed = doomed;
-    return OK;
+    bool changes = recursion->doomed || discount != 0 || tables->weighed;
+    tables->links.work.discount = discount;
+    Status status = changes ? links_expect(&tables->links, false, iterate, tables->spare, tables->w) : OK;
+    tables->links.work.discount = 1;
+    tables->doomed = recursion->doomed, tables->weighed = recursion->doomed || discount != 0;
+    return status;
 }
 
 static Status fill_table(Tables *tables, const double *iterate, int k) {
     Recursion *recursion = tables->recursion;
     double *table = tables->table + k * tables->points.count;
     bool risk = k == recursion->forecasts->count;
-    memset(table, 0, (size_t)tables->points.count * sizeof *table);
+    if (risk && !tables->doomed)
+        memset(table, 0, (size_t)tables->points.count * sizeof *table);
     for (int layer = 0; layer < recursion->layers && (!risk || tables->doomed); layer++) {
         if (!risk) {
             TRY(recursion_operand(recursion, iterate, k, layer, tables->x));
@@ -94,43 +93,56 @@ static Status fill_table(Tables *tables, const double *iterate, int k) {
                 tables->x[state] = recursion->alive[state] < 0 ? 0 : tables->x[state];
             TRY(links_expect(&tables->links, false, tables->x, tables->spare, tables->mean));
         }
-        lottery_add_means(&tables->lottery[layer], risk ? tables->w : tables->mean, recursion->environment->pool,
-                          table);
+        lottery_means(&tables->lottery[layer], risk ? tables->w : tables->mean, layer > 0, recursion->environment->pool,
+                      table);
     }
     return OK;
 }
 
-Status tables_fill(Tables *tables, const double *iterate) {
-    bool was_doomed = tables->doomed;
-    TRY(fill_w(tables, iterate));
-    for (int k = 0; k < tables->recursion->forecasts->count + (was_doomed || tables->doomed) && tables->table; k++)
+Status tables_fill_forecasts(Tables *tables, const double *iterate) {
+    for (int k = 0; k < tables->recursion->forecasts->count + (tables->risky || tables->doomed) && tables->table; k++)
         TRY(fill_table(tables, iterate, k));
+    tables->risky = tables->doomed;
     tables->recursion->environment->edition++;
     return OK;
 }
 
-/* Whether W ever rises, and ever falls, from one point of a state to the next, beyond rounding. */
-static void find_steps(const Tables *tables, int axis, bool *rises, bool *falls) {
-    const GridShape *shape = &tables->links.work.shape;
-    int64_t n = shape->size[STATE + axis], step = axis_step(shape, axis), up = 0, down = 0;
-    for (const double *line = tables->w; line < tables->w + state_count(shape); line += n * step)
-        for (const double *w = line; w < line + (n - 1) * step; w++) {
-            double noise = 4 * DBL_EPSILON * (fabs(*w) < fabs(w[step]) ? fabs(*w) : fabs(w[step]));
+/* Whether W ever rises, and ever falls, from one of a state's n points to the next, beyond rounding. */
+typedef struct {
+    const double *w;
+    int64_t n, step;
+    atomic_bool rises, falls;
+} Tilts;
+
+static void find_tilts(void *context, int64_t first, int64_t end, int stretch) {
+    Tilts *job = context;
+    int64_t step = job->step, length = job->n * step, up = 0, down = 0;
+    (void)stretch;
+    for (int64_t line = first - first % length; line < end; line += length)
+        for (int64_t i = line < first ? first : line; i < least(line + length - step, end); i++) {
+            const double *w = job->w + i,
+                         noise = 4 * DBL_EPSILON * (fabs(*w) < fabs(w[step]) ? fabs(*w) : fabs(w[step]));
             up |= w[step] - *w > noise, down |= *w - w[step] > noise;
         }
-    *rises = up, *falls = down;
+    if (up)
+        job->rises = true;
+    if (down)
+        job->falls = true;
 }
 
 bool tables_note_tilts(const Tables *tables, bool guesses) {
     const Recursion *recursion = tables->recursion;
     const Plan *plan = recursion->engine->plan;
     Environment *environment = recursion->environment;
-    bool guessed = false, rises, falls;
+    const GridShape *shape = &tables->links.work.shape;
+    bool guessed = false;
     for (int x = 0; x < plan->model->states && recursion->forecasts->count; x++) {
         unsigned bit = 1U << x;
         if (!plan->form[x].possible || plan->motion.uses & USES(NEXT + x))
             continue;
-        find_steps(tables, x, &rises, &falls);
+        Tilts tilts = {tables->w, shape->size[STATE + x], axis_step(shape, x), false, false};
+        pool_stretches(environment->pool, state_count(shape), find_tilts, &tilts);
+        bool rises = tilts.rises, falls = tilts.falls;
         guessed |= guesses && rises && falls;
         if (guesses && rises && falls)
             continue;

@@ -13,7 +13,8 @@ typedef struct {
     Lottery *lottery; /* for each layer, where those lead */
     double *table;    /* of each forecast, and then of the risk of doom */
     double *w, *x, *mean, *spare;
-    bool doomed; /* W holds -inf */
+    bool weighed;       /* W is not all 0 */
+    bool doomed, risky; /* W holds -inf; so does the last table */
 } Tables;
 
 /* Call tables_close whatever the status. */
@@ -21,7 +22,9 @@ Status tables_open(Tables *tables, Recursion *recursion);
 void tables_close(Tables *tables);
 /* Takes up the instance's present age. Where choices lead is found again only if it `moves`. */
 Status tables_age(Tables *tables, bool moves);
-Status tables_fill(Tables *tables, const double *iterate);
+Status tables_fill_w(Tables *tables, const double *iterate);
+/* After that. */
+Status tables_fill_forecasts(Tables *tables, const double *iterate);
 /* Tells the proof along which states W rises or falls. Where it does neither, one who `guesses` lets the last word
  * stand, and is told so. */
 bool tables_note_tilts(const Tables *tables, bool guesses);

@@ -13,10 +13,10 @@ typedef struct {
 } Yardstick;
 
 typedef struct {
-    double all, value; /* the greatest weighted change; that of V alone */
-    double low, high;  /* of the plain changes in V */
-    double mean;       /* of those, by their weights */
-    bool died;         /* some number is finite in only one of the two */
+    double all, value, operands; /* the greatest weighted change; that of V alone; that of the x */
+    double low, high;            /* of the plain changes in V */
+    double mean;                 /* of those, by their weights */
+    bool died;                   /* some number is finite in only one of the two */
 } Distance;
 
 Status yardstick_open(Yardstick *yardstick, Recursion *recursion);
