@@ -88,7 +88,7 @@ static void member(void *context, Backend *backend) {
     bellman_solver *solver = workers->sweep->solver;
     Log log = {0};
     Arena arena = {0};
-    backend->log = &log;
+    backend_set_log(backend, &log);
     Engine engine = {.model = &solver->model,
                      .plan = &solver->plan,
                      .options = solver->options,
@@ -100,7 +100,7 @@ static void member(void *context, Backend *backend) {
     if (status != OK)
         give_up(workers, status, &log);
     engine_free(&engine);
-    backend->log = NULL;
+    backend_set_log(backend, NULL);
     arena_free(&arena);
     log_free(&log);
 }

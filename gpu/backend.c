@@ -2,6 +2,7 @@
 #include "gpu/stream.h"
 
 #include "solver/base/host.h"
+#include "solver/cpu/cpu.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -241,11 +242,12 @@ static void destroy(Backend *backend) {
     for (int store = 0; store < ALL_STORES; store++)
         free_store(member, store, &ignored);
     stream_close(&member->own_stream);
+    backend_destroy(backend->host);
     log_free(&ignored);
     free(member);
 }
 
-static Status create(Backend **backend, Stream *stream, Gpu *gpu, Log *log) {
+static Status create(Backend **backend, Stream *stream, Gpu *gpu, Pool *pool, Log *log) {
     static const BackendOperations operations = {load, set, admit, hold,         share,  release,
                                                  put,  get, run,   prefers_blas, destroy};
     Member *member = calloc(1, sizeof *member);
@@ -255,22 +257,23 @@ static Status create(Backend **backend, Stream *stream, Gpu *gpu, Log *log) {
     bool fast_doubles = gpu->architecture % 10 == 0 && gpu->architecture <= 100;
     member->base = (Backend){.operations = &operations,
                              .log = log,
+                             .pool = pool,
                              .pace = gpu->processors * (fast_doubles ? 4e9 : 2e8),
                              .steps_a_run = STEPS_A_RUN,
                              .periods_a_cycle = 48};
     member->shared.locker = STORE_SHARED, member->tables.locker = STORE_TABLES;
     member->stream = stream ? stream : &member->own_stream;
-    return OK;
+    member->stream->gpu = gpu;
+    return cpu_create(&member->base.host, pool, log);
 }
 
 Status gpu_create(Backend **backend, Gpu *gpu, Pool *pool, Log *log) {
-    TRY(create(backend, NULL, gpu, log));
-    (*backend)->pool = pool;
+    TRY(create(backend, NULL, gpu, pool, log));
     return stream_open(((Member *)*backend)->stream, gpu, 1, log);
 }
 
 Status member_create(Backend **backend, Stream *stream, Submit *submit, void *context, Log *log) {
-    TRY(create(backend, stream, stream->gpu, log));
+    TRY(create(backend, stream, stream->gpu, NULL, log));
     ((Member *)*backend)->submit = submit;
     ((Member *)*backend)->context = context;
     return OK;

@@ -1,6 +1,5 @@
 #include "gpu/device.h"
 
-#include "gpu/compile.h"
 #include "solver/base/host.h"
 
 #include <stdlib.h>
@@ -12,8 +11,7 @@ enum {
     CAPABILITY_MINOR = 76,
     COOPERATIVE_LAUNCH = 95,
     MOST_SHARED_MEMORY = 97
-};                                /* attributes of a card */
-enum { MOST_DYNAMIC_MEMORY = 8 }; /* and of a kernel */
+}; /* attributes of a card */
 static const double CACHE_SHARE = 1.0 / 16;
 
 static Status identify(Gpu *gpu, int ordinal, Log *log) {
@@ -149,68 +147,4 @@ Status device_free(Gpu *gpu, void *memory, size_t bytes, Log *log) {
 Status device_upload(Gpu *gpu, void *stream, void *memory, const void *host, size_t bytes, Log *log) {
     gpu->upload_bytes += (long long)bytes;
     return GPU(gpu, log, cuMemcpyHtoDAsync, memory, host, bytes, stream);
-}
-
-/* Everything that print_reward reads. */
-static Hash module_key(const Program *reward, const Workspace *work) {
-    RunnerKind kind = runner_kind(work);
-    if (!reward)
-        return hash_bytes((Hash){0}, &kind, sizeof kind);
-    int axes[] = {work->single,           work->shape.shocks,     work->shape.states,         work->shape.choices,
-                  (int)work->shape.laws,  (int)work->shape.ahead, work->smooth.rank.controls, work->smooth.rank.axes,
-                  (int)lottery_laws(work)};
-    return hash_bytes(reward->fingerprint, axes, sizeof axes);
-}
-
-static Status find_kernel(Gpu *gpu, bool search, Module *module, Log *log) {
-    TRY(GPU(gpu, log, cuModuleGetFunction, &module->function, module->handle, search ? "search" : "run_script"));
-    TRY(GPU(gpu, log, cuOccupancyMaxActiveBlocksPerMultiprocessor, &module->resident, module->function, THREADS, 0));
-    module->resident *= gpu->processors;
-    return search ? OK : GPU(gpu, log, cuFuncSetAttribute, module->function, MOST_DYNAMIC_MEMORY, gpu->room);
-}
-
-static Status load_module(Gpu *gpu, const Program *reward, const Workspace *work, Module *module, Log *log) {
-    Text source = {0};
-    Arena arena = {0};
-    const void *cubin = NULL;
-    bool compiled = false;
-    if (reward)
-        print_reward(reward, work, &source);
-    Status status = source.failed ? OUT_OF_MEMORY(log)
-                                  : compile_kernels(&gpu->compiler, source.data, runner_kind(work), gpu->architecture,
-                                                    true, &arena, &cubin, &compiled, log);
-    if (status == OK)
-        status = GPU(gpu, log, cuModuleLoadData, &module->handle, cubin);
-    gpu->compiles += reward && compiled;
-    text_free(&source);
-    arena_free(&arena);
-    if (status == OK && !work)
-        return GPU(gpu, log, cuModuleGetFunction, &module->function, module->handle, "deliver");
-    return status == OK ? find_kernel(gpu, reward, module, log) : status;
-}
-
-Status device_module(Gpu *gpu, const Program *reward, const Workspace *work, const Module **found, Log *log) {
-    Hash key = module_key(reward, work);
-    Status status = OK;
-    pthread_mutex_lock(&gpu->module_mutex);
-    Module *module = gpu->modules;
-    while (module && !hash_equal(module->key, key))
-        module = module->next;
-    if (!module) {
-        double start = host_seconds();
-        module = calloc(1, sizeof *module);
-        status = module ? load_module(gpu, reward, work, module, log) : OUT_OF_MEMORY(log);
-        if (status == OK) {
-            module->key = key;
-            module->next = gpu->modules;
-            gpu->modules = module;
-        } else {
-            free(module);
-            module = NULL;
-        }
-        gpu->setup_seconds += host_seconds() - start;
-    }
-    pthread_mutex_unlock(&gpu->module_mutex);
-    *found = module;
-    return status;
 }

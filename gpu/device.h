@@ -37,7 +37,7 @@ struct Gpu {
     atomic_llong upload_bytes, held_bytes, peak_bytes;
     atomic_int members;           /* of all batches */
     pthread_mutex_t module_mutex; /* also for loading cuBLAS, and the two counts below */
-    Module *modules;
+    Module *_Atomic modules;      /* it only grows, at its head, so that reading takes no lock */
     int64_t compiles;
     double setup_seconds;
     pthread_mutex_t cache_mutex;

@@ -52,10 +52,7 @@ Status stream_carve(Stream *stream, size_t bytes, void **memory, Log *log) {
 /* A team is as large as its products can use, since they are most of its work. */
 static int32_t runner_blocks(const Workspace *work) {
     const GridShape *shape = &work->shape;
-    int64_t count = state_count(shape), nodes = 0;
-    for (int s = 0; s < shape->shocks; s++)
-        nodes += shape->size[SHOCK + s];
-    int64_t effort = count + count * nodes / 16;
+    int64_t count = state_count(shape), effort = count + count * shock_nodes(shape) / 16;
     if (work->blas)
         return blocks_for(count);
     if (runner_kind(work).product != IN_TILES)

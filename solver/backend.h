@@ -43,8 +43,12 @@ struct Backend {
     double pace;         /* simple rewards evaluated in a second, roughly: long work is cut up by this */
     int steps_a_run;     /* steps of an iteration that are worth taking before it reports; at most MOST_RECORDED */
     int periods_a_cycle; /* periods that are worth moving mass on before the host looks at it */
-    bool on_host;        /* its steps run on the host's own threads, so work done there between them keeps pace */
+    Backend *host;       /* itself, if its steps run on the host's own threads; otherwise one whose steps do */
 };
+
+static inline bool backend_is_host(const Backend *backend) { return backend->host == backend; }
+
+static inline void backend_set_log(Backend *backend, Log *log) { backend->log = backend->host->log = log; }
 
 static inline void backend_destroy(Backend *backend) {
     if (backend)

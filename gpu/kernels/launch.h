@@ -47,7 +47,9 @@ typedef struct {
     int64_t words;
 } Parcel;
 
-SHARED bool has_few_nodes(const GridShape *shape) { return shape->shocks == 1 && shape->nz <= FEW_NODES; }
+SHARED bool has_few_nodes(const GridShape *shape) {
+    return shape->shocks == 1 && shape->nz <= FEW_NODES && !(state_count(shape) >> 32);
+}
 
 /* How many columns of the states fit a block's shared memory, all shock rows deep. */
 SHARED int32_t tile_capacity(const GridShape *shape, int32_t item_bytes) {

@@ -35,8 +35,9 @@ OPERATION at_each_state(Operation operation, const real *in, real *out) {
     });
 }
 
-// The two ends of a product. Its members are copied out of shared memory into registers.
-template <bool MEASURED> struct Ends {
+// The two ends of a product. Its members are copied out of shared memory into registers. One that is UNMEASURED reads
+// nothing where it writes, and so cannot keep doom.
+template <Measurement HOW> struct Ends {
     const real *in;
     real *out;
     int32_t nx;
@@ -49,51 +50,53 @@ template <bool MEASURED> struct Ends {
           doomed(keeps_doom(&own.work, operation)) {}
 
     __device__ __forceinline__ real take(real value) {
-        if (MEASURED)
+        if (HOW == MEASURED)
             reductions.of[REDUCED_MAGNITUDE] = larger(reductions.of[REDUCED_MAGNITUDE], fabs(value));
         return value;
     }
 
     __device__ __forceinline__ void settle(int z, int x, real mean) {
-        int64_t state = (int64_t)z * nx + x;
+        Index state = (Index)z * nx + x;
         real fresh = discount * mean;
-        if (MEASURED || doomed) {
+        if (HOW != UNMEASURED) {
             real old = in[state];
             fresh = doomed && old == (real)-INFINITY ? old : fresh;
-            if (MEASURED)
-                reduce_change(reductions.of, change_of(fresh, old, own.work.noise));
+            reduce_change(reductions.of, change_of(fresh, old, own.work.noise));
         }
         out[state] = fresh;
     }
 
     __device__ __forceinline__ void publish(uint64_t *keys) {
-        if (MEASURED)
+        if (HOW == MEASURED)
             reductions.publish<REDUCED_HIGH, REDUCED_DIED>(keys);
+        else if (HOW == SPANNED)
+            reductions.publish<REDUCED_CLEAR_HIGH, REDUCED_TOP>(keys);
     }
 };
 
 // DO_EXPECT fed by DO_VALUE, where most of the time goes. A step with unsearched states is never used, so any state
 // with no action is taken for doomed.
-template <bool MEASURED>
+template <Measurement HOW>
 __device__ __forceinline__ void evaluate_policy(Operation operation, const real *in, real *out, uint64_t *keys) {
-    Ends<MEASURED> ends(operation, in, out);
+    Ends<HOW> ends(operation, in, out);
     const real *reward = in_global((const real *)own.work.reward);
     const int32_t *next = in_global(own.work.next);
     auto gather = [&](int z, int x) {
-        int64_t row = (int64_t)z * ends.nx;
-        int32_t chosen = next[row + x];
-        real value = (real)(LOOKS_AHEAD ? recorded_value(&own.work, in, row + x, SINGLE)
-                                        : policy_value(reward, in, row, row + x, max(chosen, 0), SINGLE));
+        Index row = (Index)z * ends.nx, state = row + x;
+        int32_t chosen = next[state];
+        real value = (real)(LOOKS_AHEAD ? recorded_value(&own.work, in, state, SINGLE)
+                                        : policy_value(reward, in, state, (Index)(row + max(chosen, 0)), SINGLE));
         return ends.take(chosen < 0 ? 0 : value);
     };
     auto store = [&](int z, int x, real mean) { ends.settle(z, x, mean); };
     apply_shocks<4>(operation, gather, store);
-    ends.publish(keys);
+    if (operation.measured)
+        ends.publish(keys);
 }
 
 // Any other product. It is never measured.
 template <int FEED> __device__ __forceinline__ void product(Operation operation, const real *in, real *out) {
-    Ends<false> ends(operation, in, out);
+    Ends<UNMEASURED> ends(operation, in, out);
     const double *runs = sum_runs(FEED, in);
     apply_shocks<1>(
         operation,
@@ -103,7 +106,7 @@ template <int FEED> __device__ __forceinline__ void product(Operation operation,
 
 // What goes before cuBLAS's part of a product, and what comes after it.
 OPERATION gather_for_gemms(Operation operation, const real *in, uint64_t *keys) {
-    Ends<true> ends(operation, in, nullptr);
+    Ends<MEASURED> ends(operation, in, nullptr);
     each_state([&](int64_t state, int32_t z, int32_t x) {
         ((real *)own.work.scratch)[state] =
             ends.take((real)finite_part(pointwise(&own.work, operation.feed, in, z, x, nullptr, SINGLE)));
@@ -113,7 +116,7 @@ OPERATION gather_for_gemms(Operation operation, const real *in, uint64_t *keys) 
 }
 
 OPERATION settle_gemms(Operation operation, const real *in, real *out, uint64_t *keys) {
-    Ends<true> ends(operation, in, out);
+    Ends<MEASURED> ends(operation, in, out);
     const real *mean = (const real *)gemm_result(&own.work, operation);
     each_state([&](int64_t state, int32_t z, int32_t x) { ends.settle(z, x, mean[state]); });
     if (operation.measured)
@@ -187,19 +190,30 @@ OPERATION combine(Operation operation, double *out) {
     });
 }
 
+// All of a number's images are loaded before any is used.
 OPERATION mix(double *out) {
     const Smooth *smooth = &own.work.smooth;
+    __shared__ const double *image[MIXED];
+    if (threadIdx.x < MIXED)
+        image[threadIdx.x] = image_before(smooth, min((int)threadIdx.x + 1, smooth->terms));
+    __syncthreads();
     for (int64_t i = team.rank(), count = state_count(&own.work.shape); i < count; i += team.size()) {
-        double newest = image_before(smooth, 1)[i], sum = 0;
-        for (int back = 2; back <= smooth->terms; back++)
-            sum += outcome_weight(smooth->weight[back - 1], image_before(smooth, back)[i] - newest);
-        out[i] = mixed_number(newest, sum, smooth->scale);
+        double x[MIXED], sum = 0;
+#pragma unroll
+        for (int k = 0; k < MIXED; k++)
+            x[k] = in_global(image[k])[i];
+#pragma unroll
+        for (int k = 1; k < MIXED; k++)
+            sum += k < smooth->terms ? outcome_weight(smooth->weight[k], x[k] - x[0]) : 0;
+        out[i] = mixed_number(x[0], sum, smooth->scale);
     }
 }
 
 OPERATION compare() {
     const Smooth *smooth = &own.work.smooth;
-    add_up(compared_sums(smooth), smooth->states, [&](int back, int64_t state) {
-        return residual_before(smooth, 0)[state] * residual_before(smooth, back)[state];
-    });
+    const double *residual = in_global(smooth->residual), *newest = in_global(residual_before(smooth, 0));
+    add_up(compared_sums(smooth), smooth->states,
+           [=, slot = smooth->slot, pitch = smooth->pitch](int back, int64_t state) {
+               return newest[state] * residual[slot_before(slot, back) * pitch + state];
+           });
 }

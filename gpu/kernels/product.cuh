@@ -91,6 +91,9 @@ __device__ __forceinline__ void product_in_tiles(Operation operation, Gather gat
 // With one shock of few nodes a thread holds a whole column in registers, for a quarter of the instructions. The sums
 // run in the same order, so the bits are the same. This serves DO_EXPECT, after stage_matrix and a barrier.
 constexpr bool IN_REGISTERS = PRODUCT == IN_4_REGISTERS || PRODUCT == IN_8_REGISTERS;
+template <bool NARROW> struct IndexType { typedef int64_t type; };
+template <> struct IndexType<true> { typedef uint32_t type; };
+typedef IndexType<IN_REGISTERS>::type Index; // of a state: 32 bits take a third fewer instructions
 __shared__ Weights_in_registers few_weights[FEW_NODES * FEW_NODES / 4];
 
 __device__ __forceinline__ void stage_matrix() {

@@ -50,8 +50,9 @@ __device__ __forceinline__ void run_operation(Operation operation) {
     if (PRODUCT == BY_GEMMS && is_product(operation.code))
         own.gathered ? settle_gemms(operation, in, out, keys) : gather_for_gemms(operation, in, keys);
     else if (PRODUCT != BY_GEMMS && ON_GRIDS && operation.code == DO_EXPECT && operation.feed == DO_VALUE)
-        operation.measured ? evaluate_policy<true>(operation, in, out, keys)
-                           : evaluate_policy<false>(operation, in, out, keys);
+        operation.measured == MEASURED          ? evaluate_policy<MEASURED>(operation, in, out, keys)
+        : operation.measured || own.work.doomed ? evaluate_policy<SPANNED>(operation, in, out, keys)
+                                                : evaluate_policy<UNMEASURED>(operation, in, out, keys);
     else if (PRODUCT != BY_GEMMS && LINKS && is_product(operation.code) && operation.feed == DO_INFLOW)
         product<DO_INFLOW>(operation, in, out);
     else if (PRODUCT != BY_GEMMS && is_product(operation.code) && operation.feed == DO_NOTHING)
@@ -120,8 +121,17 @@ extern "C" __global__ void __launch_bounds__(THREADS, 2) run_script(Launch *laun
     while (own.script.state == SCRIPT_RUNNING && !wants_search()) {
         if (fits && resident != (own.script.routine == EVALUATE_POLICY || own.script.routine == DAMP))
             move_iterates(!resident);
-        run_operation(script_operation(&own.script));
-        team.sync([] { conclude(script_operation(&own.script)); });
+        int at = own.script.at;
+        for (;; at++) { // the rule is one thread's work, which all the others wait for
+            run_operation(own.script.operation[at]);
+            if (PRODUCT == BY_GEMMS || !script_runs_on(&own.script, at))
+                break;
+            team.sync();
+        }
+        team.sync([at] {
+            script_catch_up(&own.script, &own.work, at);
+            conclude(script_operation(&own.script));
+        });
         if (own.gathered)
             break;
     }

@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { SPINS = 1 << 14, STACK_BYTES = 1 << 20, SHORTEST_STRETCH = 4096 };
+enum { SPINS = 1 << 14, STACK_BYTES = 1 << 20, SHORTEST_STRETCH = 4096, LINE = 64 };
 
 /* Each worker starts on its own share, which keeps its data in its cache from loop to loop, and then helps others. */
 typedef struct {
@@ -154,18 +154,20 @@ int pool_stretches(Pool *pool, int64_t count, PoolStretch *body, void *context) 
 }
 
 typedef struct {
-    double *to;
-    const double *from;
+    char *to;
+    const char *from;
+    int64_t bytes;
 } Copying;
 
 static void copy_stretch(void *context, int64_t first, int64_t end, int stretch) {
     const Copying *job = context;
     (void)stretch;
-    memcpy(job->to + first, job->from + first, (size_t)(end - first) * sizeof(double));
+    first *= LINE, end *= LINE;
+    memcpy(job->to + first, job->from + first, (size_t)((end < job->bytes ? end : job->bytes) - first));
 }
 
-void pool_copy(Pool *pool, double *to, const double *from, int64_t count) {
-    pool_stretches(pool, count, copy_stretch, &(Copying){to, from});
+void pool_copy(Pool *pool, void *to, const void *from, size_t bytes) {
+    pool_stretches(pool, ((int64_t)bytes + LINE - 1) / LINE, copy_stretch, &(Copying){to, from, (int64_t)bytes});
 }
 
 void pool_destroy(Pool *pool) {

@@ -26,6 +26,6 @@ void pool_destroy(Pool *pool);
 enum { MOST_STRETCHES = 64 };
 typedef void PoolStretch(void *context, int64_t first, int64_t end, int stretch);
 int pool_stretches(Pool *pool, int64_t count, PoolStretch *body, void *context);
-void pool_copy(Pool *pool, double *to, const double *from, int64_t count);
+void pool_copy(Pool *pool, void *to, const void *from, size_t bytes);
 
 #endif

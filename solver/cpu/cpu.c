@@ -5,7 +5,6 @@
 #include "solver/cpu/operations.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 FOR_EACH_ISA(SearchLoops, SEARCH_LOOPS);
 FOR_EACH_ISA(AlgebraLoops, ALGEBRA_LOOPS);
@@ -71,8 +70,7 @@ static Status share(Backend *backend, const void *array, size_t bytes, const voi
 static void release(Backend *backend) { (void)backend; }
 
 static Status copy(Backend *backend, void *to, const void *from, size_t bytes) {
-    (void)backend;
-    memcpy(to, from, bytes);
+    pool_copy(backend->pool, to, from, bytes);
     return OK;
 }
 
@@ -114,8 +112,8 @@ Status cpu_create(Backend **backend, Pool *pool, Log *log) {
     if (!cpu)
         return OUT_OF_MEMORY(log);
     cpu->base =
-        (Backend){&operations,    log, pool, .pace = 4e8 * pool_size(pool), .steps_a_run = 1, .periods_a_cycle = 16,
-                  .on_host = true};
+        (Backend){&operations,       log, pool, .pace = 4e8 * pool_size(pool), .steps_a_run = 1, .periods_a_cycle = 16,
+                  .host = &cpu->base};
     cpu->cores = (Cores){.pool = pool, .searches = cpu_search_loops(), .algebra = ALGEBRA_LOOPS[isa_best()]};
     NEW(&cpu->desks, cpu->cores.desk, pool_size(pool), log);
     for (int worker = 0; worker < pool_size(pool); worker++)

@@ -19,18 +19,23 @@ Status programs_open(Programs *programs, const Graph *graph, Log *log) {
 
 void programs_close(Programs *programs) { arena_free(&programs->arena); }
 
-static Status find_or_compile(Programs *programs, const Environment *environment, Goal goal, const Program **program) {
-    Compiled *compiled = programs->of_node[goal.node];
+static const Program *find(const Environment *environment, Goal goal) {
+    const Compiled *compiled = environment->programs->of_node[goal.node];
     while (compiled && !(compiled->goal.feasible == goal.feasible && compiled->goal.how == goal.how &&
                          compiled->goal.outputs == goal.outputs && program_suits(&compiled->program, environment)))
         compiled = compiled->next;
-    if (!compiled) {
-        NEW(&programs->arena, compiled, 1, environment->log);
-        *compiled = (Compiled){.next = programs->of_node[goal.node], .goal = goal};
-        TRY(program_compile(&compiled->program, &programs->arena, environment, goal));
-        programs->of_node[goal.node] = compiled;
-        programs->count++;
-    }
+    return compiled ? &compiled->program : NULL;
+}
+
+static Status find_or_compile(Programs *programs, const Environment *environment, Goal goal, const Program **program) {
+    Compiled *compiled;
+    if ((*program = find(environment, goal)))
+        return OK;
+    NEW(&programs->arena, compiled, 1, environment->log);
+    *compiled = (Compiled){.next = programs->of_node[goal.node], .goal = goal};
+    TRY(program_compile(&compiled->program, &programs->arena, environment, goal));
+    programs->of_node[goal.node] = compiled;
+    programs->count++;
     *program = &compiled->program;
     return OK;
 }
@@ -61,10 +66,12 @@ static Status tabulate(Environment *environment, int i, const double **values) {
 }
 
 Status closure_bind(Closure *closure, Arena *arena, Environment *environment, Goal goal) {
-    pthread_mutex_lock(&environment->programs->mutex);
-    Status status = find_or_compile(environment->programs, environment, goal, &closure->program);
-    pthread_mutex_unlock(&environment->programs->mutex);
-    TRY(status);
+    if (!(closure->program = find(environment, goal))) {
+        pthread_mutex_lock(&environment->programs->mutex);
+        Status status = find_or_compile(environment->programs, environment, goal, &closure->program);
+        pthread_mutex_unlock(&environment->programs->mutex);
+        TRY(status);
+    }
     const Program *program = closure->program;
     memcpy(closure->size, environment->size, sizeof closure->size);
     NEW(arena, closure->constant, program->constants, environment->log);

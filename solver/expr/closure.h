@@ -8,7 +8,7 @@
 typedef struct Programs {
     pthread_mutex_t mutex;
     Arena arena;
-    struct Compiled **of_node;
+    struct Compiled *_Atomic *of_node; /* lists that only grow, at their heads, so that reading takes no lock */
     int count;
 } Programs;
 

@@ -7,9 +7,9 @@
 /* What the stage maximises, given W at the action's next state. */
 SHARED double action_value(double reward, double continuation) { return reward + continuation; }
 
-/* V of a state that has an action. `row` is where its shock's row starts. */
-SHARED double policy_value(const void *reward, const void *w, int64_t row, int64_t state, int32_t next, bool single) {
-    double value = action_value(load_real(reward, state, single), load_real(w, row + next, single));
+/* V of a state whose action leads to `target`. */
+SHARED double policy_value(const void *reward, const void *w, int64_t state, int64_t target, bool single) {
+    double value = action_value(load_real(reward, state, single), load_real(w, target, single));
     return single ? (float)value : value;
 }
 
@@ -33,7 +33,7 @@ SHARED double state_value(const Workspace *work, const void *w, int64_t row, int
     if (next < 0)
         return next == DOOMED ? -INFINITY : load_real(w, state, single);
     return looks_ahead(work) ? recorded_value(work, w, state, single)
-                             : policy_value(work->reward, w, row, state, next, single);
+                             : policy_value(work->reward, w, state, row + next, single);
 }
 
 /* A state with no action is linked to nothing. */

@@ -53,4 +53,12 @@ SHARED int32_t shock_step(const GridShape *shape, int shock) {
     return step;
 }
 
+/* Of all shocks together: the multiplications of a product at each state. */
+SHARED int32_t shock_nodes(const GridShape *shape) {
+    int32_t nodes = 0;
+    for (int s = 0; s < shape->shocks; s++)
+        nodes += shape->size[SHOCK + s];
+    return nodes;
+}
+
 #endif

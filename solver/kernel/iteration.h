@@ -14,7 +14,7 @@ enum {
     MEASURE_STEP,    /* W_NEXT from W, with the reductions of their difference */
     MARK_DOOM,       /* W_NEXT with its -inf becomes W */
     RECENTRE,        /* W += shift */
-    EVALUATE_POLICY, /* STEPS_A_CHECK steps from W back to W, the last of them measured */
+    EVALUATE_POLICY, /* STEPS_A_CHECK steps from W back to W, the last of them spanned */
     DAMP,            /* half a step */
     ROUTINES
 };

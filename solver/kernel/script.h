@@ -110,14 +110,31 @@ SHARED void script_seek(Script *script, Workspace *work) {
     }
 }
 
+SHARED bool is_plain_pass(int code) { return code < DO_DOOM || is_product(code) || code == DO_MIX; }
+
+/* Whether the operation after the one at `at` is sure to follow it, so that a back end need not advance in between. */
+SHARED bool script_runs_on(const Script *script, int at) {
+    return at + 1 < script->start[script->routine + 1] && !script->operation[at].measured &&
+           is_plain_pass(script->operation[at].code) && is_plain_pass(script->operation[at + 1].code);
+}
+
+SHARED double pass_work(const Workspace *work) {
+    return (double)state_count(&work->shape) * (1 + work->shape.nz * 0.0625);
+}
+
+/* After running on as far as `at`. */
+SHARED void script_catch_up(Script *script, const Workspace *work, int at) {
+    script->spent += (at - script->at) * (pass_work(work) + script->budget * (1.0 / MOST_OPERATIONS_A_RUN));
+    script->at = at;
+}
+
 /* Call this once the present operation has run, and its reductions have been joined to the script's. A reward of NaN or
  * +inf ends the script. */
 SHARED void script_advance(Script *script, Workspace *work) {
     Operation operation = script_operation(script);
     bool searched = operation.code == DO_MAXIMISE;
     int64_t extent = searched ? search_extent(work) : 0;
-    double done = searched ? script_search_work(work) * (double)script->slice / (double)extent
-                           : (double)state_count(&work->shape) * (1 + work->shape.nz * 0.0625);
+    double done = searched ? script_search_work(work) * (double)script->slice / (double)extent : pass_work(work);
     if (looks_ahead(work) && operation.code == DO_RECORD) {
         work->future.stale = !work->future.slots;
         done = (double)state_count(&work->shape) * 4 * work->search.cost;

@@ -36,6 +36,9 @@ typedef enum {
     DO_SWAP,      /* exchanges W and W_NEXT; the script does this itself */
 } Opcode;
 
+/* Policy evaluation needs only the span of a step above rounding, which costs much less than all its reductions. */
+typedef enum { UNMEASURED, MEASURED, SPANNED } Measurement;
+
 /* A product, or DO_DOOM, may read the result of its `feed` on `in`, which is then never stored: see can_feed. */
 typedef struct {
     uint8_t code, feed, in, out, measured;

@@ -60,7 +60,7 @@ Status plan_create(Plan *plan, Model *model, Log *log) {
         motion->varies && motion->open != NO_NODE
             ? graph_apply(&model->graph, OP_IF, motion->open, motion->discount, graph_number(&model->graph, NAN))
             : motion->discount;
-    Routine round = stages_evaluate(&plan->stages, ARRAY_W, ARRAY_W_NEXT, true);
+    Routine round = stages_evaluate(&plan->stages, ARRAY_W, ARRAY_W_NEXT, MEASURED);
     if (round.operation[round.count - 1].feed != DO_VALUE) /* no other is measured, so there would be no bound */
         return FAIL(log, MACHINE_FAULT, "%s: the stages of a period do not fuse into one product", model->source);
 

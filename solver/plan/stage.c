@@ -172,7 +172,7 @@ Routine stages_improve(const Stages *stages) {
     return routine;
 }
 
-Routine stages_evaluate(const Stages *stages, int in, int out, bool measured) {
+Routine stages_evaluate(const Stages *stages, int in, int out, Measurement measured) {
     Opcode codes[MOST_STAGES] = {0};
     for (int i = 0, first = last_before_w(stages); i < stages->count; i++)
         codes[i] = stages->stage[(first - i + stages->count) % stages->count].evaluate;
@@ -182,11 +182,11 @@ Routine stages_evaluate(const Stages *stages, int in, int out, bool measured) {
 }
 
 Routine stages_bellman(const Stages *stages) {
-    return routine_join(stages_improve(stages), stages_evaluate(stages, ARRAY_W, ARRAY_W_NEXT, true));
+    return routine_join(stages_improve(stages), stages_evaluate(stages, ARRAY_W, ARRAY_W_NEXT, MEASURED));
 }
 
 Routine stages_doom(const Stages *stages) {
-    Routine routine = stages_evaluate(stages, ARRAY_W, ARRAY_W_NEXT, false);
+    Routine routine = stages_evaluate(stages, ARRAY_W, ARRAY_W_NEXT, UNMEASURED);
     routine.operation[routine.count - 1].code = DO_DOOM;
     return routine;
 }

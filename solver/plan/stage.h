@@ -51,7 +51,7 @@ Routine stages_value(const Stages *stages);
 /* Every stage's policy, for W. */
 Routine stages_improve(const Stages *stages);
 /* Once round the period, from one W to the next, under the policy in hand. */
-Routine stages_evaluate(const Stages *stages, int in, int out, bool measured);
+Routine stages_evaluate(const Stages *stages, int in, int out, Measurement measured);
 /* stages_improve, and then a measured step from W to W_NEXT. */
 Routine stages_bellman(const Stages *stages);
 /* Puts in W_NEXT the -inf that stages_evaluate leaves out. */

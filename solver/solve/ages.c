@@ -78,7 +78,7 @@ static Status step_back(Engine *engine, Induction *induction, int t) {
     Solution *solution = &engine->solution;
     Period *period = &engine->period;
     int64_t count = engine->instance.count, doomed_before = solution->doomed;
-    TRY(period_age_matrices(period, &period->work, false));
+    TRY(period_age_matrices(period, period->backend, &period->work, false));
     double discount = period->work.modulus, tomorrow = induction->magnitude;
     Script script;
     TRY(find_values(engine, induction, t, &script));

@@ -64,7 +64,7 @@ static Status add_draw(Expectations *job, const Menu *menu, int t, Uses fixed, d
     instance_set_period(&engine->instance, t);
     if ((fixed || job->loaded != t + 1) && menu->start) {
         TRY(following_options(engine, t, false, fixed, &job->lottery));
-        TRY(period_age_matrices(&engine->period, &job->links.work, false));
+        TRY(links_age(&job->links));
     } else if (fixed || job->loaded != t + 1) {
         TRY(following_find(engine, t, false, fixed, &job->lottery));
         TRY(following_load(engine, &job->links, t, &job->lottery));

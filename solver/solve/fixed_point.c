@@ -65,11 +65,11 @@ static void write_script(Ladder *ladder, Routine opening, bool first_rung) {
     Routine routine[ROUTINES] = {[OPEN] = opening,
                                  [APPLY_BELLMAN] = stages_bellman(stages),
                                  [IMPROVE_POLICY] = stages_improve(stages),
-                                 [MEASURE_STEP] = stages_evaluate(stages, ARRAY_W, ARRAY_W_NEXT, true),
+                                 [MEASURE_STEP] = stages_evaluate(stages, ARRAY_W, ARRAY_W_NEXT, MEASURED),
                                  [MARK_DOOM] = routine_join(stages_doom(stages), routine_of(DO_SWAP, 0, 0)),
                                  [RECENTRE] = routine_of(DO_SHIFT, ARRAY_W, ARRAY_W),
                                  [EVALUATE_POLICY] = period_evaluation(ladder->period),
-                                 [DAMP] = routine_join(stages_evaluate(stages, ARRAY_W, ARRAY_W_NEXT, false),
+                                 [DAMP] = routine_join(stages_evaluate(stages, ARRAY_W, ARRAY_W_NEXT, UNMEASURED),
                                                        routine_of(DO_MEAN, ARRAY_W_NEXT, ARRAY_W))};
     Iteration iteration = {.most_tol = engine->instance.tol,
                            .most_scale = ladder->row_scale > 0 ? ladder->row_scale : 1,

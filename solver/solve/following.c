@@ -46,7 +46,7 @@ Status following_find(Engine *engine, int t, bool exits, Uses fixed, Lottery *lo
 /* For a single push, a lottery is not worth transposing. */
 Status following_push(Engine *engine, Links *links, int t, const Lottery *lottery, const double *mass, double *moved) {
     if (has_lottery(engine->plan)) {
-        TRY(period_age_matrices(&engine->period, &links->work, true));
+        TRY(links_age(links));
         lottery_push(lottery, mass, moved);
         return links_chain(links, moved, moved);
     }
@@ -56,7 +56,7 @@ Status following_push(Engine *engine, Links *links, int t, const Lottery *lotter
 
 Status following_load(Engine *engine, Links *links, int t, const Lottery *lottery) {
     const Solution *solution = &engine->solution;
-    TRY(period_age_matrices(&engine->period, &links->work, links->forward));
+    TRY(links_age(links));
     return has_lottery(engine->plan)
                ? links_set_lottery(links, lottery,
                                    links->forward && !engine->instance.horizon ? solution->entrants : NULL)

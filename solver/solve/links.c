@@ -6,11 +6,14 @@
 #include <stdatomic.h>
 #include <string.h>
 
-Status links_open(Links *links, Period *period, int vectors, bool forward, Arena *arena) {
+/* What one core multiplies while a number goes to a GPU and back, and while a kernel is launched and waited for. */
+enum { NODES_A_COPY = 16, WORK_A_LAUNCH = 400000 };
+
+static Status open_on(Backend *backend, Links *links, Period *period, int vectors, bool forward, Arena *arena) {
     const Instance *instance = period->instance;
-    Backend *backend = period->backend;
     LinkBytes bytes = link_bytes(instance, vectors, period->work.blas);
     *links = (Links){.period = period,
+                     .backend = backend,
                      .work = {.shape = period->work.shape, .blas = period->work.blas, .discount = 1},
                      .vectors = vectors,
                      .forward = forward};
@@ -22,7 +25,23 @@ Status links_open(Links *links, Period *period, int vectors, bool forward, Arena
     work->start = indices;
     work->source = indices += instance->count + instance->nz;
     work->next = indices + instance->count;
-    return period_share_matrices(period, work, forward);
+    return period_share_matrices(period, backend, work, forward);
+}
+
+Status links_open(Links *links, Period *period, int vectors, bool forward, Arena *arena) {
+    return open_on(period->backend, links, period, vectors, forward, arena);
+}
+
+Status links_open_near(Links *links, Period *period, bool forward, Arena *arena) {
+    const GridShape *shape = &period->work.shape;
+    bool quicker = shock_nodes(shape) <= NODES_A_COPY * pool_size(period->backend->pool) ||
+                   state_count(shape) * shock_nodes(shape) <= WORK_A_LAUNCH;
+    return open_on(quicker && !period->work.blas ? period->backend->host : period->backend, links, period, LINK_VECTORS,
+                   forward, arena);
+}
+
+Status links_age(Links *links) {
+    return period_age_matrices(links->period, links->backend, &links->work, links->forward);
 }
 
 /* A counting sort of one row's states by where they go. */
@@ -45,7 +64,7 @@ static void invert_row(void *context, int64_t z, int worker) {
 
 Status links_set_policy(Links *links, const int32_t *next) {
     const Instance *instance = links->period->instance;
-    Backend *backend = links->period->backend;
+    Backend *backend = links->backend;
     size_t count = (size_t)instance->count, before_next = 2 * count + (size_t)instance->nz;
     memcpy(links->indices + before_next, next, count * sizeof *next);
     pool_for(instance->count > LATTICE_TASK ? backend->pool : NULL, instance->nz, invert_row, links);
@@ -74,7 +93,7 @@ static void transpose(const Lottery *lottery, int64_t *start, int32_t *column, d
 }
 
 static Status put_lottery(Links *links, const Lottery *lottery, const double *entrants, Arena *scratch) {
-    Backend *backend = links->period->backend;
+    Backend *backend = links->backend;
     size_t states = (size_t)lottery->states, entries = (size_t)lottery->entries;
     Sparse rows = lottery->rows;
     if (links->forward) {
@@ -111,13 +130,13 @@ Status links_set_lottery(Links *links, const Lottery *lottery, const double *ent
 static size_t vector_bytes(const Links *links) { return (size_t)state_count(&links->work.shape) * sizeof(double); }
 
 Status links_put(Links *links, int vector, const double *numbers) {
-    Backend *backend = links->period->backend;
+    Backend *backend = links->backend;
     return backend->operations->put(backend, workspace_array(&links->work, ARRAY_VECTOR + vector), numbers,
                                     vector_bytes(links));
 }
 
 Status links_get(Links *links, int vector, double *numbers) {
-    Backend *backend = links->period->backend;
+    Backend *backend = links->backend;
     return backend->operations->get(backend, numbers, workspace_array(&links->work, ARRAY_VECTOR + vector),
                                     vector_bytes(links));
 }
@@ -174,7 +193,7 @@ Status links_expect(Links *links, bool whole, const double *x, double *spare, do
     int64_t count = state_count(&links->work.shape);
     Routine link = whole ? link_of(links, 0, 1) : stages_chain(ARRAY_VECTOR, ARRAY_VECTOR + 1);
     Infinities found = {x, false, false};
-    pool_stretches(links->period->backend->pool, count, find_infinities, &found);
+    pool_stretches(links->backend->pool, count, find_infinities, &found);
     links->work.doomed = found.doomed;
     if (!found.wild)
         return run_on(links, link, x, mean);
@@ -206,7 +225,7 @@ void links_combine(Links *links, int to, bool measured) {
 }
 
 Status links_run(Links *links) {
-    Status status = script_run(&links->script, &links->work, links->period->backend, links->period->monitor);
+    Status status = script_run(&links->script, &links->work, links->backend, links->period->monitor);
     links->script.state = SCRIPT_DONE;
     return status;
 }

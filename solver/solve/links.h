@@ -7,6 +7,7 @@
 
 typedef struct {
     Period *period;
+    Backend *backend;
     Workspace work;
     Script script; /* the last one run */
     int vectors;
@@ -16,6 +17,11 @@ typedef struct {
 
 /* For moving masses forward, or else for taking values back. */
 Status links_open(Links *links, Period *period, int vectors, bool forward, Arena *arena);
+/* The same, for vectors that come from the host and go back after each product: the host takes those if it is quicker.
+ */
+Status links_open_near(Links *links, Period *period, bool forward, Arena *arena);
+/* Takes up the chains of the instance's present age. */
+Status links_age(Links *links);
 /* A state with no action is linked to nothing. */
 Status links_set_policy(Links *links, const int32_t *next);
 /* In its place, where the stages have a lottery. `entrants` may be NULL if none has DO_ENTER; work.shift of them enter

@@ -76,8 +76,7 @@ static void fill_matrix(const Workspace *work, const double *p, int64_t n, bool 
         }
 }
 
-Status period_share_matrices(Period *period, Workspace *work, bool transposed) {
-    Backend *backend = period->backend;
+Status period_share_matrices(Period *period, Backend *backend, Workspace *work, bool transposed) {
     for (int s = 0; s < work->shape.shocks; s++) {
         void *matrix = arena_alloc(&period->matrices, (int64_t)matrix_bytes(work, s), 1);
         if (!matrix)
@@ -90,8 +89,7 @@ Status period_share_matrices(Period *period, Workspace *work, bool transposed) {
 }
 
 /* What is shared must not change, so the matrices of an age go in a store. */
-Status period_age_matrices(Period *period, Workspace *work, bool transposed) {
-    Backend *backend = period->backend;
+Status period_age_matrices(Period *period, Backend *backend, Workspace *work, bool transposed) {
     size_t start[MAX_AXES + 1] = {0};
     char *host, *held;
     for (int s = 0; s < MAX_AXES; s++)
@@ -135,7 +133,7 @@ Status period_open(Period *period, bool *kept) {
     TRY(plan_environment(period->plan, period->instance, period->backend->pool, &period->environment));
     TRY(lay_out(period, kept));
     period->row_error = row_error(period->instance);
-    return period_share_matrices(period, &period->work, false);
+    return period_share_matrices(period, period->backend, &period->work, false);
 }
 
 void period_close(Period *period) {
@@ -296,7 +294,8 @@ Routine period_evaluation(const Period *period) {
     Routine routine = {0};
     for (int step = 1; step <= STEPS_A_CHECK; step++)
         routine = routine_join(routine, stages_evaluate(&period->plan->stages, step % 2 ? ARRAY_W : ARRAY_W_NEXT,
-                                                        step % 2 ? ARRAY_W_NEXT : ARRAY_W, step == STEPS_A_CHECK));
+                                                        step % 2 ? ARRAY_W_NEXT : ARRAY_W,
+                                                        step == STEPS_A_CHECK ? SPANNED : UNMEASURED));
     return routine;
 }
 

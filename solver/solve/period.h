@@ -39,16 +39,16 @@ Status period_bind(Period *period);
 Status period_set_grids(Period *period, const int32_t *stride);
 /* Makes the grids in use the instance's own, for a result. Nothing can be searched afterwards. */
 Status period_keep_grids(Period *period);
-/* Gives a workspace the shocks' matrices, or their transposes. */
-Status period_share_matrices(Period *period, Workspace *work, bool transposed);
+/* Gives a workspace on a back end the shocks' matrices, or their transposes. */
+Status period_share_matrices(Period *period, Backend *backend, Workspace *work, bool transposed);
 
 /* Replaces those that depend on the age by the instance's present ones. One workspace at a time can have them. */
-Status period_age_matrices(Period *period, Workspace *work, bool transposed);
+Status period_age_matrices(Period *period, Backend *backend, Workspace *work, bool transposed);
 /* Makes V these values, and rounds them as it does. */
 Status period_put_values(Period *period, double *values);
 /* Runs one routine, with this search wherever it maximises. */
 Status period_run(Period *period, Routine routine, SearchMethod method, Script *script);
-/* STEPS_A_CHECK steps under the policy, from W back to W, the last of them measured. */
+/* STEPS_A_CHECK steps under the policy, from W back to W, the last of them spanned. */
 Routine period_evaluation(const Period *period);
 /* Reports a reward of NaN or +inf, if the script met one. */
 Status period_check_rewards(Period *period, const Script *script);

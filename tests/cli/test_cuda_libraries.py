@@ -182,4 +182,5 @@ def test_an_installed_nvrtc_compiles_for_the_mock_card(bellman, tmp_path, machin
     if "gpu 0" not in bellman("devices", env=environment).stdout:
         pytest.skip("no NVRTC and cuBLAS are installed")
     assert "cuModuleLoadData" in bellman("solve", *GROWTH, "--backend", "gpu", env=environment, expect=4).stderr
-    assert [b"\x7fELF" in kernel.read_bytes() for kernel in tmp_path.glob("driver/bellman/*.cubin")] == [True]
+    kernels = tmp_path.glob("driver/bellman/*.cubin")  # the search, and the runner that is compiled beside it
+    assert [b"\x7fELF" in kernel.read_bytes() for kernel in kernels] == [True, True]

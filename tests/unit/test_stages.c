@@ -123,7 +123,7 @@ static void check_fused_step(Bench *bench) {
     Script script;
     choose(bench, SEARCH_DIVIDE, &script);
     const double *value = fetch_array(bench, ARRAY_VALUE);
-    Routine step = stages_evaluate(stages, ARRAY_W, ARRAY_W_NEXT, true);
+    Routine step = stages_evaluate(stages, ARRAY_W, ARRAY_W_NEXT, MEASURED);
     ck_assert_int_eq(step.count, 1);
     SUCCEED(period_run(&bench->period, step, SEARCH_ALL, &script));
     const double *fresh = fetch_array(bench, ARRAY_W_NEXT);

@@ -54,6 +54,17 @@ static void TYPED(measure)(const REAL *restrict fresh, const REAL *restrict w, i
     reduce_change(reduced, (Change){high, low, clear_high, clear_low, top, bottom, size});
 }
 
+static void TYPED(span)(const REAL *restrict fresh, const REAL *restrict w, int32_t n, double noise, double *reduced) {
+    double high = reduced[REDUCED_CLEAR_HIGH], low = reduced[REDUCED_MINUS_CLEAR_LOW];
+#pragma omp simd reduction(max : high, low)
+    for (int32_t i = 0; i < n; i++) {
+        Change change = change_of(fresh[i], w[i], noise);
+        high = larger(high, change.clear_high);
+        low = larger(low, change.minus_clear_low);
+    }
+    reduced[REDUCED_CLEAR_HIGH] = high, reduced[REDUCED_MINUS_CLEAR_LOW] = low;
+}
+
 static void TYPED(measure_size)(const REAL *restrict value, int32_t n, double *reduced) {
     REAL size = 0;
 #pragma omp simd reduction(max : size)
@@ -104,7 +115,7 @@ static void TYPED(product)(const Tile *tile) {
     const int32_t n = tile->count;
     for (int32_t z = 0; z < work->shape.nz; z++, value += tile->width) {
         TYPED(feed)(tile, z, in, value);
-        if (operation.measured)
+        if (operation.measured == MEASURED)
             TYPED(measure_size)(value, n, tile->reduced);
     }
     const REAL *mean = TYPED(apply_shocks)(tile);
@@ -117,7 +128,7 @@ static void TYPED(product)(const Tile *tile) {
         for (int32_t i = 0; i < n && doomed; i++)
             fresh[i] = old[i] == -INFINITY ? old[i] : fresh[i];
         if (operation.measured)
-            TYPED(measure)(fresh, old, n, work->noise, tile->reduced);
+            (operation.measured == SPANNED ? TYPED(span) : TYPED(measure))(fresh, old, n, work->noise, tile->reduced);
     }
 }
 

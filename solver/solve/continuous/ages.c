@@ -25,6 +25,8 @@ static Status induct(Life *life) {
         TRY(harvest_period(&life->harvest, today, t));
         if (engine_wants_details(engine))
             TRY(harvest_euler_errors(&life->harvest, tomorrow, today, t));
+        else if (!life->stepper.substages.cuts)
+            life->stepper.held = today;
         engine->monitor.progress =
             (Progress){"period", periods - t, 0, (host_seconds() - start) * t / (periods - t), NULL};
         if (t)

@@ -21,7 +21,7 @@ typedef struct {
 } Newton;
 
 bool newton_suits(const Settling *job) {
-    return job->engine->backend->on_host && !job->plain && !job->engine->options.max_iterations &&
+    return backend_is_host(job->engine->backend) && !job->plain && !job->engine->options.max_iterations &&
            linearised_suits(&job->stepper, job->now.mesh);
 }
 

@@ -9,6 +9,9 @@
 
 #include <string.h>
 
+/* So many tries take a GPU less time than the host needs for endogenous grids. */
+static const double BRIEF_SCAN = 1e5;
+
 static Status lay_out(Stepper *stepper) {
     Period *period = stepper->period;
     Workspace *work = &stepper->work;
@@ -76,7 +79,7 @@ Status stepper_age(Stepper *stepper) {
     Period *period = stepper->period;
     const Plan *plan = period->plan;
     stepper->work.discount = plan->motion.varies ? 1 : instance_value(period->instance, plan->model->discount, 0);
-    TRY(period_age_matrices(period, &stepper->work, false));
+    TRY(period_age_matrices(period, period->backend, &stepper->work, false));
     if (stepper->bound && !plan->reward_ages)
         return OK;
     stepper->bound = NULL;
@@ -127,6 +130,12 @@ static Status put_values(Stepper *stepper, const Snapshot *from, double *where) 
     work->shape.nx = (int32_t)(numbers / work->shape.nz);
     TRY(substages_lay(&stepper->substages, mesh, stepper->closure.program, work));
     return backend->operations->put(backend, where, from->value, (size_t)numbers * sizeof(double));
+}
+
+/* The image of the last step becomes V, and its policy is the start. */
+static void take_up_image(Workspace *work) {
+    double *value = work->smooth.image;
+    work->smooth.image = work->w_next, work->w_next = value;
 }
 
 static Status put_policy(Stepper *stepper, const Snapshot *policy) {
@@ -262,7 +271,10 @@ static Status start_on_envelope(Stepper *stepper, Mesh *mesh, Arena *scratch, bo
 static Status choose_today(Stepper *stepper, Mesh *mesh, Thoroughness how, bool *sound) {
     const Plan *plan = stepper->period->plan;
     unsigned scans = (unsigned)stepper->work.smooth.unproved;
-    bool enveloped = how >= STEP_GLOBAL && scans & 1 && !envelope_obstacle(stepper->period, stepper->hump) &&
+    const Backend *backend = stepper->period->backend;
+    bool brief = how == STEP_GLOBAL && !backend_is_host(backend) &&
+                 (double)mesh->states * stepper->work.smooth.walk_cost <= BRIEF_SCAN;
+    bool enveloped = how >= STEP_GLOBAL && scans & 1 && !brief && !envelope_obstacle(stepper->period, stepper->hump) &&
                      stepper->substages.cuts == plan->cuts.count;
     Routine before = how == STEP_RESPONSE ? (Routine){0} : looking_ahead(stepper);
     if (enveloped) {
@@ -303,11 +315,16 @@ static Status try_step(Stepper *stepper, const Snapshot *from, const Snapshot *s
     int method = how >= STEP_GLOBAL ? SEARCH_GLOBAL : SEARCH_NEAR;
     bool exact = how != STEP_ROUGH && how != STEP_GLOBAL;
     TRY(bind(stepper, to->mesh));
-    if (how != STEP_RESPONSE)
+    bool held = from == stepper->held;
+    stepper->held = NULL;
+    if (held)
+        take_up_image(work);
+    else if (how != STEP_RESPONSE)
         TRY(put_values(stepper, from, workspace_array(work, ARRAY_VALUE)));
     if (start->mesh != to->mesh)
         TRY(snapshot_carry_policy(start, to, stepper->rank));
-    TRY(put_policy(stepper, start->mesh == to->mesh ? start : to));
+    if (!held)
+        TRY(put_policy(stepper, start->mesh == to->mesh ? start : to));
     if (how != STEP_NEAR && how != STEP_RESPONSE)
         choose_walks(stepper, from, how >= STEP_GLOBAL);
     work->search.method = method;

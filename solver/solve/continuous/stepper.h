@@ -20,6 +20,7 @@ typedef struct {
     Hump hump[MAX_CONTROLS]; /* at the present age */
     double residual;         /* the last one, which is as much as a rough step may be off by */
     const double *value;     /* unless it is NULL, the V whose concavity counts, where a step is not from V itself */
+    const Snapshot *held;    /* with a horizon, the last step's result, if the next goes on from it as it is; or NULL */
     Exactness exactness;
 } Stepper;
 

@@ -176,7 +176,8 @@ static Status find_distribution(DistributionSolve *solve) {
     Solution *solution = &engine->solution;
     double error = 0;
     NEW(&solution->arena, solve->mass, solution->periods * engine->instance.count, engine->log);
-    TRY(links_open(&solve->links, &engine->period, LINK_VECTORS, true, &solve->scratch));
+    TRY(engine->instance.horizon ? links_open_near(&solve->links, &engine->period, true, &solve->scratch)
+                                 : links_open(&solve->links, &engine->period, LINK_VECTORS, true, &solve->scratch));
     engine->monitor.progress = (Progress){"distribution", 0, 1, NAN, NULL};
     if (engine->model->has_initial && !engine->instance.horizon) {
         NEW(&solution->arena, solution->entrants, engine->instance.count, engine->log);

@@ -15,11 +15,8 @@ static const double ALWAYS_CHEAP = 1e6, AMPLE_LUMPING = 1e7, LONGEST_CYCLE = 2e1
 
 Effort effort_first(const Links *links) {
     const GridShape *shape = &links->work.shape;
-    double nodes = 0;
-    for (int s = 0; s < shape->shocks; s++)
-        nodes += shape->size[SHOCK + s];
-    double period = (16 + nodes) * (double)state_count(shape);
-    return (Effort){links->period->backend->periods_a_cycle, fmin(4 * period, AMPLE_LUMPING + period),
+    double period = (16.0 + shock_nodes(shape)) * (double)state_count(shape);
+    return (Effort){links->backend->periods_a_cycle, fmin(4 * period, AMPLE_LUMPING + period),
                     LIKELY_PERIODS * period + ALWAYS_CHEAP, 0};
 }
 

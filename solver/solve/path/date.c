@@ -5,7 +5,6 @@
 #include "solver/solve/distribution/influence.h"
 #include "solver/solve/distribution/moments.h"
 #include "solver/solve/following.h"
-#include "solver/solve/footprint.h"
 #include "solver/solve/index_checks.h"
 
 #include <string.h>
@@ -109,7 +108,7 @@ static Status carry(Engine *date, Lottery *lottery, double *carried, Arena *scra
     const Solution *solution = &date->solution;
     int64_t count = date->instance.count;
     Links links;
-    TRY(links_open(&links, &date->period, LINK_VECTORS, true, scratch));
+    TRY(links_open_near(&links, &date->period, true, scratch));
     memset(carried, 0, (size_t)date_points(date) * sizeof *carried);
     for (int t = 0, ages = date->instance.horizon > 0; t + ages < solution->periods; t++) {
         double alive = solution->alive ? solution->alive[t] : 1, *older = carried + (t + ages) * count;

@@ -3,7 +3,6 @@
 #include "solver/base/dense.h"
 #include "solver/base/host.h"
 #include "solver/solve/following.h"
-#include "solver/solve/footprint.h"
 
 #include <string.h>
 
@@ -37,7 +36,7 @@ static Status expect(Jacobian *jacobian, Lottery *lottery, Arena *scratch) {
     int64_t count = rest->instance.count;
     int ages = rest->instance.horizon > 0;
     Links links;
-    TRY(links_open(&links, &rest->period, LINK_VECTORS, false, scratch));
+    TRY(links_open_near(&links, &rest->period, false, scratch));
     for (int t = rest->solution.periods - 1 - ages; t >= 0; t--) {
         if (rest->solution.alive && !(rest->solution.alive[t] > 0))
             continue;

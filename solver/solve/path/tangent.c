@@ -31,7 +31,7 @@ bool tangent_suits(const Tangent *tangent) {
 
 Status tangent_link(Tangent *tangent) {
     for (int forward = 0; forward < 2; forward++)
-        TRY(links_open(&tangent->links[forward], &tangent->rest->period, LINK_VECTORS, forward, &tangent->arena));
+        TRY(links_open_near(&tangent->links[forward], &tangent->rest->period, forward, &tangent->arena));
     tangent->links[0].work.discount = instance_value(&tangent->rest->instance, tangent->rest->model->discount, 0);
     return OK;
 }

@@ -53,7 +53,7 @@ typedef struct {
 } Recurrence;
 
 static void copy_iterate(const Recurrence *job, double *to, const double *from) {
-    pool_copy(job->engine->backend->pool, to, from, job->recursion.size);
+    pool_copy(job->engine->backend->pool, to, from, (size_t)job->recursion.size * sizeof *to);
 }
 
 static double size_of(Measure measure) { return measure.top > -INFINITY ? fabs(measure.top) + measure.spread : 0; }

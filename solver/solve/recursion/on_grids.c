@@ -255,7 +255,7 @@ static Status settle_w(Period *period, double goal) {
             break;
         before = span;
     }
-    double middle = (script.reduced[REDUCED_HIGH] - script.reduced[REDUCED_MINUS_LOW]) / 2;
+    double middle = (script.reduced[REDUCED_CLEAR_HIGH] - script.reduced[REDUCED_MINUS_CLEAR_LOW]) / 2;
     period->work.shift = isfinite(middle) ? middle * discount / (1 - discount) : 0;
     return period_run(period, routine_join(routine_of(DO_SHIFT, ARRAY_W, ARRAY_W), stages_value(&period->plan->stages)),
                       SEARCH_CLIMB, &script);

@@ -141,7 +141,7 @@ Status recursion_operand(Recursion *recursion, const double *from, int k, int la
         return evaluate_operand(recursion, (recursion->at_end ? forecast->last : forecast->now).node,
                                 recursion_at_states, values);
     pool_copy(recursion->engine->backend->pool, values, from + recursion->offset[k] + layer * recursion->states,
-              recursion->states);
+              (size_t)recursion->states * sizeof *values);
     return OK;
 }
 

@@ -1,7 +1,5 @@
 #include "solver/solve/recursion/tables.h"
 
-#include "solver/solve/footprint.h"
-
 #include <float.h>
 #include <stdatomic.h>
 #include <string.h>
@@ -27,7 +25,7 @@ Status tables_open(Tables *tables, Recursion *recursion) {
     const Forecasts *forecasts = recursion->forecasts;
     Arena *arena = &recursion->arena;
     tables->recursion = recursion;
-    TRY(links_open(&tables->links, &engine->period, LINK_VECTORS, false, arena));
+    TRY(links_open_near(&tables->links, &engine->period, false, arena));
     double **array[] = {&tables->w, &tables->x, &tables->mean, &tables->spare};
     for (size_t k = 0; k < sizeof array / sizeof *array; k++)
         NEW(arena, *array[k], instance->count, engine->log);
@@ -57,7 +55,7 @@ void tables_close(Tables *tables) {
 Status tables_age(Tables *tables, bool moves) {
     const Recursion *recursion = tables->recursion;
     Period *period = &recursion->engine->period;
-    TRY(period_age_matrices(period, &tables->links.work, false));
+    TRY(links_age(&tables->links));
     for (int layer = 0; layer < recursion->layers && tables->lottery && moves; layer++) {
         LotterySource source = {period->plan, &period->environment, period->work.shape,
                                 .fixed = recursion->forecasts->fixed, .monitor = period->monitor};
