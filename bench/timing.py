@@ -32,6 +32,7 @@ class Bellman:
     repeats: int
     other: Path | None = None  # a build to compare with
     peer: bool = True
+    cold: bool = False  # neither bellman nor the driver has a cache
 
     @property
     def result(self) -> Path:
@@ -44,6 +45,7 @@ class Bellman:
         run = subprocess.run(
             [self.program, *command.split(), *output, "--json", "--quiet"],
             cwd=ROOT,
+            env={**os.environ, **({"XDG_CACHE_HOME": os.devnull, "CUDA_CACHE_DISABLE": "1"} if self.cold else {})},
             capture_output=True,
             text=True,
             check=False,
@@ -57,7 +59,9 @@ class Bellman:
     def median(self, command: str, write: bool = True, expect: int = 0) -> Timing:
         """An extra first run fills the kernel cache."""
         builds = [replace(self, program=self.other), self] if self.other else [self]
-        rounds = [[build.once(command, write, expect) for build in builds] for _ in range(self.repeats + 1)][1:]
+        rounds = [
+            [build.once(command, write, expect) for build in builds] for _ in range(self.repeats + (not self.cold))
+        ][-self.repeats :]
         medians = [
             (statistics.median(r.solve for r in runs), statistics.median(r.process for r in runs))
             for runs in zip(*rounds, strict=True)

@@ -30,6 +30,9 @@ def growth(nk: int, nz: int) -> str:
     return f"params.json --set nk={nk} --set nz={nz}"
 
 
+GROWTH_SWEEP = f"sweep {growth(1024, 7)} --vary beta=0.95:0.99:100 --vary eta=1.5:5:100 {GPU}"
+
+
 def require_near(got: float, want: float, within: float) -> None:
     if not abs(got - want) <= within:
         raise RuntimeError(f"wrong answer: {got!r} is not within {within} of {want!r}")
@@ -75,13 +78,33 @@ def gpu_large(bellman: Bellman) -> None:
 
 
 def gpu_sweep(bellman: Bellman) -> None:
-    ours = bellman.median(f"sweep {growth(1024, 7)} --vary beta=0.95:0.99:100 --vary eta=1.5:5:100 {GPU}")
+    ours = bellman.median(GROWTH_SWEEP)
     require_near(bellman.read("error_bound").max(), 0, 1e-8)
     last = bellman.read("stat_value_mean")[-1]
     bellman.once(f"solve {growth(1024, 7)} --set beta=0.99 --set eta=5 --backend cpu")
     require_near(last, bellman.read("value").mean(), 2e-8)
     peer = jax_peer("sweep 400") if bellman.peer else None
     row("10,000 runs of growth 1,024 x 7", ours, "JAX (400 runs, scaled)", peer[0] * 25 / ours.solve if peer else None)
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, sorted(cores)[:2])
+    row("the same with two host cores", bellman.median(GROWTH_SWEEP))
+    os.sched_setaffinity(0, cores)
+
+
+def gpu_gallery(bellman: Bellman) -> None:
+    for name, model, dataset in (
+        ("overlapping generations, 60 x 5 x 400", "olg.json", "r"),
+        ("a fixed cost, 16,000 x 9", "investment.json --set nk=16000", "value"),
+    ):
+        ours, answer = bellman.median(f"solve models/{model} {GPU}"), bellman.read(dataset)
+        bellman.once(f"solve models/{model} --backend cpu")
+        require_near(abs(answer - bellman.read(dataset)).max(), 0, 2e-8)
+        row(name, ours)
+
+
+def gpu_first_runs(bellman: Bellman) -> None:
+    for name, command in (("params.json", f"solve params.json {GPU}"), ("the 10,000 runs", GROWTH_SWEEP)):
+        row(f"{name}, with no kernel cached", replace(bellman, cold=True, repeats=1).median(command))
 
 
 def gpu_steps(bellman: Bellman) -> None:
@@ -345,6 +368,8 @@ SUITES: dict[str, list[Callable[[Bellman], None]]] = {
         gpu_equilibria,
         gpu_distribution,
         gpu_law,
+        gpu_gallery,
+        gpu_first_runs,
     ],
     "cpu": [cpu_models, cpu_unproved, cpu_distribution, cpu_law],
     "continuous": [cpu_continuous],

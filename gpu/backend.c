@@ -8,7 +8,7 @@
 #include <string.h>
 
 enum { MOST_SHARED = 128, LARGEST_CARVED = 4 << 20, LOCKER_BYTES = 32 << 10, LOCKER_STEP = 128, STEPS_A_RUN = 6 };
-enum { STORE_SHARED = STORES, STORE_TABLES, ALL_STORES };
+enum { STORE_SHARED = STORES, STORE_TABLES, STORE_MATRICES, ALL_STORES };
 /* A member that copies less often than this has no use for the post. */
 enum { COPIES_A_RUN = 8 };
 
@@ -232,6 +232,20 @@ static Status run(Backend *backend, Workspace *work, Script *script) {
                           : stream_round(member->stream, &request, 1, backend->log);
 }
 
+static Status multiply(Backend *backend, Products products) {
+    Member *member = (Member *)backend;
+    size_t bytes = sizeof(double) * (((size_t)products.m + (size_t)products.n) * (size_t)products.length +
+                                     (size_t)products.m * (size_t)products.n);
+    double available;
+    void *room;
+    TRY(gpu_free_bytes(member->stream->gpu, &available, backend->log));
+    if ((double)bytes > available / 2)
+        return backend->host->operations->multiply(backend->host, products);
+    TRY(hold_store(member, STORE_MATRICES, bytes, &room));
+    TRY(blas_products(member->stream, products, room, backend->log));
+    return free_store(member, STORE_MATRICES, backend->log);
+}
+
 static bool prefers_blas(const GridShape *shape) { return tile_capacity(shape, sizeof(double)) < NARROWEST_TILE; }
 
 static void destroy(Backend *backend) {
@@ -248,8 +262,8 @@ static void destroy(Backend *backend) {
 }
 
 static Status create(Backend **backend, Stream *stream, Gpu *gpu, Pool *pool, Log *log) {
-    static const BackendOperations operations = {load, set, admit, hold,         share,  release,
-                                                 put,  get, run,   prefers_blas, destroy};
+    static const BackendOperations operations = {load, set, admit, hold,     share,        release,
+                                                 put,  get, run,   multiply, prefers_blas, destroy};
     Member *member = calloc(1, sizeof *member);
     *backend = (Backend *)member;
     if (!member)

@@ -1,5 +1,5 @@
-/* Products by cuBLAS: when asked for, and for shocks with too many nodes to fuse. The kernel gathers a product's input
- * and stops, a GEMM applies each shock, and the kernel goes on from there. */
+/* Products by cuBLAS: a Jacobian's; and the shocks', when asked for or where they have too many nodes to fuse. The
+ * kernel gathers such a product's input and stops, a GEMM applies each shock, and the kernel goes on from there. */
 #include "gpu/stream.h"
 
 #include "solver/base/host.h"
@@ -48,6 +48,19 @@ Status blas_prepare(Stream *stream, bool single, Log *log) {
     stream->gpu->setup_seconds += host_seconds() - began;
     pthread_mutex_unlock(&stream->gpu->module_mutex);
     return status;
+}
+
+/* cuBLAS sees each matrix transposed. */
+Status blas_products(Stream *stream, Products products, double *room, Log *log) {
+    const int64_t m = products.m, n = products.n, length = products.length;
+    double *a = room, *b = a + m * length, *out = b + n * length;
+    TRY(blas_prepare(stream, false, log));
+    TRY(device_upload(stream->gpu, stream->handle, a, products.a, (size_t)(m * length) * sizeof *a, log));
+    TRY(device_upload(stream->gpu, stream->handle, b, products.b, (size_t)(n * length) * sizeof *b, log));
+    TRY(BLAS(cublasDgemmStridedBatched, stream->blas, TRANSPOSED, AS_IS, n, m, length, &(double){1}, b, length, 0, a,
+             length, 0, &(double){0}, out, n, 0, 1));
+    TRY(GPU(stream->gpu, log, cuMemcpyDtoHAsync, products.out, out, (size_t)(m * n) * sizeof *out, stream->handle));
+    return GPU(stream->gpu, log, cuStreamSynchronize, stream->handle);
 }
 
 static Status apply_shocks(Stream *stream, const Workspace *work, Operation operation, Log *log) {

@@ -43,6 +43,8 @@ Status stream_receive(Stream *stream, Request *const *requests, int count, Log *
 /* A request whose products go through cuBLAS. */
 Status blas_prepare(Stream *stream, bool single, Log *log);
 Status blas_run(Stream *stream, Request *request, Log *log);
+/* `room` is on the card, for all three matrices. */
+Status blas_products(Stream *stream, Products products, double *room, Log *log);
 
 /* A back end on a stream that is not its own. It hands each request to `submit`, which returns once that has run or,
  * if it is NULL, once the post is delivered. */

@@ -4,6 +4,7 @@
 #ifndef BELLMAN_BACKEND_H
 #define BELLMAN_BACKEND_H
 
+#include "solver/base/dense.h"
 #include "solver/expr/closure.h"
 #include "solver/kernel/script.h"
 
@@ -30,6 +31,9 @@ typedef struct {
 
     /* Runs a script from where it stands, and updates it and the workspace. It may return before the script is done. */
     Status (*run)(Backend *backend, Workspace *work, Script *script);
+
+    /* Of matrices on the host, by its BLAS. */
+    Status (*multiply)(Backend *backend, Products products);
 
     /* Whether, left to choose, it would take the library's product for these shocks. */
     bool (*prefers_blas)(const GridShape *shape);

@@ -69,12 +69,6 @@ static void take_one_thread(bool takes) {
     pthread_mutex_unlock(&mutex);
 }
 
-typedef struct {
-    int m, n, length;
-    const double *a, *b;
-    double *out;
-} Products;
-
 static void multiply_block(void *context, int64_t task, int worker) {
     const Products *job = context;
     int64_t across = tasks_for(job->n, BLOCK), i = task / across * BLOCK, j = task % across * BLOCK;
@@ -84,9 +78,9 @@ static void multiply_block(void *context, int64_t task, int worker) {
               job->out + i * job->n + j, job->n);
 }
 
-void dense_products(Pool *pool, int m, int n, int length, const double *a, const double *b, double *out) {
+void dense_products(Pool *pool, Products products) {
     take_one_thread(true);
-    pool_for(pool, tasks_for(m, BLOCK) * tasks_for(n, BLOCK), multiply_block, &(Products){m, n, length, a, b, out});
+    pool_for(pool, tasks_for(products.m, BLOCK) * tasks_for(products.n, BLOCK), multiply_block, &products);
     take_one_thread(false);
 }
 

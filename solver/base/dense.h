@@ -11,7 +11,13 @@
 Status dense_open(Log *log);
 
 /* out[i][j] = the sum over k of a[i][k] * b[j][k], for m rows of a and n of b, each `length` long. */
-void dense_products(Pool *pool, int m, int n, int length, const double *a, const double *b, double *out);
+typedef struct {
+    int m, n, length;
+    const double *a, *b;
+    double *out;
+} Products;
+
+void dense_products(Pool *pool, Products products);
 
 /* Factors a few more columns of a matrix that is stored by those, and has no more of them than rows. Call it from 0
  * done until it gives `columns`. A column that those before it span is left with 0 on the diagonal. */

@@ -87,6 +87,11 @@ static Status run(Backend *backend, Workspace *work, Script *script) {
     return OK;
 }
 
+static Status multiply(Backend *backend, Products products) {
+    dense_products(backend->pool, products);
+    return OK;
+}
+
 static bool prefers_blas(const GridShape *shape) {
     (void)shape;
     return false;
@@ -105,8 +110,8 @@ static void destroy(Backend *backend) {
 const SearchLoops *cpu_search_loops(void) { return SEARCH_LOOPS[isa_best()]; }
 
 Status cpu_create(Backend **backend, Pool *pool, Log *log) {
-    static const BackendOperations operations = {load, set,  admit, hold,         share,  release,
-                                                 copy, copy, run,   prefers_blas, destroy};
+    static const BackendOperations operations = {load, set,  admit, hold,     share,        release,
+                                                 copy, copy, run,   multiply, prefers_blas, destroy};
     Cpu *cpu = calloc(1, sizeof *cpu);
     *backend = (Backend *)cpu;
     if (!cpu)

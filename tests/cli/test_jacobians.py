@@ -67,6 +67,15 @@ def test_news_from_far_ahead_is_too(bellman, backend, name):
     assert_is_difference_of_paths(bellman, FAR_AHEAD[name], ["r", "w"], 40, (5, 30), backend)
 
 
+def test_cublas_gives_the_jacobian_that_openblas_does(bellman, gpu):
+    options = (SAVERS, "r,w", "--periods", 40)
+    own, other = (
+        bellman.jacobian_of(*options, *gpu, "--expectation", "blas"),
+        bellman.jacobian_of(*options, "--backend", "cpu"),
+    )
+    np.testing.assert_allclose(own["jacobian"], other["jacobian"], atol=1e-5)
+
+
 def test_the_units_of_an_input_do_not_matter(bellman):
     model = varied(SAVERS, cents=0, billions=0, gift="1e-7 * cents + 1e4 * billions")
     by = bellman.jacobian_of(model, "gift,cents,billions", "--periods", 6)["jacobian"]

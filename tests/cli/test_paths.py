@@ -279,6 +279,37 @@ def test_the_linear_path_is_the_limit_of_small_ones(bellman):
         np.testing.assert_allclose(1000 * (small[name] - first), deviation, atol=2e-3 * abs(deviation).max())
 
 
+UNDOOMED = {**ECONOMY, "states": {"a": {**SAVERS["states"]["a"], "min": 0}}}
+SUMMED = {
+    "one unknown": UNDOOMED,
+    "two changes": {
+        **UNDOOMED,
+        "path": {"periods": 80, "change": {"Z": [1.02, 0.97, 1], "beta": "beta + 0.01 * (period == 7)"}},
+    },
+    "moments and leads": {
+        **UNDOOMED,
+        "moments": {"growth": "lead(C) / lag(C)"},
+        "aggregates": {**ECONOMY["aggregates"], "V": "value", "interest": "r * a"},
+    },
+    "hank": {**model_in(MODELS / "hank.json"), "path": {**model_in(MODELS / "hank.json")["path"], "periods": 100}},
+}
+
+
+@pytest.mark.sanitized_cases(1)
+@pytest.mark.parametrize("name", SUMMED)
+def test_a_sum_of_responses_is_the_linear_path_that_passes_find(bellman, backend, name):
+    """Keeping every period's arrays takes passes."""
+    model, options = SUMMED[name], ("--linear", *backend, *(("--set", "na=60") if name == "hank" else ()))
+    summed, passed = bellman.path_of(model, *options), bellman.path_of(model, *options, "--keep", "all")
+    assert summed["iterations"] == 0 < passed["iterations"]
+    for series in (*model["aggregates"], *model.get("moments", ()), *model["equilibrium"], "value"):
+        first = passed[f"stat_before_{series}"]
+        deviation = passed[series][0 if series == "value" else slice(None)] - first
+        np.testing.assert_allclose(summed[series] - first, deviation, atol=1e-3 * abs(deviation).max() + 1e-6)
+    weight = passed["distribution"][0]
+    assert (weight * abs(summed["c"] - passed["c"][0])).sum() < 1e-3 * abs(passed["C"] - passed["stat_before_C"]).max()
+
+
 def test_threads_change_nothing(bellman):
     assert_identical(*(bellman.path_of(ECONOMY, "--threads", threads) for threads in (1, 3)))
 

@@ -7,6 +7,7 @@
 #include <string.h>
 
 enum { ROWS_A_POLL = 1280 };
+static const double WORTH_A_GPU = 2e9; /* what a core multiplies while cuBLAS starts */
 
 static double *expected_of(const Jacobian *jacobian, int output, int k) {
     return jacobian->expected + ((int64_t)output * jacobian->ahead + k) * date_points(jacobian->news.rest);
@@ -85,9 +86,14 @@ static Status hear(Jacobian *jacobian, int at, int rows) {
     News *news = &jacobian->news;
     TRY(news_gather(news, at, at + news->like->lags, rows));
     int64_t points = date_points(news->rest), all = (int64_t)news->outputs * jacobian->ahead;
-    for (int64_t first = 0; first < all; first += ROWS_A_POLL) {
-        dense_products(news->rest->backend->pool, (int)least(ROWS_A_POLL, all - first), news->heard, (int)points,
-                       jacobian->expected + first * points, news->shifted, jacobian->product + first * news->heard);
+    Backend *backend = news->rest->backend;
+    if (!news->rest->options.blas &&
+        (double)all * news->heard * (double)points < WORTH_A_GPU * pool_size(backend->pool))
+        backend = backend->host;
+    for (int64_t first = 0; first < all && news->heard; first += ROWS_A_POLL) {
+        TRY(backend->operations->multiply(backend, (Products){(int)least(ROWS_A_POLL, all - first), news->heard,
+                                                              (int)points, jacobian->expected + first * points,
+                                                              news->shifted, jacobian->product + first * news->heard}));
         TRY(monitor_poll(&news->date[0][0].monitor));
     }
     return OK;
