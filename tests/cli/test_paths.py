@@ -289,7 +289,7 @@ SUMMED = {
     "moments and leads": {
         **UNDOOMED,
         "moments": {"growth": "lead(C) / lag(C)"},
-        "aggregates": {**ECONOMY["aggregates"], "V": "value", "interest": "r * a"},
+        "aggregates": {**ECONOMY["aggregates"], "interest": "r * a"},
     },
     "hank": {**model_in(MODELS / "hank.json"), "path": {**model_in(MODELS / "hank.json")["path"], "periods": 100}},
 }
