@@ -19,16 +19,6 @@ struct Estimating {
     double announced;
 };
 
-bellman_sweep *bellman_estimate_create(bellman_solver *solver) {
-    bellman_sweep *sweep = bellman_sweep_create(solver);
-    if (sweep && (sweep->estimating = calloc(1, sizeof *sweep->estimating))) {
-        sweep->estimating->best = sweep->estimating->announced = INFINITY;
-        return sweep;
-    }
-    bellman_sweep_destroy(sweep);
-    return NULL;
-}
-
 void estimate_free(bellman_sweep *sweep) {
     struct Estimating *job = sweep->estimating;
     if (!job)
@@ -39,7 +29,7 @@ void estimate_free(bellman_sweep *sweep) {
     free(job);
 }
 
-Status estimate_set_option(bellman_sweep *sweep, const char *name, const char *value) {
+static Status set_option(bellman_sweep *sweep, const char *name, const char *value) {
     Rounds *rounds = &sweep->estimating->estimation.rounds;
     Log *log = &sweep->solver->log;
     bool seed = !strcmp(name, "seed"), draws = !strcmp(name, "draws");
@@ -53,7 +43,8 @@ Status estimate_set_option(bellman_sweep *sweep, const char *name, const char *v
     return OK;
 }
 
-Status estimate_plan(bellman_sweep *sweep, Instance *typical, Hash *settings) {
+/* The first round is empty. */
+static Status plan(bellman_sweep *sweep, Instance *typical) {
     bellman_solver *solver = sweep->solver;
     Estimation *estimation = &sweep->estimating->estimation;
     const Rounds *rounds = &estimation->rounds;
@@ -61,12 +52,15 @@ Status estimate_plan(bellman_sweep *sweep, Instance *typical, Hash *settings) {
     text_truncate(&solver->log.warnings, 0); /* the solve at the estimate repeats them */
     TRY(estimation_open(estimation, &solver->model, typical, &solver->log));
     const int64_t own[] = {rounds->draws, rounds->starts, (int64_t)rounds->seed};
-    *settings = fingerprint_bytes((Hash){0}, own, sizeof own);
+    Hash fingerprint = sweep_hash_settings(sweep, fingerprint_bytes((Hash){0}, own, sizeof own));
     sweep->shape.total = rounds->draws;
-    return layout_of_point(&sweep->layout, &solver->model, &solver->log);
+    TRY(layout_of_point(&sweep->layout, &solver->model, &solver->log));
+    TRY(journal_plan(&sweep->journal, &sweep->layout, fingerprint, 0, MOST_RUNS, &solver->log));
+    sweep->journal.work = "estimation";
+    return OK;
 }
 
-Status estimate_may_replace(bellman_sweep *sweep, Reader *reader) {
+static Status may_replace(bellman_sweep *sweep, Reader *reader) {
     const char *fingerprint = "";
     TRY(reader_open(reader, sweep->output, &sweep->solver->log));
     if (reader_find(reader, "info_fingerprint"))
@@ -84,7 +78,7 @@ static const double *values_of(const bellman_sweep *sweep, int64_t run) {
            (run - sweep->shape.first) * sweep->solver->model.estimates;
 }
 
-void estimate_override(const bellman_sweep *sweep, int64_t run, double *override) {
+static void override_estimates(const bellman_sweep *sweep, int64_t run, double *override) {
     const Model *model = &sweep->solver->model;
     for (int p = 0; p <= model->parameters; p++)
         override[p] = NAN;
@@ -96,7 +90,7 @@ static const void *part_of(const bellman_sweep *sweep, const void *record, int c
     return (const char *)record + sweep->journal.offset[column];
 }
 
-bool estimate_note(bellman_sweep *sweep, const void *record) {
+static bool note_point(bellman_sweep *sweep, const void *record) {
     struct Estimating *job = sweep->estimating;
     const Model *model = &sweep->solver->model;
     const RecordHead *head = record;
@@ -125,16 +119,14 @@ bool estimate_note(bellman_sweep *sweep, const void *record) {
     return true;
 }
 
-static int64_t points_done(const bellman_sweep *sweep) { return sweep->stored + sweep->solver->account.resumed; }
-
-bellman_progress estimate_progress(const bellman_sweep *sweep) {
+static bellman_progress progress_of(const bellman_sweep *sweep) {
     double best = sweep->estimating->best;
-    return (bellman_progress){"estimate", points_done(sweep), 0, isfinite(best) ? best : NAN, NAN, NULL};
+    return (bellman_progress){"estimate", sweep_done(sweep), 0, isfinite(best) ? best : NAN, NAN, NULL};
 }
 
 static void announce(bellman_sweep *sweep) {
     struct Estimating *job = sweep->estimating;
-    bellman_progress progress = estimate_progress(sweep);
+    bellman_progress progress = progress_of(sweep);
     Text note = {0};
     if (!(job->best < 0.99 * job->announced))
         return;
@@ -157,7 +149,7 @@ Status estimate_next_round(bellman_sweep *sweep, const double **round, int64_t *
     struct Estimating *job = sweep->estimating;
     Log *log = &sweep->solver->log;
     *round = NULL, *length = 0;
-    if (!job || !sweep->record || sweep->cancelled || points_done(sweep) < job->estimation.rounds.tried.count)
+    if (!job || !sweep->record || sweep->cancelled || sweep_done(sweep) < job->estimation.rounds.tried.count)
         return OK;
     const Tried *tried = &job->estimation.rounds.tried;
     TRY(rounds_next(&job->estimation.rounds, log));
@@ -203,7 +195,7 @@ static Status refuse_all(const bellman_sweep *sweep) {
     Text where = {0};
     estimation_name_point(&sweep->estimating->estimation, &sweep->solver->model, sweep->estimating->last_failed,
                           &where);
-    log_error(log, "none of the %s points could be solved; at %s: %s", word_count((double)points_done(sweep)).s,
+    log_error(log, "none of the %s points could be solved; at %s: %s", word_count((double)sweep_done(sweep)).s,
               log_part(log, &where), log_part(log, &sweep->estimating->failure));
     text_free(&where);
     return UNCONVERGED;
@@ -235,11 +227,11 @@ static Status solve_at_estimate(bellman_sweep *sweep) {
     return status;
 }
 
-Status estimate_finish(bellman_sweep *sweep) {
+static Status finish(bellman_sweep *sweep) {
     bellman_solver *solver = sweep->solver;
     struct Estimating *job = sweep->estimating;
     if (job->estimation.rounds.kind != ROUND_OVER)
-        return FAIL(&solver->log, CANCELLED, "stopped after %s points%s", word_count((double)points_done(sweep)).s,
+        return FAIL(&solver->log, CANCELLED, "stopped after %s points%s", word_count((double)sweep_done(sweep)).s,
                     sweep->output ? "; the same command with --resume goes on from there" : "");
     if (!isfinite(job->best)) {
         journal_close(&sweep->journal, true);
@@ -257,4 +249,16 @@ Status estimate_finish(bellman_sweep *sweep) {
         TRY(estimate_to_csv(&solver->layout, &solver->engine, sweep->csv));
     journal_close(&sweep->journal, true);
     return status;
+}
+
+bellman_sweep *bellman_estimate_create(bellman_solver *solver) {
+    static const SweepKind kind = {set_option, plan, may_replace, override_estimates, note_point, progress_of, finish};
+    bellman_sweep *sweep = bellman_sweep_create(solver);
+    if (sweep && (sweep->estimating = calloc(1, sizeof *sweep->estimating))) {
+        sweep->kind = &kind;
+        sweep->estimating->best = sweep->estimating->announced = INFINITY;
+        return sweep;
+    }
+    bellman_sweep_destroy(sweep);
+    return NULL;
 }

@@ -8,10 +8,28 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+/* Where the runs come from, and what becomes of them. */
+typedef struct {
+    Status (*set_option)(bellman_sweep *sweep, const char *name, const char *value);
+    /* Gives the shape, the layout of a record, the journal's plan and a typical run. */
+    Status (*plan)(bellman_sweep *sweep, Instance *typical);
+    /* On resuming where there is a result and no journal. */
+    Status (*meet_result)(bellman_sweep *sweep, Reader *reader);
+    void (*override)(const bellman_sweep *sweep, int64_t run, double *override);
+    /* Takes a whole record in, unless it is of other values than its run now has. */
+    bool (*note)(bellman_sweep *sweep, const void *record);
+    bellman_progress (*progress)(const bellman_sweep *sweep);
+    Status (*finish)(bellman_sweep *sweep);
+} SweepKind;
+
+extern const SweepKind SWEEP_OF_POINTS;
+
 struct bellman_sweep {
     bellman_solver *solver;
+    const SweepKind *kind;
     Arena arena;
     bool loaded, from_table, resume;
+    bool needs_journal; /* even if no result is to be written */
     const char *output, *csv;
     Points points;
     struct Estimating *estimating; /* in their place, if the runs come in the rounds of an estimation */
@@ -33,20 +51,12 @@ struct bellman_sweep {
 /* Reports progress, at most every few hundredths of a second. False once the sweep is cancelled. */
 bool sweep_keep_going(bellman_sweep *sweep);
 Status sweep_work(bellman_sweep *sweep, const bellman_exchange *exchange);
-void sweep_override(const bellman_sweep *sweep, int64_t run, double *override);
+/* Adds the model, and the options that a result depends on. */
+Hash sweep_hash_settings(const bellman_sweep *sweep, Hash seed);
+static inline int64_t sweep_done(const bellman_sweep *sweep) { return sweep->stored + sweep->solver->account.resumed; }
 
-/* estimate.c. The first takes the options that only an estimation has. */
-Status estimate_set_option(bellman_sweep *sweep, const char *name, const char *value);
-/* Loads the model, and lays out a record. The first round is empty. */
-Status estimate_plan(bellman_sweep *sweep, Instance *typical, Hash *settings);
-/* On resuming where there is a result and no journal. */
-Status estimate_may_replace(bellman_sweep *sweep, Reader *reader);
-void estimate_override(const bellman_sweep *sweep, int64_t run, double *override);
-/* Takes a whole record in, unless it is of other values than its run now has. */
-bool estimate_note(bellman_sweep *sweep, const void *record);
-bellman_progress estimate_progress(const bellman_sweep *sweep);
+/* These two do nothing to a sweep of points. */
 Status estimate_next_round(bellman_sweep *sweep, const double **round, int64_t *length);
-Status estimate_finish(bellman_sweep *sweep);
 void estimate_free(bellman_sweep *sweep);
 
 #endif

@@ -65,7 +65,7 @@ static Status solve_runs(Workers *workers, Engine *engine, Arena *arena) {
     NEW(arena, override, engine->model->parameters + 1, engine->log);
     NEW(arena, record, sweep->journal.record_bytes, engine->log);
     for (int64_t run = exchange_runs(workers, NULL, false); run >= 0;) {
-        sweep_override(sweep, run, override);
+        sweep->kind->override(sweep, run, override);
         log_clear(engine->log);
         engine_forget(engine);
         Status outcome = engine_solve(engine, override);
