@@ -163,8 +163,8 @@ static bool chords_lie_between(const Tangents *tangents, const double *value, bo
             for (int64_t i = 1; i < n; i++) {
                 const double *low = start + (i - 1) * step, *high = low + step, width = knot[i] - knot[i - 1];
                 double rise = *high - *low, slack = 1e-12 * fabs(*low);
-                between &= (rise <= low[1] * width + slack) & (rise >= high[1] * width - slack) & !is_penalty(*low) &
-                           !is_penalty(*high) & (low[1] >= least_slope) & (high[1] >= least_slope);
+                between &= rise <= low[1] * width + slack && rise >= high[1] * width - slack && !is_penalty(*low) &&
+                           !is_penalty(*high) && low[1] >= least_slope && high[1] >= least_slope;
             }
     return between;
 }
