@@ -175,17 +175,37 @@ __device__ __forceinline__ void scan_by_blocks(const Data &data, const Pass &pas
     }
 }
 
+// The first of the tasks that this warp takes, `each` at a time. A short pass reaches every block.
+__device__ __forceinline__ int64_t warp_start(int64_t first, int64_t end, int each) {
+    int64_t spread = (int64_t)(threadIdx.x / 32) * team.blocks + team.block;
+    return first + (end - first < team.size() ? spread : team.rank() / 32) * each;
+}
+
+// A thread for each state, of many with many actions. Apart from the other searches, scan_all has more registers.
+__device__ __forceinline__ bool scan_by_threads(const Data &data, Reductions &reductions) {
+    const Search &search = own.work.search;
+    bool suits = !LOOKS_AHEAD && search.method == SEARCH_ALL && search.last - search.first >= team.size() / 2 &&
+                 action_count(&own.work.shape) > GROUP * WIDE;
+    for (int i = 0; i < STATES; i++)
+        suits &= own.work.shape.stride[i] == 1;
+    if (!suits)
+        return false;
+    for (int64_t task = warp_start(search.first, search.last, 32) + threadIdx.x % 32; task < search.last;
+         task += team.size()) {
+        Pass pass = pass_of(&own.work, (int32_t)search.first, 1);
+        Window window = window_at(pass, task);
+        Candidate best = window.count > 0 ? scan_all(data, window, reductions) : no_candidate();
+        window_settle(&own.work, &pass, &window, best, SINGLE, reductions.of);
+    }
+    return true;
+}
+
 // A warp takes `each` windows at a time: 32, or 1 if they are wide and few.
 __device__ __forceinline__ void scan_by_warps(const Data &data, const Pass &pass, int64_t first, int64_t end, int each,
                                               Reductions &reductions) {
-    const GridShape &shape = own.work.shape;
     int lane = threadIdx.x % 32;
-    bool uniform = pass.method == SEARCH_ALL && each > 1, thinned = false;
-    for (int i = 0; i < STATES; i++)
-        thinned |= shape.stride[i] > 1;
-    int64_t warp = (int64_t)(threadIdx.x / 32) * team.blocks + team.block; // so that a short pass reaches every block
-    for (int64_t task = first + (end - first < team.size() ? warp : team.rank() / 32) * each; task < end;
-         task += team.size() / 32 * each) {
+    bool uniform = pass.method == SEARCH_ALL && each > 1;
+    for (int64_t task = warp_start(first, end, each); task < end; task += team.size() / 32 * each) {
         bool mine = lane < each && task + lane < end;
         Window window = {0, 0, 0, 0, 0, pass.step, -1};
         if (mine)
@@ -193,9 +213,7 @@ __device__ __forceinline__ void scan_by_warps(const Data &data, const Pass &pass
         bool wide = !uniform && window.count > (each > 1 ? WIDE : 2);
         Candidate best = no_candidate();
         if (window.count > 0 && !wide)
-            best = !LOOKS_AHEAD && uniform && !thinned && window.count > GROUP * WIDE
-                       ? scan_all(data, window, reductions)
-                       : scan(data, window, 0, 1, reductions);
+            best = scan(data, window, 0, 1, reductions);
         for (unsigned left = __ballot_sync(WHOLE_WARP, wide); left; left &= left - 1) {
             int owner = __ffs(left) - 1;
             Window shared = {0,
@@ -257,12 +275,13 @@ extern "C" __global__ void __launch_bounds__(THREADS, 2) search(Launch *launches
 #endif
     if (climbs)
         climb(data, reductions);
+    bool done = climbs || scan_by_threads(data, reductions);
     if (verifies) {
         Pass pass = pass_of(work, 0, 1);
         each_state([&](int64_t, int32_t z, int32_t x) { mark_place(work, &pass, z, x); });
         team.sync();
     }
-    for (int64_t other = search.first; other < (divides ? search.last : search.first + 1) && !climbs; other++)
+    for (int64_t other = search.first; other < (divides ? search.last : search.first + 1) && !done; other++)
         for (int32_t half = divides ? widest_half(work) : 1; half; half /= 2) {
             Pass pass = pass_of(work, (int32_t)other, half);
             int64_t first = divides || verifies ? 0 : search.first,
