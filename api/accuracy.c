@@ -347,6 +347,10 @@ bellman_status bellman_accuracy(bellman_solver *solver, double within) {
     API_CALL(solver, estimate_errors(solver, within));
 }
 
+static double known_error(const Uncertain *quantity, int t) {
+    return fmax(fabs(quantity->error[CAUSE_GRID][t]), 0) + fmax(fabs(quantity->error[CAUSE_RANGE][t]), 0);
+}
+
 void accuracy_describe(const Accuracy *accuracy, const Instance *instance, Text *text) {
     for (int v = STATE; v < TOMORROW && accuracy->refined; v = v + 1 == NEXT ? CHOICE : v + 1)
         if (grid_approximates(instance, v))
@@ -355,9 +359,7 @@ void accuracy_describe(const Accuracy *accuracy, const Instance *instance, Text 
     for (const Uncertain *quantity = accuracy->quantity; quantity < accuracy->quantity + accuracy->count; quantity++) {
         int worst = 0;
         for (int t = 1; t < quantity->periods; t++)
-            if (quantity->error[CAUSE_GRID][t] + quantity->error[CAUSE_RANGE][t] >
-                quantity->error[CAUSE_GRID][worst] + quantity->error[CAUSE_RANGE][worst])
-                worst = t;
+            worst = known_error(quantity, t) > known_error(quantity, worst) ? t : worst;
         text_printf(text, "error     %s", quantity->name);
         if (quantity->by_period)
             text_printf(text, " at t = %d", worst);

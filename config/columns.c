@@ -18,18 +18,41 @@ typedef struct {
     bool gaps;
 } Inliner;
 
-/* A table of targets may say in a column t which age each row is of. */
-static Status place_by_age(Inliner *inliner, NumberTable *table, const char *text, Arena *scratch, double **numbers) {
+/* The table's column t, or NULL if it has none. */
+static Status read_ages(const NumberTable *table, const char *text, Arena *scratch, double **t, Log *log) {
     Wanted wanted = {1, .name = &(const char *){"t"}, .gaps = true};
     NumberTable ages;
     Log ignored = {0};
-    double *t, *placed, most = 0;
+    *t = NULL;
     Status status = table_open(&ages, &wanted, text, table->source, LONGEST_COLUMN, scratch, &ignored);
     log_free(&ignored);
     if (status != OK || ages.rows != table->rows)
-        return status == MACHINE_FAULT ? OUT_OF_MEMORY(inliner->log) : OK;
-    TRY(table_read(&ages, scratch, &t, inliner->log));
-    for (int64_t row = 0; row < ages.rows; row++) {
+        return status == MACHINE_FAULT ? OUT_OF_MEMORY(log) : OK;
+    return table_read(&ages, scratch, t, log);
+}
+
+/* A model's list is the rows in their order, whatever a column t says. */
+static Status warn_of_order(const NumberTable *table, const char *text, Arena *scratch, Log *log) {
+    Log ignored = {0};
+    double *t;
+    Status status = read_ages(table, text, scratch, &t, &ignored);
+    log_free(&ignored);
+    for (int64_t row = 1; status == OK && t && row < table->rows; row++)
+        if (t[row] < t[row - 1]) {
+            log_warning(log, "%s: t falls from %s to %s, but a list takes the rows as they come; sort the table by t",
+                        table->source, word_number(t[row - 1]).s, word_number(t[row]).s);
+            break;
+        }
+    return status == MACHINE_FAULT ? OUT_OF_MEMORY(log) : OK;
+}
+
+/* A table of targets may say in a column t which age each row is of. */
+static Status place_by_age(Inliner *inliner, NumberTable *table, const char *text, Arena *scratch, double **numbers) {
+    double *t, *placed, most = 0;
+    TRY(read_ages(table, text, scratch, &t, inliner->log));
+    if (!t)
+        return OK;
+    for (int64_t row = 0; row < table->rows; row++) {
         if (!isnan((*numbers)[row]) && !(t[row] >= 0 && t[row] < LONGEST_COLUMN && t[row] == floor(t[row])))
             return FAIL(inliner->log, BAD_INPUT,
                         "%s: its column t must give each number's age, a whole number from 0, but has %s",
@@ -39,7 +62,7 @@ static Status place_by_age(Inliner *inliner, NumberTable *table, const char *tex
     NEW(scratch, placed, most + 1, inliner->log);
     for (int64_t age = 0; age <= (int64_t)most; age++)
         placed[age] = NAN;
-    for (int64_t row = 0; row < ages.rows; row++) {
+    for (int64_t row = 0; row < table->rows; row++) {
         if (isnan((*numbers)[row]))
             continue;
         if (!isnan(placed[(int64_t)t[row]]))
@@ -67,8 +90,8 @@ static Status read_column(Inliner *inliner, const char *file, const char *column
         return FAIL(inliner->log, BAD_INPUT, "%s: has more than %s rows, which is the limit for a list", path,
                     word_count(LONGEST_COLUMN).s);
     TRY(table_read(&table, scratch, &numbers, inliner->log));
-    if (inliner->gaps)
-        TRY(place_by_age(inliner, &table, text_string(text), scratch, &numbers));
+    TRY(inliner->gaps ? place_by_age(inliner, &table, text_string(text), scratch, &numbers)
+                      : warn_of_order(&table, text_string(text), scratch, inliner->log));
     *list = cJSON_CreateDoubleArray(numbers, (int)table.rows);
     for (cJSON *entry = *list ? (*list)->child : NULL; entry; entry = entry->next)
         entry->type = isnan(entry->valuedouble) ? cJSON_NULL : entry->type;

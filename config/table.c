@@ -104,7 +104,7 @@ static void check_marks(TableReading *table) {
     const Usage *point = &table->point, *comma = &table->comma;
     bool has_points = point->certain.row || point->doubtful.row;
     char separator = table->header.body.separator; /* a model's lists, such as life tables, often count in thousands */
-    bool suggests_commas = table->wanted->model ? separator != ',' : separator == ';';
+    bool suggests_commas = table->wanted->model ? separator != ',' : separator == ';' && table->header.width > 1;
     if (point->doubtful.row && comma->certain.row)
         refuse_cell(
             table, point->doubtful,

@@ -20,7 +20,8 @@ static void judge_block(Horizons *job, const double *reduced) {
     double noise = STEPS_A_BLOCK * job->engine->period.work.noise * solution->magnitude;
     double top = reduced[REDUCED_TOP], bottom = -reduced[REDUCED_MINUS_BOTTOM];
     bool in_noise = job->step <= noise, shrinks = rate < 1 && job->last_step < INFINITY;
-    job->gain = shrinks && !in_noise ? 1 / (1 - rate) : job->gain;
+    bool telling = job->gain == 0 || job->last_step - job->step > noise; /* or rounding makes the rate */
+    job->gain = shrinks && !in_noise && telling ? 1 / (1 - rate) : job->gain;
     solution->tol = instance->tol * (instance->tol_given || top < bottom ? 1 : fmin(value_scale(bottom, top), 1));
     solution->error_estimate = shrinks || in_noise ? job->step * fmax(job->gain, 1) : INFINITY;
     job->settled = in_noise || solution->error_estimate <= solution->tol;

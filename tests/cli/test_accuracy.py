@@ -58,3 +58,11 @@ def test_the_result_is_that_of_a_solve(bellman):
 @pytest.mark.parametrize("within", ["0", "1", "-0.1", "1e-13", "tight"])
 def test_a_senseless_goal_is_refused(bellman, within):
     assert "--within" in bellman("accuracy", MODELS / "savings.json", "--within", within, expect=2).stderr
+
+
+def test_the_worst_period_is_printed_though_the_range_cannot_be_widened(bellman):
+    states = {"x": {"min": 1, "max": 10, "n": 6, "next": "max(x.min, 0.6 * x)"}}
+    model = {"horizon": 5, "states": states, "feasible": "x >= 1", "reward": "x", "discount": 0.9}
+    result, printed = accuracy(bellman, model | {"initial": {"x": 4.6}, "aggregates": {"X2": "x^2"}})
+    assert np.isnan(result["stat_range_error_X2"]).all()
+    assert f"X2 at t = {result['stat_grid_error_X2'].argmax()} " in printed

@@ -139,6 +139,23 @@ def test_the_start_picks_one_of_several_solutions(bellman, start, limit):
     assert bellman.solve(model, "--method", "vfi")["d"] == [limit]
 
 
+@pytest.mark.parametrize("method", ["auto", "vfi"])
+def test_steps_that_start_small_and_grow_are_no_divergence(bellman, method):
+    """The first step borrows to the limit at the safe price. Those who owe 40 default, and pay 3 for it."""
+    model = {
+        "shocks": {"y": {"values": [0.75, 1.35], "weights": [0.5, 0.5]}},
+        "states": {"a": {"min": -40, "max": 0, "n": 41}},
+        "choices": {"d": {"values": [0, 1]}},
+        "define": {"q": "E(1 - d) / 1.04", "c": "if(d, 0.9 * y, y + a - q * a')"},
+        "feasible": "c > 0 and (d == 0 or a' == 0)",
+        "reward": "crra(c, 8) - 3 * d",
+        "discount": 0.96,
+    }
+    result = bellman.solve(model, "--method", method)
+    defaulting = (0.9 * result["y"]) ** -7 / -7 - 3 + 0.96 * result["value"][:, -1].mean()
+    assert result["value"][:, 0] == pytest.approx(defaulting, abs=1e-7)
+
+
 # ---- After the last period ----
 
 
@@ -282,7 +299,7 @@ def test_a_draw_inside_the_expectation_is_tomorrows(bellman, continuous):
         if continuous
         else {"choices": {"k": {"min": 0.2, "max": 1, "n": 17}}, "define": {"c": "k * m"}}
     )
-    plain = bellman.solve(household(**shared, discount="beta * g'^(1 - gamma)"))
+    plain = bellman.solve(household(**shared, discount="beta * g'^(1 - gamma)"), "--search", "exhaustive")
     result = bellman.solve(household(**shared, objective=EPSTEIN_ZIN.replace("value", "(g * value)")))
     assert result["value"].shape == (30,)
     assert_allclose(result["value"], (-2 * 0.07 * plain["value"]) ** -0.5, 0, 2e-5 if continuous else 1e-7)

@@ -115,6 +115,8 @@ SAVED = {
     "plain": b"age,survival\n0,1\n1,0.9\n2,0.25\n",
     "excel": '\ufeffLife table, 2020\r\n\r\nAge;Survival;Note\r\n0;1;a\r\n1;0,9;\r\n2;25%;"x;y"\r\n;;\r\n'.encode(),
     "pandas": b',"survival",other\n0,1.0,x\n1,9e-1,y\n2,.25,z',
+    "one column": b"survival\n1\n0,9\n0,25\n",
+    "with t": b"t,survival\n1,1\n2,0.9\nlast,0.25\n",
     "utf16": "age\tsurvival\n0\t1\n1\t0.9\n2\t0.25\n".encode("utf-16"),
 }
 
@@ -145,13 +147,19 @@ def test_a_list_from_a_table_as_people_save_it(bellman, style):
         (b"age,survival\n0,1\n1,0.9\n2\n", "life.csv: row 4, column 2 (survival): the cell"),
         (b"age,survival\n0,1\n1,n/a\n2,1\n", 'life.csv: row 3, column 2 (survival): "n/a"'),
         (b"age,survival\n0,1\n1,0.9\n", "has 2 numbers, but needs one for each of the 3 periods"),
+        (b"survival\n99,412\n98,700\n97,100\n", "its comma may separate thousands"),
         (b"survival,survival\n1,1\n", "heads two columns"),
         (b"survival\n" + b"1\n" * 1_000_001, "the limit for a list"),
     ],
-    ids=["missing", "short", "text", "few", "twice", "long"],
+    ids=["missing", "short", "text", "few", "thousands", "twice", "long"],
 )
 def test_a_mistake_in_a_table_names_its_place(bellman, table, words):
     assert words in bellman("solve", life(bellman.folder, table), expect=2).stderr
+
+
+def test_rows_out_of_the_order_of_t_draw_a_warning(bellman):
+    run = bellman("solve", life(bellman.folder, b"t,survival\n2,0.25\n1,0.9\n0,1\n"))
+    assert "t falls from 2 to 1" in run.stderr
 
 
 def test_grids_and_rows_come_from_tables_too(bellman):

@@ -96,6 +96,13 @@ def test_a_discount_above_one_at_times_gives_an_estimate(bellman, backend):
     assert "no bound is proved" in str(result["info_warnings"])
 
 
+@pytest.mark.sanitized_cases(0)
+def test_the_estimate_holds_where_steps_shrink_by_little_more_than_rounding(bellman):
+    b = 0.9999
+    result = bellman.solve(drifting("mod(x + 1, 4)", range(4), discount=f"if(x == 0, 1, {b})"))
+    assert abs(result["value"][0] - (1 + 2 * b + 3 * b**2) / (1 - b**3)) <= result["info_error_estimate"] < 1e-5
+
+
 @pytest.mark.parametrize("high", [1.5, 1.8])
 def test_values_without_a_limit_are_not_converged(bellman, backend, high):
     result = bellman.solve(patient_at_times(high), *backend, expect=3)

@@ -310,6 +310,19 @@ def test_a_sum_of_responses_is_the_linear_path_that_passes_find(bellman, backend
     assert (weight * abs(summed["c"] - passed["c"][0])).sum() < 1e-3 * abs(passed["C"] - passed["stat_before_C"]).max()
 
 
+def test_a_linear_path_expects_period_1(bellman):
+    path = bellman.path_of({**UNDOOMED, "define": {**UNDOOMED["define"], "foreseen": "E(Z)"}}, "--linear")
+    np.testing.assert_allclose(path["foreseen"], path["Z"][1], atol=1e-8)
+    assert abs(path["Z"][1] - path["stat_before_Z"]) > 1e-3
+
+
+@pytest.mark.sanitized_cases(0)
+def test_a_linear_path_that_leaves_its_conditions_unmet_is_no_path(bellman):
+    """The changes are scaled down, so even the first error is small."""
+    options = ("--set", "frisch=0.01", "--set", "na=60", "--linear")
+    assert "no path was found" in bellman("path", MODELS / "hank.json", *options, expect=3).stderr
+
+
 def test_threads_change_nothing(bellman):
     assert_identical(*(bellman.path_of(ECONOMY, "--threads", threads) for threads in (1, 3)))
 

@@ -158,6 +158,15 @@ def test_check_says_what_is_in_the_way(bellman, change, words):
     assert words in plan(bellman, copy.deepcopy(consumer(LAWS[0])) | change)
 
 
+@pytest.mark.parametrize("law", ["min({}, m.max)", "max(m.min, min(m.max, {}))", "min({}, {max})"])
+def test_a_law_written_within_its_grid_keeps_the_stages(bellman, law):
+    free, _ = draw_consumer(0)
+    state = free["states"]["m"]
+    held = free | {"states": {"m": state | {"next": law.format(state["next"], max=state["max"])}}}
+    assert "each on a grid of its own" in plan(bellman, held)
+    assert_allclose(bellman.solve(held)["c"], bellman.solve(free)["c"], 1e-9)
+
+
 def test_check_names_the_stages(bellman):
     model = model_in(MODELS / "portfolio.json")
     assert "c; then share, stocks'; then luck'" in plan(bellman, model)

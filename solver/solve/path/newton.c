@@ -8,6 +8,7 @@
  * any more, the next three are rounding, and the most that is let through with a warning: of smooth policies, and of
  * those that move in steps. */
 static const double GOAL = 2e-9, SHARE_OF_FIRST = 3e-5, FINEST = 1e-13, NOISE = 1e-7, ROUGH = 1e-5, STEPPED = 5e-3;
+static const double MOST_LEFT = 0.1;     /* of the first error, which for a small change may itself be under ROUGH */
 static const double IN_OWN_UNITS = 5e-9; /* with what the last steady state leaves, within the promised 1e-8 */
 enum { MOST_PASSES = 60, MOST_IDLE = 4, MOST_HALVINGS = 4 };
 
@@ -78,7 +79,7 @@ static Status iterate(Descent *descent, bool smooth) {
     return descent->at_best ? OK : try_unknowns(descent, false);
 }
 
-static Status find(Descent *descent, Arena *scratch) {
+static Status find(Descent *descent, double magnified, Arena *scratch) {
     Path *path = descent->path;
     Log *log = path->timeline.log;
     bool smooth = date_is_smooth(path->ends.first);
@@ -92,21 +93,22 @@ static Status find(Descent *descent, Arena *scratch) {
     TRY(iterate(descent, smooth));
     const char *name = path->system.name[path->worst / path->timeline.dates];
     int date = path->worst % path->timeline.dates;
-    if (path->error > (smooth ? ROUGH : STEPPED))
+    double residual = magnified * path->residual[path->worst];
+    if (path->error > (smooth ? fmin(ROUGH, fmax(MOST_LEFT * path->first_error, NOISE)) : STEPPED))
         return FAIL(log, UNCONVERGED, "no path was found: at best, the condition of %s is %.3g in period %d", name,
-                    path->residual[path->worst], date);
+                    residual, date);
     if (path->error > NOISE)
-        log_warning(log, "the conditions are not met exactly: that of %s is %.2g in period %d. %s", name,
-                    path->residual[path->worst], date,
+        log_warning(log, "the conditions are not met exactly: that of %s is %.2g in period %d. %s", name, residual,
+                    date,
                     smooth ? "Some choice may jump as prices move"
                            : "The policy moves in steps of a grid; refine that, or use \"continuous\" or \"taste\"");
     return OK;
 }
 
-Status path_newton(Path *path) {
+Status path_newton(Path *path, double magnified) {
     Arena scratch = {0};
     Descent descent = {path, .rows = path->system.unknowns * path->timeline.dates};
-    Status status = descent.rows ? find(&descent, &scratch) : path_pass(path);
+    Status status = descent.rows ? find(&descent, magnified, &scratch) : path_pass(path);
     arena_free(&scratch);
     return status;
 }

@@ -104,7 +104,7 @@ Status path_solve(Path *path) {
         TRY(prepare(path, share, false, TO_PREDICT));
         Status status = path->responses.purpose == TO_PREDICT ? predict(path) : OK;
         responses_close(&path->responses);
-        status = status == OK ? path_newton(path) : status;
+        status = status == OK ? path_newton(path, 1) : status;
         if ((status == BAD_INPUT || status == UNCONVERGED) && path->system.unknowns && share - done > SHORTEST_STRIDE) {
             log_forget_errors(log);
             stride = (share - done) / 2;
@@ -140,7 +140,7 @@ Status path_solve_small(Path *path, double share, bool summary) {
         return OK;
     TRY(prepare(path, share, true, summary ? TO_REPORT : TO_STEER));
     path->summed = path->responses.purpose == TO_REPORT;
-    TRY(path_newton(path));
+    TRY(path_newton(path, 1 / share));
     keep_found(path, share);
     return path->summed ? path_fill_dates(path) : OK;
 }

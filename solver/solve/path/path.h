@@ -52,7 +52,8 @@ Status path_pass(Path *path);
 Status path_fill_dates(Path *path);
 /* Gives the timeline a date's aggregates and statistics. */
 void path_record(Path *path, int date);
-/* Moves the unknowns until the conditions hold. A failure leaves them at the best that it found. */
-Status path_newton(Path *path);
+/* Moves the unknowns until the conditions hold. A failure leaves them at the best that it found. Messages
+ * multiply a residual by `magnified`. */
+Status path_newton(Path *path, double magnified);
 
 #endif

@@ -41,8 +41,11 @@ static int64_t matrices_of(const Responses *responses) {
     return (int64_t)responses->outputs * responses->jacobian.dates * responses->jacobian.dates;
 }
 
+/* Period 0's E(...) would need period 1's policy, which a sum does not give. */
 static bool can_keep(const Responses *responses, Engine *rest, const Timeline *like) {
     const Model *model = rest->model;
+    if (responses->purpose == TO_REPORT && model->expectations)
+        return false;
     double bytes = 8.0 * (model->unknowns + model->changes) * responses->outputs * like->dates * like->dates;
     return responses->read && !like->turns && bytes <= MOST_LINEARISED_BYTES &&
            model->changes <= (responses->purpose == TO_REPORT ? MOST_REPORTED_CHANGES : MOST_PREDICTED_CHANGES) &&

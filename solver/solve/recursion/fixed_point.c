@@ -27,6 +27,7 @@ typedef struct {
     double anchor_residual;
     double gain[2]; /* the distance covered for each unit by which the residual fell, in the last two sightings */
     double least[2], first_size; /* of the residuals, all and V's; of the values */
+    double peak[2];              /* of the residuals */
     double highest;              /* size of the values, on their way up to the level */
     double estimate;
     double finest; /* the least spread of the values so far, against which progress is measured */
@@ -138,6 +139,9 @@ static void count_stalls(Recurrence *job) {
         residual[k] = attempt->step.died ? INFINITY : residual[k] / attempt->finest;
         if (residual[k] < share * attempt->least[k] || attempt->step.died || attempt->steps <= 2)
             attempt->least[k] = residual[k], attempt->stalled = 0;
+        /* Steps may start small and grow, as when debt is at first taken to be safe. Gains then count from the top. */
+        if (residual[k] > attempt->peak[k] && !attempt->step.died && (double)attempt->steps <= patience(job))
+            attempt->least[k] = attempt->peak[k] = residual[k];
     }
 }
 
