@@ -58,7 +58,7 @@ int gpu_count(void) {
 Status gpu_open(Gpu **out, int ordinal, Log *log) {
     Gpu *gpu = malloc(sizeof *gpu);
     if (gpu)
-        *gpu = (Gpu){.module_mutex = BRIEF_MUTEX, .cache_mutex = BRIEF_MUTEX};
+        *gpu = (Gpu){.module_mutex = BRIEF_MUTEX, .built = PTHREAD_COND_INITIALIZER, .cache_mutex = BRIEF_MUTEX};
     Status status = gpu ? start(gpu, ordinal, log) : OUT_OF_MEMORY(log);
     if (status != OK)
         gpu_close(gpu);

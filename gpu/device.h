@@ -36,10 +36,12 @@ struct Gpu {
     char name[128];
     atomic_llong upload_bytes, held_bytes, peak_bytes;
     atomic_int members;           /* of all batches */
-    pthread_mutex_t module_mutex; /* also for loading cuBLAS, and the two counts below */
+    pthread_mutex_t module_mutex; /* also for loading cuBLAS, and what follows */
     Module *_Atomic modules;      /* it only grows, at its head, so that reading takes no lock */
+    struct Build *builds;         /* under way */
+    pthread_cond_t built;
     int64_t compiles;
-    double setup_seconds;
+    double setup_seconds, building_since;
     pthread_mutex_t cache_mutex;
     Cached *cache;
     double cached_bytes, cache_budget;

@@ -8,15 +8,16 @@
 enum { MOST_DYNAMIC_MEMORY = 8 }; /* an attribute of a kernel */
 
 /* One kernel on its way to the card. */
-typedef struct {
+typedef struct Build {
     Gpu *gpu;
     const Program *reward;
     const Workspace *work;
     Log *log;
+    struct Build *next;
+    Hash key;
     Arena arena;
     const void *cubin;
     bool compiled;
-    Status status;
 } Build;
 
 /* Everything that print_reward reads. */
@@ -44,17 +45,16 @@ static const Module *find_module(const Gpu *gpu, Hash key) {
     return module;
 }
 
-static void *compile(void *context) {
-    Build *build = context;
+static Status compile(Build *build) {
     Text source = {0};
     if (build->reward)
         print_reward(build->reward, build->work, &source);
-    build->status = source.failed ? OUT_OF_MEMORY(build->log)
+    Status status = source.failed ? OUT_OF_MEMORY(build->log)
                                   : compile_kernels(&build->gpu->compiler, source.data, runner_kind(build->work),
                                                     build->gpu->architecture, true, &build->arena, &build->cubin,
                                                     &build->compiled, build->log);
     text_free(&source);
-    return NULL;
+    return status;
 }
 
 static Status open_module(const Build *build, Module *module) {
@@ -65,16 +65,13 @@ static Status open_module(const Build *build, Module *module) {
     return find_kernel(gpu, build->reward, module, build->log);
 }
 
-static Status install(Build *build) {
+static Status install(const Build *build) {
     Gpu *gpu = build->gpu;
-    Module *module = build->status == OK ? calloc(1, sizeof *module) : NULL;
-    Status status = module                ? open_module(build, module)
-                    : build->status == OK ? OUT_OF_MEMORY(build->log)
-                                          : build->status;
+    Module *module = calloc(1, sizeof *module);
+    Status status = module ? open_module(build, module) : OUT_OF_MEMORY(build->log);
     gpu->compiles += build->reward && build->compiled;
-    arena_free(&build->arena);
     if (module && status == OK) {
-        module->key = module_key(build->reward, build->work);
+        module->key = build->key;
         module->next = gpu->modules;
         gpu->modules = module;
     } else {
@@ -83,31 +80,58 @@ static Status install(Build *build) {
     return status;
 }
 
+/* The link to the build of that key, or else the list's end. */
+static Build **find_build(Gpu *gpu, Hash key) {
+    Build **link = &gpu->builds;
+    while (*link && !hash_equal((*link)->key, key))
+        link = &(*link)->next;
+    return link;
+}
+
+/* Different kernels are compiled at once. A thread that wants one under way waits for it. */
+static Status load_module(Build *build) {
+    Gpu *gpu = build->gpu;
+    Status status = OK;
+    build->key = module_key(build->reward, build->work);
+    pthread_mutex_lock(&gpu->module_mutex);
+    while (*find_build(gpu, build->key))
+        pthread_cond_wait(&gpu->built, &gpu->module_mutex);
+    if (!find_module(gpu, build->key)) {
+        gpu->building_since = gpu->builds ? gpu->building_since : host_seconds();
+        *find_build(gpu, build->key) = build;
+        pthread_mutex_unlock(&gpu->module_mutex);
+        status = compile(build);
+        pthread_mutex_lock(&gpu->module_mutex);
+        status = status == OK ? install(build) : status;
+        *find_build(gpu, build->key) = build->next;
+        gpu->setup_seconds += gpu->builds ? 0 : host_seconds() - gpu->building_since;
+        pthread_cond_broadcast(&gpu->built);
+    }
+    pthread_mutex_unlock(&gpu->module_mutex);
+    arena_free(&build->arena);
+    return status;
+}
+
+static void *load_beside(void *context) {
+    Build *build = context;
+    if (device_enter(build->gpu, build->log) == OK)
+        load_module(build);
+    return NULL;
+}
+
 /* A search will soon want its run_script, so that is compiled beside it. Any fault there shows again when it does. */
-static Status load_module(Gpu *gpu, const Program *reward, const Workspace *work, Log *log) {
+Status device_module(Gpu *gpu, const Program *reward, const Workspace *work, const Module **found, Log *log) {
+    if ((*found = find_module(gpu, module_key(reward, work))))
+        return OK;
     Log ignored = {0};
     Build own = {gpu, reward, work, .log = log}, runner = {gpu, NULL, work, .log = &ignored};
     pthread_t thread;
     bool beside =
-        reward && !find_module(gpu, module_key(NULL, work)) && !pthread_create(&thread, NULL, compile, &runner);
-    compile(&own);
-    if (beside) {
+        reward && !find_module(gpu, module_key(NULL, work)) && !pthread_create(&thread, NULL, load_beside, &runner);
+    Status status = load_module(&own);
+    if (beside)
         pthread_join(thread, NULL);
-        install(&runner);
-    }
     log_free(&ignored);
-    return install(&own);
-}
-
-Status device_module(Gpu *gpu, const Program *reward, const Workspace *work, const Module **found, Log *log) {
-    Hash key = module_key(reward, work);
-    if ((*found = find_module(gpu, key)))
-        return OK;
-    pthread_mutex_lock(&gpu->module_mutex);
-    double start = host_seconds();
-    Status status = find_module(gpu, key) ? OK : load_module(gpu, reward, work, log);
-    gpu->setup_seconds += host_seconds() - start;
-    pthread_mutex_unlock(&gpu->module_mutex);
-    *found = find_module(gpu, key);
+    *found = find_module(gpu, own.key);
     return status;
 }
