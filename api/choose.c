@@ -11,12 +11,40 @@
 #include <string.h>
 #include <unistd.h>
 
-/* Starting the driver and loading kernels, and the share of its cores that the CPU turns into speed. */
-static const double GPU_START_SECONDS = 0.3, GPU_IN_CORES = 150, CORE_EFFICIENCY = 0.8;
+/* Starting the driver and loading kernels; compiling them; and the share of its cores that the CPU turns into speed. */
+static const double GPU_START_SECONDS = 0.3, COMPILE_SECONDS = 2.5, GPU_IN_CORES = 150, CORE_EFFICIENCY = 0.8;
 
 static bool gpu_is_sooner(bellman_solver *solver, double core_seconds) {
     double cores = 1 + CORE_EFFICIENCY * (pool_size(solver_pool(solver)) - 1);
-    return GPU_START_SECONDS + core_seconds / GPU_IN_CORES < core_seconds / cores;
+    double saved = core_seconds / cores - core_seconds / GPU_IN_CORES - GPU_START_SECONDS;
+    return saved > COMPILE_SECONDS || (saved > 0 && gpu_has_seen(solver->structure));
+}
+
+/* What the kernels are printed from, in which one number is as good as another. */
+static Status find_structure(bellman_solver *solver) {
+    const Model *model = &solver->model;
+    Arena scratch = {0};
+    Hash *of;
+    NEW(&scratch, of, model->graph.count, &solver->log);
+    for (int i = 0; i < model->graph.count; i++) {
+        const Node *node = &model->graph.node[i];
+        if (node->uses & USES_POINT)
+            of[i] = hash_bytes(of[i], (int[]){node->op, node->index}, 2 * sizeof(int));
+        for (int k = 0; k < 3 && node->uses & USES_POINT && node->operand[k] != NO_NODE; k++)
+            of[i] = hash_bytes(of[i], &of[node->operand[k]], sizeof *of);
+    }
+    int counts[] = {solver->options.single, model->shocks, model->states, model->choices, model->controls};
+    Field fields[] = {model->reward, model->feasible, model->discount};
+    Hash structure = hash_bytes((Hash){0}, counts, sizeof counts);
+    for (size_t f = 0; f < sizeof fields / sizeof *fields; f++)
+        if (field_given(fields[f]))
+            structure = hash_bytes(structure, &of[fields[f].node], sizeof *of);
+    for (int x = 0; x < model->states; x++)
+        if (law_given(&model->state[x].law))
+            structure = hash_bytes(structure, &of[solver->plan.motion.next[x]], sizeof *of);
+    solver->structure = structure;
+    arena_free(&scratch);
+    return OK;
 }
 
 /* The cheap half of the proof settles nearly every model. */
@@ -55,6 +83,8 @@ Status solver_choose_backend(bellman_solver *solver, Instance *instance, double 
     bool recurses =
         runs > 1 ? model_recurses(&solver->model) || model_has_taste(&solver->model) : instance_recurses(instance);
     *on_gpu = solver->choice == BACKEND_GPU;
+    if (solver->choice != BACKEND_CPU)
+        TRY(find_structure(solver));
     if (*on_gpu)
         return share_open_gpu(solver, &solver->log);
     if (solver->choice == BACKEND_AUTO && !recurses)

@@ -302,6 +302,8 @@ static Status run_engine(bellman_solver *solver, Reader *reader, Job *job, void 
     engine->guess = NULL;
     account->gpu = account->on_gpu ? gpu_counters(solver->gpu) : account->gpu;
     account->solve_seconds = host_seconds() - start - engine->setup_seconds - account->gpu.setup_seconds;
+    if (account->on_gpu && (status == OK || status == UNCONVERGED))
+        gpu_note_structure(solver->structure);
     return status;
 }
 

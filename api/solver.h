@@ -49,6 +49,7 @@ struct bellman_solver {
     Gpu *gpu;
     Backend *backend;
     bool backend_is_gpu;
+    Hash structure; /* of the model, once a back end is chosen */
     char cpu_name[128];
     Model model;
     Plan plan;

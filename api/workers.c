@@ -162,6 +162,8 @@ Status sweep_work(bellman_sweep *sweep, const bellman_exchange *exchange) {
     pool_for(solver->pool, count, worker, &workers);
     if (solver->account.on_gpu)
         solver->account.gpu = gpu_counters(solver->gpu);
+    if (solver->account.on_gpu && workers.status == OK)
+        gpu_note_structure(solver->structure);
     if (workers.warned && !sweep->estimating)
         log_warning(&solver->log, "%s run%s gave warnings, which are in info_message in the result",
                     word_count((double)workers.warned).s, workers.warned == 1 ? "" : "s");

@@ -352,9 +352,12 @@ def python_calls(bellman: Bellman) -> None:
 
 def auto_choice(bellman: Bellman) -> None:
     for nk, nz in ((1024, 4), (65536, 4), (65536, 32), (1 << 20, 4), (1 << 18, 32), (1 << 20, 32)):
-        auto, *forced = (bellman.median(f"solve {growth(nk, nz)} --backend {b}", False) for b in ("auto", "cpu", "gpu"))
-        name = f"auto takes the {auto.summary['backend']} at {nk:,} x {nz}"
-        row(name, auto, "the better back end's time", auto.process / min(f.process for f in forced))
+        for runner in (bellman, replace(bellman, cold=True, repeats=1))[: 1 + (nz == 32)]:
+            *forced, auto = (
+                runner.median(f"solve {growth(nk, nz)} --backend {b}", False) for b in ("cpu", "gpu", "auto")
+            )
+            name = f"auto takes the {auto.summary['backend']} at {nk:,} x {nz}{', cold' if runner.cold else ''}"
+            row(name, auto, "the better back end's time", auto.process / min(f.process for f in forced))
 
 
 SUITES: dict[str, list[Callable[[Bellman], None]]] = {

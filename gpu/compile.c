@@ -11,6 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 extern const Embedded kernel_sources[];
 
@@ -22,6 +23,12 @@ typedef struct {
     char setting[7][32];
     Hash key;
 } Unit;
+
+static Hash with_sources(Hash key) {
+    for (const Embedded *file = kernel_sources; file->path; file++)
+        key = hash_string(key, file->text);
+    return key;
+}
 
 static void gather_unit(Unit *unit, const Nvrtc *compiler, const char *reward, RunnerKind kind, int architecture) {
     *unit = (Unit){.name = {"reward.cuh"},
@@ -47,17 +54,16 @@ static void gather_unit(Unit *unit, const Nvrtc *compiler, const char *reward, R
             unit->main = unit->count;
     }
     unit->key = hash_bytes((Hash){0}, (int[]){compiler->major, compiler->minor, unit->main}, 3 * sizeof(int));
-    for (int i = 0; i < unit->count; i++)
-        unit->key = hash_string(unit->key, unit->text[i]);
+    unit->key = with_sources(hash_string(unit->key, unit->text[0]));
     for (int i = 0; i < OPTIONS; i++)
         unit->key = hash_string(unit->key, unit->option[i]);
 }
 
-static bool entry_path(Hash key, char path[PATH_MAX]) {
+static bool entry_path(Hash key, const char *kind, char path[PATH_MAX]) {
     const char *cache = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
     bool given = cache && *cache;
-    return (given || (home && *home)) && snprintf(path, PATH_MAX, "%s%s/bellman/%s.cubin", given ? cache : home,
-                                                  given ? "" : "/.cache", hash_word(key).s) < PATH_MAX;
+    return (given || (home && *home)) && snprintf(path, PATH_MAX, "%s%s/bellman/%s.%s", given ? cache : home,
+                                                  given ? "" : "/.cache", hash_word(key).s, kind) < PATH_MAX;
 }
 
 static const void *read_entry(const char *path, Hash key, Arena *arena) {
@@ -87,6 +93,17 @@ static void write_entry(char *path, Hash key, Hash *entry, size_t size) {
     log_free(&ignored);
 }
 
+bool gpu_has_seen(Hash structure) {
+    char path[PATH_MAX];
+    return entry_path(with_sources(structure), "seen", path) && !access(path, F_OK);
+}
+
+void gpu_note_structure(Hash structure) {
+    char path[PATH_MAX];
+    if (entry_path(with_sources(structure), "seen", path) && access(path, F_OK))
+        write_entry(path, structure, &(Hash){0}, 0);
+}
+
 static Status check(int result, const char *call, Log *log) {
     return result ? FAIL(log, MACHINE_FAULT, "NVRTC failed in %s (error %d)", call, result) : OK;
 }
@@ -111,7 +128,7 @@ Status compile_kernels(const Nvrtc *compiler, const char *reward, RunnerKind kin
     Unit unit;
     char path[PATH_MAX];
     gather_unit(&unit, compiler, reward, kind, architecture);
-    use_cache = use_cache && entry_path(unit.key, path);
+    use_cache = use_cache && entry_path(unit.key, "cubin", path);
     *cubin = use_cache ? read_entry(path, unit.key, arena) : NULL;
     *compiled = !*cubin;
     if (*cubin)

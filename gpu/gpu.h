@@ -3,6 +3,7 @@
 #define BELLMAN_GPU_H
 
 #include "solver/backend.h"
+#include "solver/base/hash.h"
 
 /* One card, with its compiled kernels and its cache of arrays. Any number of threads may use it. */
 typedef struct Gpu Gpu;
@@ -24,6 +25,11 @@ Status gpu_free_bytes(Gpu *gpu, double *bytes, Log *log);
 GpuCounters gpu_counters(Gpu *gpu);
 /* A line for each card, or the reason that there is none. */
 void gpu_describe(Text *text);
+
+/* Whether the cache on disk holds a model's kernels can be told only with the card open, which takes long. So it also
+ * notes each structure that has been solved, as a guide. */
+void gpu_note_structure(Hash structure);
+bool gpu_has_seen(Hash structure);
 
 Status gpu_create(Backend **backend, Gpu *gpu, Pool *pool, Log *log);
 

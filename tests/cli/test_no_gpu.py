@@ -76,6 +76,13 @@ def test_auto_takes_the_cpu_if_only_the_gpu_is_too_small(bellman, tmp_path):
     assert re.search(r"needs \d+ bytes .* of GPU memory, and 1000 bytes", run.stderr)
 
 
+def test_auto_takes_the_cpu_for_what_is_solved_sooner_than_compiled(bellman, tmp_path):
+    environment = mock_cuda(tmp_path)
+    for nk, chosen in ((2**16, "cpu"), (2**22, "gpu")):
+        options = ("--set", f"nk={nk}", "--set", "nz=32", "--threads", 1)
+        assert f"back end  {chosen}" in bellman("check", *GROWTH, *options, env=environment).stdout
+
+
 def cards_taken(run):
     return sorted(map(int, re.findall(r"cuDeviceGet\((\d+)\)", run.stderr)))
 

@@ -373,6 +373,17 @@ def compiles(bellman, gpu, name):
     return summary(bellman, *ETAS, "--keep", "all", *gpu, "-o", name, env=environment)["gpu_compiles"]
 
 
+def test_auto_takes_the_gpu_once_the_kernels_are_there(bellman, gpu):
+    def chosen(*options):
+        sizes = ("--set", "nk=65536", "--set", "nz=32", "--threads", 1)
+        return bellman("check", *GROWTH, *sizes, *options, env=environment).stdout.split("back end  ")[1][:3]
+
+    environment = {"XDG_CACHE_HOME": str(bellman.folder / "cache")}
+    assert chosen() == "cpu"
+    bellman("solve", *GROWTH, "--set", "beta=0.9", *gpu, env=environment)
+    assert (chosen(), chosen("--precision", "single")) == ("gpu", "cpu")
+
+
 def test_kernels_are_compiled_once_and_again_if_their_file_is_corrupt(bellman, tmp_path, gpu):
     (tmp_path / "cache").mkdir()
     assert [compiles(bellman, gpu, name) for name in ("first.h5", "second.h5")] == [1, 0]
