@@ -220,6 +220,14 @@ static Status describe_scalars(bellman_solver *solver, Role role, const char *la
     return OK;
 }
 
+/* As with default, what is expected of tomorrow's choice may bring that choice about. */
+static bool may_have_others(const bellman_solver *solver) {
+    bool feeds_back = false;
+    for (int k = 0; k < solver->plan.forecasts.count; k++)
+        feeds_back |= solver->plan.forecasts.forecast[k].chosen;
+    return feeds_back && !solver->engine.instance.horizon && !solver->engine.options.textbook;
+}
+
 static Status describe_solution(bellman_solver *solver) {
     const Solution *solution = &solver->engine.solution;
     Text *text = &solver->text;
@@ -233,6 +241,8 @@ static Status describe_solution(bellman_solver *solver) {
                 estimated ? solution->error_estimate : solution->error_bound, solution->tol,
                 solution->converged ? "converged" : "NOT converged", (long long)solution->iterations,
                 solution->iterations == 1 ? "" : "s");
+    if (solution->converged && may_have_others(solver))
+        text_printf(text, "solution  perhaps one of several; --method vfi gives the limit of ever longer horizons\n");
     if (solver->model.controls && !isnan(solution->euler_mean))
         text_printf(text, "Euler     errors of %.2g on average, and %.2g at most\n", solution->euler_mean,
                     solution->euler_max);

@@ -137,6 +137,7 @@ def test_the_start_picks_one_of_several_solutions(bellman, start, limit):
     model = {"states": {"x": {"values": [0]}}, "choices": {"d": {"values": [0, 1]}}, "discount": 0.5}
     model |= {"reward": "d * (E(d) - 0.5)", "terminal": {"d": start}}
     assert bellman.solve(model, "--method", "vfi")["d"] == [limit]
+    assert "one of several" in bellman("solve", write(bellman.folder / "two.json", model)).stdout
 
 
 @pytest.mark.parametrize("method", ["auto", "vfi"])
