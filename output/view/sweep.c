@@ -3,21 +3,46 @@
 #include "output/view/sample.h"
 #include "output/view/words.h"
 
-enum { MOST_LISTED = 30, MOST_FAILURES = 10, LISTED_OUTCOMES = 6 };
+enum { MOST_LISTED = 30, MOST_TROUBLES = 10, LISTED_OUTCOMES = 6 };
 
 typedef struct {
-    int64_t count, first[MOST_FAILURES];
-} Failures;
+    int64_t count, first[MOST_TROUBLES];
+} Troubles;
 
-static Status find_failures(Reader *reader, const Runs *runs, Failures *failures) {
+static void count_in(Troubles *failures, int64_t run) {
+    if (failures->count++ < MOST_TROUBLES)
+        failures->first[failures->count - 1] = run;
+}
+
+static Status find_failures(Reader *reader, const Runs *runs, Troubles *failures) {
     double status[SLAB];
-    *failures = (Failures){0};
+    *failures = (Troubles){0};
     for (int64_t done = 0; done < runs->count; done += SLAB) {
         int length = at_most(runs->count - done, SLAB);
         TRY(reader_get(reader, runs->status, done, length, TYPE_F64, status));
         for (int i = 0; i < length; i++)
-            if (status[i] != 0 && failures->count++ < MOST_FAILURES)
-                failures->first[failures->count - 1] = done + i;
+            if (status[i] != 0)
+                count_in(failures, done + i);
+    }
+    return OK;
+}
+
+/* Of runs that were solved. It stops once it has more than can be listed. */
+static Status find_warned(Reader *reader, const Runs *runs, Troubles *warned) {
+    const Column *messages = reader_find(reader, "info_message");
+    const char *message[SLAB];
+    double status[SLAB];
+    *warned = (Troubles){0};
+    for (int64_t done = 0; messages && done < runs->count && warned->count <= MOST_TROUBLES; done += SLAB) {
+        int length = at_most(runs->count - done, SLAB);
+        Arena scratch = {0};
+        TRY(reader_get(reader, runs->status, done, length, TYPE_F64, status));
+        Status read = reader_get_texts(reader, messages, done, length, &scratch, message);
+        for (int i = 0; i < length && read == OK; i++)
+            if (status[i] == 0 && *message[i])
+                count_in(warned, done + i);
+        arena_free(&scratch);
+        TRY(read);
     }
     return OK;
 }
@@ -45,13 +70,12 @@ static Status begin_row(Digest *digest, const Runs *runs, Table *table, int64_t 
     return OK;
 }
 
-static Status list_failures(Digest *digest, const Runs *runs, const Failures *failures) {
+static Status list_troubles(Digest *digest, const Runs *runs, const Troubles *failures, const char *title) {
     const Column *messages = reader_find(&digest->reader, "info_message");
-    Table *table =
-        begin_list(digest, runs, failures->count > MOST_FAILURES ? "The first runs that failed" : "Failed runs");
+    Table *table = begin_list(digest, runs, title);
     table_column(table, "status");
     table_column(table, "message");
-    for (int f = 0; f < at_most(failures->count, MOST_FAILURES); f++) {
+    for (int f = 0; f < at_most(failures->count, MOST_TROUBLES); f++) {
         const char *message = "";
         TRY(begin_row(digest, runs, table, failures->first[f]));
         TRY(add_item(digest, runs, table, runs->status, failures->first[f]));
@@ -134,14 +158,20 @@ static void describe_extent(Digest *digest, const Runs *runs, int64_t failed) {
 
 Status describe_sweep(Digest *digest) {
     Runs runs;
-    Failures failures;
+    Troubles failures, warned;
     TRY(runs_read(digest, &runs));
     TRY(find_failures(&digest->reader, &runs, &failures));
+    TRY(find_warned(&digest->reader, &runs, &warned));
     describe_extent(digest, &runs, failures.count);
+    if (warned.count && digest->warnings < MOST_WARNINGS)
+        digest->warning[digest->warnings++] = "some runs gave warnings, which are listed below and in info_message";
     TRY(describe_fixed(digest));
     TRY(describe_spreads(digest, &runs));
     if (runs.count <= MOST_LISTED)
         TRY(list_runs(digest, &runs));
-    TRY(list_failures(digest, &runs, &failures));
+    TRY(list_troubles(digest, &runs, &failures,
+                      failures.count > MOST_TROUBLES ? "The first runs that failed" : "Failed runs"));
+    TRY(list_troubles(digest, &runs, &warned,
+                      warned.count > MOST_TROUBLES ? "The first runs with warnings" : "Runs with warnings"));
     return plot_sweep(digest, &runs);
 }

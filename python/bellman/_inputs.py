@@ -25,7 +25,7 @@ def plain(value: Any) -> Any:
     if hasattr(value, "__array__") and not isinstance(value, type):
         value = np.asanyarray(value).tolist()  # which gives None for what is masked
     if isinstance(value, list | tuple | range):
-        return [plain(item) for item in value]
+        return [int(item) if isinstance(item, bool) else item for item in map(plain, value)]
     if isinstance(value, float) and not math.isfinite(value):
         return None if math.isnan(value) else str(value)
     return os.fspath(value) if isinstance(value, os.PathLike) else value
@@ -112,7 +112,10 @@ def found_in(result: xarray.Dataset) -> dict[str, str]:
 def varied_in(result: xarray.Dataset) -> dict[str, str]:
     """The parameters of one run that has been picked out of a sweep."""
     names = str(result["info_varied"].item()).split() if "info_varied" in result else []
-    values = {name: result["info_tol" if name == "tol" else name] for name in names}
+    try:
+        values = {name: result["info_tol" if name == "tol" else name] for name in names}
+    except KeyError as error:
+        raise InputError(f"the Dataset has lost a parameter that its sweep varied: {error}") from None
     if any("run" in value.dims for value in values.values()):
         raise InputError("the Dataset is a whole sweep; pick one run of it, as with .isel(run=0)")
     return {name: as_text(value.values.flat[0]) for name, value in values.items()}

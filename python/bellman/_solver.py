@@ -44,12 +44,17 @@ def load(model: Model, source: Handle) -> str | None:
     if isinstance(model, xarray.Dataset):
         if "config" not in model:
             raise InputError("the Dataset is no result: it has no config")
+        if model.attrs.get("kind") == "path" and not {"period", "info_period"} & set(model.dims):
+            raise InputError("one period of a path is no model; give the whole path, and its parameters in set={...}")
         source.call("load_string", str(model["config"].item()))
         return None
     if not isinstance(model, str | os.PathLike):
         source.call("load_string", as_json(model))
         return None
     name = os.path.expanduser(model)
+    if name.lstrip().startswith("{") and not os.path.exists(name):
+        source.call("load_string", name)
+        return None
     if os.path.isfile(name) or os.sep in name or "." in name:
         source.call("load_file", file := os.path.abspath(name))
         return file
@@ -77,6 +82,7 @@ class Solver:
         self._source, self._handle = Handle(quiet), Handle(quiet)  # the first keeps the model as it was read
         self._busy, self._process = threading.Lock(), os.getpid()
         self._file = load(model, self._source)
+        self._is_path = isinstance(model, xarray.Dataset) and model.attrs.get("kind") == "path"
         self._fix, held = as_fixed(fix)
         self._set, self._found = as_settings("set", set) | held, {}
         self._loaded: tuple[list[str], list[str]] | None = None  # the names that have been fixed, and set
@@ -290,6 +296,8 @@ class Solver:
         ]
         output, csv = as_path("output", output), as_path("csv", csv)
         with self._command(set, fix, output, csv, alters=False) as handle, tempfile.TemporaryDirectory() as folder:
+            if self._is_path and not any(self._loaded or ()):
+                raise InputError("the Dataset is the result of a path; simulate draws from that of a solve")
             solved, written = self._file, output or Path(folder, "panel.h5")
             if not solved or any(self._loaded or ()) or handle.bound("open", solved)() != OK:
                 handle.work("solve")

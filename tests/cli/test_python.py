@@ -190,6 +190,21 @@ def test_fix_holds_what_a_result_found(tmp_path):
             assert package.solve(model, fix={"r": 0.01}).r == package.solve(model, fix="r", set={"r": 0.01}).r == 0.01
 
 
+def test_a_result_that_stands_for_no_one_model_is_refused():
+    path, swept = package.path(SAVER), package.sweep(SAVER, vary={"gamma": [2, 3]})
+    with pytest.raises(package.InputError, match="result of a path"):
+        package.simulate(path, 10, 5)
+    with pytest.raises(package.InputError, match="one period of a path"):
+        package.solve(path.isel(period=-1))
+    with pytest.raises(package.InputError, match="gamma"):
+        package.solve(swept.isel(run=1).drop_vars("gamma"))
+
+
+def test_json_text_is_a_model_and_truths_are_a_list():
+    model = {"parameters": {"pay": [0, 0]}, "states": {"x": {"values": [0, 1]}}, "reward": "pay[x]", "discount": 0}
+    assert package.solve(json.dumps(model), set={"pay": np.arange(2) > 0}).value.values.tolist() == [0, 1]
+
+
 def test_a_refined_grid_keeps_its_parameter():
     refined = package.accuracy(SAVER, within=1e-3)
     assert refined.na == refined.a.size > 60

@@ -233,6 +233,15 @@ def test_sweep_with_failed_runs(bellman, tmp_path, keep):
     assert "discount" in shown.split("Failed runs")[1]
 
 
+def test_a_sweep_shows_the_warnings_of_its_runs(bellman, tmp_path):
+    model = {"parameters": {"aim": 1}, "states": {"x": {"min": 0, "max": 9, "n": 50}}, "discount": 0.5}
+    command = ("sweep", "--vary", "aim=4,12")
+    result = solve(bellman, tmp_path, model | {"reward": "-(x' - aim)^2"}, command=command)
+    for view in (report(bellman, result), bellman("show", result).stdout):
+        assert "some runs gave warnings" in view
+        assert view.split("Runs with warnings")[1].count("the policy presses") == 1
+
+
 @pytest.mark.parametrize("lattice", [True, False])
 def test_sweep_of_a_million_runs(bellman, tmp_path, lattice):
     runs = np.arange(1_000_000)
