@@ -13,7 +13,7 @@ static const double SETTLED = 0.01; /* a share of its largest distance from wher
 typedef struct {
     Digest *digest;
     const Column *axis;
-    Table *table;
+    Table *table, *still;
 } PathView;
 
 static const Column *find_end(Digest *digest, const char *prefix, const Column *column) {
@@ -86,8 +86,12 @@ static Status describe_number(const PathView *view, const Column *column, const 
     TRY(reader_get(&digest->reader, column, 0, 1, TYPE_F64, &start));
     TRY(sample_spread(&digest->reader, column, 0, column->shape[0], &spread));
     double farthest = spread.high - end[0] > end[0] - spread.low ? spread.high : spread.low;
-    if (column->role == ROLE_PARAMETER && !(fabs(farthest - end[0]) > STILL * fabs(end[0])))
+    if (column->role == ROLE_PARAMETER && !(fabs(farthest - end[0]) > STILL * fabs(end[0]))) {
+        table_text(view->still, "%s", column->name);
+        table_number(view->still, end[0], 8);
+        table_text(view->still, "%s", column->description ? column->description : "");
         return OK;
+    }
     table_text(view->table, "%s", column->name);
     const double numbers[] = {end[0], start, farthest, end[1]};
     for (int k = 0; k < 4; k++)
@@ -217,6 +221,7 @@ Status describe_path(Digest *digest) {
     digest->sound = true;
     digest->verdict = digest_words(digest, "A transition path of %s periods.", word_count(column_items(view.axis)).s);
     view.table = digest_table(digest, RESPONSES, "name|before|period 0|farthest|after");
+    view.still = digest_table(digest, "Parameters that do not move", "name|value|");
     TRY(describe_responses(&view, ROLE_AGGREGATE, 1));
     TRY(describe_responses(&view, ROLE_MOMENT, 1));
     TRY(describe_responses(&view, ROLE_PARAMETER, 1));

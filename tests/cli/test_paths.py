@@ -413,6 +413,7 @@ def test_a_response_is_drawn_for_as_long_as_it_moves(bellman):
         page.split(f"<title>Path of K{end}</title>")[1].split("</svg>")[0] for end in ("", ", over the full range")
     )
     assert ">10<" in narrow and ">80<" not in narrow and ">80<" in whole
+    assert "idle" in page.split("Parameters that do not move")[1].split("</table>")[0]
 
 
 @pytest.mark.parametrize("keep", ["summary", "all"])
