@@ -74,22 +74,47 @@ static void blend(const double *low, const double *high, double share, double wi
     out[slope] = chord + rest * (1 - 3 * share) * left + share * (3 * share - 2) * right;
 }
 
+/* Beside a kink, or between two close ones, a chord is mostly rounding. So a new knot lies on the nearer one's tangent.
+ */
+static void extend(const double *near, double distance, int planes, int slope, double *out) {
+    memcpy(out, near, (size_t)planes * sizeof *out);
+    if (slope && !is_penalty(*near) && !is_unbounded(near[slope], 0))
+        *out += near[slope] * distance;
+}
+
 typedef struct {
     const double *old, *new;
     int32_t olds, news;
     int64_t step; /* in states */
+    const Drift *drift;
+    int32_t drifts;
 } Respacing;
 
+/* Where a new knot is to take its numbers from. */
+static double source_of(const Respacing *axis, double x) {
+    double reach = 2 * LONGEST_DRIFT * kink_gap(axis->old, axis->olds);
+    for (int32_t k = 0; k < axis->drifts; k++)
+        if (fabs(x - axis->drift[k].at) <= reach)
+            return x + axis->drift[k].by;
+    return x;
+}
+
 static void respace(const Respacing *axis, const double *from, int64_t lines, int planes, int slope, double *to) {
+    double narrow = 1e5 * kink_gap(axis->old, axis->olds);
     for (int32_t i = 0, below = 0; i < axis->news; i++) {
-        while (below + 2 < axis->olds && axis->old[below + 1] <= axis->new[i])
+        double x = source_of(axis, axis->new[i]);
+        while (below + 2 < axis->olds && axis->old[below + 1] <= x)
             below++;
-        double width = axis->old[below + 1] - axis->old[below], share = (axis->new[i] - axis->old[below]) / width;
+        double width = axis->old[below + 1] - axis->old[below], share = (x - axis->old[below]) / width;
         for (int64_t line = 0; line < lines; line++) {
             const double *low =
                 from + (line_start(line, axis->olds, (int32_t)axis->step) + below * axis->step) * planes;
-            blend(low, low + axis->step * planes, share, width, planes, slope,
-                  to + (line_start(line, axis->news, (int32_t)axis->step) + i * axis->step) * planes);
+            const double *high = low + axis->step * planes;
+            double *out = to + (line_start(line, axis->news, (int32_t)axis->step) + i * axis->step) * planes;
+            if (width < narrow)
+                extend(share > 0.5 ? high : low, x - axis->old[below + (share > 0.5)], planes, slope, out);
+            else
+                blend(low, high, share, width, planes, slope, out);
         }
     }
 }
@@ -106,7 +131,9 @@ static Status resample(const Handover *from, const Engine *engine, const Mesh *m
         points[controls->axis[d]] = from->knots[d];
     for (int d = 0; d < controls->rank.axes && mesh; d++) {
         int x = controls->axis[d];
-        Respacing axis = {from->knot[d], mesh->knots[d] + LIST_ENTRIES, points[x], mesh->size[STATE + x], 1};
+        Respacing axis = {
+            from->knot[d],  mesh->knots[d] + LIST_ENTRIES, points[x], mesh->size[STATE + x], 1, mesh->drift[d],
+            mesh->drifts[d]};
         if (axis.olds == axis.news && !memcmp((const void *)axis.old, axis.new, (size_t)axis.olds * sizeof(double)))
             continue;
         for (int later = x + 1; later < MAX_AXES; later++)

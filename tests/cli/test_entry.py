@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import scipy.sparse as sparse
 from moving import long_run_average, split
-from support import DATA, model_in, read
+from support import DATA, MODELS, model_in, read
 from test_economics import refusal
 
 TYPES = {"values": [0, 1], "transition": [[1, 0], [0, 1]]}
@@ -122,3 +122,15 @@ def test_a_panel_s_moments_are_those_of_who_is_left(bellman):
     bellman.solve(ageing(horizon=4, survival="t < 1"))
     printed = bellman("simulate", "solved.h5", "--agents", 3000, "--periods", 4).stdout
     assert next(line for line in printed.splitlines() if line.split()[:1] == ["age"]).split()[1:3] == ["0.5", "0.5"]
+
+
+@pytest.mark.sanitized_cases(0)
+@pytest.mark.parametrize("top", [3, 30])
+def test_free_entry_holds_beside_a_target_that_moves_in_steps(bellman, top):
+    unknowns = {
+        "p": {"min": 0.5, "max": top, "zero": "entrant_value - entry"},
+        "fixed": {"min": 0, "max": top, "zero": "Closures - 0.2"},
+    }
+    result = bellman.solve(model_in(MODELS / "hopenhayn.json") | {"equilibrium": unknowns}, "--set", "nn=60")
+    assert abs(result["p_residual"]) < 1e-3
+    assert abs(result["fixed_residual"]) < 0.03

@@ -323,6 +323,27 @@ def test_a_linear_path_that_leaves_its_conditions_unmet_is_no_path(bellman):
     assert "no path was found" in bellman("path", MODELS / "hank.json", *options, expect=3).stderr
 
 
+@pytest.mark.sanitized_cases(1)
+@pytest.mark.parametrize("term", ["-0.02 * max(a - cut, 0)", "0.01 * max(a - cut, 0)", "0.05 * (a <= cut)"])
+def test_a_kink_may_return_to_its_place_by_ever_smaller_steps(bellman, term):
+    """Between periods 40 and 70, neighbouring periods' kinks come within rounding of each other."""
+    model = {
+        "parameters": {"cut": 2},
+        "shocks": {"y": {"values": [0.5, 1.5], "transition": [[0.9, 0.1], [0.1, 0.9]]}},
+        "states": {"a": {"min": 0, "max": 40, "n": 100, "curvature": 2, "continuous": True}},
+        "define": {"c": f"1.03 * a + y + {term} - a'"},
+        "feasible": "c > 0",
+        "reward": "log(c)",
+        "discount": 0.95,
+        "aggregates": {"A": "a'"},
+    }
+    fading, ended = (
+        bellman.path_of(model, "--periods", 80, *changes(cut=f"cut + 0.02 * 0.65^period * (period < {end})"))
+        for end in (80, 35)
+    )
+    np.testing.assert_allclose(fading["A"], ended["A"], rtol=0, atol=1e-7)
+
+
 def test_threads_change_nothing(bellman):
     assert_identical(*(bellman.path_of(ECONOMY, "--threads", threads) for threads in (1, 3)))
 

@@ -238,6 +238,23 @@ def test_roots_that_are_small_beside_their_ranges_or_hard_to_part(bellman, top, 
     assert [float(result[name]) for name in conditions] == approx(answer, rel=1e-6)
 
 
+@pytest.mark.parametrize(
+    ("zero", "root"), [("log(p) + 3", np.exp(-3)), ("1 / p - 30", 1 / 30), ("sqrt(p - 0.4) - 0.1", 0.41)]
+)
+def test_a_root_near_where_its_condition_has_no_value(bellman, zero, root):
+    result = bellman.solve(market(p=zero, q="q - p"))
+    assert result["p"] == pytest.approx(root, abs=1e-7)
+    assert (str(result["info_equilibrium"]), warnings(result)) == ("root", "")
+
+
+@pytest.mark.parametrize("unit", [1e-200, 1e155])
+def test_spreads_whose_squares_leave_the_range_of_doubles(bellman, unit):
+    shocks = {"z": {"values": [unit, 2 * unit], "weights": [0.5, 0.5]}}
+    model = {"shocks": shocks, "states": {"a": {"values": [0]}}, "reward": "0 * z", "discount": 0.5}
+    result = bellman.solve(model | {"moments": {"spread": "sd(z)", "alike": "corr(z, z)"}})
+    assert (result["spread"] / unit, result["alike"]) == pytest.approx((0.5, 1))
+
+
 def test_a_nan_condition_under_the_policy_names_the_point(bellman):
     model = idle()
     state = next(iter(model["states"]))

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Of the grid's extent: how far a side knot lies from its kink. */
-static const double BESIDE = 1e-13;
+/* Of the gap. Kinks that are further apart need knots of their own, or one would have both side knots on one side. */
+static const double SAME_PLACE = 0.125;
 static const double MOST_EVALUATIONS = 2e7;
 
 typedef struct {
@@ -19,6 +19,7 @@ typedef struct {
     double kink[MOST_KINKS], gap;
     int kinks;
     bool crowded;
+    Kinks *found;
 } Surveying;
 
 static double bend_at(Surveying *job, double x) {
@@ -32,8 +33,13 @@ static double bend_at(Surveying *job, double x) {
 }
 
 static void note_kink(Surveying *job, double x) {
+    for (Drift *drift = job->found->drift; drift < job->found->drift + job->found->drifts; drift++)
+        if (fabs(x - drift->at) <= LONGEST_DRIFT * job->gap) {
+            drift->by = x - drift->at;
+            return;
+        }
     for (int k = 0; k < job->kinks; k++)
-        if (fabs(job->kink[k] - x) <= 4 * job->gap)
+        if (fabs(job->kink[k] - x) <= SAME_PLACE * job->gap)
             return;
     if (!(job->crowded |= job->kinks == MOST_KINKS))
         job->kink[job->kinks++] = x;
@@ -106,25 +112,36 @@ static Status survey_bends(Surveying *job, const Controls *controls, int d, Aren
     return OK;
 }
 
-Status kinks_find(Period *period, int d, double *knot, int32_t *count) {
+/* A point of the grid serves for any knot that is near it. */
+static void place_knots(const Surveying *job, Kinks *kinks) {
+    double *knot = kinks->knot;
+    for (int k = 0; k < 3 * job->kinks; k++)
+        knot[k] = job->kink[k / 3] + (k % 3 - 1) * job->gap;
+    qsort(knot, 3 * (size_t)job->kinks, sizeof *knot, by_size);
+    for (int k = 0, above = 0; k < 3 * job->kinks; k++) {
+        double x = knot[k];
+        while (above < job->n && job->grid[above] < x)
+            above++;
+        if (above && above < job->n && x - job->grid[above - 1] > job->gap / 2 && job->grid[above] - x > job->gap / 2 &&
+            !(kinks->knots && x - knot[kinks->knots - 1] <= SAME_PLACE * job->gap))
+            knot[kinks->knots++] = x;
+    }
+}
+
+Status kinks_find(Period *period, int d, Kinks *kinks) {
     Instance *instance = period->instance;
     int variable = STATE + period->plan->controls.axis[d];
-    Surveying job = {instance, instance->grid[variable], variable, .n = instance->size[variable]};
+    Surveying job = {instance, instance->grid[variable], variable, .n = instance->size[variable], .found = kinks};
     Arena scratch = {0};
-    job.gap = BESIDE * fmax(fabs(job.grid[0]), fabs(job.grid[job.n - 1]));
+    kinks->knots = kinks->drifts = 0;
+    job.gap = kink_gap(job.grid, job.n);
     Status status = period->plan->controls.bends ? survey_bends(&job, &period->plan->controls, d, &scratch) : OK;
+    for (; period->tomorrow && kinks->drifts < job.kinks; kinks->drifts++)
+        kinks->drift[kinks->drifts] = (Drift){job.kink[kinks->drifts], 0};
     if (status == OK && period->plan->controls.bends &&
         (job.instance = period->tomorrow)) /* its V is to lie on this mesh */
         status = survey_bends(&job, &period->plan->controls, d, &scratch);
     arena_free(&scratch);
-    qsort(job.kink, (size_t)job.kinks, sizeof *job.kink, by_size);
-    *count = 0;
-    for (int k = 0, above = 0; k < 3 * job.kinks; k++) { /* a point of the grid serves for any knot that is near it */
-        double x = job.kink[k / 3] + (k % 3 - 1) * job.gap;
-        while (above < job.n && job.grid[above] < x)
-            above++;
-        if (above && above < job.n && x - job.grid[above - 1] > job.gap / 2 && job.grid[above] - x > job.gap / 2)
-            knot[(*count)++] = x;
-    }
+    place_knots(&job, kinks);
     return status;
 }

@@ -2,7 +2,6 @@
 
 #include "solver/expr/functions.h"
 #include "solver/kernel/spline.h"
-#include "solver/solve/continuous/kinks.h"
 
 #include <string.h>
 
@@ -34,12 +33,17 @@ Status mesh_with_kinks(Mesh *mesh, Period *period) {
     for (int d = 0; d < period->plan->controls.rank.axes; d++) {
         int variable = STATE + period->plan->controls.axis[d];
         const double *grid = period->instance->grid[variable];
-        int32_t n = period->instance->size[variable], added;
-        double extra[MOST_EXTRA_KNOTS], *knot;
-        TRY(kinks_find(period, d, extra, &added));
-        TRY(resize(mesh, period, d, n + added, &knot));
+        int32_t n = period->instance->size[variable];
+        double *knot;
+        Kinks kinks;
+        TRY(kinks_find(period, d, &kinks));
+        TRY(resize(mesh, period, d, n + kinks.knots, &knot));
+        if ((mesh->drifts[d] = kinks.drifts)) {
+            NEW(&mesh->environment.arena, mesh->drift[d], kinks.drifts, period->instance->log);
+            memcpy(mesh->drift[d], kinks.drift, (size_t)kinks.drifts * sizeof(Drift));
+        }
         for (int32_t i = 0, k = 0; i < n;)
-            *knot++ = k < added && extra[k] < grid[i] ? extra[k++] : grid[i++];
+            *knot++ = k < kinks.knots && kinks.knot[k] < grid[i] ? kinks.knot[k++] : grid[i++];
     }
     return OK;
 }

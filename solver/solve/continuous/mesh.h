@@ -3,7 +3,7 @@
 #ifndef BELLMAN_MESH_H
 #define BELLMAN_MESH_H
 
-#include "solver/solve/period.h"
+#include "solver/solve/continuous/kinks.h"
 
 /* It must stay where it is. */
 typedef struct {
@@ -12,6 +12,8 @@ typedef struct {
     int32_t size[VARIABLES];
     const double *knots[MAX_SMOOTH]; /* as lists, of the smooth states */
     int64_t states;
+    Drift *drift[MAX_SMOOTH];
+    int32_t drifts[MAX_SMOOTH];
 } Mesh;
 
 /* Call mesh_free whatever the status. */

@@ -2,6 +2,7 @@
 
 #include "solver/solve/distribution/stationary.h"
 
+#include <float.h>
 #include <string.h>
 
 /* Whole numbers that order as the doubles do. */
@@ -38,10 +39,13 @@ double atoms_mean(const Atom *atom, int64_t n) {
 }
 
 double atoms_sd(const Atom *atom, int64_t n, double mean) {
-    double variance = 0;
+    double variance = 0, widest = DBL_MIN;
     for (int64_t i = 0; i < n; i++)
-        variance += atom[i].mass * (atom[i].value - mean) * (atom[i].value - mean);
-    return sqrt(variance);
+        widest = fmax(widest, fabs(atom[i].value - mean));
+    double unit = ldexp(1, -ilogb(fmin(widest, DBL_MAX))); /* or the squares could leave the range of doubles */
+    for (int64_t i = 0; i < n; i++)
+        variance += atom[i].mass * ((atom[i].value - mean) * unit) * ((atom[i].value - mean) * unit);
+    return sqrt(variance) / unit;
 }
 
 /* Shares of nothing, or of a debt, mean nothing, and a mean within the masses' own error of 0 may be either. */

@@ -65,8 +65,8 @@ static double correlation(const Atom *x, const Atom *y, int64_t n) {
     if (!(sd_x > 1e-14 * fabs(mean_x) && sd_y > 1e-14 * fabs(mean_y)))
         return NAN;
     for (int64_t i = 0; i < n; i++)
-        covariance += x[i].mass * (x[i].value - mean_x) * (y[i].value - mean_y);
-    return fmin(fmax(covariance / sd_x / sd_y, -1), 1);
+        covariance += x[i].mass * ((x[i].value - mean_x) / sd_x) * ((y[i].value - mean_y) / sd_y);
+    return fmin(fmax(covariance, -1), 1);
 }
 
 static double statistic_of(Pooling *job, Statistic statistic, double percent) {

@@ -4,6 +4,7 @@
 #include "solver/solve/equilibrium/roots.h"
 
 static const double ROOT_WITHIN = 1e-6, STEP_WITHIN = 0.02, REACH = 0.1, POLE_GROWTH = 4, STEEPER = 30;
+enum { MOST_LOOKS = 4 };
 
 const char *crossing_name(Crossing crossing) {
     static const char *const names[] = {"none", "root", "step of the grid", "jump", "pole"};
@@ -59,20 +60,36 @@ Status crossing_of_bracket(Evaluate *evaluate, void *context, const Bracket *bra
     return OK;
 }
 
+/* Comes nearer if a condition has no finite value there, as a logarithm has none at an end of 0. */
+static Status look_aside(Evaluate *evaluate, void *context, int n, const Point *point, int u, double *move,
+                         Point *side) {
+    for (int tries = 1;; tries++, *move /= 4) {
+        bool finite = true;
+        *side = *point;
+        side->x[u] += *move;
+        TRY(evaluate(context, side));
+        for (int i = 0; i < n; i++)
+            finite &= isfinite(side->f[i]) != 0;
+        if (finite || tries == MOST_LOOKS)
+            return OK;
+    }
+}
+
 /* A probe across zero takes in the leap, so it counts only for a residual that is mere rounding. */
 Status crossing_at(Evaluate *evaluate, void *context, int n, const Point *point, Crossing *crossing, int *worst) {
     double slope[MAX_UNKNOWNS][2] = {{0}}, size[MAX_UNKNOWNS] = {0};
     for (int k = 0; k < 2 * n; k++) {
-        Point side = *point;
-        double reach = fmin(REACH, k % 2 ? 1 - point->x[k / 2] : point->x[k / 2]);
-        side.x[k / 2] += k % 2 ? reach : -reach;
-        if (reach < REACH / 100)
+        Point side;
+        double move = k % 2 ? fmin(REACH, 1 - point->x[k / 2]) : -fmin(REACH, point->x[k / 2]);
+        if (fabs(move) < REACH / 100)
             continue;
-        TRY(evaluate(context, &side));
+        TRY(look_aside(evaluate, context, n, point, k / 2, &move, &side));
         for (int i = 0; i < n; i++) {
-            double f = isfinite(side.f[i]) ? side.f[i] : 0;
+            double f = side.f[i];
+            if (!isfinite(f))
+                continue;
             bool across = (f > 0) != (point->f[i] > 0);
-            slope[i][across] = fmax(slope[i][across], fabs(f - point->f[i]) / reach);
+            slope[i][across] = fmax(slope[i][across], fabs((f - point->f[i]) / move));
             size[i] = fmax(size[i], fabs(f));
         }
     }

@@ -240,8 +240,9 @@ static Status solve_one(Market *market) {
                     "no equilibrium: the condition of %s is NaN at %s = %.10g; narrow the range", name, name,
                     unknown_at(market, &failed, 0));
     return FAIL(market->engine->log, UNCONVERGED,
-                "no equilibrium: the condition of %s has no sign change over its range: it is %.6g at %s = %.10g and "
-                "%.6g at %s = %.10g",
+                "no equilibrium: the condition of %s has no sign change between the ends of its range: it is %.6g at "
+                "%s = %.10g and "
+                "%.6g at %s = %.10g. Widen the range or, if it may hold two roots, narrow it",
                 name, bracket.ends[0].f[0], name, market->low[0], bracket.ends[1].f[0], name, market->high[0]);
 }
 

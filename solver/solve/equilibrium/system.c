@@ -3,6 +3,8 @@
 #include "solver/solve/equilibrium/roots.h"
 #include "solver/solve/simulation/philox.h"
 
+#include <string.h>
+
 enum { N = MAX_UNKNOWNS, MOST_STEPS = 40, HALVINGS = 7, STARTS = 6, ZOOMS = 6, FEW_UNKNOWNS = 4 };
 static const double NEAR = 0.01, WIDEST_DIFFERENCE = 0.02, NARROWEST_DIFFERENCE = 1e-3, EXACT = 1e-9;
 
@@ -137,6 +139,48 @@ static Status zoom_in(const Markets *found, const double *origin, Point *point) 
     return OK;
 }
 
+/* A part of the ranges, as ranges of its own. */
+typedef struct {
+    const Markets *whole;
+    double low[N], high[N];
+} Box;
+
+static Point in_whole(const Box *box, Point point) {
+    for (int j = 0; j < box->whole->n; j++)
+        point.x[j] = clamp(box->low[j] + point.x[j] * (box->high[j] - box->low[j]));
+    return point;
+}
+
+static Status evaluate_in_box(void *context, Point *point) {
+    const Box *box = context;
+    Point own = in_whole(box, *point);
+    TRY(box->whole->evaluate(box->whole->context, &own));
+    memcpy(point->f, own.f, sizeof own.f);
+    return OK;
+}
+
+/* Newton's steps stop at the edge of a wide step in one condition, and leave the other unmet too. Nested bracketing
+ * follows that edge to where the other holds. */
+static Status follow_edge(const Markets *system, const double *origin, Point *point) {
+    double step[N], reach = 2 * NEAR + 4 * slopes_step(&system->slopes, point, step);
+    bool wide = false;
+    for (int j = 0; j < system->n; j++)
+        wide |= fabs(step[j]) > NARROWEST_DIFFERENCE * fmin(fmax(fabs(point->x[j] - origin[j]), NEAR), 1);
+    if (system->n != 2 || !wide)
+        return OK;
+    Box box = {.whole = system};
+    for (int j = 0; j < system->n; j++)
+        box.low[j] = clamp(point->x[j] - reach), box.high[j] = clamp(point->x[j] + reach);
+    Point trial = {{0}, {0}};
+    TRY(evaluate_nested(&(Markets){evaluate_in_box, NULL, &box, .n = system->n}, &trial));
+    trial = in_whole(&box, trial);
+    TRY(system->evaluate(system->context, &trial));
+    if (!(residual_norm(system, &trial) < residual_norm(system, point)))
+        return OK;
+    *point = trial;
+    return system->keep(system->context);
+}
+
 static Status search(Markets *system, const double *origin, Point *point, bool *found) {
     *found = false;
     for (int start = 0; start < STARTS + (system->n <= FEW_UNKNOWNS) && !*found; start++) {
@@ -149,7 +193,10 @@ static Status search(Markets *system, const double *origin, Point *point, bool *
         if (distance <= NEAR || start == STARTS)
             TRY(surrounds_zero(system, point, found));
     }
-    return *found ? zoom_in(system, origin, point) : OK;
+    if (!*found)
+        return OK;
+    TRY(zoom_in(system, origin, point));
+    return follow_edge(system, origin, point);
 }
 
 Status root_system(Evaluate *evaluate, Status (*keep)(void *context), void *context, int n, const double *origin,
