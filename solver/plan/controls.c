@@ -198,19 +198,6 @@ static bool is_smooth(Graph *graph, const Controls *controls, int law) {
     return smooth;
 }
 
-/* W is level past a grid's ends, so a search needs no min(..., x.max) or max(..., x.min) around x's law. */
-static int without_holds(const Model *model, int x, int law) {
-    const Node *node = &model->graph.node[law];
-    const Field *end = node->op == OP_MIN ? &model->state[x].max : &model->state[x].min;
-    for (int k = 0; k < 2 && (node->op == OP_MIN || node->op == OP_MAX); k++) {
-        const Node *limit = &model->graph.node[node->operand[k]];
-        if ((limit->op == (node->op == OP_MIN ? OP_GRID_MAX : OP_GRID_MIN) && limit->index == STATE + x) ||
-            (field_given(*end) && end->node == node->operand[k]))
-            return without_holds(model, x, node->operand[!k]);
-    }
-    return law;
-}
-
 static Status find_axes(Controls *controls, Model *model, const Motion *motion, Log *log) {
     unsigned found = 0;
     for (int round = 0; round <= MAX_SMOOTH; round++)
@@ -224,7 +211,7 @@ static Status find_axes(Controls *controls, Model *model, const Motion *motion, 
                     "%s: states.%s: at most %d states may move with the continuous choices, or with a state that does",
                     model->source, model->state[x].name, MAX_SMOOTH);
             found |= 1U << x;
-            controls->law[controls->rank.axes] = without_holds(model, x, motion->next[x]);
+            controls->law[controls->rank.axes] = motion->next[x];
             controls->axis[controls->rank.axes++] = x;
         }
     return OK;
