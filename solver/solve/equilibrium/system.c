@@ -143,18 +143,18 @@ static Status zoom_in(const Markets *found, const double *origin, Point *point) 
 typedef struct {
     const Markets *whole;
     double low[N], high[N];
-} Box;
+} Subrange;
 
-static Point in_whole(const Box *box, Point point) {
-    for (int j = 0; j < box->whole->n; j++)
-        point.x[j] = clamp(box->low[j] + point.x[j] * (box->high[j] - box->low[j]));
+static Point in_whole(const Subrange *part, Point point) {
+    for (int j = 0; j < part->whole->n; j++)
+        point.x[j] = clamp(part->low[j] + point.x[j] * (part->high[j] - part->low[j]));
     return point;
 }
 
-static Status evaluate_in_box(void *context, Point *point) {
-    const Box *box = context;
-    Point own = in_whole(box, *point);
-    TRY(box->whole->evaluate(box->whole->context, &own));
+static Status evaluate_in_part(void *context, Point *point) {
+    const Subrange *part = context;
+    Point own = in_whole(part, *point);
+    TRY(part->whole->evaluate(part->whole->context, &own));
     memcpy(point->f, own.f, sizeof own.f);
     return OK;
 }
@@ -168,12 +168,12 @@ static Status follow_edge(const Markets *system, const double *origin, Point *po
         wide |= fabs(step[j]) > NARROWEST_DIFFERENCE * fmin(fmax(fabs(point->x[j] - origin[j]), NEAR), 1);
     if (system->n != 2 || !wide)
         return OK;
-    Box box = {.whole = system};
+    Subrange part = {.whole = system};
     for (int j = 0; j < system->n; j++)
-        box.low[j] = clamp(point->x[j] - reach), box.high[j] = clamp(point->x[j] + reach);
+        part.low[j] = clamp(point->x[j] - reach), part.high[j] = clamp(point->x[j] + reach);
     Point trial = {{0}, {0}};
-    TRY(evaluate_nested(&(Markets){evaluate_in_box, NULL, &box, .n = system->n}, &trial));
-    trial = in_whole(&box, trial);
+    TRY(evaluate_nested(&(Markets){evaluate_in_part, NULL, &part, .n = system->n}, &trial));
+    trial = in_whole(&part, trial);
     TRY(system->evaluate(system->context, &trial));
     if (!(residual_norm(system, &trial) < residual_norm(system, point)))
         return OK;
