@@ -9,37 +9,27 @@ typedef struct {
     int64_t count, first[MOST_TROUBLES];
 } Troubles;
 
-static void count_in(Troubles *failures, int64_t run) {
-    if (failures->count++ < MOST_TROUBLES)
-        failures->first[failures->count - 1] = run;
+static void count_in(Troubles *troubles, int64_t run) {
+    if (troubles->count++ < MOST_TROUBLES)
+        troubles->first[troubles->count - 1] = run;
 }
 
-static Status find_failures(Reader *reader, const Runs *runs, Troubles *failures) {
-    double status[SLAB];
-    *failures = (Troubles){0};
-    for (int64_t done = 0; done < runs->count; done += SLAB) {
-        int length = at_most(runs->count - done, SLAB);
-        TRY(reader_get(reader, runs->status, done, length, TYPE_F64, status));
-        for (int i = 0; i < length; i++)
-            if (status[i] != 0)
-                count_in(failures, done + i);
-    }
-    return OK;
-}
-
-/* Of runs that were solved. It stops once it has more than can be listed. */
-static Status find_warned(Reader *reader, const Runs *runs, Troubles *warned) {
+/* Messages are read only until more runs have warned than can be listed. */
+static Status find_troubles(Reader *reader, const Runs *runs, Troubles *failures, Troubles *warned) {
     const Column *messages = reader_find(reader, "info_message");
     const char *message[SLAB];
     double status[SLAB];
-    *warned = (Troubles){0};
-    for (int64_t done = 0; messages && done < runs->count && warned->count <= MOST_TROUBLES; done += SLAB) {
+    *failures = *warned = (Troubles){0};
+    for (int64_t done = 0; done < runs->count; done += SLAB) {
         int length = at_most(runs->count - done, SLAB);
+        bool reads = messages && warned->count <= MOST_TROUBLES;
         Arena scratch = {0};
         TRY(reader_get(reader, runs->status, done, length, TYPE_F64, status));
-        Status read = reader_get_texts(reader, messages, done, length, &scratch, message);
+        Status read = reads ? reader_get_texts(reader, messages, done, length, &scratch, message) : OK;
         for (int i = 0; i < length && read == OK; i++)
-            if (status[i] == 0 && *message[i])
+            if (status[i] != 0)
+                count_in(failures, done + i);
+            else if (reads && *message[i])
                 count_in(warned, done + i);
         arena_free(&scratch);
         TRY(read);
@@ -70,17 +60,17 @@ static Status begin_row(Digest *digest, const Runs *runs, Table *table, int64_t 
     return OK;
 }
 
-static Status list_troubles(Digest *digest, const Runs *runs, const Troubles *failures, const char *title) {
+static Status list_troubles(Digest *digest, const Runs *runs, const Troubles *troubles, const char *title) {
     const Column *messages = reader_find(&digest->reader, "info_message");
     Table *table = begin_list(digest, runs, title);
     table_column(table, "status");
     table_column(table, "message");
-    for (int f = 0; f < at_most(failures->count, MOST_TROUBLES); f++) {
+    for (int f = 0; f < at_most(troubles->count, MOST_TROUBLES); f++) {
         const char *message = "";
-        TRY(begin_row(digest, runs, table, failures->first[f]));
-        TRY(add_item(digest, runs, table, runs->status, failures->first[f]));
+        TRY(begin_row(digest, runs, table, troubles->first[f]));
+        TRY(add_item(digest, runs, table, runs->status, troubles->first[f]));
         if (messages)
-            TRY(reader_get_texts(&digest->reader, messages, failures->first[f], 1, &digest->arena, &message));
+            TRY(reader_get_texts(&digest->reader, messages, troubles->first[f], 1, &digest->arena, &message));
         table_text(table, "%s", message);
     }
     return OK;
@@ -160,8 +150,7 @@ Status describe_sweep(Digest *digest) {
     Runs runs;
     Troubles failures, warned;
     TRY(runs_read(digest, &runs));
-    TRY(find_failures(&digest->reader, &runs, &failures));
-    TRY(find_warned(&digest->reader, &runs, &warned));
+    TRY(find_troubles(&digest->reader, &runs, &failures, &warned));
     describe_extent(digest, &runs, failures.count);
     if (warned.count && digest->warnings < MOST_WARNINGS)
         digest->warning[digest->warnings++] = "some runs gave warnings, which are listed below and in info_message";

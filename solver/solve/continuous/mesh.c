@@ -114,11 +114,11 @@ typedef struct {
 
 /* What a value may stray by goes with the steps along every axis, since all of them enter its interpolation.
  * A doomed neighbour must be doomed as far as the end, or the finite values would not lie in a convex set. */
-SHARED bool lies_below(const Tangents *tangents, int axes, const double *here, const int *move) {
+static bool lies_below(const Tangents *tangents, const double *here, const int *move) {
     const double *there = here, *end = here;
     double rise = 0, gross = 0;
     int moves = 0;
-    for (int d = 0; d < axes; d++) {
+    for (int d = 0; d < tangents->axes; d++) {
         int32_t from = tangents->at[d], to = from + move[d];
         if (to < 0 || to == tangents->size[d] || (move[d] && fabs(here[1 + d]) == STEEP))
             return true;
@@ -137,18 +137,18 @@ SHARED bool lies_below(const Tangents *tangents, int axes, const double *here, c
     return *there <= *here + rise + tangents->tolerance * gross + 1e-12 * (fabs(*here) + fabs(*there));
 }
 
-SHARED bool all_lie_below(Tangents tangents, int axes, const double *value, int (*move)[MAX_SMOOTH], int moves,
-                          unsigned rising) {
+static bool all_lie_below(Tangents tangents, const double *value, int (*move)[MAX_SMOOTH], int moves, unsigned rising) {
     int64_t left[MAX_SMOOTH]; /* of the numbers before the next knot */
     memcpy(left, tangents.step, sizeof left);
-    for (const double *here = value; here < value + tangents.mesh->states * (1 + axes); here += 1 + axes) {
+    for (const double *here = value; here < value + tangents.mesh->states * (1 + tangents.axes);
+         here += 1 + tangents.axes) {
         for (int m = 0; m < moves && !is_penalty(*here); m++)
-            if (!lies_below(&tangents, axes, here, move[m]))
+            if (!lies_below(&tangents, here, move[m]))
                 return false;
-        for (int d = 0; d < axes; d++) {
+        for (int d = 0; d < tangents.axes; d++) {
             if (rising >> d & 1 && !is_penalty(*here) && here[1 + d] < 0)
                 return false;
-            if (!(left[d] -= 1 + axes))
+            if (!(left[d] -= 1 + tangents.axes))
                 left[d] = tangents.step[d],
                 tangents.at[d] = tangents.at[d] + 1 < tangents.size[d] ? tangents.at[d] + 1 : 0;
         }
@@ -190,5 +190,5 @@ bool mesh_is_concave(const Mesh *mesh, const Controls *controls, const double *v
             moved |= (unsigned)((move[moves][d] = (rest % 3 + 1) % 3 - 1) != 0) << d;
         moves += !(moved & ~axes);
     }
-    return all_lie_below(tangents, tangents.axes, value, move, moves, rising);
+    return all_lie_below(tangents, value, move, moves, rising);
 }

@@ -75,10 +75,12 @@ Measure snapshot_measure(const Snapshot *snapshot, Rank rank, const Instance *in
     Ranging job = {snapshot->value, .planes = 1 + rank.axes};
     for (int k = pool_stretches(pool, snapshot->states, range_stretch, &job); k--;)
         top = larger(top, job.top[k]), bottom = fmin(bottom, job.bottom[k]);
-    for (int64_t state = 0; state < snapshot->states;
-         state = -least(-state - 1, -tasks_for(samples * snapshot->states, SAMPLES)))
+    for (int64_t state = 0; state < snapshot->states;) {
         if (shows_scale(snapshot->value[state * job.planes]))
             sample[samples++] = fabs(snapshot->value[state * job.planes]);
+        int64_t due = tasks_for(samples * snapshot->states, SAMPLES);
+        state = due > state ? due : state + 1;
+    }
     if (!samples)
         return (Measure){instance->tol, 1e300, 0, top, 0};
     qsort(sample, (size_t)samples, sizeof *sample, by_size);

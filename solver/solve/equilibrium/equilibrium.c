@@ -241,8 +241,7 @@ static Status solve_one(Market *market) {
                     unknown_at(market, &failed, 0));
     return FAIL(market->engine->log, UNCONVERGED,
                 "no equilibrium: the condition of %s has no sign change between the ends of its range: it is %.6g at "
-                "%s = %.10g and "
-                "%.6g at %s = %.10g. Widen the range or, if it may hold two roots, narrow it",
+                "%s = %.10g and %.6g at %s = %.10g. Widen the range or, if it may hold two roots, narrow it",
                 name, bracket.ends[0].f[0], name, market->low[0], bracket.ends[1].f[0], name, market->high[0]);
 }
 
