@@ -51,6 +51,7 @@ struct App {
 };
 
 /* Returns an exit status. `sweep` replaces the commands sweep and estimate, for bellman-mpi. */
+void reserve_heap(void);
 int app_main(int argc, char **argv, int (*sweep)(App *app));
 
 /* arguments.c */

@@ -104,6 +104,8 @@ static void hold_standard_streams(void) {
 
 int app_main(int argc, char **argv, int (*sweep)(App *app)) {
     App app = {.start = seconds_now()};
+
+    reserve_heap();
     hold_standard_streams();
     setenv("OPENBLAS_NUM_THREADS", "1", true); /* our own threads share its work out, so it need start none */
     int status = dispatch(&app, argc, argv, sweep);

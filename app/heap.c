@@ -1,0 +1,26 @@
+#include "app/app.h"
+
+#include <malloc.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+
+enum { HUGE_PAGE = 2 << 20, RESERVED = 30 << 20 };
+
+/* Faults of small pages are a third of a short run, and glibc would give pages back only to fault on them again. */
+void reserve_heap(void) {
+#if defined(M_TRIM_THRESHOLD) && !defined(__SANITIZE_ADDRESS__)
+    static void *volatile skipped;
+    mallopt(M_MMAP_THRESHOLD, RESERVED + HUGE_PAGE);
+    mallopt(M_TRIM_THRESHOLD, 2 * RESERVED);
+    char *heap = malloc(RESERVED);
+    if (heap) {
+        size_t before = -(uintptr_t)heap % HUGE_PAGE;
+        madvise(heap + before, RESERVED - before, MADV_HUGEPAGE);
+        free(heap);
+        skipped = malloc(before);
+        (void)skipped;
+    }
+    mallopt(M_MMAP_THRESHOLD, HUGE_PAGE);
+#endif
+}
