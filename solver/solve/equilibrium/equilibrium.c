@@ -30,6 +30,7 @@ typedef struct {
      * gave its residual. One unknown keeps a W for each sign. */
     void *kept[2];
     size_t kept_bytes[2];
+    double kept_at[2]; /* one unknown's x */
 } Market;
 
 static double unknown_at(const Market *market, const Point *point, int u) {
@@ -74,6 +75,27 @@ static Status keep_in(Market *market, int slot) {
 
 static Status keep(void *context) { return keep_in(context, 0); }
 
+/* A trial inside the bracket starts on the line between its ends' W, which misses by the square of its width. */
+static Status start_between(Market *market, double x) {
+    Engine *engine = market->engine;
+    const bool single = engine->period.work.single;
+    const double share = (x - market->kept_at[0]) / (market->kept_at[1] - market->kept_at[0]);
+    const size_t bytes = w_bytes(engine);
+    if (!engine->warm.values || !bytes || market->kept_bytes[0] != bytes || market->kept_bytes[1] != bytes ||
+        !(share > 0 && share < 1))
+        return OK;
+    Arena scratch = {0};
+    char *w;
+    NEW(&scratch, w, bytes, engine->log);
+    for (int64_t state = 0; state < engine->instance.count; state++) {
+        double low = load_real(market->kept[0], state, single), high = load_real(market->kept[1], state, single);
+        store_real(w, state, isfinite(high - low) ? low + share * (high - low) : fmax(low, high), single);
+    }
+    Status status = engine->backend->operations->put(engine->backend, engine->period.work.w, w, bytes);
+    arena_free(&scratch);
+    return status;
+}
+
 static double worst_condition(const Market *market, const Point *point) {
     double worst = 0;
     for (int u = 0; u < market->engine->model->unknowns; u++)
@@ -104,6 +126,9 @@ static Status evaluate(void *context, Point *point) {
         point->f[u] = NAN;
     }
     text_truncate(&log->warnings, market->warnings); /* only the last trial's apply */
+    bool brackets = model->unknowns == 1 && !market->probing;
+    if (brackets)
+        TRY(start_between(market, point->x[0]));
     Status status = engine_trial(engine, market->override);
     engine->solution.trials = ++market->trials;
     if (status == OK)
@@ -120,8 +145,10 @@ static Status evaluate(void *context, Point *point) {
     } else {
         TRY(status);
     }
-    if (model->unknowns == 1 && !market->probing)
+    if (brackets) {
+        market->kept_at[point->f[0] > 0] = point->x[0];
         TRY(keep_in(market, point->f[0] > 0));
+    }
     return announce(market, point);
 }
 
