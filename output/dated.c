@@ -63,7 +63,8 @@ static Status draw_column(Dated *dated, int c, bool keep_all) {
 /* The whole of a column of the steady state's layout, as doubles. */
 static Status read_column(const Dated *dated, int from, Engine *engine, double *out) {
     TRY(layout_read(&dated->steady, from, engine, 0, column_items(&dated->steady.column[from]), out));
-    instance_set_period(&engine->instance, 0);
+    if (engine->instance.period)
+        instance_set_period(&engine->instance, 0);
     return OK;
 }
 

@@ -8,7 +8,16 @@
 #include "solver/expr/closure.h"
 #include "solver/kernel/script.h"
 
-typedef enum { STORE_VALUES, STORE_ORDER, STORE_CHAINS, STORE_LINKS, STORE_LOTTERY, STORE_CUTS, STORES } Store;
+typedef enum {
+    STORE_VALUES,
+    STORE_ORDER,
+    STORE_CHAINS,
+    STORE_LINKS,
+    STORE_LOTTERY,
+    STORE_SLICES,
+    STORE_CUTS,
+    STORES
+} Store;
 
 typedef struct Backend Backend;
 

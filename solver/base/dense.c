@@ -69,18 +69,24 @@ static void take_one_thread(bool takes) {
     pthread_mutex_unlock(&mutex);
 }
 
+/* A product of one block would leave a second thread idle. */
+static int64_t block_height(const Products *job) {
+    return job->m <= 2 * BLOCK && job->n <= BLOCK ? tasks_for(job->m, 16) * 8 : BLOCK;
+}
+
 static void multiply_block(void *context, int64_t task, int worker) {
     const Products *job = context;
-    int64_t across = tasks_for(job->n, BLOCK), i = task / across * BLOCK, j = task % across * BLOCK;
+    int64_t across = tasks_for(job->n, BLOCK), i = task / across * block_height(job), j = task % across * BLOCK;
     (void)worker;
-    blas.gemm(BY_ROWS, AS_IT_IS, TRANSPOSED, (int)least(BLOCK, job->m - i), (int)least(BLOCK, job->n - j), job->length,
-              1, job->a + i * job->length, job->length, job->b + j * job->length, job->length, 0,
+    blas.gemm(BY_ROWS, AS_IT_IS, TRANSPOSED, (int)least(block_height(job), job->m - i), (int)least(BLOCK, job->n - j),
+              job->length, 1, job->a + i * job->length, job->length, job->b + j * job->length, job->length, 0,
               job->out + i * job->n + j, job->n);
 }
 
 void dense_products(Pool *pool, Products products) {
     take_one_thread(true);
-    pool_for(pool, tasks_for(products.m, BLOCK) * tasks_for(products.n, BLOCK), multiply_block, &products);
+    pool_for(pool, tasks_for(products.m, block_height(&products)) * tasks_for(products.n, BLOCK), multiply_block,
+             &products);
     take_one_thread(false);
 }
 

@@ -16,6 +16,7 @@
 
 typedef double Doubles __attribute__((vector_size(VECTOR_BYTES), aligned(8), may_alias));
 typedef long Masks __attribute__((vector_size(VECTOR_BYTES))); /* what comparing those gives: -1 or 0 */
+typedef int Indices __attribute__((vector_size(VECTOR_BYTES / 2), aligned(4), may_alias));
 enum { DOUBLES = VECTOR_BYTES / sizeof(double) };
 
 #endif

@@ -19,7 +19,9 @@ typedef struct {
 typedef struct {
     Backend base;
     Cores cores;
-    Reserve store[STORES], tiles;
+    Reserve store[STORES],
+        *tiles; /* the latter by thread: together they would take a huge page, and use little of it */
+    int workers;
     Arena code, desks;
     Hash loaded; /* the fingerprint of the program that the interpreters were made for */
 } Cpu;
@@ -76,10 +78,12 @@ static Status copy(Backend *backend, void *to, const void *from, size_t bytes) {
 
 static Status run(Backend *backend, Workspace *work, Script *script) {
     Cpu *cpu = (Cpu *)backend;
-    size_t bytes = desk_bytes(work), threads = (size_t)pool_size(backend->pool);
-    TRY(grow(&cpu->tiles, threads * bytes, backend->log));
-    for (size_t worker = 0; worker < threads; worker++)
-        cpu->cores.desk[worker].buffer = cpu->tiles.memory + worker * bytes;
+    size_t bytes = desk_bytes(work);
+    for (int worker = 0; worker < pool_size(backend->pool); worker++)
+        if (bytes > cpu->tiles[worker].bytes) {
+            TRY(grow(&cpu->tiles[worker], bytes, backend->log));
+            cpu->cores.desk[worker].buffer = cpu->tiles[worker].memory;
+        }
     while (script->state == SCRIPT_RUNNING) {
         cores_run(&cpu->cores, work, script);
         script_advance(script, work);
@@ -101,7 +105,8 @@ static void destroy(Backend *backend) {
     Cpu *cpu = (Cpu *)backend;
     for (int store = 0; store < STORES; store++)
         arena_free(&cpu->store[store].arena);
-    arena_free(&cpu->tiles.arena);
+    for (int worker = 0; worker < cpu->workers; worker++)
+        arena_free(&cpu->tiles[worker].arena);
     arena_free(&cpu->code);
     arena_free(&cpu->desks);
     free(cpu);
@@ -121,7 +126,9 @@ Status cpu_create(Backend **backend, Pool *pool, Log *log) {
                   .host = &cpu->base};
     cpu->cores = (Cores){.pool = pool, .searches = cpu_search_loops(), .algebra = ALGEBRA_LOOPS[isa_best()]};
     NEW(&cpu->desks, cpu->cores.desk, pool_size(pool), log);
-    for (int worker = 0; worker < pool_size(pool); worker++)
+    NEW(&cpu->desks, cpu->tiles, pool_size(pool), log);
+    cpu->workers = pool_size(pool);
+    for (int worker = 0; worker < cpu->workers; worker++)
         reductions_clear(cpu->cores.desk[worker].reduced);
     return OK;
 }

@@ -40,6 +40,8 @@ enum { TILE_UNIT = 32 };
 
 typedef struct {
     void (*product[2])(const Tile *tile); /* in double precision, and in single */
+    /* DO_INFLOW, or the lottery's operations, at n states of one shock node. They start a slice. */
+    void (*link)(const Workspace *work, int code, const double *in, int32_t z, int32_t first, int n, double *out);
     /* Takes at most SUM_CHUNK states. */
     void (*combine)(const Workspace *work, Operation operation, int64_t first, int n, double *sums);
     void (*mix)(const Workspace *work, int64_t first, int n);

@@ -67,9 +67,22 @@ static void share_states(Loop *loop, int64_t each, LoopBody *body) {
     }
 
 STATE_BODY(pointwise_body, run_at_state(work, operation.code, operation.feed, in, out, z, x, NULL, work->single))
-STATE_BODY(lottery_body, run_at_state(work, DO_GATHER, DO_NOTHING, in, out, z, x, NULL, false))
 STATE_BODY(unpack_body, set_action(work, state, ((int32_t *)work->scratch)[state]))
 STATE_BODY(mark_body, mark_place(work, &loop->pass, z, x))
+
+static int64_t chunks_a_row(const GridShape *shape) { return tasks_for(shape->nx, SUM_CHUNK); }
+
+/* Takes n chunks, none of which has more than one shock node. */
+static void lottery_body(const Loop *loop, int64_t first, int n, int worker) {
+    const Workspace *work = loop->work;
+    double *out = workspace_array(work, loop->operation.out);
+    (void)worker;
+    for (int64_t chunk = first; chunk < first + n; chunk++) {
+        int64_t z = chunk / chunks_a_row(&work->shape), x = chunk % chunks_a_row(&work->shape) * SUM_CHUNK;
+        loop->cores->algebra->link(work, DO_GATHER, workspace_array(work, loop->operation.in), (int32_t)z, (int32_t)x,
+                                   (int)least(SUM_CHUNK, work->shape.nx - x), out + z * work->shape.nx + x);
+    }
+}
 
 static void refine_body(const Loop *loop, int64_t first, int n, int worker) {
     const Workspace copy = *loop->work, *work = &copy;
@@ -89,7 +102,7 @@ static double *chunk_sums(const Loop *loop, int64_t first, int sums) {
 }
 
 static void summary_body(const Loop *loop, int64_t first, int n, int worker) {
-    const Workspace *work = loop->work;
+    const Workspace copy = *loop->work, *work = &copy;
     const void *values = workspace_array(work, loop->operation.in);
     int sums = summary_sums(&work->shape);
     (void)worker;
@@ -231,7 +244,10 @@ void cores_run(const Cores *cores, const Workspace *work, Script *script) {
     case DO_SPREAD: share_out(&loop, 0, shape->nx, tile_width(shape), (double)state_count(shape), product_body); break;
     case DO_MAXIMISE: (has_controls(work) ? optimise : maximise)(&loop); break;
     case DO_AVERAGE:
-    case DO_GATHER: share_states(&loop, SUM_CHUNK, lottery_body); break;
+    case DO_GATHER:
+        share_out(&loop, 0, shape->nz * chunks_a_row(shape), tasks_for(SUM_CHUNK / 2, shape->nx),
+                  (double)state_count(shape), lottery_body);
+        break;
     case DO_MIX: share_states(&loop, SUM_CHUNK, mix_body); break;
     case DO_COMPARE: add_up(&loop, compare_body, compared_sums(&work->smooth), script->sum); break;
     case DO_RECORD:

@@ -64,14 +64,17 @@ SHARED double list_tilt(const double *list, double x) {
     return x >= xs[0] && x < xs[n - 1] ? (ys[below + 1] - ys[below]) / (xs[below + 1] - xs[below]) : 0;
 }
 
-/* How far x lies along that interval of a grid: below 0 or above 1 past an end. Within rounding of a point it is that
- * point, so that a neighbour, which may be doomed, is not risked. */
-SHARED double grid_share(const double *list, double x, double below) {
-    const double *point = list + LIST_ENTRIES + (int32_t)below, near = 1e-10;
-    if (list[LIST_COLUMNS] == 1)
-        return x != x ? x : 0;
-    double share = (x - point[0]) / (point[1] - point[0]);
+/* How far x lies along an interval. Within rounding of a point it is that point, so that a neighbour, which may be
+ * doomed, is not risked. */
+SHARED double share_between(double x, double low, double high) {
+    const double share = (x - low) / (high - low), near = 1e-10;
     return fabs(share) <= near ? 0 : fabs(share - 1) <= near ? 1 : share;
+}
+
+/* The same of a grid's interval: below 0 or above 1 past an end. */
+SHARED double grid_share(const double *list, double x, double below) {
+    const double *point = list + LIST_ENTRIES + (int32_t)below;
+    return list[LIST_COLUMNS] > 1 ? share_between(x, point[0], point[1]) : x != x ? x : 0;
 }
 
 /* The mean of the lottery that stands for x. */

@@ -61,6 +61,15 @@ const double *interpreter_action(Interpreter *interpreter, int n, bool may_stop)
     return result_of(interpreter, program->result);
 }
 
+void interpreter_action_for(Interpreter *interpreter, int n, int first, int end) {
+    const Program *program = interpreter->closure->program;
+    const int *output = program->output + program->section[interpreter->section].first;
+    int last = 0;
+    for (int k = first; k < end; k++)
+        last = output[k] > last ? output[k] : last;
+    interpreter->loops->steps(interpreter, program->action, last + 1, n);
+}
+
 void interpreter_draw(Interpreter *interpreter, int n) {
     const Program *program = interpreter->closure->program;
     interpreter->loops->steps(interpreter, program->draw, program->future, n);

@@ -32,6 +32,16 @@ typedef struct StepLoops {
     Extremes (*extremes)(const double *values, const int32_t *at, int n);
 } StepLoops;
 
+/* Leaves the quotients by `size` in `rest`. Doubles divide 32-bit numbers exactly, and in vectors. */
+static inline void split_index(int32_t *restrict rest, int32_t *restrict remainder, int32_t size, int n) {
+    const double inverse = 1.0 / size;
+    for (int i = 0; i < n; i++) {
+        int32_t quotient = (int32_t)((rest[i] + 0.5) * inverse);
+        remainder[i] = rest[i] - quotient * size;
+        rest[i] = quotient;
+    }
+}
+
 /* One interpreter for each of `count` threads, with room for the program. */
 Status interpreter_create(Interpreter **interpreters, int count, Arena *arena, const Program *program, Log *log);
 /* Gives them a closure of that program, or of one with its fingerprint, which must stay where it is. */
@@ -45,6 +55,8 @@ void interpreter_state(Interpreter *interpreter, int n);
 void interpreter_carry(Interpreter *interpreter, const int32_t *lane, int n);
 /* If it `may_stop`, NULL says that none of the actions is feasible. */
 const double *interpreter_action(Interpreter *interpreter, int n, bool may_stop);
+/* Only as far as the section's outputs from `first` to before `end`, which must not hold tomorrow's variables. */
+void interpreter_action_for(Interpreter *interpreter, int n, int first, int end);
 /* A program with outputs goes on, once for each draw. Only then does the action's result hold its numbers. */
 void interpreter_draw(Interpreter *interpreter, int n);
 /* One that reads W goes on again, once that is among its inputs. */

@@ -2,6 +2,18 @@
 
 #include <string.h>
 
+static void lay_patterns(Lattice *lattice) {
+    for (int64_t d = lattice->count - 1, fast = 0, period = 1; d >= 0 && period < SHORTEST_RUN; d--, fast++) {
+        int32_t size = lattice->closure.size[lattice->variable[d]], index = 0;
+        for (int64_t i = 0, stay = period; i < LANES + SHORTEST_RUN; i++) {
+            lattice->pattern[fast][i] = index;
+            if (!--stay)
+                stay = period, index = index + 1 == size ? 0 : index + 1;
+        }
+        period *= size;
+    }
+}
+
 Status lattice_open(Lattice *lattice, Environment *environment, Goal goal, Uses over, int fastest) {
     *lattice = (Lattice){.points = (int64_t)environment_points(environment, over)};
     for (int v = 0; v < VARIABLES; v++)
@@ -10,6 +22,7 @@ Status lattice_open(Lattice *lattice, Environment *environment, Goal goal, Uses 
     if (fastest >= 0)
         lattice->variable[lattice->count++] = fastest;
     TRY(closure_bind(&lattice->closure, &lattice->arena, environment, goal));
+    lay_patterns(lattice);
     int workers = lattice->points > LATTICE_TASK ? pool_size(environment->pool) : 1;
     TRY(interpreter_create(&lattice->interpreter, workers, &lattice->arena, lattice->closure.program,
                            environment->log));
@@ -27,26 +40,21 @@ Status lattice_open(Lattice *lattice, Environment *environment, Goal goal, Uses 
 void lattice_close(Lattice *lattice) { arena_free(&lattice->arena); }
 
 Interpreter *lattice_seek(const Lattice *lattice, int worker, int64_t first, int n) {
-    enum { SHORTEST_RUN = 8 }; /* that is worth filling in vectors */
     Interpreter *interpreter = &lattice->interpreter[worker];
     int64_t period = 1; /* how many points pass before this variable moves */
-    for (int d = lattice->count - 1; d >= 0; d--) {
-        int32_t size = lattice->closure.size[lattice->variable[d]], *at = interpreter->at[lattice->variable[d]];
+    for (int d = lattice->count - 1, fast = 0; d >= 0; d--, fast++) {
+        int32_t size = lattice->closure.size[lattice->variable[d]], *restrict at =
+                                                                        interpreter->at[lattice->variable[d]];
         int32_t index = (int32_t)(first / period % size);
-        int64_t left = period == 1 ? size - index : period - first % period;
-        bool brief = (period == 1 ? size : period) < SHORTEST_RUN;
-        for (int64_t i = 0, stay = period - first % period; i < n && brief; i++) {
-            at[i] = index;
-            if (!--stay)
-                stay = period, index = index + 1 == size ? 0 : index + 1;
+        if (period < SHORTEST_RUN) {
+            const int32_t *restrict pattern = lattice->pattern[fast] + first % period, back = index - size;
+            for (int i = 0; i < n; i++)
+                at[i] = pattern[i] + back + (pattern[i] + back < 0 ? size : 0);
         }
-        for (int done = 0; done < n && !brief;) {
-            int run = (int)least(left, n - done), rise = period == 1;
-            for (int i = 0; i < run; i++)
-                at[done + i] = index + rise * i;
-            done += run;
-            index = rise || index + 1 == size ? 0 : index + 1;
-            left = rise ? size : period;
+        for (int64_t done = 0, left = period - first % period; done < n && period >= SHORTEST_RUN; left = period) {
+            for (int64_t end = least(done + left, n); done < end; done++)
+                at[done] = index;
+            index = index + 1 == size ? 0 : index + 1;
         }
         period *= size;
     }

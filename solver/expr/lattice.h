@@ -4,6 +4,9 @@
 
 #include "solver/expr/interpreter.h"
 
+/* A variable that moves more often than this follows a pattern. Only the fastest can have a single point. */
+enum { SHORTEST_RUN = 8, MOST_PATTERNS = 4 };
+
 typedef struct {
     Arena arena;
     Closure closure;
@@ -11,6 +14,7 @@ typedef struct {
     int count, variable[VARIABLES]; /* the last varies fastest */
     int64_t points;
     double cut[LANES];
+    int32_t pattern[MOST_PATTERNS][LANES + SHORTEST_RUN];
 } Lattice;
 
 /* Variables come in their own order, except that `fastest`, unless it is negative, comes last.

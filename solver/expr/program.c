@@ -1,6 +1,7 @@
 #include "solver/expr/program.h"
 
 #include "solver/expr/functions.h"
+#include "solver/expr/schedule.h"
 
 enum { LARGEST_JOINT_TABLE = 1 << 20, STEPS_A_NODE = 12 };
 
@@ -132,7 +133,7 @@ static int mark_needed(Compiler *compiler) {
 }
 
 static int emit(Program *program, int op, int a, int b, int c, int index) {
-    program->step[program->steps] = (Step){op, {a, b, c}, .index = index};
+    program->step[program->steps] = (Step){op, {a, b, c}, .index = index, .branch = {NO_NODE, 0}};
     return program->steps++;
 }
 
@@ -268,32 +269,6 @@ static void emit_nodes(const Compiler *compiler) {
     }
 }
 
-/* Reuses registers, so that a long expression stays in the first-level cache. What outlives one run keeps its own. */
-static Status assign_slots(Program *program, Arena *scratch, Log *log) {
-    int *last_use, *vacant, vacancies = 0;
-    NEW(scratch, last_use, program->steps, log);
-    NEW(scratch, vacant, program->steps, log);
-    for (int s = 0; s < program->steps; s++)
-        for (int k = 0; k < 3 && program->step[s].operand[k] != NO_NODE; k++)
-            last_use[program->step[s].operand[k]] =
-                s >= program->draw && program->step[s].operand[k] < program->draw ? NO_NODE : s;
-    for (int k = 0; k < program->outputs; k++)
-        last_use[program->output[k]] = NO_NODE;
-    for (int s = 0; s < program->steps; s++) {
-        Step *step = &program->step[s];
-        bool constant = step->op == STEP_CONSTANT || step->op == STEP_LITERAL;
-        step->slot = constant || !vacancies ? program->slots++ : vacant[--vacancies];
-        if (constant || step->op == STEP_CARRY || s == program->result)
-            last_use[s] = NO_NODE;
-        for (int k = 0; k < 3 && step->operand[k] != NO_NODE && step->op != STEP_CARRY; k++)
-            if (last_use[step->operand[k]] == s) {
-                vacant[vacancies++] = program->step[step->operand[k]].slot;
-                last_use[step->operand[k]] = NO_NODE;
-            }
-    }
-    return OK;
-}
-
 int program_section_end(const Program *program, int section) {
     return section + 1 < program->sections ? program->section[section + 1].first : program->outputs;
 }
@@ -363,7 +338,7 @@ static Status compile(Compiler *compiler, Arena *scratch, Goal goal) {
         mark_idle(program, goal.outputs);
     program->draw = program->outputs ? program->draw : program->steps;
     program->future = program->outputs && feasible == NO_NODE ? program->future : program->steps;
-    return assign_slots(program, scratch, log);
+    return schedule_steps(program, scratch, log);
 }
 
 static void *kept(Arena *arena, const void *items, int count, size_t size) {

@@ -22,8 +22,16 @@ enum {
     STEP_VECTOR_EXP,
 };
 
+/* One side of the `if`s that have a condition, which is a step. */
+typedef struct {
+    int condition, holds;
+} Branch;
+
+static inline bool same_branch(Branch a, Branch b) { return a.condition == b.condition && a.holds == b.holds; }
+
 typedef struct {
     int op, operand[3], index;
+    Branch branch; /* the only one that needs it; or its condition is NO_NODE */
     int slot;      /* the CPU's register */
     unsigned idle; /* a bit for each section that does not need it */
 } Step;

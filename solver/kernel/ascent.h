@@ -13,6 +13,9 @@
 /* A step this small, beside the distance to the nearer end, is credited and not tried: when iterating, and at last. */
 #define ROUGH_STEP 2e-3
 #define EXACT_STEP 1e-10
+/* With one smooth state the curvature is just that of the slopes. A step that passes no knot then leaves an error of
+ * its square, so this is as good as the last. */
+#define SMOOTH_STEP 1e-5
 /* Of a place: what cannot be told apart; how far an outer level keeps from an end, at which those inside it may cease
  * to matter, as a portfolio does when nothing is saved; and the longest step of a walk. */
 #define HAIR 1e-13
@@ -184,21 +187,24 @@ SHARED bool is_settled(const Reading *at, int k, double step, double leeway) {
 }
 
 /* If the reading is at an end or a smooth peak of level k, makes it that level's answer. It has no branch, so that the
- * CPU can ask it of a vector of states. */
-SHARED bool close_level(Reading *at, Rank rank, int k, double leeway) {
+ * CPU can ask it of a vector of states. The next values lie `clearance` cells from any knot; if that is negative, an
+ * exact search leaves the place as it was tried. */
+SHARED bool close_level(Reading *at, Rank rank, int k, double leeway, double clearance) {
     double place = at->place[k], margin = margin_of(rank, k), step = step_to_peak(at, rank, k);
     bool up = leads_up(at, k), ended = (up & (place >= 1 - margin)) | (!up & (place <= margin));
-    bool settled = !ended & is_settled(at, k, step, leeway);
+    bool glides =
+        (rank.axes == 1) & is_short(at, k, step, SMOOTH_STEP) & (2 * fabs(step) * at->density[k] <= clearance);
+    bool settled = (is_settled(at, k, step, leeway) | glides) & !ended;
     double gain = gain_at_end(at, rank, k, up);
     at->jet[0] += ended ? gain : 0;
-    eliminate(at, rank, k, settled, step, leeway > 0);
+    eliminate(at, rank, k, settled, step, (leeway > 0) | glides);
     return ended | settled;
 }
 
 /* Goes on from the level's best reading, which `at` is. If that is the peak, gives true. */
 SHARED bool climb_on(Ascent *ascent, Rank rank, int k, Reading *at) {
     Level *level = &ascent->level[k];
-    if (close_level(at, rank, k, ascent->leeway))
+    if (close_level(at, rank, k, ascent->leeway, -1))
         return true;
     double place = at->place[k], margin = margin_of(rank, k), end = leads_up(at, k) ? 1 - margin : margin;
     double step = step_to_peak(at, rank, k), limit = level->bracketed ? level->far.place[k] : end;

@@ -4,6 +4,13 @@
 
 #include "solver/kernel/outcomes.h"
 
+SHARED bool all_have_actions(const int32_t *next, int64_t n) {
+    int32_t signs = 0;
+    for (int64_t i = 0; i < n; i++)
+        signs |= next[i];
+    return signs >= 0;
+}
+
 /* What the stage maximises, given W at the action's next state. */
 SHARED double action_value(double reward, double continuation) { return reward + continuation; }
 

@@ -103,6 +103,11 @@ typedef struct {
     const double *weight;
 } Sparse;
 
+/* For the CPU's vectors, a link is kept in slices of so many states of one shock node. A slice is one row of a Sparse:
+ * the first entry of each state, then the second, and so on, padded with weights of 0. One whose states have many is
+ * empty. */
+enum { SLICE = 8 };
+
 /* Arrays typed void hold floats if `single`, and doubles otherwise. A workspace with vectors is never single. */
 typedef struct {
     GridShape shape;
@@ -127,7 +132,7 @@ typedef struct {
     double modulus; /* the most by which a step of W passes a constant on; if `uneven`, it is less from some states */
     Future future;
     Smooth smooth;
-    Sparse lottery;
+    Sparse lottery, slices; /* the latter: of that, or of the inverse of `next`; it may be all NULL */
     const double *entrants;
     double noise; /* the share of |W| that is rounding */
 

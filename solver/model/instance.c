@@ -122,6 +122,8 @@ static Status evaluate_scalars(Instance *instance) {
         const Node *node = &model->graph.node[i];
         instance->scalar[i] = NAN;
         instance->unusable[i] = node->uses & USES_BROKEN;
+        if (node->uses & USES_INPUTS && !op_reads_list(node->op)) /* as most are, being derivatives */
+            continue;
         bool of_axis = node->op >= OP_SHOCK_MIN && node->op <= OP_GRID_MAX;
         Status status = of_axis ? axis_statistic(instance, node, &instance->scalar[i])
                         : op_reads_list(node->op) && !op_reads_grid(node->op) ? list_build(instance, i)

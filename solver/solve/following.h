@@ -14,7 +14,7 @@ Status following_find(Engine *engine, int t, bool exits, Uses fixed, Lottery *lo
 Status following_options(Engine *engine, int t, bool exits, Uses fixed, Lottery *lottery);
 /* Gives the links what that found. */
 Status following_load(Engine *engine, Links *links, int t, const Lottery *lottery);
-/* In its place: moves a mass on once, by forward links. Nobody enters. */
-Status following_push(Engine *engine, Links *links, int t, const Lottery *lottery, const double *mass, double *moved);
+/* In place of both: moves a mass on once, by forward links. Nobody enters. */
+Status following_push(Engine *engine, Links *links, int t, const double *mass, double *moved);
 
 #endif

@@ -92,7 +92,7 @@ Footprint footprint(const Instance *instance, const Options *options) {
     if (model->distribution || expectations)
         bytes.backend += link_bytes(instance, LINK_VECTORS, options->blas).total;
     if (model->distribution)
-        bytes.host += count * (8 * periods + (instance->horizon ? 72 : 128));
+        bytes.host += count * (8 * periods + (instance->horizon ? 72 : 160));
     if ((model->distribution || expectations) && instance_outcomes(instance) > 1) /* at least; many may be the same */
         bytes.host += count * 2 * BYTES_AN_OUTCOME;
     if (model->moments)

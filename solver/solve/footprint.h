@@ -4,8 +4,10 @@
 
 #include "solver/plan/method.h"
 
-enum { BYTES_AN_OUTCOME = 100 }; /* of a lottery, with its transpose and what a stationary distribution makes of it */
-enum { LINK_VECTORS = 3 };       /* one to start from, and two to go between */
+enum {
+    BYTES_AN_OUTCOME = 120
+}; /* of a lottery, with its transpose, its slices and what a stationary distribution makes of it */
+enum { LINK_VECTORS = 3 }; /* one to start from, and two to go between */
 
 typedef struct {
     double reals, indices, scratch; /* one array of each kind */

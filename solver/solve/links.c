@@ -2,6 +2,7 @@
 
 #include "solver/expr/lattice.h"
 #include "solver/solve/footprint.h"
+#include "solver/solve/slices.h"
 
 #include <stdatomic.h>
 #include <string.h>
@@ -71,8 +72,9 @@ Status links_set_policy(Links *links, const int32_t *next) {
     links->work.crowded = false;
     for (size_t i = 1; i < count + (size_t)instance->nz; i++)
         links->work.crowded |= links->indices[i] - links->indices[i - 1] > 4 * CROWD;
-    return backend->operations->put(backend, (void *)links->work.start, links->indices,
-                                    (before_next + count) * sizeof *next);
+    TRY(backend->operations->put(backend, (void *)links->work.start, links->indices,
+                                 (before_next + count) * sizeof *next));
+    return links->forward ? slices_lay(backend, &links->work) : OK;
 }
 
 /* A counting sort of the entries by their target. Those who leave are left out. */
@@ -117,7 +119,7 @@ static Status put_lottery(Links *links, const Lottery *lottery, const double *en
     }
     links->work.entrants = (const double *)held[0];
     links->work.lottery = (Sparse){(const int64_t *)held[1], (const int32_t *)held[3], (const double *)held[2]};
-    return OK;
+    return slices_lay(backend, &links->work);
 }
 
 Status links_set_lottery(Links *links, const Lottery *lottery, const double *entrants) {

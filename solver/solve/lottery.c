@@ -1,14 +1,14 @@
 #include "solver/solve/lottery.h"
 
 #include "solver/base/host.h"
-#include "solver/cpu/cpu.h"
+#include "solver/solve/drawing.h"
 #include "solver/solve/footprint.h"
 
 #include <float.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { OUTCOMES_A_TASK = 1 << 14, TASKS_A_ROUND = 64, FEW_OUTCOMES = 24, FEWEST_SHARED = 1024 };
+enum { FEW_OUTCOMES = 24 };
 
 typedef struct {
     int32_t target, slot;
@@ -22,17 +22,11 @@ typedef struct {
 } Finding;
 
 typedef struct {
-    const LotterySource *source;
-    Arena arena;
-    Closure closure;
-    Interpreter *interpreter; /* this and the next: one for each thread */
-    Future *future;
-    bool *barred;               /* by state, or NULL if none is */
-    bool *counts;               /* by slot */
-    int32_t slots, lanes, each; /* `each` states make a task, and are recorded `lanes` at a time */
-    int64_t first, rows;        /* the round's first; all */
-    Finding finding[TASKS_A_ROUND];
-} Drawing;
+    Drawing drawing;
+    Future *future; /* one for each thread */
+    bool *counts;   /* by slot */
+    Finding finding[MOST_DRAWING_TASKS];
+} Listing;
 
 static int by_target(const void *left, const void *right) {
     const Outcome *a = left, *b = right;
@@ -59,35 +53,18 @@ static int32_t merge(Outcome *outcome, int32_t count) {
     return kept;
 }
 
-static void shun_doom(const Drawing *job, const Future *future, int lane) {
-    int32_t corners = 1 << __builtin_popcount(job->source->shape.laws);
-    double *weight = future->weight;
-    for (int64_t first = lane; first < (int64_t)job->slots * job->lanes; first += (int64_t)corners * job->lanes) {
-        double all = 0, kept = 0, open = 0;
-        int64_t end = first + (int64_t)corners * job->lanes;
-        for (int64_t at = first; at < end; at += job->lanes) {
-            bool barred = job->barred[future->target[at]];
-            all += weight[at], kept += barred ? 0 : weight[at], open += !barred;
-        }
-        for (int64_t at = first; at < end && open > 0 && kept < all;
-             at += job->lanes) /* none is kept within 1e-10 of it */
-            weight[at] = job->barred[future->target[at]] ? 0 : kept > 0 ? weight[at] / kept * all : all / open;
-    }
-}
-
-static inline int32_t list_outcomes(const Drawing *job, const Future *future, int lane, int64_t state,
+static inline int32_t list_outcomes(const Listing *job, const Future *future, int lane, int64_t state,
                                     Outcome *restrict outcome) {
-    double survival = job->source->survival ? job->source->survival[state] : 1;
+    const Drawing *drawing = &job->drawing;
+    double survival = drawing->source->survival ? drawing->source->survival[state] : 1;
     int32_t count = 0;
     bool rises = true;
-    if (job->source->next[state] < 0)
+    if (drawing->source->next[state] < 0)
         return 0;
-    if (job->barred)
-        shun_doom(job, future, lane);
     if (survival < 1)
         outcome[count++] = (Outcome){LEAVES, 0, 1 - survival};
-    for (int32_t slot = 0, last = LEAVES; slot < job->slots; slot++) {
-        int64_t at = (int64_t)slot * job->lanes + lane;
+    for (int32_t slot = 0, last = LEAVES; slot < drawing->slots; slot++) {
+        int64_t at = (int64_t)slot * drawing->lanes + lane;
         double chance = survival * ((const double *)future->weight)[at];
         rises &= future->target[at] > last;
         outcome[count] = (Outcome){last = future->target[at], slot, chance};
@@ -96,30 +73,25 @@ static inline int32_t list_outcomes(const Drawing *job, const Future *future, in
     return rises ? count : merge(outcome, count);
 }
 
-static void draw_task(void *context, int64_t task, int worker) {
-    const Drawing *restrict job = context;
-    const LotterySource *source = job->source;
-    Workspace work = {.shape = source->shape, .future = job->future[worker]};
-    int64_t begin = job->first + task * job->each, end = least(begin + job->each, job->rows);
+static void list_task(void *context, int64_t task, int worker) {
+    const Listing *restrict job = context;
+    const Drawing *drawing = &job->drawing;
+    const Future future = job->future[worker];
+    int64_t begin = drawing->first + task * drawing->each, end = least(begin + drawing->each, drawing->rows);
     int32_t *count = job->finding[task].count;
     Outcome *outcome = job->finding[task].outcome;
-    for (int64_t first = begin; first < end; first += job->lanes) {
-        int n = (int)least(job->lanes, end - first);
-        work.next = (int32_t *)source->next + first;
-        work.choice = source->choice ? (int32_t *)source->choice + first : NULL;
-        for (int k = 0; k < source->plan->model->controls; k++)
-            job->interpreter[worker].input[INPUT_CONTROL + k] = source->control[k] + first;
-        cpu_search_loops()->record(&work, &job->interpreter[worker], NULL, first,
-                                   source->state ? source->state + first : NULL, n, first, job->lanes);
+    for (int64_t first = begin; first < end; first += drawing->lanes) {
+        int n = (int)least(drawing->lanes, end - first);
+        drawing_record(drawing, worker, first, n, future);
         for (int lane = 0; lane < n; lane++)
-            outcome += *count++ = list_outcomes(job, &work.future, lane, first + lane, outcome);
+            outcome += *count++ = list_outcomes(job, &future, lane, first + lane, outcome);
     }
 }
 
-static void choose_slots(Drawing *job) {
-    const LotterySource *source = job->source;
+static void choose_slots(Listing *job) {
+    const LotterySource *source = job->drawing.source;
     int laws = __builtin_popcount(source->shape.laws);
-    for (int32_t slot = 0, at[VARIABLES]; slot < job->slots; slot++) {
+    for (int32_t slot = 0, at[VARIABLES]; slot < job->drawing.slots; slot++) {
         place_variables(source->shape.size, USES_AHEAD, slot >> laws, at);
         job->counts[slot] = true;
         for (int v = TOMORROW; v < VARIABLES; v++)
@@ -127,51 +99,20 @@ static void choose_slots(Drawing *job) {
     }
 }
 
-static bool may_follow(const LotterySource *source, int32_t z, int32_t z_next) {
-    for (int s = source->shape.shocks - 1; s >= 0; s--) {
-        int32_t n = source->shape.size[SHOCK + s];
-        if (instance_unforeseen(source->instance, s)[(int64_t)(z % n) * n + z_next % n] == 0)
-            return false;
-        z /= n, z_next /= n;
-    }
-    return true;
-}
-
-static Status find_barred(Drawing *job) {
-    const LotterySource *source = job->source;
-    int64_t nx = source->shape.nx;
-    for (int64_t state = 0; state < state_count(&source->shape) && source->tomorrow; state++) {
-        if (source->tomorrow[state] >= 0)
-            continue;
-        if (!job->barred)
-            NEW(&job->arena, job->barred, state_count(&source->shape), source->environment->log);
-        for (int32_t z = 0; z < source->shape.nz; z++)
-            job->barred[z * nx + state % nx] =
-                job->barred[z * nx + state % nx] || may_follow(source, z, (int32_t)(state / nx));
-    }
-    return OK;
-}
-
-static Status open_drawing(Drawing *job, int tasks, int workers) {
-    const LotterySource *source = job->source;
+static Status open_listing(Listing *job, const LotterySource *source) {
+    Drawing *drawing = &job->drawing;
     Log *log = source->environment->log;
-    TRY(closure_bind(&job->closure, &job->arena, source->environment, source->plan->motion.link));
-    TRY(interpreter_create(&job->interpreter, workers, &job->arena, job->closure.program, log));
-    interpreter_set(job->interpreter, workers, &job->closure);
-    NEW(&job->arena, job->future, workers, log);
-    for (Future *future = job->future; future < job->future + workers; future++) {
-        double *weight;
-        NEW(&job->arena, weight, job->lanes * job->slots, log);
-        *future = (Future){.slots = job->slots, .weight = weight};
-        NEW(&job->arena, future->target, job->lanes * job->slots, log);
+    TRY(drawing_open(drawing, source));
+    NEW(&drawing->arena, job->future, pool_size(drawing->pool), log);
+    for (int worker = 0; worker < pool_size(drawing->pool); worker++)
+        TRY(drawing_room(drawing, 1, &job->future[worker]));
+    for (Finding *finding = job->finding; finding < job->finding + drawing->tasks; finding++) {
+        NEW(&drawing->arena, finding->count, drawing->each, log);
+        NEW(&drawing->arena, finding->outcome, drawing->each * (drawing->slots + 1), log);
     }
-    for (Finding *finding = job->finding; finding < job->finding + tasks; finding++) {
-        NEW(&job->arena, finding->count, job->each, log);
-        NEW(&job->arena, finding->outcome, job->each * (job->slots + 1), log);
-    }
-    NEW(&job->arena, job->counts, job->slots, log);
+    NEW(&drawing->arena, job->counts, drawing->slots, log);
     choose_slots(job);
-    return find_barred(job);
+    return OK;
 }
 
 static void append(Lottery *lottery, const Finding *finding, int64_t states) {
@@ -187,43 +128,36 @@ static void append(Lottery *lottery, const Finding *finding, int64_t states) {
 }
 
 /* How many outcomes differ is known only now, so the first round tells whether there is memory for all. */
-static Status draw_all(Drawing *job, Lottery *lottery) {
-    const LotterySource *source = job->source;
+static Status list_all(Listing *job, const LotterySource *source, Lottery *lottery) {
+    Drawing *drawing = &job->drawing;
     Log *log = source->environment->log;
-    int64_t states = lottery->states;
-    int tasks = (int)least(tasks_for(states, job->each), job->slots > OUTCOMES_A_TASK ? 4 : TASKS_A_ROUND);
-    Pool *pool = tasks > 1 ? source->environment->pool : NULL;
-    TRY(open_drawing(job, tasks, pool_size(pool)));
+    TRY(open_listing(job, source));
+    int64_t rows = lottery->states = drawing->rows;
     text_append(&lottery->start, (const char *)&lottery->entries, sizeof lottery->entries);
-    for (int round = 0; job->first < states; round++) {
+    for (int round = 0; drawing->first < rows; round++) {
         if (round == 1)
-            TRY(host_require((double)lottery->entries / (double)job->first * (double)states * BYTES_AN_OUTCOME,
+            TRY(host_require((double)lottery->entries / (double)drawing->first * (double)rows * BYTES_AN_OUTCOME,
                              "following the policy's outcomes", log));
         if (round)
             TRY(monitor_poll(source->monitor));
-        int64_t now = least(tasks, tasks_for(states - job->first, job->each));
-        pool_for(pool, now, draw_task, job);
-        for (int task = 0; task < now; task++, job->first += job->each)
-            append(lottery, &job->finding[task], least(job->each, states - job->first));
+        int64_t tasks = least(drawing->tasks, tasks_for(rows - drawing->first, drawing->each));
+        pool_for(drawing->pool, tasks, list_task, job);
+        for (int task = 0; task < tasks; task++, drawing->first += drawing->each)
+            append(lottery, &job->finding[task], least(drawing->each, rows - drawing->first));
     }
     return lottery->start.failed || lottery->target.failed || lottery->chance.failed ? OUT_OF_MEMORY(log) : OK;
 }
 
 Status lottery_build(Lottery *lottery, const LotterySource *source) {
-    Drawing job = {source, .slots = source->shape.draws << __builtin_popcount(source->shape.laws)};
-    lottery->states = job.rows = source->state ? source->rows : state_count(&source->shape);
-    job.each = (int32_t)least(tasks_for(OUTCOMES_A_TASK, job.slots), job.rows + 1);
-    int64_t share = tasks_for(job.rows, pool_size(source->environment->pool));
-    job.each = (int32_t)least(job.each, share < FEWEST_SHARED ? FEWEST_SHARED : share);
-    job.lanes = (int32_t)least(job.each, LANES);
+    Listing job = {0};
     lottery->entries = 0;
     text_truncate(&lottery->start, 0);
     text_truncate(&lottery->target, 0);
     text_truncate(&lottery->chance, 0);
-    Status status = draw_all(&job, lottery);
+    Status status = list_all(&job, source, lottery);
     lottery->rows = (Sparse){(const int64_t *)lottery->start.data, (const int32_t *)lottery->target.data,
                              (const double *)lottery->chance.data};
-    arena_free(&job.arena);
+    drawing_close(&job.drawing);
     return status;
 }
 
@@ -297,15 +231,6 @@ static void average_stretch(void *context, int64_t first, int64_t end, int stret
 
 void lottery_means(const Lottery *lottery, const double *values, bool adds, Pool *pool, double *mean) {
     pool_stretches(pool, lottery->states, average_stretch, &(Averaging){lottery->rows, values, adds, mean});
-}
-
-void lottery_push(const Lottery *lottery, const double *mass, double *moved) {
-    const Sparse rows = lottery->rows;
-    memset(moved, 0, (size_t)lottery->states * sizeof *moved);
-    for (int64_t state = 0; state < lottery->states; state++)
-        for (int64_t entry = rows.start[state]; entry < rows.start[state + 1]; entry++)
-            if (rows.column[entry] != LEAVES)
-                moved[rows.column[entry]] += rows.weight[entry] * mass[state];
 }
 
 void lottery_drop_leavers(Lottery *lottery) {

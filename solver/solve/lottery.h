@@ -46,8 +46,6 @@ Status lottery_build(Lottery *lottery, const LotterySource *source);
 Status lottery_mix(Lottery *lottery, const Menu *menu, int64_t states, Log *log);
 /* Gives each row the mean of `values`, which are by target, or `adds` that to what it has. */
 void lottery_means(const Lottery *lottery, const double *values, bool adds, Pool *pool, double *mean);
-/* Where the mass goes, without those who leave. */
-void lottery_push(const Lottery *lottery, const double *mass, double *moved);
 /* So that a link can take values back along it: those who leave bring nothing. */
 void lottery_drop_leavers(Lottery *lottery);
 void lottery_free(Lottery *lottery);

@@ -1,6 +1,9 @@
 #include "solver/solve/policy.h"
 
 #include "solver/expr/lattice.h"
+#include "solver/kernel/choose.h"
+
+#include <string.h>
 
 typedef struct {
     Lattice lattice;
@@ -16,11 +19,8 @@ static void place_indices(Interpreter *interpreter, int first, int end, const in
     for (int i = 0; i < n; i++)
         rest[i] = flat[i] < 0 ? 0 : flat[i];
     for (int v = end - 1; v > first; v--)
-        for (int32_t i = 0, size = interpreter->closure->size[v]; i < n && size > 1; i++) {
-            int32_t whole = rest[i];
-            rest[i] = whole / size;
-            interpreter->at[v][i] = whole % size;
-        }
+        if (interpreter->closure->size[v] > 1)
+            split_index(rest, interpreter->at[v], interpreter->closure->size[v], n);
 }
 
 static void evaluate_task(void *context, int64_t task, int worker) {
@@ -28,6 +28,8 @@ static void evaluate_task(void *context, int64_t task, int worker) {
     const Policy *policy = job->policy;
     for (int64_t at = task * LATTICE_TASK; at < least((task + 1) * LATTICE_TASK, job->count); at += LANES) {
         int n = (int)least(LANES, job->count - at);
+        if (policy->mass && !has_mass(policy->mass + at, n))
+            continue;
         Interpreter *interpreter =
             policy->state ? &job->lattice.interpreter[worker] : lattice_seek(&job->lattice, worker, job->first + at, n);
         if (policy->state && job->uses & USES_TODAY)
@@ -41,7 +43,8 @@ static void evaluate_task(void *context, int64_t task, int worker) {
         interpreter->expectation = policy->expectation;
         interpreter->first = policy->period_start + job->first + at;
         const double *values = interpreter_run(interpreter, n);
-        for (int i = 0; i < n; i++)
+        memcpy(job->values + at, values, (size_t)n * sizeof *values);
+        for (int i = all_have_actions(policy->next + at, n) ? n : 0; i < n; i++)
             job->values[at + i] = policy->next[at + i] < 0 ? NAN : values[i];
     }
 }

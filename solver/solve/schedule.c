@@ -7,18 +7,21 @@ static Status find_free_choice(Engine *engine, int t, Arena *scratch, int32_t *f
     const Instance *instance = &engine->instance;
     int32_t *next, *choice, *last;
     int64_t *changes;
+    *found = 0;
+    if (instance->nh == 1)
+        return OK;
     NEW(scratch, next, instance->count, engine->log);
     NEW(scratch, choice, instance->count, engine->log);
     NEW(scratch, last, instance->nh, engine->log);
     NEW(scratch, changes, instance->nh, engine->log);
     TRY(solution_policy(engine, t, 0, instance->count, next, choice));
-    *found = 0;
     for (int64_t state = 0; state < instance->count; state++) {
         int32_t h = choice[state];
         changes[h] += next[state] >= 0 && next[state] != last[h];
         last[h] = next[state];
-        *found = changes[h] > changes[*found] ? h : *found;
     }
+    for (int32_t h = 1; h < instance->nh; h++)
+        *found = changes[h] > changes[*found] ? h : *found;
     return OK;
 }
 
@@ -30,9 +33,9 @@ static Status tabulate(Engine *engine, int t, int64_t points, Arena *scratch) {
     Menu menu;
     TRY(find_free_choice(engine, t, scratch, &choice));
     TRY(menu_open(&menu, points, 1, true, 0, 0, scratch, engine->log));
-    for (int64_t i = 0; i < points; i++)
-        menu.state[i] = (int32_t)(i / nn * engine->instance.nx), menu.next[i] = (int32_t)(i % nn),
-        menu.choice[i] = choice;
+    for (int64_t z = 0, i = 0; z < engine->instance.nz; z++)
+        for (int32_t next = 0; next < nn; next++, i++)
+            menu.state[i] = (int32_t)(z * engine->instance.nx), menu.next[i] = next, menu.choice[i] = choice;
     instance_set_period(&engine->instance, t);
     for (int s = 0; s < schedules->count; s++) {
         if (!solution->schedule[s])

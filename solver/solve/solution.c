@@ -1,5 +1,6 @@
 #include "solver/solve/solution.h"
 
+#include "solver/kernel/choose.h"
 #include "solver/kernel/summary.h"
 #include "solver/solve/engine.h"
 #include "solver/solve/policy.h"
@@ -105,25 +106,40 @@ static Status average(Engine *engine, int node, int t, int64_t first, int64_t co
     return OK;
 }
 
-static Status evaluate(Engine *engine, int node, int t, int64_t first, int64_t count, double *values, Arena *scratch) {
-    int32_t *next, *choice = NULL;
+static Status evaluate(Engine *engine, int node, int t, int64_t first, int64_t count, const double *mass,
+                       double *values, Arena *scratch) {
+    const Solution *solution = &engine->solution;
+    Policy policy = {.expectation = solution->expectation, .period_start = t * engine->instance.count, .mass = mass};
+    int64_t at = policy.period_start + first;
     instance_set_period(&engine->instance, t);
-    if (engine->solution.menu && engine->solution.menu[t].start &&
+    if (solution->menu && solution->menu[t].start &&
         engine->model->graph.node[node].uses & (USES_ACTION | USES_CONTROLS | USES_EXPECTATION))
         return average(engine, node, t, first, count, values, scratch);
-    NEW(scratch, next, count, engine->log);
-    if (engine->instance.nh > 1)
-        NEW(scratch, choice, count, engine->log);
-    TRY(solution_policy(engine, t, first, count, next, choice));
-    Policy policy = {next, choice, .expectation = engine->solution.expectation, t * engine->instance.count};
+    if (solution->next && !solution->choice) {
+        policy.next = solution->next + at;
+    } else {
+        int32_t *next, *choice = NULL;
+        NEW(scratch, next, count, engine->log);
+        if (engine->instance.nh > 1)
+            NEW(scratch, choice, count, engine->log);
+        TRY(solution_policy(engine, t, first, count, next, choice));
+        policy.next = next, policy.choice = choice;
+    }
     for (int k = 0; k < engine->model->controls; k++)
-        policy.control[k] = engine->solution.control[k] + policy.period_start + first;
+        policy.control[k] = solution->control[k] + at;
     return policy_evaluate(&engine->period.environment, node, &policy, first, count, values);
 }
 
 Status solution_evaluate(Engine *engine, int node, int t, int64_t first, int64_t count, double *values) {
     Arena scratch = {0};
-    Status status = evaluate(engine, node, t, first, count, values, &scratch);
+    Status status = evaluate(engine, node, t, first, count, NULL, values, &scratch);
+    arena_free(&scratch);
+    return status;
+}
+
+Status solution_evaluate_under(Engine *engine, int node, int t, const double *mass, double *values) {
+    Arena scratch = {0};
+    Status status = evaluate(engine, node, t, 0, engine->instance.count, mass, values, &scratch);
     arena_free(&scratch);
     return status;
 }
@@ -133,16 +149,26 @@ int64_t solution_at_end(const Engine *engine, int x, bool top, int64_t first, in
     const Grid *state = &engine->model->state[x];
     int32_t n = engine->instance.size[STATE + x], end = top ? n - 1 : 0;
     int32_t step = next_step(&engine->period.work.shape, x);
-    int64_t ends = 0;
+    double ends[2] = {0, 0}; /* in a form that vectorises */
     if (state->continuous) {
-        const double *control = solution->control[state->control], point = engine->instance.grid[STATE + x][end];
-        for (int64_t at = first; at < first + count; at++)
-            ends += control[at] == point;
-    } else if (!law_given(&state->law)) {
-        for (int64_t at = first; at < first + count; at++)
-            ends += solution->next[at] >= 0 && solution->next[at] / step % n == end;
+        const double *control = solution->control[state->control] + first,
+                     point = engine->instance.grid[STATE + x][end];
+        for (int64_t at = 0; at + 1 < count; at += 2)
+            for (int k = 0; k < 2; k++)
+                ends[k] += control[at + k] == point ? 1 : 0;
+        return (int64_t)(ends[0] + ends[1]) + (count % 2 && control[count - 1] == point);
     }
-    return ends;
+    const int32_t *next = solution->next + first;
+    int64_t found = 0;
+    if (law_given(&state->law))
+        return 0;
+    if (n == engine->period.work.shape.nn)
+        for (int64_t at = 0; at < count; at++)
+            found += next[at] == end;
+    else
+        for (int64_t at = 0; at < count; at++)
+            found += next[at] >= 0 && next[at] / step % n == end;
+    return found;
 }
 
 /* Over states or, given their menu, over options. */
@@ -179,21 +205,52 @@ Status solution_by_option(Engine *engine, int node, int t, double *values) {
     return status;
 }
 
+typedef struct {
+    double sum, magnitude;
+    int64_t doomed, at_end[MAX_AXES][2];
+} Tally;
+
+typedef struct {
+    const Engine *engine;
+    int64_t before;
+    Tally part[MOST_STRETCHES];
+} Tallying;
+
+static void tally_stretch(void *context, int64_t first, int64_t end, int stretch) {
+    enum { CHAINS = 4 }; /* of additions, which then overlap */
+    Tallying *job = context;
+    const Engine *engine = job->engine;
+    const double *value = engine->solution.value + job->before;
+    const int32_t *next = engine->solution.next + job->before;
+    double sum[CHAINS] = {0}, size[CHAINS] = {0};
+    Tally tally = {0};
+    int64_t at = first;
+    for (int64_t last = all_have_actions(next + first, end - first) ? end - CHAINS : -1; at <= last; at += CHAINS)
+        for (int k = 0; k < CHAINS; k++)
+            sum[k] += value[at + k], size[k] = larger(fabs(value[at + k]), size[k]);
+    for (; at < end; at++) {
+        double own = next[at] < 0 ? 0 : value[at];
+        tally.doomed += next[at] < 0, *sum += own, *size = larger(fabs(own), *size);
+    }
+    for (int k = 0; k < CHAINS; k++)
+        tally.sum += sum[k], tally.magnitude = larger(size[k], tally.magnitude);
+    for (int x = 0; x < 2 * engine->model->states && !engine->moments_only; x++)
+        tally.at_end[x / 2][x % 2] = solution_at_end(engine, x / 2, x % 2, job->before + first, end - first);
+    job->part[stretch] = tally;
+}
+
 double solution_add_period(Engine *engine, int t) {
     Solution *solution = &engine->solution;
-    double sum = 0, magnitude = solution->magnitude;
-    const int64_t first = t * engine->instance.count, end = first + engine->instance.count;
-    for (int64_t at = first; at < end; at++) {
-        if (solution->next[at] < 0) {
-            solution->doomed++;
-            continue;
-        }
-        sum += solution->value[at];
-        magnitude = larger(magnitude, fabs(solution->value[at]));
+    Tallying job;
+    double sum = 0;
+    job.engine = engine, job.before = t * engine->instance.count;
+    for (int k = pool_stretches(engine->backend->pool, engine->instance.count, tally_stretch, &job); k--;) {
+        const Tally *part = &job.part[k];
+        sum += part->sum, solution->doomed += part->doomed;
+        solution->magnitude = larger(part->magnitude, solution->magnitude);
+        for (int x = 0; x < 2 * engine->model->states; x++)
+            solution->at_end[x / 2][x % 2] += part->at_end[x / 2][x % 2];
     }
-    solution->magnitude = magnitude;
-    for (int x = 0; x < 2 * engine->model->states; x++)
-        solution->at_end[x / 2][x % 2] += solution_at_end(engine, x / 2, x % 2, first, end - first);
     return sum;
 }
 

@@ -69,7 +69,9 @@ Status solution_policy(struct Engine *engine, int t, int64_t first, int64_t coun
 /* Any node at the optimal action, or its mean over the options; NaN where there is none. One that holds tomorrow's
  * variables is taken at the environment's draw. */
 Status solution_evaluate(struct Engine *engine, int node, int t, int64_t first, int64_t count, double *values);
-/* The same, summed over the node's draws. */
+/* The same at every state that has mass. What is left at the others means nothing. */
+Status solution_evaluate_under(struct Engine *engine, int node, int t, const double *mass, double *values);
+/* As solution_evaluate, summed over the node's draws. */
 Status solution_expect(struct Engine *engine, int node, int t, int64_t first, int64_t count, double *values);
 
 /* These need the policy on the host. */

@@ -2,7 +2,7 @@
 #ifndef BELLMAN_LANES_H
 #define BELLMAN_LANES_H
 
-#include "solver/base/simd.h"
+#include "solver/base/gather.h"
 #include "solver/cpu/loops.h"
 
 #include <string.h>
@@ -13,27 +13,21 @@ typedef struct {
     double *reduced;
     int32_t z[LANES], x[LANES]; /* the states at hand */
     int64_t row[LANES];
+    bool one_row;
     int32_t lane[LANES], action[LANES]; /* the actions at hand, and whose they are */
     const double *reward;
     double objective[LANES];
     double future[LANES], total[LANES]; /* of a model that looks ahead */
 } Lanes;
 
-/* Splits flat indices into `count` variables from `first` on. Doubles divide 32-bit numbers exactly, and in vectors. */
+/* Splits flat indices into `count` variables from `first` on. */
 static inline void split_indices(Interpreter *interpreter, const GridShape *shape, int first, int count,
                                  const int32_t *flat, int n) {
     if (!count)
         return;
     int32_t *restrict rest = memcpy(interpreter->at[first], flat, (size_t)n * sizeof *flat);
-    for (int v = first + count - 1; v > first; v--) {
-        int32_t size = shape->size[v], *restrict at = interpreter->at[v];
-        double inverse = 1.0 / size;
-        for (int i = 0; i < n; i++) {
-            int32_t quotient = (int32_t)((rest[i] + 0.5) * inverse);
-            at[i] = rest[i] - quotient * size;
-            rest[i] = quotient;
-        }
-    }
+    for (int v = first + count - 1; v > first; v--)
+        split_index(rest, interpreter->at[v], shape->size[v], n);
     for (int axis = 0; axis < count && (first == STATE || first == NEXT); axis++) {
         int32_t size = shape->size[first + axis], stride = shape->stride[axis], full = shape->full[axis];
         int32_t *restrict at = interpreter->at[first + axis];
@@ -44,8 +38,10 @@ static inline void split_indices(Interpreter *interpreter, const GridShape *shap
 
 static inline void load_states(Lanes *lanes, int n) {
     const GridShape *shape = &lanes->work->shape;
+    int32_t differs = 0;
     for (int i = 0; i < n; i++)
-        lanes->row[i] = (int64_t)lanes->z[i] * shape->nx;
+        lanes->row[i] = (int64_t)lanes->z[i] * shape->nx, differs |= lanes->z[i] - lanes->z[0];
+    lanes->one_row = !differs;
     split_indices(lanes->interpreter, shape, SHOCK, shape->shocks, lanes->z, n);
     split_indices(lanes->interpreter, shape, STATE, shape->states, lanes->x, n);
     lanes->interpreter->one_action = false;
@@ -63,17 +59,25 @@ static inline void load_run(Lanes *lanes, int64_t first, int n) {
     interpreter_carry(lanes->interpreter, NULL, n);
 }
 
-/* The n states that are named, or else those from `first` on, each with the policy's action from entry `at` on. One
- * that has no action is given the first. */
+/* The policy's actions from entry `at` on. A state that has none is given the first. */
+static inline void load_policy_actions(Lanes *lanes, int64_t at, int n) {
+    const Workspace work = {
+        .shape.nh = lanes->work->shape.nh, .next = lanes->work->next, .choice = lanes->work->choice};
+    int32_t *restrict action = lanes->action;
+    for (int i = 0; i < n; i++) {
+        int32_t own = action_at(&work, at + i);
+        action[i] = work.next[at + i] < 0 ? 0 : own;
+    }
+}
+
+/* The n states that are named, or else those from `first` on, each with that action. */
 static inline void load_chosen(Lanes *lanes, int64_t first, const int32_t *state, int n, int64_t at) {
-    const Workspace *work = lanes->work;
-    for (int i = 0; i < n; i++)
-        lanes->action[i] = work->next[at + i] < 0 ? 0 : action_at(work, at + i);
+    load_policy_actions(lanes, at, n);
     if (!state) {
         load_run(lanes, first, n);
         return;
     }
-    for (int32_t i = 0, nx = work->shape.nx; i < n; i++)
+    for (int32_t i = 0, nx = lanes->work->shape.nx; i < n; i++)
         lanes->z[i] = state[i] / nx, lanes->x[i] = state[i] % nx;
     load_states(lanes, n);
     interpreter_carry(lanes->interpreter, NULL, n);
@@ -88,12 +92,8 @@ static inline const int32_t *load_actions(Lanes *lanes, const int32_t *action, i
         split_indices(lanes->interpreter, shape, NEXT, shape->states, action, n);
         return action;
     }
-    int32_t choice[LANES], nh = shape->nh;
-    double inverse = 1.0 / nh;
-    for (int i = 0; i < n; i++) {
-        next[i] = (int32_t)((action[i] + 0.5) * inverse);
-        choice[i] = action[i] - next[i] * nh;
-    }
+    int32_t choice[LANES];
+    split_index(memcpy(next, action, (size_t)n * sizeof *next), choice, shape->nh, n);
     split_indices(lanes->interpreter, shape, NEXT, shape->states, next, n);
     split_indices(lanes->interpreter, shape, CHOICE, shape->choices, choice, n);
     return next;

@@ -11,7 +11,8 @@ typedef struct {
     double input[ALL_INPUTS][LANES];
     double later[LONGEST_JET][LANES], discount[LANES], density[MAX_CONTROLS][LANES];
     double knot[MAX_SMOOTH][2][LANES], corner[CELL_NUMBERS][LANES];
-    int64_t unusual[LANES], far[LANES];
+    double clearance[LANES]; /* as for close_level */
+    int64_t unusual[LANES];
     int32_t origin[LANES], below[MAX_SMOOTH][LANES];
 } Tries;
 
@@ -32,11 +33,13 @@ SHARED void assume_planned(Rank rank) {
         __builtin_unreachable();
 }
 
-SHARED void keep_local(Tries *tries, Rank rank, const double *local, int i) {
+SHARED void keep_local(Tries *tries, Rank rank, const Cell *cell, const double *local, int i) {
     tries->input[INPUT_FUTURE][i] = local[0];
     for (int d = 0; d < rank.axes; d++) {
         tries->input[INPUT_SLOPE + d][i] = local[LOCAL_SLOPE + d];
         tries->input[INPUT_FINENESS + d][i] = local[LOCAL_FINENESS + d];
+        double clearance = 0.5 - fabs(cell[d].share - 0.5);
+        tries->clearance[i] = -larger(-clearance, -tries->clearance[i]);
     }
     for (int k = 0; k < triangle(rank.axes, 0); k++)
         tries->input[INPUT_CURVATURE + k][i] = local[LOCAL_CURVATURE + k];
@@ -76,7 +79,7 @@ SHARED bool interpolate_lane(Tries *tries, Rank rank, const double *const *arriv
     bool unusual = touches_doom(w, rank.axes, cell);
     spline_in_cell(w, rank.axes, cell, local, &unusual);
     level_past_ends(rank.axes, cell, local);
-    keep_local(tries, rank, local, i);
+    keep_local(tries, rank, cell, local, i);
     return unusual;
 }
 
@@ -121,7 +124,7 @@ SHARED void interpolate(Tries *tries, Rank rank, const double *array, int32_t of
         for (int k = 0; k < terms; k++)
             lottery[k] = tries->output[out.laws + k][i];
         future_at(work, rank, w + (int64_t)tries->origin[i] * (1 + rank.axes), cell, laws, lottery, local);
-        keep_local(tries, rank, local, i);
+        keep_local(tries, rank, cell, local, i);
     }
 }
 
@@ -135,7 +138,9 @@ SHARED void sum_draws(Tries *tries, Rank rank, int n) {
     Interpreter *interpreter = tries->lanes.interpreter;
     const GridShape *shape = &tries->lanes.work->shape;
     const JetOutputs out = jet_outputs(rank);
-    const double *chance = tries->output[out.chance];
+    const double *chance = tries->output[out.chance], clearance = tries->work->smooth.leeway > 0 ? -1 : 1;
+    for (int i = 0; i < n; i++)
+        tries->clearance[i] = clearance;
     for (int32_t draw = 0; draw < shape->draws; draw++) {
         int32_t offset = load_draw(interpreter, shape, draw, n);
         interpreter_draw(interpreter, n);
@@ -260,6 +265,7 @@ SHARED void read_lane(const Tries *tries, Rank rank, const double *const *today,
     for (int k = 0; k < rank.controls; k++) {
         at->gross[k] = fabs(today[jet_slope(k)][i]) + fabs(tries->later[jet_slope(k)][i]);
         at->place[k] = tries->input[INPUT_PLACE + k][i];
+        at->density[k] = tries->density[k][i];
     }
 }
 
@@ -273,7 +279,7 @@ SHARED bool close_lane(const Tries *tries, Rank rank, const Answers *block, int 
          closed = lived & !is_penalty(at.jet[0]) & (at.jet[0] < INFINITY) & (block->option[i] >= 0);
     UNROLLED
     for (int k = rank.controls - 1; k >= 0; k--)
-        closed &= close_level(&at, rank, k, block->leeway);
+        closed &= close_level(&at, rank, k, block->leeway, tries->clearance[i]);
     for (int k = 0; k + 1 < rank.controls; k++) /* a Chooser must put it on its end */
         closed &= (block->leeway > 0) | ((at.place[k] > MARGIN) & (at.place[k] < 1 - MARGIN));
     for (int k = 0; k < rank.controls; k++)
@@ -298,11 +304,8 @@ SHARED void close_lanes(Tries *tries, Rank rank, int64_t first, int n) {
                      .scale = smooth->scale};
     for (int k = 0; k < jet_length(rank); k++)
         block.today[k] = tries->output[k];
-    for (int k = 0; k < rank.controls; k++) {
+    for (int k = 0; k < rank.controls; k++)
         block.place[k] = smooth->place + k * smooth->pitch + first;
-        memcpy(smooth->control + k * smooth->pitch + first, tries->output[jet_outputs(rank).control + k],
-               (size_t)n * sizeof(double));
-    }
 #pragma omp simd
     for (int i = 0; i < n; i++)
         tries->unusual[i] = !close_lane(tries, rank, &block, i);
@@ -331,80 +334,90 @@ SHARED void load_policy(Tries *tries, Rank rank, int64_t first, int n) {
                 clamped(smooth->place[k * smooth->pitch + first + i], margin_of(rank, k), 1 - margin_of(rank, k));
 }
 
-/* Newton's step, unguarded, for a lane that is still far. Gives true if it is so long that another will be needed. */
-SHARED bool approach_lane(const Tries *tries, Rank rank, const double *const *today, double *const *moved, int i) {
+/* Newton's step, unguarded, if it is so long that another will be needed. Gives true if it is. */
+SHARED bool approach_lane(Tries *tries, Rank rank, const double *const *today, const int32_t *option, int i) {
     Reading at;
     read_lane(tries, rank, today, i, &at);
-    bool sound = (tries->far[i] != 0) & !is_penalty(at.jet[0]) & (at.jet[0] < INFINITY), far = false;
+    bool sound = (option[i] >= 0) & !is_penalty(at.jet[0]) & (at.jet[0] < INFINITY), far = false;
     UNROLLED
     for (int k = rank.controls - 1; k >= 0; k--) {
         double place = at.place[k], margin = margin_of(rank, k), step = step_to_peak(&at, rank, k);
         bool bounded = fabs(step) < LONGEST_STRIDE;
         step = clamped(place + step, margin, 1 - margin) - place;
-        far |= bounded & (step * step > EXACT_STEP * place * place * (1 - place) * (1 - place));
+        far |= bounded & (fabs(step) > (rank.axes == 1 ? SMOOTH_STEP : EXACT_STEP) * (0.5 - fabs(place - 0.5)) + HAIR);
         eliminate(&at, rank, k, bounded & (step != 0), bounded ? step : 0, true);
     }
     for (int k = 0; k < rank.controls; k++)
         sound &= fabs(at.place[k]) <= 1;
-    for (int k = 0; k < rank.controls; k++)
-        moved[k][i] = sound ? at.place[k] : tries->input[INPUT_PLACE + k][i];
+    for (int k = 0; k < rank.controls; k++) {
+        double tried = tries->input[INPUT_PLACE + k][i];
+        tries->input[INPUT_PLACE + k][i] =
+            (sound & far) ? clamped(at.place[k], margin_of(rank, k), 1 - margin_of(rank, k)) : tried;
+    }
     return sound & far;
 }
 
-/* Where there is one peak any start will do, so a block takes a few steps in vectors to find a good one. What a lane
- * does must not turn on its neighbours, which change with the threads. */
-SHARED void approach_peaks(Tries *tries, Rank rank, int64_t first, int n) {
-    enum { MOST_STEPS = 3 };
-    const Smooth *smooth = &tries->work->smooth;
+/* Gives true if any lane has moved. One that has not will read the same again: so what a lane does never turns on its
+ * neighbours, which change with the threads. */
+SHARED bool approach_peaks(Tries *tries, Rank rank, int64_t first, int n) {
+    const int32_t *option = tries->work->smooth.option + first;
     const double *today[LONGEST_JET];
-    double *moved[MAX_CONTROLS];
+    int64_t any = 0;
     memcpy(today, tries->output, sizeof today);
-    for (int k = 0; k < rank.controls; k++)
-        moved[k] = smooth->place + k * smooth->pitch + first;
-    for (int i = 0; i < n; i++)
-        tries->far[i] = smooth->option[first + i] >= 0;
-    for (int steps = 0; steps < MOST_STEPS; steps++) {
-        int64_t any = 0;
-        for (int i = 0; i < n; i++)
-            any |= tries->far[i];
-        if (!any)
-            break;
-        load_policy(tries, rank, first, n);
-        try_places(tries, rank, NULL, n);
 #pragma omp simd
-        for (int i = 0; i < n; i++)
-            tries->far[i] = approach_lane(tries, rank, today, moved, i);
-    }
+    for (int i = 0; i < n; i++)
+        tries->unusual[i] = approach_lane(tries, rank, today, option, i);
+    for (int i = 0; i < n; i++)
+        any |= tries->unusual[i];
+    return any;
 }
 
-/* From a good start most states need one try and no Chooser: so the first round only glances at it. */
+/* An exact search gives the controls at the places that it has found, and a rough one at those that it tried. */
+SHARED void keep_controls(Tries *tries, Rank rank, int64_t first, int n, bool exact) {
+    const Smooth *smooth = &tries->work->smooth;
+    const int control = jet_outputs(rank).control;
+    if (exact) {
+        load_policy(tries, rank, first, n);
+        interpreter_action_for(tries->lanes.interpreter, n, control, control + rank.controls);
+    }
+    for (int k = 0; k < rank.controls; k++)
+        memcpy(smooth->control + k * smooth->pitch + first, tries->output[control + k], (size_t)n * sizeof(double));
+}
+
+/* From a good start most states need one try and no Chooser: so the first round only glances at it. Where there is one
+ * peak any start will do, so an exact search first takes a few steps in vectors. */
 SHARED void optimise_lanes(Tries *tries, Rank rank, Chooser *choosers, int64_t first, int count) {
+    enum { MOST_APPROACHES = 4 };
     const Workspace *work = tries->work;
     const int32_t *option = work->smooth.option + first;
     int32_t *lane = tries->lanes.lane, n = 0;
     bool rough = work->search.method == SEARCH_NEAR && work->smooth.leeway > 0;
     bool approaches = rank.controls && work->smooth.leeway == 0 && !work->smooth.unproved && !has_forecasts(work);
     bool glances = is_usual(rank) && (rough || approaches || !rank.controls) && option_count(work) == 1;
-    if (glances && approaches)
-        approach_peaks(tries, rank, first, count);
+    if (glances)
+        load_policy(tries, rank, first, count);
     for (int i = 0; i < count && !glances; i++)
         if (chooser_start(&choosers[i], work, rank, first + i, tries->lanes.reduced))
             lane[n++] = i;
-    for (int left = 0; n || glances; n = left, left = 0, glances = false) {
-        if (glances)
-            load_policy(tries, rank, first, count);
-        else
+    for (int round = 0; n || glances; round++) {
+        if (!glances)
             load_points(tries, rank, choosers, n);
         try_places(tries, rank, glances ? NULL : lane, glances ? count : n);
-        if (glances)
+        if (glances && approaches && round < MOST_APPROACHES && approach_peaks(tries, rank, first, count))
+            continue;
+        if (glances) {
             close_lanes(tries, rank, first, count);
+            keep_controls(tries, rank, first, count, approaches);
+        }
         for (int i = 0; i < count && glances; i++)
             if (tries->unusual[i] && chooser_start(&choosers[i], work, rank, first + i, tries->lanes.reduced))
                 lane[n++] = i;
+        int left = 0;
         for (int i = 0; i < n; i++)
-            if ((glances && option[lane[i]] < 0) ||
+            if ((glances && (approaches || option[lane[i]] < 0)) ||
                 !observe_point(tries, rank, &choosers[lane[i]], glances ? lane[i] : i))
                 lane[left++] = lane[i];
+        n = left, glances = false;
     }
 }
 

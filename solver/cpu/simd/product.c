@@ -1,34 +1,36 @@
 /* Linear algebra on the CPU. This file alone may fuse products with sums: it computes no condition of a model. */
-#include "solver/base/simd.h"
+#include "solver/base/gather.h"
 #include "solver/cpu/loops.h"
 #include "solver/kernel/pointwise.h"
 
 #include <string.h>
 
-static bool all_have_actions(const int32_t *restrict next, int32_t n) {
-    int32_t signs = 0;
-    for (int32_t i = 0; i < n; i++)
-        signs |= next[i];
-    return signs >= 0;
+/* Gives false if the slice is empty, or has met an infinity: times a weight of 0, that would be NaN. */
+static inline bool sum_slice(const Sparse *slices, int64_t slice, const double *in, int64_t count,
+                             double *restrict sum) {
+    const int64_t first = slices->start[slice], end = slices->start[slice + 1];
+    Doubles total[SLICE / DOUBLES] = {{0}};
+    Masks faulty = {0};
+    for (int64_t at = first; at < end; at += SLICE) {
+        double x[SLICE];
+        gather(x, in, count, slices->column + at, SLICE);
+        for (int k = 0; k < SLICE / DOUBLES; k++)
+            total[k] += ((const Doubles *)(slices->weight + at))[k] * ((const Doubles *)x)[k];
+    }
+    for (int k = 0; k < SLICE / DOUBLES; k++)
+        ((Doubles *)sum)[k] = total[k], faulty |= total[k] - total[k] != 0;
+    return end > first && !any_lane(faulty);
 }
 
-/* Most targets have a source or two, and one loop over the sources has no branch to mispredict. False if they are so
- * many that their sums need compensating. */
-static bool scatter_mass(const Tile *tile, int64_t z, const double *mass, double *restrict arrived) {
-    const Workspace *work = tile->work;
-    const int64_t nx = work->shape.nx;
-    const int32_t *start = work->start + z * (nx + 1) + tile->first, *source = work->source + z * nx;
-    const int32_t *next = work->next + z * nx, first = tile->first, end = start[tile->count];
-    if (end - start[0] > 4 * tile->width)
-        return false;
-    memset(arrived, 0, (size_t)tile->count * sizeof *arrived);
-    double sum = 0;
-    for (int32_t e = start[0], last = -1; e < end; e++) { /* adding to memory would stall wherever a target repeats */
-        int32_t target = next[source[e]];
-        arrived[target - first] = sum = sum * (target == last) + mass[source[e]];
-        last = target;
-    }
-    return true;
+static void apply_link(const Workspace *work, int code, const double *in, int32_t z, int32_t first, int n,
+                       double *restrict out) {
+    const int64_t nx = work->shape.nx, count = code == DO_INFLOW ? nx : state_count(&work->shape);
+    const double *read = code == DO_INFLOW ? in + z * nx : in;
+    int64_t slice = z * tasks_for(nx, SLICE) + first / SLICE;
+    for (int done = 0; done < n; done += SLICE, slice++)
+        if (n - done < SLICE || !work->slices.start || !sum_slice(&work->slices, slice, read, count, out + done))
+            for (int i = done; i < least(done + SLICE, n); i++)
+                out[i] = pointwise(work, code, in, z, first + i, NULL, false);
 }
 
 #define COLUMNS 2
@@ -94,4 +96,4 @@ static void compare(const Workspace *work, int64_t first, int n, double *sums) {
         sums[back] = dot(residual_before(&work->smooth, 0) + first, residual_before(&work->smooth, back) + first, n);
 }
 
-const AlgebraLoops SIMD(ALGEBRA_LOOPS) = {{product_double, product_float}, combine, mix, compare};
+const AlgebraLoops SIMD(ALGEBRA_LOOPS) = {{product_double, product_float}, apply_link, combine, mix, compare};

@@ -94,12 +94,17 @@ static void TYPED(feed)(const Tile *tile, int32_t z, const REAL *restrict in, RE
     } else if (valued) {
         const int32_t *restrict next = work->next + first;
         const REAL *restrict reward = (const REAL *)work->reward + first, *restrict w = in + row;
+        bool gathered = !single && GATHERS_WINDOWS;
+        if (gathered)
+            gather((double *)value, (const double *)w, work->shape.nx, next, n);
         for (int32_t i = 0; i < n; i++)
-            value[i] = (REAL)action_value(reward[i], w[next[i]]);
+            value[i] = (REAL)action_value(reward[i], gathered ? value[i] : w[next[i]]);
     } else if (feed == DO_NOTHING) {
         for (int32_t i = 0; i < n; i++)
             value[i] = (REAL)finite_part(in[first + i]);
-    } else if (feed != DO_INFLOW || single || !scatter_mass(tile, z, (const double *)in + row, (double *)value)) {
+    } else if (feed == DO_INFLOW && !single) {
+        apply_link(work, feed, (const double *)in, z, tile->first, n, (double *)value);
+    } else {
         for (int32_t i = 0; i < n; i++)
             value[i] = (REAL)finite_part(pointwise(work, feed, in, z, tile->first + i, NULL, single));
     }

@@ -35,6 +35,10 @@ static void evaluate(Lanes *lanes, const int32_t *lane, int n) {
     if (looks_ahead(lanes->work)) {
         look_ahead(lanes, lane, next, n, w, NULL);
         memcpy(lanes->objective, lanes->total, (size_t)n * sizeof *reward);
+    } else if (lanes->one_row && !single) {
+        gather(lanes->objective, (const double *)w + lanes->row[0], lanes->work->shape.nx, next, n);
+        for (int i = 0; i < n; i++)
+            lanes->objective[i] = action_value(reward[i], lanes->objective[i]);
     } else {
         for (int i = 0; i < n; i++)
             lanes->objective[i] =
@@ -61,96 +65,7 @@ SHARED double blend(bool takes, double offered, double held) {
     return a.number;
 }
 
-/* The best action of each state so far, laid out for vectors. */
-typedef struct {
-    double objective[LANES], reward[LANES];
-    int64_t action[LANES], start[LANES], ties[LANES];
-} Summits;
-
-/* Along a single axis most states are at the top already, and trying both neighbours in vectors shows which. */
-static void try_neighbour(Lanes *restrict lanes, int n, int side, const double *height, Summits *restrict top) {
-    int64_t last = action_count(&lanes->work->shape) - 1;
-    for (int i = 0; i < n; i++)
-        lanes->action[i] = (int32_t)(top->start[i] + (top->start[i] == (side < 0 ? 0 : last) ? 0 : side));
-    evaluate(lanes, NULL, n);
-    const double *restrict rewards = lanes->reward;
-#pragma omp simd
-    for (int i = 0; i < n; i++) {
-        double objective = lanes->objective[i], held = top->objective[i], reward = rewards[i],
-               old_reward = top->reward[i];
-        int64_t action = lanes->action[i], old_action = top->action[i];
-        top->ties[i] += is_level(height[i], objective) & (action != top->start[i]) & (height[i] > -INFINITY);
-        top->reward[i] = blend(objective > held, reward, old_reward);
-        top->action[i] = blend_bits(objective > held, action, old_action);
-        top->objective[i] = blend(objective > held, objective, held);
-    }
-}
-
-static Candidate summit(const Summits *top, int i) {
-    return (Candidate){top->objective[i], top->reward[i], (int32_t)top->action[i]};
-}
-
-/* Takes the first `active` states in lanes->lane the rest of the way. */
-static void finish_climbs(Lanes *lanes, int active, Summits *top) {
-    const GridShape shape = lanes->work->shape;
-    Climb climb[LANES];
-    for (int k = 0; k < active; k++) {
-        int i = lanes->lane[k];
-        climb[i] = climb_start(&shape, summit(top, i));
-        if (top->action[i] != top->start[i]) { /* goes on the way that it has moved */
-            climb[i].reach = (int32_t)(top->action[i] - top->start[i]);
-            climb[i].hits = climb[i].misses = 1;
-        }
-    }
-    for (bool begun = false; active; begun = true) {
-        int tried = active;
-        active = 0;
-        for (int k = 0; k < tried; k++) {
-            int i = lanes->lane[k];
-            if (begun)
-                climb_observe(&climb[i], candidate(lanes, k));
-            lanes->lane[active] = i;
-            lanes->action[active] = climb_propose(&climb[i], &shape);
-            active += lanes->action[active] >= 0;
-            top->objective[i] = climb[i].best.objective;
-            top->reward[i] = climb[i].best.reward;
-            top->action[i] = climb[i].best.action;
-            top->ties[i] = climb[i].ties;
-        }
-        evaluate(lanes, lanes->lane, active);
-    }
-}
-
-static void climb_states(const Workspace *shared, Interpreter *interpreter, int64_t first, int n, double *reduced) {
-    const Workspace copy = *shared, *work = &copy; /* a local, which stores cannot alias */
-    const int32_t *next = work->next + first;
-    bool one_axis = work->shape.controls == 1;
-    Lanes lanes;
-    Summits top;
-    double height[LANES];
-    start_lanes(&lanes, shared, interpreter, reduced);
-    load_run(&lanes, first, n);
-    for (int i = 0; i < n; i++)
-        lanes.action[i] = next[i] < 0 ? 0 : action_at(work, first + i);
-    evaluate(&lanes, NULL, n);
-    for (int i = 0; i < n; i++) {
-        top.objective[i] = height[i] = lanes.objective[i];
-        top.reward[i] = lanes.reward[i];
-        top.action[i] = top.start[i] = lanes.action[i];
-        top.ties[i] = 0;
-    }
-    for (int side = -1; side <= 1 && one_axis; side += 2)
-        try_neighbour(&lanes, n, side, height, &top);
-    int active = 0;
-    for (int i = 0; i < n; i++) {
-        lanes.lane[active] = i;
-        active += (next[i] != DOOMED) & (!one_axis | (top.action[i] != top.start[i]));
-    }
-    finish_climbs(&lanes, active, &top);
-    for (int i = 0; i < n; i++)
-        if (next[i] != DOOMED)
-            climb_settle(work, first + i, summit(&top, i), top.ties[i] >= 2, work->single, reduced);
-}
+#include "solver/cpu/simd/climb.inc"
 
 /* The best objective of each lane so far, with its action and its reward. */
 typedef struct {
@@ -162,7 +77,7 @@ SHARED void try_action(Lanes *lanes, int n, int32_t action, Leaders leaders, boo
     const Workspace *work = lanes->work;
     double w[LANES], *restrict best = leaders.best, *restrict chosen = leaders.action,
                                *restrict reward = leaders.reward;
-    bool one_row = lanes->row[0] == lanes->row[n - 1] || looks_ahead(work);
+    bool one_row = lanes->one_row || looks_ahead(work);
     int32_t buffer, next = *load_actions(lanes, &action, &buffer, 1);
     lanes->reward = interpreter_action(lanes->interpreter, n, true);
     if (!lanes->reward)
@@ -247,20 +162,52 @@ static void keep_best(Lanes *lanes, int n, Candidate *best) {
     }
 }
 
+/* Of a verifying pass over consecutive states. Most windows reach no further than a state's two neighbouring actions,
+ * and vectors show that it beats those. Gives how many states are still in doubt, with their lanes. */
+static int find_doubts(const Workspace *work, const Pass *pass, Interpreter *interpreter, int64_t first, int n,
+                       int32_t *restrict doubted, double *reduced) {
+    const int32_t *restrict marks = (const int32_t *)work->scratch + first, *restrict next = work->next + first;
+    const int32_t last = pass->n - 1;
+    Lanes lanes;
+    double height[LANES];
+    int64_t doubts[LANES];
+    start_lanes(&lanes, work, interpreter, reduced);
+    load_chosen(&lanes, first, NULL, n, first);
+    evaluate(&lanes, NULL, n);
+    for (int i = 0; i < n; i++)
+        height[i] = lanes.objective[i], doubts[i] = (lanes.x[i] == 0) | (lanes.x[i] == last) | !(height[i] > -INFINITY);
+    for (int i = first ? 0 : 1, end = (int)least(n, state_count(&work->shape) - first - 1); i < end; i++)
+        doubts[i] |= ((marks[i - 1] | marks[i] | marks[i + 1]) < 0) | (marks[i] - marks[i - 1] > 1) |
+                     (marks[i + 1] - marks[i] > 1);
+    for (int side = -1; side <= 1; side += 2) {
+        for (int i = 0; i < n; i++)
+            lanes.action[i] = next[i] + side < 0 ? 0 : next[i] + side > last ? last : next[i] + side;
+        evaluate(&lanes, NULL, n);
+        for (int i = 0; i < n; i++)
+            doubts[i] |= (lanes.objective[i] >= height[i]) & (lanes.action[i] != next[i]);
+    }
+    return list_lanes(doubted, doubts, n);
+}
+
 static void scan(const Workspace *work, const Pass *pass, Interpreter *interpreter, int64_t first, int n,
                  double *reduced) {
     Lanes lanes;
     Window window[LANES];
     Candidate best[LANES];
+    int32_t doubted[LANES];
+    bool sifts = pass->method == SEARCH_VERIFY && pass->n == work->shape.nx && !work->search.order;
+    if (sifts && !(n = find_doubts(work, pass, interpreter, first, n, doubted, reduced)))
+        return;
     start_lanes(&lanes, work, interpreter, reduced);
     int64_t line = first / pass->tasks;
-    for (int32_t i = 0, task = (int32_t)(first % pass->tasks); i < n; i++) {
-        window[i] = window_of(work, pass, line, task);
+    for (int64_t i = 0, before = line * pass->tasks; i < n; i++) {
+        int64_t item = first + (sifts ? doubted[i] : i);
+        for (; item - before >= pass->tasks; before += pass->tasks)
+            line++;
+        window[i] = window_of(work, pass, line, (int32_t)(item - before));
         lanes.z[i] = window[i].z;
         lanes.x[i] = window[i].x;
         best[i] = no_candidate();
-        if (++task == pass->tasks)
-            task = 0, line++;
     }
     load_states(&lanes, n);
     int filled = 0;

@@ -94,8 +94,7 @@ static void look_up(const Interpreter *interpreter, int t, double *restrict out,
         else if (only < NEXT && rises_by(at, n, 1))
             memcpy(out, values + at[0], (size_t)n * sizeof *out);
         else
-            for (int i = 0; i < n; i++)
-                out[i] = values[at[i]];
+            gather(out, values, interpreter->closure->table_count[t], at, n);
         return;
     }
     int32_t index[LANES] = {0};
@@ -112,7 +111,7 @@ static void look_up(const Interpreter *interpreter, int t, double *restrict out,
             EACH_LANE index[i] = index[i] * size + at[i];
         }
     }
-    EACH_LANE out[i] = values[index[i]];
+    gather(out, values, interpreter->closure->table_count[t], index, n);
 }
 
 /* Lanes go in blocks. A constant's one block is read again and again, which keeps a long program in the cache. */
@@ -160,6 +159,32 @@ static void find_intervals(const double *list, double *restrict out, const doubl
     EACH_LANE out[i] = below[i];
 }
 
+/* As grid_share. */
+static void find_shares(const double *list, double *restrict out, const double *restrict x,
+                        const double *restrict interval, int n) {
+    const int64_t cells = (int64_t)list[LIST_COLUMNS] - 1;
+    int32_t below[LANES];
+    double high[LANES];
+    if (!cells) {
+        EACH_LANE out[i] = grid_share(list, x[i], 0);
+        return;
+    }
+    EACH_LANE below[i] = (int32_t)interval[i];
+    gather(out, list + LIST_ENTRIES, cells, below, n);
+    gather(high, list + LIST_ENTRIES + 1, cells, below, n);
+    EACH_LANE out[i] = share_between(x[i], out[i], high[i]);
+}
+
+/* Whether any lane takes the branch. */
+static bool is_taken(const Interpreter *interpreter, Branch branch, int n) {
+    const Step *step = &interpreter->closure->program->step[branch.condition];
+    const double *condition = interpreter->slot + (int64_t)step->slot * LANES;
+    int64_t taken = 0;
+    for (int i = 0; i < n; i++)
+        taken |= (condition[i] != 0) == branch.holds;
+    return taken;
+}
+
 static inline Operands operands_of(const Interpreter *interpreter, const Step *step, bool in_blocks) {
     const Step *first = interpreter->closure->program->step;
     Operands in;
@@ -176,11 +201,19 @@ static inline Operands operands_of(const Interpreter *interpreter, const Step *s
 static void steps(Interpreter *interpreter, int from, int to, int n) {
     const Program *program = interpreter->closure->program;
     int whole = (n + DOUBLES - 1) / DOUBLES * DOUBLES;
+    Branch known = {NO_NODE, 0};
+    bool taken = true;
     for (const Step *step = program->step + from; step < program->step + to; step++) {
         if (step->idle >> interpreter->section & 1)
             continue;
+        if (step->branch.condition != NO_NODE) {
+            taken = same_branch(step->branch, known) ? taken : is_taken(interpreter, known = step->branch, n);
+            if (!taken)
+                continue;
+        }
         double *out = interpreter->slot + (int64_t)step->slot * LANES;
-        Operands operands = operands_of(interpreter, step, step->op < STEP_CONSTANT && step->op != OP_BELOW);
+        Operands operands =
+            operands_of(interpreter, step, step->op < STEP_CONSTANT && step->op != OP_BELOW && step->op != OP_SHARE);
         const double *const *in = operands.lanes;
         switch (step->op) {
         case STEP_CONSTANT:
@@ -191,16 +224,16 @@ static void steps(Interpreter *interpreter, int from, int to, int n) {
             memcpy(out, interpreter->expectation[step->index] + interpreter->first, (size_t)n * sizeof *out);
             break;
         case STEP_CARRY:
-            if (!interpreter->lane)
+            if (interpreter->lane)
+                gather(out, in[0], LANES, interpreter->lane, n);
+            else
                 memcpy(out, in[0], (size_t)n * sizeof *out);
-            for (int i = 0; interpreter->lane && i < n; i++)
-                out[i] = in[0][interpreter->lane[i]];
             break;
         case OP_BELOW: find_intervals(interpreter->closure->table[step->index], out, in[0], n); break;
+        case OP_SHARE: find_shares(interpreter->closure->table[step->index], out, in[0], in[1], n); break;
         case OP_ITEM:
         case OP_INTERP:
         case OP_TILT:
-        case OP_SHARE:
         case OP_HELD: list_function(step->op, interpreter->closure->table[step->index], out, operands, n); break;
         case STEP_LOOSE_POWER:
         case STEP_HALF_POWER: power(out, in[0], NULL, step->index, whole); break;

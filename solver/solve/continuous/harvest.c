@@ -1,7 +1,10 @@
 #include "solver/solve/continuous/harvest.h"
 
+#include "solver/kernel/choose.h"
 #include "solver/kernel/optimise.h"
 #include "solver/solve/policy.h"
+
+#include <string.h>
 
 Status harvest_open(Harvest *harvest, Engine *engine, Stepper *stepper) {
     Solution *solution = &engine->solution;
@@ -19,17 +22,37 @@ void harvest_close(Harvest *harvest) {
     mesh_free(&harvest->midway);
 }
 
+/* Most meshes are the grids themselves, and most states have one option. */
+static bool copy_plainly(const Harvest *harvest, const Snapshot *snapshot, int64_t before) {
+    const Stepper *stepper = harvest->stepper;
+    const Solution *solution = &harvest->engine->solution;
+    const int64_t count = snapshot->states, planes = 1 + stepper->rank.axes;
+    if (count != harvest->engine->instance.count || option_count(&stepper->work) > 1 ||
+        !all_have_actions(snapshot->option, count))
+        return false;
+    memset(solution->next + before, 0, (size_t)count * sizeof *solution->next);
+    for (int64_t state = 0; state < count; state++)
+        solution->value[before + state] = snapshot->value[state * planes];
+    for (int k = 0; k < stepper->rank.controls; k++) {
+        double *restrict control = solution->control[stepper->controls->level[k].control] + before;
+        for (int64_t state = 0; state < count; state++) /* adding 0 turns -0 into 0 */
+            control[state] = snapshot->control[k * count + state] + 0.0;
+    }
+    return true;
+}
+
 Status harvest_period(Harvest *harvest, const Snapshot *snapshot, int t) {
     Engine *engine = harvest->engine;
     Solution *solution = &engine->solution;
     const Stepper *stepper = harvest->stepper;
-    for (int64_t state = 0, at = t * engine->instance.count; state < engine->instance.count; state++, at++) {
+    int64_t at = t * engine->instance.count, left = copy_plainly(harvest, snapshot, at) ? 0 : engine->instance.count;
+    for (int64_t state = 0; state < left; state++, at++) {
         int64_t from = harvest->source[state];
         bool doomed = snapshot->option[from] < 0;
         solution->next[at] =
             split_option(&stepper->work, snapshot->option[from], solution->choice ? solution->choice + at : NULL);
         solution->value[at] = doomed ? -INFINITY : snapshot->value[from * (1 + stepper->rank.axes)];
-        for (int k = 0; k < stepper->rank.controls; k++) /* adding 0 turns -0 into 0 */
+        for (int k = 0; k < stepper->rank.controls; k++)
             solution->control[stepper->controls->level[k].control][at] =
                 doomed ? NAN : snapshot->control[k * snapshot->states + from] + 0.0;
     }

@@ -128,9 +128,7 @@ static Status follow_cohort(DistributionSolve *solve) {
     }
     TRY(distribution_enter(engine, solve->mass));
     for (int t = 1; t < engine->instance.horizon && (!solution->alive || solution->alive[t - 1] > 0); t++) {
-        TRY(following_find(engine, t - 1, true, 0, &solve->lottery));
-        TRY(following_push(engine, &solve->links, t - 1, &solve->lottery, solve->mass + (t - 1) * count,
-                           solve->mass + t * count));
+        TRY(following_push(engine, &solve->links, t - 1, solve->mass + (t - 1) * count, solve->mass + t * count));
         if (solution->alive)
             count_survivors(solve, t);
         TRY(monitor_poll(&engine->monitor));
@@ -141,13 +139,20 @@ static Status follow_cohort(DistributionSolve *solve) {
 
 /* Points without mass do not count, whatever their value. */
 static double mean_under(const double *mass, const double *values, int64_t count) {
-    enum { BLOCK = 8 };
+    enum { CHAINS = 4, BLOCK = 8 * CHAINS };
     Total total = {0, 0};
     double wild = isnan(mass[0]) ? NAN : 0; /* infinities and NaN, which would turn the compensation to NaN */
     for (int64_t first = 0; first < count; first += BLOCK) {
-        double sum = 0;
-        for (int64_t state = first; state < least(first + BLOCK, count); state++)
-            sum += mass[state] > 0 ? mass[state] * values[state] : 0;
+        double part[CHAINS] = {0};
+        for (int i = 0; i < BLOCK && first + BLOCK <= count; i += CHAINS)
+            for (int k = 0; k < CHAINS; k++)
+                part[k] += mass[first + i + k] * values[first + i + k];
+        double sum = (part[0] + part[2]) + (part[1] + part[3]);
+        if (first + BLOCK > count || !isfinite(sum)) {
+            sum = 0;
+            for (int64_t state = first; state < least(first + BLOCK, count); state++)
+                sum += mass[state] > 0 ? mass[state] * values[state] : 0;
+        }
         if (isfinite(sum))
             total_add(&total, sum);
         else
@@ -156,17 +161,31 @@ static double mean_under(const double *mass, const double *values, int64_t count
     return total.sum + wild;
 }
 
+/* By a target or an expression. */
+static bool is_read(const Model *model, int aggregate) {
+    bool read = false;
+    for (const Datum *target = model->target; target < model->target + model->targets; target++)
+        read |= !target->is_moment && target->index == aggregate;
+    for (const Node *node = model->graph.node; node < model->graph.node + model->graph.count; node++)
+        read |= node->op == OP_AGGREGATE && node->index == aggregate;
+    return read;
+}
+
 Status distribution_average(Engine *engine, Arena *scratch) {
     Solution *solution = &engine->solution;
     int64_t count = engine->instance.count;
     double *values, *means;
     NEW(scratch, values, count, engine->log);
     NEW(&solution->arena, means, (int64_t)engine->model->aggregates * solution->periods, engine->log);
-    for (int t = 0; t < solution->periods; t++)
-        for (int a = 0; a < engine->model->aggregates; a++) {
-            TRY(solution_evaluate(engine, engine->model->aggregate[a].field.node, t, 0, count, values));
-            means[a * solution->periods + t] = mean_under(solution->mass + t * count, values, count);
+    for (int a = 0; a < engine->model->aggregates; a++) {
+        bool wanted = !engine->moments_only || is_read(engine->model, a);
+        for (int t = 0; t < solution->periods; t++) {
+            const double *mass = solution->mass + t * count;
+            if (wanted)
+                TRY(solution_evaluate_under(engine, engine->model->aggregate[a].field.node, t, mass, values));
+            means[a * solution->periods + t] = wanted ? mean_under(mass, values, count) : NAN;
         }
+    }
     solution->aggregate = means;
     return OK;
 }

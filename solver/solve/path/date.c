@@ -104,7 +104,7 @@ void date_assume(Engine *date, const double *aggregate, int stride) {
     instance_set_period(&date->instance, 0);
 }
 
-static Status carry(Engine *date, Lottery *lottery, double *carried, Arena *scratch) {
+static Status carry(Engine *date, double *carried, Arena *scratch) {
     const Solution *solution = &date->solution;
     int64_t count = date->instance.count;
     Links links;
@@ -114,8 +114,7 @@ static Status carry(Engine *date, Lottery *lottery, double *carried, Arena *scra
         double alive = solution->alive ? solution->alive[t] : 1, *older = carried + (t + ages) * count;
         if (!(alive > 0))
             continue;
-        TRY(following_find(date, t, true, 0, lottery));
-        TRY(following_push(date, &links, t, lottery, solution->mass + t * count, older));
+        TRY(following_push(date, &links, t, solution->mass + t * count, older));
         for (int64_t state = 0; state < count && alive != 1; state++)
             older[state] *= alive;
     }
@@ -124,9 +123,7 @@ static Status carry(Engine *date, Lottery *lottery, double *carried, Arena *scra
 
 Status date_carry(Engine *date, double *carried) {
     Arena scratch = {0};
-    Lottery lottery = {0};
-    Status status = date->model->distribution ? carry(date, &lottery, carried, &scratch) : OK;
-    lottery_free(&lottery);
+    Status status = date->model->distribution ? carry(date, carried, &scratch) : OK;
     arena_free(&scratch);
     return status;
 }

@@ -2,100 +2,60 @@
 
 #include "solver/base/dense.h"
 #include "solver/base/host.h"
-#include "solver/solve/following.h"
 
 #include <string.h>
 
 enum { ROWS_A_POLL = 1280 };
 static const double WORTH_A_GPU = 2e9; /* what a core multiplies while cuBLAS starts */
 
-static double *expected_of(const Jacobian *jacobian, int output, int k) {
-    return jacobian->expected + ((int64_t)output * jacobian->ahead + k) * date_points(jacobian->news.rest);
-}
-
-/* Whoever is carried takes the place of an entrant. */
-static void allow_for_entrants(const Engine *rest, double *expected) {
-    int64_t count = rest->instance.horizon || !field_given(rest->model->survival) ? 0 : rest->instance.count;
-    double mean = 0;
-    for (int64_t state = 0; state < count; state++)
-        mean += rest->solution.entrants[state] * expected[state];
-    for (int64_t state = 0; state < count; state++)
-        expected[state] -= mean;
-}
-
-static Status begin_output(Jacobian *jacobian, int o) {
-    Engine *rest = jacobian->news.rest;
-    double *influence = expected_of(jacobian, o, 0);
-    TRY(date_weigh(rest, jacobian->output[o].node, influence, &jacobian->output[o].unit));
-    allow_for_entrants(rest, influence);
-    return OK;
-}
-
-/* With a horizon, each age's link takes the next age's E(k - 1) back to its own E(k). */
-static Status expect(Jacobian *jacobian, Lottery *lottery, Arena *scratch) {
-    Engine *rest = jacobian->news.rest;
-    int64_t count = rest->instance.count;
-    int ages = rest->instance.horizon > 0;
-    Links links;
-    TRY(links_open_near(&links, &rest->period, false, scratch));
-    for (int t = rest->solution.periods - 1 - ages; t >= 0; t--) {
-        if (rest->solution.alive && !(rest->solution.alive[t] > 0))
-            continue;
-        TRY(following_find(rest, t, true, 0, lottery));
-        lottery_drop_leavers(lottery);
-        TRY(following_load(rest, &links, t, lottery));
-        for (int o = 0; o < jacobian->news.outputs; o++)
-            for (int k = 1; k < jacobian->ahead && (!ages || t + k < rest->solution.periods); k++) {
-                TRY(links_follow(&links, expected_of(jacobian, o, k - 1) + (t + ages) * count,
-                                 expected_of(jacobian, o, k) + t * count));
-                allow_for_entrants(rest, expected_of(jacobian, o, k));
-            }
-    }
-    instance_set_period(&rest->instance, 0);
-    return OK;
-}
-
 Status jacobian_open(Jacobian *jacobian, Engine *rest, const Timeline *like, Output *output, int outputs) {
-    int dates = jacobian->dates = like->dates, rows = (int)fmax(dates + like->lags, news_fewest_rows(like));
+    int dates = jacobian->dates = like->dates,
+        rows = jacobian->rows = (int)fmax(dates + like->lags, news_fewest_rows(like));
     int ahead = jacobian->ahead = rest->instance.horizon ? (int)least(dates, rest->instance.horizon) : dates;
     TRY(dense_open(rest->log));
-    TRY(host_require(
-        8 * ((double)date_points(rest) * ((double)outputs * ahead + rows) + (double)outputs * ahead * rows),
-        "the Jacobian", rest->log));
-    jacobian->output = output;
-    NEW(&jacobian->arena, jacobian->expected, date_points(rest) * outputs * ahead, rest->log);
+    TRY(host_require(16.0 * rows * outputs * ahead, "the Jacobian", rest->log));
+    Sampling sampling = {.periods = ahead};
+    NEW(&jacobian->arena, sampling.period, ahead, rest->log);
+    TRY(expected_find(&jacobian->expected, rest, output, outputs, sampling));
+    NEW(&jacobian->arena, jacobian->sampled, (int64_t)outputs * jacobian->expected.sampling.count * rows, rest->log);
     NEW(&jacobian->arena, jacobian->product, (int64_t)outputs * ahead * rows, rest->log);
     NEW(&jacobian->arena, jacobian->line, rows, rest->log);
-    jacobian->news = (News){rest, like, jacobian->output, .outputs = outputs};
-    for (int o = 0; o < outputs; o++)
-        TRY(begin_output(jacobian, o));
-    Arena scratch = {0};
-    Lottery lottery = {0};
-    Status status = expect(jacobian, &lottery, &scratch);
-    lottery_free(&lottery);
-    arena_free(&scratch);
-    return status == OK ? news_open(&jacobian->news, rows) : status;
+    jacobian->news = (News){rest, like, output, .outputs = outputs};
+    return news_open(&jacobian->news, rows);
 }
 
 void jacobian_close(Jacobian *jacobian) {
     news_close(&jacobian->news);
+    arena_free(&jacobian->expected.arena);
     arena_free(&jacobian->arena);
 }
 
-static Status hear(Jacobian *jacobian, int at, int rows) {
+static Status multiply(void *context, int first, int rows, const double *shifted) {
+    Jacobian *jacobian = context;
     News *news = &jacobian->news;
-    TRY(news_gather(news, at, at + news->like->lags, rows));
-    int64_t points = date_points(news->rest), all = (int64_t)news->outputs * jacobian->ahead;
+    int64_t points = date_points(news->rest), all = (int64_t)news->outputs * jacobian->expected.sampling.count;
     Backend *backend = news->rest->backend;
-    if (!news->rest->options.blas &&
-        (double)all * news->heard * (double)points < WORTH_A_GPU * pool_size(backend->pool))
+    if (!news->rest->options.blas && (double)all * rows * (double)points < WORTH_A_GPU * pool_size(backend->pool))
         backend = backend->host;
-    for (int64_t first = 0; first < all && news->heard; first += ROWS_A_POLL) {
-        TRY(backend->operations->multiply(backend, (Products){(int)least(ROWS_A_POLL, all - first), news->heard,
-                                                              (int)points, jacobian->expected + first * points,
-                                                              news->shifted, jacobian->product + first * news->heard}));
+    for (int64_t done = 0; done < all; done += ROWS_A_POLL) {
+        int count = (int)least(ROWS_A_POLL, all - done);
+        TRY(backend->operations->multiply(backend, (Products){count, rows, (int)points,
+                                                              jacobian->expected.vector + done * points, shifted,
+                                                              jacobian->product}));
+        for (int64_t i = 0; i < count; i++)
+            memcpy(jacobian->sampled + (done + i) * jacobian->rows + first, jacobian->product + i * rows,
+                   (size_t)rows * sizeof(double));
         TRY(monitor_poll(&news->date[0][0].monitor));
     }
+    return OK;
+}
+
+static Status hear(Jacobian *jacobian, int at, int rows) {
+    const Sampling *sampling = &jacobian->expected.sampling;
+    TRY(news_gather(&jacobian->news, at, at + jacobian->news.like->lags, rows, multiply, jacobian));
+    for (int64_t o = 0; o < jacobian->news.outputs; o++)
+        sampling_fill(sampling, jacobian->sampled + o * sampling->count * jacobian->rows, jacobian->rows,
+                      jacobian->product + o * jacobian->ahead * jacobian->rows);
     return OK;
 }
 
@@ -103,7 +63,7 @@ static Status hear(Jacobian *jacobian, int at, int rows) {
 static double fake_news(const Jacobian *jacobian, int o, int later, int row) {
     const News *news = &jacobian->news;
     return row >= news->heard || later > jacobian->ahead ? 0
-           : later ? jacobian->product[((int64_t)o * jacobian->ahead + later - 1) * news->heard + row]
+           : later ? jacobian->product[((int64_t)o * jacobian->ahead + later - 1) * jacobian->rows + row]
                    : news->effect[(int64_t)row * news->outputs + o];
 }
 

@@ -6,16 +6,17 @@
 #ifndef BELLMAN_JACOBIAN_H
 #define BELLMAN_JACOBIAN_H
 
+#include "solver/solve/path/expected.h"
 #include "solver/solve/path/news.h"
 
 /* Start from {0}, and call jacobian_close whatever the status. It must stay where it is. */
 typedef struct {
     News news;
     Arena arena;
-    int dates, ahead; /* the latter: how many E there are */
-    Output *output;   /* the caller's */
-    double *expected; /* [output][k][point] */
-    double *product, *line;
+    int dates, rows, ahead; /* the last two: how many D there may be, and how many E there are */
+    Expected expected;
+    double *sampled, *product; /* E . D, by output, then by the sample of k or by k, and then by row */
+    double *line;
 } Jacobian;
 
 /* The steady state has handed back and kept all, and is the timeline's second. The outputs get their units. */

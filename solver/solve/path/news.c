@@ -1,5 +1,7 @@
 #include "solver/solve/path/news.h"
 
+#include "solver/base/host.h"
+
 #include <string.h>
 
 /* A nudge is a share of the input, and should move something by a share of its own between the next two. Steps of a
@@ -9,6 +11,7 @@ static const double NEGLIGIBLE = 1e-8; /* an input below it is taken for 0, whic
 /* The tangent is measured if it can save so many rows, and is used if its first is this near the searches'. */
 enum { FEWEST_TANGENT_ROWS = 24 };
 static const double AGREEMENT = 1e-2;
+enum { ROWS_A_BLOCK = 48 }; /* enough for BLAS; a GPU would have to be sent the other matrix again for each */
 
 Status news_open(News *news, int most_rows) {
     Engine *rest = news->rest;
@@ -23,7 +26,10 @@ Status news_open(News *news, int most_rows) {
     NEW(&news->arena, news->steady, points, rest->log);
     NEW(&news->arena, news->carried, points, rest->log);
     NEW(&news->arena, news->effect, (int64_t)most_rows * news->outputs, rest->log);
-    NEW(&news->arena, news->shifted, most_rows * points, rest->log);
+    NEW(&news->arena, news->stirred, most_rows, rest->log);
+    news->block = backend_is_host(rest->backend) ? (int)least(ROWS_A_BLOCK, most_rows) : most_rows;
+    TRY(host_require(8.0 * news->block * (double)points, "the Jacobian", rest->log));
+    NEW(&news->arena, news->shifted, news->block * points, rest->log);
     news->tangent = (Tangent){rest, news->output, .outputs = news->outputs};
     return date_carry(rest, news->steady);
 }
@@ -43,6 +49,27 @@ static void take_difference(const News *news, int side, const double *own, int64
         difference[i] = side ? (difference[i] - own[i]) / (news->nudge[0] - news->nudge[1]) : own[i];
 }
 
+static double *shifted_of(const News *news, int row) {
+    return news->shifted + row % news->block * date_points(news->rest);
+}
+
+/* Gives the listener the rows before `end` that it has not had. */
+static Status tell(News *news, int end) {
+    int first = news->told;
+    news->told = end;
+    return news->listener && end > first ? news->listener(news->context, first, end - first, shifted_of(news, first))
+                                         : OK;
+}
+
+static Status close_row(News *news, int row) {
+    const double *shifted = shifted_of(news, row);
+    double sum[2] = {0, 0};
+    for (int64_t point = 0, points = date_points(news->rest); point < points; point += 2)
+        sum[0] += fabs(shifted[point]), sum[1] += point + 1 < points ? fabs(shifted[point + 1]) : 0;
+    news->stirred[row] = sum[0] + sum[1];
+    return (row + 1) % news->block ? OK : tell(news, row + 1);
+}
+
 static Status step_back(News *news, int side, int when, int row) {
     const Timeline *window = &news->window[side];
     Engine *date = &news->date[side][row % 2], *tomorrow = row ? &news->date[side][1 - row % 2] : news->rest;
@@ -53,20 +80,17 @@ static Status step_back(News *news, int side, int when, int row) {
         take_difference(news, side, &(double){date_output(date, news->output[o].node)}, 1,
                         news->effect + (int64_t)row * news->outputs + o);
     TRY(date_carry(date, news->carried));
-    take_difference(news, side, news->carried, points, news->shifted + row * points);
-    return OK;
+    take_difference(news, side, news->carried, points, shifted_of(news, row));
+    return side ? close_row(news, row) : OK;
 }
 
 /* The most by which a row's nudges move an output, or the mass, as a share. */
 static double loudness(const News *news, int row) {
-    int64_t points = date_points(news->rest);
-    double mass = 0, most = 0;
-    for (int64_t point = 0; point < points; point++)
-        mass += fabs(news->shifted[row * points + point]);
+    double most = 0;
     for (int o = 0; o < news->outputs; o++)
         most = fmax(most, fabs(news->effect[(int64_t)row * news->outputs + o]) / news->output[o].unit);
     /* A lottery's weights move by a share of a cell, not of the range. */
-    return (news->nudge[0] - news->nudge[1]) * fmax(most, mass / (double)points);
+    return (news->nudge[0] - news->nudge[1]) * fmax(most, news->stirred[row] / (double)date_points(news->rest));
 }
 
 static bool is_quiet(const News *news, int row, double *loudest) {
@@ -91,7 +115,6 @@ static void take_values(const News *news, int row, double *change) {
 /* Takes the step of a row once more by the tangent, from the row before, and leaves it in the row after. */
 static Status try_tangent(News *news, int row, bool *agrees) {
     Tangent *tangent = &news->tangent;
-    int64_t points = date_points(news->rest);
     double apart = news->nudge[0] - news->nudge[1], *effect = news->effect + (int64_t)row * news->outputs;
     if (!tangent_suits(tangent) || !keeps_points(news, row - 1) || !keeps_points(news, row))
         return OK;
@@ -99,7 +122,7 @@ static Status try_tangent(News *news, int row, bool *agrees) {
         TRY(tangent_open(tangent, news->like->override, &news->window->dating[news->window->dates]));
     take_values(news, row - 1, tangent->change);
     TRY(tangent_link(tangent));
-    TRY(tangent_step(tangent, effect + news->outputs, news->shifted + (row + 1) * points));
+    TRY(tangent_step(tangent, effect + news->outputs, news->carried));
     double gap = tangent_gap(tangent, &news->date[0][row % 2], &news->date[1][row % 2], apart), most = 0;
     for (int o = 0; o < news->outputs; o++)
         most = fmax(most, fabs(effect[o]) / news->output[o].unit);
@@ -112,8 +135,8 @@ static Status try_tangent(News *news, int row, bool *agrees) {
 static Status follow_tangent(News *news, int rows, double loudest) {
     Monitor *monitor = &news->date[0][0].first->monitor;
     for (int row = news->heard; row < rows && row == news->heard; row++, monitor->progress.step++) {
-        TRY(tangent_step(&news->tangent, news->effect + (int64_t)row * news->outputs,
-                         news->shifted + row * date_points(news->rest)));
+        TRY(tangent_step(&news->tangent, news->effect + (int64_t)row * news->outputs, shifted_of(news, row)));
+        TRY(close_row(news, row));
         news->heard += !(news->faded > 0 && loudness(news, row) < news->faded * loudest);
         TRY(monitor_poll(monitor));
     }
@@ -130,7 +153,7 @@ static Status gather(News *news, int at, int latest, int rows, int *side) {
         TRY(timeline_shift(&news->window[k]));
     }
     double loudest = 0;
-    news->heard = 0, news->followed = news->remeshed = false;
+    news->heard = news->told = 0, news->followed = news->remeshed = false;
     for (int row = 0; row < rows && (latest - row >= at - unseen || row <= news->heard + unseen); row++) {
         for (*side = 0; *side < 2; ++*side)
             TRY(step_back(news, *side, latest - row, row));
@@ -148,10 +171,11 @@ static Status gather(News *news, int at, int latest, int rows, int *side) {
 }
 
 /* An input at an end of its range, as a probability of 1 is, can be nudged only one way. */
-Status news_gather(News *news, int at, int latest, int rows) {
+Status news_gather(News *news, int at, int latest, int rows, Listener *listener, void *context) {
     Log *log = news->rest->log;
     size_t warnings = log->warnings.length;
     int side = 0;
+    news->listener = listener, news->context = context;
     Status status = gather(news, at, latest, rows, &side);
     if ((status == BAD_INPUT || status == UNCONVERGED) && news->nudge[0] != 0 && news->nudge[1] != 0) {
         log_forget_errors(log);
@@ -159,13 +183,13 @@ Status news_gather(News *news, int at, int latest, int rows) {
         status = gather(news, at, latest, rows, &side);
     }
     text_truncate(&log->warnings, warnings);
-    return status;
+    return status == OK ? tell(news, news->heard) : status;
 }
 
 static Status listen(News *news, double nudge, double *loudest) {
     const Timeline *like = news->like;
     news->nudge[0] = nudge, news->nudge[1] = -nudge;
-    TRY(news_gather(news, like->leads, like->leads + like->lags, news_fewest_rows(like)));
+    TRY(news_gather(news, like->leads, like->leads + like->lags, news_fewest_rows(like), NULL, NULL));
     *loudest = 0;
     for (int row = 0; row < news->heard; row++)
         *loudest = fmax(*loudest, loudness(news, row));
@@ -206,7 +230,8 @@ Status news_choose(News *news, int input) {
 Status news_delay(News *news, int most, int *delay) {
     const Timeline *like = news->like;
     for (*delay = 0; *delay < most; ++*delay) {
-        TRY(news_gather(news, like->leads, like->leads + (int)least(*delay, like->lags), news_fewest_rows(like)));
+        TRY(news_gather(news, like->leads, like->leads + (int)least(*delay, like->lags), news_fewest_rows(like), NULL,
+                        NULL));
         if (news->heard)
             break;
     }

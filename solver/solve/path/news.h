@@ -7,6 +7,9 @@
 #include "solver/solve/path/tangent.h"
 #include "solver/solve/path/timeline.h"
 
+/* Takes the mass that some rows shift: [row][point]. */
+typedef Status Listener(void *context, int first, int rows, const double *shifted);
+
 /* Set the first five members, leave the rest zero, and call news_close whatever the status. */
 typedef struct {
     Engine *rest;
@@ -26,7 +29,11 @@ typedef struct {
     bool followed, remeshed; /* the tangent took over; some V lay on other points, or had doom */
     int heard;               /* the rows after so many are 0, and are not stored */
     double *effect;          /* [row][output] */
-    double *shifted;         /* [row][point] */
+    double *stirred;         /* by row: the sum of the sizes of its shifts in mass */
+    double *shifted;         /* [row][point], of one block of rows */
+    int block, told;         /* the rows in that; those that a listener has been given */
+    Listener *listener;      /* NULL unless it is gathering for one */
+    void *context;
 } News;
 
 Status news_open(News *news, int most_rows);
@@ -35,8 +42,9 @@ void news_close(News *news);
 /* Takes a parameter's node for the input, and finds nudges for it that are neither lost in rounding nor large. */
 Status news_choose(News *news, int input);
 /* With the nudge at date `at`, which is at most the timeline's leads, gathers so many rows from date `latest` back.
- * Dates before 0 have the steady state's numbers. */
-Status news_gather(News *news, int at, int latest, int rows);
+ * Dates before 0 have the steady state's numbers. The listener, which may be NULL, is given every row that is heard,
+ * and may be given one again. */
+Status news_gather(News *news, int at, int latest, int rows, Listener *listener, void *context);
 /* How many dates pass before the input first touches the agents, if that is at most `most`. */
 Status news_delay(News *news, int most, int *delay);
 

@@ -1,6 +1,7 @@
 #include "solver/solve/recursion/recursion.h"
 
 #include "solver/base/host.h"
+#include "solver/kernel/choose.h"
 #include "solver/solve/overflow.h"
 #include "solver/solve/schedule.h"
 
@@ -278,11 +279,31 @@ static Status keep_sole_options(Recursion *recursion, int t) {
     return OK;
 }
 
-static void keep_policy(const Recursion *recursion, const double *iterate, int t) {
-    const Engine *engine = recursion->engine;
-    const Menu menu = recursion->menu, policy = solution_policy_menu(engine, t);
-    double *value = engine->solution.value + policy.before;
-    for (int64_t state = 0; state < policy.count; state++) {
+typedef struct {
+    const Recursion *recursion;
+    const double *iterate;
+    int t;
+} Keeping;
+
+static void keep_stretch(void *context, int64_t first, int64_t end, int stretch) {
+    const Keeping *job = context;
+    const Recursion *recursion = job->recursion;
+    const Menu menu = recursion->menu, policy = solution_policy_menu(recursion->engine, job->t);
+    const double *iterate = job->iterate;
+    double *value = recursion->engine->solution.value + policy.before;
+    (void)stretch;
+    if (!menu.start && recursion->states == policy.count && all_have_actions(menu.next + first, end - first)) {
+        size_t n = (size_t)(end - first);
+        for (int64_t state = first; state < end; state++)
+            value[state] = iterate[state * recursion->planes];
+        memcpy(policy.next + first, menu.next + first, n * sizeof *menu.next);
+        if (policy.choice)
+            memcpy(policy.choice + first, menu.choice + first, n * sizeof *menu.choice);
+        for (int k = 0; k < MAX_CONTROLS && policy.control[k]; k++)
+            memcpy(policy.control[k] + first, menu.control[k] + first, n * sizeof(double));
+        return;
+    }
+    for (int64_t state = first; state < end; state++) {
         int64_t row = row_of(recursion, state), option = menu.start ? likeliest(&menu, row) : row;
         bool doomed = option < 0 || menu.next[option] < 0;
         value[state] = doomed ? -INFINITY : iterate[row * recursion->planes];
@@ -296,7 +317,7 @@ static void keep_policy(const Recursion *recursion, const double *iterate, int t
 
 Status recursion_keep(Recursion *recursion, const double *iterate, int t) {
     Engine *engine = recursion->engine;
-    keep_policy(recursion, iterate, t);
+    pool_stretches(engine->backend->pool, engine->instance.count, keep_stretch, &(Keeping){recursion, iterate, t});
     TRY(recursion->menu.start ? keep_options(recursion, t) : keep_sole_options(recursion, t));
     TRY(keep_forecasts(recursion, &engine->solution.menu[t]));
     recursion->sum += solution_add_period(engine, t);

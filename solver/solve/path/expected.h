@@ -1,0 +1,20 @@
+/* A Jacobian's expectation vectors: E(k) is what a unit of carried mass adds to an output k periods on. They are kept
+ * for a sample of k, where the rest follow from those. */
+#ifndef BELLMAN_PATH_EXPECTED_H
+#define BELLMAN_PATH_EXPECTED_H
+
+#include "solver/solve/path/date.h"
+#include "solver/solve/path/sampling.h"
+
+/* Free its arena whatever the status. */
+typedef struct {
+    Arena arena;
+    Sampling sampling;
+    double *vector; /* [output][sample][point] */
+} Expected;
+
+/* In a steady state. The sampling says how many periods there are, and is yet to be spaced. The outputs get their
+ * units. */
+Status expected_find(Expected *expected, Engine *rest, Output *output, int outputs, Sampling sampling);
+
+#endif
