@@ -139,16 +139,16 @@ OPERATION refine() {
 }
 
 // Each of `sums` sums of term(k, state), in an order that only the number of states decides.
-template <typename Term> __device__ __forceinline__ void add_up(int sums, int64_t count, Term term) {
+template <int DEPTH = 8, typename Term> __device__ __forceinline__ void add_up(int sums, int64_t count, Term term) {
     int64_t chunks = (count - 1) / SUM_CHUNK + 1, chunk;
     int32_t lane = threadIdx.x % 32, k;
     double *partial = (double *)own.work.scratch;
     for (int64_t item = team.rank() / 32; item < chunks * sums; item += team.size() / 32) {
         split(item, sums, chunk, k);
         double sum = 0;
-#pragma unroll 8
-        for (int i = lane; i < SUM_CHUNK; i += 32)
-            sum += chunk * SUM_CHUNK + i < count ? term(k, chunk * SUM_CHUNK + i) : 0;
+#pragma unroll DEPTH
+        for (int i = 0; i < SUM_CHUNK; i += 32)
+            sum += chunk * SUM_CHUNK + lane + i < count ? term(k, chunk * SUM_CHUNK + lane + i) : 0;
         sum = warp_sum(sum);
         if (lane == 0)
             partial[k * chunks + chunk] = sum;
@@ -156,7 +156,7 @@ template <typename Term> __device__ __forceinline__ void add_up(int sums, int64_
     team.sync();
     for (int64_t which = team.rank() / 32; which < sums; which += team.size() / 32) {
         Total total = {0, 0};
-#pragma unroll 8
+#pragma unroll 4
         for (chunk = lane; chunk < chunks; chunk += 32)
             total_add(&total, partial[which * chunks + chunk]);
         double sum = warp_sum(total.sum);
@@ -165,9 +165,19 @@ template <typename Term> __device__ __forceinline__ void add_up(int sums, int64_
     }
 }
 
+__device__ __noinline__ double rare_term(const real *values, int k, int64_t state) {
+    return summary_term(&own.work, values, k, state, SINGLE);
+}
+
+// The loop is unrolled, so the terms that are long to compile are called.
 OPERATION summarise(const real *values) {
-    add_up(summary_sums(&own.work.shape), state_count(&own.work.shape),
-           [&](int k, int64_t state) { return summary_term(&own.work, values, k, state, SINGLE); });
+    const GridShape &shape = own.work.shape;
+    add_up<4>(summary_sums(&shape), state_count(&shape), [&](int k, int64_t state) {
+        if (k == SUM_FINENESS)
+            return state < shape.nz ? rare_term(values, k, state) : 0;
+        return k >= SUM_AT_ENDS && shape.states > 1 ? rare_term(values, k, state)
+                                                    : summary_term(&own.work, values, k, state, SINGLE);
+    });
 }
 
 OPERATION combine(Operation operation, double *out) {

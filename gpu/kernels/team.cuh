@@ -19,6 +19,7 @@ template <typename T> __device__ __forceinline__ T *in_global(T *pointer) {
 }
 
 __device__ __forceinline__ void copy_words(void *to, const void *from, int bytes) {
+#pragma unroll 1
     for (int i = threadIdx.x; i < bytes / 8; i += THREADS)
         ((uint64_t *)to)[i] = ((const uint64_t *)from)[i];
 }
@@ -80,6 +81,7 @@ __device__ __forceinline__ void split(int64_t i, int32_t n, int64_t &quotient, i
 
 template <typename Body> __device__ __forceinline__ void each_state(Body body) {
     int32_t nx = own.work.shape.nx, x;
+#pragma unroll 1
     for (int64_t state = team.rank(), count = state_count(&own.work.shape), z; state < count; state += team.size()) {
         split(state, nx, z, x);
         body(state, (int32_t)z, x);

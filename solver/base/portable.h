@@ -5,8 +5,10 @@
 #ifdef __CUDACC__
 #define SHARED static __device__ __forceinline__
 #define UNROLLED
+#define ROLLED _Pragma("unroll 1") /* a loop of few turns, which is not worth the time to compile it unrolled */
 #else
 #define SHARED static inline __attribute__((always_inline))
+#define ROLLED
 #ifdef __SANITIZE_ADDRESS__ /* whose checks are in the way */
 #define UNROLLED
 #else

@@ -43,6 +43,7 @@ SHARED double huge_objective(double bottom, double top, double tol) {
 /* The levels of divide and conquer on n points. */
 SHARED int halvings(int32_t n) {
     int levels = 0;
+    ROLLED
     for (; n; n /= 2)
         levels++;
     return levels;
@@ -53,6 +54,7 @@ SHARED int halvings(int32_t n) {
  * and discounting; and the comparisons that a search relies on, of which divide and conquer chains one a level. */
 SHARED double step_rounding(const Workspace *work, int method, double magnitude) {
     double stored = work->single ? 9 : 2, compared = method == SEARCH_ALL ? 2 : 8;
+    ROLLED
     for (int s = 0; s < work->shape.shocks; s++)
         stored += work->shape.size[SHOCK + s] + work->single;
     if (looks_ahead(work)) { /* a sum over the outcomes, each a product of chances; searches compare it as stored */

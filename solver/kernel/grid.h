@@ -30,6 +30,7 @@ SHARED int32_t strided_size(int32_t full, int32_t stride) { return (int32_t)((fu
 /* How far apart neighbours along a state's axis lie within a row. */
 SHARED int32_t axis_step(const GridShape *shape, int axis) {
     int32_t step = 1;
+    ROLLED
     for (int x = shape->states - 1; x > axis; x--)
         step *= shape->size[STATE + x];
     return step;
@@ -38,6 +39,7 @@ SHARED int32_t axis_step(const GridShape *shape, int axis) {
 /* How far apart the next values of a chosen state lie in `next`. */
 SHARED int32_t next_step(const GridShape *shape, int axis) {
     int32_t step = 1;
+    ROLLED
     for (int x = shape->states - 1; x > axis; x--)
         step *= shape->size[NEXT + x];
     return step;
@@ -48,6 +50,7 @@ SHARED int32_t action_count(const GridShape *shape) { return shape->nn * shape->
 /* How many rows apart neighbouring nodes of a shock lie. */
 SHARED int32_t shock_step(const GridShape *shape, int shock) {
     int32_t step = 1;
+    ROLLED
     for (int s = shape->shocks - 1; s > shock; s--)
         step *= shape->size[SHOCK + s];
     return step;
@@ -56,6 +59,7 @@ SHARED int32_t shock_step(const GridShape *shape, int shock) {
 /* Of all shocks together: the multiplications of a product at each state. */
 SHARED int32_t shock_nodes(const GridShape *shape) {
     int32_t nodes = 0;
+    ROLLED
     for (int s = 0; s < shape->shocks; s++)
         nodes += shape->size[SHOCK + s];
     return nodes;

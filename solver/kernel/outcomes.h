@@ -8,6 +8,7 @@
 /* How far the chosen next states lie into a row. */
 SHARED int32_t chosen_offset(const GridShape *shape, int32_t next) {
     int32_t offset = 0, step = 1;
+    ROLLED
     for (int x = shape->states - 1; x >= 0; step *= shape->size[STATE + x--])
         if (!(shape->laws >> x & 1)) {
             offset += next % shape->size[NEXT + x] * step;

@@ -10,13 +10,16 @@ SHARED double pointwise(const Workspace *work, int code, const void *in, int32_t
     int64_t row = (int64_t)z * work->shape.nx, state = row + x;
     switch (code) {
     case DO_VALUE: return state_value(work, in, row, state, single);
+    case DO_CLEAR: return 0;
+    case DO_SHIFT: return load_real(in, state, single) + work->shift;
+    default: break;
+    }
+    switch (has_links(work) ? code : DO_NOTHING) {
     case DO_FOLLOW: return follow(work, (const double *)in, row, state);
     case DO_INFLOW: return inflow(work, (const double *)in, z, x, runs);
     case DO_AVERAGE:
     case DO_GATHER: return sparse_row(&work->lottery, (const double *)in, state);
     case DO_ENTER: return load_real(in, state, single) + work->shift * work->entrants[state];
-    case DO_CLEAR: return 0;
-    case DO_SHIFT: return load_real(in, state, single) + work->shift;
     default: return load_real(in, state, single);
     }
 }
@@ -25,6 +28,7 @@ SHARED double pointwise(const Workspace *work, int code, const void *in, int32_t
 SHARED double finite_part(double value) { return value == -INFINITY ? 0 : value; }
 
 SHARED bool may_follow(const Workspace *work, int32_t z, int32_t z_next, bool single) {
+    ROLLED
     for (int s = work->shape.shocks - 1; s >= 0; s--) {
         int32_t n = work->shape.size[SHOCK + s];
         double p = load_real(work->matrix[s], (int64_t)(z_next % n) * padded(n) + z % n, single);
@@ -37,6 +41,7 @@ SHARED bool may_follow(const Workspace *work, int32_t z, int32_t z_next, bool si
 }
 
 SHARED bool risks_doom(const Workspace *work, int feed, const void *in, int32_t z, int32_t x, bool single) {
+    ROLLED
     for (int32_t z_next = 0; z_next < work->shape.nz; z_next++) {
         bool doomed = feed == DO_VALUE ? work->next[(int64_t)z_next * work->shape.nx + x] == DOOMED
                                        : pointwise(work, feed, in, z_next, x, 0, single) == -INFINITY;

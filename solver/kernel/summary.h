@@ -13,6 +13,7 @@ SHARED int summary_sums(const GridShape *shape) { return SUM_AT_ENDS + 2 * shape
 /* Among the first, middle and last values of a row, which are all that one choice compares. */
 SHARED double row_fineness(const Workspace *work, const void *values, int64_t z, bool single) {
     double top = -INFINITY, bottom = INFINITY;
+    ROLLED
     for (int64_t k = 0; k < 3; k++) {
         double value = load_real(values, z * work->shape.nx + k * (work->shape.nx - 1) / 2, single);
         top = larger(top, value);

@@ -148,6 +148,12 @@ SHARED bool looks_ahead(const Workspace *) { return LOOKS_AHEAD; }
 SHARED bool looks_ahead(const Workspace *work) { return work->future.exists; }
 #endif
 
+#ifdef LINKS
+SHARED bool has_links(const Workspace *) { return LINKS; }
+#else
+SHARED bool has_links(const Workspace *work) { return work->vectors; }
+#endif
+
 #ifdef CONTROLS
 SHARED bool has_controls(const Workspace *) { return CONTROLS; }
 #else
