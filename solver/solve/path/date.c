@@ -56,7 +56,9 @@ static Status replace_leavers(Engine *date) {
     Solution *solution = &date->solution;
     int64_t count = date->instance.count;
     Total kept = {0, 0};
-    NEW(&solution->arena, solution->entrants, count, date->log);
+    if (!solution->entrants)
+        NEW(&solution->arena, solution->entrants, count, date->log);
+    memset(solution->entrants, 0, (size_t)count * sizeof(double));
     TRY(distribution_enter(date, solution->entrants));
     for (int64_t state = 0; state < count; state++)
         total_add(&kept, solution->mass[state]);
@@ -68,9 +70,12 @@ static Status replace_leavers(Engine *date) {
 static Status populate(Engine *date, const double *carried, Arena *scratch) {
     Solution *solution = &date->solution;
     double stranded = 0;
-    NEW(&solution->arena, solution->mass, date_points(date), date->log);
-    for (int64_t point = 0; point < date_points(date); point++)
-        *(solution->next[point] < 0 ? &stranded : &solution->mass[point]) += carried[point];
+    if (!solution->mass)
+        NEW(&solution->arena, solution->mass, date_points(date), date->log);
+    memcpy(solution->mass, carried, (size_t)date_points(date) * sizeof *carried);
+    for (int64_t point = 0, points = solution->doomed ? date_points(date) : 0; point < points; point++)
+        if (solution->next[point] < 0)
+            stranded += carried[point], solution->mass[point] = 0;
     if (stranded > NEGLIGIBLE_MASS)
         return FAIL(
             date->log, UNCONVERGED,

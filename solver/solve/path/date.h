@@ -20,7 +20,7 @@ Status date_choose(Engine *date, const double *override, const Dating *dating, E
 /* Once nothing more will step back from it. */
 void date_drop_handover(Engine *date);
 
-/* Gives it its distribution, its aggregates and what the conditions need. */
+/* Gives it its distribution, its aggregates and what the conditions need. It may be done again. */
 Status date_populate(Engine *date, const double *carried);
 /* In place of choosing and populating: makes only its single numbers. */
 Status date_without_agents(Engine *date, const double *override, const Dating *dating);

@@ -10,7 +10,8 @@
 static const double GOAL = 2e-9, SHARE_OF_FIRST = 3e-5, FINEST = 1e-13, NOISE = 1e-7, ROUGH = 1e-5, STEPPED = 5e-3;
 static const double MOST_LEFT = 0.1;     /* of the first error, which for a small change may itself be under ROUGH */
 static const double IN_OWN_UNITS = 5e-9; /* with what the last steady state leaves, within the promised 1e-8 */
-enum { MOST_PASSES = 60, MOST_IDLE = 4, MOST_HALVINGS = 4 };
+static const double LATE_SHARE = 0.2;    /* of the goal */
+enum { SPARING_PASSES = 4, MOST_PASSES = 60, MOST_IDLE = 4, MOST_HALVINGS = 4 };
 
 typedef struct {
     Path *path;
@@ -22,9 +23,9 @@ typedef struct {
 } Descent;
 
 /* A trial at which the model makes no sense is merely a bad one. */
-static Status try_unknowns(Descent *descent, bool tolerant) {
+static Status try_unknowns(Descent *descent, int unmoved, bool tolerant) {
     Path *path = descent->path;
-    Status status = path_pass(path);
+    Status status = path_pass(path, unmoved);
     descent->length = INFINITY, descent->at_best = false;
     if (tolerant && (status == BAD_INPUT || status == UNCONVERGED)) {
         log_forget_errors(path->timeline.log);
@@ -51,6 +52,19 @@ static void go_to_best(Descent *descent) {
     descent->anderson.steps = 0;
 }
 
+/* Late dates are mostly near enough already. Drops their moves, and gives the first of them. */
+static int spare_late_dates(Descent *descent, double goal) {
+    const Path *path = descent->path;
+    int dates = path->timeline.dates, late = 0;
+    for (int row = 0; row < descent->rows; row++)
+        if (!(fabs(descent->move[row]) < LATE_SHARE * goal &&
+              fabs(path->residual[row]) < LATE_SHARE * goal * path->system.size[row / dates]))
+            late = row % dates < late ? late : row % dates + 1;
+    for (int row = 0; row < descent->rows; row++)
+        path->unknown[row] = row % dates < late ? path->unknown[row] : descent->best[row];
+    return late;
+}
+
 static Status iterate(Descent *descent, bool smooth) {
     Path *path = descent->path;
     double enough = smooth ? ROUGH : STEPPED, noise = smooth ? NOISE : STEPPED;
@@ -62,7 +76,8 @@ static Status iterate(Descent *descent, bool smooth) {
         for (int row = 0; row < descent->rows; row++)
             descent->image[row] = path->unknown[row] - ldexp(descent->move[row], -halvings);
         anderson_step(&descent->anderson, path->unknown, descent->image);
-        TRY(try_unknowns(descent, true));
+        bool spares = descent->at_best && !halvings && pass < SPARING_PASSES && !path->summed;
+        TRY(try_unknowns(descent, spares ? spare_late_dates(descent, goal) : path->timeline.dates, true));
         idle = descent->length < (descent->best_error <= noise ? 0.6 : 0.95) * descent->best_length ? 0 : idle + 1;
         if (descent->length < descent->best_length || path->error <= goal)
             keep_best(descent);
@@ -76,7 +91,7 @@ static Status iterate(Descent *descent, bool smooth) {
         idle = 0;
     }
     go_to_best(descent);
-    return descent->at_best ? OK : try_unknowns(descent, false);
+    return descent->at_best ? OK : try_unknowns(descent, path->timeline.dates, false);
 }
 
 static Status find(Descent *descent, double magnified, Arena *scratch) {
@@ -87,7 +102,7 @@ static Status find(Descent *descent, double magnified, Arena *scratch) {
     for (size_t k = 0; k < sizeof vectors / sizeof *vectors; k++)
         NEW(scratch, *vectors[k], descent->rows, log);
     TRY(anderson_open(&descent->anderson, descent->rows, scratch, log));
-    TRY(try_unknowns(descent, false));
+    TRY(try_unknowns(descent, path->timeline.dates, false));
     path->first_error = fmax(path->first_error, path->error);
     keep_best(descent);
     TRY(iterate(descent, smooth));
@@ -108,7 +123,7 @@ static Status find(Descent *descent, double magnified, Arena *scratch) {
 Status path_newton(Path *path, double magnified) {
     Arena scratch = {0};
     Descent descent = {path, .rows = path->system.unknowns * path->timeline.dates};
-    Status status = descent.rows ? find(&descent, magnified, &scratch) : path_pass(path);
+    Status status = descent.rows ? find(&descent, magnified, &scratch) : path_pass(path, path->timeline.dates);
     arena_free(&scratch);
     return status;
 }

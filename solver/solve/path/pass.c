@@ -12,13 +12,15 @@ void path_record(Path *path, int date) {
     }
 }
 
-static Status go_back(Path *path) {
+/* The dates that no move reaches, even by a lag, keep their choices. */
+static Status go_back(Path *path, int unmoved) {
     const Timeline *timeline = &path->timeline;
-    for (int t = timeline->dates - 1; t >= 0; t--) {
+    int64_t kept = tasks_for(unmoved + timeline->lags, RESUMED_EVERY) * RESUMED_EVERY;
+    for (int t = (int)least(kept, timeline->dates) - 1; t >= 0; t--) {
         Engine *tomorrow = t + 1 < timeline->dates ? &path->date[t + 1] : path->ends.last;
         TRY(date_blame(timeline->log, date_choose(&path->date[t], timeline->override, &timeline->dating[t], tomorrow),
                        t));
-        if (tomorrow != path->ends.last)
+        if (tomorrow != path->ends.last && (t + 1) % RESUMED_EVERY)
             date_drop_handover(tomorrow);
     }
     return OK;
@@ -83,7 +85,7 @@ static Status find_residuals(Path *path) {
     return OK;
 }
 
-static Status pass(Path *path) {
+static Status pass(Path *path, int unmoved) {
     const System *system = &path->system;
     Timeline *timeline = &path->timeline;
     for (int u = 0, row = 0; u < system->unknowns; u++)
@@ -93,19 +95,19 @@ static Status pass(Path *path) {
     if (path->summed) {
         responses_sum(&path->responses, timeline);
     } else {
-        TRY(go_back(path));
+        TRY(go_back(path, unmoved));
         TRY(go_forth(path));
     }
     TRY(timeline_conclude(timeline));
     return find_residuals(path);
 }
 
-Status path_pass(Path *path) {
+Status path_pass(Path *path, int unmoved) {
     Monitor *monitor = &path->ends.first->monitor;
     Log *log = path->timeline.log;
     size_t warnings = log->warnings.length;
     monitor->progress = (Progress){"path", path->passes += !path->summed, path->error, NAN, NULL};
-    Status status = pass(path);
+    Status status = pass(path, unmoved);
     text_truncate(&log->warnings, warnings); /* each date repeats the steady state's */
     if (status != OK || !path->system.unknowns || path->summed)
         return status;

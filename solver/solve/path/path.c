@@ -13,7 +13,7 @@ static const double SHORTEST_STRIDE = 1.0 / 32;
 static double bytes_of_date(const Engine *first) {
     const Model *model = first->model;
     double options = (double)solution_options(first);
-    return (double)date_points(first) * (32 + 8 * model->controls) + options * 8 * model->expectations +
+    return (double)date_points(first) * (34 + 9 * model->controls) + options * 8 * model->expectations +
            (first->solution.menu ? menu_bytes(options, model->controls, model->forecasts) : 0) + (double)sizeof(Engine);
 }
 
@@ -86,7 +86,7 @@ static void keep_found(Path *path, double share) {
 /* Newton's first step, for the price of a sum. */
 static Status predict(Path *path) {
     path->summed = true;
-    Status status = path_pass(path);
+    Status status = path_pass(path, path->timeline.dates);
     path->summed = false;
     TRY(status);
     path->first_error = fmax(path->first_error, path->error);

@@ -5,6 +5,8 @@
 #include "solver/solve/path/ends.h"
 #include "solver/solve/path/system.h"
 
+enum { RESUMED_EVERY = 16 }; /* dates; a pass can step back from any such */
+
 /* Start from {0}, and call path_close whatever the status. It must stay where it is. */
 typedef struct {
     Arena arena;
@@ -46,8 +48,9 @@ static inline Engine *path_date(const Path *path, int date) {
 /* ---- Its parts ---- */
 
 /* Goes back and then forth through the dates, or sums the responses, at the present unknowns, and finds the residuals.
+ * Since the last pass, which succeeded, no unknown has moved from date `unmoved` on; if that is not so, give `dates`.
  */
-Status path_pass(Path *path);
+Status path_pass(Path *path, int unmoved);
 /* After a sum, gives each date its numbers, and date 0 its agents. */
 Status path_fill_dates(Path *path);
 /* Gives the timeline a date's aggregates and statistics. */
