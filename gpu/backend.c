@@ -8,7 +8,7 @@
 #include <string.h>
 
 enum { MOST_SHARED = 128, LARGEST_CARVED = 4 << 20, LOCKER_BYTES = 32 << 10, LOCKER_STEP = 128, STEPS_A_RUN = 6 };
-enum { STORE_SHARED = STORES, STORE_TABLES, STORE_MATRICES, ALL_STORES };
+enum { STORE_SHARED = STORES, STORE_TABLES, STORE_FORECASTS, STORE_MATRICES, ALL_STORES };
 /* A member that copies less often than this has no use for the post. */
 enum { COPIES_A_RUN = 8 };
 
@@ -31,9 +31,10 @@ typedef struct {
         bool carved;
     } store[ALL_STORES];
     int copies;      /* since the last release */
-    bool busy;       /* it has copied often, as for each age or each step */
     RunnerKind kind; /* of request.runner */
     Loans shared, tables;
+    const Program *sent_for;   /* whose tables of forecasts are in their store; or NULL */
+    int64_t sent[MOST_TABLES]; /* their editions */
 } Member;
 
 /* A solver may move between threads, but a batch stays on the one that opened its stream. */
@@ -54,7 +55,7 @@ static Status admit(Backend *backend, double bytes, double host_bytes) {
     return host_require(host_bytes, "the model", backend->log);
 }
 
-static bool posts(const Member *member) { return member->busy && member->submit; }
+static bool posts(const Member *member) { return member->stream->busy && member->submit; }
 
 static Status free_store(Member *member, int store, Log *log) {
     if (posts(member) && member->store[store].memory && !member->store[store].carved)
@@ -92,7 +93,7 @@ static Status hold(Backend *backend, Store store, size_t bytes, void **memory) {
 
 /* Gives whether a copy goes by post. One that does not has to wait for those that do. */
 static Status route(Member *member, const void *memory, size_t bytes, bool *posted) {
-    member->busy |= ++member->copies > COPIES_A_RUN;
+    member->stream->busy |= ++member->copies > COPIES_A_RUN;
     *posted = posts(member) && post_takes(memory, bytes);
     TRY(enter(&member->base));
     return posts(member) && !*posted ? post_deliver(&member->stream->post, member->base.log) : OK;
@@ -104,20 +105,19 @@ static Status put(Backend *backend, void *memory, const void *host, size_t bytes
     bool posted;
     TRY(route(member, memory, bytes, &posted));
     return posted ? post_put(&stream->post, member, memory, host, bytes, backend->log)
-                  : device_upload(stream->gpu, stream->handle, memory, host, bytes, backend->log);
+                  : staging_put(&stream->staging, backend->pool, memory, host, bytes, backend->log);
 }
 
-static Status get(Backend *backend, void *host, const void *memory, size_t bytes) {
+static Status get(Backend *backend, const Copy *copy, int copies) {
     Member *member = (Member *)backend;
     Stream *stream = member->stream;
-    bool posted;
-    TRY(route(member, memory, bytes, &posted));
-    if (posted) {
-        TRY(post_get(&stream->post, member, host, memory, bytes, backend->log));
-        return member->submit(member->context, NULL, backend->log);
+    bool waits = false, posted;
+    for (const Copy *end = copy + copies; copy < end; copy++, waits |= posted) {
+        TRY(route(member, copy->memory, copy->bytes, &posted));
+        TRY(posted ? post_get(&stream->post, member, copy->host, copy->memory, copy->bytes, backend->log)
+                   : staging_get(&stream->staging, backend->pool, copy->host, copy->memory, copy->bytes, backend->log));
     }
-    TRY(GPU(stream->gpu, backend->log, cuMemcpyDtoHAsync, host, memory, bytes, stream->handle));
-    return GPU(stream->gpu, backend->log, cuStreamSynchronize, stream->handle);
+    return waits ? member->submit(member->context, NULL, backend->log) : OK;
 }
 
 static Status stow(Member *member, Loans *loans, const void *array, size_t bytes, const void **shared) {
@@ -128,11 +128,10 @@ static Status stow(Member *member, Loans *loans, const void *array, size_t bytes
     return put(&member->base, place, array, bytes);
 }
 
-static bool fits_locker(const Loans *loans, size_t bytes) { return loans->stowed + bytes <= LOCKER_BYTES; }
-
-static Status borrow(Member *member, Loans *loans, const void *array, size_t bytes, const void **shared) {
+/* An array that is `passing` would only crowd the cache. */
+static Status borrow(Member *member, Loans *loans, const void *array, size_t bytes, bool passing, const void **shared) {
     Backend *backend = &member->base;
-    if ((loans == &member->tables ? member->busy : posts(member)) && fits_locker(loans, bytes))
+    if (passing && loans->stowed + bytes <= LOCKER_BYTES)
         return stow(member, loans, array, bytes, shared);
     if (loans->count == MOST_SHARED)
         return FAIL(backend->log, MACHINE_FAULT, "the model has more than %d arrays for the GPU", MOST_SHARED);
@@ -151,12 +150,12 @@ static void give_back(Member *member, Loans *loans) {
 
 static Status share(Backend *backend, const void *array, size_t bytes, const void **shared) {
     Member *member = (Member *)backend;
-    return borrow(member, &member->shared, array, bytes, shared);
+    return borrow(member, &member->shared, array, bytes, posts(member), shared);
 }
 
 static void release(Backend *backend) {
     Member *member = (Member *)backend;
-    member->copies = 0;
+    member->copies = 0, member->sent_for = NULL;
     give_back(member, &member->shared);
     give_back(member, &member->tables);
 }
@@ -172,8 +171,32 @@ static Status load_runner(Member *member, const Workspace *work) {
 
 static Status load(Backend *backend, const Program *reward, const Workspace *work) {
     Member *member = (Member *)backend;
+    member->stream->busy |= member->submit && has_controls(work);
     TRY(enter(backend));
     return device_module(member->stream->gpu, reward, work, &member->request.search, backend->log);
+}
+
+static size_t table_bytes(const Closure *reward, int t) { return (size_t)reward->table_count[t] * sizeof(double); }
+
+/* Tables of forecasts change from step to step, and their editions say which have. */
+static Status send_forecasts(Member *member, const Closure *reward, uint64_t *word) {
+    size_t bytes = 0;
+    char *place;
+    for (int t = 0; t < reward->program->tables; t++)
+        bytes += reward->edition[t] ? table_bytes(reward, t) : 0;
+    const bool known = member->sent_for == reward->program;
+    member->sent_for = NULL;
+    TRY(hold_store(member, STORE_FORECASTS, bytes, (void **)&place));
+    for (int t = 0; t < reward->program->tables; t++) {
+        if (!reward->edition[t])
+            continue;
+        if (!known || member->sent[t] != reward->edition[t])
+            TRY(put(&member->base, place, reward->table[t], table_bytes(reward, t)));
+        member->sent[t] = reward->edition[t], word[t] = (uintptr_t)place;
+        place += table_bytes(reward, t);
+    }
+    member->sent_for = reward->program;
+    return OK;
 }
 
 /* A state and its next value have one grid, which may be large enough to be worth hashing only once. */
@@ -185,18 +208,12 @@ static Status fill_words(Member *member, const Closure *reward, uint64_t *word) 
         int same = 0;
         while (reward->table[same] != reward->table[t])
             same++;
-        if (same == t)
-            TRY(borrow(member, &member->tables, reward->table[t], (size_t)reward->table_count[t] * sizeof(double),
+        if (same == t && !reward->edition[t])
+            TRY(borrow(member, &member->tables, reward->table[t], table_bytes(reward, t), member->stream->busy,
                        &table));
         word[t] = same == t ? (uintptr_t)table : word[same];
     }
-    return OK;
-}
-
-/* A batch's runs share none, and would only crowd the cache. */
-static Status send_words(Member *member, const uint64_t *word, size_t bytes) {
-    return (member->submit && fits_locker(&member->tables, bytes) ? stow : borrow)(
-        member, &member->tables, word, bytes, (const void **)&member->request.more_words);
+    return send_forecasts(member, reward, word);
 }
 
 static Status set(Backend *backend, const Closure *reward) {
@@ -212,7 +229,8 @@ static Status set(Backend *backend, const Closure *reward) {
     NEW(&scratch, word, count, backend->log);
     Status status = fill_words(member, reward, word);
     if (status == OK)
-        status = send_words(member, word, (size_t)count * sizeof *word);
+        status = borrow(member, &member->tables, word, (size_t)count * sizeof *word,
+                        member->submit || member->stream->busy, (const void **)&request->more_words);
     arena_free(&scratch);
     return status;
 }

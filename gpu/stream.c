@@ -11,6 +11,7 @@ Status stream_open(Stream *stream, Gpu *gpu, int capacity, Log *log) {
     TRY(device_enter(gpu, log));
     TRY(GPU(gpu, log, cuStreamCreate, &stream->handle, NON_BLOCKING));
     stream->post = (Post){gpu, .stream = stream->handle};
+    stream->staging = (Staging){gpu, .stream = stream->handle};
     TRY(GPU(gpu, log, cuMemAllocHost, (void **)&stream->host, round_bytes(capacity)));
     return device_allocate(gpu, round_bytes(capacity), (void **)&stream->device, log);
 }
@@ -21,6 +22,7 @@ void stream_close(Stream *stream) {
     Log ignored = {0};
     if (gpu && stream->handle && device_enter(gpu, &ignored) == OK) {
         post_close(&stream->post);
+        staging_close(&stream->staging);
         if (stream->blas)
             gpu->blas.cublasDestroy(stream->blas);
         for (Slab *slab = stream->slab; slab; slab = slab->previous)

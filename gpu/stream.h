@@ -3,6 +3,7 @@
 #define BELLMAN_STREAM_H
 
 #include "gpu/post.h"
+#include "gpu/staging.h"
 
 typedef struct Slab {
     struct Slab *previous;
@@ -17,6 +18,8 @@ typedef struct {
     Launch *host, *device; /* one for each request of a round */
     Slab *slab;            /* memory for a batch's small stores, which would be slow to allocate one by one */
     Post post;
+    Staging staging;
+    bool busy; /* a member has copied often, as for each age or each step */
     Arena arena;
 } Stream;
 

@@ -22,6 +22,12 @@ typedef enum {
 typedef struct Backend Backend;
 
 typedef struct {
+    void *host;
+    const void *memory;
+    size_t bytes;
+} Copy;
+
+typedef struct {
     /* Structure: makes ready the code for a reward. It is compiled once, whatever the numbers. */
     Status (*load)(Backend *backend, const Program *reward, const Workspace *work);
     /* Numbers: gives that reward its constants and tables, which stay where they are until the next call or `release`.
@@ -36,7 +42,7 @@ typedef struct {
     Status (*share)(Backend *backend, const void *array, size_t bytes, const void **shared);
     void (*release)(Backend *backend);
     Status (*put)(Backend *backend, void *memory, const void *host, size_t bytes);
-    Status (*get)(Backend *backend, void *host, const void *memory, size_t bytes);
+    Status (*get)(Backend *backend, const Copy *copy, int copies); /* several at once take one wait */
 
     /* Runs a script from where it stands, and updates it and the workspace. It may return before the script is done. */
     Status (*run)(Backend *backend, Workspace *work, Script *script);
@@ -60,6 +66,10 @@ struct Backend {
 };
 
 static inline bool backend_is_host(const Backend *backend) { return backend->host == backend; }
+
+static inline Status backend_get(Backend *backend, void *host, const void *memory, size_t bytes) {
+    return backend->operations->get(backend, &(Copy){host, memory, bytes}, 1);
+}
 
 static inline void backend_set_log(Backend *backend, Log *log) { backend->log = backend->host->log = log; }
 

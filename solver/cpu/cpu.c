@@ -71,8 +71,14 @@ static Status share(Backend *backend, const void *array, size_t bytes, const voi
 
 static void release(Backend *backend) { (void)backend; }
 
-static Status copy(Backend *backend, void *to, const void *from, size_t bytes) {
-    pool_copy(backend->pool, to, from, bytes);
+static Status put(Backend *backend, void *memory, const void *host, size_t bytes) {
+    pool_copy(backend->pool, memory, host, bytes);
+    return OK;
+}
+
+static Status get(Backend *backend, const Copy *copy, int copies) {
+    for (; copies--; copy++)
+        pool_copy(backend->pool, copy->host, copy->memory, copy->bytes);
     return OK;
 }
 
@@ -115,8 +121,8 @@ static void destroy(Backend *backend) {
 const SearchLoops *cpu_search_loops(void) { return SEARCH_LOOPS[isa_best()]; }
 
 Status cpu_create(Backend **backend, Pool *pool, Log *log) {
-    static const BackendOperations operations = {load, set,  admit, hold,     share,        release,
-                                                 copy, copy, run,   multiply, prefers_blas, destroy};
+    static const BackendOperations operations = {load, set, admit, hold,     share,        release,
+                                                 put,  get, run,   multiply, prefers_blas, destroy};
     Cpu *cpu = calloc(1, sizeof *cpu);
     *backend = (Backend *)cpu;
     if (!cpu)

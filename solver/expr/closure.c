@@ -80,12 +80,15 @@ Status closure_bind(Closure *closure, Arena *arena, Environment *environment, Go
     for (int t = 0; t < program->tables; t++) {
         const double *list = closure->table[t] =
             program->table[t].uses ? NULL : environment->list[program->table[t].node];
+        closure->edition[t] = 0;
         if (list) {
             closure->table_count[t] = LIST_ENTRIES + (int64_t)(list[LIST_ROWS] * list[LIST_COLUMNS]);
             continue;
         }
         closure->table_count[t] = (int64_t)environment_points(environment, program->table[t].uses);
         TRY(tabulate(environment, program->table[t].node, &closure->table[t]));
+        if (environment->graph->node[program->table[t].node].uses & USES_FORECAST)
+            closure->edition[t] = 1 + environment->term[program->table[t].node].edition;
     }
     return OK;
 }

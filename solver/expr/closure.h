@@ -20,6 +20,7 @@ typedef struct {
     double *constant;
     const double *table[MOST_TABLES];
     int64_t table_count[MOST_TABLES];
+    int64_t edition[MOST_TABLES]; /* of a table that holds a forecast: it is never 0, and changes when that does */
     int32_t size[VARIABLES];
 } Closure;
 

@@ -139,8 +139,7 @@ Status links_put(Links *links, int vector, const double *numbers) {
 
 Status links_get(Links *links, int vector, double *numbers) {
     Backend *backend = links->backend;
-    return backend->operations->get(backend, numbers, workspace_array(&links->work, ARRAY_VECTOR + vector),
-                                    vector_bytes(links));
+    return backend_get(backend, numbers, workspace_array(&links->work, ARRAY_VECTOR + vector), vector_bytes(links));
 }
 
 static void add(Links *links, Routine routine, int repeats) {

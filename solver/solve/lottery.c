@@ -19,10 +19,12 @@ typedef struct {
 typedef struct {
     int32_t *count;
     Outcome *outcome;
+    int64_t outcomes, before; /* the latter: the lottery's entries before them */
 } Finding;
 
 typedef struct {
     Drawing drawing;
+    Lottery *lottery;
     Future *future; /* one for each thread */
     bool *counts;   /* by slot */
     Finding finding[MOST_DRAWING_TASKS];
@@ -74,7 +76,7 @@ static inline int32_t list_outcomes(const Listing *job, const Future *future, in
 }
 
 static void list_task(void *context, int64_t task, int worker) {
-    const Listing *restrict job = context;
+    Listing *restrict job = context;
     const Drawing *drawing = &job->drawing;
     const Future future = job->future[worker];
     int64_t begin = drawing->first + task * drawing->each, end = least(begin + drawing->each, drawing->rows);
@@ -86,6 +88,7 @@ static void list_task(void *context, int64_t task, int worker) {
         for (int lane = 0; lane < n; lane++)
             outcome += *count++ = list_outcomes(job, &future, lane, first + lane, outcome);
     }
+    job->finding[task].outcomes = outcome - job->finding[task].outcome;
 }
 
 static void choose_slots(Listing *job) {
@@ -115,20 +118,39 @@ static Status open_listing(Listing *job, const LotterySource *source) {
     return OK;
 }
 
-static void append(Lottery *lottery, const Finding *finding, int64_t states) {
-    int64_t before = lottery->entries, *start = text_extend(&lottery->start, (size_t)states * sizeof *start);
-    size_t added = 0;
-    for (int64_t i = 0; i < states && start; i++)
-        start[i] = before + (int64_t)(added += (size_t)finding->count[i]);
-    lottery->entries += (int64_t)added;
-    int32_t *target = text_extend(&lottery->target, added * sizeof *target);
-    double *chance = text_extend(&lottery->chance, added * sizeof *chance);
-    for (size_t i = 0; i < added && target && chance; i++)
+static void append_task(void *context, int64_t task, int worker) {
+    const Listing *job = context;
+    const Finding *finding = &job->finding[task];
+    const int64_t first = job->drawing.first + task * job->drawing.each;
+    int64_t *start = (int64_t *)job->lottery->start.data + first + 1, entries = finding->before;
+    int32_t *target = (int32_t *)job->lottery->target.data + entries;
+    double *chance = (double *)job->lottery->chance.data + entries;
+    (void)worker;
+    for (int64_t i = 0, rows = least(job->drawing.each, job->drawing.rows - first); i < rows; i++)
+        start[i] = entries += finding->count[i];
+    for (int64_t i = 0; i < finding->outcomes; i++)
         target[i] = finding->outcome[i].target, chance[i] = finding->outcome[i].chance;
 }
 
+static Status append(Listing *job, int64_t tasks) {
+    Lottery *lottery = job->lottery;
+    const Drawing *drawing = &job->drawing;
+    int64_t before = lottery->entries;
+    for (Finding *finding = job->finding; finding < job->finding + tasks; finding++)
+        finding->before = lottery->entries, lottery->entries += finding->outcomes;
+    text_extend(&lottery->start,
+                (size_t)least(tasks * drawing->each, drawing->rows - drawing->first) * sizeof(int64_t));
+    text_extend(&lottery->target, (size_t)(lottery->entries - before) * sizeof(int32_t));
+    text_extend(&lottery->chance, (size_t)(lottery->entries - before) * sizeof(double));
+    if (lottery->start.failed || lottery->target.failed || lottery->chance.failed)
+        return OUT_OF_MEMORY(drawing->source->environment->log);
+    pool_for(drawing->pool, tasks, append_task, job);
+    return OK;
+}
+
 /* How many outcomes differ is known only now, so the first round tells whether there is memory for all. */
-static Status list_all(Listing *job, const LotterySource *source, Lottery *lottery) {
+static Status list_all(Listing *job, const LotterySource *source) {
+    Lottery *lottery = job->lottery;
     Drawing *drawing = &job->drawing;
     Log *log = source->environment->log;
     TRY(open_listing(job, source));
@@ -142,19 +164,19 @@ static Status list_all(Listing *job, const LotterySource *source, Lottery *lotte
             TRY(monitor_poll(source->monitor));
         int64_t tasks = least(drawing->tasks, tasks_for(rows - drawing->first, drawing->each));
         pool_for(drawing->pool, tasks, list_task, job);
-        for (int task = 0; task < tasks; task++, drawing->first += drawing->each)
-            append(lottery, &job->finding[task], least(drawing->each, rows - drawing->first));
+        TRY(append(job, tasks));
+        drawing->first += tasks * drawing->each;
     }
-    return lottery->start.failed || lottery->target.failed || lottery->chance.failed ? OUT_OF_MEMORY(log) : OK;
+    return lottery->start.failed ? OUT_OF_MEMORY(log) : OK;
 }
 
 Status lottery_build(Lottery *lottery, const LotterySource *source) {
-    Listing job = {0};
+    Listing job = {.lottery = lottery};
     lottery->entries = 0;
     text_truncate(&lottery->start, 0);
     text_truncate(&lottery->target, 0);
     text_truncate(&lottery->chance, 0);
-    Status status = list_all(&job, source, lottery);
+    Status status = list_all(&job, source);
     lottery->rows = (Sparse){(const int64_t *)lottery->start.data, (const int32_t *)lottery->target.data,
                              (const double *)lottery->chance.data};
     drawing_close(&job.drawing);

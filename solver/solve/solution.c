@@ -37,7 +37,7 @@ Status solution_values(Engine *engine, int t, int64_t first, int64_t count, doub
     bool single = engine->period.work.single;
     size_t size = single ? sizeof(float) : sizeof(double);
     const char *from = (const char *)workspace_array(&engine->period.work, ARRAY_VALUE) + (size_t)first * size;
-    TRY(engine->backend->operations->get(engine->backend, values, from, (size_t)count * size));
+    TRY(backend_get(engine->backend, values, from, (size_t)count * size));
     for (int64_t i = count - 1; i >= 0 && single; i--) { /* widened in place, from the end */
         float narrow;
         memcpy(&narrow, (const char *)values + (size_t)i * size, sizeof narrow);
@@ -54,7 +54,7 @@ static Status fetch_indices(Engine *engine, const int32_t *host, const int32_t *
     if (host)
         memcpy(out, host + t * engine->instance.count + first, bytes);
     else if (held)
-        return engine->backend->operations->get(engine->backend, out, held + first, bytes);
+        return backend_get(engine->backend, out, held + first, bytes);
     else
         memset(out, 0, bytes);
     return OK;

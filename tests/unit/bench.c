@@ -78,7 +78,7 @@ double *random_values(Bench *bench, int doomed_one_in) {
 void *fetch(Bench *bench, const void *held, size_t size) {
     void *copy = room_for(bench, size);
     Backend *backend = bench->period.backend;
-    SUCCEED(backend->operations->get(backend, copy, held, (size_t)bench->count * size));
+    SUCCEED(backend_get(backend, copy, held, (size_t)bench->count * size));
     return copy;
 }
 

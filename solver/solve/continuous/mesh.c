@@ -161,16 +161,16 @@ static bool chords_lie_between(const Tangents *tangents, const double *value, bo
     const double *knot = tangents->mesh->knots[0] + LIST_ENTRIES, *end = value + 2 * tangents->mesh->states;
     const int64_t step = tangents->step[0], n = tangents->size[0];
     const double least_slope = rising ? 0 : -INFINITY;
-    bool between = n > 1;
-    for (const double *line = value; line < end && between; line += n * step)
+    double excess[2] = {n > 1 ? 0 : 1, 0}; /* by how much a chord, or a value or a slope, is out of bounds */
+    for (const double *line = value; line < end && !(excess[0] + excess[1] > 0); line += n * step)
         for (const double *start = line; start < line + step; start += 2)
             for (int64_t i = 1; i < n; i++) {
                 const double *low = start + (i - 1) * step, *high = low + step, width = knot[i] - knot[i - 1];
                 double rise = *high - *low, slack = 1e-12 * fabs(*low);
-                between &= rise <= low[1] * width + slack && rise >= high[1] * width - slack && !is_penalty(*low) &&
-                           !is_penalty(*high) && low[1] >= least_slope && high[1] >= least_slope;
+                excess[0] = larger(larger(rise - low[1] * width, high[1] * width - rise) - slack, excess[0]);
+                excess[1] = larger(larger(LEAST_VALUE + larger(-*low, -*high), least_slope - high[1]), excess[1]);
             }
-    return between;
+    return !(excess[0] + excess[1] > 0);
 }
 
 bool mesh_is_concave(const Mesh *mesh, const Controls *controls, const double *value, unsigned axes, unsigned rising) {

@@ -159,24 +159,24 @@ static Status explain(Stepper *stepper, const Snapshot *at_fault, int64_t state)
     return explain_choice(stepper->period->plan, &instance, at);
 }
 
-static Status fetch_controls(Stepper *stepper, int first, Snapshot *to) {
+/* Fetches those listed, which have room after them, and the controls from level `first` on. */
+static Status fetch_controls(Stepper *stepper, int first, Snapshot *to, Copy *copy, int copies) {
     Backend *backend = stepper->period->backend;
     const Smooth *smooth = &stepper->work.smooth;
     size_t states = (size_t)to->states, bytes = states * sizeof(double);
     for (int k = first; k < stepper->rank.controls; k++) {
-        TRY(backend->operations->get(backend, to->place + k * states, smooth->place + k * smooth->pitch, bytes));
-        TRY(backend->operations->get(backend, to->control + k * states, smooth->control + k * smooth->pitch, bytes));
+        copy[copies++] = (Copy){to->place + k * states, smooth->place + k * smooth->pitch, bytes};
+        copy[copies++] = (Copy){to->control + k * states, smooth->control + k * smooth->pitch, bytes};
     }
-    return OK;
+    return backend->operations->get(backend, copy, copies);
 }
 
 static Status fetch(Stepper *stepper, const double *image, Snapshot *to) {
-    Backend *backend = stepper->period->backend;
     size_t states = (size_t)to->states, planes = 1 + (size_t)stepper->rank.axes;
     double fault = -stepper->script.reduced[REDUCED_MINUS_FAULT];
-    TRY(backend->operations->get(backend, to->value, image, states * planes * sizeof(double)));
-    TRY(backend->operations->get(backend, to->option, stepper->work.smooth.option, states * sizeof(int32_t)));
-    TRY(fetch_controls(stepper, 0, to));
+    Copy copy[2 + 2 * MAX_CONTROLS] = {{to->value, image, states * planes * sizeof(double)},
+                                       {to->option, stepper->work.smooth.option, states * sizeof(int32_t)}};
+    TRY(fetch_controls(stepper, 0, to, copy, 2));
     return fault < INFINITY ? explain(stepper, to, (int64_t)fault) : OK;
 }
 
@@ -257,7 +257,7 @@ static Status start_on_envelope(Stepper *stepper, Mesh *mesh, Arena *scratch, bo
     NEW(scratch, option, mesh->states, backend->log);
     if (!stepper->substages.cuts) {
         NEW(scratch, w, 2 * mesh->states, backend->log);
-        TRY(backend->operations->get(backend, w, work->w, 2 * states * sizeof *w));
+        TRY(backend_get(backend, w, work->w, 2 * states * sizeof *w));
     }
     const double *knots = stepper->substages.cuts ? stepper->substages.knots : mesh->knots[0];
     TRY(envelope_find(stepper->period, mesh, &work->shape, work->smooth.only, knots, w, place, option, done));
@@ -306,7 +306,8 @@ static Status choose_later(Stepper *stepper, Snapshot *to, int method, bool *sou
     stepper->work.search.method = method;
     TRY(run(stepper, routine_of(DO_MAXIMISE, ARRAY_W, stepper->substages.cuts + 1)));
     *sound = stepper->script.reduced[REDUCED_MINUS_FAULT] == -INFINITY;
-    return *sound ? fetch_controls(stepper, early, to) : OK;
+    Copy copy[2 * MAX_CONTROLS];
+    return *sound ? fetch_controls(stepper, early, to, copy, 0) : OK;
 }
 
 static Status try_step(Stepper *stepper, const Snapshot *from, const Snapshot *start, Thoroughness how, Snapshot *to,

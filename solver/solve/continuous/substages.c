@@ -145,8 +145,8 @@ Status substages_fetch(Substages *substages, const Workspace *work, bool *sound)
     Backend *backend = substages->period->backend;
     int64_t pitch = work->smooth.pitch, states = substages->laid->states;
     int32_t n = substages->substage[0].size, step = axis_step(&work->shape, work->smooth.axis[0]);
-    TRY(backend->operations->get(backend, substages->values, substages->memory,
-                                 2 * (size_t)(pitch * (substages->cuts - 1) + states) * sizeof(double)));
+    TRY(backend_get(backend, substages->values, substages->memory,
+                    2 * (size_t)(pitch * (substages->cuts - 1) + states) * sizeof(double)));
     *sound = true;
     for (int k = 0; k < substages->cuts; k++)
         for (int64_t line = 0; line < states / n; line++) {

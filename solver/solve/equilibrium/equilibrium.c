@@ -69,8 +69,7 @@ static Status keep_in(Market *market, int slot) {
         if (!(market->kept[slot] = arena_alloc(&market->arena, (int64_t)w_bytes(engine), 1)))
             return OUT_OF_MEMORY(engine->log);
     }
-    return engine->backend->operations->get(engine->backend, market->kept[slot], engine->period.work.w,
-                                            w_bytes(engine));
+    return backend_get(engine->backend, market->kept[slot], engine->period.work.w, w_bytes(engine));
 }
 
 static Status keep(void *context) { return keep_in(context, 0); }

@@ -9,7 +9,7 @@
 
 #include <string.h>
 
-enum { OPTIONS_A_TASK = 4096, TASKS_A_THREAD = 2, CHECKS_A_ROUND = 2, MOST_EVALUATION_ROUNDS = 512 };
+enum { OPTIONS_A_TASK = 4096, TASKS_A_THREAD = 2, CHECKS_A_ROUND = 2, MOST_EVALUATION_ROUNDS = 512, MOST_TRUSTED = 4 };
 
 /* One block of states, while it is searched. */
 typedef struct {
@@ -22,6 +22,8 @@ typedef struct {
     Tables tables;
     bool aged, checked;
     bool foreseen; /* the forecasts' tables are already those of the next step */
+    bool moving;   /* so are prices that still move, and the back end holds the V of that step */
+    int trusted;   /* steps in a row that have relied on an earlier one's proof */
     Closure closure;
     const Program *program; /* the interpreters' */
     Interpreter *interpreter;
@@ -70,7 +72,8 @@ static Status age(Recursion *recursion) {
 }
 
 static Status terminal(Recursion *recursion, double *value) {
-    ((OnGrids *)recursion->own)->foreseen = false;
+    OnGrids *job = recursion->own;
+    job->foreseen = job->moving = false;
     return terminal_values(&recursion->engine->period, value);
 }
 
@@ -102,31 +105,44 @@ static Status bind(OnGrids *job) {
 
 /* ---- Searches ---- */
 
-static Status get_values(const Recursion *recursion, double *value) {
-    Backend *backend = recursion->engine->backend;
-    return backend->operations->get(backend, value, workspace_array(&recursion->engine->period.work, ARRAY_VALUE),
-                                    (size_t)recursion->states * sizeof *value);
+static Copy copy_of_values(const Recursion *recursion, double *value) {
+    return (Copy){value, workspace_array(&recursion->engine->period.work, ARRAY_VALUE),
+                  (size_t)recursion->states * sizeof *value};
+}
+
+static Status search_by(OnGrids *job, Routine routine) {
+    Recursion *recursion = job->recursion;
+    Period *period = &recursion->engine->period;
+    size_t bytes = (size_t)recursion->states * sizeof(int32_t);
+    Script script;
+    TRY(period_run(period, routine, period->method.exact, &script));
+    const Copy copy[] = {copy_of_values(recursion, job->value),
+                         {recursion->menu.next, period->work.next, bytes},
+                         {recursion->menu.choice, period->work.choice, bytes}};
+    return period->backend->operations->get(period->backend, copy, recursion->menu.choice ? 3 : 2);
 }
 
 static Status search_best(OnGrids *job, Rigour rigour) {
     Recursion *recursion = job->recursion;
-    Engine *engine = recursion->engine;
-    Period *period = &engine->period;
-    Backend *backend = engine->backend;
-    size_t states = (size_t)recursion->states;
-    Script script;
+    Period *period = &recursion->engine->period;
     bool guessed = tables_note_tilts(&job->tables, rigour == RIGOUR_GUESS);
     TRY(period_bind(period));
     TRY(period_set_grids(period, NULL));
     recursion->guessed = guessed && period->method.exact == SEARCH_DIVIDE && period->method.proof.by_dominance;
     period->method.guessed = false;
-    TRY(backend->operations->put(backend, period->work.w, job->tables.w, states * sizeof(double)));
-    TRY(period_run(period, stages_choices(&engine->plan->stages), period->method.exact, &script));
-    TRY(get_values(recursion, job->value));
-    TRY(backend->operations->get(backend, recursion->menu.next, period->work.next, states * sizeof(int32_t)));
-    return recursion->menu.choice ? backend->operations->get(backend, recursion->menu.choice, period->work.choice,
-                                                             states * sizeof(int32_t))
-                                  : OK;
+    TRY(period->backend->operations->put(period->backend, period->work.w, job->tables.w,
+                                         (size_t)recursion->states * sizeof(double)));
+    return search_by(job, stages_choices(&period->plan->stages));
+}
+
+/* While prices move, a step is not the last. So it may guess that the last proof holds, and stay on the back end. */
+static bool trusts_proof(OnGrids *job, Rigour rigour) {
+    const Recursion *recursion = job->recursion;
+    bool trusts = job->moving && rigour == RIGOUR_GUESS && !recursion->doomed && !job->tables.doomed &&
+                  recursion->engine->period.method.exact == SEARCH_DIVIDE && job->trusted < MOST_TRUSTED;
+    job->trusted = trusts ? job->trusted + 1 : 0;
+    job->moving = false;
+    return trusts;
 }
 
 static int lanes_of(const OnGrids *job, int64_t task) {
@@ -222,6 +238,10 @@ static Status choose(Recursion *recursion, const double *from, Rigour rigour, do
     OnGrids *job = recursion->own;
     bool tastes = recursion->nests.levels, keeps = rigour == RIGOUR_KEEP;
     job->value = value;
+    if (trusts_proof(job, rigour)) {
+        recursion->guessed = true, job->foreseen = false;
+        return search_by(job, stages_backward(&recursion->engine->plan->stages));
+    }
     TRY(tables_fill_w(&job->tables, from));
     if (!job->foreseen)
         TRY(tables_fill_forecasts(&job->tables, from));
@@ -277,7 +297,9 @@ static Status evaluate(Recursion *recursion, double *iterate, bool moved, double
     }
     period->work.doomed = job->tables.doomed;
     TRY(settle_w(period, goal));
-    return get_values(recursion, iterate);
+    job->moving = moved;
+    const Copy values = copy_of_values(recursion, iterate);
+    return period->backend->operations->get(period->backend, &values, 1);
 }
 
 static Status conclude(Recursion *recursion, int t) {

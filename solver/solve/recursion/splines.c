@@ -157,8 +157,8 @@ Status splines_fetch(const Splines *splines, double *forecasts) {
     const Recursion *recursion = splines->recursion;
     Backend *backend = recursion->engine->backend;
     for (int k = 0; k < splines->outlook.count; k++)
-        TRY(backend->operations->get(backend, forecasts + k * recursion->states,
-                                     splines->outlook.chosen + k * splines->stepper->work.smooth.pitch,
-                                     (size_t)recursion->states * sizeof *forecasts));
+        TRY(backend_get(backend, forecasts + k * recursion->states,
+                        splines->outlook.chosen + k * splines->stepper->work.smooth.pitch,
+                        (size_t)recursion->states * sizeof *forecasts));
     return OK;
 }

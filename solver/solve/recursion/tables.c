@@ -98,10 +98,14 @@ static Status fill_table(Tables *tables, const double *iterate, int k) {
 }
 
 Status tables_fill_forecasts(Tables *tables, const double *iterate) {
-    for (int k = 0; k < tables->recursion->forecasts->count + (tables->risky || tables->doomed) && tables->table; k++)
+    const Forecasts *forecasts = tables->recursion->forecasts;
+    Environment *environment = tables->recursion->environment;
+    for (int k = 0; k < forecasts->count + (tables->risky || tables->doomed) && tables->table; k++) {
         TRY(fill_table(tables, iterate, k));
+        environment->term[leaf_of(forecasts, k)].edition = environment->edition + 1;
+    }
     tables->risky = tables->doomed;
-    tables->recursion->environment->edition++;
+    environment->edition++;
     return OK;
 }
 
