@@ -38,6 +38,8 @@ typedef struct {
 
 enum { TILE_UNIT = 32 };
 
+static inline bool outgrows_cache(const GridShape *shape) { return state_count(shape) > 1 << 19; }
+
 typedef struct {
     void (*product[2])(const Tile *tile); /* in double precision, and in single */
     /* DO_INFLOW, or the lottery's operations, at n states of one shock node. They start a slice. */

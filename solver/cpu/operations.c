@@ -6,6 +6,7 @@
 
 enum {
     TILE_NUMBERS = 16384,
+    PREFETCHED_TILE_NUMBERS = 2048,
     WIDEST_TILE = 1024,
     STATES_A_TASK = 4096,
     SMALLEST_SHARED_LOOP = 2048,
@@ -211,7 +212,8 @@ static void maximise(Loop *loop) {
 /* ---- Products with the shocks' matrices ---- */
 
 static int64_t tile_width(const GridShape *shape) {
-    int64_t width = least(TILE_NUMBERS / shape->nz, shape->nx / 8 + TILE_UNIT - 1) / TILE_UNIT * TILE_UNIT;
+    int64_t numbers = outgrows_cache(shape) ? PREFETCHED_TILE_NUMBERS : TILE_NUMBERS;
+    int64_t width = least(numbers / shape->nz, shape->nx / 8 + TILE_UNIT - 1) / TILE_UNIT * TILE_UNIT;
     return width < TILE_UNIT ? TILE_UNIT : width > WIDEST_TILE ? WIDEST_TILE : width;
 }
 

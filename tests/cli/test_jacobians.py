@@ -39,6 +39,12 @@ FAR_AHEAD = {
         "define": {"cash": "(1 + r) * a + w * z"},
         "feasible": "c > 0",
     },
+    "seasons, which no sample of the periods may smooth over": {
+        **SAVERS,
+        "shocks": {**SAVERS["shocks"], "s": {"values": [0.8, 1, 1.2], "transition": np.roll(np.eye(3), 1, 1).tolist()}},
+        "define": {"c": "(1 + r) * a + w * z * s - a'"},
+        "aggregates": {"A": "a'", "Winter": "c * (s < 0.9)"},
+    },
     "welfare": {**SAVERS, "aggregates": {"V": "value", "C": "c"}},
 }
 

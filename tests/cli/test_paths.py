@@ -176,6 +176,21 @@ def test_a_market_clears_in_every_period(bellman, backend, demand):
     np.testing.assert_allclose(path["p_residual"], 0, atol=1e-7)
 
 
+def test_late_dates_that_keep_their_choices_are_those_of_a_whole_pass(bellman, backend):
+    """Once the unknown is given, a path is one pass through every date."""
+    model = varied(model_in(MODELS / "krusell-smith.json"), na=60, persistence=0.3, delta=0.05)
+    model["equilibrium"]["K"] |= {"min": 10, "max": 40}
+    model["equilibrium"]["beta"] |= {"min": 0.9, "max": 0.98, "zero": "K / Y - 4.5"}
+    found = bellman.path_of(model, *backend)
+    assert found["iterations"] > 2
+    del model["equilibrium"]
+    given = varied(model, K=float(found["stat_before_K"]), beta=float(found["stat_before_beta"]))
+    given["path"]["change"]["K"] = found["K"].tolist()
+    whole = bellman.path_of(given, *backend)
+    for name in ("A", "C", "inequality"):
+        np.testing.assert_allclose(found[name], whole[name], rtol=2e-7)
+
+
 def test_a_statistic_in_a_condition_needs_few_passes(bellman):
     zero = "p * (gini(k) + sd(y) + top_share(y, 30) + corr(k, y) + mean(k, z > 1)) - 4 * demand"
     model = {**MARKET, "equilibrium": {"p": {"min": 0.2, "max": 5, "zero": zero}}}

@@ -5,6 +5,8 @@
 
 #include <string.h>
 
+enum { CACHE_LINE = 64 };
+
 /* Gives false if the slice is empty, or has met an infinity: times a weight of 0, that would be NaN. */
 static inline bool sum_slice(const Sparse *slices, int64_t slice, const double *in, int64_t count,
                              double *restrict sum) {

@@ -112,6 +112,22 @@ static void TYPED(feed)(const Tile *tile, int32_t z, const REAL *restrict in, RE
         value[i] = 0;
 }
 
+/* A tile reads a little of many rows, which is more streams than the hardware follows. So it asks for the next's. */
+static void TYPED(prefetch)(const Tile *tile, int32_t z, const REAL *in, REAL *out) {
+    const Workspace *work = tile->work;
+    const int64_t first = (int64_t)z * work->shape.nx + tile->first + tile->width;
+    if (!outgrows_cache(&work->shape) || tile->first + 2 * (int64_t)tile->width > work->shape.nx)
+        return;
+    for (int64_t at = first; at < first + tile->width; at += CACHE_LINE / sizeof(REAL)) {
+        __builtin_prefetch(in + at);
+        __builtin_prefetch(out + at, 1);
+        if (tile->operation.feed == DO_VALUE) {
+            __builtin_prefetch((const REAL *)work->reward + at);
+            __builtin_prefetch(work->next + at);
+        }
+    }
+}
+
 static void TYPED(product)(const Tile *tile) {
     const Workspace *work = tile->work;
     const Operation operation = tile->operation;
@@ -119,6 +135,7 @@ static void TYPED(product)(const Tile *tile) {
     REAL *out = workspace_array(work, operation.out), *value = tile->buffer;
     const int32_t n = tile->count;
     for (int32_t z = 0; z < work->shape.nz; z++, value += tile->width) {
+        TYPED(prefetch)(tile, z, in, out);
         TYPED(feed)(tile, z, in, value);
         if (operation.measured == MEASURED)
             TYPED(measure_size)(value, n, tile->reduced);
