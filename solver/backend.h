@@ -11,6 +11,7 @@
 typedef enum {
     STORE_VALUES,
     STORE_ORDER,
+    STORE_ROOFS,
     STORE_CHAINS,
     STORE_LINKS,
     STORE_LOTTERY,

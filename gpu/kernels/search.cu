@@ -116,7 +116,8 @@ __device__ __forceinline__ Candidate scan(const Data &data, const Window &window
 
 // The same for all actions on the full grids, where every instruction counts. Keeping a running best costs as much as a
 // simple reward. So a sample sets the bar, a group of actions is only asked whether any reaches it (or is NaN), and
-// the few groups that say yes are gone through again. The threads of a warp read the same W.
+// the few groups that say yes are gone through again. The threads of a warp read the same W. With roofs, only
+// the boxes that may win are asked, and the policy in hand helps to set the bar.
 __device__ __forceinline__ Candidate scan_all(const Data &data, const Window &window, Reductions &reductions) {
     State state(data, window.z, window.x);
     Candidate best = no_candidate();
@@ -126,17 +127,35 @@ __device__ __forceinline__ Candidate scan_all(const Data &data, const Window &wi
             state.attempt<false>(
                 action, [&](Candidate tried) { best = beats(tried.objective, tried.action, best) ? tried : best; });
     };
-    keep(0, window.count, 4 * GROUP);
-    int32_t first = 0;
-    for (; window.count - first >= GROUP; first += GROUP) {
-        bool rival = false;
-#pragma unroll UNROLL
-        for (int k = 0; k < GROUP; k++)
-            state.attempt<true>(first + k, [&](Candidate tried) { rival |= !(tried.objective < best.objective); });
-        if (rival)
-            keep(first, first + GROUP, 1);
+    const Roofs &roofs = own.work.search.roofs;
+    const Roof *roof = roofs.roof;
+    int32_t each = window.count;
+    double u = 0;
+    if (roof) {
+        int64_t block = roof_block(&roofs, window.state);
+        roof += block * roofs.boxes;
+        each = window.count / own.work.shape.size[NEXT + roofs.axis] * roofs.width;
+        u = side_coordinate((int32_t)(window.state - block_start(&roofs, block)), block_states(&roofs, block));
+        if (own.work.next[window.state] >= 0) {
+            int32_t held = action_at(&own.work, window.state);
+            keep(held, min(held + 1, window.count), 1);
+        }
     }
-    keep(first, window.count, 1);
+    keep(0, window.count, roof ? each : 4 * GROUP);
+    for (int32_t first = 0, end; first < window.count; first = end, roof += roof != nullptr) {
+        end = first + min(each, window.count - first);
+        if (roof && !may_reach(__ldcg(&roof->ceiling), roof->slope, u, best.objective))
+            continue;
+        for (; end - first >= GROUP; first += GROUP) {
+            bool rival = false;
+#pragma unroll UNROLL
+            for (int k = 0; k < GROUP; k++)
+                state.attempt<true>(first + k, [&](Candidate tried) { rival |= !(tried.objective < best.objective); });
+            if (rival)
+                keep(first, first + GROUP, 1);
+        }
+        keep(first, end, 1);
+    }
     state.report(reductions);
     return best;
 }
@@ -181,15 +200,41 @@ __device__ __forceinline__ int64_t warp_start(int64_t first, int64_t end, int ea
     return first + (end - first < team.size() ? spread : team.rank() / 32) * each;
 }
 
+// A warp takes a roof, and adds the most that W can give under it.
+__device__ __noinline__ void raise_roofs() {
+    const Workspace &work = own.work;
+    const Roofs &roofs = work.search.roofs;
+    const int32_t points = work.shape.size[NEXT + roofs.axis], inner = work.shape.nn / points;
+    const int64_t end = (roof_block(&roofs, work.search.last - 1) + 1) * roofs.boxes;
+    for (int64_t item = roof_block(&roofs, work.search.first) * roofs.boxes + team.rank() / 32; item < end;
+         item += team.size() / 32) {
+        Roof *roof = roofs.roof + item;
+        int64_t start = block_start(&roofs, item / roofs.boxes);
+        int32_t low = (int32_t)(item % roofs.boxes) * roofs.width, width = min(roofs.width, points - low);
+        const real *w = (const real *)work.w + (start - start % work.shape.nx) + low * inner;
+        double highest = -INFINITY, rise = width > 1 ? 2 * roof->tilt / (width - 1) : 0, tilt = roof->tilt;
+#pragma unroll 2
+        for (uint32_t i = threadIdx.x % 32; i < (uint32_t)(width * inner); i += 32)
+            highest = larger(w[i] + (rise * (i / (uint32_t)inner) - tilt), highest);
+        highest = warp_join(REDUCED_HIGH, highest);
+        if (threadIdx.x % 32 == 0)
+            roof->ceiling = raised_by(roof->level, highest);
+    }
+    team.sync();
+}
+
 // A thread for each state, of many with many actions. Apart from the other searches, scan_all has more registers.
 __device__ __forceinline__ bool scan_by_threads(const Data &data, Reductions &reductions) {
     const Search &search = own.work.search;
-    bool suits = !LOOKS_AHEAD && search.method == SEARCH_ALL && search.last - search.first >= team.size() / 2 &&
+    bool suits = !LOOKS_AHEAD && search.method == SEARCH_ALL &&
+                 search.last - search.first >= team.size() / (search.roofs.roof ? 16 : 2) &&
                  action_count(&own.work.shape) > GROUP * WIDE;
     for (int i = 0; i < STATES; i++)
         suits &= own.work.shape.stride[i] == 1;
     if (!suits)
         return false;
+    if (search.roofs.roof)
+        raise_roofs();
     for (int64_t task = warp_start(search.first, search.last, 32) + threadIdx.x % 32; task < search.last;
          task += team.size()) {
         Pass pass = pass_of(&own.work, (int32_t)search.first, 1);

@@ -25,7 +25,25 @@ typedef struct {
     /* `choosers` is room for one in each lane. */
     void (*optimise)(const Workspace *work, Interpreter *interpreter, Chooser *choosers, int64_t first, int n,
                      double *reduced);
+    /* For a GPU: the workspace's roofs over one block of states. It must be one that is_bounded. */
+    void (*roofs)(const Workspace *work, Interpreter *interpreter, int64_t block, Roof *roof);
 } SearchLoops;
+
+enum { LONGEST_BOUNDED = 256, FEWEST_BOUNDED = 192, TINY_LINE = 8 };
+
+/* How many states in a row lie along the last axis that is not tiny; 0 if that is too short. Bounds over lanes that
+ * span much of a grid are too loose to pay. */
+static inline int32_t bounded_line(const GridShape *shape) {
+    int32_t states = 1, x = shape->states - 1;
+    for (; x > 0 && shape->size[STATE + x] <= TINY_LINE / states; x--)
+        states *= shape->size[STATE + x];
+    return shape->size[STATE + x] >= FEWEST_BOUNDED ? states * shape->size[STATE + x] : 0;
+}
+
+static inline bool is_bounded(const Workspace *work, const Program *reward) {
+    return work->search.bounded && !looks_ahead(work) && bounded_line(&work->shape) &&
+           reward->steps <= LONGEST_BOUNDED && reward->result >= reward->action;
+}
 
 /* A block of columns, all shock rows deep, passes through two buffers of nz * width numbers. */
 typedef struct {

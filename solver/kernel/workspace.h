@@ -3,6 +3,7 @@
 #define BELLMAN_WORKSPACE_H
 
 #include "solver/kernel/grid.h"
+#include "solver/kernel/roof.h"
 #include "solver/plan/jet.h"
 #include "solver/plan/operation.h"
 
@@ -20,6 +21,7 @@ typedef struct {
     double reward_error, reward_share; /* as in Proof */
     double cost;                       /* of one reward, against the simplest */
     double lost;                       /* how many states SEARCH_LOST has to do */
+    Roofs roofs;
 } Search;
 
 /* Of DO_REFINE: the grid that it comes from, which is finer only where an interrupted solve is thinned. */

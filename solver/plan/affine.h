@@ -8,10 +8,9 @@
 
 #include "solver/expr/program.h"
 #include "solver/plan/interval.h"
+#include "solver/plan/operation.h"
 
 enum { SIDES = 4 };
-/* More than the rounding of any one step, and of the sums that bound it, as a share of their size. */
-#define AFFINE_ROUNDING 2e-14
 
 typedef struct {
     Interval range;

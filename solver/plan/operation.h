@@ -54,6 +54,10 @@ typedef enum {
     SEARCH_GLOBAL, /* of controls: the best of all peaks */
 } SearchMethod;
 
+/* Of a bound on a reward: more than the rounding of any one step, and of the sums that bound it, as a share of their
+ * size. */
+#define AFFINE_ROUNDING 2e-14
+
 /* What a program gives for a draw. Each law then has two: the point below, and the share of the way to the next. */
 enum { OUTPUT_CHANCE, OUTPUT_DISCOUNT, OUTPUT_LAWS };
 

@@ -2,6 +2,7 @@
 
 #include "solver/solve/fault.h"
 #include "solver/solve/footprint.h"
+#include "solver/solve/roofs.h"
 
 #include <float.h>
 #include <string.h>
@@ -228,6 +229,7 @@ Status period_set_grids(Period *period, const int32_t *stride) {
         shape->nx *= shape->size[STATE + x] = strided_size(shape->full[x], shape->stride[x]);
         shape->nn *= shape->size[NEXT + x] = shape->laws >> x & 1 ? 1 : shape->size[STATE + x];
     }
+    TRY(roofs_find(period));
     if (period->method.exact != SEARCH_DIVIDE || !period->method.proof.order)
         return OK;
     Arena scratch = {0};

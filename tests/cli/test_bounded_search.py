@@ -54,12 +54,14 @@ def drawn_model(seed):
     }
 
 
-def check_model(bellman, seed):
-    options = ("--backend", "cpu", "--threads", 1, "--precision", "single" if seed % 7 == 0 else "double")
-    ours = bellman.solve(drawn_model(seed), *options)
+def check_model(bellman, seed, where=("--backend", "cpu", "--threads", 1), points=None):
+    options = (*where, "--precision", "single" if seed % 7 == 0 else "double")
+    model = drawn_model(seed)
+    model["states"]["x"]["n"] = points or model["states"]["x"]["n"]
+    ours = bellman.solve(model, *options)
     if ours["info_search"] != "exhaustive":
         return False
-    exhaustive = bellman.solve(drawn_model(seed), *options, "--search", "exhaustive")
+    exhaustive = bellman.solve(model, *options, "--search", "exhaustive")
     for name in ("value", *(name for name in ours if name.endswith("_index"))):
         assert (ours[name] == exhaustive[name]).all(), name
     return True
@@ -71,6 +73,12 @@ def test_drawn_models_match_the_search_of_all(bellman, lot):
     check_lot(lot, lambda seed: check_model(bellman, seed), drawn_model)
 
 
+@pytest.mark.parametrize("lot", lots(30))
+def test_on_a_gpu_too(bellman, gpu, lot):
+    """It bounds only large searches."""
+    check_lot(lot, lambda seed: check_model(bellman, seed, gpu, 10_001), drawn_model)
+
+
 @pytest.mark.sanitized_cases(1)
 @pytest.mark.parametrize("points", [500, 1500])
 def test_a_fixed_cost_on_a_ladder_of_grids(bellman, points):
@@ -79,14 +87,16 @@ def test_a_fixed_cost_on_a_ladder_of_grids(bellman, points):
     assert abs(ours["value"] - exhaustive["value"]).max() <= ours["error_bound"] + exhaustive["error_bound"]
 
 
-def test_ties_go_to_the_lowest_choice(bellman):
+def test_ties_go_to_the_lowest_choice(bellman, backend):
     reward = "min(floor(4 * x'), 2) - (x' > 0.9 + x)"
-    result = bellman.solve({"states": {"x": {"min": 0, "max": 1, "n": 1001}}, "reward": reward, "discount": 0})
+    result = bellman.solve(
+        {"states": {"x": {"min": 0, "max": 1, "n": 20_001}}, "reward": reward, "discount": 0}, *backend
+    )
     assert (result["x_next"] == 0.5).all()
 
 
 @pytest.mark.parametrize("fault", ["sqrt(abs(x' - 0.9) - 1e-6)", "1e-9 / abs(x' - 0.9)", "0 * log(abs(x' - 0.9))"])
-def test_a_fault_among_hopeless_choices_is_found(bellman, tmp_path, fault):
+def test_a_fault_among_hopeless_choices_is_found(bellman, backend, tmp_path, fault):
     reward = f"0.01 * (x' != x) - 100 * x' + {fault}"
-    model = {"states": {"x": {"min": 0, "max": 1, "n": 1001}}, "reward": reward, "discount": 0.5, "horizon": 2}
-    assert "x' = 0.9" in bellman("solve", write(tmp_path / "model.json", model), expect=2).stderr
+    model = {"states": {"x": {"min": 0, "max": 1, "n": 20_001}}, "reward": reward, "discount": 0.5, "horizon": 2}
+    assert "x' = 0.9" in bellman("solve", write(tmp_path / "model.json", model), *backend, expect=2).stderr

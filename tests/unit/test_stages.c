@@ -1,4 +1,5 @@
 /* Each stage and each link against a plain loop, on every back end and instruction set. */
+#include "solver/cpu/cpu.h"
 #include "solver/kernel/summary.h"
 #include "solver/solve/simulation/economy.h"
 #include "tests/unit/bench.h"
@@ -230,6 +231,35 @@ static void check_sampling(Bench *bench) {
                             5 * sqrt(mass[state] / AGENTS) + (mass[state] > 0) * 3e-5);
 }
 
+/* The host finds them, whichever back end searches. */
+static void check_roofs(Bench *bench) {
+    Workspace work = bench->period.work;
+    const Roofs *roofs = &work.search.roofs;
+    Interpreter *interpreter;
+    Roof roof[32];
+    if (!is_bounded(&work, bench->period.reward.program))
+        return;
+    work.search.roofs = (Roofs){NULL, (int32_t)bench->nx, (int32_t)tasks_for(bench->nx, 47), 0, 47};
+    SUCCEED(interpreter_create(&interpreter, 1, &bench->arena, bench->period.reward.program, &bench->log));
+    interpreter_set(interpreter, 1, &bench->period.reward);
+    double finite = 0, breaches = 0;
+    for (int64_t block = 0; block < roof_block(roofs, bench->count); block++) {
+        cpu_search_loops()->roofs(&work, interpreter, block, roof);
+        for (int32_t i = 0, n = block_states(roofs, block); i < n; i += 7)
+            for (int32_t next = 0; next < bench->nx; next++) {
+                const Roof *over = &roof[next / 47];
+                double v = side_coordinate(next % 47, (int32_t)least(47, bench->nx - next + next % 47));
+                double bound = over->level + over->slope * side_coordinate(i, n) + over->tilt * v;
+                breaches += !(plain_reward(bench, block_start(roofs, block) + i, next, 0) <= bound);
+                finite += isfinite(bound);
+            }
+    }
+    ck_assert_double_eq(breaches, 0);
+    ck_assert_double_gt(finite, 0);
+}
+
+START_TEST(roofs_lie_over_every_reward) { on_machine(_i, MODELS, false, check_roofs); }
+
 START_TEST(choose_takes_the_best_action) { on_machine(_i, MODELS, true, check_choose); }
 END_TEST
 START_TEST(expect_averages_and_passes_on_doom) { on_machine(_i, MODELS, true, check_expect); }
@@ -244,9 +274,9 @@ START_TEST(samples_follow_the_link) { on_machine(ISA_BASE, MODELS, false, check_
 END_TEST
 
 Suite *stages_suite(void) {
-    const TTest *tests[] = {choose_takes_the_best_action, expect_averages_and_passes_on_doom,
-                            the_fused_step_is_one_stage_after_the_other, each_link_and_its_transpose_agree,
-                            vectors_combine};
+    const TTest *tests[] = {roofs_lie_over_every_reward,        choose_takes_the_best_action,
+                            expect_averages_and_passes_on_doom, the_fused_step_is_one_stage_after_the_other,
+                            each_link_and_its_transpose_agree,  vectors_combine};
     Suite *suite = suite_on_machines("stages", tests, ROWS(tests));
     TCase *sampling = tcase_create("sampling");
     tcase_set_timeout(sampling, 300);

@@ -2,7 +2,7 @@
  * short, in every lane, of the best so far, with no reward in it that is a fault. Side 0 of a box is the lanes. Part of
  * search.c. */
 
-enum { LONGEST_BOUNDED = 256, FEWEST_BOUNDED = 192, SMALLEST_BOX = 24, TINY_LINE = 8 };
+enum { SMALLEST_BOX = 24 };
 
 typedef struct {
     int32_t low[VARIABLES],
@@ -116,26 +116,53 @@ static Affine table_form(const Bounding *job, int t, const Region *box) {
     return affine_of_fit(range, slope, gaps);
 }
 
-/* The constants and the terms of the states, which are the same for every box. */
-static void form_states(Bounding *job) {
-    const Interpreter *interpreter = job->lanes->interpreter;
-    const Program *program = interpreter->closure->program;
-    for (int s = 0; s < program->steps; s++) {
-        const Step *step = &program->step[s];
-        if (step->op == STEP_CONSTANT || step->op == STEP_LITERAL)
-            job->form[s] = affine_of_range(interval_point(interpreter->closure->constant[step->index]));
-        if (step->op != STEP_CARRY)
-            continue;
-        const double *x = interpreter->slot + (int64_t)step->slot * LANES, rise = x[job->n - 1] - x[0];
-        double slope[SIDES] = {isfinite(rise) ? rise / 2 : 0};
-        Interval range = {INFINITY, -INFINITY, false}, gaps = range;
-        fit_line(x, job->n, -slope[0], job->n > 1 ? 2 * slope[0] / (job->n - 1) : 0, &range, &gaps);
-        job->form[s] = affine_of_fit(range, slope, gaps);
-    }
+static const double *carried(const Interpreter *interpreter, int s) {
+    return interpreter->slot + (int64_t)interpreter->closure->program->step[s].slot * LANES;
 }
 
-static Ceiling ceiling_of(Bounding *job, const Region *box) {
-    const Workspace *work = job->lanes->work;
+static void widen_to_lanes(const Lanes *lanes, int n, bool begins, Region *box) {
+    const GridShape *shape = &lanes->work->shape;
+    for (int v = SHOCK; v < NEXT; v++)
+        for (int i = 0; i < n && (v < STATE ? v - SHOCK < shape->shocks : v - STATE < shape->states); i++) {
+            int32_t at = lanes->interpreter->at[v][i];
+            box->low[v] = (i || !begins) && box->low[v] < at ? box->low[v] : at;
+            box->high[v] = box->high[v] > at ? box->high[v] : at;
+        }
+}
+
+/* The constants and the terms of n states, which are the same for every box. If they fit the lanes, they are loaded. */
+static void form_states(Bounding *job, int64_t first, int n, Region *box) {
+    const Interpreter *interpreter = job->lanes->interpreter;
+    const Program *program = interpreter->closure->program;
+    double rise[LONGEST_BOUNDED];
+    Interval range[LONGEST_BOUNDED], gaps[LONGEST_BOUNDED];
+    if (n > LANES)
+        load_run(job->lanes, first + n - 1, 1);
+    for (int s = program->carry; s < program->action; s++) {
+        rise[s] = carried(interpreter, s)[n > LANES ? 0 : n - 1];
+        range[s] = gaps[s] = (Interval){INFINITY, -INFINITY, false};
+    }
+    for (int done = 0; done < n; done += LANES) {
+        int lanes = (int)least(LANES, n - done);
+        if (n > LANES)
+            load_run(job->lanes, first + done, lanes);
+        widen_to_lanes(job->lanes, lanes, !done, box);
+        for (int s = program->carry; s < program->action; s++) {
+            const double *x = carried(interpreter, s);
+            rise[s] = done ? rise[s] : isfinite(rise[s] - *x) ? rise[s] - *x : 0;
+            double step = n > 1 ? rise[s] / (n - 1) : 0;
+            fit_line(x, lanes, step * done - rise[s] / 2, step, &range[s], &gaps[s]);
+        }
+    }
+    for (int s = 0; s < program->steps; s++)
+        if (program->step[s].op == STEP_CONSTANT || program->step[s].op == STEP_LITERAL)
+            job->form[s] = affine_of_range(interval_point(interpreter->closure->constant[program->step[s].index]));
+        else if (s >= program->carry && s < program->action)
+            job->form[s] = affine_of_fit(range[s], (double[SIDES]){rise[s] / 2}, gaps[s]);
+}
+
+/* A bound on the reward. Its slopes along the sides that move W are left out of the level, and given negated. */
+static Ceiling reward_ceiling(Bounding *job, const Region *box, double *against) {
     const Closure *closure = job->lanes->interpreter->closure;
     const Program *program = closure->program;
     for (int s = program->action; s < program->draw; s++) {
@@ -154,27 +181,33 @@ static Ceiling ceiling_of(Bounding *job, const Region *box) {
         return (Ceiling){reward.range.nan ? INFINITY : reward.range.high, 0};
     if (reward.error == INFINITY)
         reward = affine_of_range(interval_point(reward.range.high));
-    double against[SIDES] = {0}, level = reward.centre + reward.error, size = fabs(reward.centre) + reward.error;
+    double level = reward.centre + reward.error, size = fabs(reward.centre) + reward.error;
     for (int side = 0; side < SIDES; side++) {
         bool moves_w = side && side <= job->sides && job->variable[side - 1] < CHOICE;
         against[side] = moves_w ? -reward.slope[side] : 0;
         level += side && !moves_w ? fabs(reward.slope[side]) : 0, size += fabs(reward.slope[side]);
     }
+    return (Ceiling){level + AFFINE_ROUNDING * size, reward.slope[0]};
+}
+
+static Ceiling ceiling_of(Bounding *job, const Region *box) {
+    const Workspace *work = job->lanes->work;
+    double against[SIDES] = {0};
+    Ceiling reward = reward_ceiling(job, box, against);
+    if (fabs(reward.level) == INFINITY)
+        return reward;
     const Array w = {(const char *)work->w + job->lanes->row[0] * (work->single ? sizeof(float) : sizeof(double)),
                      (USES(work->shape.states) - 1) << NEXT, .single = work->single};
     Interval range, gaps;
     fit_array(job, &w, box, against, &range, &gaps);
-    return (Ceiling){range.nan                ? INFINITY
-                     : range.high > -INFINITY ? level + gaps.high + AFFINE_ROUNDING * (size + fabs(gaps.high))
-                                              : -INFINITY,
-                     reward.slope[0]};
+    return (Ceiling){range.nan ? INFINITY : raised_by(reward.level, gaps.high), reward.slope};
 }
 
 static bool may_win(const Bounding *job, Ceiling ceiling) {
     int64_t wins = 0;
     for (int i = 0; i < job->n; i++)
-        wins |= !(ceiling.level + ceiling.slope * job->u[i] < larger(job->leaders->best[i], job->excused[i]));
-    return wins && ceiling.level != -INFINITY;
+        wins |= may_reach(ceiling.level, ceiling.slope, job->u[i], larger(job->leaders->best[i], job->excused[i]));
+    return wins;
 }
 
 static void try_box(Bounding *job, const Region *box) {
@@ -214,21 +247,6 @@ static void search_box(Bounding *job, const Region *box) {
             search_box(job, &half[k]);
 }
 
-/* How many states in a row lie along the last axis that is not tiny; 0 if that is too short. Bounds over lanes that
- * span much of a grid are too loose to pay. */
-static int32_t bounded_line(const GridShape *shape) {
-    int32_t states = 1, x = shape->states - 1;
-    for (; x > 0 && shape->size[STATE + x] <= TINY_LINE / states; x--)
-        states *= shape->size[STATE + x];
-    return shape->size[STATE + x] >= FEWEST_BOUNDED ? states * shape->size[STATE + x] : 0;
-}
-
-static bool is_bounded(const Workspace *work, const Interpreter *interpreter) {
-    const Program *program = interpreter->closure->program;
-    return work->search.bounded && !looks_ahead(work) && bounded_line(&work->shape) &&
-           program->steps <= LONGEST_BOUNDED && program->result >= program->action;
-}
-
 /* Of the n states that have been loaded. */
 static void branch_and_bound(Lanes *lanes, int n, Leaders *leaders) {
     const Workspace *work = lanes->work;
@@ -236,17 +254,33 @@ static void branch_and_bound(Lanes *lanes, int n, Leaders *leaders) {
     Region box = {{0}, {0}};
     job.lanes = lanes, job.leaders = leaders, job.n = n, job.sides = 0;
     for (int i = 0; i < n; i++) {
-        job.u[i] = n > 1 ? 2.0 * i / (n - 1) - 1 : 0;
+        job.u[i] = side_coordinate(i, n);
         job.excused[i] = work->next[lanes->row[i] + lanes->x[i]] == DOOMED ? INFINITY : -INFINITY;
     }
-    for (int v = SHOCK; v < NEXT; v++)
-        for (int i = 0; i < n && (v < STATE ? v - SHOCK < work->shape.shocks : v - STATE < work->shape.states); i++) {
-            int32_t at = lanes->interpreter->at[v][i];
-            box.low[v] = i && box.low[v] < at ? box.low[v] : at, box.high[v] = box.high[v] > at ? box.high[v] : at;
-        }
     for (int v = TOMORROW - 1; v >= NEXT; v--)
         if (work->shape.size[v] > 1)
             box.high[v] = work->shape.size[v] - 1, job.variable[job.sides++] = v;
-    form_states(&job);
+    form_states(&job, lanes->row[0] + lanes->x[0], n, &box);
     search_box(&job, &box);
+}
+
+static void find_roofs(const Workspace *work, Interpreter *interpreter, int64_t block, Roof *roof) {
+    const Roofs *roofs = &work->search.roofs;
+    const int cut = NEXT + roofs->axis, n = block_states(roofs, block);
+    Lanes lanes;
+    Bounding job;
+    Region box = {{0}, {0}};
+    start_lanes(&lanes, work, interpreter, NULL);
+    load_run(&lanes, block_start(roofs, block), (int)least(n, LANES));
+    job.lanes = &lanes, job.sides = 1, job.variable[0] = cut;
+    form_states(&job, block_start(roofs, block), n, &box);
+    for (int v = NEXT; v < TOMORROW; v++)
+        box.high[v] = work->shape.size[v] - 1;
+    for (int32_t k = 0; k < roofs->boxes; k++) {
+        double against[SIDES] = {0};
+        box.low[cut] = k * roofs->width;
+        box.high[cut] = (int32_t)least((int64_t)box.low[cut] + roofs->width, work->shape.size[cut]) - 1;
+        Ceiling ceiling = reward_ceiling(&job, &box, against);
+        roof[k] = (Roof){ceiling.level, ceiling.slope, .tilt = -against[1]};
+    }
 }

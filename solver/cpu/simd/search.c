@@ -126,7 +126,7 @@ static void search_run(const Workspace *work, Interpreter *interpreter, int64_t 
         best[i] = -INFINITY, reward[i] = chosen[i] = 0;
     load_run(&lanes, first, n);
     interpreter->one_action = true;
-    if (is_bounded(work, interpreter))
+    if (is_bounded(work, interpreter->closure->program))
         branch_and_bound(&lanes, n, &leaders);
     else
         for (int32_t action = 0; action < action_count(&work->shape); action++)
@@ -139,7 +139,7 @@ static void search_run(const Workspace *work, Interpreter *interpreter, int64_t 
 }
 
 static void search_all(const Workspace *work, Interpreter *interpreter, int64_t first, int n, double *reduced) {
-    const int32_t line = is_bounded(work, interpreter) ? bounded_line(&work->shape) : 0;
+    const int32_t line = is_bounded(work, interpreter->closure->program) ? bounded_line(&work->shape) : 0;
     for (int run; n > 0; first += run, n -= run) {
         run = line ? (int)least(n, line - first % line) : n;
         search_run(work, interpreter, first, run, reduced);
@@ -250,5 +250,5 @@ static void record(const Workspace *work, Interpreter *interpreter, const void *
         store_real(work->reward, first + i, storable(lanes.total[i], work->single), work->single);
 }
 
-const SearchLoops SIMD(SEARCH_LOOPS) = {climb_states, search_all,           scan, record, search_options,
-                                        weigh,        SIMD(optimise_states)};
+const SearchLoops SIMD(SEARCH_LOOPS) = {climb_states,          search_all, scan, record, search_options, weigh,
+                                        SIMD(optimise_states), find_roofs};
