@@ -28,7 +28,7 @@ typedef struct {
     Future *future; /* one for each thread */
     bool *counts;   /* by slot */
     Finding finding[MOST_DRAWING_TASKS];
-} Listing;
+} Enlisting;
 
 static int by_target(const void *left, const void *right) {
     const Outcome *a = left, *b = right;
@@ -55,7 +55,7 @@ static int32_t merge(Outcome *outcome, int32_t count) {
     return kept;
 }
 
-static inline int32_t list_outcomes(const Listing *job, const Future *future, int lane, int64_t state,
+static inline int32_t list_outcomes(const Enlisting *job, const Future *future, int lane, int64_t state,
                                     Outcome *restrict outcome) {
     const Drawing *drawing = &job->drawing;
     double survival = drawing->source->survival ? drawing->source->survival[state] : 1;
@@ -76,7 +76,7 @@ static inline int32_t list_outcomes(const Listing *job, const Future *future, in
 }
 
 static void list_task(void *context, int64_t task, int worker) {
-    Listing *restrict job = context;
+    Enlisting *restrict job = context;
     const Drawing *drawing = &job->drawing;
     const Future future = job->future[worker];
     int64_t begin = drawing->first + task * drawing->each, end = least(begin + drawing->each, drawing->rows);
@@ -91,7 +91,7 @@ static void list_task(void *context, int64_t task, int worker) {
     job->finding[task].outcomes = outcome - job->finding[task].outcome;
 }
 
-static void choose_slots(Listing *job) {
+static void choose_slots(Enlisting *job) {
     const LotterySource *source = job->drawing.source;
     int laws = __builtin_popcount(source->shape.laws);
     for (int32_t slot = 0, at[VARIABLES]; slot < job->drawing.slots; slot++) {
@@ -102,7 +102,7 @@ static void choose_slots(Listing *job) {
     }
 }
 
-static Status open_listing(Listing *job, const LotterySource *source) {
+static Status open_listing(Enlisting *job, const LotterySource *source) {
     Drawing *drawing = &job->drawing;
     Log *log = source->environment->log;
     TRY(drawing_open(drawing, source));
@@ -119,7 +119,7 @@ static Status open_listing(Listing *job, const LotterySource *source) {
 }
 
 static void append_task(void *context, int64_t task, int worker) {
-    const Listing *job = context;
+    const Enlisting *job = context;
     const Finding *finding = &job->finding[task];
     const int64_t first = job->drawing.first + task * job->drawing.each;
     int64_t *start = (int64_t *)job->lottery->start.data + first + 1, entries = finding->before;
@@ -132,7 +132,7 @@ static void append_task(void *context, int64_t task, int worker) {
         target[i] = finding->outcome[i].target, chance[i] = finding->outcome[i].chance;
 }
 
-static Status append(Listing *job, int64_t tasks) {
+static Status append(Enlisting *job, int64_t tasks) {
     Lottery *lottery = job->lottery;
     const Drawing *drawing = &job->drawing;
     int64_t before = lottery->entries;
@@ -149,7 +149,7 @@ static Status append(Listing *job, int64_t tasks) {
 }
 
 /* How many outcomes differ is known only now, so the first round tells whether there is memory for all. */
-static Status list_all(Listing *job, const LotterySource *source) {
+static Status list_all(Enlisting *job, const LotterySource *source) {
     Lottery *lottery = job->lottery;
     Drawing *drawing = &job->drawing;
     Log *log = source->environment->log;
@@ -171,7 +171,7 @@ static Status list_all(Listing *job, const LotterySource *source) {
 }
 
 Status lottery_build(Lottery *lottery, const LotterySource *source) {
-    Listing job = {.lottery = lottery};
+    Enlisting job = {.lottery = lottery};
     lottery->entries = 0;
     text_truncate(&lottery->start, 0);
     text_truncate(&lottery->target, 0);

@@ -19,9 +19,9 @@ typedef struct {
     double *probe;  /* each state's mass, times a draw around 0 */
     double *series; /* [output][k]: the probe's product with E(k), which tells whether a sample will do */
     double *moving;
-} Expecting;
+} Foreseeing;
 
-static double *vector_of(const Expecting *job, int output, int sample) {
+static double *vector_of(const Foreseeing *job, int output, int sample) {
     return job->expected->vector + ((int64_t)output * job->expected->sampling.count + sample) * date_points(job->rest);
 }
 
@@ -35,7 +35,7 @@ static void allow_for_entrants(const Engine *rest, double *expected) {
         expected[state] -= mean;
 }
 
-static Status begin(Expecting *job) {
+static Status begin(Foreseeing *job) {
     Expected *expected = job->expected;
     int64_t vectors = (int64_t)job->outputs * expected->sampling.count;
     arena_free(&expected->arena);
@@ -48,14 +48,14 @@ static Status begin(Expecting *job) {
     return links_open_near(&job->links, &job->rest->period, false, &job->scratch);
 }
 
-static Status take_link(Expecting *job, int t) {
+static Status take_link(Foreseeing *job, int t) {
     TRY(following_find(job->rest, t, true, 0, &job->lottery));
     lottery_drop_leavers(&job->lottery);
     return following_load(job->rest, &job->links, t, &job->lottery);
 }
 
 /* Each age's link takes the next age's E(k - 1) back to its own E(k). */
-static Status follow_ages(Expecting *job) {
+static Status follow_ages(Foreseeing *job) {
     const Solution *solution = &job->rest->solution;
     int64_t count = job->rest->instance.count;
     TRY(begin(job));
@@ -72,7 +72,7 @@ static Status follow_ages(Expecting *job) {
     return OK;
 }
 
-static double probe_of(const Expecting *job, const double *vector) {
+static double probe_of(const Foreseeing *job, const double *vector) {
     double sum[2] = {0, 0};
     for (int64_t state = 0, count = job->rest->instance.count; state + 1 < count; state += 2)
         for (int k = 0; k < 2; k++)
@@ -80,7 +80,7 @@ static double probe_of(const Expecting *job, const double *vector) {
     return sum[0] + sum[1];
 }
 
-static Status follow_periods(Expecting *job) {
+static Status follow_periods(Foreseeing *job) {
     const Sampling *sampling = &job->expected->sampling;
     TRY(begin(job));
     TRY(take_link(job, 0));
@@ -97,7 +97,7 @@ static Status follow_periods(Expecting *job) {
     return OK;
 }
 
-static bool all_fit(const Expecting *job) {
+static bool all_fit(const Foreseeing *job) {
     const Sampling *sampling = &job->expected->sampling;
     bool fit = true;
     for (int o = 0; o < job->outputs && fit; o++)
@@ -105,7 +105,7 @@ static bool all_fit(const Expecting *job) {
     return fit;
 }
 
-static Status follow_sparsely(Expecting *job) {
+static Status follow_sparsely(Foreseeing *job) {
     Sampling *sampling = &job->expected->sampling;
     const Engine *rest = job->rest;
     int density = LOWEST_DENSITY;
@@ -122,7 +122,7 @@ static Status follow_sparsely(Expecting *job) {
 }
 
 Status expected_find(Expected *expected, Engine *rest, Output *output, int outputs, Sampling sampling) {
-    Expecting job = {expected, rest, output, .outputs = outputs};
+    Foreseeing job = {expected, rest, output, .outputs = outputs};
     expected->sampling = sampling;
     sampling_space(&expected->sampling, sampling.periods);
     Status status = rest->instance.horizon ? follow_ages(&job) : follow_sparsely(&job);
