@@ -50,8 +50,8 @@ struct App {
     bool drawn, saving;
 };
 
-/* Returns an exit status. `sweep` replaces the commands sweep and estimate, for bellman-mpi. */
 void reserve_heap(void);
+/* Returns an exit status. `sweep` replaces the commands sweep and estimate, for bellman-mpi. */
 int app_main(int argc, char **argv, int (*sweep)(App *app));
 
 /* arguments.c */

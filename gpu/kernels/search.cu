@@ -114,11 +114,29 @@ __device__ __forceinline__ Candidate scan(const Data &data, const Window &window
     return best;
 }
 
+// A state's next run of actions, from `first` on, that may reach the bar.
+__device__ __forceinline__ int2 next_box(int64_t state, int32_t first, int32_t count, double bar) {
+    const Roofs &roofs = own.work.search.roofs;
+    int64_t block = roof_block(&roofs, state);
+    int32_t each = count / own.work.shape.size[NEXT + roofs.axis] * roofs.width;
+    double u = side_coordinate((int32_t)(state - block_start(&roofs, block)), block_states(&roofs, block));
+    for (const Roof *roof = roofs.roof + block * roofs.boxes + first / each; first < count; roof++) {
+        int32_t end = first + min(each, count - first);
+        if (may_reach(__ldcg(&roof->ceiling), roof->slope, u, bar))
+            return {first, end};
+        first = end;
+    }
+    return {count, count};
+}
+
 // The same for all actions on the full grids, where every instruction counts. Keeping a running best costs as much as a
 // simple reward. So a sample sets the bar, a group of actions is only asked whether any reaches it (or is NaN), and
 // the few groups that say yes are gone through again. The threads of a warp read the same W. With roofs, only
-// the boxes that may win are asked, and the policy in hand helps to set the bar.
+// the boxes that may win are asked, and the policy in hand helps to set the bar. The plain scan is 7% quicker for
+// being compiled apart.
+template <bool ROOFED>
 __device__ __forceinline__ Candidate scan_all(const Data &data, const Window &window, Reductions &reductions) {
+    constexpr int DEPTH = ROOFED && UNROLL > 4 ? 4 : UNROLL;
     State state(data, window.z, window.x);
     Candidate best = no_candidate();
     auto keep = [&](int32_t first, int32_t end, int32_t step) {
@@ -127,34 +145,22 @@ __device__ __forceinline__ Candidate scan_all(const Data &data, const Window &wi
             state.attempt<false>(
                 action, [&](Candidate tried) { best = beats(tried.objective, tried.action, best) ? tried : best; });
     };
-    const Roofs &roofs = own.work.search.roofs;
-    const Roof *roof = roofs.roof;
-    int32_t each = window.count;
-    double u = 0;
-    if (roof) {
-        int64_t block = roof_block(&roofs, window.state);
-        roof += block * roofs.boxes;
-        each = window.count / own.work.shape.size[NEXT + roofs.axis] * roofs.width;
-        u = side_coordinate((int32_t)(window.state - block_start(&roofs, block)), block_states(&roofs, block));
-        if (own.work.next[window.state] >= 0) {
-            int32_t held = action_at(&own.work, window.state);
-            keep(held, min(held + 1, window.count), 1);
-        }
+    if (ROOFED && own.work.next[window.state] >= 0) {
+        int32_t held = action_at(&own.work, window.state);
+        keep(held, min(held + 1, window.count), 1);
     }
-    keep(0, window.count, roof ? each : 4 * GROUP);
-    for (int32_t first = 0, end; first < window.count; first = end, roof += roof != nullptr) {
-        end = first + min(each, window.count - first);
-        if (roof && !may_reach(__ldcg(&roof->ceiling), roof->slope, u, best.objective))
-            continue;
-        for (; end - first >= GROUP; first += GROUP) {
+    keep(0, window.count, (ROOFED ? 32 : 4) * GROUP);
+    for (int2 box = {0, 0}; box.y < window.count;) {
+        box = ROOFED ? next_box(window.state, box.y, window.count, best.objective) : int2{0, window.count};
+        for (; box.y - box.x >= GROUP; box.x += GROUP) {
             bool rival = false;
-#pragma unroll UNROLL
+#pragma unroll DEPTH
             for (int k = 0; k < GROUP; k++)
-                state.attempt<true>(first + k, [&](Candidate tried) { rival |= !(tried.objective < best.objective); });
+                state.attempt<true>(box.x + k, [&](Candidate tried) { rival |= !(tried.objective < best.objective); });
             if (rival)
-                keep(first, first + GROUP, 1);
+                keep(box.x, box.x + GROUP, 1);
         }
-        keep(first, end, 1);
+        keep(box.x, box.y, 1);
     }
     state.report(reductions);
     return best;
@@ -239,7 +245,9 @@ __device__ __forceinline__ bool scan_by_threads(const Data &data, Reductions &re
          task += team.size()) {
         Pass pass = pass_of(&own.work, (int32_t)search.first, 1);
         Window window = window_at(pass, task);
-        Candidate best = window.count > 0 ? scan_all(data, window, reductions) : no_candidate();
+        Candidate best = window.count <= 0   ? no_candidate()
+                         : search.roofs.roof ? scan_all<true>(data, window, reductions)
+                                             : scan_all<false>(data, window, reductions);
         window_settle(&own.work, &pass, &window, best, SINGLE, reductions.of);
     }
     return true;

@@ -1,5 +1,4 @@
-/* Indexed loads, for the files of simd.h. Policies rise slowly, so the indices of a vector mostly lie close together.
- */
+/* Indexed loads, for the files of simd.h. Policies rise slowly, so a vector's indices mostly lie close together. */
 #ifndef BELLMAN_GATHER_H
 #define BELLMAN_GATHER_H
 

@@ -19,8 +19,8 @@ typedef struct {
 typedef struct {
     Backend base;
     Cores cores;
-    Reserve store[STORES],
-        *tiles; /* the latter by thread: together they would take a huge page, and use little of it */
+    Reserve store[STORES];
+    Reserve *tiles; /* by thread: together they would take a huge page, and use little of it */
     int workers;
     Arena code, desks;
     Hash loaded; /* the fingerprint of the program that the interpreters were made for */

@@ -43,8 +43,8 @@ Interpreter *lattice_seek(const Lattice *lattice, int worker, int64_t first, int
     Interpreter *interpreter = &lattice->interpreter[worker];
     int64_t period = 1; /* how many points pass before this variable moves */
     for (int d = lattice->count - 1, fast = 0; d >= 0; d--, fast++) {
-        int32_t size = lattice->closure.size[lattice->variable[d]], *restrict at =
-                                                                        interpreter->at[lattice->variable[d]];
+        int32_t size = lattice->closure.size[lattice->variable[d]];
+        int32_t *restrict at = interpreter->at[lattice->variable[d]];
         int32_t index = (int32_t)(first / period % size);
         if (period < SHORTEST_RUN) {
             const int32_t *restrict pattern = lattice->pattern[fast] + first % period, back = index - size;

@@ -38,8 +38,7 @@ static Branch branch_of_use(const Step *user, int k) {
     return user->op == OP_IF && k && user->operand[0] < operand ? (Branch){user->operand[0], k == 1} : ALWAYS;
 }
 
-/* A penalty, say, is not worked out for a block of feasible points. A branch ends where the lanes change: at a carry.
- */
+/* A penalty, say, is not worked out for a block of feasible points. A branch ends at a carry, where lanes change. */
 static Status find_branches(Program *program, Arena *scratch, Log *log) {
     bool *used;
     int(*length)[2];

@@ -68,8 +68,8 @@ static void shun_doom(const Drawing *drawing, const Future *future, int lane) {
             bool barred = drawing->barred[future->target[at]];
             all += weight[at], kept += barred ? 0 : weight[at], open += !barred;
         }
-        for (int64_t at = first; at < end && open > 0 && kept < all;
-             at += drawing->lanes) /* none is kept within 1e-10 of it */
+        /* within 1e-10 of a barred point, none is kept */
+        for (int64_t at = first; at < end && open > 0 && kept < all; at += drawing->lanes)
             weight[at] = drawing->barred[future->target[at]] ? 0 : kept > 0 ? weight[at] / kept * all : all / open;
     }
 }

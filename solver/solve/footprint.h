@@ -4,9 +4,8 @@
 
 #include "solver/plan/method.h"
 
-enum {
-    BYTES_AN_OUTCOME = 120
-}; /* of a lottery, with its transpose, its slices and what a stationary distribution makes of it */
+/* Of a lottery, with its transpose, its slices and what a stationary distribution makes of it. */
+enum { BYTES_AN_OUTCOME = 120 };
 enum { LINK_VECTORS = 3 }; /* one to start from, and two to go between */
 
 typedef struct {

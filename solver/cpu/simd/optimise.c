@@ -336,7 +336,7 @@ SHARED void load_policy(Tries *tries, Rank rank, int64_t first, int n) {
 
 /* Newton's step, unguarded, if it is so long that another will be needed. Gives true if it is. */
 SHARED bool approach_lane(Tries *tries, Rank rank, const double *const *today, const int32_t *option, int i) {
-    Reading at;
+    Reading at = {0};
     read_lane(tries, rank, today, i, &at);
     bool sound = (option[i] >= 0) & !is_penalty(at.jet[0]) & (at.jet[0] < INFINITY), far = false;
     UNROLLED

@@ -20,7 +20,7 @@ static inline bool sum_slice(const Sparse *slices, int64_t slice, const double *
             total[k] += ((const Doubles *)(slices->weight + at))[k] * ((const Doubles *)x)[k];
     }
     for (int k = 0; k < SLICE / DOUBLES; k++)
-        ((Doubles *)sum)[k] = total[k], faulty |= total[k] - total[k] != 0;
+        ((Doubles *)sum)[k] = total[k], faulty |= total[k] * 0 != 0;
     return end > first && !any_lane(faulty);
 }
 

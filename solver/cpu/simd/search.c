@@ -170,7 +170,7 @@ static int find_doubts(const Workspace *work, const Pass *pass, Interpreter *int
     const int32_t last = pass->n - 1;
     Lanes lanes;
     double height[LANES];
-    int64_t doubts[LANES];
+    int64_t doubts[LANES] = {0};
     start_lanes(&lanes, work, interpreter, reduced);
     load_chosen(&lanes, first, NULL, n, first);
     evaluate(&lanes, NULL, n);

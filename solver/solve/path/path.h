@@ -48,8 +48,7 @@ static inline Engine *path_date(const Path *path, int date) {
 /* ---- Its parts ---- */
 
 /* Goes back and then forth through the dates, or sums the responses, at the present unknowns, and finds the residuals.
- * Since the last pass, which succeeded, no unknown has moved from date `unmoved` on; if that is not so, give `dates`.
- */
+ * No unknown has moved from date `unmoved` on since the last pass, which succeeded; otherwise give `dates`. */
 Status path_pass(Path *path, int unmoved);
 /* After a sum, gives each date its numbers, and date 0 its agents. */
 Status path_fill_dates(Path *path);
