@@ -20,8 +20,10 @@ SHARED bool beats(double objective, int32_t action, Candidate other) {
     return objective > other.objective || (objective == other.objective && action < other.action);
 }
 
+/* It wraps, so that a vector may also ask it of states that have none. */
 SHARED int32_t action_at(const Workspace *work, int64_t state) {
-    return work->choice ? work->next[state] * work->shape.nh + work->choice[state] : work->next[state];
+    uint32_t next = (uint32_t)work->next[state];
+    return (int32_t)(work->choice ? next * (uint32_t)work->shape.nh + (uint32_t)work->choice[state] : next);
 }
 
 SHARED void set_action(const Workspace *work, int64_t state, int32_t action) {
