@@ -31,6 +31,7 @@ typedef unsigned long long uint64_t;
 
 SHARED double larger(double a, double b) { return a > b ? a : b; }
 SHARED int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
+SHARED int64_t greatest(int64_t a, int64_t b) { return a > b ? a : b; }
 SHARED int64_t tasks_for(int64_t items, int64_t each) { return (items + each - 1) / each; }
 
 /* Kahan's compensated sum. */

@@ -207,7 +207,7 @@ Status lottery_mix(Lottery *lottery, const Menu *menu, int64_t states, Log *log)
     Outcome *outcome;
     int64_t longest = 0;
     for (int64_t state = 0; state < states; state++)
-        longest = -least(-longest, rows->start[menu->start[state]] - rows->start[menu->start[state + 1]]);
+        longest = greatest(longest, rows->start[menu->start[state + 1]] - rows->start[menu->start[state]]);
     NEW(&scratch, outcome, longest, log);
     lottery->entries = 0;
     text_append(&start, (const char *)&lottery->entries, sizeof lottery->entries);

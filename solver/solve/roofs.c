@@ -45,7 +45,7 @@ Status roofs_find(Period *period) {
     while (axis + 1 < shape->states && shape->size[NEXT + axis] == 1)
         axis++;
     int32_t points = shape->size[NEXT + axis];
-    int64_t width = -least(-tasks_for(ACTIONS_A_BOX, action_count(shape) / points), -tasks_for(points, MOST_BOXES));
+    int64_t width = greatest(tasks_for(ACTIONS_A_BOX, action_count(shape) / points), tasks_for(points, MOST_BOXES));
     if (tasks_for(points, width) < FEWEST_BOXES)
         return OK;
     work->search.roofs = (Roofs){NULL, bounded_line(shape), (int32_t)tasks_for(points, width), axis, (int32_t)width};

@@ -21,7 +21,7 @@ static int64_t first_entry(const Workspace *work, int64_t z, int64_t x) {
 static int64_t depth_of(const Workspace *work, int64_t z, int64_t first) {
     int64_t depth = 0;
     for (int64_t x = first; x < least(first + SLICE, work->shape.nx); x++)
-        depth = -least(-depth, first_entry(work, z, x) - first_entry(work, z, x + 1));
+        depth = greatest(depth, first_entry(work, z, x + 1) - first_entry(work, z, x));
     return depth > LONGEST_PLAIN_SUM ? 0 : depth;
 }
 
