@@ -220,6 +220,10 @@ static Status set(Backend *backend, const Closure *reward) {
     Member *member = (Member *)backend;
     Request *request = &member->request;
     int count = reward->program->constants + reward->program->tables;
+    if (reward->aged && count <= INLINE_WORDS) {
+        memcpy(request->word, reward->constant, (size_t)reward->program->constants * sizeof *request->word);
+        return OK;
+    }
     give_back(member, &member->tables);
     request->more_words = NULL;
     if (count <= INLINE_WORDS)

@@ -25,9 +25,16 @@ static Hash module_key(const Program *reward, const Workspace *work) {
     RunnerKind kind = runner_kind(work);
     if (!reward)
         return hash_bytes((Hash){0}, &kind, sizeof kind);
-    int axes[] = {work->single,           work->shape.shocks,     work->shape.states,         work->shape.choices,
-                  (int)work->shape.laws,  (int)work->shape.ahead, work->smooth.rank.controls, work->smooth.rank.axes,
-                  (int)lottery_laws(work)};
+    int axes[] = {work->single,
+                  work->shape.shocks,
+                  work->shape.states,
+                  work->shape.choices,
+                  (int)work->shape.laws,
+                  (int)work->shape.ahead,
+                  work->smooth.rank.controls,
+                  work->smooth.rank.axes,
+                  (int)lottery_laws(work),
+                  work->cohort.means};
     return hash_bytes(reward->fingerprint, axes, sizeof axes);
 }
 

@@ -178,8 +178,8 @@ static void print_sections(const Program *program, const Workspace *work, Text *
 
 void print_reward(const Program *program, const Workspace *work, Text *source) {
     const GridShape *shape = &work->shape;
-    text_printf(source, "constexpr int SHOCKS = %d, STATES = %d, CHOICES = %d, UNROLL = %d;\n", shape->shocks,
-                shape->states, shape->choices,
+    text_printf(source, "constexpr int SHOCKS = %d, STATES = %d, CHOICES = %d, MEANS = %d, UNROLL = %d;\n",
+                shape->shocks, shape->states, shape->choices, work->cohort.means,
                 program->steps - program->action <= 12 && !stops_at_guard(program) ? 16 : 2);
     text_printf(source, "constexpr unsigned LAWS = %u, AHEAD = %u;\nconstexpr int CORNERS = %d;\n", shape->laws,
                 shape->ahead, 1 << __builtin_popcount(shape->laws));
@@ -188,7 +188,7 @@ void print_reward(const Program *program, const Workspace *work, Text *source) {
         print_sections(program, work, source);
         return;
     }
-    text_printf(source, "struct Today {\n");
+    text_printf(source, "struct Today {\n    double input[MAX_CONTROLS];\n");
     print_state(program, 0, source);
     if (program->outputs) {
         print_draws(program, source);

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { NON_BLOCKING = 1, ALIGNMENT = 256, LARGEST_SLAB = 64 << 20, MIXINGS_A_ROUND = 16 };
+enum { NON_BLOCKING = 1, ALIGNMENT = 256, LARGEST_SLAB = 64 << 20, MIXINGS_A_ROUND = 16, AGES_A_ROUND = 64 };
 
 static size_t round_bytes(int count) { return (size_t)count * sizeof(Launch); }
 
@@ -155,14 +155,18 @@ Status stream_receive(Stream *stream, Request *const *requests, int count, Log *
     return OK;
 }
 
+/* Cohorts go on for many ages in a round, but a few of them do not hold up the rest of a batch. */
 Status stream_round(Stream *stream, Request *const *requests, int count, Log *log) {
     int searches = 0;
+    int64_t ages = 0;
     bool waiting = true; /* all of them, for a search */
     for (int i = 0; i < count; i++) {
         int ahead = searches_ahead(requests[i]);
         searches = ahead > searches ? ahead : searches;
         waiting &= runs_model(script_operation(requests[i]->script).code);
+        ages += requests[i]->work->cohort.means ? least(requests[i]->script->repeats[0], AGES_A_ROUND) : 0;
     }
+    searches = (int)greatest(searches, tasks_for(ages, count));
     TRY(stream_send(stream, requests, count, log));
     if (!waiting)
         TRY(stream_turn(stream, requests, count, NOTHING_DONE, log));

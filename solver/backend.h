@@ -17,6 +17,7 @@ typedef enum {
     STORE_LOTTERY,
     STORE_SLICES,
     STORE_CUTS,
+    STORE_POLICIES,
     STORES
 } Store;
 
@@ -32,7 +33,7 @@ typedef struct {
     /* Structure: makes ready the code for a reward. It is compiled once, whatever the numbers. */
     Status (*load)(Backend *backend, const Program *reward, const Workspace *work);
     /* Numbers: gives that reward its constants and tables, which stay where they are until the next call or `release`.
-     */
+     * A closure that is `aged` is the one that it was last given. */
     Status (*set)(Backend *backend, const Closure *reward);
 
     /* Refuses, before anything is allocated, a model that needs more than there is here and on the host. */

@@ -8,7 +8,7 @@
 
 #include "solver/kernel/script.h"
 
-enum { THREADS = 512, TILE_BYTES = 40960, NARROWEST_TILE = 8, INLINE_WORDS = 16, FEW_NODES = 8, KEY_SLOTS = 3 };
+enum { THREADS = 512, TILE_BYTES = 40960, NARROWEST_TILE = 8, INLINE_WORDS = 32, FEW_NODES = 8, KEY_SLOTS = 3 };
 enum { ONE_BLOCK_WORK = 4096 }; /* below this, a barrier across blocks costs more than it spreads */
 
 /* What has been done elsewhere of the script's present operation, when `run_script` starts. */

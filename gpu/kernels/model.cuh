@@ -37,7 +37,7 @@ template <unsigned AHEAD> __device__ __forceinline__ void locate_draw(uint32_t d
         }
 }
 
-// Printed from the model: SHOCKS, STATES, CHOICES, LAWS and AHEAD; struct Data; and struct Today with its method
+// Printed from the model: SHOCKS, STATES, CHOICES, MEANS, LAWS and AHEAD; struct Data; and struct Today with its method
 // reward(), or draws() if it looks ahead. With controls there is instead a struct Section, with jets(), for each.
 #include "reward.cuh"
 

@@ -1,6 +1,7 @@
 // Every operation that does not evaluate the reward. The rarer ones are functions of their own, so that they
 // take no registers from the products.
 #include "gpu/kernels/product.cuh"
+#include "solver/kernel/harvest.h"
 #include "solver/kernel/pointwise.h"
 #include "solver/kernel/refine.h"
 #include "solver/kernel/summary.h"
@@ -139,7 +140,9 @@ OPERATION refine() {
 }
 
 // Each of `sums` sums of term(k, state), in an order that only the number of states decides.
-template <int DEPTH = 8, typename Term> __device__ __forceinline__ void add_up(int sums, int64_t count, Term term) {
+template <int DEPTH = 8, typename Term>
+__device__ __forceinline__ void add_up(int sums, int64_t count, Term term,
+                                       double *out = team.launch->arguments.script.sum) {
     int64_t chunks = (count - 1) / SUM_CHUNK + 1, chunk;
     int32_t lane = threadIdx.x % 32, k;
     double *partial = (double *)own.work.scratch;
@@ -161,7 +164,7 @@ template <int DEPTH = 8, typename Term> __device__ __forceinline__ void add_up(i
             total_add(&total, partial[which * chunks + chunk]);
         double sum = warp_sum(total.sum);
         if (lane == 0)
-            team.launch->arguments.script.sum[which] = sum;
+            out[which] = sum;
     }
 }
 
@@ -226,4 +229,54 @@ OPERATION compare() {
            [=, slot = smooth->slot, pitch = smooth->pitch](int back, int64_t state) {
                return newest[state] * residual[slot_before(slot, back) * pitch + state];
            });
+}
+
+OPERATION harvest() {
+    for (int64_t state = team.rank(); state < own.work.cohort.states; state += team.size())
+        harvest_state(&own.work, state);
+    const Smooth &smooth = own.work.smooth;
+    const uint32_t step = axis_step(&own.work.shape, smooth.axis[0]), knots = smooth.size[smooth.axis[0]];
+    double *sum = team.launch->arguments.script.sum;
+    if (team.rank() < HARVEST_SUMS)
+        sum[team.rank()] = 0;
+    team.sync();
+    for (int64_t state = team.rank(); state < smooth.states; state += team.size())
+#pragma unroll
+        for (int k = 0; k < HARVEST_SUMS; k++)
+            if (harvest_counts(&own.work, k, state, (uint32_t)state / step % knots, step))
+                atomicAdd(sum + k, 1.0); // whole numbers add exactly, in any order
+}
+
+OPERATION weigh(const double *mass) {
+    const Cohort &cohort = own.work.cohort;
+    const double *term = in_global(cohort.term);
+    add_up(
+        cohort.means, cohort.states,
+        [=, states = cohort.states](int k, int64_t state) { return kept_value(mass[state], term[k * states + state]); },
+        cohort.mean);
+}
+
+// Masses are added in fixed point, where their order does not matter. The lower of the two words rounds up, so no state
+// is left without the little that reaches it.
+OPERATION scatter(const double *mass, double *out) {
+    constexpr double UNIT = 0x1p-62, FINE = 0x1p-24;
+    const Future &future = own.work.future;
+    const int64_t count = state_count(&own.work.shape);
+    uint64_t *upper = in_global((uint64_t *)out), *lower = upper + count;
+    for (int64_t i = team.rank(); i < 2 * count; i += team.size())
+        upper[i] = 0;
+    team.sync();
+    for (int64_t state = team.rank(); state < count; state += team.size()) {
+        const double units = mass[state] / UNIT;
+        for (int64_t at = state; at < future.slots * count && units > 0; at += count) {
+            double flow = larger(((const double *)future.weight)[at] * units, 0), whole = floor(flow);
+            if (whole > 0)
+                atomicAdd(upper + future.target[at], (uint64_t)whole);
+            if (flow > whole)
+                atomicAdd(lower + future.target[at], (uint64_t)ceil((flow - whole) / FINE));
+        }
+    }
+    team.sync();
+    for (int64_t state = team.rank(); state < count; state += team.size())
+        out[state] = ((double)__ldcg(upper + state) + (double)__ldcg(lower + state) * FINE) * UNIT;
 }

@@ -67,6 +67,12 @@ __device__ __forceinline__ void run_operation(Operation operation) {
         mix((double *)out);
     else if (CONTROLS && operation.code == DO_COMPARE)
         compare();
+    else if (CONTROLS && operation.code == DO_HARVEST)
+        harvest();
+    else if (LINKS && LOOKS_AHEAD && operation.code == DO_WEIGH)
+        weigh((const double *)in);
+    else if (LINKS && LOOKS_AHEAD && operation.code == DO_SCATTER)
+        scatter((const double *)in, (double *)out);
     else if (!CONTROLS && operation.code <= DO_DOOM)
         at_each_state(operation, in, out);
     else

@@ -32,6 +32,9 @@ struct State {
         bool open = today.draws(data, at, [&](double reward, const double *output) {
             int32_t start = origin + foreseen_offset(shape, at);
             expected = add_reward(&own.work, expected, output[OUTPUT_CHANCE], reward);
+#pragma unroll
+            for (int k = 0; k < MEANS; k++)
+                own.work.cohort.term[k * own.work.cohort.states + index] = output[term_output(LAWS, k)];
 #pragma unroll 4
             for (int corner = 0; corner < CORNERS; corner++) {
                 double chance = output[OUTPUT_CHANCE];
@@ -61,14 +64,20 @@ struct State {
         const Future *future = &own.work.future;
         int32_t next = choose<true>(action, at);
         int64_t slot = index, pitch = state_count(&own.work.shape);
-        double kept = !future->slots ? objective(next, values)
-                                     : outcomes(next, [&](int32_t target, double chance, double discount) {
-                                           keep_outcome(future, slot, target, outcome_weight(chance, discount), SINGLE);
-                                           slot += pitch;
-                                       });
+#pragma unroll
+        for (int k = 0; k < MAX_CONTROLS; k++)
+            if (MEANS && k < own.work.cohort.controls)
+                today.input[INPUT_CONTROL + k] = own.work.cohort.control[k * own.work.cohort.pitch + index];
+        double kept = !MEANS && !future->slots
+                          ? objective(next, values)
+                          : outcomes(next, [&](int32_t target, double chance, double discount) {
+                                keep_outcome(future, slot, target, outcome_weight(chance, discount), SINGLE);
+                                slot += pitch;
+                            });
         for (int64_t end = index + future->slots * pitch; slot < end; slot += pitch) // of a state that has no action
             keep_outcome(future, slot, 0, 0, SINGLE);
-        store_real(own.work.reward, index, storable(kept, SINGLE), SINGLE);
+        if (!MEANS)
+            store_real(own.work.reward, index, storable(kept, SINGLE), SINGLE);
     }
 #endif
 
@@ -318,7 +327,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, 2) search(Launch *launches
     Reductions reductions;
     const Data data(own.more_words ? own.more_words : own.word);
 #if LOOKS_AHEAD
-    if (script_operation(&own.script).code == DO_RECORD) {
+    if (MEANS || script_operation(&own.script).code == DO_RECORD) { // a cohort's program is never searched
         const real *values = (const real *)workspace_array(work, script_operation(&own.script).in);
         each_state([&](int64_t index, int32_t z, int32_t x) {
             State(data, z, x).record(work->next[index] < 0 ? 0 : action_at(work, index), values);

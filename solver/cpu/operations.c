@@ -1,8 +1,11 @@
 #include "solver/cpu/operations.h"
 
+#include "solver/kernel/harvest.h"
 #include "solver/kernel/pointwise.h"
 #include "solver/kernel/refine.h"
 #include "solver/kernel/summary.h"
+
+#include <string.h>
 
 enum {
     TILE_NUMBERS = 16384,
@@ -96,6 +99,18 @@ static void refine_body(const Loop *loop, int64_t first, int n, int worker) {
             refine_state(work, &stencil[i], z, (int32_t)first + i, work->single);
 }
 
+/* One thread takes all the states, so that each sum has one order. */
+static void scatter(const Workspace *work, Operation operation) {
+    const double *mass = workspace_array(work, operation.in), *weight = work->future.weight;
+    const int32_t *target = work->future.target;
+    const int64_t count = state_count(&work->shape);
+    double *out = memset(workspace_array(work, operation.out), 0, (size_t)count * sizeof *out);
+    for (int32_t slot = 0; slot < work->future.slots; slot++, weight += count, target += count)
+        for (int64_t state = 0; state < count; state++)
+            if (mass[state] > 0 && weight[state] > 0)
+                out[target[state]] += weight[state] * mass[state];
+}
+
 /* ---- Sums, by chunks whose order is fixed ---- */
 
 static double *chunk_sums(const Loop *loop, int64_t first, int sums) {
@@ -131,6 +146,36 @@ static void compare_body(const Loop *loop, int64_t first, int n, int worker) {
     loop->cores->algebra->compare(loop->work, first, n, chunk_sums(loop, first, compared_sums(&loop->work->smooth)));
 }
 
+static void harvest_body(const Loop *loop, int64_t first, int n, int worker) {
+    const Workspace copy = *loop->work, *work = &copy;
+    const int32_t step = axis_step(&work->shape, work->smooth.axis[0]), knots = work->smooth.size[work->smooth.axis[0]];
+    int32_t count[HARVEST_SUMS] = {0}, i = (int32_t)(first / step % knots), left = step - (int32_t)(first % step);
+    (void)worker;
+    for (int64_t state = first; state < least(first + n, work->cohort.states); state++)
+        harvest_state(work, state);
+    for (int64_t state = first; state < first + n; state++) {
+        UNROLLED
+        for (int k = 0; k < HARVEST_SUMS; k++)
+            count[k] += harvest_counts(work, k, state, i, step);
+        if (!--left)
+            left = step, i = i + 1 < knots ? i + 1 : 0;
+    }
+    for (int k = 0; k < HARVEST_SUMS; k++)
+        chunk_sums(loop, first, HARVEST_SUMS)[k] = count[k];
+}
+
+static void weigh_body(const Loop *loop, int64_t first, int n, int worker) {
+    const Cohort *cohort = &loop->work->cohort;
+    const double *mass = workspace_array(loop->work, loop->operation.in);
+    (void)worker;
+    for (int k = 0; k < cohort->means; k++) {
+        double sum = 0;
+        for (int64_t state = first; state < first + n; state++)
+            sum += kept_value(mass[state], cohort->term[k * cohort->states + state]);
+        chunk_sums(loop, first, cohort->means)[k] = sum;
+    }
+}
+
 static void add_up(Loop *loop, LoopBody *body, int sums, double *sum) {
     int64_t count = has_controls(loop->work) ? loop->work->smooth.states : state_count(&loop->work->shape);
     share_out(loop, 0, count, SUM_CHUNK, (double)count, body);
@@ -158,8 +203,18 @@ static void search_body(const Loop *loop, int64_t first, int n, int worker) {
 
 static void record_body(const Loop *loop, int64_t first, int n, int worker) {
     const Workspace *work = loop->work;
-    loop->cores->searches->record(work, &loop->cores->interpreter[worker], workspace_array(work, loop->operation.in),
-                                  first, NULL, n, 0, state_count(&work->shape));
+    const Cohort *cohort = &work->cohort;
+    const double *in = workspace_array(work, loop->operation.in), *output[MOST_OUTPUTS];
+    Interpreter *interpreter = &loop->cores->interpreter[worker];
+    if (cohort->means && !has_mass(in + first, n))
+        return;
+    for (int k = 0; k < cohort->controls; k++)
+        interpreter->input[INPUT_CONTROL + k] = cohort->control + k * cohort->pitch + first;
+    loop->cores->searches->record(work, interpreter, in, first, NULL, n, 0, state_count(&work->shape));
+    interpreter_outputs(interpreter, output);
+    for (int k = 0; k < cohort->means; k++)
+        memcpy(cohort->term + k * cohort->states + first, output[term_output(work->shape.laws, k)],
+               (size_t)n * sizeof(double));
 }
 
 static void optimise_body(const Loop *loop, int64_t first, int n, int worker) {
@@ -252,6 +307,9 @@ void cores_run(const Cores *cores, const Workspace *work, Script *script) {
         break;
     case DO_MIX: share_states(&loop, SUM_CHUNK, mix_body); break;
     case DO_COMPARE: add_up(&loop, compare_body, compared_sums(&work->smooth), script->sum); break;
+    case DO_HARVEST: add_up(&loop, harvest_body, HARVEST_SUMS, script->sum); break;
+    case DO_WEIGH: add_up(&loop, weigh_body, work->cohort.means, work->cohort.mean); break;
+    case DO_SCATTER: scatter(work, operation); break;
     case DO_RECORD:
         share_out(&loop, 0, state_count(shape), LANES, (double)state_count(shape) * shape->draws, record_body);
         break;

@@ -49,6 +49,11 @@ static double constant_value(const Constant *constant, const double *scalar) {
     }
 }
 
+static void fill_constants(Closure *closure, const double *scalar) {
+    for (int c = 0; c < closure->program->constants; c++)
+        closure->constant[c] = constant_value(&closure->program->constant[c], scalar);
+}
+
 static Status tabulate(Environment *environment, int i, const double **values) {
     const Node *node = &environment->graph->node[i];
     Term *term = &environment->term[i];
@@ -75,8 +80,8 @@ Status closure_bind(Closure *closure, Arena *arena, Environment *environment, Go
     const Program *program = closure->program;
     memcpy(closure->size, environment->size, sizeof closure->size);
     NEW(arena, closure->constant, program->constants, environment->log);
-    for (int c = 0; c < program->constants; c++)
-        closure->constant[c] = constant_value(&program->constant[c], environment->scalar);
+    fill_constants(closure, environment->scalar);
+    closure->aged = false;
     for (int t = 0; t < program->tables; t++) {
         const double *list = closure->table[t] =
             program->table[t].uses ? NULL : environment->list[program->table[t].node];
@@ -91,4 +96,15 @@ Status closure_bind(Closure *closure, Arena *arena, Environment *environment, Go
             closure->edition[t] = 1 + environment->term[program->table[t].node].edition;
     }
     return OK;
+}
+
+bool closure_age(Closure *closure, const Environment *environment) {
+    const Program *program = closure->program;
+    for (const Lookup *table = program->table; table < program->table + program->tables; table++)
+        if (table->uses && environment->graph->node[table->node].uses & (USES_PERIOD | USES_FORECAST))
+            return false;
+    if (!program_suits(program, environment))
+        return false;
+    fill_constants(closure, environment->scalar);
+    return closure->aged = true;
 }

@@ -22,9 +22,12 @@ typedef struct {
     int64_t table_count[MOST_TABLES];
     int64_t edition[MOST_TABLES]; /* of a table that holds a forecast: it is never 0, and changes when that does */
     int32_t size[VARIABLES];
+    bool aged; /* only its constants have changed since it was bound */
 } Closure;
 
 /* The tables belong to the environment, and those that depend on the age last until it is bound at another. */
 Status closure_bind(Closure *closure, Arena *arena, Environment *environment, Goal goal);
+/* Takes up the environment's present age and gives true, unless that needs other tables or another program. */
+bool closure_age(Closure *closure, const Environment *environment);
 
 #endif

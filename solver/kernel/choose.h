@@ -11,6 +11,12 @@ SHARED bool all_have_actions(const int32_t *next, int64_t n) {
     return signs >= 0;
 }
 
+SHARED bool has_mass(const double *mass, int n) {
+    while (n && !(mass[n - 1] > 0))
+        n--;
+    return n;
+}
+
 /* What the stage maximises, given W at the action's next state. */
 SHARED double action_value(double reward, double continuation) { return reward + continuation; }
 

@@ -26,6 +26,13 @@ SHARED int32_t foreseen_step(const GridShape *shape, int shock) {
     return shape->size[SHOCK + shock] > 1 ? shock_step(shape, shock) * shape->nx : 0;
 }
 
+/* Where a program has the k-th of a Cohort's terms. */
+SHARED int term_output(uint32_t laws, int k) {
+    for (; laws; laws &= laws - 1)
+        k += 2;
+    return OUTPUT_LAWS + k;
+}
+
 /* A draw that cannot happen may have a next value of NaN. */
 SHARED double corner_chance(double chance, double share, bool upper) {
     return chance == 0 ? 0 : chance * (upper ? share : 1 - share);

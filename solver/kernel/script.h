@@ -104,13 +104,17 @@ SHARED void script_seek(Script *script, Workspace *work) {
             work->future.stale = true;
         if (code == DO_SWAP)
             workspace_swap(work);
+        else if (has_links(work) && code == DO_AGE)
+            workspace_age(work, 1);
         else if (code == DO_DOOM ? work->doomed : code != DO_RECORD || work->future.stale)
             return;
         script->at++;
     }
 }
 
-SHARED bool is_plain_pass(int code) { return code < DO_DOOM || is_product(code) || code == DO_MIX; }
+SHARED bool is_plain_pass(int code) {
+    return code < DO_DOOM || is_product(code) || code == DO_MIX || code == DO_WEIGH || code == DO_SCATTER;
+}
 
 /* Whether the operation after the one at `at` is sure to follow it, so that a back end need not advance in between. */
 SHARED bool script_runs_on(const Script *script, int at) {

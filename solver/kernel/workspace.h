@@ -98,6 +98,18 @@ typedef struct {
     double weight[MIXED];     /* of the images, from the newest back */
 } Smooth;
 
+/* The policies of a life cycle with controls, where they stay on the back end. `control` and `mean` are those of the
+ * present age, as are the workspace's `next` and `choice`. The last outputs of the program are what is to be averaged,
+ * and DO_RECORD keeps them in `term`. */
+typedef struct {
+    int32_t controls, of_level[MAX_CONTROLS];
+    int32_t means;
+    int64_t states, pitch; /* of the grids; how far apart the controls lie */
+    const int64_t *source; /* for each state, its place in the mesh; NULL if that is the grids */
+    double *control, *mean;
+    double *term; /* [mean][state] */
+} Cohort;
+
 /* A sparse matrix by rows: row s has the entries from start[s] to before start[s + 1]. */
 typedef struct {
     const int64_t *start;
@@ -134,6 +146,7 @@ typedef struct {
     double modulus; /* the most by which a step of W passes a constant on; if `uneven`, it is less from some states */
     Future future;
     Smooth smooth;
+    Cohort cohort;
     Sparse lottery, slices; /* the latter: of that, or of the inverse of `next`; it may be all NULL */
     const double *entrants;
     double noise; /* the share of |W| that is rounding */
@@ -191,6 +204,15 @@ SHARED void workspace_swap(Workspace *work) {
     void *w = work->w;
     work->w = work->w_next;
     work->w_next = w;
+}
+
+SHARED void workspace_age(Workspace *work, int64_t ages) {
+    Cohort *cohort = &work->cohort;
+    work->next += ages * cohort->states;
+    work->choice = work->choice ? work->choice + ages * cohort->states : 0;
+    cohort->control += ages * cohort->states;
+    cohort->mean = cohort->mean ? cohort->mean + ages * cohort->means : 0;
+    work->future.stale = true;
 }
 
 SHARED const void *product_matrix(const Workspace *work, Operation operation, int shock) {

@@ -71,12 +71,11 @@ void instance_set_period(Instance *instance, int t) {
     for (Chain *chain = instance->chain; chain < instance->chain + MAX_AXES; chain++)
         if (t < chain->periods)
             chain->transition = chain->first + t * chain->nodes * chain->nodes;
-    for (int i = 0; i < graph->count; i++)
-        if (graph->node[i].op == OP_CHANCE)
-            instance->list[i] = instance->chain[graph->node[i].index].transition;
-        else if (graph->node[i].uses & (USES_PERIOD | USES_AGGREGATE | USES_DATE) &&
-                 !(graph->node[i].uses & USES_POINT))
-            evaluate(instance, i);
+    for (const int *i = instance->ageing; i < instance->ageing + instance->ageings; i++)
+        if (graph->node[*i].op == OP_CHANCE)
+            instance->list[*i] = instance->chain[graph->node[*i].index].transition;
+        else
+            evaluate(instance, *i);
 }
 
 static int64_t flat_index(const int32_t *size, Uses uses, const int32_t *at) {
@@ -230,8 +229,14 @@ static Status allocate_scalars(Instance *instance, const double *override) {
     NEW(&instance->arena, instance->scalar, model->graph.count, instance->log);
     NEW(&instance->arena, instance->unusable, model->graph.count, instance->log);
     NEW(&instance->arena, instance->measured, model->graph.count, instance->log);
-    for (int i = 0; i < model->graph.count; i++)
+    NEW(&instance->arena, instance->ageing, model->graph.count, instance->log);
+    for (int i = 0; i < model->graph.count; i++) {
+        const Node *node = &model->graph.node[i];
         instance->measured[i] = NAN;
+        if (node->op == OP_CHANCE ||
+            (node->uses & (USES_PERIOD | USES_AGGREGATE | USES_DATE) && !(node->uses & USES_POINT)))
+            instance->ageing[instance->ageings++] = i;
+    }
     NEW(&instance->arena, instance->list, model->graph.count, instance->log);
     NEW(&instance->arena, instance->mean, model->aggregates, instance->log);
     for (int p = 0; p <= model->parameters; p++)

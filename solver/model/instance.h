@@ -40,6 +40,7 @@ typedef struct Instance {
     double *measured;                   /* by node: each statistic, likewise */
     const double **list;                /* by node: what it reads, as in expr/functions.h */
     int lists, list_reader[MOST_LISTS]; /* the first node that reads each */
+    int *ageing, ageings;               /* the nodes that instance_set_period has to take up */
     bool *unusable;                     /* for each node: it depends on a mistake already reported */
     double tol;
     bool tol_given;

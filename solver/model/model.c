@@ -22,6 +22,15 @@ int model_followers(const Model *model) {
     return count;
 }
 
+bool model_reads_aggregate(const Model *model, int aggregate) {
+    bool read = false;
+    for (const Datum *target = model->target; target < model->target + model->targets; target++)
+        read |= !target->is_moment && target->index == aggregate;
+    for (const Node *node = model->graph.node; node < model->graph.node + model->graph.count; node++)
+        read |= node->op == OP_AGGREGATE && node->index == aggregate;
+    return read;
+}
+
 bool model_has_taste(const Model *model) {
     bool any = false;
     for (int v = NEXT; v < TOMORROW; v++)

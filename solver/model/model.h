@@ -146,6 +146,7 @@ int model_followers(const Model *model);                        /* how many node
 bool model_has_taste(const Model *model);                       /* though the scales may be 0 */
 bool model_recurses(const Model *model);                        /* see instance_recurses */
 bool model_reads_list(const Model *model, int parameter);       /* some expression indexes or interpolates it */
+bool model_reads_aggregate(const Model *model, int aggregate);  /* by a target or an expression */
 bool model_has_variable(const Model *model, int variable);      /* as an axis of a result, or chosen on a grid */
 bool model_is_control(const Model *model, int variable);
 Uses list_uses(const Model *model, const List *list);

@@ -143,7 +143,11 @@ static Interval range_of(const Composer *composer, int i) {
     switch (node->op) {
     case OP_VALUE: return (Interval){environment->positive ? 0 : -INFINITY, INFINITY, false};
     case OP_FORECAST: return composer->range[composer->forecasts->forecast[node->index].now.node];
-    case OP_VARIABLE: return hull_of(environment->grid[node->index], environment->size[node->index]);
+    case OP_VARIABLE: {
+        const double *grid = environment->grid[node->index];
+        const int32_t n = environment->size[node->index];
+        return node->index >= STATE && node->index < CHOICE ? (Interval){*grid, grid[n - 1], false} : hull_of(grid, n);
+    }
     case OP_ITEM: return hull_of(list + LIST_ENTRIES, (int64_t)(list[LIST_ROWS] * list[LIST_COLUMNS]));
     case OP_INTERP: return hull_of(list + LIST_ENTRIES + (int64_t)list[LIST_COLUMNS], (int64_t)list[LIST_COLUMNS]);
     case OP_SNAP: return x[0];
@@ -366,9 +370,6 @@ static Status compose(Composer *composer, Hump *hump, Arena *scratch) {
     const Controls *controls = composer->controls;
     Log *log = composer->environment->log;
     NEW(scratch, composer->needed, composer->nodes, log);
-    NEW(scratch, composer->range, composer->nodes, log);
-    NEW(scratch, composer->curvature, composer->nodes, log);
-    NEW(scratch, composer->power, composer->nodes, log);
     composer->needed[controls->reward] = true;
     for (int k = 0; k < composer->forecasts->count; k++)
         composer->needed[composer->forecasts->forecast[k].now.node] = true;
@@ -379,6 +380,11 @@ static Status compose(Composer *composer, Hump *hump, Arena *scratch) {
     for (int d = 0; d < controls->rank.axes; d++)
         composer->needed[controls->law[d]] = true;
     graph_mark_operands(composer->environment->graph, composer->needed);
+    while (!composer->forecasts->count && !composer->needed[composer->nodes - 1]) /* most nodes are derivatives */
+        composer->nodes--;
+    NEW(scratch, composer->range, composer->nodes, log);
+    NEW(scratch, composer->curvature, composer->nodes, log);
+    NEW(scratch, composer->power, composer->nodes, log);
     find_ranges(composer);
     compose_forecasts(composer);
     for (int k = 0; k < controls->rank.controls; k++) {

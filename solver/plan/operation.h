@@ -33,7 +33,13 @@ typedef enum {
     DO_COMBINE,   /* out = a weighted sum of vectors; if measured, its products with those up to itself, and L1 norm */
     DO_MIX,       /* V = a weighted mean of the last images: see Smooth */
     DO_COMPARE,   /* the products of the last images' residuals */
-    DO_SWAP,      /* exchanges W and W_NEXT; the script does this itself */
+    DO_HARVEST,   /* the Cohort's policy, from the search's; and the sums of kernel/harvest.h */
+    DO_WEIGH,     /* each of the Cohort's means, under the mass `in` */
+    DO_SCATTER, /* out(target) = the sum of weight * in(s) over the recorded outcomes. `in` sums to no more than 2, and
+                   the vector after `out` is overwritten */
+    /* The script does these itself. */
+    DO_SWAP, /* exchanges W and W_NEXT */
+    DO_AGE,  /* goes on to the Cohort's next age */
 } Opcode;
 
 /* Policy evaluation needs only the span of a step above rounding, which costs much less than all its reductions. */

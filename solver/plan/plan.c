@@ -31,6 +31,8 @@ static Status plan_controls(Plan *plan, Model *model, Log *log) {
     for (int k = 0; k < plan->objective.count && !model->graph.failed; k++)
         plan->reward_ages |= (model->graph.node[plan->objective.node[k]].uses & USES_PERIOD) != 0;
     forecasts_differentiate(&plan->forecasts, model, &plan->controls);
+    if (!model->graph.failed)
+        means_find(&plan->means, model, &plan->motion, &plan->indices);
     humps_find(plan->hump, model, &plan->motion, &plan->controls);
     if (model->has_objective || model->forecasts) {
         plan->endogenous.obstacle = "the future is not simply added to the reward";

@@ -9,6 +9,7 @@
 #include "solver/plan/forecasts.h"
 #include "solver/plan/form.h"
 #include "solver/plan/indices.h"
+#include "solver/plan/means.h"
 #include "solver/plan/objective.h"
 #include "solver/plan/schedules.h"
 #include "solver/plan/stage.h"
@@ -31,6 +32,7 @@ typedef struct {
     Hump hump[MAX_CONTROLS];
     Cuts cuts;
     Endogenous endogenous;
+    Means means;
     Programs programs;
 } Plan;
 

@@ -94,7 +94,8 @@ static Status open_period(Engine *engine) {
 
 static Status follow_policy(Engine *engine) {
     bool expects = model_followers(engine->model);
-    Status status = engine->model->distribution || expects ? solution_keep_policy(engine) : OK;
+    Status status =
+        (engine->model->distribution || expects) && !engine->solution.held ? solution_keep_policy(engine) : OK;
     if (status == OK && expects)
         status = expectations_compute(engine);
     engine->solution.exists = status == OK || status == UNCONVERGED;

@@ -38,6 +38,15 @@ SmoothBytes smooth_bytes(double states, Rank rank, bool ages) {
     return bytes;
 }
 
+double policy_bytes(const Instance *instance) {
+    return instance->horizon * states(instance) * 8 * (1 + instance->model->controls);
+}
+
+double cohort_bytes(const Instance *instance, int means) {
+    return 8 * means * (instance->horizon + states(instance)) +
+           12 * states(instance) * fmin(instance_outcomes(instance), MOST_COHORT_OUTCOMES);
+}
+
 double cut_bytes(double pitch, int cuts) { return 8 * pitch * (4 * cuts + 4); }
 
 double linearised_bytes(int axes) { return 8.0 * (linearised_numbers(axes) + 4 * (1 + axes) + 1); }
@@ -84,6 +93,9 @@ Footprint footprint(const Instance *instance, const Options *options) {
         Rank rank = {model->controls, (int32_t)least(model->states, MAX_SMOOTH)};
         bytes.backend = smooth_bytes(count, rank, instance->horizon).total + tables;
         bytes.backend += model_ahead(model) ? cut_bytes(count, MOST_SECTIONS - 1) : 0;
+        bytes.backend += model->targets && instance->horizon
+                             ? policy_bytes(instance) + cohort_bytes(instance, model->aggregates)
+                             : 0;
         bytes.host += count * (periods * (16 + 8 * rank.controls) + 32 * (2 + rank.axes + 2 * rank.controls));
         bytes.host += instance->horizon ? 0 : fmin(count * linearised_bytes(rank.axes), MOST_LINEARISED_BYTES);
     }

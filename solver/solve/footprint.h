@@ -6,6 +6,7 @@
 
 /* Of a lottery, with its transpose, its slices and what a stationary distribution makes of it. */
 enum { BYTES_AN_OUTCOME = 120 };
+enum { MOST_COHORT_OUTCOMES = 256 };
 enum { LINK_VECTORS = 3 }; /* one to start from, and two to go between */
 
 typedef struct {
@@ -31,6 +32,9 @@ typedef struct {
 } SmoothBytes;
 
 SmoothBytes smooth_bytes(double states, Rank rank, bool ages);
+/* Of a Cohort: its policies; and its means, terms and outcomes. */
+double policy_bytes(const Instance *instance);
+double cohort_bytes(const Instance *instance, int means);
 double cut_bytes(double pitch, int cuts);
 /* For each state, of a linearised step: its blocks, and all that Newton's method holds with them. */
 SHARED int linearised_numbers(int axes) { return ((1 << axes) + 1) * (1 + axes) * (1 + axes); }

@@ -14,12 +14,6 @@ typedef struct {
     const double *mass;               /* unless it is NULL, entries that have none may be passed over */
 } Policy;
 
-static inline bool has_mass(const double *mass, int n) {
-    while (n && !(mass[n - 1] > 0))
-        n--;
-    return n;
-}
-
 /* At `count` states from `first` on; NaN where there is no choice. */
 Status policy_evaluate(Environment *environment, int node, const Policy *policy, int64_t first, int64_t count,
                        double *values);

@@ -264,10 +264,16 @@ void solution_point(Engine *engine, const Menu *menu, int64_t option, int32_t *a
 
 Status solution_keep_policy(Engine *engine) {
     Solution *solution = &engine->solution;
-    int64_t count = engine->instance.count;
+    const Cohort *cohort = &engine->period.work.cohort;
+    int64_t count = solution->periods * engine->instance.count;
     int32_t *next, *choice = NULL;
     if (solution->next)
         return OK;
+    for (int k = 0; k < cohort->controls && solution->held; k++) {
+        NEW(&solution->arena, solution->control[k], count, engine->log);
+        TRY(backend_get(engine->backend, solution->control[k], cohort->control + k * cohort->pitch,
+                        (size_t)count * sizeof(double)));
+    }
     NEW(&solution->arena, next, count, engine->log);
     if (engine->instance.nh > 1)
         NEW(&solution->arena, choice, count, engine->log);

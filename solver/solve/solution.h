@@ -24,6 +24,7 @@ typedef struct {
     Arena arena;
     bool exists, converged;
     bool tied; /* see period_find_ties */
+    bool held; /* a life cycle's policies stay on the back end, as a Cohort, and its values are not kept */
     int periods;
     double error_bound, value_mean;
     bool unproved; /* then the bound is infinite, and there is an estimate */

@@ -46,8 +46,10 @@ static Status solve(Life *life) {
     solution->exists = status == OK || status == CANCELLED;
     solution->converged = status == OK;
     solution->iterations = life->harvest.periods;
-    double noise = snapshot_measure(&life->snapshot[0], life->stepper.rank, &engine->instance, NULL).noise;
-    solution->error_estimate = status == OK ? engine->instance.horizon * noise / 16 : INFINITY;
+    if (status == OK && !solution->held)
+        solution->error_estimate =
+            engine->instance.horizon *
+            snapshot_measure(&life->snapshot[0], life->stepper.rank, &engine->instance, NULL).noise / 16;
     return status;
 }
 

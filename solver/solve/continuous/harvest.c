@@ -2,18 +2,42 @@
 
 #include "solver/kernel/choose.h"
 #include "solver/kernel/optimise.h"
+#include "solver/solve/footprint.h"
 #include "solver/solve/policy.h"
 
 #include <string.h>
 
+/* The period's workspace gets the first age's arrays, and the stepper's the last's. */
+static Status hold_policies(Harvest *harvest) {
+    Engine *engine = harvest->engine;
+    const Controls *controls = harvest->stepper->controls;
+    const int64_t count = engine->instance.count;
+    Backend *backend = engine->backend;
+    Workspace *first = &engine->period.work, *last = &harvest->stepper->work;
+    Cohort cohort = {controls->rank.controls, .states = count, .pitch = engine->solution.periods * count};
+    for (int k = 0; k < cohort.controls; k++)
+        cohort.of_level[k] = controls->level[k].control;
+    TRY(backend->operations->hold(backend, STORE_POLICIES, (size_t)policy_bytes(&engine->instance),
+                                  (void **)&cohort.control));
+    if (harvest->stepper->full.states > count)
+        TRY(backend->operations->share(backend, harvest->source, (size_t)count * sizeof *harvest->source,
+                                       (const void **)&cohort.source));
+    last->cohort = first->cohort = cohort;
+    last->next = first->next = (int32_t *)(cohort.control + cohort.controls * cohort.pitch);
+    last->choice = first->choice = engine->instance.nh > 1 ? first->next + cohort.pitch : NULL;
+    workspace_age(last, engine->solution.periods - 1);
+    return OK;
+}
+
 Status harvest_open(Harvest *harvest, Engine *engine, Stepper *stepper) {
     Solution *solution = &engine->solution;
     *harvest = (Harvest){engine, .stepper = stepper};
-    TRY(solution_open(engine));
+    TRY(mesh_nearest(&stepper->full.environment, &engine->period.environment, &harvest->arena, &harvest->source));
+    solution->held = engine->moments_only && engine->instance.horizon && !model_followers(engine->model);
     solution->error_bound = solution->error_estimate = INFINITY;
     solution->unproved = true;
     solution->euler_mean = solution->euler_max = NAN;
-    return mesh_nearest(&stepper->full.environment, &engine->period.environment, &harvest->arena, &harvest->source);
+    return solution->held ? hold_policies(harvest) : solution_open(engine);
 }
 
 void harvest_close(Harvest *harvest) {
@@ -44,7 +68,15 @@ static bool copy_plainly(const Harvest *harvest, const Snapshot *snapshot, int64
 Status harvest_period(Harvest *harvest, const Snapshot *snapshot, int t) {
     Engine *engine = harvest->engine;
     Solution *solution = &engine->solution;
-    const Stepper *stepper = harvest->stepper;
+    Stepper *stepper = harvest->stepper;
+    harvest->periods++;
+    solution->exactness = stepper->exactness;
+    solution->exactness.climbed = true;
+    if (solution->held) {
+        solution->doomed += (int64_t)stepper->script.sum[SUM_DOOMED];
+        workspace_age(&stepper->work, t ? -1 : 0);
+        return OK;
+    }
     int64_t at = t * engine->instance.count, left = copy_plainly(harvest, snapshot, at) ? 0 : engine->instance.count;
     for (int64_t state = 0; state < left; state++, at++) {
         int64_t from = harvest->source[state];
@@ -57,10 +89,7 @@ Status harvest_period(Harvest *harvest, const Snapshot *snapshot, int t) {
                 doomed ? NAN : snapshot->control[k * snapshot->states + from] + 0.0;
     }
     harvest->sum += solution_add_period(engine, t);
-    harvest->periods++;
     solution->value_mean = harvest->sum / (double)(harvest->periods * engine->instance.count - solution->doomed);
-    solution->exactness = stepper->exactness;
-    solution->exactness.climbed = true;
     return handover_keep(engine, t, snapshot->value, snapshot->states * (1 + stepper->rank.axes), snapshot, 1);
 }
 

@@ -1,6 +1,6 @@
 #include "solver/solve/continuous/mesh.h"
 
-#include "solver/expr/functions.h"
+#include "solver/kernel/harvest.h"
 #include "solver/kernel/spline.h"
 
 #include <string.h>
@@ -166,9 +166,8 @@ static bool chords_lie_between(const Tangents *tangents, const double *value, bo
         for (const double *start = line; start < line + step; start += 2)
             for (int64_t i = 1; i < n; i++) {
                 const double *low = start + (i - 1) * step, *high = low + step, width = knot[i] - knot[i - 1];
-                double rise = *high - *low, slack = 1e-12 * fabs(*low);
-                excess[0] = larger(larger(rise - low[1] * width, high[1] * width - rise) - slack, excess[0]);
-                excess[1] = larger(larger(LEAST_VALUE + larger(-*low, -*high), least_slope - high[1]), excess[1]);
+                excess[0] = larger(chord_excess(low, high, width), excess[0]);
+                excess[1] = larger(least_slope - high[1], excess[1]);
             }
     return !(excess[0] + excess[1] > 0);
 }

@@ -2,6 +2,7 @@
 #ifndef BELLMAN_SNAPSHOT_H
 #define BELLMAN_SNAPSHOT_H
 
+#include "solver/kernel/harvest.h"
 #include "solver/solve/continuous/mesh.h"
 #include "solver/solve/policy.h"
 
@@ -30,18 +31,5 @@ typedef struct {
 } Measure;
 
 Measure snapshot_measure(const Snapshot *snapshot, Rank rank, const Instance *instance, Pool *pool);
-
-/* Gives an option's `next`, and its `choice` unless that is NULL. */
-static inline int32_t split_option(const Workspace *work, int32_t option, int32_t *choice) {
-    if (option <= 0) { /* as most are, which spares the divisions */
-        if (choice)
-            *choice = 0;
-        return option ? DOOMED : 0;
-    }
-    int32_t action = option / piece_count(&work->smooth);
-    if (choice)
-        *choice = action % work->shape.nh;
-    return action / work->shape.nh;
-}
 
 #endif

@@ -82,10 +82,13 @@ Status stepper_age(Stepper *stepper) {
     TRY(period_age_matrices(period, period->backend, &stepper->work, false));
     if (stepper->bound && !plan->reward_ages)
         return OK;
-    stepper->bound = NULL;
     TRY(check_choice_indices(period));
     TRY(check_demands(period));
     TRY(substages_age(&stepper->substages));
+    if (stepper->held && closure_age(&stepper->closure, &stepper->bound->environment))
+        TRY(period->backend->operations->set(period->backend, &stepper->closure));
+    else
+        stepper->bound = NULL;
     return find_obstacles(period, stepper->hump);
 }
 
@@ -201,6 +204,20 @@ static void choose_walks(Stepper *stepper, const Snapshot *from, bool checks) {
     }
 }
 
+/* Whether a step leaves V and the policy on the back end. With cuts the host has a part in each. */
+static bool stays(const Stepper *stepper) { return stepper->work.cohort.states && !stepper->substages.cuts; }
+
+/* Of a V that has stayed, the host looks only at one that its harvest has not shown to be concave. */
+static Status review(Stepper *stepper, const Snapshot *from, bool *shown) {
+    const double *sum = stepper->script.sum;
+    *shown = true;
+    for (const Hump *hump = stepper->hump; hump < stepper->hump + stepper->rank.controls; hump++)
+        *shown &= hump->obstacle || (sum[SUM_BENT] == 0 && (sum[SUM_FALLING] == 0 || !hump->rising));
+    return *shown ? OK
+                  : backend_get(stepper->period->backend, from->value, workspace_array(&stepper->work, ARRAY_VALUE),
+                                (size_t)(from->states * (1 + stepper->rank.axes)) * sizeof(double));
+}
+
 static Status run(Stepper *stepper, Routine routine) {
     if (!routine.count)
         return OK;
@@ -292,7 +309,8 @@ static Status choose_today(Stepper *stepper, Mesh *mesh, Thoroughness how, bool 
         *(scans > enveloped ? &stepper->exactness.walked
           : scans           ? &stepper->exactness.enveloped
                             : &stepper->exactness.concave) = true;
-    TRY(run(stepper, routine_join(before, routine_of(DO_MAXIMISE, ARRAY_W, 0))));
+    Routine step = routine_join(before, routine_of(DO_MAXIMISE, ARRAY_W, 0));
+    TRY(run(stepper, stays(stepper) ? routine_join(step, routine_of(DO_HARVEST, 0, 0)) : step));
     return check_cuts(stepper, sound);
 }
 
@@ -326,15 +344,18 @@ static Status try_step(Stepper *stepper, const Snapshot *from, const Snapshot *s
         TRY(snapshot_carry_policy(start, to, stepper->rank));
     if (!held)
         TRY(put_policy(stepper, start->mesh == to->mesh ? start : to));
+    bool concave = false;
+    if (held && stays(stepper))
+        TRY(review(stepper, from, &concave));
     if (how != STEP_NEAR && how != STEP_RESPONSE)
-        choose_walks(stepper, from, how >= STEP_GLOBAL);
+        choose_walks(stepper, from, how >= STEP_GLOBAL && !concave);
     work->search.method = method;
     work->smooth.leeway = exact ? 0 : stepper->residual;
     work->smooth.compares = from->mesh == to->mesh;
     work->smooth.slot = 0;
     reductions_clear(stepper->reduced);
     TRY(choose_today(stepper, to->mesh, how, sound));
-    if (!*sound)
+    if (!*sound || (stays(stepper) && stepper->script.reduced[REDUCED_MINUS_FAULT] == -INFINITY))
         return OK;
     TRY(fetch(stepper, work->smooth.image, to));
     bool wanted = how == STEP_RESPONSE ? stepper->controls->consumption == NO_NODE : exact;
@@ -344,8 +365,9 @@ static Status try_step(Stepper *stepper, const Snapshot *from, const Snapshot *s
 Status stepper_step(Stepper *stepper, const Snapshot *from, const Snapshot *start, Thoroughness how, Snapshot *to) {
     bool sound = true;
     TRY(try_step(stepper, from, start, how, to, &sound));
-    return keeps_cuts(stepper, sound) ? OK
-                                      : stepper_step(stepper, from, start, how == STEP_RESPONSE ? STEP_NEAR : how, to);
+    if (!keeps_cuts(stepper, sound))
+        return stepper_step(stepper, from, start, how == STEP_RESPONSE ? STEP_NEAR : how, to);
+    return stepper->work.cohort.states && !stays(stepper) ? run(stepper, routine_of(DO_HARVEST, 0, 0)) : OK;
 }
 
 Status stepper_iterate(Stepper *stepper, Snapshot *snapshot, Mixing rule) {

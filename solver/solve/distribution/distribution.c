@@ -1,6 +1,7 @@
 #include "solver/solve/distribution/distribution.h"
 
 #include "solver/model/markov.h"
+#include "solver/solve/distribution/cohort.h"
 #include "solver/solve/distribution/start.h"
 #include "solver/solve/distribution/stationary.h"
 #include "solver/solve/following.h"
@@ -161,16 +162,6 @@ static double mean_under(const double *mass, const double *values, int64_t count
     return total.sum + wild;
 }
 
-/* By a target or an expression. */
-static bool is_read(const Model *model, int aggregate) {
-    bool read = false;
-    for (const Datum *target = model->target; target < model->target + model->targets; target++)
-        read |= !target->is_moment && target->index == aggregate;
-    for (const Node *node = model->graph.node; node < model->graph.node + model->graph.count; node++)
-        read |= node->op == OP_AGGREGATE && node->index == aggregate;
-    return read;
-}
-
 Status distribution_average(Engine *engine, Arena *scratch) {
     Solution *solution = &engine->solution;
     int64_t count = engine->instance.count;
@@ -178,7 +169,7 @@ Status distribution_average(Engine *engine, Arena *scratch) {
     NEW(scratch, values, count, engine->log);
     NEW(&solution->arena, means, (int64_t)engine->model->aggregates * solution->periods, engine->log);
     for (int a = 0; a < engine->model->aggregates; a++) {
-        bool wanted = !engine->moments_only || is_read(engine->model, a);
+        bool wanted = !engine->moments_only || model_reads_aggregate(engine->model, a);
         for (int t = 0; t < solution->periods; t++) {
             const double *mass = solution->mass + t * count;
             if (wanted)
@@ -212,6 +203,9 @@ static Status find_distribution(DistributionSolve *solve) {
 }
 
 Status distribution_solve(Engine *engine) {
+    if (cohort_stays(engine))
+        return cohort_average(engine);
+    TRY(solution_keep_policy(engine));
     DistributionSolve solve = {.engine = engine};
     Status status = find_distribution(&solve);
     lottery_free(&solve.lottery);
