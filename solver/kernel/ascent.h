@@ -138,11 +138,13 @@ SHARED void eliminate(Reading *at, Rank rank, int k, bool is, double step, bool 
     at->place[k] += step;
 }
 
-/* What a level that keeps a margin would gain by going all the way. */
-SHARED double gain_at_end(const Reading *at, Rank rank, int k, bool up) {
+/* What a level that keeps a margin would reach by going all the way. A penalty stays one: it is so steep that rounding
+ * would leave a huge number of either sign. */
+SHARED double value_at_end(const Reading *at, Rank rank, int k, bool up) {
     double gain = at->jet[jet_slope(k)] * ((up ? 1.0 : 0.0) - at->place[k]);
     bool slight = (gain > 0) & (gain < 1e3 * MARGIN * (fabs(at->jet[0]) + at->gross[k]));
-    return (slight & (margin_of(rank, k) > 0)) ? gain : 0;
+    double reached = at->jet[0] + gain, most = is_penalty(at->jet[0]) ? PENALTY_STEP : INFINITY;
+    return (slight & (margin_of(rank, k) > 0)) ? (reached > most ? most : reached) : at->jet[0];
 }
 
 /* At a kink, or against a wall, the slopes of the two sides mix so that the control's own is 0. On top of a jump they
@@ -195,8 +197,8 @@ SHARED bool close_level(Reading *at, Rank rank, int k, double leeway, double cle
     bool glides =
         (rank.axes == 1) & is_short(at, k, step, SMOOTH_STEP) & (2 * fabs(step) * at->density[k] <= clearance);
     bool settled = (is_settled(at, k, step, leeway) | glides) & !ended;
-    double gain = gain_at_end(at, rank, k, up);
-    at->jet[0] += ended ? gain : 0;
+    double reached = value_at_end(at, rank, k, up);
+    at->jet[0] = ended ? reached : at->jet[0];
     eliminate(at, rank, k, settled, step, (leeway > 0) | glides);
     return ended | settled;
 }
@@ -264,7 +266,7 @@ SHARED bool walk_on(Ascent *ascent, Rank rank, int k, Reading *at) {
         return false;
     }
     if (leads_up(&level->cursor, k) || !level->peaked) {
-        level->cursor.jet[0] += gain_at_end(&level->cursor, rank, k, true);
+        level->cursor.jet[0] = value_at_end(&level->cursor, rank, k, true);
         note_peak(level, &level->cursor);
     }
     *at = level->top;
@@ -299,7 +301,7 @@ SHARED bool walk_level(Ascent *ascent, Rank rank, int k, Reading *at) {
         level->cursor = *at;
         level->walked = true;
         if ((peaked = !leads_up(at, k)))
-            at->jet[0] += gain_at_end(at, rank, k, false);
+            at->jet[0] = value_at_end(at, rank, k, false);
     } else {
         peaked = brackets_peak(level, rank, k, at);
         level->cursor = *at;

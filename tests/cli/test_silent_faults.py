@@ -332,3 +332,23 @@ def test_a_run_is_not_touched_by_a_larger_one_before_it(bellman, backend, model,
     assert (
         read(bellman.folder / "after.h5")["stat_value_mean"][1] == read(bellman.folder / "alone.h5")["stat_value_mean"]
     )
+
+
+def test_writing_the_ends_of_a_grid_in_its_law_leaves_two_continuous_choices_alone(bellman, backend):
+    """A piece of a range ends where nothing is feasible, and the penalty there must not round to a gain."""
+    model = {
+        "horizon": 3,
+        "shocks": {"z": {"process": "rouwenhorst", "n": 3, "rho": 0.9, "sd": 0.4, "exp": True}},
+        "states": {
+            "a": {"min": 0, "max": 10, "n": 15, "curvature": 2, "continuous": True},
+            "k": {"min": 0.5, "max": 3, "n": 8, "next": "min(max(0.9 * k + 0.3 * l, 0.5), 3)"},
+        },
+        "choices": {"l": {"min": 0, "max": 1}},
+        "define": {"c": "1.03 * a + k * l * z + 0.1 - a'"},
+        "feasible": "c > 0",
+        "reward": "crra(c, 2) - l^2",
+        "discount": 0.95,
+    }
+    limited = bellman.solve(model, *backend)
+    model["states"]["k"]["next"] = "0.9 * k + 0.3 * l"
+    assert_allclose(limited["value"], bellman.solve(model)["value"], 1e-3)
