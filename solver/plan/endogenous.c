@@ -28,6 +28,30 @@ static int find_spending(Graph *graph, int marginal, const Control *level, Uses 
     return found;
 }
 
+/* Gives a sum less its terms that depend on what `varies` through the arrival alone, and makes `bequest` their sum. In
+ * that, INPUT_CUT stands for the arrival. */
+static int without_bequest(Graph *graph, int sum, int arrival, Uses varies, int depth, int *bequest) {
+    enum { DEEPEST_SUM = 8 };
+    *bequest = NO_NODE;
+    if (graph->failed || !(graph->node[sum].uses & varies))
+        return sum;
+    const Node node = graph->node[sum];
+    int own = graph_or_zero(graph, graph_replace(graph, sum, arrival, graph_leaf(graph, OP_INPUT, INPUT_CUT)));
+    if (depth && !graph->failed && !(graph->node[own].uses & varies)) {
+        *bequest = own;
+        return NO_NODE;
+    }
+    if ((node.op != OP_ADD && node.op != OP_SUB) || depth == DEEPEST_SUM)
+        return sum;
+    int rest[2], part[2];
+    for (int k = 0; k < 2; k++)
+        rest[k] = without_bequest(graph, node.operand[k], arrival, varies, depth + 1, &part[k]);
+    if (part[0] == NO_NODE && part[1] == NO_NODE)
+        return sum;
+    *bequest = graph_fold(graph, node.op, part[0], part[1]);
+    return graph_fold(graph, node.op, rest[0], rest[1]);
+}
+
 static const char *find_obstacle(Graph *graph, const Optimisation *first, const Cuts *cuts) {
     const Controls *controls = &first->controls;
     const Control *level = controls->level;
@@ -58,7 +82,11 @@ void endogenous_find(Endogenous *endogenous, Model *model, const Optimisation *f
         return;
     Uses varies = level->uses | USES(STATE + controls->axis[0]);
     int marginal = graph_or_zero(graph, graph_derivative(graph, controls->reward, level->leaf));
-    int spent = find_spending(graph, marginal, level, varies), open = NO_NODE;
+    int spent = find_spending(graph, marginal, level, varies), open = NO_NODE, bequest = NO_NODE;
+    if (spent == NO_NODE) {
+        marginal = graph_or_zero(graph, without_bequest(graph, marginal, controls->law[0], varies, 0, &bequest));
+        spent = find_spending(graph, marginal, level, varies);
+    }
     endogenous->speed = graph_or_zero(graph, graph_derivative(graph, controls->law[0], level->leaf));
     if (spent == NO_NODE || graph->failed || graph->node[endogenous->speed].uses & varies) {
         endogenous->obstacle = "the reward does not depend on it and on the state through one linear amount";
@@ -69,6 +97,9 @@ void endogenous_find(Endogenous *endogenous, Model *model, const Optimisation *f
         graph_or_zero(graph, graph_fold(graph, OP_DIV, graph_replace(graph, spent, level->leaf, NO_NODE), price));
     endogenous->start = graph_replace(graph, controls->law[0], level->leaf, NO_NODE);
     endogenous->marginal = graph_replace(graph, marginal, spent, graph_fold(graph, OP_MUL, price, level->leaf));
+    endogenous->bequest = bequest == NO_NODE
+                              ? NO_NODE
+                              : graph_replace(graph, bequest, graph_leaf(graph, OP_INPUT, INPUT_CUT), level->leaf);
     for (int r = 0; r < controls->rules; r++)
         open = graph_both(graph, open, controls->rule[r]);
     open = graph_both(graph, open, graph_compare(graph, OP_GE, level->max, level->min));

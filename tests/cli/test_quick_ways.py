@@ -57,7 +57,7 @@ def draw_worker(seed):
     return model
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", [*range(12), 18, 39])  # the last two have a peak in the cell of a kink
 @pytest.mark.sanitized_cases(3)
 def test_the_envelope_finds_the_peaks_that_a_scan_does(bellman, backend, seed):
     model = draw_worker(seed)
@@ -67,6 +67,17 @@ def test_the_envelope_finds_the_peaks_that_a_scan_does(bellman, backend, seed):
     within = 2e-4 if "shocks" in model else 1e-6  # a stage interpolates once more
     assert_allclose(quick["value"], general["value"], 0, within)
     assert (np.abs(quick["c"] - general["c"]) > 100 * within).mean() < 0.01
+
+
+@pytest.mark.parametrize("seed", [0, 1, 2, 3, 5])
+@pytest.mark.sanitized_cases(1)
+def test_a_bequest_keeps_the_envelope(bellman, seed):
+    model = draw_worker(seed)
+    model["reward"] += " + 0.3 * log(saved + 1)" if "shocks" in model else f" + 0.3 * crra(a' + {seed}, 1.5)"
+    quick, general = (bellman.solve(model, *way) for way in ((), GENERAL))
+    assert "endogenous grids" in str(quick["info_search"])
+    assert_allclose(quick["value"], general["value"], 0, 2e-4)
+    assert "shocks" in model or (quick["value"] >= general["value"] - 1e-6).all()  # a scan may step over a narrow peak
 
 
 LAWS = [

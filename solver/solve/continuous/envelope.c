@@ -122,14 +122,21 @@ static Status judge_ends(Candidates *job) {
             TRY(judge(job));
         passes |= any;
     }
+    job->suits &= !passes || job->form->bequest == NO_NODE;
     return passes ? check_level_ground(job) : OK;
 }
 
 /* The spending at which the marginal reward offsets each knot's slope. */
 static Status invert(Candidates *job) {
     int64_t states = job->mesh->states;
+    for (int64_t s = 0; s < states; s++)
+        job->root[s] = job->knots[LIST_ENTRIES + s / job->step % job->n], job->value[s] = 0;
+    if (job->form->bequest != NO_NODE)
+        TRY(evaluate(job, job->form->bequest, job->root, job->value));
     for (int64_t s = 0; s < states; s++) {
-        job->trial[s] = -job->discount[s] * job->speed[s] * knot_of(job, s, (int32_t)(s / job->step % job->n))[1];
+        job->suits &= !isnan(job->value[s]);
+        job->trial[s] =
+            -job->discount[s] * job->speed[s] * knot_of(job, s, (int32_t)(s / job->step % job->n))[1] - job->value[s];
         job->root[s] = (job->floor[s] + job->ceiling[s]) / 2;
     }
     for (int halving = 2; halving < 2 + HALVINGS; halving++) {
@@ -152,39 +159,64 @@ typedef struct {
     int32_t richer; /* how many states have a gap no less */
 } Knot;
 
-/* Makes each state's peak of this rank its trial. States go by falling gap, and knots by rising control. */
+/* The states of a line, by falling gap. */
+typedef struct {
+    Candidates *job;
+    int64_t top, down;
+    int32_t rank; /* of the peaks that are wanted */
+    bool any;
+} Queue;
+
+/* It counts the richer from a knot that is near. */
+static Knot knot_near(const Queue *queue, Knot near, double arrival, double gap) {
+    Knot knot = {arrival, gap, false, near.richer};
+    while (knot.richer < queue->job->n && gap_of(queue->job, queue->top + knot.richer * queue->down) >= gap)
+        knot.richer++;
+    while (knot.richer && gap_of(queue->job, queue->top + (knot.richer - 1) * queue->down) < gap)
+        knot.richer--;
+    return knot;
+}
+
+static void propose_in_cell(Queue *queue, Knot before, Knot here) {
+    Candidates *job = queue->job;
+    for (int64_t k = before.doomed ? 0 : before.richer; k < here.richer && !(before.doomed && here.doomed); k++) {
+        int64_t s = queue->top + k * queue->down;
+        double share = before.doomed ? 1 : here.doomed ? 0 : (before.gap - gap_of(job, s)) / (before.gap - here.gap);
+        double control = before.arrival + share * (here.arrival - before.arrival) - job->start[s] / job->speed[s];
+        double cell = here.arrival - before.arrival, inset = 1e-3 * fmin(cell, job->high[s] - job->low[s]);
+        if (control >= job->low[s] - cell && control <= job->high[s] + cell && job->seen[s]++ == queue->rank)
+            job->trial[s] = clamped(control, job->low[s] + inset, job->high[s] - inset), queue->any = true;
+    }
+}
+
+/* Makes each state's peak of this rank its trial. Knots go by rising control. A cell in which the spending turns back
+ * holds a kink, so the branch from each side goes on into it, at the rate of the last cell that had none. */
 static bool propose_in_line(Candidates *job, int64_t first, int32_t rank) {
     int64_t last = first + (job->n - 1LL) * job->step;
-    bool reversed = gap_of(job, last) > gap_of(job, first), any = false;
-    int64_t top = reversed ? last : first, down = reversed ? -job->step : job->step;
+    bool reversed = gap_of(job, last) > gap_of(job, first);
+    Queue queue = {job, reversed ? last : first, reversed ? -job->step : job->step, .rank = rank};
     for (int64_t i = 1; i < job->n && !rank; i++)
-        job->suits &= gap_of(job, top + i * down) <= gap_of(job, top + (i - 1) * down);
+        job->suits &= gap_of(job, queue.top + i * queue.down) <= gap_of(job, queue.top + (i - 1) * queue.down);
     Knot before = {.doomed = true};
+    double rate = 1;
     for (int32_t i = 0; i < job->n; i++) {
         int32_t j = job->speed[first] > 0 ? i : job->n - 1 - i;
-        Knot here = {job->knots[LIST_ENTRIES + j] / job->speed[first], 0, is_penalty(*knot_of(job, first, j)),
-                     before.richer};
-        here.gap = here.doomed ? -INFINITY : job->root[first + (int64_t)j * job->step] - here.arrival;
-        while (here.richer < job->n && gap_of(job, top + here.richer * down) >= here.gap)
-            here.richer++;
-        while (here.richer && gap_of(job, top + (here.richer - 1) * down) < here.gap)
-            here.richer--;
-        for (int64_t k = before.doomed ? 0 : before.richer; i && k < here.richer && !(before.doomed && here.doomed);
-             k++) {
-            int64_t s = top + k * down;
-            double share = before.doomed ? 1
-                           : here.doomed ? 0
-                                         : (before.gap - gap_of(job, s)) / (before.gap - here.gap);
-            double control = before.arrival + share * (here.arrival - before.arrival) - job->start[s] / job->speed[s];
-            double cell = here.arrival - before.arrival;
-            if (control >= job->low[s] - cell && control <= job->high[s] + cell && job->seen[s]++ == rank)
-                job->trial[s] = clamped(control, job->low[s] + 1e-3 * fmin(cell, job->high[s] - job->low[s]),
-                                        job->high[s] - 1e-3 * fmin(cell, job->high[s] - job->low[s])),
-                any = true;
+        double arrival = job->knots[LIST_ENTRIES + j] / job->speed[first], cell = arrival - before.arrival;
+        bool doomed = is_penalty(*knot_of(job, first, j));
+        Knot here = knot_near(&queue, before, arrival,
+                              doomed ? -INFINITY : job->root[first + (int64_t)j * job->step] - arrival);
+        here.doomed = doomed;
+        double own = before.doomed || doomed ? NAN : (before.gap - here.gap) / cell;
+        if (i)
+            propose_in_cell(&queue, before, here);
+        if (own < 1 - 1e-3) {
+            propose_in_cell(&queue, before, knot_near(&queue, before, arrival, before.gap - rate * cell));
+            propose_in_cell(&queue, knot_near(&queue, here, before.arrival, here.gap + rate * cell), here);
         }
+        rate = own >= 1 ? own : rate;
         before = here;
     }
-    return any;
+    return queue.any;
 }
 
 static Status judge_peaks(Candidates *job) {
