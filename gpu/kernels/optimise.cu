@@ -2,7 +2,7 @@
 // draws a warp does: its lanes share them out, and all make the same moves.
 #include "gpu/kernels/model.cuh"
 
-#include "solver/kernel/optimise.h"
+#include "solver/kernel/glance.h"
 
 #define RANK (Rank{Section<SECTION>::LEVELS, AXES})
 
@@ -11,6 +11,8 @@ template <int SECTION> struct Tries {
     int32_t at[VARIABLES], z, lanes;
     Section<SECTION> today;
     double input[FORECASTS ? ALL_INPUTS : INPUTS];
+    double clearance; // as for close_level
+    bool unusual;     // a glance has met a cell that it cannot do
 
     __device__ __forceinline__ Tries(const Data &data, int64_t state) : data(data) {
         const Workspace &work = own.work;
@@ -23,7 +25,7 @@ template <int SECTION> struct Tries {
         today.prepare(data, at);
     }
 
-    __device__ __forceinline__ void interpolate(const double *w, const double *output) {
+    template <bool GLANCES = false> __device__ __forceinline__ void interpolate(const double *w, const double *output) {
         const Workspace *work = &own.work;
         const JetOutputs out = jet_outputs(RANK);
         Cell cell[MAX_SMOOTH];
@@ -33,7 +35,16 @@ template <int SECTION> struct Tries {
             cell[d] = cell_of(knots, list_below(knots, x), plane_step(work, RANK, work->smooth.axis[d]),
                               trusts_slopes(&work->smooth, RANK), x);
         }
-        future_at(work, RANK, w, cell, LOTTERY_LAWS, output + out.laws, input + INPUT_FUTURE);
+        if constexpr (GLANCES) {
+#pragma unroll
+            for (int d = 0; d < RANK.axes; d++) {
+                w += (int64_t)cell[d].below * cell[d].step;
+                unusual |= !cell[d].step, clearance = nearer_knot(clearance, &cell[d]);
+            }
+            unusual |= plain_spline_at(w, RANK.axes, cell, input + INPUT_FUTURE);
+        } else {
+            future_at(work, RANK, w, cell, LOTTERY_LAWS, output + out.laws, input + INPUT_FUTURE);
+        }
     }
 
     // Takes up an option and its places, and gives where they would lead if every law gave its lowest point.
@@ -97,22 +108,22 @@ template <int SECTION> struct Tries {
             smooth->outlook->chosen[f * smooth->pitch + chooser.state] = input[forecast_input(f, 0)];
     }
 
-    // Gives true once the state's answer is stored.
-    __device__ __forceinline__ bool take_turn(Chooser *chooser, double *reduced) {
+    // Gives whether the option is open. The reading gets the reward's jet, and `later` the sum of the draws'.
+    template <bool GLANCES>
+    __device__ __forceinline__ bool read(int64_t state, int32_t option, const double *place, Reading &reading,
+                                         double *later) {
         const Workspace *work = &own.work;
         const JetOutputs out = jet_outputs(RANK);
         const GridShape points = mesh();
-        int32_t origin = aim(chooser->state, chooser->option, chooser->ascent.place, points);
+        int32_t origin = aim(state, option, place, points);
         if constexpr (FORECASTS)
             foresee(origin, points);
-        Reading reading = {};
-        double later[LONGEST_JET] = {};
         bool open;
         today.jets(
             data, at, input, threadIdx.x % lanes, lanes,
             [&](const double *output) {
                 int64_t point = origin + foreseen_offset<Section<SECTION>::AHEAD>(points, at);
-                interpolate((const double *)work->w + point * (1 + RANK.axes), output);
+                interpolate<GLANCES>((const double *)work->w + point * (1 + RANK.axes), output);
             },
             [&](const double *output, bool counts) {
                 double chance = counts ? output[out.chance] : 0;
@@ -136,7 +147,77 @@ template <int SECTION> struct Tries {
             for (int k = 0; k < RANK.controls; k++)
                 reading.density[k] = warp_join(REDUCED_HIGH, reading.density[k]);
         }
-        return chooser_observe(chooser, work, RANK, &reading, later, open, reduced);
+        return open;
+    }
+
+    // Gives true once the state's answer is stored.
+    __device__ __forceinline__ bool take_turn(Chooser *chooser, double *reduced) {
+        Reading reading = {};
+        double later[LONGEST_JET] = {};
+        bool open = read<false>(chooser->state, chooser->option, chooser->ascent.place, reading, later);
+        return chooser_observe(chooser, &own.work, RANK, &reading, later, open, reduced);
+    }
+
+    __device__ __forceinline__ Reading glance_at(int64_t state, const double *place) {
+        Reading reading = {};
+        double later[LONGEST_JET] = {};
+        clearance = own.work.smooth.leeway > 0 ? -1 : 1, unusual = false;
+        read<true>(state, 0, place, reading, later);
+        if (lanes > 1)
+            clearance = -warp_join(REDUCED_HIGH, -clearance), unusual = __ballot_sync(WHOLE_WARP, unusual);
+#pragma unroll
+        for (int k = 0; k < RANK.controls; k++) {
+            reading.gross[k] = fabs(reading.jet[jet_slope(k)]) + fabs(later[jet_slope(k)]);
+            reading.place[k] = place[k];
+        }
+#pragma unroll
+        for (int k = 0; k < jet_length(RANK); k++)
+            reading.jet[k] += later[k];
+        return reading;
+    }
+
+    __device__ __forceinline__ void find_controls(int64_t state, Reading &reading) {
+        aim(state, 0, reading.place, mesh());
+        today.jets(
+            data, at, input, 0, own.work.shape.draws, [](const double *) {},
+            [&](const double *output, bool) {
+#pragma unroll
+                for (int k = 0; k < RANK.controls; k++)
+                    reading.control[k] = output[jet_outputs(RANK).control + k];
+            });
+    }
+
+    // Gives true if it has stored the state's answer. If not, it leaves its places for a Chooser to start from.
+    __device__ __forceinline__ bool glance(int64_t state, double *reduced) {
+        const Workspace *work = &own.work;
+        const Smooth *smooth = &work->smooth;
+        const int32_t option = smooth->option[state];
+        const bool approaches = approaches_peak(work, RANK);
+        if (option < 0 || (smooth->compares && is_penalty(((const double *)work->w_next)[state * (1 + RANK.axes)])))
+            return false;
+        double place[MAX_CONTROLS];
+#pragma unroll
+        for (int k = 0; k < RANK.controls; k++)
+            place[k] = within_margins(smooth->place[k * smooth->pitch + state], RANK, k);
+        Reading reading;
+        for (int round = 0;; round++) {
+            Reading moved = reading = glance_at(state, place);
+            if (unusual || !approaches || round == MOST_APPROACHES || !approach_peak(&moved, RANK, option))
+                break;
+#pragma unroll
+            for (int k = 0; k < RANK.controls; k++)
+                place[k] = moved.place[k];
+        }
+        if (unusual || !close_peak(&reading, RANK, option, smooth->leeway, clearance)) {
+#pragma unroll
+            for (int k = 0; k < RANK.controls; k++)
+                smooth->place[k * smooth->pitch + state] = place[k];
+            return false;
+        }
+        if (approaches)
+            find_controls(state, reading);
+        keep_choice(work, RANK, state, option, &reading, reduced);
+        return true;
     }
 };
 
@@ -145,9 +226,14 @@ template <int SECTION> __device__ __forceinline__ void search_section(int sectio
     if constexpr (SECTION + 1 < SECTIONS)
         if (section != SECTION)
             return search_section<SECTION + 1>(section, data, reduced);
-    int lanes = lanes_a_state(&work->shape);
+    const int lanes = lanes_a_state(&work->shape);
+    const bool glances = takes_glance(work, RANK) && !scans_kinks(work);
     for (int64_t state = work->search.first + team.rank() / lanes; state < work->search.last;
          state += team.size() / lanes) {
+        if constexpr (!FORECASTS && !LOTTERY_LAWS && AXES && AXES < MAX_SMOOTH &&
+                      Section<SECTION>::LEVELS < MAX_CONTROLS)
+            if (glances && Tries<SECTION>(data, state).glance(state, reduced))
+                continue;
         Chooser chooser;
         if (!chooser_start(&chooser, work, RANK, state, reduced))
             continue;

@@ -302,4 +302,12 @@ SHARED void spline_at(const double *w, int axes, const Cell *cell, double *local
     level_past_ends(axes, cell, local);
 }
 
+/* The same without a branch. Gives true if the cell is steep or touches doom, and then what it leaves is wrong. */
+SHARED bool plain_spline_at(const double *w, int axes, const Cell *cell, double *local) {
+    bool unusual = touches_doom(w, axes, cell);
+    spline_in_cell(w, axes, cell, local, &unusual);
+    level_past_ends(axes, cell, local);
+    return unusual;
+}
+
 #endif

@@ -1,6 +1,7 @@
 /* The search of kernel/optimise.h, with the points that a block of states want to try gathered for the interpreter. */
 #include "solver/cpu/simd/lanes.h"
 #include "solver/expr/simd/cells.h"
+#include "solver/kernel/glance.h"
 
 enum { CELL_NUMBERS = (1 + MAX_SMOOTH) << MAX_SMOOTH };
 
@@ -38,8 +39,7 @@ SHARED void keep_local(Tries *tries, Rank rank, const Cell *cell, const double *
     for (int d = 0; d < rank.axes; d++) {
         tries->input[INPUT_SLOPE + d][i] = local[LOCAL_SLOPE + d];
         tries->input[INPUT_FINENESS + d][i] = local[LOCAL_FINENESS + d];
-        double clearance = 0.5 - fabs(cell[d].share - 0.5);
-        tries->clearance[i] = -larger(-clearance, -tries->clearance[i]);
+        tries->clearance[i] = nearer_knot(tries->clearance[i], &cell[d]);
     }
     for (int k = 0; k < triangle(rank.axes, 0); k++)
         tries->input[INPUT_CURVATURE + k][i] = local[LOCAL_CURVATURE + k];
@@ -76,9 +76,7 @@ SHARED bool interpolate_lane(Tries *tries, Rank rank, const double *const *arriv
     }
     for (int k = 0; k < (1 + rank.axes) << rank.axes; k++)
         w[k] = tries->corner[k][i];
-    bool unusual = touches_doom(w, rank.axes, cell);
-    spline_in_cell(w, rank.axes, cell, local, &unusual);
-    level_past_ends(rank.axes, cell, local);
+    bool unusual = plain_spline_at(w, rank.axes, cell, local);
     keep_local(tries, rank, cell, local, i);
     return unusual;
 }
@@ -276,12 +274,7 @@ SHARED bool close_lane(const Tries *tries, Rank rank, const Answers *block, int 
     read_lane(tries, rank, block->today, i, &at);
     double before = block->before[i * planes];
     bool lived = !is_penalty(before),
-         closed = lived & !is_penalty(at.jet[0]) & (at.jet[0] < INFINITY) & (block->option[i] >= 0);
-    UNROLLED
-    for (int k = rank.controls - 1; k >= 0; k--)
-        closed &= close_level(&at, rank, k, block->leeway, tries->clearance[i]);
-    for (int k = 0; k + 1 < rank.controls; k++) /* a Chooser must put it on its end */
-        closed &= (block->leeway > 0) | ((at.place[k] > MARGIN) & (at.place[k] < 1 - MARGIN));
+         closed = lived & close_peak(&at, rank, block->option[i], block->leeway, tries->clearance[i]);
     for (int k = 0; k < rank.controls; k++)
         block->place[k][i] = closed ? at.place[k] : tries->input[INPUT_PLACE + k][i];
     block->image[i * planes] = at.jet[0];
@@ -330,31 +323,18 @@ SHARED void load_policy(Tries *tries, Rank rank, int64_t first, int n) {
     }
     for (int k = 0; k < rank.controls; k++)
         for (int i = 0; i < n; i++)
-            tries->input[INPUT_PLACE + k][i] =
-                clamped(smooth->place[k * smooth->pitch + first + i], margin_of(rank, k), 1 - margin_of(rank, k));
+            tries->input[INPUT_PLACE + k][i] = within_margins(smooth->place[k * smooth->pitch + first + i], rank, k);
 }
 
-/* Newton's step, unguarded, if it is so long that another will be needed. Gives true if it is. */
 SHARED bool approach_lane(Tries *tries, Rank rank, const double *const *today, const int32_t *option, int i) {
     Reading at = {0};
     read_lane(tries, rank, today, i, &at);
-    bool sound = (option[i] >= 0) & !is_penalty(at.jet[0]) & (at.jet[0] < INFINITY), far = false;
-    UNROLLED
-    for (int k = rank.controls - 1; k >= 0; k--) {
-        double place = at.place[k], margin = margin_of(rank, k), step = step_to_peak(&at, rank, k);
-        bool bounded = fabs(step) < LONGEST_STRIDE;
-        step = clamped(place + step, margin, 1 - margin) - place;
-        far |= bounded & (fabs(step) > (rank.axes == 1 ? SMOOTH_STEP : EXACT_STEP) * (0.5 - fabs(place - 0.5)) + HAIR);
-        eliminate(&at, rank, k, bounded & (step != 0), bounded ? step : 0, true);
-    }
-    for (int k = 0; k < rank.controls; k++)
-        sound &= fabs(at.place[k]) <= 1;
+    bool moves = approach_peak(&at, rank, option[i]);
     for (int k = 0; k < rank.controls; k++) {
         double tried = tries->input[INPUT_PLACE + k][i];
-        tries->input[INPUT_PLACE + k][i] =
-            (sound & far) ? clamped(at.place[k], margin_of(rank, k), 1 - margin_of(rank, k)) : tried;
+        tries->input[INPUT_PLACE + k][i] = moves ? at.place[k] : tried;
     }
-    return sound & far;
+    return moves;
 }
 
 /* Gives true if any lane has moved. One that has not will read the same again: so what a lane does never turns on its
@@ -384,16 +364,12 @@ SHARED void keep_controls(Tries *tries, Rank rank, int64_t first, int n, bool ex
         memcpy(smooth->control + k * smooth->pitch + first, tries->output[control + k], (size_t)n * sizeof(double));
 }
 
-/* From a good start most states need one try and no Chooser: so the first round only glances at it. Where there is one
- * peak any start will do, so an exact search first takes a few steps in vectors. */
+/* The first rounds are those of kernel/glance.h. */
 SHARED void optimise_lanes(Tries *tries, Rank rank, Chooser *choosers, int64_t first, int count) {
-    enum { MOST_APPROACHES = 4 };
     const Workspace *work = tries->work;
     const int32_t *option = work->smooth.option + first;
     int32_t *lane = tries->lanes.lane, n = 0;
-    bool rough = work->search.method == SEARCH_NEAR && work->smooth.leeway > 0;
-    bool approaches = rank.controls && work->smooth.leeway == 0 && !work->smooth.unproved && !has_forecasts(work);
-    bool glances = is_usual(rank) && (rough || approaches || !rank.controls) && option_count(work) == 1;
+    bool approaches = approaches_peak(work, rank), glances = is_usual(rank) && takes_glance(work, rank);
     if (glances)
         load_policy(tries, rank, first, count);
     for (int i = 0; i < count && !glances; i++)
