@@ -16,7 +16,7 @@ static void open_bench(Bench *bench, const char *text, Backend *backend, Options
     Text json = with_quotes(text);
     bool kept = false;
     *bench = (Bench){.options = options, .random = {7}, .tolerance = options.single ? 1e-5 : 1e-13};
-    backend->log = &bench->log;
+    backend_set_log(backend, &bench->log);
     SUCCEED(config_read_text(&bench->config, json.data, json.length, "model", &bench->log));
     SUCCEED(config_model(bench->config, false, true, &bench->model, &bench->log));
     SUCCEED(plan_create(&bench->plan, &bench->model, &bench->log));
@@ -24,9 +24,11 @@ static void open_bench(Bench *bench, const char *text, Backend *backend, Options
     SUCCEED(instance_build(&bench->instance));
     bench->period = (Period){&bench->plan, &bench->instance, &bench->options, backend, .monitor = &bench->monitor};
     SUCCEED(period_open(&bench->period, &kept));
-    SUCCEED(period_bind(&bench->period));
-    SUCCEED(period_set_grids(&bench->period, NULL));
-    SUCCEED(period_discount(&bench->period));
+    if (!bench->model.controls) {
+        SUCCEED(period_bind(&bench->period));
+        SUCCEED(period_set_grids(&bench->period, NULL));
+        SUCCEED(period_discount(&bench->period));
+    }
     bench->nz = bench->instance.nz, bench->nx = bench->instance.nx, bench->count = bench->instance.count;
     text_free(&json);
 }

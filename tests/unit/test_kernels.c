@@ -50,6 +50,11 @@ static void assert_model_compiles(const char *json, const char *path, bool singl
         memcpy(work.smooth.axis, plan.controls.axis, sizeof work.smooth.axis);
     }
     assert_compiles(&reward, &work, 90);
+    if (plan.means.count && instance.horizon) {
+        ck_assert_int_eq(program_compile(&reward, &instance.arena, &environment, plan.means.goal), OK);
+        work = (Workspace){work.shape, .future = {.exists = true}, .cohort = {.means = plan.means.count}};
+        assert_compiles(&reward, &work, 90);
+    }
     arena_free(&environment.arena);
     plan_free(&plan);
     instance_free(&instance);
@@ -66,7 +71,7 @@ START_TEST(operators_compile) {
                                {.blas = true},
                                {.shape = {.shocks = 1, .nz = 7}, .future = {.exists = true}},
                                {.shape = {.shocks = 1, .nz = 7}, .smooth = {{1, 1}, .pitch = 1}},
-                               {.vectors = &vector},
+                               {.vectors = &vector, .future = {.exists = true}},
                                {.vectors = &vector, .blas = true}};
     assert_compiles(NULL, _i < 8 ? &kinds[_i] : NULL, _i == 1 ? 75 : 90);
 }

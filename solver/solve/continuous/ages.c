@@ -39,6 +39,7 @@ static Status solve(Life *life) {
     Engine *engine = life->engine;
     Solution *solution = &engine->solution;
     TRY(stepper_open(&life->stepper, &engine->period));
+    solution->held = engine->moments_only && !model_followers(engine->model);
     TRY(harvest_open(&life->harvest, engine, &life->stepper));
     for (int k = 0; k < 2; k++)
         TRY(snapshot_open(&life->snapshot[k], &life->stepper.full, life->stepper.rank));

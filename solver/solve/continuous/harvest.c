@@ -33,7 +33,6 @@ Status harvest_open(Harvest *harvest, Engine *engine, Stepper *stepper) {
     Solution *solution = &engine->solution;
     *harvest = (Harvest){engine, .stepper = stepper};
     TRY(mesh_nearest(&stepper->full.environment, &engine->period.environment, &harvest->arena, &harvest->source));
-    solution->held = engine->moments_only && engine->instance.horizon && !model_followers(engine->model);
     solution->error_bound = solution->error_estimate = INFINITY;
     solution->unproved = true;
     solution->euler_mean = solution->euler_max = NAN;

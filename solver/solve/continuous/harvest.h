@@ -17,7 +17,8 @@ typedef struct {
     int periods;                   /* that have been kept */
 } Harvest;
 
-/* Makes the solution's arrays, with nothing solved. Call harvest_close whatever the status. */
+/* Makes the solution's arrays, with nothing solved: on the back end, if it is `held`. Call harvest_close whatever the
+ * status. */
 Status harvest_open(Harvest *harvest, Engine *engine, Stepper *stepper);
 void harvest_close(Harvest *harvest);
 
