@@ -90,6 +90,12 @@ static const void *part_of(const bellman_sweep *sweep, const void *record, int c
     return (const char *)record + sweep->journal.offset[column];
 }
 
+static void describe_wild(const Model *model, const Datum *target, Text *text) {
+    text_printf(text, "%s is not a finite number", target_formula(model, target)->name);
+    if (target->age != ALL_AGES)
+        text_printf(text, " at t = %d%s", target->age, field_given(model->survival) ? ", or nobody is alive then" : "");
+}
+
 static bool note_point(bellman_sweep *sweep, const void *record) {
     struct Estimating *job = sweep->estimating;
     const Model *model = &sweep->solver->model;
@@ -113,7 +119,7 @@ static bool note_point(bellman_sweep *sweep, const void *record) {
     if (head->status == OK && wild == model->targets)
         text_printf(&job->failure, "the fit overflows");
     else if (head->status == OK)
-        text_printf(&job->failure, "%s is not a finite number", target_formula(model, &model->target[wild])->name);
+        describe_wild(model, &model->target[wild], &job->failure);
     else
         text_printf(&job->failure, "%s", (const char *)part_of(sweep, record, model->estimates + RECORD_MESSAGE));
     return true;

@@ -18,9 +18,10 @@ typedef struct {
     bool gaps;
 } Inliner;
 
-/* The table's column t, or NULL if it has none. */
-static Status read_ages(const NumberTable *table, const char *text, Arena *scratch, double **t, Log *log) {
-    Wanted wanted = {1, .name = &(const char *){"t"}, .gaps = true};
+/* The table's column of that name, or NULL if it has none. */
+static Status read_ages(const NumberTable *table, const char *name, const char *text, Arena *scratch, double **t,
+                        Log *log) {
+    Wanted wanted = {1, .name = &name, .gaps = true};
     NumberTable ages;
     Log ignored = {0};
     *t = NULL;
@@ -35,7 +36,7 @@ static Status read_ages(const NumberTable *table, const char *text, Arena *scrat
 static Status warn_of_order(const NumberTable *table, const char *text, Arena *scratch, Log *log) {
     Log ignored = {0};
     double *t;
-    Status status = read_ages(table, text, scratch, &t, &ignored);
+    Status status = read_ages(table, "t", text, scratch, &t, &ignored);
     log_free(&ignored);
     for (int64_t row = 1; status == OK && t && row < table->rows; row++)
         if (t[row] < t[row - 1]) {
@@ -46,12 +47,28 @@ static Status warn_of_order(const NumberTable *table, const char *text, Arena *s
     return status == MACHINE_FAULT ? OUT_OF_MEMORY(log) : OK;
 }
 
+/* Without a column t each row is the next period. Ages in years cannot say which is the first, but may show a gap. */
+static Status check_years(const NumberTable *table, const char *text, Arena *scratch, Log *log) {
+    Log ignored = {0};
+    double *age;
+    Status status = read_ages(table, "age", text, scratch, &age, &ignored);
+    log_free(&ignored);
+    for (int64_t row = 1; status == OK && age && row < table->rows; row++)
+        if (age[row] <= age[row - 1] || fabs((age[row] - age[row - 1]) / (age[1] - age[0]) - 1) > 0.25)
+            return FAIL(
+                log, BAD_INPUT,
+                "%s: its rows would be t = 0, 1, 2, ..., but age does not rise in even steps: %s follows %s; add "
+                "a column t",
+                table->source, word_number(age[row]).s, word_number(age[row - 1]).s);
+    return status == MACHINE_FAULT ? OUT_OF_MEMORY(log) : OK;
+}
+
 /* A table of targets may say in a column t which age each row is of. */
 static Status place_by_age(Inliner *inliner, NumberTable *table, const char *text, Arena *scratch, double **numbers) {
     double *t, *placed, most = 0;
-    TRY(read_ages(table, text, scratch, &t, inliner->log));
+    TRY(read_ages(table, "t", text, scratch, &t, inliner->log));
     if (!t)
-        return OK;
+        return check_years(table, text, scratch, inliner->log);
     for (int64_t row = 0; row < table->rows; row++) {
         if (!isnan((*numbers)[row]) && !(t[row] >= 0 && t[row] < LONGEST_COLUMN && t[row] == floor(t[row])))
             return FAIL(inliner->log, BAD_INPUT,

@@ -123,10 +123,12 @@ Status read_estimation(Loader *loader, const cJSON *root) {
     bool mistaken = loader->mistaken;
     if (!model->estimates && !mistaken)
         loader_mistake(loader, "estimate",
-                       "required: the parameters to estimate, as in {\"beta\": {\"min\": 0.9, \"max\": 0.99}}");
+                       "required%s: the parameters to estimate, as in {\"beta\": {\"min\": 0.9, \"max\": 0.99}}",
+                       json_keyword(root, "estimate") ? ", but it is empty, or --fix holds them all" : "");
     if (!count && !mistaken)
         loader_mistake(loader, "targets",
-                       "required: the moments or aggregates to match, as in {\"A\": {\"value\": 3, \"se\": 0.1}}");
+                       "required%s: the moments or aggregates to match, as in {\"A\": {\"value\": 3, \"se\": 0.1}}",
+                       json_keyword(root, "targets") ? ", but it has no number" : "");
     return OK;
 }
 

@@ -109,6 +109,55 @@ def test_the_gallerys_life_cycle(bellman):
     assert warnings_of(result) == ""
 
 
+LIFE = {**COHORT, "moments": {}, "horizon": 6, "aggregates": {"A": "a", "C": "c"}}
+ASSETS = COHORT["states"]["a"]
+LIVES = {
+    "plain": {},
+    "ages": {
+        "define": {"c": "(1 + r) * a + exp(z * (1 - t / 9)) - a'"},
+        "shocks": {"z": {"values": [0, 1], "transition": [["1 - t / 9", "t / 9"], [0.3, 0.7]]}},
+        "initial": {"a": 1, "z": [0.4, 0.6]},
+        "survival": "0.9 * (t < 3)",
+        "targets": {"A": 1, "C": [1, 1, 1, 1]},
+    },
+    "doom": {"define": {"c": "(1 + r) * a + z * (t < 4) - a'"}},
+    "statistic": {"moments": {"m": "sd(c)"}, "targets": {"m": 0.2, "A": [0, 1]}},
+    "health": {"survival": "min(z, 0.9)", "targets": {"A": 1, "C": [1, 1, 1, 1]}},
+    "work": {"choices": {"d": {"values": [0, 1]}}, "reward": "crra(c + d, gamma) - 0.4 * d"},
+    "taste": {"choices": {"d": {"values": [0, 1], "taste": 0.1}}, "reward": "crra(c + d, gamma) - 0.4 * d"},
+    "portfolio": {
+        "shocks": {**COHORT["shocks"], "R": {"values": [0.8, 1.3], "weights": [0.5, 0.5]}},
+        "states": {"a": {**ASSETS, "continuous": False, "next": "min((a + z - c) * (1 + s * (R' - 1)), 40)"}},
+        "choices": {"c": {"min": 0, "max": "a + z"}, "s": {"min": 0, "max": 1}},
+        "define": {},
+    },
+    "two states": {
+        "states": {"a": {**ASSETS, "n": 15}, "h": {"min": 0, "max": 2, "n": 6, "next": "0.5 * h + 0.02 * a'"}},
+        "reward": "crra(c, gamma) + log(1 + h)",
+        "initial": {"a": 0, "h": 1},
+    },
+    "value": {"aggregates": {"A": "a", "C": "value"}},
+}
+
+
+@pytest.mark.parametrize("kind", LIVES)
+@pytest.mark.sanitized_cases(3)
+def test_a_point_of_the_search_has_the_fit_of_a_plain_solve(bellman, backend, kind):
+    """Where it can, the search leaves a life cycle on the back end."""
+    model = {**LIFE, "targets": {"A": [0, 1, 1, None, 1, 0], "C": [1] * 6}, **LIVES[kind]}
+    model["estimate"] = {"beta": {"min": 0.7, "max": 0.9}}
+    tried = estimate(bellman, model, "--draws", 4, "--starts", 1, *backend)
+    plain = bellman.solve(model, "--set", f"beta={float(tried['info_tried_beta'][2])!r}", "--backend", "cpu")
+    fit = 0
+    for name, data in model["targets"].items():
+        if isinstance(data, list):
+            fit += np.nansum((plain[name][: len(data)] - np.array(data, float)) ** 2)
+        else:
+            alive = plain["stat_alive"] if plain[name].ndim else 1
+            fit += (np.nansum(plain[name] * alive) / np.sum(alive) - data) ** 2
+    assert tried["info_tried_fit"][2] == pytest.approx(fit, rel=1e-7)
+
+
 # ---- Closed forms ----
 
 
@@ -262,6 +311,14 @@ def test_targets_from_a_table(bellman, table):
     (bellman.folder / "data.csv").unlink()
     bellman("check", "result.h5")
     np.testing.assert_array_equal(read_in["info_tried_fit"], estimate(bellman, BY_AGE, *QUICK)["info_tried_fit"])
+
+
+@pytest.mark.parametrize("ages", [(25, 26, 28), (27, 26, 25), (25, 25, 25)])
+def test_ages_in_years_must_rise_evenly(bellman, ages):
+    source = write(bellman.folder / "m.json", {**COHORT, "targets": {"A": {"file": "data.csv", "column": "wealth"}}})
+    for rows, status in ((ages, 2), ((25, 30, 35), 0)):
+        (bellman.folder / "data.csv").write_text("Age,wealth\n" + "".join(f"{age},1\n" for age in rows))
+        assert ("does not rise in even steps" in bellman("check", source, expect=status).stderr) == bool(status)
 
 
 MANY = {f"p{j}": {"min": 0, "max": 1} for j in range(33)}

@@ -24,9 +24,9 @@ static Status read_box(Estimation *estimation, Instance *instance) {
     for (int e = 0; e < model->estimates; e++) {
         const Estimated *estimated = &model->estimated[e];
         double *low = &estimation->low[e], *high = &estimation->high[e];
-        sound &=
-            range_read(instance, estimated->min, ANY_NUMBER, low) &&
-            range_read(instance, estimated->max, (Range){*low, fmin(*low + 1e300, INFINITY), true, true, false}, high);
+        sound &= range_read(instance, estimated->min, ANY_NUMBER, low) &&
+                 range_read(instance, estimated->max, (Range){*low, INFINITY, true, true, false}, high) &&
+                 range_read(instance, estimated->max, (Range){*low, *low + 1e300, true, true, false}, high);
         double share =
             (instance_value(instance, model->parameter[estimated->parameter].field, NAN) - *low) / (*high - *low);
         estimation->rounds.guess[e] = share >= 0 && share <= 1 ? share : 0.5;
