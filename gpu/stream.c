@@ -83,8 +83,11 @@ static int searches_ahead(const Request *request) {
     if (script->rule == RULE_BELLMAN)
         return script->steps_a_run * (!future->exists ? 1 : future->slots ? 2 : 6);
     int searches = 0, mixes = script->rule == RULE_MIXING;
-    for (int at = mixes ? 0 : script->at; at < script->start[script->routines]; at++)
-        searches += runs_model(script->operation[at].code);
+    for (int at = mixes ? 0 : script->at, stale = future->stale; at < script->start[script->routines]; at++) {
+        int code = script->operation[at].code;
+        searches += code == DO_RECORD ? stale : code == DO_MAXIMISE;
+        stale = code == DO_RECORD ? !future->slots : stale || code == DO_MAXIMISE || code == DO_REFINE;
+    }
     return mixes ? searches * MIXINGS_A_ROUND : searches;
 }
 

@@ -344,11 +344,11 @@ extern "C" __global__ void __launch_bounds__(THREADS, 2) search(Launch *launches
         team.sync();
     }
     for (int64_t other = search.first; other < (divides ? search.last : search.first + 1) && !done; other++)
-        for (int32_t half = divides ? widest_half(work) : 1; half; half /= 2) {
+        for (int32_t half = divides ? BOTH_ENDS : 1; half; half = next_half(work, half)) {
             Pass pass = pass_of(work, (int32_t)other, half);
             int64_t first = divides || verifies ? 0 : search.first,
                     end = divides || verifies ? pass.lines * pass.tasks : search.last;
-            int64_t width = divides || verifies ? 2LL * half : action_count(&work->shape);
+            int64_t width = divides || verifies ? least(2LL * half, pass.n) : action_count(&work->shape);
             bool few = end - first < (divides ? team.size() / 8 : team.size() / 2);
             if (width >= VERY_WIDE && end - first < WARPS * team.blocks)
                 scan_by_blocks(data, pass, first, end, reductions);

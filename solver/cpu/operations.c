@@ -257,7 +257,7 @@ static void maximise(Loop *loop) {
              (double)(search->last - search->first) * action_count(&work->shape) * work->shape.draws);
     } else {
         for (int64_t other = search->first; other < search->last; other++)
-            for (int32_t half = widest_half(work); half; half /= 2) {
+            for (int32_t half = BOTH_ENDS; half; half = next_half(work, half)) {
                 loop->pass = pass_of(work, (int32_t)other, half);
                 scan(loop, 0, loop->pass.lines * loop->pass.tasks, 2.0 * (double)count);
             }

@@ -40,11 +40,11 @@ SHARED double huge_objective(double bottom, double top, double tol) {
     return fmin(10 * fmax(tol, 1e-8 * fmax(usual, 1.0)) / unit_roundoff(false), usual > 0 ? 1e15 * usual : INFINITY);
 }
 
-/* The levels of divide and conquer on n points. */
+/* The levels of divide and conquer on n points: their ends, and those between. */
 SHARED int halvings(int32_t n) {
-    int levels = 0;
+    int levels = 1;
     ROLLED
-    for (; n; n /= 2)
+    for (n -= 2; n > 0; n /= 2)
         levels++;
     return levels;
 }

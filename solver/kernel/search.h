@@ -123,8 +123,9 @@ SHARED void climb_settle(const Workspace *work, int64_t state, Candidate best, b
 
 /* ---- Scanning: every action of a window ---- */
 
-/* One pass over the states, in `lines` lines of `tasks` windows. SEARCH_DIVIDE visits the points of each line that
- * are odd multiples of `half`, counting from 1, with the other actions fixed at `base`. */
+/* One pass over the states, in `lines` lines of `tasks` windows. SEARCH_DIVIDE visits the two ends of each line, and
+ * then the points between that are odd multiples of `half`, with the other actions fixed at `base`. The ends come first
+ * so that a line whose states all choose alike, or have no choice, leaves nothing more to try. */
 typedef struct {
     int64_t lines;
     int32_t tasks, half;
@@ -143,10 +144,14 @@ SHARED int32_t other_actions(const Workspace *work) {
     return action_count(&work->shape) / work->shape.size[NEXT + work->search.axis];
 }
 
-SHARED int32_t widest_half(const Workspace *work) {
-    int32_t half = 1;
-    while (half <= work->shape.size[STATE + work->search.axis] / 2)
-        half *= 2;
+enum { BOTH_ENDS = 0x7fffffff }; /* the first `half` */
+
+/* It is 0 after the last. */
+SHARED int32_t next_half(const Workspace *work, int32_t half) {
+    if (half != BOTH_ENDS)
+        return half / 2;
+    for (half = 1 << 30; half && half >= work->shape.size[STATE + work->search.axis] - 1;)
+        half /= 2;
     return half;
 }
 
@@ -159,7 +164,9 @@ SHARED Pass pass_of(const Workspace *work, int32_t other, int32_t half) {
         pass.step = next_step(shape, work->search.axis) * shape->nh;
         pass.base = other / pass.step * pass.step * pass.n + other % pass.step;
         pass.lines = state_count(shape) / pass.n;
-        pass.tasks = pass.method == SEARCH_VERIFY ? pass.n : (pass.n / half - 1) / 2 + 1;
+        pass.tasks = pass.method == SEARCH_VERIFY ? pass.n
+                     : half == BOTH_ENDS          ? 1 + (pass.n > 1)
+                                                  : ((pass.n - 2) / half + 1) / 2;
         pass.opens = other == 0;
         pass.closes = other == other_actions(work) - 1;
     }
@@ -179,13 +186,14 @@ enum { NO_PLACE = -1, UNSURE = -2 };
  * nothing leaves nothing for those below it. */
 SHARED void divide_bounds(const Workspace *work, const Pass *pass, const int32_t *marks, int32_t point, int32_t *low,
                           int32_t *high) {
-    int64_t below = (int64_t)point + 1 - pass->half, above = (int64_t)point + 1 + pass->half;
-    while (below > 0 && marks[below - 1] < 0)
+    const int32_t last = pass->n - 1, lowest = work->search.nested ? NO_PLACE : 0;
+    int64_t below = point - pass->half, above = least((int64_t)point + pass->half, last);
+    while (below > 0 && marks[below] < 0)
         below &= below - 1;
-    while (above <= pass->n && marks[above - 1] < (work->search.nested ? NO_PLACE : 0))
-        above += above & -above;
-    *low = below > 0 ? marks[below - 1] : 0;
-    *high = above <= pass->n ? marks[above - 1] : pass->n - 1;
+    while (above < last && marks[above] < lowest)
+        above = least(above + (above & -above), last);
+    *low = marks[below] < 0 ? 0 : marks[below];
+    *high = marks[above] < lowest ? last : marks[above];
 }
 
 SHARED void verify_bounds(const Pass *pass, const int32_t *marks, int32_t point, int32_t *low, int32_t *high) {
@@ -220,18 +228,20 @@ SHARED void mark_place(const Workspace *work, const Pass *pass, int32_t z, int32
 
 SHARED Window window_of(const Workspace *work, const Pass *pass, int64_t line, int32_t task) {
     bool monotone = pass->method == SEARCH_DIVIDE || pass->method == SEARCH_VERIFY;
-    int32_t point = pass->method == SEARCH_DIVIDE ? (int32_t)((2 * (int64_t)task + 1) * pass->half - 1) : task;
+    int32_t point = pass->method != SEARCH_DIVIDE ? task
+                    : pass->half == BOTH_ENDS     ? task * (pass->n - 1)
+                                                  : (2 * task + 1) * pass->half;
     Window window = whole_window(work, pass, line, point, monotone);
 
-    int32_t next = work->next[window.state], low, high;
+    int32_t next = work->next[window.state], low = 0, high = pass->n - 1;
     if (next == DOOMED || (pass->method == SEARCH_LOST && next != UNSEARCHED)) {
         window.count = -1;
     } else if (monotone) {
         const int32_t *marks = (const int32_t *)work->scratch + line * pass->n;
-        if (pass->method == SEARCH_DIVIDE)
-            divide_bounds(work, pass, marks, point, &low, &high);
-        else
+        if (pass->method == SEARCH_VERIFY)
             verify_bounds(pass, marks, point, &low, &high);
+        else if (pass->half != BOTH_ENDS)
+            divide_bounds(work, pass, marks, point, &low, &high);
         window.first = pass->base + (work->search.flipped ? pass->n - 1 - high : low) * pass->step;
         window.count = high < low ? 0 : high - low + 1;
     }

@@ -142,7 +142,7 @@ static Status tabulate_period(Expectations *job, int t, bool first) {
         }
         Expectation e = expectation_of(model, i, &listed);
         if (e.decides)
-            memcpy(values, menu.forecast[forecast++], (size_t)menu.count * sizeof *values);
+            pool_copy(engine->backend->pool, values, menu.forecast[forecast++], (size_t)menu.count * sizeof *values);
         else
             TRY(expect(job, e, t, engine->instance.horizon ? t + 1 == engine->instance.horizon : first && e.recurs,
                        &menu, values));

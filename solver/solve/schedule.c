@@ -5,16 +5,16 @@ static const double LARGEST_SCHEDULE = 2e7;
 /* The choice under which the next state varies most often: to repay, say, where default leaves no debt to choose. */
 static Status find_free_choice(Engine *engine, int t, Arena *scratch, int32_t *found) {
     const Instance *instance = &engine->instance;
-    int32_t *next, *choice, *last;
+    int32_t *last;
     int64_t *changes;
     *found = 0;
     if (instance->nh == 1)
         return OK;
-    NEW(scratch, next, instance->count, engine->log);
-    NEW(scratch, choice, instance->count, engine->log);
     NEW(scratch, last, instance->nh, engine->log);
     NEW(scratch, changes, instance->nh, engine->log);
-    TRY(solution_policy(engine, t, 0, instance->count, next, choice));
+    TRY(solution_keep_policy(engine));
+    const Menu policy = solution_policy_menu(engine, t);
+    const int32_t *next = policy.next, *choice = policy.choice;
     for (int64_t state = 0; state < instance->count; state++) {
         int32_t h = choice[state];
         changes[h] += next[state] >= 0 && next[state] != last[h];

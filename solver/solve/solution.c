@@ -14,6 +14,13 @@ double solution_add_summary(Solution *solution, const GridShape *shape, const do
     return sum[SUM_VALUES];
 }
 
+static void leave_unsolved(void *context, int64_t first, int64_t end, int stretch) {
+    const Solution *solution = context;
+    (void)stretch;
+    for (int64_t i = first; i < end; i++)
+        solution->value[i] = NAN, solution->next[i] = UNSEARCHED;
+}
+
 Status solution_open(Engine *engine) {
     Solution *solution = &engine->solution;
     int64_t total = solution->periods * engine->instance.count;
@@ -23,8 +30,7 @@ Status solution_open(Engine *engine) {
         NEW(&solution->arena, solution->choice, total, engine->log);
     for (int k = 0; k < engine->model->controls; k++)
         NEW(&solution->arena, solution->control[k], total, engine->log);
-    for (int64_t i = 0; i < total; i++)
-        solution->value[i] = NAN, solution->next[i] = UNSEARCHED;
+    pool_stretches(engine->backend->pool, total, leave_unsolved, solution);
     return OK;
 }
 

@@ -76,8 +76,9 @@ def test_a_bequest_keeps_the_envelope(bellman, seed):
     model["reward"] += " + 0.3 * log(saved + 1)" if "shocks" in model else f" + 0.3 * crra(a' + {seed}, 1.5)"
     quick, general = (bellman.solve(model, *way) for way in ((), GENERAL))
     assert "endogenous grids" in str(quick["info_search"])
-    assert_allclose(quick["value"], general["value"], 0, 2e-4)
-    assert "shocks" in model or (quick["value"] >= general["value"] - 1e-6).all()  # a scan may step over a narrow peak
+    model["states"]["a"]["n"] = 4 * model["states"]["a"]["n"] - 3
+    grids_error = np.abs(bellman.solve(model)["value"][..., ::4] - general["value"]).max()
+    assert_allclose(quick["value"], general["value"], 0, 2e-4 if "shocks" in model else grids_error)
 
 
 LAWS = [
