@@ -16,6 +16,7 @@
 /* With one smooth state the curvature is just that of the slopes. A step that passes no knot then leaves an error of
  * its square, so this is as good as the last. */
 #define SMOOTH_STEP 1e-5
+#define LEVEL_SLOPE 1e-6 /* beside its parts and the value */
 /* Of a place: what cannot be told apart; how far an outer level keeps from an end, at which those inside it may cease
  * to matter, as a portfolio does when nothing is saved; and the longest step of a walk. */
 #define HAIR 1e-13
@@ -182,10 +183,12 @@ SHARED bool is_short(const Reading *at, int k, double step, double tolerance) {
            (at->jet[jet_slope(k)] * step <= 0.01 * tolerance * fabs(at->jet[0]));
 }
 
-/* A step across a kink never shrinks, so it has to be tried in the end. */
+/* A step across a kink never shrinks, so it has to be tried in the end. One from the kink itself is short however far
+ * the peak is, so there the slope has to be small too. */
 SHARED bool is_settled(const Reading *at, int k, double step, double leeway) {
     double moved = fabs(step) * larger(0.01 * at->gross[k], 10 * fabs(at->jet[jet_slope(k)]));
-    return is_short(at, k, step, moved < leeway ? ROUGH_STEP : EXACT_STEP);
+    bool level = fabs(at->jet[jet_slope(k)]) <= LEVEL_SLOPE * (at->gross[k] + fabs(at->jet[0]));
+    return is_short(at, k, step, moved < leeway ? ROUGH_STEP : EXACT_STEP) & (level | (leeway > 0));
 }
 
 /* If the reading is at an end or a smooth peak of level k, makes it that level's answer. It has no branch, so that the

@@ -352,3 +352,15 @@ def test_writing_the_ends_of_a_grid_in_its_law_leaves_two_continuous_choices_alo
     limited = bellman.solve(model, *backend)
     model["states"]["k"]["next"] = "0.9 * k + 0.3 * l"
     assert_allclose(limited["value"], bellman.solve(model)["value"], 1e-3)
+
+
+@pytest.mark.parametrize("tax", ["interp(a, xs, ys)", "0.5 / 19.47 * max(min(a, 20) - 0.53, 0)"])
+def test_a_search_that_starts_on_a_kink_leaves_it(bellman, backend, tax):
+    """The plain spelling makes the kink an end of a range, and these leave it to be found."""
+    model = savings(f"1.03 * a + 1 - {tax} - a'", {"min": 0, "max": 10, "n": 201, "continuous": True})
+    model |= {"parameters": {"xs": [0, 0.53, 20], "ys": [0, 0, 0.5]} if "xs" in tax else {}}
+    model |= {"reward": "crra(c, 2)", "discount": 0.88, "horizon": 3}
+    got = bellman.solve(model, *backend)
+    assert got["a_next"][0, 23] == approx(0.68907, abs=1e-5)
+    model |= {"parameters": {}, "define": {"c": "1.03 * a + 1 - 0.5 / 19.47 * max(a - 0.53, 0) - a'"}}
+    assert_allclose(got["value"], bellman.solve(model)["value"], 1e-9)
