@@ -126,3 +126,13 @@ def test_derivatives_of_thresholds_are_warned_of(bellman):
 )
 def test_a_change_that_may_not_be_meant(bellman, model, change, words):
     assert words in str(bellman.path_of(model, "--periods", 4, "--change", change)["info_warnings"])
+
+
+def test_a_tiny_change_in_a_parameter_of_zero_is_still_linear(bellman):
+    model = {**SAVERS, "parameters": {**SAVERS["parameters"], "gift": 0}}
+    model["define"] = {**model["define"], "c": model["define"]["c"] + " + gift"}
+    tiny, usual = (
+        bellman.path_of(model, "--periods", 30, "--linear", "--change", f"gift={size} * (period == 1)")
+        for size in (1e-9, 1e-2)
+    )
+    np.testing.assert_allclose(1e7 * np.diff(tiny["A"][:5]), np.diff(usual["A"][:5]), 1e-3)

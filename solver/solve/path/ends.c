@@ -184,13 +184,14 @@ static bool changes_last(const Ends *ends, const Timeline *timeline) {
     return lasts;
 }
 
-/* A rate near 0 moves a sum near 1, so it may move by more than its own size would say. */
+/* A rate near 0 moves a sum near 1, so it may move by more than its own size would say. A parameter of 0 has
+ * only its change to go by, which may be too small to rise above rounding. */
 double ends_small_share(const Ends *ends, const Timeline *timeline, double size) {
     double share = INFINITY;
     for (int c = 0; c < timeline->model->changes; c++)
         for (int age = 0; age < timeline->ages; age++) {
             double peak = peak_of(ends, timeline, c, 0, age), first = fabs(first_value(timeline, c)[age]);
-            double unit = first > 1e-6 * peak ? fmax(first, fmin(10 * peak, 0.05)) : fmax(peak, fmin(10 * peak, 0.05));
+            double unit = fmax(first > 1e-6 * peak ? first : fmax(peak, 1e-3), fmin(10 * peak, 0.05));
             share = isinf(peak) ? 0 : peak > 0 ? fmin(share, size * unit / peak) : share;
         }
     return share;
