@@ -144,6 +144,12 @@ Status device_free(Gpu *gpu, void *memory, size_t bytes, Log *log) {
     return memory ? GPU(gpu, log, cuMemFree, memory) : OK;
 }
 
+/* A fault here can harm no result. */
+void device_free_pinned(Gpu *gpu, void *memory) {
+    if (memory)
+        gpu->driver.cuMemFreeHost(memory);
+}
+
 Status device_upload(Gpu *gpu, void *stream, void *memory, const void *host, size_t bytes, Log *log) {
     gpu->upload_bytes += (long long)bytes;
     return GPU(gpu, log, cuMemcpyHtoDAsync, memory, host, bytes, stream);

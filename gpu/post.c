@@ -66,9 +66,4 @@ Status post_deliver(Post *post, Log *log) {
     return OK;
 }
 
-void post_close(Post *post) {
-    Log ignored = {0};
-    if (post->pinned)
-        GPU(post->gpu, &ignored, cuMemFreeHost, post->pinned);
-    log_free(&ignored);
-}
+void post_close(Post *post) { device_free_pinned(post->gpu, post->pinned); }

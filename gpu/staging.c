@@ -48,9 +48,4 @@ Status staging_get(Staging *staging, Pool *pool, void *host, const void *memory,
     return OK;
 }
 
-void staging_close(Staging *staging) {
-    Log ignored = {0};
-    if (staging->pinned)
-        GPU(staging->gpu, &ignored, cuMemFreeHost, staging->pinned);
-    log_free(&ignored);
-}
+void staging_close(Staging *staging) { device_free_pinned(staging->gpu, staging->pinned); }

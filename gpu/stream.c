@@ -28,8 +28,7 @@ void stream_close(Stream *stream) {
         for (Slab *slab = stream->slab; slab; slab = slab->previous)
             device_free(gpu, slab->memory, slab->bytes, &ignored);
         device_free(gpu, stream->device, round_bytes(stream->capacity), &ignored);
-        if (stream->host)
-            GPU(gpu, &ignored, cuMemFreeHost, stream->host);
+        device_free_pinned(gpu, stream->host);
         GPU(gpu, &ignored, cuStreamDestroy, stream->handle);
     }
     arena_free(&stream->arena);
