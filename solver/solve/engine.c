@@ -9,6 +9,7 @@
 #include "solver/solve/expectation.h"
 #include "solver/solve/footprint.h"
 #include "solver/solve/index_checks.h"
+#include "solver/solve/recursion/ladder.h"
 #include "solver/solve/schedule.h"
 #include "solver/solve/warnings.h"
 
@@ -60,6 +61,9 @@ static Status make_instance(Engine *engine, const double *override) {
     for (int d = 0; d < engine->plan->controls.rank.axes && engine->thinning > 1 && status == OK; d++)
         engine->instance.points[STATE + engine->plan->controls.axis[d]] =
             thinned_points(engine, &engine->instance, d, engine->thinning);
+    for (int x = 0; x < engine->model->states && engine->rung; x++)
+        if (engine->rung[x])
+            engine->instance.points[NEXT + x] = engine->instance.points[STATE + x] = engine->rung[x];
     if (status == OK)
         status = admit(engine);
     engine->too_large = status == MACHINE_FAULT;
@@ -129,6 +133,7 @@ static Status solve_values(Engine *engine) {
 static Status find_policy(Engine *engine) {
     const Model *model = engine->model;
     Solution *solution = &engine->solution;
+    TRY(ladder_find_start(engine));
     TRY(open_period(engine));
     engine->monitor.progress = (Progress){engine->instance.horizon ? "period" : "value", 0, INFINITY, NAN, NULL};
     Status status = solve_values(engine);
@@ -150,9 +155,13 @@ static Status find_policy(Engine *engine) {
     return status;
 }
 
-Status engine_trial(Engine *engine, const double *override) {
+Status engine_find_policy(Engine *engine, const double *override) {
     TRY(make_instance(engine, override));
-    TRY(find_policy(engine));
+    return find_policy(engine);
+}
+
+Status engine_trial(Engine *engine, const double *override) {
+    TRY(engine_find_policy(engine, override));
     if (engine->model->distribution) {
         Status status = distribution_solve(engine);
         engine->solution.converged = status == OK;

@@ -44,6 +44,7 @@ typedef struct Engine {
     double sharpening;    /* what multiplies the tolerances of a trial with controls */
     double momentum;      /* how much of the last change in V it expects again */
     int thinning;         /* above 1, how many times fewer cells the smooth states get */
+    const int32_t *rung;  /* unless it is NULL, the points that each state gets in place of its own; 0 for those */
     double admitted;      /* the most bytes that the back end has agreed to */
     bool too_large;       /* the last solve was refused for its size, and the back end is unharmed */
     double setup_seconds; /* spent on making instances, which solve_seconds leaves out */
@@ -61,6 +62,8 @@ typedef struct Engine {
 Status engine_solve(Engine *engine, const double *override);
 /* One solve at given parameters, as far as the aggregates. */
 Status engine_trial(Engine *engine, const double *override);
+/* The first part of that. */
+Status engine_find_policy(Engine *engine, const double *override);
 /* One date of a path, as far as the policy: a step of each age back from `tomorrow`. */
 Status engine_step_back(Engine *engine, const double *override);
 /* What only a result needs: the schedules, and the statistics of the distribution. */

@@ -53,6 +53,7 @@ typedef struct {
     Statistics *statistics; /* [states, then definitions][period] */
     double residual[MAX_UNKNOWNS];
     const char *crossing; /* what the conditions do at the equilibrium */
+    double *start;        /* of a recursion: the iterate that a coarser grid gives */
     Handover *handover;   /* by period, in an arena of its own */
     Arena handed;
     Milestone *history;

@@ -242,6 +242,10 @@ static Status try_way(Recurrence *job, Way way) {
                                                       : level_start(&job->recursion, job->level, job->iterate));
     if (job->guess)
         copy_iterate(job, job->iterate, job->guess);
+    if (engine->solution.start) {
+        copy_iterate(job, job->iterate, engine->solution.start);
+        job->recursion.at_end = false, attempt->mixed = true, engine->solution.start = NULL;
+    }
     yardstick_set(&job->yardstick, job->iterate);
     for (;;) {
         bool guesses = attempt->mixed || (engine->model->controls && !engine->options.textbook && attempt->steps > 1 &&
@@ -267,9 +271,11 @@ static Status try_way(Recurrence *job, Way way) {
 static Status try_ways(Recurrence *job) {
     Engine *engine = job->engine;
     Attempt *attempt = &job->attempt;
-    if (!engine->options.textbook && !(engine->period.work.modulus >= 1)) {
+    bool hastens = !engine->options.textbook && !(engine->period.work.modulus >= 1);
+    engine->solution.start = hastens ? engine->solution.start : NULL;
+    for (int tries = hastens + !!engine->solution.start; tries; tries--) { /* first from a coarser grid's start */
         Status status = try_way(job, WAY_HASTENED);
-        if (status == BAD_INPUT && attempt->steps > 1)
+        if (status == BAD_INPUT && (attempt->steps > 1 || tries > 1))
             log_forget_errors(engine->log);
         else if (status != OK || attempt->fate >= FATE_ROUNDS || attempt->fate == FATE_SETTLED)
             return status;
@@ -307,11 +313,11 @@ static Status explain_failure(const Recurrence *job) {
     else if (attempt->fate == FATE_CYCLES)
         text_printf(&why, "the iteration goes round a cycle of %lld steps", (long long)attempt->cycle);
     else
-        text_printf(&why, "the iteration has stopped gaining");
+        text_printf(&why, "the iteration has stopped gaining, with steps of about %.1g", attempt->step.all);
     if (attempt->fate == FATE_CYCLES || attempt->fate == FATE_STALLS)
         text_printf(&why,
                     ", as it may where a choice jumps with a price. It may help to %s \"taste\" shocks, to change "
-                    "the grids or the start in \"terminal\", or to give a \"horizon\"",
+                    "the grids or the start in \"terminal\", to loosen tol, or to give a \"horizon\"",
                     job->recursion.nests.levels ? "have larger" : "put the choices on grids with");
     log_error(engine->log, "not converged after %lld iteration%s: %s", (long long)engine->solution.iterations,
               engine->solution.iterations == 1 ? "" : "s", log_part(engine->log, &why));
