@@ -33,6 +33,7 @@ typedef struct {
     double response[MAX_CONTROLS]; /* [j + k - 1]: of the best place of level k to the place of an outer level j */
     double lean[MAX_CONTROLS];     /* how far a place must fall as a single state rises, to lead where it did */
     double credit, discount;
+    double later; /* tomorrow's part of the value */
 } Reading;
 
 typedef struct {
@@ -149,14 +150,16 @@ SHARED double value_at_end(const Reading *at, Rank rank, int k, bool up) {
 }
 
 /* At a kink, or against a wall, the slopes of the two sides mix so that the control's own is 0. On top of a jump they
- * are alike, and the control is taken to move with the state so as to stay there. */
+ * are alike. If that jump is in W, the control moves with the state so as to stay there. */
 SHARED void stop_at_kink(Reading *at, const Reading *far, Rank rank, int k) {
     double own = at->jet[jet_slope(k)], other = far->jet[jet_slope(k)];
     double smooth_fall = fabs((own + other) * (far->place[k] - at->place[k])) + 1e-12 * fabs(at->jet[0]);
-    bool jumps = own * other > 0 && at->jet[0] - far->jet[0] > 1e3 * smooth_fall;
+    double fall = at->jet[0] - far->jet[0];
+    bool jumps = own * other > 0 && fall > 1e3 * smooth_fall && fabs(at->later - far->later - fall) < 1e-3 * fall;
     if (jumps && rank.axes == 1 && !is_penalty(at->jet[0]) && fabs(own * at->lean[k]) < INFINITY)
         at->jet[jet_slope(rank.controls)] -= own * at->lean[k];
-    if (!(own * other < 0) || fabs(own) == INFINITY || fabs(other) == INFINITY)
+    bool levels = other == 0 && own != 0 && fabs(fall) <= 1e3 * smooth_fall; /* as W does past the end of a grid */
+    if (!(own * other < 0 || levels) || fabs(own) == INFINITY || fabs(other) == INFINITY)
         return;
     for (int v = 0; v < jet_variables(rank); v++)
         if (v != k)

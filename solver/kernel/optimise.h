@@ -203,7 +203,7 @@ SHARED bool complete_reading(Reading *at, Rank rank, const double *later, const 
         at->jet[i] = replaced ? later[i] : at->jet[i] + later[i];
     for (int k = 0; k < MAX_CONTROLS; k++)
         at->response[k] = 0;
-    at->credit = 0;
+    at->credit = 0, at->later = later[0];
     if (at->jet[0] == -INFINITY || (at->jet[0] != at->jet[0] && at_end)) {
         at->jet[0] = barred ? later[0] : PENALTY_STEP;
         for (int i = 1; i < jet_length(rank); i++)
@@ -234,6 +234,8 @@ SHARED bool chooser_observe(Chooser *chooser, const Workspace *work, Rank rank, 
         reduced[REDUCED_MINUS_FAULT] = larger(reduced[REDUCED_MINUS_FAULT], -(double)chooser->state);
         return true;
     }
+    for (int k = 0; k < rank.controls && !smooth->kinked; k++) /* W has no jumps */
+        at->lean[k] = 0;
     for (int k = 0; k < rank.controls && (chooser->lost || chooser->astray); k++)
         at->density[k] = smooth->unproved >> k & 1 ? at->density[k] : 0;
     if (open && !ascent_observe(&chooser->ascent, rank, at))

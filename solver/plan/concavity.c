@@ -93,6 +93,9 @@ static void find_hump(Hump *hump, Model *model, const Motion *motion, const Cont
     if (holds(graph, motion->search.node[OUTPUT_CHANCE], uses) ||
         holds(graph, motion->search.node[OUTPUT_DISCOUNT], uses))
         hump->obstacle = "a chance or the discount depends on it";
+    for (int inner = k + 1; inner < controls->rank.controls; inner++)
+        if (controls->level[inner].shifted_by & uses)
+            hump->obstacle = "a kink in another choice moves with it, or that choice's range does";
 }
 
 void humps_find(Hump *hump, Model *model, const Motion *motion, const Controls *controls) {

@@ -142,8 +142,57 @@ static Control declared(Model *model, int control) {
     return level;
 }
 
-/* Other things equal, a control that the reward does not hold, such as a portfolio share, goes inside. */
-static void choose_order(Controls *controls, Model *model) {
+static bool is_rule(const Graph *graph, const Controls *controls, int i) {
+    for (int r = 0; r < controls->rules; r++)
+        for (int rule = controls->rule[r], side = 0; side >= 0; rule = graph->node[rule].operand[side > 0]) {
+            if (rule == i)
+                return true;
+            side = side_of_limit(graph, rule);
+        }
+    return false;
+}
+
+static bool is_inequality_rule(Graph *graph, const Controls *controls, int i) {
+    return is_rule(graph, controls, i) && slack_of(graph, i, false) != NO_NODE;
+}
+
+static bool may_jump(Graph *graph, const Controls *controls, int i) {
+    return op_is_comparison(graph->node[i].op) && !is_inequality_rule(graph, controls, i);
+}
+
+/* The size that a comparison is rounded at has kinks of its own, which are of no account. */
+static void mark_parts(const Graph *graph, bool *needed, int nodes) {
+    for (int i = nodes - 1; i >= 0; i--)
+        for (int k = 0; needed[i] && k < (graph->node[i].op == OP_SNAP ? 2 : 3) && graph->node[i].operand[k] != NO_NODE;
+             k++)
+            needed[graph->node[i].operand[k]] = true;
+}
+
+/* Marks all that a search reads. */
+static void mark_problem(const Controls *controls, const Model *model, const Motion *motion, bool *needed) {
+    needed[controls->reward] = needed[model->discount.node] = true;
+    for (int r = 0; r < controls->rules; r++)
+        needed[controls->rule[r]] = true;
+    for (int k = 0; k < model->controls; k++)
+        if (model->control[k] >= CHOICE)
+            needed[model_grid(model, model->control[k])->min.node] =
+                needed[model_grid(model, model->control[k])->max.node] = true;
+    if (field_given(model->terminal))
+        needed[model->terminal.node] = true;
+    for (int x = 0; x < model->states; x++) {
+        const Law *law = &model->state[x].law;
+        if (law_given(law))
+            needed[motion->next[x]] = true;
+        for (int64_t k = 0; k < law->weights.count && law->weights.node; k++)
+            if (law->weights.node[k] != NO_NODE)
+                needed[law->weights.node[k]] = true;
+    }
+    mark_parts(&model->graph, needed, model->graph.count);
+}
+
+/* A control that has jumps of its own goes outside, where no other can shift them. Other things equal, one that the
+ * reward does not hold, such as a portfolio share, goes inside. */
+static void choose_order(Controls *controls, Model *model, const bool *needed, int nodes) {
     static const int orders[][MAX_CONTROLS] = {{0, 1, 2}, {1, 0, 2}, {0, 2, 1}, {1, 2, 0}, {2, 0, 1}, {2, 1, 0}};
     int n = model->controls, best = -1;
     Controls trial = *controls;
@@ -153,6 +202,9 @@ static void choose_order(Controls *controls, Model *model) {
         int merit = merit_of(&model->graph, &trial);
         merit = merit < 0 ? merit
                           : 2 * merit + !(direct_controls(&model->graph, controls->reward) & trial.level[n - 1].uses);
+        for (int i = 0; i < nodes && merit >= 0 && !model->graph.failed; i++)
+            merit +=
+                3 * (needed[i] && !level_of(&trial, model->graph.node[i].uses) && may_jump(&model->graph, &trial, i));
         if (merit > best)
             memcpy(controls->level, trial.level, sizeof trial.level), best = merit;
     }
@@ -183,6 +235,22 @@ static void find_limits(Graph *graph, Controls *controls, int k) {
     if (level->low != level->min)
         level->low = graph_or_zero(graph, graph_fold(graph, OP_MIN, level->low, level->max));
     level->high = graph_or_zero(graph, graph_fold(graph, OP_MAX, level->high, level->low));
+}
+
+/* A strict limit, or one at which nothing is consumed, is never the answer. */
+static void find_shifts(const Graph *graph, Controls *controls, int k) {
+    Control *level = &controls->level[k];
+    Uses uses = uses_of(graph, level->min) | uses_of(graph, level->max);
+    for (int s = 0; s < level->stops; s++)
+        uses |= uses_of(graph, level->stop[s]);
+    for (int r = 0; r < controls->rules && !graph->failed; r++) {
+        const int slack = controls->slack[r];
+        const Op op = graph->node[controls->rule[r]].op;
+        if (op != OP_GT && op != OP_LT && slack != controls->consumption &&
+            level_of(controls, uses_of(graph, slack)) == k)
+            uses |= uses_of(graph, slack);
+    }
+    level->shifted_by = level->stops ? uses & USES_CONTROLS & ~level->uses : 0;
 }
 
 static bool moves_with(Graph *graph, int node, Op op, int index) {
@@ -227,18 +295,20 @@ static int switch_of(Graph *graph, int i) {
                                                     : NO_NODE;
 }
 
-static void add_stop(Graph *graph, Controls *controls, int change, int condition) {
+/* Gives whether the place at which `change` is 0 is now among the stops. */
+static bool add_stop(Graph *graph, Controls *controls, int change, int condition) {
     if (uses_of(graph, change) & USES_AHEAD || !is_limit(graph, controls, change))
-        return;
+        return false;
     Control *level = &controls->level[level_of(controls, uses_of(graph, change))];
     int stop = root_of(graph, change, level->leaf, graph_derivative(graph, change, level->leaf));
     for (int s = 0; s < level->stops; s++)
         if (level->stop[s] == stop)
-            return;
-    if (level->stops < MOST_STOPS) {
-        level->condition[level->stops] = condition;
-        level->stop[level->stops++] = stop;
-    }
+            return true;
+    if (level->stops == MOST_STOPS)
+        return false;
+    level->condition[level->stops] = condition;
+    level->stop[level->stops++] = stop;
+    return true;
 }
 
 /* A kink in a state is one in W too, which the choice before it may want to land on. */
@@ -264,53 +334,57 @@ static void add_bend(Graph *graph, Controls *controls, int i, int change) {
                  graph_replace(graph, change, graph_leaf(graph, OP_VARIABLE, state), controls->law[axis]), NO_NODE);
 }
 
-static bool is_rule(const Graph *graph, const Controls *controls, int i) {
-    for (int r = 0; r < controls->rules; r++)
-        for (int rule = controls->rule[r], side = 0; side >= 0; rule = graph->node[rule].operand[side > 0]) {
-            if (rule == i)
-                return true;
-            side = side_of_limit(graph, rule);
-        }
-    return false;
-}
-
-/* The size that a comparison is rounded at has kinks of its own, which are of no account. */
-static void mark_parts(const Graph *graph, bool *needed, int nodes) {
-    for (int i = nodes - 1; i >= 0; i--)
-        for (int k = 0; needed[i] && k < (graph->node[i].op == OP_SNAP ? 2 : 3) && graph->node[i].operand[k] != NO_NODE;
-             k++)
-            needed[graph->node[i].operand[k]] = true;
-}
-
-static Status find_kinks(Controls *controls, Model *model, const Motion *motion, Arena *scratch, Log *log) {
-    Graph *graph = &model->graph;
-    int nodes = graph->count;
+/* A jump at a threshold on something that has kinks, such as abs(h' - h) > 0.1, lies where some branch of that meets
+ * it. */
+static Status add_branches(Graph *graph, Controls *controls, int change, int depth, Arena *scratch, Log *log) {
+    enum { DEEPEST_BRANCH = 3 };
     bool *needed;
-    NEW(scratch, needed, nodes, log);
-    needed[controls->reward] = needed[model->discount.node] = true;
-    for (int r = 0; r < controls->rules; r++)
-        needed[controls->rule[r]] = true;
-    for (int k = 0; k < controls->rank.controls; k++)
-        needed[controls->level[k].min] = needed[controls->level[k].max] = true;
-    if (field_given(model->terminal))
-        needed[model->terminal.node] = true;
-    for (int x = 0; x < model->states; x++) {
-        const Law *law = &model->state[x].law;
-        if (law_given(law))
-            needed[motion->next[x]] = true;
-        for (int64_t k = 0; k < law->weights.count && law->weights.node; k++)
-            if (law->weights.node[k] != NO_NODE)
-                needed[law->weights.node[k]] = true;
+    if (!direct_controls(graph, change) || uses_of(graph, change) & USES_AHEAD ||
+        add_stop(graph, controls, change, NO_NODE))
+        return OK;
+    const Uses own = controls->level[level_of(controls, uses_of(graph, change))].uses;
+    NEW(scratch, needed, change + 1, log);
+    needed[change] = true;
+    mark_parts(graph, needed, change + 1);
+    for (int i = change; i >= 0 && depth < DEEPEST_BRANCH; i--) {
+        const Node node = graph->node[i];
+        if (!needed[i] || !(node.uses & own) || (node.op != OP_ABS && node.op != OP_MIN && node.op != OP_MAX))
+            continue;
+        int other = node.op == OP_ABS ? graph_fold(graph, OP_NEG, node.operand[0], NO_NODE) : node.operand[1];
+        TRY(add_branches(graph, controls, graph_replace(graph, change, i, node.operand[0]), depth + 1, scratch, log));
+        return add_branches(graph, controls, graph_replace(graph, change, i, other), depth + 1, scratch, log);
     }
-    mark_parts(graph, needed, nodes);
+    controls->jumps = true;
+    return OK;
+}
+
+static Status find_kinks(Controls *controls, Graph *graph, bool *needed, int nodes, Arena *scratch, Log *log) {
     for (int i = 0; i < nodes && !graph->failed; i++) {
         if (!needed[i] || !(graph->node[i].uses & USES_POINT) || !op_is_pure(graph->node[i].op))
             continue;
         int change = switch_of(graph, i);
-        bool limits = is_rule(graph, controls, i) && slack_of(graph, i, false) != NO_NODE;
-        if (!limits)
+        if (!is_inequality_rule(graph, controls, i))
             add_stop(graph, controls, change, i);
         add_bend(graph, controls, i, change);
+    }
+    for (int i = 0; i < nodes && !graph->failed; i++)
+        if (needed[i] && may_jump(graph, controls, i))
+            TRY(add_branches(graph, controls, switch_of(graph, i), 0, scratch, log));
+    return OK;
+}
+
+static Status arrange(Controls *controls, Model *model, const Motion *motion, Arena *scratch, Log *log) {
+    Graph *graph = &model->graph;
+    const int nodes = graph->count;
+    bool *needed;
+    NEW(scratch, needed, nodes, log);
+    mark_problem(controls, model, motion, needed);
+    choose_order(controls, model, needed, nodes);
+    TRY(find_axes(controls, model, motion, log));
+    TRY(find_kinks(controls, graph, needed, nodes, scratch, log));
+    for (int k = 0; k < model->controls; k++) {
+        find_limits(graph, controls, k);
+        find_shifts(graph, controls, k);
     }
     return OK;
 }
@@ -325,14 +399,8 @@ Status controls_find(Controls *controls, Model *model, const Motion *motion, Log
                         "%s: feasible: an equality leaves a continuous choice nothing to search; solve it for one of "
                         "the choices, and make that a definition",
                         model->source);
-    choose_order(controls, model);
-    TRY(find_axes(controls, model, motion, log));
-    if (graph->failed)
-        return OUT_OF_MEMORY(log);
     Arena scratch = {0};
-    Status status = find_kinks(controls, model, motion, &scratch, log);
+    Status status = graph->failed ? OK : arrange(controls, model, motion, &scratch, log);
     arena_free(&scratch);
-    for (int k = 0; k < model->controls; k++)
-        find_limits(graph, controls, k);
     return status == OK && graph->failed ? OUT_OF_MEMORY(log) : status;
 }

@@ -18,6 +18,7 @@ typedef struct {
     int low, high; /* within the limits; these and the stops may hold outer controls */
     int stops, stop[MOST_STOPS];
     int condition[MOST_STOPS]; /* what changes at each */
+    Uses shifted_by;           /* the outer controls that may take a stop past another, or past a feasible end */
 } Control;
 
 /* A node that is constant between the kinks or jumps that the model writes in one smooth state. */
@@ -32,6 +33,7 @@ typedef struct {
     int reward;
     int rules, rule[MOST_RULES]; /* the conditions that a choice must meet */
     int slack[MOST_RULES];       /* of each, as slack_of gives it */
+    bool jumps;                  /* the reward or a law may, somewhere that is no stop */
     int bends;
     Bend bend[MOST_BENDS];
     int consumption; /* the argument of the utility function, or NO_NODE */

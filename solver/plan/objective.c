@@ -19,11 +19,13 @@ typedef struct {
 static int input(Graph *graph, int index) { return graph_leaf(graph, OP_INPUT, index); }
 static int apply(Graph *graph, Op op, int a, int b) { return graph_or_zero(graph, graph_fold(graph, op, a, b)); }
 
-/* Within the range, and rising. One that is NaN lies at its low end. */
-static void sort_stops(Graph *graph, const Control *level, int *stop) {
+/* Rising, and if asked `within` the range. One that is NaN lies at its low end. */
+static void sort_stops(Graph *graph, const Control *level, bool within, int *stop) {
     for (int s = 0; s < level->stops; s++) {
-        stop[s] = graph_if(graph, apply(graph, OP_GT, level->stop[s], level->low),
-                           apply(graph, OP_MIN, level->stop[s], level->high), level->low);
+        int own = level->stop[s];
+        stop[s] = within ? graph_if(graph, apply(graph, OP_GT, own, level->low), apply(graph, OP_MIN, own, level->high),
+                                    level->low)
+                         : graph_if(graph, apply(graph, OP_EQ, own, own), own, level->low);
         for (int at = s; at; at--) {
             int lower = apply(graph, OP_MIN, stop[at - 1], stop[at]);
             stop[at] = apply(graph, OP_MAX, stop[at - 1], stop[at]);
@@ -32,12 +34,32 @@ static void sort_stops(Graph *graph, const Control *level, int *stop) {
     }
 }
 
-/* The ends are exact at places 0 and 1. */
-static int placed_control(Graph *graph, const Control *level, int k) {
+/* The condition that level k's piece reaches into its range. Held at an end, it would lie on the wrong side of its
+ * stop, and the outer search might not see the jump. The places give the miss a slope, so that no search is adrift
+ * there. */
+static int piece_is_there(Graph *graph, const Controls *controls, int k) {
+    const Control *level = &controls->level[k];
+    int stop[MOST_STOPS] = {0}, room = NO_NODE, tilt = graph_number(graph, 1);
+    sort_stops(graph, level, false, stop);
+    for (int p = 0; p <= 2 * level->stops; p++) {
+        int below = p ? apply(graph, OP_SUB, level->high, stop[(p - 1) / 2]) : NO_NODE;
+        int above = p < 2 * level->stops ? apply(graph, OP_SUB, stop[p / 2], level->low) : below;
+        room = graph_if(graph, apply(graph, OP_EQ, input(graph, INPUT_PIECE + k), graph_number(graph, p)),
+                        p ? apply(graph, OP_MIN, below, above) : above, room);
+    }
+    for (int inner = 1; inner < controls->rank.controls; inner++)
+        tilt = apply(graph, OP_ADD, tilt, input(graph, INPUT_PLACE + inner));
+    room = apply(graph, OP_MUL, apply(graph, OP_MAX, room, graph_number(graph, -1e30)), tilt);
+    return apply(graph, OP_GE, room, NO_NODE);
+}
+
+/* The ends are exact at places 0 and 1. `at_end` gains the condition that the whole piece lies at an end of the range.
+ */
+static int placed_control(Graph *graph, const Control *level, int k, int *at_end) {
     int stop[MOST_STOPS] = {0}, low = level->low, high = level->high, piece = input(graph, INPUT_PIECE + k);
     int size = apply(graph, OP_ADD, apply(graph, OP_ABS, low, NO_NODE), apply(graph, OP_ABS, high, NO_NODE));
     int gap = apply(graph, OP_MUL, graph_number(graph, CLEARANCE), size);
-    sort_stops(graph, level, stop);
+    sort_stops(graph, level, true, stop);
     for (int p = 0; p <= 2 * level->stops && level->stops; p++) {
         int from = p % 2 ? stop[p / 2]
                    : p   ? apply(graph, OP_MIN, apply(graph, OP_ADD, stop[p / 2 - 1], gap), level->high)
@@ -49,6 +71,10 @@ static int placed_control(Graph *graph, const Control *level, int k) {
         low = graph_if(graph, here, from, low);
         high = graph_if(graph, here, to, high);
     }
+    if (level->stops)
+        *at_end = graph_either(
+            graph, *at_end,
+            graph_either(graph, apply(graph, OP_GE, low, level->high), apply(graph, OP_LE, high, level->low)));
     int place = input(graph, INPUT_PLACE + k), rest = apply(graph, OP_SUB, graph_number(graph, 1), place);
     return apply(graph, OP_ADD, graph_fold(graph, OP_MUL, low, rest), graph_fold(graph, OP_MUL, high, place));
 }
@@ -130,6 +156,9 @@ static int apply_rules(const Deriver *deriver, int *jet) {
          level++)
         if ((graph->node[level->min].uses | graph->node[level->max].uses) & (USES_POINT | USES_PERIOD))
             add_rule(graph, &rules, graph_compare(graph, OP_GE, level->max, level->min));
+    for (int k = 1; k < deriver->rank.controls && !graph->failed; k++)
+        if (controls->level[k].shifted_by)
+            add_rule(graph, &rules, piece_is_there(graph, controls, k));
     if (rules.holds == NO_NODE || graph->failed)
         return graph_number(graph, 1);
     int holds = by_places(deriver, rules.holds), steep = graph_number(graph, PENALTY_SLOPE);
@@ -209,9 +238,9 @@ void objective_add(Outputs *outputs, Model *model, const Optimisation *problem) 
     const Controls *controls = &problem->controls;
     Deriver deriver = {graph, controls, controls->rank, .cut = problem->cut};
     JetOutputs out = jet_outputs(controls->rank);
-    int *node = outputs->node + outputs->count;
+    int *node = outputs->node + outputs->count, at_end = NO_NODE;
     for (int k = 0; k < controls->rank.controls; k++) {
-        int control = placed_control(graph, &controls->level[k], k);
+        int control = placed_control(graph, &controls->level[k], k, &at_end);
         graph_substitute(graph, &control, 1, deriver.placed, k);
         deriver.placed[k] = (Seed){controls->level[k].leaf, node[out.control + k] = control};
     }
@@ -221,6 +250,9 @@ void objective_add(Outputs *outputs, Model *model, const Optimisation *problem) 
     bool uncertain = !graph->failed && graph->node[controls->reward].uses & USES_AHEAD;
     int reward = by_places(&deriver, controls->reward);
     find_jet(&deriver, uncertain ? NO_NODE : reward, node);
+    if (at_end != NO_NODE && node[0] != NO_NODE) /* as in complete_reading, rounding may have taken a sum below 0 */
+        node[0] = graph_if(graph, graph_both(graph, by_places(&deriver, at_end), apply(graph, OP_NE, node[0], node[0])),
+                           graph_number(graph, -INFINITY), node[0]);
     node[out.open] = apply_rules(&deriver, node);
     int count = add_draws(&deriver, model, problem, uncertain ? reward : NO_NODE, node);
     for (int k = 0; k < count; k++)

@@ -65,6 +65,12 @@ static void warn_of_estimates(const Engine *engine) {
         log_warning(engine->log,
                     "an E(...) jumps with tomorrow's choice on a grid, and is smoothed between the points, so "
                     "the error falls only as fast as the grid's step; see bellman accuracy");
+    if (engine->plan->controls.jumps)
+        log_warning(
+            engine->log,
+            "a condition on a continuous choice is not linear in it, or is one of more than %d, so a jump there "
+            "may be missed; to meet it exactly, make its side a choice on a grid, and tie the two in \"feasible\"",
+            MOST_STOPS);
     if (solution->converged && engine->model->has_objective && solution->magnitude == 0)
         log_warning(engine->log, "every value is 0, which this objective never leaves; give a \"terminal\" above 0");
     else if (solution->converged && solution->euler_mean > COARSE_EULER_ERROR)
