@@ -323,8 +323,8 @@ def gpu_estimate(bellman: Bellman) -> None:
     for name, low, high in (("r", 0, 0.06), ("pension", 0.3, 1), ("sd", 0.2, 0.6)):
         model["estimate"][name] = {"min": low, "max": high}
     (bellman.folder / "five.json").write_text(json.dumps(model))
-    few, many = (estimation(bellman, bellman.folder / "five.json", f"{GPU} --draws {n}") for n in (256, 16640))
-    row("a life cycle's five parameters", few, "1,000 points a second", 16.384 / (many.solve - few.solve))
+    few, many = (estimation(bellman, bellman.folder / "five.json", f"{GPU} --draws {n}") for n in (256, 33024))
+    row("a life cycle's five parameters", few, "1,000 points a second", 32.768 / (many.solve - few.solve))
 
 
 def python_calls(bellman: Bellman) -> None:

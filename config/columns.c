@@ -32,35 +32,41 @@ static Status read_ages(const NumberTable *table, const char *name, const char *
     return table_read(&ages, scratch, t, log);
 }
 
+/* The same, for a check: a column that is not all numbers counts as none. */
+static Status peek_at_ages(const NumberTable *table, const char *name, const char *text, Arena *scratch, double **t,
+                           Log *log) {
+    Log ignored = {0};
+    Status status = read_ages(table, name, text, scratch, t, &ignored);
+    log_free(&ignored);
+    *t = status == OK ? *t : NULL;
+    return status == MACHINE_FAULT ? OUT_OF_MEMORY(log) : OK;
+}
+
 /* A model's list is the rows in their order, whatever a column t says. */
 static Status warn_of_order(const NumberTable *table, const char *text, Arena *scratch, Log *log) {
-    Log ignored = {0};
     double *t;
-    Status status = read_ages(table, "t", text, scratch, &t, &ignored);
-    log_free(&ignored);
-    for (int64_t row = 1; status == OK && t && row < table->rows; row++)
+    TRY(peek_at_ages(table, "t", text, scratch, &t, log));
+    for (int64_t row = 1; t && row < table->rows; row++)
         if (t[row] < t[row - 1]) {
             log_warning(log, "%s: t falls from %s to %s, but a list takes the rows as they come; sort the table by t",
                         table->source, word_number(t[row - 1]).s, word_number(t[row]).s);
             break;
         }
-    return status == MACHINE_FAULT ? OUT_OF_MEMORY(log) : OK;
+    return OK;
 }
 
 /* Without a column t each row is the next period. Ages in years cannot say which is the first, but may show a gap. */
 static Status check_years(const NumberTable *table, const char *text, Arena *scratch, Log *log) {
-    Log ignored = {0};
     double *age;
-    Status status = read_ages(table, "age", text, scratch, &age, &ignored);
-    log_free(&ignored);
-    for (int64_t row = 1; status == OK && age && row < table->rows; row++)
+    TRY(peek_at_ages(table, "age", text, scratch, &age, log));
+    for (int64_t row = 1; age && row < table->rows; row++)
         if (age[row] <= age[row - 1] || fabs((age[row] - age[row - 1]) / (age[1] - age[0]) - 1) > 0.25)
             return FAIL(
                 log, BAD_INPUT,
                 "%s: its rows would be t = 0, 1, 2, ..., but age does not rise in even steps: %s follows %s; add "
                 "a column t",
                 table->source, word_number(age[row]).s, word_number(age[row - 1]).s);
-    return status == MACHINE_FAULT ? OUT_OF_MEMORY(log) : OK;
+    return OK;
 }
 
 /* A table of targets may say in a column t which age each row is of. */

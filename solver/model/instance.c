@@ -166,7 +166,8 @@ static bool check_periods(Instance *instance) {
     for (int p = 0; p < model->parameters; p++) {
         const List *profile = &model->parameter[p].profile;
         if (profile->path && !model->parameter[p].indexed && profile->count != instance->horizon) {
-            instance_error(instance, profile->path, "has %lld numbers, but needs one for each of the %d periods",
+            instance_error(instance, profile->path,
+                           "has %lld numbers, but needs one for each of the %d periods, since nothing indexes it",
                            (long long)profile->count, instance->horizon);
             sound = false;
         }

@@ -48,4 +48,13 @@ Uses direct_controls(Graph *graph, int node);
 /* The larger side of an inequality less the smaller, or 1 where an `or` waives it; NO_NODE if the node is none. */
 int slack_of(Graph *graph, int condition, bool snapped);
 
+/* Of `waived or limit`, where only the second holds a control: that one's place; otherwise -1. */
+int side_of_limit(const Graph *graph, int condition);
+/* The innermost level whose control the node holds, or -1. */
+int level_of(const Controls *controls, Uses uses);
+/* Whether a node is affine in that control. */
+bool is_limit(Graph *graph, const Controls *controls, int slack);
+/* Of a node that is affine in the leaf. */
+int root_of(Graph *graph, int node, int leaf, int slope);
+
 #endif

@@ -10,8 +10,6 @@ typedef struct {
     Optimisation rest; /* what has not yet gone to a substage */
 } Cutter;
 
-static Uses uses_of(const Graph *graph, int node) { return graph->failed ? 0 : graph->node[node].uses; }
-
 static Uses control_uses(const Controls *controls, int from, int to) {
     Uses uses = 0;
     for (int k = from; k < to; k++)

@@ -8,10 +8,6 @@ static int apply(Graph *graph, Op op, int a, int b) { return graph_apply(graph, 
 
 static int with_number(Graph *graph, Op op, int a, double b) { return apply(graph, op, a, graph_number(graph, b)); }
 
-static Uses uses_of(const Graph *graph, int node) {
-    return node == NO_NODE || graph->failed ? 0 : graph->node[node].uses;
-}
-
 /* A chance of NO_NODE is 1. */
 static int times(Graph *graph, int chance, int x) {
     return chance == NO_NODE ? x : x == NO_NODE ? chance : apply(graph, OP_MUL, chance, x);

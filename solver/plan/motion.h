@@ -38,6 +38,10 @@ typedef struct {
     Demand demand[MOST_DEMANDS];
 } Motion;
 
+static inline Uses uses_of(const Graph *graph, int node) {
+    return node == NO_NODE || graph->failed ? 0 : graph->node[node].uses;
+}
+
 /* Adds nodes to the graph. The motion must then stay where it is. */
 void motion_find(Motion *motion, Model *model);
 
