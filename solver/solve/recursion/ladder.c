@@ -70,8 +70,8 @@ Status ladder_find_start(Engine *engine) {
     if (engine->rung)
         memcpy(rung, engine->rung, sizeof rung);
     rung[axis] = (int32_t)(2 * tasks_for(engine->instance.size[STATE + axis] - 1, 2 * (int64_t)FEWER) + 1);
-    Engine coarse = {engine->model,   engine->plan, engine->options, engine->backend,   engine->log,
-                     engine->monitor, .rung = rung, .sharpening = 1, .hands_back = true};
+    Engine coarse = {engine->model,   engine->plan, engine->options, engine->backend,          engine->log,
+                     engine->monitor, .rung = rung, .sharpening = 1, .dating = engine->dating, .hands_back = true};
     coarse.options.max_iterations = MOST_COARSE_STEPS;
     Status status = engine_find_policy(&coarse, engine->instance.override);
     text_truncate(&engine->log->warnings, warnings);
