@@ -2,19 +2,23 @@
 #include "solver/solve/engine.h"
 #include "tests/unit/bench.h"
 
-enum { AGES = 4, POINTS = 300 };
+enum { AGES = 4 };
 
 /* The tax is a kink, so the mesh has more knots than the grid. */
-#define WORKER(tax, output)                                                                                            \
+#define WORKER(n, tax, output)                                                                                         \
     "{`horizon`: 4, `shocks`: {`z`: {`values`: [0.5, 1.5], `transition`: [[0.75, 0.25], [0.5, 0.5]]}},"                \
-    " `states`: {`a`: {`min`: 0, `max`: 6, `n`: 300, `curvature`: 2, `continuous`: true}, `job`: {`values`: [0, 1]}}," \
+    " `states`: {`a`: {`min`: 0, `max`: 6, `n`: " n                                                                    \
+    ", `curvature`: 2, `continuous`: true}, `job`: {`values`: [0, 1]}},"                                               \
     " `choices`: {`l`: {`min`: 0, `max`: 1}, `aid`: {`values`: [0, 1]}},"                                              \
     " `define`: {`c`: `1.05 * a + z * l * (1 + job) + 0.1 + 0.2 * aid - a' - " tax "`}, `feasible`: `c > 0`,"          \
     " `reward`: `log(c) - l^2 - 0.3 * job' - 0.2 * aid`, `discount`: 0.95, `initial`: {`a`: 1, `job`: 0},"             \
     " `aggregates`: {`A`: `a`, `Y`: `" output "`}, `moments`: {`both`: `A + Y`}}"
 
-static const char *const MODELS[] = {WORKER("0", "l + 2 * job' + 4 * aid"),
-                                     WORKER("0.1 * max(a - 1.1, 0)", "l + 2 * job' + 4 * aid + t"), NULL};
+#define WORKERS(n)                                                                                                     \
+    { WORKER(n, "0", "l + 2 * job' + 4 * aid"), WORKER(n, "0.1 * max(a - 1.1, 0)", "l + 2 * job' + 4 * aid + t"), NULL }
+
+/* A row of the long grid fills more than a block of the card. Its scans are slow, so one instruction set takes it. */
+static const char *const LONG[] = WORKERS("300"), *const SHORT[] = WORKERS("40");
 
 static void solve(Bench *bench, Engine *engine, bool moments_only) {
     *engine = (Engine){&bench->model,         &bench->plan, bench->options,
@@ -26,15 +30,16 @@ static void solve(Bench *bench, Engine *engine, bool moments_only) {
 
 static double *move_on(Bench *bench, const double *mass, const int32_t *job, const double *saved) {
     const double *a = bench->instance.grid[STATE], *p = bench->instance.chain[0].transition;
+    const int64_t points = bench->nx / 2;
     double *moved = room_for(bench, sizeof *moved);
     for (int64_t state = 0; state < bench->count; state++) {
         int64_t below = 0;
-        while (below < POINTS - 2 && a[below + 1] <= saved[state])
+        while (below < points - 2 && a[below + 1] <= saved[state])
             below++;
         double share = (saved[state] - a[below]) / (a[below + 1] - a[below]);
         for (int64_t z = 0; z < 2; z++) {
             double flow = mass[state] * p[state / bench->nx * 2 + z],
-                   *to = moved + (z * POINTS + below) * 2 + job[state];
+                   *to = moved + (z * points + below) * 2 + job[state];
             to[0] += flow * (1 - share), to[2] += flow * share;
         }
     }
@@ -54,7 +59,7 @@ static void check_cohort(Bench *bench) {
             ck_assert(got->next[at] == want->next[at] && got->choice[at] == want->choice[at]);
             for (int k = 0; k < 2; k++)
                 ck_assert_double_eq_tol(got->control[k][at], want->control[k][at], 1e-7);
-            wealth += mass[state] * bench->instance.grid[STATE][state / 2 % POINTS];
+            wealth += mass[state] * bench->instance.grid[STATE][state % bench->nx / 2];
             output += mass[state] * (got->control[!saves][at] + 2 * got->next[at] + 4 * got->choice[at]);
         }
         assert_near(bench, got->aggregate[t], wealth);
@@ -65,7 +70,9 @@ static void check_cohort(Bench *bench) {
     engine_free(&whole);
 }
 
-START_TEST(the_means_are_those_of_a_plain_loop) { on_machine(_i, MODELS, false, check_cohort); }
+START_TEST(the_means_are_those_of_a_plain_loop) {
+    on_machine(_i, _i >= ON_CARD || _i == ISA_AVX2 ? LONG : SHORT, false, check_cohort);
+}
 END_TEST
 
 Suite *cohort_suite(void) {
