@@ -54,8 +54,8 @@ struct Gpu {
 Status device_enter(Gpu *gpu, Log *log);
 Status device_allocate(Gpu *gpu, size_t bytes, void **memory, Log *log);
 Status device_free(Gpu *gpu, void *memory, size_t bytes, Log *log);
-/* The driver takes a copy of pageable memory before it returns, but only this stream is sure to see it arrive. */
 void device_free_pinned(Gpu *gpu, void *memory);
+/* The driver takes a copy of pageable memory before it returns, but only this stream is sure to see it arrive. */
 Status device_upload(Gpu *gpu, void *stream, void *memory, const void *host, size_t bytes, Log *log);
 
 /* The search kernel for a reward or, if that is NULL, run_script; or if the workspace is too, deliver. */
