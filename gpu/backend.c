@@ -11,6 +11,8 @@ enum { MOST_SHARED = 128, LARGEST_CARVED = 4 << 20, LOCKER_BYTES = 32 << 10, LOC
 enum { STORE_SHARED = STORES, STORE_TABLES, STORE_FORECASTS, STORE_MATRICES, ALL_STORES };
 /* A member that copies less often than this has no use for the post. */
 enum { COPIES_A_RUN = 8 };
+/* It is the same for every card, so that all break ties alike. Members of a batch fill the card together. */
+enum { BREADTH = 3 << 20 };
 
 /* Arrays that are in use in the card's cache, or in a locker: a small store for those that will not be wanted again. */
 typedef struct {
@@ -188,11 +190,12 @@ static Status send_forecasts(Member *member, const Closure *reward, uint64_t *wo
     member->sent_for = NULL;
     TRY(hold_store(member, STORE_FORECASTS, bytes, (void **)&place));
     for (int t = 0; t < reward->program->tables; t++) {
+        const bool held = reward->edition[t] == HELD_TABLE;
         if (!reward->edition[t])
             continue;
-        if (!known || member->sent[t] != reward->edition[t])
+        if (!held && (!known || member->sent[t] != reward->edition[t]))
             TRY(put(&member->base, place, reward->table[t], table_bytes(reward, t)));
-        member->sent[t] = reward->edition[t], word[t] = (uintptr_t)place;
+        member->sent[t] = reward->edition[t], word[t] = held ? (uintptr_t)reward->table[t] : (uintptr_t)place;
         place += table_bytes(reward, t);
     }
     member->sent_for = reward->program;
@@ -296,7 +299,8 @@ static Status create(Backend **backend, Stream *stream, Gpu *gpu, Pool *pool, Lo
                              .pool = pool,
                              .pace = gpu->processors * (fast_doubles ? 4e9 : 2e8),
                              .steps_a_run = STEPS_A_RUN,
-                             .periods_a_cycle = 48};
+                             .periods_a_cycle = 48,
+                             .breadth = stream ? 0 : BREADTH};
     member->shared.locker = STORE_SHARED, member->tables.locker = STORE_TABLES;
     member->stream = stream ? stream : &member->own_stream;
     member->stream->gpu = gpu;

@@ -15,12 +15,12 @@
 
 extern const Embedded kernel_sources[];
 
-enum { MOST_SOURCES = 64, OPTIONS = 9, LARGEST_ENTRY = 1 << 28 };
+enum { MOST_SOURCES = 64, OPTIONS = 10, LARGEST_ENTRY = 1 << 28 };
 
 typedef struct {
     const char *name[MOST_SOURCES], *text[MOST_SOURCES], *option[OPTIONS];
     int count, main;
-    char setting[7][32];
+    char setting[8][32];
     Hash key;
 } Unit;
 
@@ -35,7 +35,7 @@ static void gather_unit(Unit *unit, const Nvrtc *compiler, const char *reward, R
                    .text = {reward ? reward : ""},
                    .count = 1,
                    .option = {unit->setting[0], unit->setting[1], unit->setting[2], unit->setting[3], unit->setting[4],
-                              unit->setting[5], unit->setting[6], "--std=c++17", "--fmad=false"}};
+                              unit->setting[5], unit->setting[6], unit->setting[7], "--std=c++17", "--fmad=false"}};
     snprintf(unit->setting[0], sizeof *unit->setting, "--gpu-architecture=sm_%d", architecture);
     snprintf(unit->setting[1], sizeof *unit->setting, "-DSINGLE=%d", kind.single);
     snprintf(unit->setting[2], sizeof *unit->setting, "-DLINKS=%d", !reward && kind.links);
@@ -43,6 +43,7 @@ static void gather_unit(Unit *unit, const Nvrtc *compiler, const char *reward, R
     snprintf(unit->setting[4], sizeof *unit->setting, "-DLOOKS_AHEAD=%d", kind.looks_ahead);
     snprintf(unit->setting[5], sizeof *unit->setting, "-DCONTROLS=%d", kind.controls);
     snprintf(unit->setting[6], sizeof *unit->setting, "-DFORECASTS=%d", reward && kind.forecasts);
+    snprintf(unit->setting[7], sizeof *unit->setting, "-DPRICES=%d", !reward && kind.prices);
     const char *main = kind.delivers   ? "gpu/kernels/deliver.cu"
                        : !reward       ? "gpu/kernels/run_script.cu"
                        : kind.controls ? "gpu/kernels/optimise.cu"

@@ -103,7 +103,7 @@ static void join_group(Group *group, const Gpu *gpu, const Request *request, boo
     bool iterates = request->script->rule == RULE_BELLMAN;
     int blocks = !search              ? runner_blocks(work)
                  : has_controls(work) ? blocks_for(search_extent(work) * lanes_a_state(&work->shape))
-                                      : search_blocks(&work->shape, iterates ? SEARCH_ALL : work->search.method, count);
+                                      : search_blocks(work, iterates ? SEARCH_ALL : work->search.method, count);
     group->blocks = blocks > group->blocks ? blocks : group->blocks;
     if (!search && iterates && room > group->room && room <= gpu->room)
         group->room = (int)room;

@@ -18,6 +18,7 @@ typedef enum {
     STORE_SLICES,
     STORE_CUTS,
     STORE_POLICIES,
+    STORE_PRICES,
     STORES
 } Store;
 
@@ -64,6 +65,7 @@ struct Backend {
     double pace;         /* simple rewards evaluated in a second, roughly: long work is cut up by this */
     int steps_a_run;     /* steps of an iteration that are worth taking before it reports; at most MOST_RECORDED */
     int periods_a_cycle; /* periods that are worth moving mass on before the host looks at it */
+    int breadth;         /* rewards that it evaluates side by side for the cost of one more pass of a search */
     Backend *host;       /* itself, if its steps run on the host's own threads; otherwise one whose steps do */
 };
 

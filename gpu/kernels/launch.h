@@ -15,7 +15,7 @@ enum { ONE_BLOCK_WORK = 4096 }; /* below this, a barrier across blocks costs mor
 typedef enum { NOTHING_DONE, SEARCH_DONE, GEMMS_DONE } Resumption;
 
 /* `run_script` is compiled for one kind of workspace, given as SINGLE, LINKS, PRODUCT, LOOKS_AHEAD, CONTROLS and
- * FORECASTS, since that is several times quicker than for all, and leaves each operation more registers. */
+ * PRICES, since that is several times quicker than for all, and leaves each operation more registers. */
 typedef enum { IN_TILES, IN_4_REGISTERS, IN_8_REGISTERS, BY_GEMMS } ProductMethod;
 
 /* Each block works on a copy of this. */
@@ -57,12 +57,12 @@ SHARED int32_t tile_capacity(const GridShape *shape, int32_t item_bytes) {
 }
 
 typedef struct {
-    int32_t single, links, product, looks_ahead, controls, forecasts;
+    int32_t single, links, product, looks_ahead, controls, forecasts, prices;
     int32_t delivers; /* it is not `run_script` that is wanted, but `deliver` */
 } RunnerKind;
 
 SHARED RunnerKind runner_kind(const Workspace *work) {
-    RunnerKind delivery = {0, 0, 0, 0, 0, 0, true};
+    RunnerKind delivery = {0, 0, 0, 0, 0, 0, 0, true};
     if (!work)
         return delivery;
     bool links = work->vectors, few = has_few_nodes(&work->shape) && !links;
@@ -75,6 +75,7 @@ SHARED RunnerKind runner_kind(const Workspace *work) {
                        work->future.exists,
                        work->smooth.rank.controls > 0,
                        work->smooth.outlook != 0,
+                       work->prices != 0,
                        false};
     return kind;
 }
@@ -82,9 +83,12 @@ SHARED RunnerKind runner_kind(const Workspace *work) {
 SHARED int32_t blocks_for(int64_t threads) { return (int32_t)least(tasks_for(threads, THREADS), 1 << 20); }
 
 /* How many blocks a search of so many states can use. */
-SHARED int32_t search_blocks(const GridShape *shape, int method, int64_t states) {
+SHARED int32_t search_blocks(const Workspace *work, int method, int64_t states) {
+    const GridShape *shape = &work->shape;
     if (method == SEARCH_DIVIDE)
-        return states <= ONE_BLOCK_WORK / 2 ? 1 : blocks_for(2 * states);
+        return (states << work->search.branching) <= ONE_BLOCK_WORK / 2
+                   ? 1
+                   : blocks_for(2 * states << work->search.branching);
     bool wide = (method == SEARCH_ALL || method == SEARCH_LOST) && (int64_t)action_count(shape) * shape->draws >= 64;
     return blocks_for(states * (wide ? 32 : 1));
 }

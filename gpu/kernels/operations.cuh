@@ -3,6 +3,7 @@
 #include "gpu/kernels/product.cuh"
 #include "solver/kernel/harvest.h"
 #include "solver/kernel/pointwise.h"
+#include "solver/kernel/prices.h"
 #include "solver/kernel/refine.h"
 #include "solver/kernel/summary.h"
 
@@ -122,6 +123,23 @@ OPERATION settle_gemms(Operation operation, const real *in, real *out, uint64_t 
     each_state([&](int64_t state, int32_t z, int32_t x) { ends.settle(z, x, mean[state]); });
     if (operation.measured)
         ends.publish(keys);
+}
+
+OPERATION find_operand(int k, double *out) {
+    each_state([&](int64_t state, int32_t z, int32_t x) { out[state] = operand_at(&own.work, k, z, x); });
+}
+
+// It reports as a search does.
+OPERATION forecast(int k, const double *mean) {
+    const Prices *prices = in_global(own.work.prices);
+    Reductions reductions;
+    double &moved = reductions.of[REDUCED_CHANGED];
+    int32_t inner = prices->leads.inner, i;
+    for (int64_t point = team.rank(), z; point < (int64_t)own.work.shape.nz * inner; point += team.size()) {
+        split(point, inner, z, i);
+        moved = larger(reprice(prices, k, mean, own.work.discount, (int32_t)z, i), moved);
+    }
+    reductions.publish<REDUCED_CHANGED, REDUCED_CHANGED + 1>(team.launch->meeting.searched);
 }
 
 // A thread keeps one stencil for a few rows, or for all of them when there are columns enough to go round.

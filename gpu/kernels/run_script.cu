@@ -61,6 +61,10 @@ __device__ __forceinline__ void run_operation(Operation operation) {
         refine();
     else if (ON_GRIDS && operation.code == DO_SUMMARISE)
         summarise(in);
+    else if (PRICES && operation.code == DO_OPERAND)
+        find_operand(operation.in, (double *)out);
+    else if (PRICES && operation.code == DO_FORECAST)
+        forecast(operation.out, (const double *)in);
     else if (LINKS && operation.code == DO_COMBINE)
         combine(operation, (double *)out);
     else if (CONTROLS && operation.code == DO_MIX)
@@ -96,6 +100,8 @@ __device__ __forceinline__ void conclude(Operation operation) {
         clear_keys(team.launch->meeting.measured[(slot + KEY_SLOTS - 1) % KEY_SLOTS], REDUCED_DIED);
         slot = (slot + 1) % KEY_SLOTS;
     }
+    if (PRICES && operation.code == DO_FORECAST)
+        collect<REDUCED_CHANGED, REDUCED_CHANGED + 1>(team.launch->meeting.searched);
     for (int k = 0; CONTROLS && operation.code == DO_COMPARE && k < MIXED; k++)
         own.script.sum[k] = __ldcg(team.launch->arguments.script.sum + k);
     own.gathered = PRODUCT == BY_GEMMS && is_product(operation.code) && !own.gathered;

@@ -1,10 +1,10 @@
 // The searches of solver/kernel/search.h, around one model's reward. A thread takes a state where the work is small or
-// the same for all; a wide window goes to a whole warp, and the few widest to a whole block.
+// the same for all; a wider window goes to part of a warp or all of it, and the few widest to a whole block.
 #include "gpu/kernels/model.cuh"
 
 #include "solver/kernel/search.h"
 
-constexpr int WIDE = 48, VERY_WIDE = 8192, GROUP = 16;
+constexpr int WIDE = 48, SHORT_RUN = 8, VERY_WIDE = 1024, GROUP = 16;
 
 struct State {
     const Data &data;
@@ -175,8 +175,10 @@ __device__ __forceinline__ Candidate scan_all(const Data &data, const Window &wi
     return best;
 }
 
-__device__ __forceinline__ Candidate warp_best(Candidate best) {
-    for (int distance = 16; distance; distance /= 2) {
+// Among each `lanes` neighbouring threads.
+__device__ __forceinline__ Candidate warp_best(Candidate best, int lanes = 32) {
+#pragma unroll 1
+    for (int distance = lanes / 2; distance; distance /= 2) {
         Candidate other = {__shfl_xor_sync(WHOLE_WARP, best.objective, distance),
                            __shfl_xor_sync(WHOLE_WARP, best.reward, distance),
                            __shfl_xor_sync(WHOLE_WARP, best.action, distance)};
@@ -252,7 +254,7 @@ __device__ __forceinline__ bool scan_by_threads(const Data &data, Reductions &re
         raise_roofs();
     for (int64_t task = warp_start(search.first, search.last, 32) + threadIdx.x % 32; task < search.last;
          task += team.size()) {
-        Pass pass = pass_of(&own.work, (int32_t)search.first, 1);
+        Pass pass = sole_pass(&own.work);
         Window window = window_at(pass, task);
         Candidate best = window.count <= 0   ? no_candidate()
                          : search.roofs.roof ? scan_all<true>(data, window, reductions)
@@ -262,21 +264,22 @@ __device__ __forceinline__ bool scan_by_threads(const Data &data, Reductions &re
     return true;
 }
 
-// A warp takes `each` windows at a time: 32, or 1 if they are wide and few.
-__device__ __forceinline__ void scan_by_warps(const Data &data, const Pass &pass, int64_t first, int64_t end, int each,
+// A window goes to `lanes` threads of a warp. One that is wide for so few then has the whole warp.
+__device__ __forceinline__ void scan_by_warps(const Data &data, const Pass &pass, int64_t first, int64_t end, int lanes,
                                               Reductions &reductions) {
-    int lane = threadIdx.x % 32;
-    bool uniform = pass.method == SEARCH_ALL && each > 1;
+    const int lane = threadIdx.x % 32, shift = 31 - __clz(lanes), each = 32 >> shift, within = lane & (lanes - 1);
+    const int most = pass.method == SEARCH_ALL || lanes == 32 ? 0x7fffffff : WIDE * lanes;
     for (int64_t task = warp_start(first, end, each); task < end; task += team.size() / 32 * each) {
-        bool mine = lane < each && task + lane < end;
+        bool mine = task + (lane >> shift) < end;
         Window window = {0, 0, 0, 0, 0, pass.step, -1};
         if (mine)
-            window = window_at(pass, task + lane);
-        bool wide = !uniform && window.count > (each > 1 ? WIDE : 2);
+            window = window_at(pass, task + (lane >> shift));
+        bool wide = window.count > most;
         Candidate best = no_candidate();
-        if (window.count > 0 && !wide)
-            best = scan(data, window, 0, 1, reductions);
-        for (unsigned left = __ballot_sync(WHOLE_WARP, wide); left; left &= left - 1) {
+        if (window.count > within && !wide)
+            best = scan(data, window, within, lanes, reductions);
+        best = warp_best(best, lanes);
+        for (unsigned left = __ballot_sync(WHOLE_WARP, wide && !within); left; left &= left - 1) {
             int owner = __ffs(left) - 1;
             Window shared = {0,
                              0,
@@ -288,9 +291,16 @@ __device__ __forceinline__ void scan_by_warps(const Data &data, const Pass &pass
             Candidate found = warp_best(scan(data, shared, lane, 32, reductions));
             best = lane == owner ? found : best;
         }
-        if (mine)
+        if (mine && !within)
             window_settle(&own.work, &pass, &window, best, SINGLE, reductions.of);
     }
+}
+
+// For windows of about this width: as many threads as are to spare, and enough to leave each a short run.
+__device__ __forceinline__ int lanes_for(int64_t windows, int64_t width) {
+    int spare = windows < team.size() ? (int)team.size() / max((int)windows, 1) : 1;
+    int lanes = (int)least(least(greatest(spare, width / SHORT_RUN), width / 2), 32);
+    return 1 << (31 - __clz(max(lanes, 1)));
 }
 
 __device__ __forceinline__ void climb(const Data &data, Reductions &reductions) {
@@ -318,7 +328,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, 2) search(Launch *launches
             return blocks_for(state_count(&work->shape));
         bool sliced = search.method == SEARCH_ALL || search.method == SEARCH_LOST;
         int64_t states = sliced ? search.last - search.first : state_count(&work->shape);
-        return wanted ? search_blocks(&work->shape, search.method, states) : 0;
+        return wanted ? search_blocks(work, search.method, states) : 0;
     });
     if (team.block >= team.blocks)
         return;
@@ -339,21 +349,27 @@ extern "C" __global__ void __launch_bounds__(THREADS, 2) search(Launch *launches
         climb(data, reductions);
     bool done = climbs || scan_by_threads(data, reductions);
     if (verifies) {
-        Pass pass = pass_of(work, 0, 1);
+        Pass pass = sole_pass(work);
         each_state([&](int64_t, int32_t z, int32_t x) { mark_place(work, &pass, z, x); });
         team.sync();
     }
     for (int64_t other = search.first; other < (divides ? search.last : search.first + 1) && !done; other++)
-        for (int32_t half = divides ? BOTH_ENDS : 1; half; half = next_half(work, half)) {
-            Pass pass = pass_of(work, (int32_t)other, half);
+        for (int64_t widest = divides ? first_gap(work) : 1, gap = widest; gap; gap = next_gap(work, gap)) {
+            Pass pass = pass_of(work, (int32_t)other, gap, gap == widest);
             int64_t first = divides || verifies ? 0 : search.first,
                     end = divides || verifies ? pass.lines * pass.tasks : search.last;
-            int64_t width = divides || verifies ? least(2LL * half, pass.n) : action_count(&work->shape);
-            bool few = end - first < (divides ? team.size() / 8 : team.size() / 2);
-            if (width >= VERY_WIDE && end - first < WARPS * team.blocks)
+            int64_t width = verifies     ? 2
+                            : !divides   ? action_count(&work->shape)
+                            : pass.parts ? least(gap * pass.parts, pass.n)
+                                         : pass.n;
+            bool few = end - first < team.size() / 2 && width >= 16;
+            if (width >= VERY_WIDE && end - first < least(WARPS, width / THREADS) * team.blocks)
                 scan_by_blocks(data, pass, first, end, reductions);
             else
-                scan_by_warps(data, pass, first, end, (few && width >= 16) || (divides && width > WIDE) ? 1 : 32,
+                scan_by_warps(data, pass, first, end,
+                              divides ? lanes_for(end - first, width)
+                              : few   ? 32
+                                      : 1,
                               reductions);
             if (divides)
                 team.sync();

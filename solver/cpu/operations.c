@@ -2,6 +2,7 @@
 
 #include "solver/kernel/harvest.h"
 #include "solver/kernel/pointwise.h"
+#include "solver/kernel/prices.h"
 #include "solver/kernel/refine.h"
 #include "solver/kernel/summary.h"
 
@@ -73,6 +74,25 @@ static void share_states(Loop *loop, int64_t each, LoopBody *body) {
 STATE_BODY(pointwise_body, run_at_state(work, operation.code, operation.feed, in, out, z, x, NULL, work->single))
 STATE_BODY(unpack_body, set_action(work, state, ((int32_t *)work->scratch)[state]))
 STATE_BODY(mark_body, mark_place(work, &loop->pass, z, x))
+
+static void operand_body(const Loop *loop, int64_t state, int n, int worker) {
+    const Workspace copy = *loop->work, *work = &copy;
+    double *out = workspace_array(work, loop->operation.out);
+    (void)worker;
+    for (int32_t nx = work->shape.nx, z = (int32_t)(state / nx), x = (int32_t)(state % nx); n--;
+         x = x + 1 < nx ? x + 1 : (z++, 0))
+        out[state++] = operand_at(work, loop->operation.in, z, x);
+}
+
+static void forecast_body(const Loop *loop, int64_t first, int n, int worker) {
+    const Prices prices = *loop->work->prices;
+    const double *mean = workspace_array(loop->work, loop->operation.in), discount = loop->work->discount;
+    double *reduced = loop->cores->desk[worker].reduced, moved = reduced[REDUCED_CHANGED];
+    for (int32_t inner = prices.leads.inner, z = (int32_t)(first / inner), i = (int32_t)(first % inner); n--;
+         i = i + 1 < inner ? i + 1 : (z++, 0))
+        moved = larger(reprice(&prices, loop->operation.out, mean, discount, z, i), moved);
+    reduced[REDUCED_CHANGED] = moved;
+}
 
 static int64_t chunks_a_row(const GridShape *shape) { return tasks_for(shape->nx, SUM_CHUNK); }
 
@@ -246,7 +266,7 @@ static void maximise(Loop *loop) {
     const Workspace *work = loop->work;
     const Search *search = &work->search;
     int64_t count = state_count(&work->shape);
-    loop->pass = pass_of(work, 0, 1);
+    loop->pass = sole_pass(work);
     if (search->method == SEARCH_CLIMB) {
         share_out(loop, 0, count, LANES, 8.0 * (double)count * work->shape.draws, search_body);
     } else if (search->method == SEARCH_VERIFY) {
@@ -257,8 +277,8 @@ static void maximise(Loop *loop) {
              (double)(search->last - search->first) * action_count(&work->shape) * work->shape.draws);
     } else {
         for (int64_t other = search->first; other < search->last; other++)
-            for (int32_t half = BOTH_ENDS; half; half = next_half(work, half)) {
-                loop->pass = pass_of(work, (int32_t)other, half);
+            for (int64_t first = first_gap(work), gap = first; gap; gap = next_gap(work, gap)) {
+                loop->pass = pass_of(work, (int32_t)other, gap, gap == first);
                 scan(loop, 0, loop->pass.lines * loop->pass.tasks, 2.0 * (double)count);
             }
     }
@@ -310,6 +330,11 @@ void cores_run(const Cores *cores, const Workspace *work, Script *script) {
     case DO_HARVEST: add_up(&loop, harvest_body, HARVEST_SUMS, script->sum); break;
     case DO_WEIGH: add_up(&loop, weigh_body, work->cohort.means, work->cohort.mean); break;
     case DO_SCATTER: scatter(work, operation); break;
+    case DO_OPERAND: share_states(&loop, STATES_A_TASK, operand_body); break;
+    case DO_FORECAST:
+        share_out(&loop, 0, (int64_t)shape->nz * work->prices->leads.inner, STATES_A_TASK, (double)state_count(shape),
+                  forecast_body);
+        break;
     case DO_RECORD:
         share_out(&loop, 0, state_count(shape), LANES, (double)state_count(shape) * shape->draws, record_body);
         break;

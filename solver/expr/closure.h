@@ -15,6 +15,8 @@ typedef struct Programs {
 Status programs_open(Programs *programs, const Graph *graph, Log *log);
 void programs_close(Programs *programs);
 
+enum { HELD_TABLE = -1 }; /* the edition of a table that lies in a back end's own memory */
+
 typedef struct {
     const Program *program;
     double *constant;

@@ -28,10 +28,11 @@ typedef struct {
     unsigned rising,
         falling;   /* a bit for each state along whose next value the future is known never to fall, or rise */
     bool positive; /* tomorrow's V is known not to be negative */
-    int32_t draw[VARIABLES]; /* the point of each of tomorrow's variables, in a lattice that does not range over it */
-    double cut;              /* likewise, the value of INPUT_CUT */
-    Term *term;              /* by node */
-    Arena arena;             /* holds the terms */
+    int32_t
+        draw[VARIABLES]; /* the point of each choice and of tomorrow's variables, in a lattice that is not over it */
+    double cut;          /* likewise, the value of INPUT_CUT */
+    Term *term;          /* by node */
+    Arena arena;         /* holds the terms */
 } Environment;
 
 /* The product of the sizes of the variables in `uses`. */

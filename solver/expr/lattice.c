@@ -27,7 +27,7 @@ Status lattice_open(Lattice *lattice, Environment *environment, Goal goal, Uses 
     TRY(interpreter_create(&lattice->interpreter, workers, &lattice->arena, lattice->closure.program,
                            environment->log));
     interpreter_set(lattice->interpreter, workers, &lattice->closure);
-    for (int v = TOMORROW; v < VARIABLES; v++)
+    for (int v = CHOICE; v < VARIABLES; v++)
         for (int i = 0; i < workers * LANES && environment->draw[v]; i++)
             lattice->interpreter[i / LANES].at[v][i % LANES] = environment->draw[v];
     for (int i = 0; i < workers * LANES && environment->graph->node[goal.node].uses & USES_CUT; i++) {

@@ -26,11 +26,11 @@ typedef struct {
 static bool is_scalar(const Node *node) { return !(node->uses & USES_POINT); }
 
 static bool is_action_term(const Compiler *compiler, const Node *node) {
-    return compiler->how == COMPILE_SEARCH && node->uses & (USES_ACTION | USES_AHEAD | USES_INPUTS);
+    return compiler->how >= COMPILE_SEARCH && node->uses & (USES_ACTION | USES_AHEAD | USES_INPUTS);
 }
 
 static bool is_draw_term(const Compiler *compiler, const Node *node) {
-    return compiler->how == COMPILE_SEARCH && node->uses & (USES_AHEAD | USES_FUTURE);
+    return compiler->how >= COMPILE_SEARCH && node->uses & (USES_AHEAD | USES_FUTURE);
 }
 
 static bool tests_operand(Op op, int k) {
@@ -90,10 +90,12 @@ static void mark_costly(Compiler *compiler) {
     for (int i = 0; i < compiler->nodes; i++) {
         const Node *node = &compiler->node[i];
         Op op = node->op;
-        bool costly = op == OP_EXP || op == OP_LOG || op == OP_SQRT || op == OP_DIV || op == OP_POW || op == OP_CRRA ||
-                      op == OP_NORMCDF || op == OP_MOD || op_reads_list(op);
+        bool priced = compiler->how == COMPILE_PRICED && node->uses & USES_FORECAST;
+        bool costly = op == OP_EXP || op == OP_LOG || op == OP_SQRT || (op == OP_DIV && !priced) || op == OP_POW ||
+                      op == OP_CRRA || op == OP_NORMCDF || op == OP_MOD || op_reads_list(op);
         for (int k = 0; k < 3 && node->operand[k] != NO_NODE; k++)
-            costly |= compiler->mark[node->operand[k]].costly;
+            costly |= compiler->mark[node->operand[k]].costly &&
+                      (!priced || compiler->node[node->operand[k]].uses & USES_FORECAST);
         compiler->mark[i].costly = costly && !is_scalar(node);
     }
 }
@@ -305,7 +307,7 @@ static Status compile(Compiler *compiler, Arena *scratch, Goal goal) {
     int root = goal.node, feasible = goal.feasible;
     Program *program = compiler->program;
     Log *log = compiler->environment->log;
-    bool split = compiler->how == COMPILE_SEARCH;
+    bool split = compiler->how >= COMPILE_SEARCH;
     NEW(scratch, compiler->mark, compiler->nodes, log);
     NEW(scratch, program->assumption, 2 * (int64_t)compiler->nodes, log);
     mark_costly(compiler);

@@ -57,6 +57,7 @@ typedef enum {
     COMPILE_EXACT,  /* the same numbers, with costly terms of few variables tabulated */
     COMPILE_FAST,   /* also with powers and logarithms made cheaper, except under conditions */
     COMPILE_SEARCH, /* also split into terms of the state, of the action and of tomorrow's draws */
+    COMPILE_PRICED, /* also with no table for mere arithmetic on a forecast, so that a back end can move prices alone */
 } Compilation;
 
 /* Outputs that are worked out apart from the others: those of one search for controls. */

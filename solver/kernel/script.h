@@ -113,7 +113,8 @@ SHARED void script_seek(Script *script, Workspace *work) {
 }
 
 SHARED bool is_plain_pass(int code) {
-    return code < DO_DOOM || is_product(code) || code == DO_MIX || code == DO_WEIGH || code == DO_SCATTER;
+    return code < DO_DOOM || is_product(code) || code == DO_MIX || code == DO_WEIGH || code == DO_SCATTER ||
+           code == DO_OPERAND || code == DO_FORECAST;
 }
 
 /* Whether the operation after the one at `at` is sure to follow it, so that a back end need not advance in between. */

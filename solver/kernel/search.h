@@ -123,12 +123,12 @@ SHARED void climb_settle(const Workspace *work, int64_t state, Candidate best, b
 
 /* ---- Scanning: every action of a window ---- */
 
-/* One pass over the states, in `lines` lines of `tasks` windows. SEARCH_DIVIDE visits the two ends of each line, and
- * then the points between that are odd multiples of `half`, with the other actions fixed at `base`. The ends come first
- * so that a line whose states all choose alike, or have no choice, leaves nothing more to try. */
+/* One pass over the states, in `lines` lines of `tasks` windows. SEARCH_DIVIDE visits the multiples of `gap` on each
+ * line, with the other actions fixed at `base`. Its first pass takes the last point too, so that a line whose states
+ * all choose alike, or have no choice, leaves nothing more to try. The others leave out what has been visited. */
 typedef struct {
-    int64_t lines;
-    int32_t tasks, half;
+    int64_t lines, gap;
+    int32_t tasks, parts;         /* the latter: how many gaps make one of the pass before; 0 in the first */
     int32_t n, inner, step, base; /* along the axis: points, and the states and the actions between two of them */
     int32_t method;
     bool opens, closes; /* it is the first, or the last, to look at these states */
@@ -144,33 +144,46 @@ SHARED int32_t other_actions(const Workspace *work) {
     return action_count(&work->shape) / work->shape.size[NEXT + work->search.axis];
 }
 
-enum { BOTH_ENDS = 0x7fffffff }; /* the first `half` */
-
-/* It is 0 after the last. */
-SHARED int32_t next_half(const Workspace *work, int32_t half) {
-    if (half != BOTH_ENDS)
-        return half / 2;
-    for (half = 1 << 30; half && half >= work->shape.size[STATE + work->search.axis] - 1;)
-        half /= 2;
-    return half;
+/* Halving starts from the two ends alone. */
+SHARED int64_t first_gap(const Workspace *work) {
+    const int64_t parts = 2 << work->search.branching, most = work->search.branching ? parts : 1;
+    int64_t gap = 1;
+    ROLLED
+    while (gap * most < work->shape.size[STATE + work->search.axis] - 1)
+        gap *= parts;
+    return gap;
 }
 
-SHARED Pass pass_of(const Workspace *work, int32_t other, int32_t half) {
+/* It is 0 after the last. */
+SHARED int64_t next_gap(const Workspace *work, int64_t gap) { return gap >> (1 + work->search.branching); }
+
+SHARED Pass pass_of(const Workspace *work, int32_t other, int64_t gap, bool first) {
     const GridShape *shape = &work->shape;
-    Pass pass = {shape->nz, shape->nx, half, shape->nx, 1, 1, 0, work->search.method, true, true};
+    Pass pass = {shape->nz, gap, shape->nx, 0, shape->nx, 1, 1, 0, work->search.method, true, true};
     if (pass.method == SEARCH_DIVIDE || pass.method == SEARCH_VERIFY) {
         pass.n = shape->size[STATE + work->search.axis];
         pass.inner = axis_step(shape, work->search.axis);
         pass.step = next_step(shape, work->search.axis) * shape->nh;
         pass.base = other / pass.step * pass.step * pass.n + other % pass.step;
         pass.lines = state_count(shape) / pass.n;
-        pass.tasks = pass.method == SEARCH_VERIFY ? pass.n
-                     : half == BOTH_ENDS          ? 1 + (pass.n > 1)
-                                                  : ((pass.n - 2) / half + 1) / 2;
+        pass.parts = first ? 0 : 2 << work->search.branching;
+        int32_t between = gap >= pass.n ? 0 : (pass.n - 2) / (int32_t)gap;
+        pass.tasks = pass.method == SEARCH_VERIFY || pass.n == 1 ? pass.n
+                     : first                                     ? between + 2
+                                                                 : between - (between >> (1 + work->search.branching));
         pass.opens = other == 0;
         pass.closes = other == other_actions(work) - 1;
     }
     return pass;
+}
+
+/* Of any search but SEARCH_DIVIDE. */
+SHARED Pass sole_pass(const Workspace *work) { return pass_of(work, 0, 1, true); }
+
+SHARED int32_t divide_point(const Pass *pass, int32_t task) {
+    if (!pass->parts)
+        return (int32_t)least(task * pass->gap, pass->n - 1);
+    return (task + 1 + (pass->parts == 2 ? task : task / (pass->parts - 1))) * (int32_t)pass->gap;
 }
 
 /* Places run from the top of the grid down when the proof is flipped. This is its own inverse. */
@@ -187,7 +200,8 @@ enum { NO_PLACE = -1, UNSURE = -2 };
 SHARED void divide_bounds(const Workspace *work, const Pass *pass, const int32_t *marks, int32_t point, int32_t *low,
                           int32_t *high) {
     const int32_t last = pass->n - 1, lowest = work->search.nested ? NO_PLACE : 0;
-    int64_t below = point - pass->half, above = least((int64_t)point + pass->half, last);
+    const int64_t width = pass->gap * pass->parts;
+    int64_t below = point & -width, above = least(below + width, last);
     while (below > 0 && marks[below] < 0)
         below &= below - 1;
     while (above < last && marks[above] < lowest)
@@ -228,9 +242,7 @@ SHARED void mark_place(const Workspace *work, const Pass *pass, int32_t z, int32
 
 SHARED Window window_of(const Workspace *work, const Pass *pass, int64_t line, int32_t task) {
     bool monotone = pass->method == SEARCH_DIVIDE || pass->method == SEARCH_VERIFY;
-    int32_t point = pass->method != SEARCH_DIVIDE ? task
-                    : pass->half == BOTH_ENDS     ? task * (pass->n - 1)
-                                                  : (2 * task + 1) * pass->half;
+    int32_t point = pass->method == SEARCH_DIVIDE ? divide_point(pass, task) : task;
     Window window = whole_window(work, pass, line, point, monotone);
 
     int32_t next = work->next[window.state], low = 0, high = pass->n - 1;
@@ -240,7 +252,7 @@ SHARED Window window_of(const Workspace *work, const Pass *pass, int64_t line, i
         const int32_t *marks = (const int32_t *)work->scratch + line * pass->n;
         if (pass->method == SEARCH_VERIFY)
             verify_bounds(pass, marks, point, &low, &high);
-        else if (pass->half != BOTH_ENDS)
+        else if (pass->parts)
             divide_bounds(work, pass, marks, point, &low, &high);
         window.first = pass->base + (work->search.flipped ? pass->n - 1 - high : low) * pass->step;
         window.count = high < low ? 0 : high - low + 1;

@@ -15,6 +15,7 @@ typedef struct {
     int32_t method;
     int32_t axis, flipped, nested; /* these and the order are the Proof's */
     int32_t bounded;               /* SEARCH_ALL may pass over actions that are shown to lose */
+    int32_t branching;             /* a pass of SEARCH_DIVIDE cuts each gap into 2 << this many */
     const int32_t *order;
     int64_t first, last; /* the states of SEARCH_ALL and SEARCH_LOST; the other actions of SEARCH_DIVIDE */
     double huge;         /* an objective this large rounds away differences that matter to other states */
@@ -149,7 +150,8 @@ typedef struct {
     Cohort cohort;
     Sparse lottery, slices; /* the latter: of that, or of the inverse of `next`; it may be all NULL */
     const double *entrants;
-    double noise; /* the share of |W| that is rounding */
+    const struct Prices *prices; /* NULL unless it may make the tables of forecasts */
+    double noise;                /* the share of |W| that is rounding */
 
     Search search;
     Coarser coarser;

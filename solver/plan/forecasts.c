@@ -78,6 +78,15 @@ static void rewrite_equation(Forecasts *forecasts, Model *model) {
     model->feasible = (Field){node[1], node[1] == NO_NODE ? NULL : "feasible"};
 }
 
+static bool are_simple(const Forecasts *forecasts, const Model *model) {
+    Uses uses = forecasts->fixed;
+    for (int k = 0; k < forecasts->count && !model->graph.failed; k++)
+        uses |= model->graph.node[forecasts->forecast[k].now.node].uses;
+    return forecasts->count && !(uses & ~(USES_TODAY | USES_ACTION | USES_DATE)) && !model->controls &&
+           !model->has_objective && !model_has_taste(model) && !field_given(model->horizon) &&
+           !(field_uses(model, model->discount) & USES_POINT);
+}
+
 Status forecasts_find(Forecasts *forecasts, Model *model, Log *log) {
     *forecasts = (Forecasts){.over = model_future_variables(model), .risk = NO_NODE, .value = NO_NODE};
     if (!model->expectations)
@@ -94,6 +103,7 @@ Status forecasts_find(Forecasts *forecasts, Model *model, Log *log) {
         TRY(classify(&forecasts->forecast[k], forecasts, model, log));
     if (forecasts->count)
         rewrite_equation(forecasts, model);
+    forecasts->simple = are_simple(forecasts, model);
     return model->graph.failed ? OUT_OF_MEMORY(log) : find_losses(forecasts, model, log);
 }
 

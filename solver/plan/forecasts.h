@@ -21,10 +21,11 @@ typedef struct {
 typedef struct {
     int count;
     Forecast forecast[MOST_FORECASTS];
-    Uses over;  /* the variables of the tables */
-    Uses fixed; /* the shocks, integrated out, that some x holds: there is a layer of each x for each of their draws */
-    int risk;   /* one more table, which is -inf where doom may follow; NO_NODE with controls */
-    int value;  /* the node of `value`, or NO_NODE */
+    Uses over;   /* the variables of the tables */
+    Uses fixed;  /* the shocks, integrated out, that some x holds: there is a layer of each x for each of their draws */
+    int risk;    /* one more table, which is -inf where doom may follow; NO_NODE with controls */
+    bool simple; /* each x is a function of the state and the action alone, and a step is a plain maximum on grids */
+    int value;   /* the node of `value`, or NO_NODE */
     /* By node of any E's operand: the condition that a power in it has left the range of doubles, or NO_NODE. */
     int *lost;
 } Forecasts;

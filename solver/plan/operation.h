@@ -35,8 +35,10 @@ typedef enum {
     DO_COMPARE,   /* the products of the last images' residuals */
     DO_HARVEST,   /* the Cohort's policy, from the search's; and the sums of kernel/harvest.h */
     DO_WEIGH,     /* each of the Cohort's means, under the mass `in` */
-    DO_SCATTER, /* out(target) = the sum of weight * in(s) over the recorded outcomes. `in` sums to no more than 2, and
-                   the vector after `out` is overwritten */
+    DO_SCATTER,  /* out(target) = the sum of weight * in(s) over the recorded outcomes. `in` sums to no more than 2, and
+                    the vector after `out` is overwritten */
+    DO_OPERAND,  /* out = the x of forecast number `in`, under the policy: see Prices */
+    DO_FORECAST, /* the table of forecast number `out`, from in = discount * P x; it is measured */
     /* The script does these itself. */
     DO_SWAP, /* exchanges W and W_NEXT */
     DO_AGE,  /* goes on to the Cohort's next age */

@@ -55,7 +55,8 @@ Status plan_create(Plan *plan, Model *model, Log *log) {
     if (model->graph.failed)
         return OUT_OF_MEMORY(log);
     plan->stages = stages_plan(needs_of(model, motion));
-    plan->reward = (Goal){model->reward.node, feasible, COMPILE_SEARCH, motion->exists ? &motion->search : NULL};
+    plan->reward = (Goal){model->reward.node, feasible, plan->forecasts.simple ? COMPILE_PRICED : COMPILE_SEARCH,
+                          motion->exists ? &motion->search : NULL};
     plan->reward_ages =
         (field_uses(model, model->reward) | field_uses(model, model->feasible) | motion->uses) & USES_PERIOD;
     plan->open_discount =

@@ -117,6 +117,18 @@ static Status find_slope(Expectations *job, const Node *node, int t, double *slo
     return OK;
 }
 
+/* The values of a node that the solution has as they are wanted; otherwise NULL. */
+static const double *kept_values(const Engine *engine, int node) {
+    const Solution *solution = &engine->solution;
+    const Forecasts *forecasts = &engine->plan->forecasts;
+    if (!solution->menu)
+        return NULL;
+    for (int k = 0; k < forecasts->count && solution->periods == 1; k++)
+        if (node == forecasts->forecast[k].node)
+            return solution->menu->forecast[k];
+    return node == forecasts->value && !solution->menu->start ? solution->value : NULL;
+}
+
 /* Goes once through the nodes that follow the policy. In the `first` pass of a stationary model, a cycle starts as
  * it would after a last period. */
 static Status tabulate_period(Expectations *job, int t, bool first) {
@@ -126,7 +138,7 @@ static Status tabulate_period(Expectations *job, int t, bool first) {
     const Menu menu = solution_menu(engine, t);
     for (int i = 0, forecast = 0; i < model->graph.count; i++) {
         const Node *node = &model->graph.node[i];
-        if (!op_follows_policy(node->op))
+        if (!op_follows_policy(node->op) || (node->op == OP_VALUE && kept_values(engine, i)))
             continue;
         double *values = (double *)engine->solution.expectation[i] + menu.before;
         if (node->op == OP_BEFORE && !engine->first) {
@@ -141,9 +153,9 @@ static Status tabulate_period(Expectations *job, int t, bool first) {
             continue;
         }
         Expectation e = expectation_of(model, i, &listed);
-        if (e.decides)
+        if (e.decides && !kept_values(engine, i))
             pool_copy(engine->backend->pool, values, menu.forecast[forecast++], (size_t)menu.count * sizeof *values);
-        else
+        else if (!e.decides)
             TRY(expect(job, e, t, engine->instance.horizon ? t + 1 == engine->instance.horizon : first && e.recurs,
                        &menu, values));
     }
@@ -177,15 +189,20 @@ static Status expect_all(Expectations *job) {
     Engine *engine = job->engine;
     Solution *solution = &engine->solution;
     const Model *model = engine->model;
-    bool cycles = false;
+    bool cycles = false, wanted = false;
+    NEW(&solution->arena, solution->expectation, model->graph.count, engine->log);
+    for (int node = 0; node < model->graph.count; node++)
+        if (op_follows_policy(model->graph.node[node].op) &&
+            !(solution->expectation[node] = kept_values(engine, node))) {
+            NEW(&solution->arena, solution->expectation[node], solution_options(engine), engine->log);
+            wanted = true;
+        }
+    if (!wanted)
+        return OK;
     NEW(&job->scratch, job->tomorrow, engine->instance.count, engine->log);
     NEW(&job->scratch, job->spare, engine->instance.count, engine->log);
     NEW(&job->scratch, job->term, engine->instance.count, engine->log);
     NEW(&job->scratch, job->fresh, solution_longest_menu(engine), engine->log);
-    NEW(&solution->arena, solution->expectation, model->graph.count, engine->log);
-    for (int node = 0; node < model->graph.count; node++)
-        if (op_follows_policy(model->graph.node[node].op))
-            NEW(&solution->arena, solution->expectation[node], solution_options(engine), engine->log);
     TRY(links_open(&job->links, &engine->period, LINK_VECTORS, false, &job->scratch));
     for (int t = solution->periods - 1; t >= 0; t--)
         TRY(tabulate_period(job, t, !engine->tomorrow));

@@ -7,6 +7,8 @@
 #include <float.h>
 #include <string.h>
 
+enum { MOST_BRANCHING = 3 };
+
 GridShape shape_of(const Instance *instance) {
     const Model *model = instance->model;
     GridShape shape = {.shocks = model->shocks,
@@ -162,27 +164,48 @@ static double reward_cost(const Program *program, const Workspace *work) {
     return fmax(1, steps / 8);
 }
 
-Status period_set_reward(Period *period) {
-    Backend *backend = period->backend;
+Status period_find_reward(Period *period) {
     arena_free(&period->numbers);
-    TRY(closure_bind(&period->reward, &period->numbers, &period->environment, period->plan->reward));
+    return closure_bind(&period->reward, &period->numbers, &period->environment, period->plan->reward);
+}
+
+Status period_send_reward(Period *period) {
+    Backend *backend = period->backend;
     TRY(backend->operations->load(backend, period->reward.program, &period->work));
     return backend->operations->set(backend, &period->reward);
 }
 
-Status period_bind(Period *period) {
+Status period_set_reward(Period *period) {
+    TRY(period_find_reward(period));
+    return period_send_reward(period);
+}
+
+/* Cutting gaps into more parts takes fewer passes, each with more rewards. */
+static int32_t branching_for(const Period *period, int64_t states) {
+    int32_t branching = 0;
+    while (branching < MOST_BRANCHING && states * ((4 << branching) - 1) <= period->backend->breadth)
+        branching++;
+    return branching;
+}
+
+void period_take_method(Period *period) {
     const Proof *proof = &period->method.proof;
-    arena_free(&period->bound);
-    TRY(period_set_reward(period));
-    TRY(method_choose(&period->method, &period->bound, period->plan, &period->environment, period->options));
     period->work.search = (Search){.axis = proof->axis,
                                    .flipped = proof->flipped,
                                    .nested = proof->nested,
                                    .bounded = !period->options->exhaustive,
+                                   .branching = branching_for(period, state_count(&period->work.shape)),
                                    .huge = huge_objective(0, 0, period->instance->tol),
                                    .reward_error = proof->reward_error,
                                    .reward_share = proof->reward_share,
                                    .cost = reward_cost(period->reward.program, &period->work)};
+}
+
+Status period_bind(Period *period) {
+    arena_free(&period->bound);
+    TRY(period_set_reward(period));
+    TRY(method_choose(&period->method, &period->bound, period->plan, &period->environment, period->options));
+    period_take_method(period);
     return OK;
 }
 
@@ -229,6 +252,7 @@ Status period_set_grids(Period *period, const int32_t *stride) {
         shape->nx *= shape->size[STATE + x] = strided_size(shape->full[x], shape->stride[x]);
         shape->nn *= shape->size[NEXT + x] = shape->laws >> x & 1 ? 1 : shape->size[STATE + x];
     }
+    period->work.search.branching = branching_for(period, state_count(shape));
     TRY(roofs_find(period));
     if (period->method.exact != SEARCH_DIVIDE || !period->method.proof.order)
         return OK;
@@ -299,6 +323,28 @@ Routine period_evaluation(const Period *period) {
                                                         step % 2 ? ARRAY_W_NEXT : ARRAY_W,
                                                         step == STEPS_A_CHECK ? SPANNED : UNMEASURED));
     return routine;
+}
+
+/* A round is as long as the last one's rate of gain suggests. What all of W gains alike it would go on gaining, so that
+ * is left in the workspace's `shift`. */
+Status period_evaluate(Period *period, double goal) {
+    enum { MOST_CHECKS = 1024, MOST_A_ROUND = 32 };
+    const double discount = period->work.discount;
+    double before = INFINITY, span;
+    Script script;
+    for (int checks = 2, done = 0; done < MOST_CHECKS; before = span) {
+        script = (Script){0};
+        script_add(&script, period_evaluation(period), checks);
+        TRY(script_run(&script, &period->work, period->backend, period->monitor));
+        span = span_above_rounding(script.reduced), done += checks;
+        if (!(span > 2 * goal && span < before))
+            break;
+        if (before < INFINITY)
+            checks = (int)fmin(ceil(checks * log(2 * goal / span) / log(span / before)), MOST_A_ROUND);
+    }
+    double middle = (script.reduced[REDUCED_CLEAR_HIGH] - script.reduced[REDUCED_MINUS_CLEAR_LOW]) / 2;
+    period->work.shift = isfinite(middle) ? middle * discount / (1 - discount) : 0;
+    return OK;
 }
 
 /* Values that hardly differ may still go with rewards that decide clearly, so a climb is asked if it stands level. */

@@ -33,8 +33,13 @@ void period_close(Period *period); /* leaves the arrays as they are */
 Status period_rest(Period *period);
 /* Gives the back end the reward, at the instance's present age. */
 Status period_set_reward(Period *period);
-/* Does that, and chooses the method. */
+/* The two halves of that, between which `reward` may be changed. */
+Status period_find_reward(Period *period);
+Status period_send_reward(Period *period);
+/* Sets the reward, and chooses the method. */
 Status period_bind(Period *period);
+/* Sets the search up for `method`, once there is a reward. */
+void period_take_method(Period *period);
 /* Takes every stride[x]-th point of state x; all of them if `stride` is NULL. */
 Status period_set_grids(Period *period, const int32_t *stride);
 /* Makes the grids in use the instance's own, for a result. Nothing can be searched afterwards. */
@@ -50,6 +55,8 @@ Status period_put_values(Period *period, double *values);
 Status period_run(Period *period, Routine routine, SearchMethod method, Script *script);
 /* STEPS_A_CHECK steps under the policy, from W back to W, the last of them spanned. */
 Routine period_evaluation(const Period *period);
+/* Repeats that until a step would move W by no more than `goal`, but for a constant. */
+Status period_evaluate(Period *period, double goal);
 /* Reports a reward of NaN or +inf, if the script met one. */
 Status period_check_rewards(Period *period, const Script *script);
 /* Whether rounding may have decided some choice, where `bound` is not small beside the scale of the values. */

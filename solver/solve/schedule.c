@@ -1,5 +1,8 @@
 #include "solver/solve/schedule.h"
 
+#include "solver/expr/lattice.h"
+
+enum { STATES_SAMPLED = 1 << 16 };
 static const double LARGEST_SCHEDULE = 2e7;
 
 /* The choice under which the next state varies most often: to repay, say, where default leaves no debt to choose. */
@@ -15,11 +18,13 @@ static Status find_free_choice(Engine *engine, int t, Arena *scratch, int32_t *f
     TRY(solution_keep_policy(engine));
     const Menu policy = solution_policy_menu(engine, t);
     const int32_t *next = policy.next, *choice = policy.choice;
-    for (int64_t state = 0; state < instance->count; state++) {
-        int32_t h = choice[state];
-        changes[h] += next[state] >= 0 && next[state] != last[h];
-        last[h] = next[state];
-    }
+    for (int64_t stride = least(tasks_for(instance->count, STATES_SAMPLED), instance->nz), z = stride / 2;
+         z < instance->nz; z += stride)
+        for (int64_t state = z * instance->nx; state < (z + 1) * instance->nx; state++) {
+            int32_t h = choice[state];
+            changes[h] += next[state] >= 0 && next[state] != last[h];
+            last[h] = next[state];
+        }
     for (int32_t h = 1; h < instance->nh; h++)
         *found = changes[h] > changes[*found] ? h : *found;
     return OK;
@@ -28,20 +33,16 @@ static Status find_free_choice(Engine *engine, int t, Arena *scratch, int32_t *f
 static Status tabulate(Engine *engine, int t, int64_t points, Arena *scratch) {
     const Schedules *schedules = &engine->plan->schedules;
     Solution *solution = &engine->solution;
-    int64_t nn = points / engine->instance.nz;
+    Environment *environment = &engine->period.environment;
     int32_t choice;
-    Menu menu;
     TRY(find_free_choice(engine, t, scratch, &choice));
-    TRY(menu_open(&menu, points, 1, true, 0, 0, scratch, engine->log));
-    for (int64_t z = 0, i = 0; z < engine->instance.nz; z++)
-        for (int32_t next = 0; next < nn; next++, i++)
-            menu.state[i] = (int32_t)(z * engine->instance.nx), menu.next[i] = next, menu.choice[i] = choice;
+    place_variables(environment->size, USES_AXES(CHOICE), choice, environment->draw);
     instance_set_period(&engine->instance, t);
     for (int s = 0; s < schedules->count; s++) {
         if (!solution->schedule[s])
             NEW(&solution->arena, solution->schedule[s], solution->periods * points, engine->log);
-        TRY(menu_evaluate(&menu, &engine->period.environment, schedules->node[s], NULL, 0, points,
-                          solution->schedule[s] + t * points));
+        TRY(lattice_tabulate(environment, schedules->node[s], USES_AXES(SHOCK) | USES_AXES(NEXT), COMPILE_FAST,
+                             solution->schedule[s] + t * points));
     }
     return OK;
 }
@@ -53,6 +54,7 @@ Status schedule_keep(Engine *engine, int t) {
         return OK;
     Arena scratch = {0};
     Status status = tabulate(engine, t, (int64_t)points, &scratch);
+    place_variables(engine->instance.size, USES_AXES(CHOICE), 0, engine->period.environment.draw);
     arena_free(&scratch);
     return status;
 }

@@ -4,14 +4,17 @@
 
 static const double RUN_SECONDS = 0.1;
 
+void script_extend(Script *script, Routine routine) {
+    for (int i = 0; i < routine.count; i++)
+        script->operation[script->start[script->routines]++] = routine.operation[i];
+}
+
 void script_add(Script *script, Routine routine, int repeats) {
     if (!repeats)
         return;
-    int at = script->start[script->routines];
-    for (int i = 0; i < routine.count; i++)
-        script->operation[at++] = routine.operation[i];
+    script->start[script->routines + 1] = script->start[script->routines];
     script->repeats[script->routines++] = repeats;
-    script->start[script->routines] = (uint8_t)at;
+    script_extend(script, routine);
 }
 
 void script_begin(Script *script, Workspace *work, const Backend *backend) {

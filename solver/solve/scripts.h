@@ -8,6 +8,7 @@
 
 /* Start from {0}. The routine runs `repeats` times under RULE_COUNT; if that is 0 it is left out. */
 void script_add(Script *script, Routine routine, int repeats);
+void script_extend(Script *script, Routine routine); /* its last routine */
 /* Puts the script at its first operation. */
 void script_begin(Script *script, Workspace *work, const Backend *backend);
 /* One run, until the script is done or pauses. The monitor is told how long a search that is under way has left. */

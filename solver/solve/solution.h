@@ -54,6 +54,7 @@ typedef struct {
     double residual[MAX_UNKNOWNS];
     const char *crossing; /* what the conditions do at the equilibrium */
     double *start;        /* of a recursion: the iterate that a coarser grid gives */
+    Method start_method;  /* and its search */
     Handover *handover;   /* by period, in an arena of its own */
     Arena handed;
     Milestone *history;

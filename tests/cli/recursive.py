@@ -36,6 +36,18 @@ def draw_recursive_model(seed):
     return spec
 
 
+def draw_priced_model(seed):
+    """Stationary, with a price that turns on tomorrow's state and choice alone."""
+    random = np.random.default_rng([seed, 2])
+    while "horizon" in (spec := draw_moving_model(int(random.integers(1 << 30)))) or "a" not in spec["states"]:
+        pass
+    spec["states"]["a"] |= {"n": pick(random, [10, 33]), "min": pick(random, [0, 0, 0, -1.5])}
+    x = pick(random, ["1 - s", "(s < 0.4) * z", "a' > 2", "z / (3 + a) + s", "0.1 * (a - a')", "z"])
+    price = pick(random, [" + 0.1 * q", " - 0.02 * q * a'", " + 0.05 * log(5 + q)"])
+    spec["define"] |= {"c": spec["define"]["c"] + price, "q": f"E({x})", "x": x}
+    return spec | {"discount": pick(random, [0.9, 0.97]), "aggregates": {"C": "c"}}
+
+
 class Iteration(Brute):
     def __init__(self, spec):
         super().__init__({"reward": 0, "discount": 0} | spec)

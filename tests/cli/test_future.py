@@ -75,6 +75,18 @@ def test_the_search_stays_monotone_under_a_price_schedule(bellman, debt):
     assert_allclose(quick["value"], plain["value"], 1e-13)
 
 
+def test_a_long_grid_that_starts_from_a_short_one_ends_at_a_solution(bellman):
+    result = bellman.solve(ARELLANO, "--set", "nb=641", "--set", "ny=9")
+    y, b, chain, value = result["y"], result["b"], result["y_transition"], result["value"]
+    price, future = chain @ (1 - result["d"][..., 0]) / 1.017, 0.953 * np.einsum("ij,jbo->ibo", chain, value)
+    c = (y[:, None] + b)[:, :, None] - (price * b)[:, None, :]
+    repay = (np.where(c > 0, -1 / c, -np.inf) + future[:, None, :, 0]).max(axis=2)
+    default = -1 / np.minimum(y, 0.969 * y.mean()) + future[:, 320] @ [0.282, 0.718]
+    assert_allclose(value[..., 0], np.maximum(repay, default[:, None]), 0, 0.047e-8)
+    assert (result["d"][..., 0] == (repay < default[:, None])).all()
+    assert 0.1 < result["d"][..., 0].mean() < 0.9
+
+
 def test_a_future_that_is_not_monotone_is_searched_in_full(bellman):
     model = model_in(MODELS / "arellano.json")
     model["define"]["c"] = "if(default, min(y, cap), y + b + 0.1 * (mod(round(50 * b), 3) == 0) - q * b')"

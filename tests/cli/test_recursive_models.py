@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import scipy.sparse as sparse
 from moving import long_run_average
-from recursive import Iteration, draw_recursive_model, mean
+from recursive import Iteration, draw_priced_model, draw_recursive_model, mean
 from scipy.sparse.linalg import spsolve
 from support import check_lot, lots, read, write
 from test_moving_models import Comparison
@@ -105,3 +105,26 @@ def check_model(bellman, backend, seed):
 @pytest.mark.sanitized_cases(1)
 def test_drawn_models_agree_with_plain_iteration(bellman, backend, lot):
     check_lot(lot, lambda seed: check_model(bellman, backend, seed), draw_recursive_model)
+
+
+def check_fixed_point(bellman, backend, seed):
+    """There may be several solutions or none, so the result is held against one plain step from itself."""
+    spec = draw_priced_model(seed)
+    run = bellman("solve", write(bellman.folder / "model.json", spec), "-o", "drawn.h5", *backend, expect=None)
+    if run.returncode:
+        assert "value -inf" in run.stderr if run.returncode == 2 else "not converged" in run.stderr
+        return False
+    brute = Iteration(spec)
+    found = Comparison(brute, read(bellman.folder / "drawn.h5"))
+    value, x = found.array("value", 0), found.array("x", 0)
+    with np.errstate(all="ignore"):
+        today, _ = brute.step(0, brute.moves_of(0), {"value": value, "q": x})
+    allowed = (1 - spec["discount"]) * found.result["info_error_estimate"] + 1e-12
+    assert today["value"] == pytest.approx(value, abs=allowed)
+    assert today["q"][np.isfinite(value)] == pytest.approx(x[np.isfinite(value)], abs=1e-12)
+    return True
+
+
+@pytest.mark.parametrize("lot", lots(20))
+def test_the_default_method_ends_at_a_solution_of_drawn_models_with_prices(bellman, backend, lot):
+    check_lot(lot, lambda seed: check_fixed_point(bellman, backend, seed), draw_priced_model)

@@ -24,7 +24,7 @@ static void open_bench(Bench *bench, const char *text, Backend *backend, Options
     SUCCEED(instance_build(&bench->instance));
     bench->period = (Period){&bench->plan, &bench->instance, &bench->options, backend, .monitor = &bench->monitor};
     SUCCEED(period_open(&bench->period, &kept));
-    if (!bench->model.controls) {
+    if (!bench->model.controls && !bench->model.forecasts) {
         SUCCEED(period_bind(&bench->period));
         SUCCEED(period_set_grids(&bench->period, NULL));
         SUCCEED(period_discount(&bench->period));

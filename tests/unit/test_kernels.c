@@ -2,6 +2,7 @@
 #include "config/config.h"
 #include "gpu/gpu.h"
 #include "solver/base/embedded.h"
+#include "solver/kernel/prices.h"
 #include "solver/solve/period.h"
 
 #include <check.h>
@@ -65,6 +66,7 @@ static void assert_model_compiles(const char *json, const char *path, bool singl
 
 START_TEST(operators_compile) {
     double vector;
+    const Prices prices = {0};
     const Workspace kinds[] = {{.single = false},
                                {.single = true, .shape = {.shocks = 1, .nz = 4}},
                                {.shape = {.shocks = 1, .nz = 7}},
@@ -72,8 +74,9 @@ START_TEST(operators_compile) {
                                {.shape = {.shocks = 1, .nz = 7}, .future = {.exists = true}},
                                {.shape = {.shocks = 1, .nz = 7}, .smooth = {{1, 1}, .pitch = 1}},
                                {.vectors = &vector, .future = {.exists = true}},
-                               {.vectors = &vector, .blas = true}};
-    assert_compiles(NULL, _i < 8 ? &kinds[_i] : NULL, _i == 1 ? 75 : 90);
+                               {.vectors = &vector, .blas = true},
+                               {.prices = &prices, .future = {.exists = true}}};
+    assert_compiles(NULL, _i < 9 ? &kinds[_i] : NULL, _i == 1 ? 75 : 90);
 }
 END_TEST
 
@@ -106,7 +109,7 @@ Suite *kernels_suite(void) {
     tcase_set_timeout(rewards, 120);
     if (getenv("BELLMAN_SANITIZED")) /* NVRTC takes most of the time, and has nothing new to say there */
         models = 1;
-    tcase_add_loop_test(tests, operators_compile, 0, 9);
+    tcase_add_loop_test(tests, operators_compile, 0, 10);
     tcase_add_loop_test(rewards, gallery_compiles, 0, models);
     tcase_add_test(tests, every_function_compiles);
     suite_add_tcase(suite, tests);

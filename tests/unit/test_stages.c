@@ -97,7 +97,10 @@ static void check_choose(Bench *bench) {
     const double *w = put_random_w(bench);
     ck_assert_int_eq(bench->period.method.exact, SEARCH_DIVIDE);
     assert_chooses_best(bench, w, SEARCH_ALL);
-    assert_chooses_best(bench, w, SEARCH_DIVIDE);
+    for (int32_t branching = 3; branching >= 0; branching--) {
+        bench->period.work.search.branching = branching;
+        assert_chooses_best(bench, w, SEARCH_DIVIDE);
+    }
     Backend *backend = bench->period.backend; /* so slow that each search is cut into slices */
     double pace = backend->pace;
     backend->pace = 2 * search_work(&bench->period.work, SEARCH_DIVIDE);

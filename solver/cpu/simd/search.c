@@ -131,7 +131,7 @@ static void search_run(const Workspace *work, Interpreter *interpreter, int64_t 
     else
         for (int32_t action = 0; action < action_count(&work->shape); action++)
             try_action(&lanes, n, action, leaders, true);
-    Pass pass = pass_of(work, 0, 1);
+    Pass pass = sole_pass(work);
     for (int i = 0; i < n; i++) {
         Window window = window_of(work, &pass, lanes.z[i], lanes.x[i]);
         window_settle(work, &pass, &window, (Candidate){best[i], reward[i], (int32_t)chosen[i]}, work->single, reduced);

@@ -7,10 +7,8 @@
 typedef enum { WAY_HASTENED, WAY_PLAIN, WAY_DAMPED } Way;
 typedef enum { FATE_OPEN, FATE_SETTLED, FATE_CYCLES, FATE_GROWS, FATE_STALLS, FATE_ROUNDS, FATE_CAPPED } Fate;
 
-enum { STEPS_A_SIGHTING = 8, LONGEST_CYCLE = 128, ROUNDS_WITHOUT_GAIN = 12 };
-/* The share of a damped step that is taken; how much cheap steps cut the residual, with kinks, without, and once no x
- * moves. */
-static const double DAMPING = 0.2, KINKED_GAIN = 0.05, SMOOTH_GAIN = 1e-3, UNMOVED_GAIN = 1e-5;
+enum { STEPS_A_SIGHTING = 8, LONGEST_CYCLE = 128 };
+static const double DAMPING = 0.2; /* the share of a damped step that is taken */
 /* An iterate that comes back to within this share of a step from where it was has gone round a cycle. */
 static const double SAME_PLACE = 1e-4;
 
@@ -35,6 +33,7 @@ typedef struct {
     bool near;     /* a guess has settled */
     bool mixed;    /* it has left the path of plain steps. Doom sustains itself, so none that appears after that is
                       believed */
+    bool ahead;    /* it started from a coarser grid's solution, or from a sprint */
     bool probed;
     bool refuted; /* an exact step has shown up a guess that had settled */
 } Attempt;
@@ -61,18 +60,17 @@ static double size_of(Measure measure) { return measure.top > -INFINITY ? fabs(m
 
 /* ---- How far the solution is ---- */
 
+static bool sights(const Attempt *attempt) {
+    return !attempt->sighted || attempt->way == WAY_HASTENED || attempt->steps >= attempt->sighted + STEPS_A_SIGHTING;
+}
+
 static void sight(Recurrence *job) {
     Attempt *attempt = &job->attempt;
     double fall = attempt->anchor_residual - attempt->step.all;
-    if (attempt->sighted && attempt->way != WAY_HASTENED && attempt->steps < attempt->sighted + STEPS_A_SIGHTING)
-        return;
-    if (attempt->sighted && fall > 20 * job->yardstick.measure.noise && !attempt->step.died) {
+    if (attempt->sighted && sights(attempt) && fall > 20 * job->yardstick.measure.noise && !attempt->step.died) {
         attempt->gain[1] = attempt->gain[0];
         attempt->gain[0] = yardstick_distance(&job->yardstick, job->anchor, job->iterate).all / fall;
     }
-    copy_iterate(job, job->anchor, job->iterate);
-    attempt->sighted = attempt->steps;
-    attempt->anchor_residual = attempt->step.died ? 0 : attempt->step.all;
 }
 
 static double gain_of(const Recurrence *job) {
@@ -121,10 +119,6 @@ static bool has_come_round(Recurrence *job) {
     if (attempt->marked && attempt->stalled && attempt->step.all > 1e3 * job->yardstick.measure.noise) {
         Distance apart = yardstick_distance(&job->yardstick, job->mark, job->image);
         attempt->cycle = !apart.died && apart.all <= SAME_PLACE * attempt->step.all ? since : 0;
-    }
-    if (since >= least(attempt->marked, LONGEST_CYCLE)) {
-        copy_iterate(job, job->mark, job->image);
-        attempt->marked = attempt->steps;
     }
     return attempt->cycle;
 }
@@ -179,7 +173,7 @@ static Fate judge(Recurrence *job) {
     bool vouched = attempt->way != WAY_HASTENED || attempt->probed || !feeds_back(job);
     if (attempt->near && vouched && !job->recursion.guessed)
         return FATE_SETTLED;
-    if (job->engine->solution.iterations == job->engine->options.max_iterations)
+    if (job->engine->solution.iterations + 1 == job->engine->options.max_iterations)
         return FATE_CAPPED;
     if (has_come_round(job))
         return FATE_CYCLES;
@@ -191,11 +185,26 @@ static Fate judge(Recurrence *job) {
 
 /* ---- The ways ---- */
 
-static void record(Recurrence *job) {
-    Solution *solution = &job->engine->solution;
-    solution->milestones -= solution->milestones == LONGEST_HISTORY;
-    solution->history[solution->milestones++] = (Milestone){job->attempt.estimate, job->recursion.states};
-    job->engine->monitor.progress = (Progress){"value", solution->iterations, job->attempt.estimate, NAN, NULL};
+/* Keeps what later steps are held against. A solve that ends at its first step needs no room for that. */
+static Status remember(Recurrence *job) {
+    Attempt *attempt = &job->attempt;
+    Recursion *recursion = &job->recursion;
+    if (!job->mark) {
+        NEW(&recursion->arena, job->mark, recursion->size, job->engine->log);
+        NEW(&recursion->arena, job->anchor, recursion->size, job->engine->log);
+        if (!job->engine->options.textbook)
+            TRY(hasten_open(&job->haste, recursion, &job->yardstick));
+    }
+    if (sights(attempt)) {
+        copy_iterate(job, job->anchor, job->iterate);
+        attempt->sighted = attempt->steps;
+        attempt->anchor_residual = attempt->step.died ? 0 : attempt->step.all;
+    }
+    if (attempt->steps - attempt->marked >= least(attempt->marked, LONGEST_CYCLE)) {
+        copy_iterate(job, job->mark, job->image);
+        attempt->marked = attempt->steps;
+    }
+    return OK;
 }
 
 static Status move_on(Recurrence *job) {
@@ -233,20 +242,43 @@ static Status probe(Recurrence *job) {
     return OK;
 }
 
-static Status try_way(Recurrence *job, Way way) {
+static bool is_finite(const double *x, int64_t count) {
+    while (count && isfinite(x[count - 1]))
+        count--;
+    return !count;
+}
+
+/* A coarser grid's solution is already where the iterate lies. */
+static Status find_start(Recurrence *job, bool shortcuts) {
+    Engine *engine = job->engine;
+    Recursion *recursion = &job->recursion;
+    Attempt *attempt = &job->attempt;
+    attempt->ahead = shortcuts && engine->solution.start;
+    if (!attempt->ahead)
+        TRY(isnan(job->level) || engine->options.textbook ? recursion_start(recursion, job->iterate)
+                                                          : level_start(recursion, job->level, job->iterate));
+    if (job->guess)
+        copy_iterate(job, job->iterate, job->guess);
+    if (shortcuts && recursion->forecasts->simple && job->discount > 0 && engine->options.max_iterations != 1 &&
+        (attempt->ahead || is_finite(job->iterate, recursion->size)))
+        TRY(recursion->choosing->sprint(recursion, job->iterate, &attempt->near));
+    attempt->mixed = attempt->ahead |= attempt->near;
+    recursion->at_end &= !attempt->ahead;
+    if (!attempt->near)
+        yardstick_set(&job->yardstick, job->iterate);
+    return OK;
+}
+
+static Status try_way(Recurrence *job, Way way, bool shortcuts) {
     Engine *engine = job->engine;
     Attempt *attempt = &job->attempt;
     *attempt = (Attempt){way, .estimate = INFINITY, .finest = 1};
     job->whole = false;
-    TRY(isnan(job->level) || engine->options.textbook ? recursion_start(&job->recursion, job->iterate)
-                                                      : level_start(&job->recursion, job->level, job->iterate));
-    if (job->guess)
-        copy_iterate(job, job->iterate, job->guess);
-    if (engine->solution.start) {
-        copy_iterate(job, job->iterate, engine->solution.start);
-        job->recursion.at_end = false, attempt->mixed = true, engine->solution.start = NULL;
+    TRY(find_start(job, shortcuts));
+    if (attempt->near && engine->rung) { /* it is only a start */
+        attempt->fate = FATE_SETTLED;
+        return handover_keep(engine, 0, job->iterate, job->recursion.size, NULL, 0);
     }
-    yardstick_set(&job->yardstick, job->iterate);
     for (;;) {
         bool guesses = attempt->mixed || (engine->model->controls && !engine->options.textbook && attempt->steps > 1 &&
                                           !attempt->step.died);
@@ -254,9 +286,11 @@ static Status try_way(Recurrence *job, Way way) {
         TRY(recursion_step(&job->recursion, job->iterate,
                            guesses && !attempt->near && !attempt->refuted ? RIGOUR_GUESS : RIGOUR_EXACT, job->image));
         job->whole = true;
-        attempt->steps++, engine->solution.iterations++;
+        attempt->steps++;
         attempt->fate = judge(job);
-        record(job);
+        recursion_count_step(&job->recursion, attempt->estimate);
+        if (attempt->fate == FATE_OPEN)
+            TRY(remember(job));
         if (way == WAY_HASTENED && attempt->near && !attempt->probed && attempt->fate == FATE_OPEN && feeds_back(job))
             TRY(probe(job));
         if (attempt->fate != FATE_OPEN)
@@ -272,15 +306,14 @@ static Status try_ways(Recurrence *job) {
     Engine *engine = job->engine;
     Attempt *attempt = &job->attempt;
     bool hastens = !engine->options.textbook && !(engine->period.work.modulus >= 1);
-    engine->solution.start = hastens ? engine->solution.start : NULL;
-    for (int tries = hastens + !!engine->solution.start; tries; tries--) { /* first from a coarser grid's start */
-        Status status = try_way(job, WAY_HASTENED);
-        if (status == BAD_INPUT && (attempt->steps > 1 || tries > 1))
+    for (int tries = 0; hastens && (!tries || attempt->ahead); tries++) {
+        Status status = try_way(job, WAY_HASTENED, !tries);
+        if (status == BAD_INPUT && (attempt->steps > 1 || attempt->ahead))
             log_forget_errors(engine->log);
         else if (status != OK || attempt->fate >= FATE_ROUNDS || attempt->fate == FATE_SETTLED)
             return status;
     }
-    Status status = try_way(job, WAY_PLAIN);
+    Status status = try_way(job, WAY_PLAIN, false);
     if (status == BAD_INPUT && attempt->stalled > 2 * STEPS_A_SIGHTING) {
         log_forget_errors(engine->log);
         attempt->fate = FATE_GROWS;
@@ -289,7 +322,7 @@ static Status try_ways(Recurrence *job) {
     if (status != OK || engine->options.textbook || (attempt->fate != FATE_CYCLES && attempt->fate != FATE_STALLS))
         return status;
     Attempt plain = *attempt;
-    TRY(try_way(job, WAY_DAMPED));
+    TRY(try_way(job, WAY_DAMPED, false));
     if (attempt->fate != FATE_SETTLED && attempt->fate < FATE_ROUNDS)
         attempt->fate = plain.fate, attempt->cycle = plain.cycle;
     return OK;
@@ -367,11 +400,9 @@ static Status solve(Recurrence *job) {
     engine->period.work.modulus = 0;
     TRY(recursion_open(recursion, engine));
     TRY(yardstick_open(&job->yardstick, recursion));
-    if (!engine->options.textbook)
-        TRY(hasten_open(&job->haste, recursion, &job->yardstick));
-    double **array[] = {&job->iterate, &job->image, &job->mark, &job->anchor};
-    for (size_t k = 0; k < sizeof array / sizeof *array; k++)
-        NEW(&recursion->arena, *array[k], recursion->size, engine->log);
+    if (!(job->iterate = engine->solution.start))
+        NEW(&recursion->arena, job->iterate, recursion->size, engine->log);
+    NEW(&recursion->arena, job->image, recursion->size, engine->log);
     NEW(&engine->solution.arena, engine->solution.history, LONGEST_HISTORY, engine->log);
     TRY(recursion->choosing->age(recursion));
     double modulus = engine->plan->motion.varies ? engine->period.work.modulus

@@ -5,6 +5,10 @@
 #include "solver/solve/anderson.h"
 #include "solver/solve/recursion/yardstick.h"
 
+enum { ROUNDS_WITHOUT_GAIN = 12 }; /* of a search and its cheap steps, after which they are given up */
+/* How much cheap steps cut the residual: with kinks, without, and once no x moves. */
+static const double KINKED_GAIN = 0.05, SMOOTH_GAIN = 1e-3, UNMOVED_GAIN = 1e-5;
+
 typedef struct {
     Recursion *recursion;
     const Yardstick *yardstick;

@@ -55,7 +55,7 @@ static Status refine(Engine *engine, const Engine *coarse, int axis) {
             return OK;
     NEW(&engine->solution.arena, job.to, found->size / job.olds * job.news, engine->log);
     pool_for(engine->backend->pool, found->size / job.olds / job.step, refine_lines, &job);
-    engine->solution.start = job.to;
+    engine->solution.start = job.to, engine->solution.start_method = coarse->period.method;
     return OK;
 }
 

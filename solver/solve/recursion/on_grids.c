@@ -5,11 +5,11 @@
 #include "solver/solve/discounting.h"
 #include "solver/solve/drivers.h"
 #include "solver/solve/index_checks.h"
-#include "solver/solve/recursion/tables.h"
+#include "solver/solve/recursion/sprint.h"
 
 #include <string.h>
 
-enum { OPTIONS_A_TASK = 4096, TASKS_A_THREAD = 2, CHECKS_A_ROUND = 2, MOST_EVALUATION_ROUNDS = 512, MOST_TRUSTED = 4 };
+enum { OPTIONS_A_TASK = 4096, TASKS_A_THREAD = 2 };
 
 /* One block of states, while it is searched. */
 typedef struct {
@@ -22,8 +22,6 @@ typedef struct {
     Tables tables;
     bool aged, checked;
     bool foreseen; /* the forecasts' tables are already those of the next step */
-    bool moving;   /* so are prices that still move, and the back end holds the V of that step */
-    int trusted;   /* steps in a row that have relied on an earlier one's proof */
     Closure closure;
     const Program *program; /* the interpreters' */
     Interpreter *interpreter;
@@ -50,7 +48,7 @@ static Status open_grids(Recursion *recursion) {
         NEW(&recursion->arena, tasting->best, (int64_t)recursion->nests.options * LANES, engine->log);
         NEW(&recursion->arena, tasting->action, (int64_t)recursion->nests.options * LANES, engine->log);
     }
-    return solution_open(engine);
+    return OK;
 }
 
 static void close_grids(Recursion *recursion) {
@@ -73,7 +71,7 @@ static Status age(Recursion *recursion) {
 
 static Status terminal(Recursion *recursion, double *value) {
     OnGrids *job = recursion->own;
-    job->foreseen = job->moving = false;
+    job->foreseen = false;
     return terminal_values(&recursion->engine->period, value);
 }
 
@@ -110,21 +108,11 @@ static Copy copy_of_values(const Recursion *recursion, double *value) {
                   (size_t)recursion->states * sizeof *value};
 }
 
-static Status search_by(OnGrids *job, Routine routine) {
+static Status search_best(OnGrids *job, Rigour rigour) {
     Recursion *recursion = job->recursion;
     Period *period = &recursion->engine->period;
     size_t bytes = (size_t)recursion->states * sizeof(int32_t);
     Script script;
-    TRY(period_run(period, routine, period->method.exact, &script));
-    const Copy copy[] = {copy_of_values(recursion, job->value),
-                         {recursion->menu.next, period->work.next, bytes},
-                         {recursion->menu.choice, period->work.choice, bytes}};
-    return period->backend->operations->get(period->backend, copy, recursion->menu.choice ? 3 : 2);
-}
-
-static Status search_best(OnGrids *job, Rigour rigour) {
-    Recursion *recursion = job->recursion;
-    Period *period = &recursion->engine->period;
     bool guessed = tables_note_tilts(&job->tables, rigour == RIGOUR_GUESS);
     TRY(period_bind(period));
     TRY(period_set_grids(period, NULL));
@@ -132,17 +120,11 @@ static Status search_best(OnGrids *job, Rigour rigour) {
     period->method.guessed = false;
     TRY(period->backend->operations->put(period->backend, period->work.w, job->tables.w,
                                          (size_t)recursion->states * sizeof(double)));
-    return search_by(job, stages_choices(&period->plan->stages));
-}
-
-/* While prices move, a step is not the last. So it may guess that the last proof holds, and stay on the back end. */
-static bool trusts_proof(OnGrids *job, Rigour rigour) {
-    const Recursion *recursion = job->recursion;
-    bool trusts = job->moving && rigour == RIGOUR_GUESS && !recursion->doomed && !job->tables.doomed &&
-                  recursion->engine->period.method.exact == SEARCH_DIVIDE && job->trusted < MOST_TRUSTED;
-    job->trusted = trusts ? job->trusted + 1 : 0;
-    job->moving = false;
-    return trusts;
+    TRY(period_run(period, stages_choices(&period->plan->stages), period->method.exact, &script));
+    const Copy copy[] = {copy_of_values(recursion, job->value),
+                         {recursion->menu.next, period->work.next, bytes},
+                         {recursion->menu.choice, period->work.choice, bytes}};
+    return period->backend->operations->get(period->backend, copy, recursion->menu.choice ? 3 : 2);
 }
 
 static int lanes_of(const OnGrids *job, int64_t task) {
@@ -238,10 +220,6 @@ static Status choose(Recursion *recursion, const double *from, Rigour rigour, do
     OnGrids *job = recursion->own;
     bool tastes = recursion->nests.levels, keeps = rigour == RIGOUR_KEEP;
     job->value = value;
-    if (trusts_proof(job, rigour)) {
-        recursion->guessed = true, job->foreseen = false;
-        return search_by(job, stages_backward(&recursion->engine->plan->stages));
-    }
     TRY(tables_fill_w(&job->tables, from));
     if (!job->foreseen)
         TRY(tables_fill_forecasts(&job->tables, from));
@@ -261,34 +239,14 @@ static Status choose(Recursion *recursion, const double *from, Rigour rigour, do
 
 /* ---- The policy's value, on the back end ---- */
 
-/* What all of W gains alike it would go on gaining, so that is added at the end. */
-static Status settle_w(Period *period, double goal) {
-    const double discount = period->work.discount;
-    Script script;
-    double before = INFINITY;
-    for (int round = 0; round < MOST_EVALUATION_ROUNDS; round++) {
-        script = (Script){0};
-        script_add(&script, period_evaluation(period), CHECKS_A_ROUND);
-        TRY(script_run(&script, &period->work, period->backend, period->monitor));
-        double span = span_above_rounding(script.reduced);
-        if (!(span > 2 * goal && span < before))
-            break;
-        before = span;
-    }
-    double middle = (script.reduced[REDUCED_CLEAR_HIGH] - script.reduced[REDUCED_MINUS_CLEAR_LOW]) / 2;
-    period->work.shift = isfinite(middle) ? middle * discount / (1 - discount) : 0;
-    return period_run(period, routine_join(routine_of(DO_SHIFT, ARRAY_W, ARRAY_W), stages_value(&period->plan->stages)),
-                      SEARCH_CLIMB, &script);
-}
-
 /* The back end still holds the step's W and policy. At new prices a climb finds the rewards again, unless some state
  * can no longer afford anything near. */
 static Status evaluate(Recursion *recursion, double *iterate, bool moved, double goal) {
     OnGrids *job = recursion->own;
     Period *period = &recursion->engine->period;
+    Script script;
     job->foreseen = true;
     if (moved) {
-        Script script;
         TRY(tables_fill_forecasts(&job->tables, iterate));
         TRY(period_set_reward(period));
         TRY(period_run(period, stages_improve(&period->plan->stages), SEARCH_CLIMB, &script));
@@ -296,10 +254,15 @@ static Status evaluate(Recursion *recursion, double *iterate, bool moved, double
             return OK;
     }
     period->work.doomed = job->tables.doomed;
-    TRY(settle_w(period, goal));
-    job->moving = moved;
+    TRY(period_evaluate(period, goal));
+    TRY(period_run(period, routine_join(routine_of(DO_SHIFT, ARRAY_W, ARRAY_W), stages_value(&period->plan->stages)),
+                   SEARCH_CLIMB, &script));
     const Copy values = copy_of_values(recursion, iterate);
     return period->backend->operations->get(period->backend, &values, 1);
+}
+
+static Status run_ahead(Recursion *recursion, double *iterate, bool *arrived) {
+    return sprint(&((OnGrids *)recursion->own)->tables, iterate, arrived);
 }
 
 static Status conclude(Recursion *recursion, int t) {
@@ -311,4 +274,4 @@ static Status conclude(Recursion *recursion, int t) {
     return relied && engine->period.monitor == &engine->monitor ? check_choices(recursion->own) : OK;
 }
 
-const Choosing CHOOSING_ON_GRIDS = {open_grids, close_grids, age, terminal, choose, evaluate, conclude};
+const Choosing CHOOSING_ON_GRIDS = {open_grids, close_grids, age, terminal, choose, evaluate, run_ahead, conclude};

@@ -203,6 +203,13 @@ Status recursion_step(Recursion *recursion, const double *from, Rigour rigour, d
     return recursion->broken ? OK : hand_back(recursion, to);
 }
 
+void recursion_count_step(Recursion *recursion, double error) {
+    Solution *solution = &recursion->engine->solution;
+    solution->milestones -= solution->milestones == LONGEST_HISTORY;
+    solution->history[solution->milestones++] = (Milestone){error, recursion->states};
+    recursion->engine->monitor.progress = (Progress){"value", ++solution->iterations, error, NAN, NULL};
+}
+
 double recursion_rounding(const Recursion *recursion, double magnitude) {
     const Period *period = &recursion->engine->period;
     const Nests *nests = &recursion->nests;
@@ -317,6 +324,8 @@ static void keep_stretch(void *context, int64_t first, int64_t end, int stretch)
 
 Status recursion_keep(Recursion *recursion, const double *iterate, int t) {
     Engine *engine = recursion->engine;
+    if (!engine->solution.value)
+        TRY(solution_open(engine));
     pool_stretches(engine->backend->pool, engine->instance.count, keep_stretch, &(Keeping){recursion, iterate, t});
     TRY(recursion->menu.start ? keep_options(recursion, t) : keep_sole_options(recursion, t));
     TRY(keep_forecasts(recursion, &engine->solution.menu[t]));

@@ -31,6 +31,8 @@ typedef struct {
      * takes the iterate's V toward the value of the policy, until a step would change it by no more than `goal`. May be
      * NULL. */
     Status (*evaluate)(Recursion *recursion, double *iterate, bool moved, double goal);
+    /* See sprint.h. Only for simple forecasts, and an iterate that is finite. */
+    Status (*sprint)(Recursion *recursion, double *iterate, bool *arrived);
     /* After the last step of period t, and once the solution has that period. */
     Status (*conclude)(Recursion *recursion, int t);
 } Choosing;
@@ -75,6 +77,8 @@ Status recursion_start(Recursion *recursion, double *iterate);
 /* On a path: the iterate that follows period t. `rigour` becomes what a step from there needs. */
 Status recursion_resume(Recursion *recursion, int t, double *iterate, Rigour *rigour);
 Status recursion_step(Recursion *recursion, const double *from, Rigour rigour, double *to);
+/* Of a stationary problem: notes a step, and the error that it leaves. */
+void recursion_count_step(Recursion *recursion, double error);
 /* Makes the last step period t of the solution. */
 Status recursion_keep(Recursion *recursion, const double *iterate, int t);
 /* Once every period is kept. */

@@ -8,15 +8,45 @@ static int leaf_of(const Forecasts *forecasts, int table) {
     return table < forecasts->count ? forecasts->forecast[table].leaf : forecasts->risk;
 }
 
-/* Counts through the table's variables; the others stay at their first points. */
-static void list_points(Menu *points, Uses over, const int32_t *size) {
-    int32_t *flat[] = {points->state, points->state, points->next, points->choice}, step = 1;
+void steps_within(const int32_t *size, Uses over, int32_t *step) {
+    for (int64_t v = TOMORROW - 1, points = 1; v >= 0; points *= over & USES(v) ? size[v] : 1, v--)
+        step[v] = over & USES(v) ? (int32_t)points : 0;
+}
+
+int32_t *list_offsets(const int32_t *size, Uses over, const int32_t *step, int32_t *offset) {
     int64_t filled = 1;
-    for (int v = TOMORROW - 1; v >= 0; step = v == CHOICE || v == NEXT ? 1 : step * size[v], v--)
+    *offset = 0;
+    for (int v = TOMORROW - 1; v >= 0; v--)
         for (int64_t block = filled, i = 1; i < size[v] && over & USES(v); i++, filled += block)
-            for (int part = 1; part < 4; part++)
-                for (int64_t k = 0; k < block && flat[part]; k++)
-                    flat[part][filled + k] = flat[part][k] + (flat[part] == flat[v / MAX_AXES] ? (int32_t)i * step : 0);
+            for (int64_t k = 0; k < block; k++)
+                offset[filled + k] = offset[k] + (int32_t)i * step[v];
+    return offset + filled;
+}
+
+/* A row for each point of the variables that the motion reads, with the others at their first points. */
+static Status open_leads(Tables *tables, const Engine *engine, Arena *arena) {
+    const Instance *instance = &engine->instance;
+    const int32_t *size = instance->size, nz = (int32_t)instance->nz, inner = (int32_t)(tables->points / nz);
+    const Uses over = engine->plan->forecasts.over, read = over & engine->plan->motion.uses, shocks = USES_AXES(SHOCK);
+    const Uses part[] = {USES_TODAY, USES_AXES(NEXT), USES_AXES(CHOICE)};
+    int32_t step[TOMORROW], today[TOMORROW], *row, *shift;
+    TRY(menu_open(&tables->rows, (int64_t)instance_points(instance, read), 1, instance->nh > 1, 0, 0, arena,
+                  engine->log));
+    int32_t *flat[] = {tables->rows.state, tables->rows.next, tables->rows.choice};
+    for (int k = 0; k < 3 && flat[k]; k++) {
+        steps_within(size, part[k], step);
+        list_offsets(size, read, step, flat[k]);
+    }
+    NEW(arena, row, (int64_t)nz + inner, engine->log);
+    NEW(arena, shift, (int64_t)nz + inner, engine->log);
+    steps_within(size, read, step);
+    list_offsets(size, over & ~shocks, step, list_offsets(size, shocks, step, row));
+    steps_within(size, USES_TODAY, today);
+    for (int v = 0; v < TOMORROW; v++)
+        step[v] = read & USES(v) ? 0 : v < STATE ? today[v] : v >= NEXT && v < CHOICE ? today[v - NEXT + STATE] : 0;
+    list_offsets(size, over & ~shocks, step, list_offsets(size, shocks, step, shift));
+    tables->leads = (Leads){.row = row, shift, nz, inner};
+    return OK;
 }
 
 Status tables_open(Tables *tables, Recursion *recursion) {
@@ -35,12 +65,12 @@ Status tables_open(Tables *tables, Recursion *recursion) {
     if (points > INT32_MAX)
         return FAIL(engine->log, BAD_INPUT, "%s: E(...) would need a table of %s points; the limit is %s",
                     engine->model->source, word_count(points).s, word_count(INT32_MAX).s);
-    TRY(menu_open(&tables->points, (int64_t)points, 1, instance->nh > 1, 0, 0, arena, engine->log));
-    list_points(&tables->points, forecasts->over, instance->size);
+    tables->points = (int64_t)points;
+    TRY(open_leads(tables, engine, arena));
     NEW(arena, tables->table, (forecasts->count + 1) * points, engine->log);
     NEW(arena, tables->lottery, recursion->layers, engine->log);
     for (int k = 0; k <= forecasts->count; k++)
-        instance->list[leaf_of(forecasts, k)] = tables->table + k * tables->points.count;
+        instance->list[leaf_of(forecasts, k)] = tables->table + k * tables->points;
     return OK;
 }
 
@@ -60,7 +90,7 @@ Status tables_age(Tables *tables, bool moves) {
         LotterySource source = {period->plan, &period->environment, period->work.shape,
                                 .fixed = recursion->forecasts->fixed, .monitor = period->monitor};
         place_variables(period->instance->size, source.fixed, layer, period->environment.draw);
-        lottery_use_menu(&source, &tables->points);
+        lottery_use_menu(&source, &tables->rows);
         TRY(lottery_build(&tables->lottery[layer], &source));
     }
     return OK;
@@ -78,12 +108,27 @@ Status tables_fill_w(Tables *tables, const double *iterate) {
     return status;
 }
 
+typedef struct {
+    Leads leads;
+    const double *values;
+    bool adds;
+    double *table;
+} Looking;
+
+static void look_ahead(void *context, int64_t first, int64_t end, int stretch) {
+    const Looking job = *(const Looking *)context;
+    int32_t inner = job.leads.inner, z = (int32_t)(first / inner), i = (int32_t)(first % inner);
+    (void)stretch;
+    for (int64_t point = first; point < end; point++, i = i + 1 < inner ? i + 1 : (z++, 0))
+        job.table[point] = (job.adds ? job.table[point] : 0) + mean_ahead(&job.leads, job.values, z, i);
+}
+
 static Status fill_table(Tables *tables, const double *iterate, int k) {
     Recursion *recursion = tables->recursion;
-    double *table = tables->table + k * tables->points.count;
+    double *table = tables->table + k * tables->points;
     bool risk = k == recursion->forecasts->count;
     if (risk && !tables->doomed)
-        memset(table, 0, (size_t)tables->points.count * sizeof *table);
+        memset(table, 0, (size_t)tables->points * sizeof *table);
     for (int layer = 0; layer < recursion->layers && (!risk || tables->doomed); layer++) {
         if (!risk) {
             TRY(recursion_operand(recursion, iterate, k, layer, tables->x));
@@ -91,21 +136,26 @@ static Status fill_table(Tables *tables, const double *iterate, int k) {
                 tables->x[state] = recursion->alive[state] < 0 ? 0 : tables->x[state];
             TRY(links_expect(&tables->links, false, tables->x, tables->spare, tables->mean));
         }
-        lottery_means(&tables->lottery[layer], risk ? tables->w : tables->mean, layer > 0, recursion->environment->pool,
-                      table);
+        Looking job = {tables->leads, risk ? tables->w : tables->mean, layer > 0, table};
+        job.leads.lottery = tables->lottery[layer].rows;
+        pool_stretches(recursion->environment->pool, tables->points, look_ahead, &job);
     }
     return OK;
 }
 
-Status tables_fill_forecasts(Tables *tables, const double *iterate) {
-    const Forecasts *forecasts = tables->recursion->forecasts;
+void tables_note_change(Tables *tables, int count) {
     Environment *environment = tables->recursion->environment;
-    for (int k = 0; k < forecasts->count + (tables->risky || tables->doomed) && tables->table; k++) {
-        TRY(fill_table(tables, iterate, k));
-        environment->term[leaf_of(forecasts, k)].edition = environment->edition + 1;
-    }
-    tables->risky = tables->doomed;
     environment->edition++;
+    for (int k = 0; k < count; k++)
+        environment->term[leaf_of(tables->recursion->forecasts, k)].edition = environment->edition;
+}
+
+Status tables_fill_forecasts(Tables *tables, const double *iterate) {
+    const int count = tables->table ? tables->recursion->forecasts->count + (tables->risky || tables->doomed) : 0;
+    for (int k = 0; k < count; k++)
+        TRY(fill_table(tables, iterate, k));
+    tables->risky = tables->doomed;
+    tables_note_change(tables, count);
     return OK;
 }
 

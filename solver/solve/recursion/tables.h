@@ -2,6 +2,7 @@
 #ifndef BELLMAN_TABLES_H
 #define BELLMAN_TABLES_H
 
+#include "solver/kernel/prices.h"
 #include "solver/solve/links.h"
 #include "solver/solve/recursion/recursion.h"
 
@@ -9,8 +10,10 @@
 typedef struct {
     Recursion *recursion;
     Links links;
-    Menu points;      /* a state and an action for each point of a table */
-    Lottery *lottery; /* for each layer, where those lead */
+    int64_t points;   /* of a table */
+    Leads leads;      /* but for its lottery */
+    Menu rows;        /* a state and an action for each row of that */
+    Lottery *lottery; /* for each layer */
     double *table;    /* of each forecast, and then of the risk of doom */
     double *w, *x, *mean, *spare;
     bool weighed;       /* W is not all 0 */
@@ -25,8 +28,15 @@ Status tables_age(Tables *tables, bool moves);
 Status tables_fill_w(Tables *tables, const double *iterate);
 /* After that. */
 Status tables_fill_forecasts(Tables *tables, const double *iterate);
+/* Says that the first `count` tables have been written to. */
+void tables_note_change(Tables *tables, int count);
 /* Tells the proof along which states W rises or falls. Where it does neither, one who `guesses` lets the last word
  * stand, and is told so. */
 bool tables_note_tilts(const Tables *tables, bool guesses);
+
+/* How far apart the points of each of today's variables and actions lie in a table `over` some; 0 for the others. */
+void steps_within(const int32_t *size, Uses over, int32_t *step);
+/* Writes, for each point of such a table, the sum of its variables' indices times their steps. Gives the end. */
+int32_t *list_offsets(const int32_t *size, Uses over, const int32_t *step, int32_t *offset);
 
 #endif

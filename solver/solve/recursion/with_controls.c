@@ -208,4 +208,4 @@ static Status conclude(Recursion *recursion, int t) {
     return harvest_euler_errors(&job->harvest, &job->future, &job->future, t);
 }
 
-const Choosing CHOOSING_CONTROLS = {open_controls, close_controls, age, terminal, choose, NULL, conclude};
+const Choosing CHOOSING_CONTROLS = {open_controls, close_controls, age, terminal, choose, NULL, NULL, conclude};

@@ -1,0 +1,274 @@
+#include "solver/solve/recursion/sprint.h"
+
+#include "solver/expr/lattice.h"
+#include "solver/solve/recursion/hasten.h"
+
+#include <string.h>
+
+enum { MOST_STEPS = 200, OPERANDS_A_STATE = 4, SMALL_OPERAND = 1 << 20, PART_ALIGNMENT = 64 };
+enum { MOST_PARTS = 5 + 2 * MOST_FORECASTS };
+
+typedef struct {
+    Tables *tables;
+    Recursion *recursion;
+    Period *period;
+    Arena arena;
+    Prices prices; /* with the back end's addresses */
+    bool derived;  /* the reward has tables that the host must make from the forecasts' */
+} Sprint;
+
+static size_t table_bytes(const Sprint *job) { return (size_t)job->tables->points * sizeof(double); }
+
+static Copy copy_of_values(const Sprint *job, double *host) {
+    return (Copy){host, workspace_array(&job->period->work, ARRAY_VALUE),
+                  (size_t)job->recursion->states * sizeof *host};
+}
+
+/* ---- What the back end needs ---- */
+
+/* Arrays that go in one copy, and the pointers that are to find them. */
+typedef struct {
+    int count;
+    size_t bytes;
+    struct {
+        const void **pointer;
+        size_t at, bytes;
+    } part[MOST_PARTS];
+} Packing;
+
+static void pack(Packing *packing, const void **pointer, size_t bytes) {
+    packing->part[packing->count].pointer = pointer;
+    packing->part[packing->count].at = packing->bytes;
+    packing->part[packing->count++].bytes = bytes;
+    packing->bytes += (bytes + PART_ALIGNMENT - 1) / PART_ALIGNMENT * PART_ALIGNMENT;
+}
+#define PACK(packing, array, count) pack(packing, (const void **)&(array), (size_t)(count) * sizeof *(array))
+
+/* `usable` turns false if the x is too large to tabulate. */
+static Status tabulate_operand(Sprint *job, int k, Packing *packing, bool *usable) {
+    Environment *environment = job->recursion->environment;
+    const GridShape *shape = &job->period->work.shape;
+    const int node = job->recursion->forecasts->forecast[k].now.node;
+    const Uses uses = environment->graph->node[node].uses;
+    const double points = environment_points(environment, uses);
+    int32_t step[TOMORROW], *place;
+    double *operand;
+    *usable &= points <= fmin(fmax(OPERANDS_A_STATE * (double)job->recursion->states, SMALL_OPERAND), INT32_MAX);
+    if (!*usable)
+        return OK;
+    NEW(&job->arena, operand, points, environment->log);
+    NEW(&job->arena, place, (int64_t)shape->nz + shape->nx + shape->nn + shape->nh, environment->log);
+    TRY(lattice_tabulate(environment, node, uses, COMPILE_FAST, operand));
+    job->prices.operand[k] = operand, job->prices.place[k] = place;
+    steps_within(environment->size, uses, step);
+    for (int first = SHOCK; first < TOMORROW; first += MAX_AXES)
+        place = list_offsets(environment->size, USES_AXES(first), step, place);
+    PACK(packing, job->prices.operand[k], points);
+    PACK(packing, job->prices.place[k], place - job->prices.place[k]);
+    return OK;
+}
+
+static Status send_prices(Sprint *job, bool *usable) {
+    Backend *backend = job->period->backend;
+    const Lottery *lottery = job->tables->lottery;
+    const int forecasts = job->recursion->forecasts->count;
+    Leads *leads = &job->prices.leads;
+    Packing packing = {0};
+    char *host, *held;
+    *leads = job->tables->leads, leads->lottery = lottery->rows;
+    PACK(&packing, leads->lottery.start, lottery->states + 1);
+    PACK(&packing, leads->lottery.column, lottery->entries);
+    PACK(&packing, leads->lottery.weight, lottery->entries);
+    PACK(&packing, leads->row, (int64_t)leads->nz + leads->inner);
+    PACK(&packing, leads->shift, (int64_t)leads->nz + leads->inner);
+    for (int k = 0; k < forecasts; k++)
+        TRY(tabulate_operand(job, k, &packing, usable));
+    if (!*usable)
+        return OK;
+    const size_t bytes = packing.bytes + sizeof(Prices);
+    NEW(&job->arena, host, bytes, backend->log);
+    TRY(backend->operations->hold(backend, STORE_PRICES, bytes + (size_t)forecasts * table_bytes(job), (void **)&held));
+    for (int p = 0; p < packing.count; p++) {
+        if (packing.part[p].bytes)
+            memcpy(host + packing.part[p].at, *packing.part[p].pointer, packing.part[p].bytes);
+        *packing.part[p].pointer = held + packing.part[p].at;
+    }
+    for (int k = 0; k < forecasts; k++)
+        job->prices.table[k] = (double *)(held + bytes) + k * job->tables->points;
+    memcpy(host + packing.bytes, &job->prices, sizeof(Prices));
+    job->period->work.prices = (const Prices *)(held + packing.bytes);
+    return backend->operations->put(backend, held, host, bytes);
+}
+
+/* The search is that of a coarser grid, or else the one that is proved for the start. */
+static Status choose_method(Sprint *job, const double *iterate) {
+    const Method *coarse = &job->recursion->engine->solution.start_method;
+    Period *period = job->period;
+    if (coarse->exact == SEARCH_DIVIDE && !coarse->proof.order) {
+        period->method = *coarse;
+        return OK;
+    }
+    TRY(tables_fill_w(job->tables, iterate));
+    TRY(tables_fill_forecasts(job->tables, iterate));
+    tables_note_tilts(job->tables, true);
+    return method_choose(&period->method, &period->bound, period->plan, &period->environment, period->options);
+}
+
+/* Has the reward read the back end's tables. */
+static Status bind_reward(Sprint *job) {
+    const Forecasts *forecasts = job->recursion->forecasts;
+    Closure *reward = &job->period->reward;
+    TRY(period_find_reward(job->period));
+    for (int t = 0; t < reward->program->tables; t++) {
+        const int node = reward->program->table[t].node;
+        for (int k = 0; k < forecasts->count; k++)
+            if (node == forecasts->forecast[k].leaf)
+                reward->table[t] = job->prices.table[k], reward->edition[t] = HELD_TABLE;
+        job->derived |= reward->edition[t] > 0 && node != forecasts->risk;
+    }
+    return period_send_reward(job->period);
+}
+
+static Status derive_tables(Sprint *job) {
+    const int forecasts = job->recursion->forecasts->count;
+    if (!job->derived)
+        return OK;
+    TRY(backend_get(job->period->backend, job->tables->table, job->prices.table[0],
+                    (size_t)forecasts * table_bytes(job)));
+    tables_note_change(job->tables, forecasts);
+    return bind_reward(job);
+}
+
+/* ---- Steps ---- */
+
+/* From an x where V lies. */
+static Routine forecast_of(int k) {
+    Routine forecast = routine_of(DO_FORECAST, ARRAY_VALUE, k);
+    forecast.operation[0].measured = MEASURED;
+    return routine_join(routine_of(DO_EXPECT, ARRAY_VALUE, ARRAY_VALUE), forecast);
+}
+
+static Status run(Sprint *job, Routine routine, Script *script) {
+    *script = (Script){0};
+    script_add(script, routine, 1);
+    return script_run(script, &job->period->work, job->period->backend, job->period->monitor);
+}
+
+static Status send_iterate(Sprint *job, const double *iterate) {
+    Recursion *recursion = job->recursion;
+    Backend *backend = job->period->backend;
+    const Copy values = copy_of_values(job, NULL);
+    Script script;
+    for (int k = 0; k < recursion->forecasts->count; k++) {
+        const bool chosen = recursion->forecasts->forecast[k].chosen;
+        if (!chosen)
+            TRY(recursion_operand(recursion, iterate, k, 0, job->tables->x));
+        TRY(backend->operations->put(backend, (void *)values.memory,
+                                     chosen ? iterate + recursion->offset[k] : job->tables->x, values.bytes));
+        TRY(run(job, forecast_of(k), &script));
+    }
+    TRY(backend->operations->put(backend, (void *)values.memory, iterate, values.bytes));
+    TRY(run(job, routine_of(DO_EXPECT, ARRAY_VALUE, ARRAY_W), &script));
+    return derive_tables(job);
+}
+
+static Status fetch(Sprint *job, Routine routine, double *values) {
+    Script script;
+    TRY(run(job, routine, &script));
+    const Copy copy = copy_of_values(job, values);
+    return job->period->backend->operations->get(job->period->backend, &copy, 1);
+}
+
+static Status fetch_iterate(Sprint *job, double *iterate) {
+    const Recursion *recursion = job->recursion;
+    TRY(fetch(job, routine_join(routine_of(DO_SHIFT, ARRAY_W, ARRAY_W), stages_value(&job->period->plan->stages)),
+              iterate));
+    for (int k = 0; k < recursion->forecasts->count; k++)
+        if (recursion->forecasts->forecast[k].chosen)
+            TRY(fetch(job, routine_of(DO_OPERAND, k, ARRAY_VALUE), iterate + recursion->offset[k]));
+    return OK;
+}
+
+/* A search, a measured step of W, and the prices that its choices give. */
+static Status take_step(Sprint *job, Script *script) {
+    const Forecasts *forecasts = job->recursion->forecasts;
+    Period *period = job->period;
+    *script = (Script){0};
+    script_add(script, routine_join(routine_of(DO_SHIFT, ARRAY_W, ARRAY_W), routine_of(DO_FORGET, 0, 0)), 1);
+    script_add(script, routine_join(stages_bellman(&period->plan->stages), routine_of(DO_SWAP, 0, 0)), 1);
+    for (int k = 0; k < forecasts->count; k++)
+        script_extend(script, routine_join(routine_of(DO_OPERAND, k, ARRAY_VALUE), forecast_of(k)));
+    period->work.search.method = SEARCH_DIVIDE;
+    TRY(script_run(script, &period->work, period->backend, period->monitor));
+    period->work.shift = 0;
+    return OK;
+}
+
+/* At new prices a climb finds the rewards again, unless some state can no longer afford anything near. */
+static Status evaluate(Sprint *job, bool moved, double goal) {
+    Script script = {0};
+    job->period->work.search.method = SEARCH_CLIMB;
+    if (moved) {
+        TRY(derive_tables(job));
+        TRY(run(job, stages_improve(&job->period->plan->stages), &script));
+    }
+    return script.reduced[REDUCED_LOST] > 0 || (moved && script.reduced[REDUCED_MINUS_FAULT] > -INFINITY)
+               ? OK
+               : period_evaluate(job->period, goal);
+}
+
+/* It gives up at doom, at a fault, and where it gains nothing. A coarser grid's ends once its prices stand still. */
+static Status take_steps(Sprint *job, bool *arrived) {
+    Engine *engine = job->recursion->engine;
+    const double discount = job->period->work.discount, tol = engine->instance.tol * fmin(engine->sharpening, 1);
+    double smallest = INFINITY;
+    for (int step = 0, stalled = 0; step < MOST_STEPS && stalled <= ROUNDS_WITHOUT_GAIN; step++) {
+        Script script;
+        const double *reduced = script.reduced;
+        TRY(take_step(job, &script));
+        const double residual = larger(reduced[REDUCED_CLEAR_HIGH], reduced[REDUCED_MINUS_CLEAR_LOW]);
+        const double scale = engine->instance.tol_given || reduced[REDUCED_TOP] == -INFINITY
+                                 ? 1
+                                 : fmin(value_scale(-reduced[REDUCED_MINUS_BOTTOM], reduced[REDUCED_TOP]), 1);
+        const double enough = tol * scale * (1 - discount) / 4;
+        const bool moved = reduced[REDUCED_CHANGED] > 0;
+        if (reduced[REDUCED_DIED] > 0 || reduced[REDUCED_MINUS_FAULT] > -INFINITY || !isfinite(residual) ||
+            reduced[REDUCED_CHANGED] == INFINITY)
+            return OK;
+        recursion_count_step(job->recursion, residual / (1 - discount));
+        *arrived = (!moved && (engine->rung ? step > 1 : residual <= 2 * enough)) ||
+                   engine->solution.iterations + 1 == engine->options.max_iterations;
+        if (*arrived)
+            return OK;
+        stalled = residual < 0.9 * smallest || step < 2 ? 0 : stalled + 1;
+        smallest = stalled ? smallest : residual;
+        TRY(monitor_poll(&engine->monitor));
+        TRY(evaluate(job, moved, fmax(enough, (moved ? KINKED_GAIN : UNMOVED_GAIN) * residual)));
+    }
+    return OK;
+}
+
+static Status sprint_from(Sprint *job, double *iterate, bool *arrived) {
+    Period *period = job->period;
+    bool usable = true;
+    TRY(send_prices(job, &usable));
+    if (usable)
+        TRY(choose_method(job, iterate));
+    if (!usable || period->method.exact != SEARCH_DIVIDE)
+        return OK;
+    TRY(bind_reward(job));
+    period_take_method(period);
+    TRY(period_set_grids(period, NULL));
+    period->work.doomed = false, period->work.shift = 0;
+    TRY(send_iterate(job, iterate));
+    TRY(take_steps(job, arrived));
+    return *arrived ? fetch_iterate(job, iterate) : OK;
+}
+
+Status sprint(Tables *tables, double *iterate, bool *arrived) {
+    Sprint job = {tables, tables->recursion, &tables->recursion->engine->period, .derived = false};
+    *arrived = false;
+    Status status = sprint_from(&job, iterate, arrived);
+    arena_free(&job.arena);
+    return status;
+}
