@@ -111,6 +111,8 @@ Footprint footprint(const Instance *instance, const Options *options) {
         bytes.host += 32 * count * periods;
     if (model->unknowns)
         bytes.host += 24 * count;
+    if (model->forecasts && !model->controls) /* the search's tables, and a sprint's */
+        bytes.backend += 8 * instance_points(instance, model_future_variables(model)) * (1 + 2 * model->forecasts);
     if (instance_recurses(instance))
         bytes.host += recursion_bytes(instance);
     return bytes;

@@ -204,46 +204,50 @@ static Status take_step(Sprint *job, Script *script) {
     return OK;
 }
 
+static bool has_fault(const Script *script) { return script->reduced[REDUCED_MINUS_FAULT] > -INFINITY; }
+
 /* At new prices a climb finds the rewards again, unless some state can no longer afford anything near. */
 static Status evaluate(Sprint *job, bool moved, double goal) {
-    Script script = {0};
+    Script script;
     job->period->work.search.method = SEARCH_CLIMB;
     if (moved) {
         TRY(derive_tables(job));
         TRY(run(job, stages_improve(&job->period->plan->stages), &script));
+        if (script.reduced[REDUCED_LOST] > 0 || has_fault(&script))
+            return OK;
     }
-    return script.reduced[REDUCED_LOST] > 0 || (moved && script.reduced[REDUCED_MINUS_FAULT] > -INFINITY)
-               ? OK
-               : period_evaluate(job->period, goal);
+    return period_evaluate(job->period, goal);
 }
 
-/* It gives up at doom, at a fault, and where it gains nothing. A coarser grid's ends once its prices stand still. */
+/* The change in a step that leaves the error well within the tolerance. */
+static double enough_for(const Engine *engine, const double *reduced) {
+    const bool scales = !engine->instance.tol_given && reduced[REDUCED_TOP] > -INFINITY;
+    const double scale = scales ? value_scale(-reduced[REDUCED_MINUS_BOTTOM], reduced[REDUCED_TOP]) : 1;
+    return engine->instance.tol * fmin(engine->sharpening, 1) * fmin(scale, 1) * (1 - engine->period.work.discount) / 2;
+}
+
+/* It gives up at doom, at a fault, and where it gains nothing. A coarser grid's ends once its prices stand still. The
+ * last step that is allowed is left to the host. */
 static Status take_steps(Sprint *job, bool *arrived) {
     Engine *engine = job->recursion->engine;
-    const double discount = job->period->work.discount, tol = engine->instance.tol * fmin(engine->sharpening, 1);
     double smallest = INFINITY;
     for (int step = 0, stalled = 0; step < MOST_STEPS && stalled <= ROUNDS_WITHOUT_GAIN; step++) {
         Script script;
         const double *reduced = script.reduced;
         TRY(take_step(job, &script));
         const double residual = larger(reduced[REDUCED_CLEAR_HIGH], reduced[REDUCED_MINUS_CLEAR_LOW]);
-        const double scale = engine->instance.tol_given || reduced[REDUCED_TOP] == -INFINITY
-                                 ? 1
-                                 : fmin(value_scale(-reduced[REDUCED_MINUS_BOTTOM], reduced[REDUCED_TOP]), 1);
-        const double enough = tol * scale * (1 - discount) / 4;
+        const double enough = enough_for(engine, reduced);
         const bool moved = reduced[REDUCED_CHANGED] > 0;
-        if (reduced[REDUCED_DIED] > 0 || reduced[REDUCED_MINUS_FAULT] > -INFINITY || !isfinite(residual) ||
-            reduced[REDUCED_CHANGED] == INFINITY)
+        const bool spent = engine->solution.iterations + 2 == engine->options.max_iterations;
+        if (reduced[REDUCED_DIED] > 0 || has_fault(&script) || !isfinite(residual))
             return OK;
-        recursion_count_step(job->recursion, residual / (1 - discount));
-        *arrived = (!moved && (engine->rung ? step > 1 : residual <= 2 * enough)) ||
-                   engine->solution.iterations + 1 == engine->options.max_iterations;
-        if (*arrived)
+        recursion_count_step(job->recursion, residual / (1 - job->period->work.discount));
+        if ((*arrived = spent || (!moved && (engine->rung ? step > 1 : residual <= enough))))
             return OK;
         stalled = residual < 0.9 * smallest || step < 2 ? 0 : stalled + 1;
         smallest = stalled ? smallest : residual;
         TRY(monitor_poll(&engine->monitor));
-        TRY(evaluate(job, moved, fmax(enough, (moved ? KINKED_GAIN : UNMOVED_GAIN) * residual)));
+        TRY(evaluate(job, moved, fmax(enough / 2, (moved ? KINKED_GAIN : UNMOVED_GAIN) * residual)));
     }
     return OK;
 }
