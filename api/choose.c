@@ -61,13 +61,14 @@ static Status lacks_proof(bellman_solver *solver, Instance *instance, Environmen
     return OK;
 }
 
-/* The proof is tried only where the answer matters. */
+/* The proof is tried only where the answer matters, and where it needs no forecast. */
 static Status wants_gpu(bellman_solver *solver, Instance *instance, double runs, bool *wanted) {
     Footprint bytes = footprint(instance, &solver->options);
     double total = bytes.backend + bytes.host;
     *wanted = gpu_is_sooner(solver, runs * core_seconds(instance, &solver->options, true)) ||
               (total > 256e6 && total > host_available_bytes());
-    if (*wanted || !gpu_is_sooner(solver, runs * core_seconds(instance, &solver->options, false)))
+    if (*wanted || solver->model.forecasts ||
+        !gpu_is_sooner(solver, runs * core_seconds(instance, &solver->options, false)))
         return OK;
     TRY(host_require(bytes.host, "the model", &solver->log));
     TRY(instance_build(instance));
@@ -79,7 +80,7 @@ static Status wants_gpu(bellman_solver *solver, Instance *instance, double runs,
 
 Status solver_choose_backend(bellman_solver *solver, Instance *instance, double runs) {
     bool *on_gpu = &solver->account.on_gpu;
-    /* The host takes part in every step of these, so a GPU gains little. */
+    /* The host takes part in every step of these, but for a sprint's, so a GPU gains little. */
     bool recurses =
         runs > 1 ? model_recurses(&solver->model) || model_has_taste(&solver->model) : instance_recurses(instance);
     *on_gpu = solver->choice == BACKEND_GPU;
@@ -87,7 +88,8 @@ Status solver_choose_backend(bellman_solver *solver, Instance *instance, double 
         TRY(find_structure(solver));
     if (*on_gpu)
         return share_open_gpu(solver, &solver->log);
-    if (solver->choice == BACKEND_AUTO && !recurses)
+    if (solver->choice == BACKEND_AUTO &&
+        (!recurses || (solver->plan.forecasts.simple && runs == 1 && !solver->options.textbook)))
         TRY(wants_gpu(solver, instance, runs, on_gpu));
     if (!*on_gpu)
         return OK;

@@ -205,6 +205,8 @@ Status engine_solve(Engine *engine, const double *override) {
     bool describes = status != CANCELLED && !engine->moments_only;
     Status described = describes ? warn_of_laws(engine) : OK;
     if (described == OK && describes)
+        described = warn_of_missed_points(engine);
+    if (described == OK && describes)
         described = engine_describe(engine);
     engine->solution.exists = described == OK;
     return described == OK ? status : described;

@@ -34,6 +34,7 @@ typedef struct {
     double magnitude;  /* of the values */
     double shift;      /* to add to the back end's values */
     int64_t iterations, trials, doomed, at_end[MAX_AXES][2];
+    int64_t undefined; /* a point of the forecasts' tables at which one is NaN, plus 1; or 0 */
     Exactness exactness;
     double *value;
     int32_t *next, *choice;

@@ -45,6 +45,23 @@ void warn_of_ends(const Engine *engine) {
 
 static const double COARSE_EULER_ERROR = 0.02;
 
+static void warn_of_undefined(const Engine *engine) {
+    const Uses over = engine->plan->forecasts.over;
+    int32_t at[VARIABLES];
+    Text where = {0};
+    place_variables(engine->instance.size, over, engine->solution.undefined - 1, at);
+    for (int v = 0; v < TOMORROW; v++)
+        if (over & USES(v) && engine->instance.size[v] > 1)
+            text_printf(&where, "%s%s%s = %.10g", where.length ? ", " : ", as at ",
+                        model_variable_name(engine->model, v), v >= NEXT && v < CHOICE ? "'" : "",
+                        engine->instance.grid[v][at[v]]);
+    log_warning(engine->log,
+                "an E(...) is NaN for some choices%s; a comparison with it is false, which may rule them out. Guard "
+                "what is inside with if(...), since 0 times an infinity is NaN",
+                log_part(engine->log, &where));
+    text_free(&where);
+}
+
 static void warn_of_estimates(const Engine *engine) {
     const Solution *solution = &engine->solution;
     if (solution->converged && !engine->instance.horizon && solution->error_estimate > engine->instance.tol)
@@ -58,6 +75,8 @@ static void warn_of_estimates(const Engine *engine) {
             "some choices tie more closely than the grids can tell, and the iteration went back and forth between "
             "them; one of each is kept, which may lose %.2g of value",
             solution->regret);
+    if (solution->undefined)
+        warn_of_undefined(engine);
     bool jumps = false;
     for (int k = 0; k < engine->plan->forecasts.count && !instance_has_taste(&engine->instance); k++)
         jumps |= (engine->model->graph.node[engine->plan->forecasts.forecast[k].now.node].uses & USES_ACTION) != 0;
@@ -175,6 +194,49 @@ Status warn_of_laws(Engine *engine) {
         status = law_given(&engine->model->state[x].law) && !engine->model->state[x].continuous
                      ? warn_of_law(engine, x, chance)
                      : OK;
+    arena_free(&scratch);
+    return status;
+}
+
+/* Whether a node asks that something of one chosen variable be equal to a number, or be that near one. */
+static bool pins_choice(const Graph *graph, const Node *node) {
+    const Uses uses = node->uses & ~USES_DATE;
+    if (!uses || uses & (uses - 1) || !(uses & USES_ACTION))
+        return false;
+    return node->op == OP_EQ ||
+           ((node->op == OP_LT || node->op == OP_LE) && graph->node[node->operand[0]].op == OP_ABS);
+}
+
+static Status find_missed_points(Engine *engine, bool *inside) {
+    const Model *model = engine->model;
+    Uses warned = 0;
+    inside[model->feasible.node] = true;
+    graph_mark_terms(&model->graph, inside);
+    for (int i = 0; i <= model->feasible.node; i++) {
+        const Uses uses = model->graph.node[i].uses & USES_ACTION;
+        int32_t at[VARIABLES];
+        bool met = true;
+        if (inside[i] && !(uses & warned) && pins_choice(&model->graph, &model->graph.node[i]))
+            TRY(scan_for(&engine->period, i, at, &met));
+        if (met)
+            continue;
+        warned |= uses;
+        log_warning(
+            engine->log,
+            "\"feasible\" ties %s%s to a value that is no point of its grid, so that case never arises; put the "
+            "value on the grid, unless that is meant",
+            model_variable_name(model, __builtin_ctzll(uses)), uses & USES_AXES(NEXT) ? "'" : "");
+    }
+    return OK;
+}
+
+Status warn_of_missed_points(Engine *engine) {
+    Arena scratch = {0};
+    bool *inside;
+    if (!field_given(engine->model->feasible))
+        return OK;
+    NEW(&scratch, inside, engine->model->graph.count, engine->log);
+    Status status = find_missed_points(engine, inside);
     arena_free(&scratch);
     return status;
 }

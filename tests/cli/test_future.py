@@ -105,6 +105,33 @@ def test_the_price_schedule_is_written_and_drawn(bellman):
     assert "Schedule of q, by y" in (bellman.folder / "page.html").read_text(encoding="utf-8")
 
 
+def sovereign(price="E(1 - d)", pin="b' == 0", top=0):
+    return {
+        "shocks": INCOME,
+        "states": {"b": {"min": -0.4, "max": top, "n": 21}},
+        "choices": {"d": {"values": [0, 1]}},
+        "define": {"q": f"{price} / 1.02", "c": "if(d, 0.8 * y, y + b - q * b')"},
+        "feasible": f"c > 0 and (d == 0 or {pin})",
+        "reward": "-1 / c",
+        "discount": 0.9,
+    }
+
+
+@pytest.mark.parametrize("ages", [{}, {"horizon": 3}])
+def test_a_price_that_is_nan_draws_a_warning(bellman, ages):
+    guarded, bare = "E(if(d, 0.01 * y / -b, 1))", "E(1 - d + d * 0.01 * y / -b)"
+    assert "NaN" not in failure(bellman, sovereign(guarded) | ages, "--no-write", expect=0)
+    words = failure(bellman, sovereign(bare) | ages, "--no-write", expect=0)
+    assert words.count("is NaN for some choices, as at y = ") == words.count("b' = 0;") == 1
+
+
+@pytest.mark.parametrize("pin", ["b' == 0", "0 == b'", "abs(b') < 1e-9"])
+def test_a_grid_that_misses_the_debt_after_default_draws_a_warning(bellman, pin):
+    for top in (0.4, 0.13):
+        words = failure(bellman, sovereign(pin=pin, top=top), "--no-write", expect=0)
+        assert ("ties b' to a value that is no point of its grid" in words) == (top == 0.13)
+
+
 def test_a_bond_without_risk_has_its_closed_form_price(bellman):
     model = household(define={"q": "E(0.1 + 0.8 * q) / 1.05", "c": "y + a - q * a'"})
     assert_allclose(bellman.solve(model)["q"], 0.1 / 0.25, 0, 1e-8)

@@ -267,7 +267,9 @@ static Status run_ahead(Recursion *recursion, double *iterate, bool *arrived) {
 
 static Status conclude(Recursion *recursion, int t) {
     Engine *engine = recursion->engine;
+    const Tables *tables = &((OnGrids *)recursion->own)->tables;
     (void)t;
+    engine->solution.undefined = tables->undefined ? tables->undefined : engine->solution.undefined;
     exactness_note(&engine->solution.exactness, &engine->period.method);
     TRY(period_check_magnitude(&engine->period, engine->solution.magnitude));
     bool relied = recursion->forecasts->count || engine->period.method.exact == SEARCH_DIVIDE;

@@ -113,14 +113,19 @@ typedef struct {
     const double *values;
     bool adds;
     double *table;
+    int64_t undefined[MOST_STRETCHES]; /* as in Tables */
 } Looking;
 
 static void look_ahead(void *context, int64_t first, int64_t end, int stretch) {
-    const Looking job = *(const Looking *)context;
-    int32_t inner = job.leads.inner, z = (int32_t)(first / inner), i = (int32_t)(first % inner);
-    (void)stretch;
-    for (int64_t point = first; point < end; point++, i = i + 1 < inner ? i + 1 : (z++, 0))
-        job.table[point] = (job.adds ? job.table[point] : 0) + mean_ahead(&job.leads, job.values, z, i);
+    Looking *job = context;
+    const Leads leads = job->leads;
+    int32_t z = (int32_t)(first / leads.inner), i = (int32_t)(first % leads.inner);
+    int64_t undefined = 0;
+    for (int64_t point = first; point < end; point++, i = i + 1 < leads.inner ? i + 1 : (z++, 0)) {
+        job->table[point] = (job->adds ? job->table[point] : 0) + mean_ahead(&leads, job->values, z, i);
+        undefined = !undefined && isnan(job->table[point]) ? point + 1 : undefined;
+    }
+    job->undefined[stretch] = undefined;
 }
 
 static Status fill_table(Tables *tables, const double *iterate, int k) {
@@ -136,9 +141,10 @@ static Status fill_table(Tables *tables, const double *iterate, int k) {
                 tables->x[state] = recursion->alive[state] < 0 ? 0 : tables->x[state];
             TRY(links_expect(&tables->links, false, tables->x, tables->spare, tables->mean));
         }
-        Looking job = {tables->leads, risk ? tables->w : tables->mean, layer > 0, table};
+        Looking job = {tables->leads, risk ? tables->w : tables->mean, layer > 0, .table = table};
         job.leads.lottery = tables->lottery[layer].rows;
-        pool_stretches(recursion->environment->pool, tables->points, look_ahead, &job);
+        for (int s = pool_stretches(recursion->environment->pool, tables->points, look_ahead, &job); s--;)
+            tables->undefined = job.undefined[s] ? job.undefined[s] : tables->undefined;
     }
     return OK;
 }
@@ -152,6 +158,7 @@ void tables_note_change(Tables *tables, int count) {
 
 Status tables_fill_forecasts(Tables *tables, const double *iterate) {
     const int count = tables->table ? tables->recursion->forecasts->count + (tables->risky || tables->doomed) : 0;
+    tables->undefined = 0;
     for (int k = 0; k < count; k++)
         TRY(fill_table(tables, iterate, k));
     tables->risky = tables->doomed;

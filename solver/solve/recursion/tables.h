@@ -16,6 +16,7 @@ typedef struct {
     Lottery *lottery; /* for each layer */
     double *table;    /* of each forecast, and then of the risk of doom */
     double *w, *x, *mean, *spare;
+    int64_t undefined;  /* a point at which some table is NaN, plus 1; or 0 */
     bool weighed;       /* W is not all 0 */
     bool doomed, risky; /* W holds -inf; so does the last table */
 } Tables;
