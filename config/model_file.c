@@ -174,7 +174,11 @@ static void read_terminal_value(Loader *loader, const cJSON *root) {
     bool names = false;
     for (const cJSON *key = cJSON_IsObject(item) ? item->child : NULL; key; key = key->next)
         names |= find_symbol(loader, key->string, strcspn(key->string, "'")) != NULL;
-    if (item && (!names || json_keyword(item, "value")))
+    if (!names && cJSON_IsObject(item) && item->child && !json_keyword(item, "value") && !json_keyword(item, "file") &&
+        keys_find(WRAPPER_KEYS, item->child->string) < 0)
+        loader_mistake(loader, loader_path(loader, "terminal", item->child->string),
+                       "is no name in the model, and \"value\" is missing");
+    else if (item && (!names || json_keyword(item, "value")))
         read_field_key(loader, root, "", "terminal", PLACE_TERMINAL, &model->terminal);
     else if ((model->free_start = model->has_objective && !loader->has_horizon))
         model->terminal = (Field){graph_number(&model->graph, 1), "terminal"};

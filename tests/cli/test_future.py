@@ -523,6 +523,7 @@ def test_a_dataset_gives_way_to_the_users_name(bellman):
     ("change", "words"),
     [
         ({"reward": "log(c) + value"}, "E(value) is tomorrow's value"),
+        ({"terminal": {"valeu": 1}}, "terminal.valeu: is no name in the model"),
         ({"discount": "0.9 * E(y)"}, "E(...) cannot stand here"),
         ({"states": {"a": {"values": [0, 1], "next": "E(y)"}}}, "E(...) cannot stand here"),
         ({"states": {"a": {"values": [0, 1], "next": "a", "taste": 1}}}, "follows a law of motion"),
