@@ -166,7 +166,7 @@ static Status load_runner(Member *member, const Workspace *work) {
     Log *log = member->base.log;
     RunnerKind kind = runner_kind(work);
     if (!member->request.runner || memcmp(&kind, &member->kind, sizeof kind) != 0)
-        TRY(device_module(member->stream->gpu, NULL, work, &member->request.runner, log));
+        TRY(device_module(member->stream->gpu, NULL, work, (Pause){0}, &member->request.runner, log));
     member->kind = kind;
     return work->blas ? blas_prepare(member->stream, work->single, log) : OK;
 }
@@ -175,7 +175,8 @@ static Status load(Backend *backend, const Program *reward, const Workspace *wor
     Member *member = (Member *)backend;
     member->stream->busy |= member->submit && has_controls(work);
     TRY(enter(backend));
-    return device_module(member->stream->gpu, reward, work, &member->request.search, backend->log);
+    return device_module(member->stream->gpu, reward, work, (Pause){member->submit, member->context},
+                         &member->request.search, backend->log);
 }
 
 static size_t table_bytes(const Closure *reward, int t) { return (size_t)reward->table_count[t] * sizeof(double); }

@@ -58,8 +58,19 @@ void device_free_pinned(Gpu *gpu, void *memory);
 /* The driver takes a copy of pageable memory before it returns, but only this stream is sure to see it arrive. */
 Status device_upload(Gpu *gpu, void *stream, void *memory, const void *host, size_t bytes, Log *log);
 
-/* The search kernel for a reward or, if that is NULL, run_script; or if the workspace is too, deliver. */
-Status device_module(Gpu *gpu, const Program *reward, const Workspace *work, const Module **found, Log *log);
+/* How a member of a batch lets the others go on. It hands each request to `submit`, which returns once that has run or,
+ * if it is NULL, once the post is delivered. */
+struct Request;
+typedef Status Submit(void *context, struct Request *request, Log *log);
+typedef struct {
+    Submit *submit; /* may be NULL */
+    void *context;
+} Pause;
+
+/* The search kernel for a reward or, if that is NULL, run_script; or if the workspace is too, deliver. One who has to
+ * wait for it pauses first, so that the kernels which the others want are compiled at the same time. */
+Status device_module(Gpu *gpu, const Program *reward, const Workspace *work, Pause pause, const Module **found,
+                     Log *log);
 
 Status cache_acquire(Gpu *gpu, void *stream, Pool *pool, const void *array, size_t bytes, Cached **found, Log *log);
 void cache_release(Gpu *gpu, Cached *entry);

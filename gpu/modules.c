@@ -126,19 +126,44 @@ static void *load_beside(void *context) {
     return NULL;
 }
 
-/* A search will soon want its run_script, so that is compiled beside it. Any fault there shows again when it does. */
-Status device_module(Gpu *gpu, const Program *reward, const Workspace *work, const Module **found, Log *log) {
+/* A build on a thread of its own. Any fault there shows again when the kernel is wanted. */
+typedef struct {
+    Build build;
+    Log ignored;
+    pthread_t thread;
+    bool started;
+} Errand;
+
+static void start_errand(Errand *errand, Gpu *gpu, const Program *reward, const Workspace *work) {
+    Hash key = module_key(reward, work);
+    pthread_mutex_lock(&gpu->module_mutex);
+    bool wanted = !find_module(gpu, key) && !*find_build(gpu, key);
+    pthread_mutex_unlock(&gpu->module_mutex);
+    errand->build = (Build){gpu, reward, work, .log = &errand->ignored};
+    errand->started = wanted && !pthread_create(&errand->thread, NULL, load_beside, &errand->build);
+}
+
+static void end_errand(Errand *errand) {
+    if (errand->started)
+        pthread_join(errand->thread, NULL);
+    log_free(&errand->ignored);
+}
+
+/* A search will soon want its run_script, so that is compiled beside it. */
+Status device_module(Gpu *gpu, const Program *reward, const Workspace *work, Pause pause, const Module **found,
+                     Log *log) {
     if ((*found = find_module(gpu, module_key(reward, work))))
         return OK;
-    Log ignored = {0};
-    Build own = {gpu, reward, work, .log = log}, runner = {gpu, NULL, work, .log = &ignored};
-    pthread_t thread;
-    bool beside =
-        reward && !find_module(gpu, module_key(NULL, work)) && !pthread_create(&thread, NULL, load_beside, &runner);
-    Status status = load_module(&own);
-    if (beside)
-        pthread_join(thread, NULL);
-    log_free(&ignored);
+    Build own = {gpu, reward, work, .log = log};
+    Errand runner = {0}, early = {0};
+    if (reward)
+        start_errand(&runner, gpu, NULL, work);
+    if (pause.submit)
+        start_errand(&early, gpu, reward, work);
+    Status status = pause.submit ? pause.submit(pause.context, NULL, log) : OK;
+    status = status == OK ? load_module(&own) : status;
+    end_errand(&early);
+    end_errand(&runner);
     *found = find_module(gpu, own.key);
     return status;
 }

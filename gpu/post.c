@@ -14,7 +14,7 @@ typedef struct Pinned {
 /* Gives room for the goods of one more parcel. */
 static Status make_room(Post *post, const void *sender, size_t bytes, uint32_t **goods, Log *log) {
     if (!post->pinned) {
-        TRY(device_module(post->gpu, NULL, NULL, &post->module, log));
+        TRY(device_module(post->gpu, NULL, NULL, (Pause){0}, &post->module, log));
         TRY(GPU(post->gpu, log, cuMemAllocHost, (void **)&post->pinned, sizeof *post->pinned));
     }
     if (post->parcels == MOST_PARCELS || post->used + bytes > POST_BYTES)

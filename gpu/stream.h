@@ -23,7 +23,7 @@ typedef struct {
     Arena arena;
 } Stream;
 
-typedef struct {
+typedef struct Request {
     Workspace *work;
     Script *script;
     const Module *runner, *search;
@@ -49,9 +49,7 @@ Status blas_run(Stream *stream, Request *request, Log *log);
 /* `room` is on the card, for all three matrices. */
 Status blas_products(Stream *stream, Products products, double *room, Log *log);
 
-/* A back end on a stream that is not its own. It hands each request to `submit`, which returns once that has run or,
- * if it is NULL, once the post is delivered. */
-typedef Status Submit(void *context, Request *request, Log *log);
+/* A back end on a stream that is not its own. */
 Status member_create(Backend **backend, Stream *stream, Submit *submit, void *context, Log *log);
 
 #endif

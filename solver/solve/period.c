@@ -180,9 +180,9 @@ Status period_set_reward(Period *period) {
     return period_send_reward(period);
 }
 
-/* Cutting gaps into more parts takes fewer passes, each with more rewards. */
+/* Cutting gaps into more parts takes fewer passes, each with more rewards. On a card, quartering pays at any size. */
 static int32_t branching_for(const Period *period, int64_t states) {
-    int32_t branching = 0;
+    int32_t branching = period->backend->breadth > 0;
     while (branching < MOST_BRANCHING && states * ((4 << branching) - 1) <= period->backend->breadth)
         branching++;
     return branching;
