@@ -11,7 +11,7 @@ enum { MOST_SHARED = 128, LARGEST_CARVED = 4 << 20, LOCKER_BYTES = 32 << 10, LOC
 enum { STORE_SHARED = STORES, STORE_TABLES, STORE_FORECASTS, STORE_MATRICES, ALL_STORES };
 /* A member that copies less often than this has no use for the post. */
 enum { COPIES_A_RUN = 8 };
-/* It is the same for every card, so that all break ties alike. Members of a batch fill the card together. */
+/* It is the same for every card, and in a batch, so that a run breaks ties alike in any company. */
 enum { BREADTH = 3 << 20 };
 
 /* Arrays that are in use in the card's cache, or in a locker: a small store for those that will not be wanted again. */
@@ -301,7 +301,7 @@ static Status create(Backend **backend, Stream *stream, Gpu *gpu, Pool *pool, Lo
                              .pace = gpu->processors * (fast_doubles ? 4e9 : 2e8),
                              .steps_a_run = STEPS_A_RUN,
                              .periods_a_cycle = 48,
-                             .breadth = stream ? 0 : BREADTH};
+                             .breadth = BREADTH};
     member->shared.locker = STORE_SHARED, member->tables.locker = STORE_TABLES;
     member->stream = stream ? stream : &member->own_stream;
     member->stream->gpu = gpu;

@@ -7,7 +7,7 @@
 #include <float.h>
 #include <string.h>
 
-enum { MOST_BRANCHING = 3 };
+enum { MOST_BRANCHING = 2 };
 
 GridShape shape_of(const Instance *instance) {
     const Model *model = instance->model;

@@ -97,7 +97,7 @@ static void check_choose(Bench *bench) {
     const double *w = put_random_w(bench);
     ck_assert_int_eq(bench->period.method.exact, SEARCH_DIVIDE);
     assert_chooses_best(bench, w, SEARCH_ALL);
-    for (int32_t branching = 3; branching >= 0; branching--) {
+    for (int32_t branching = 2; branching >= 0; branching--) {
         bench->period.work.search.branching = branching;
         assert_chooses_best(bench, w, SEARCH_DIVIDE);
     }

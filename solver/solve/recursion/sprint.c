@@ -1,104 +1,24 @@
 #include "solver/solve/recursion/sprint.h"
 
-#include "solver/expr/lattice.h"
 #include "solver/solve/recursion/hasten.h"
+#include "solver/solve/recursion/pricing.h"
 
-#include <string.h>
-
-enum { MOST_STEPS = 200, OPERANDS_A_STATE = 4, SMALL_OPERAND = 1 << 20, PART_ALIGNMENT = 64 };
-enum { MOST_PARTS = 5 + 2 * MOST_FORECASTS };
+enum { MOST_STEPS = 200 };
 
 typedef struct {
     Tables *tables;
     Recursion *recursion;
     Period *period;
-    Arena arena;
     Prices prices; /* with the back end's addresses */
     bool derived;  /* the reward has tables that the host must make from the forecasts' */
 } Sprint;
-
-static size_t table_bytes(const Sprint *job) { return (size_t)job->tables->points * sizeof(double); }
 
 static Copy copy_of_values(const Sprint *job, double *host) {
     return (Copy){host, workspace_array(&job->period->work, ARRAY_VALUE),
                   (size_t)job->recursion->states * sizeof *host};
 }
 
-/* ---- What the back end needs ---- */
-
-/* Arrays that go in one copy, and the pointers that are to find them. */
-typedef struct {
-    int count;
-    size_t bytes;
-    struct {
-        const void **pointer;
-        size_t at, bytes;
-    } part[MOST_PARTS];
-} Packing;
-
-static void pack(Packing *packing, const void **pointer, size_t bytes) {
-    packing->part[packing->count].pointer = pointer;
-    packing->part[packing->count].at = packing->bytes;
-    packing->part[packing->count++].bytes = bytes;
-    packing->bytes += (bytes + PART_ALIGNMENT - 1) / PART_ALIGNMENT * PART_ALIGNMENT;
-}
-#define PACK(packing, array, count) pack(packing, (const void **)&(array), (size_t)(count) * sizeof *(array))
-
-/* `usable` turns false if the x is too large to tabulate. */
-static Status tabulate_operand(Sprint *job, int k, Packing *packing, bool *usable) {
-    Environment *environment = job->recursion->environment;
-    const GridShape *shape = &job->period->work.shape;
-    const int node = job->recursion->forecasts->forecast[k].now.node;
-    const Uses uses = environment->graph->node[node].uses;
-    const double points = environment_points(environment, uses);
-    int32_t step[TOMORROW], *place;
-    double *operand;
-    *usable &= points <= fmin(fmax(OPERANDS_A_STATE * (double)job->recursion->states, SMALL_OPERAND), INT32_MAX);
-    if (!*usable)
-        return OK;
-    NEW(&job->arena, operand, points, environment->log);
-    NEW(&job->arena, place, (int64_t)shape->nz + shape->nx + shape->nn + shape->nh, environment->log);
-    TRY(lattice_tabulate(environment, node, uses, COMPILE_FAST, operand));
-    job->prices.operand[k] = operand, job->prices.place[k] = place;
-    steps_within(environment->size, uses, step);
-    for (int first = SHOCK; first < TOMORROW; first += MAX_AXES)
-        place = list_offsets(environment->size, USES_AXES(first), step, place);
-    PACK(packing, job->prices.operand[k], points);
-    PACK(packing, job->prices.place[k], place - job->prices.place[k]);
-    return OK;
-}
-
-static Status send_prices(Sprint *job, bool *usable) {
-    Backend *backend = job->period->backend;
-    const Lottery *lottery = job->tables->lottery;
-    const int forecasts = job->recursion->forecasts->count;
-    Leads *leads = &job->prices.leads;
-    Packing packing = {0};
-    char *host, *held;
-    *leads = job->tables->leads, leads->lottery = lottery->rows;
-    PACK(&packing, leads->lottery.start, lottery->states + 1);
-    PACK(&packing, leads->lottery.column, lottery->entries);
-    PACK(&packing, leads->lottery.weight, lottery->entries);
-    PACK(&packing, leads->row, (int64_t)leads->nz + leads->inner);
-    PACK(&packing, leads->shift, (int64_t)leads->nz + leads->inner);
-    for (int k = 0; k < forecasts; k++)
-        TRY(tabulate_operand(job, k, &packing, usable));
-    if (!*usable)
-        return OK;
-    const size_t bytes = packing.bytes + sizeof(Prices);
-    NEW(&job->arena, host, bytes, backend->log);
-    TRY(backend->operations->hold(backend, STORE_PRICES, bytes + (size_t)forecasts * table_bytes(job), (void **)&held));
-    for (int p = 0; p < packing.count; p++) {
-        if (packing.part[p].bytes)
-            memcpy(host + packing.part[p].at, *packing.part[p].pointer, packing.part[p].bytes);
-        *packing.part[p].pointer = held + packing.part[p].at;
-    }
-    for (int k = 0; k < forecasts; k++)
-        job->prices.table[k] = (double *)(held + bytes) + k * job->tables->points;
-    memcpy(host + packing.bytes, &job->prices, sizeof(Prices));
-    job->period->work.prices = (const Prices *)(held + packing.bytes);
-    return backend->operations->put(backend, held, host, bytes);
-}
+/* ---- The search and its reward ---- */
 
 /* The search is that of a coarser grid, or else the one that is proved for the start. */
 static Status choose_method(Sprint *job, const double *iterate) {
@@ -134,7 +54,7 @@ static Status derive_tables(Sprint *job) {
     if (!job->derived)
         return OK;
     TRY(backend_get(job->period->backend, job->tables->table, job->prices.table[0],
-                    (size_t)forecasts * table_bytes(job)));
+                    (size_t)(forecasts * job->tables->points) * sizeof(double)));
     tables_note_change(job->tables, forecasts);
     return bind_reward(job);
 }
@@ -254,8 +174,8 @@ static Status take_steps(Sprint *job, bool *arrived) {
 
 static Status sprint_from(Sprint *job, double *iterate, bool *arrived) {
     Period *period = job->period;
-    bool usable = true;
-    TRY(send_prices(job, &usable));
+    bool usable;
+    TRY(pricing_send(job->tables, &job->prices, &usable));
     if (usable)
         TRY(choose_method(job, iterate));
     if (!usable || period->method.exact != SEARCH_DIVIDE)
@@ -272,7 +192,5 @@ static Status sprint_from(Sprint *job, double *iterate, bool *arrived) {
 Status sprint(Tables *tables, double *iterate, bool *arrived) {
     Sprint job = {tables, tables->recursion, &tables->recursion->engine->period, .derived = false};
     *arrived = false;
-    Status status = sprint_from(&job, iterate, arrived);
-    arena_free(&job.arena);
-    return status;
+    return sprint_from(&job, iterate, arrived);
 }
