@@ -189,14 +189,16 @@ static int find_doubts(const Workspace *work, const Pass *pass, Interpreter *int
     return list_lanes(doubted, doubts, n);
 }
 
-static void scan(const Workspace *work, const Pass *pass, Interpreter *interpreter, int64_t first, int n,
+/* The pass is copied to a local, which stores cannot alias. */
+static void scan(const Workspace *work, const Pass *shared, Interpreter *interpreter, int64_t first, int n,
                  double *reduced) {
+    const Pass copy = *shared, *pass = &copy;
     Lanes lanes;
     Window window[LANES];
     Candidate best[LANES];
     int32_t doubted[LANES];
     bool sifts = pass->method == SEARCH_VERIFY && pass->n == work->shape.nx && !work->search.order;
-    if (sifts && !(n = find_doubts(work, pass, interpreter, first, n, doubted, reduced)))
+    if (sifts && !(n = find_doubts(work, shared, interpreter, first, n, doubted, reduced)))
         return;
     start_lanes(&lanes, work, interpreter, reduced);
     int64_t line = first / pass->tasks;
