@@ -6,8 +6,8 @@
 #define INCOME(n) "`y`: {`process`: `rouwenhorst`, `n`: " #n ", `rho`: 0.9, `sigma`: 0.04, `exp`: true}"
 #define DEBT(n) "`b`: {`min`: -0.3, `max`: 0.3, `n`: " #n "}"
 #define EXCLUSION(back)                                                                                                \
-    "`out`: {`values`: [0, 1], `next`: {`values`: [0, 1], `weights`: [`1 - d * (1 - " back ")`, `d * (1 - " back ")`]" \
-                                                                                                                 "}}"
+    "`out`: {`values`: [0, 1], `next`: {`values`: [0, 1],"                                                             \
+    " `weights`: [`1 - d * (1 - " back ")`, `d * (1 - " back ")`]}}"
 #define SOVEREIGN(shocks, states, price)                                                                               \
     "{`shocks`: {" shocks "}, `states`: {" states "}, `choices`: {`d`: {`values`: [0, 1]}}, `discount`: 0.9,"          \
     " `define`: {`q`: `" price "`, `c`: `if(d, min(y, 0.95), y + b - q * b')`}, `reward`: `-1 / c`,"                   \
