@@ -117,6 +117,27 @@ def sovereign(price="E(1 - d)", pin="b' == 0", top=0):
     }
 
 
+def test_doom_that_spreads_as_prices_fall_is_waited_for(bellman):
+    model = sovereign(pin="b' == 0 and y < 1.1")
+    model["shocks"] = {"y": {"process": "tauchen", "n": 7, "rho": 0.9, "sigma": 0.03, "exp": True}}
+    model["states"]["b"] |= {"min": -6, "n": 161}
+    quick, plain = bellman.solve(model), bellman.solve(model, "--method", "vfi")
+    assert np.isinf(plain["value"]).any()
+    assert_allclose(quick["value"], plain["value"], 0, 2e-8)
+    assert quick["iterations"] < plain["iterations"] / 2
+    for cap in range(1, 9):
+        assert bellman.solve(model, "--max-iterations", cap, expect=3)["iterations"] == cap
+
+
+def test_a_sweep_of_default_models_gives_each_solve_to_the_bit(bellman, backend):
+    small = ("--set", "nb=41", "--set", "ny=7")
+    bellman("sweep", ARELLANO, *small, "--vary", "beta=0.8:0.95:40", "-o", "sweep.h5", *backend)
+    swept = read(bellman.folder / "sweep.h5")
+    for run in (0, 17, 39):
+        alone = bellman.solve(ARELLANO, *small, "--set", f"beta={float(swept['beta'][run])!r}")
+        assert (swept["B"][run], swept["iterations"][run]) == (alone["B"], alone["iterations"])
+
+
 @pytest.mark.parametrize("ages", [{}, {"horizon": 3}])
 def test_a_price_that_is_nan_draws_a_warning(bellman, ages):
     guarded, bare = "E(if(d, 0.01 * y / -b, 1))", "E(1 - d + d * 0.01 * y / -b)"

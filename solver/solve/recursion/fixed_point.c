@@ -7,7 +7,7 @@
 typedef enum { WAY_HASTENED, WAY_PLAIN, WAY_DAMPED } Way;
 typedef enum { FATE_OPEN, FATE_SETTLED, FATE_CYCLES, FATE_GROWS, FATE_STALLS, FATE_ROUNDS, FATE_CAPPED } Fate;
 
-enum { STEPS_A_SIGHTING = 8, LONGEST_CYCLE = 128 };
+enum { STEPS_A_SIGHTING = 8, LONGEST_CYCLE = 128, FIRST_CALM = 4, LONGEST_CALM = 16 };
 static const double DAMPING = 0.2; /* the share of a damped step that is taken */
 /* An iterate that comes back to within this share of a step from where it was has gone round a cycle. */
 static const double SAME_PLACE = 1e-4;
@@ -21,6 +21,7 @@ typedef struct {
     Fate fate;
     int64_t steps, marked, sighted; /* the last two: when `mark` and `anchor` were taken */
     int64_t stalled, cycle;
+    int64_t calm; /* steps since the set of doomed states last changed */
     Distance step;
     double anchor_residual;
     double gain[2]; /* the distance covered for each unit by which the residual fell, in the last two sightings */
@@ -48,6 +49,7 @@ typedef struct {
     double *guess;      /* where each way starts, or NULL */
     double level;       /* of an objective's values, or NaN */
     double discount;    /* what is known of how fast steps shrink, or 0 */
+    int64_t wait;       /* how many calm steps come before the first mix */
     bool proved, whole; /* the latter: the menu and `image` are those of one finished search */
     Attempt attempt;
 } Recurrence;
@@ -154,6 +156,7 @@ static Fate judge(Recurrence *job) {
     Attempt *attempt = &job->attempt;
     yardstick_set(&job->yardstick, job->image);
     attempt->step = yardstick_distance(&job->yardstick, job->iterate, job->image);
+    attempt->calm = attempt->step.died ? 0 : attempt->calm + 1;
     count_stalls(job);
     sight(job);
     attempt->estimate = attempt->step.died       ? INFINITY
@@ -168,12 +171,13 @@ static Fate judge(Recurrence *job) {
     attempt->near = has_settled(job);
     if (hoped && !attempt->near) /* the gains so far were the guesses' */
         attempt->refuted = true, attempt->least[0] = attempt->least[1] = INFINITY;
-    if (attempt->step.died && attempt->mixed)
+    bool last = job->engine->solution.iterations + 1 == job->engine->options.max_iterations;
+    if (attempt->step.died && attempt->mixed && !last)
         return FATE_STALLS;
     bool vouched = attempt->way != WAY_HASTENED || attempt->probed || !feeds_back(job);
     if (attempt->near && vouched && !job->recursion.guessed)
         return FATE_SETTLED;
-    if (job->engine->solution.iterations + 1 == job->engine->options.max_iterations)
+    if (last)
         return FATE_CAPPED;
     if (has_come_round(job))
         return FATE_CYCLES;
@@ -218,8 +222,14 @@ static Status move_on(Recurrence *job) {
     }
     if (!damps)
         copy_iterate(job, job->iterate, job->image);
-    attempt->mixed |= attempt->way == WAY_HASTENED && !attempt->step.died;
-    if (attempt->way != WAY_HASTENED || !steady || attempt->near)
+    if (attempt->way != WAY_HASTENED)
+        return OK;
+    if (attempt->calm <= job->wait) {
+        attempt->stalled = 0;
+        return OK;
+    }
+    attempt->mixed = true;
+    if (!steady || attempt->near)
         return OK;
     bool smooth = recursion->nests.levels || job->engine->model->controls;
     double enough = fmax(tolerance(job) / fmin(gain_of(job), 1e6) / 4, job->yardstick.measure.noise / 8);
@@ -306,12 +316,16 @@ static Status try_ways(Recurrence *job) {
     Engine *engine = job->engine;
     Attempt *attempt = &job->attempt;
     bool hastens = !engine->options.textbook && !(engine->period.work.modulus >= 1);
-    for (int tries = 0; hastens && (!tries || attempt->ahead); tries++) {
-        Status status = try_way(job, WAY_HASTENED, !tries);
+    for (bool first = true; hastens; first = false) {
+        Status status = try_way(job, WAY_HASTENED, first);
         if (status == BAD_INPUT && (attempt->steps > 1 || attempt->ahead))
             log_forget_errors(engine->log);
         else if (status != OK || attempt->fate >= FATE_ROUNDS || attempt->fate == FATE_SETTLED)
             return status;
+        if (attempt->ahead)
+            continue;
+        hastens = status == OK && attempt->step.died && job->wait < LONGEST_CALM; /* doom may yet stop spreading */
+        job->wait = job->wait ? 4 * job->wait : FIRST_CALM;
     }
     Status status = try_way(job, WAY_PLAIN, false);
     if (status == BAD_INPUT && attempt->stalled > 2 * STEPS_A_SIGHTING) {
