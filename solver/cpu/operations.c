@@ -74,15 +74,7 @@ static void share_states(Loop *loop, int64_t each, LoopBody *body) {
 STATE_BODY(pointwise_body, run_at_state(work, operation.code, operation.feed, in, out, z, x, NULL, work->single))
 STATE_BODY(unpack_body, set_action(work, state, ((int32_t *)work->scratch)[state]))
 STATE_BODY(mark_body, mark_place(work, &loop->pass, z, x))
-
-static void operand_body(const Loop *loop, int64_t state, int n, int worker) {
-    const Workspace copy = *loop->work, *work = &copy;
-    double *out = workspace_array(work, loop->operation.out);
-    (void)worker;
-    for (int32_t nx = work->shape.nx, z = (int32_t)(state / nx), x = (int32_t)(state % nx); n--;
-         x = x + 1 < nx ? x + 1 : (z++, 0))
-        out[state++] = operand_at(work, loop->operation.in, z, x);
-}
+STATE_BODY(operand_body, ((double *)out)[state] = operand_at(work, operation.in, z, x))
 
 static void forecast_body(const Loop *loop, int64_t first, int n, int worker) {
     const Prices prices = *loop->work->prices;

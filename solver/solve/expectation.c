@@ -72,7 +72,7 @@ static Status add_draw(Expectations *job, const Menu *menu, int t, Uses fixed, d
     job->loaded = fixed ? 0 : t + 1;
     TRY(links_expect(&job->links, !menu->start, job->tomorrow, job->spare, job->term));
     if (menu->start)
-        lottery_means(&job->lottery, job->term, true, engine->backend->pool, sum);
+        lottery_add_means(&job->lottery, job->term, engine->backend->pool, sum);
     for (int64_t state = 0; state < menu->count && !menu->start; state++)
         sum[state] += menu->next[state] < 0 ? NAN : job->term[state];
     return OK;

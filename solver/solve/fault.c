@@ -46,10 +46,10 @@ static Status locate_action(Environment *environment, Goal goal, bool condition,
     return status;
 }
 
-static void list_variables(const Instance *instance, const int32_t *at, int from, int to, Text *text) {
+void list_variables(const Instance *instance, const int32_t *at, Uses listed, Text *text) {
     const char *comma = "";
-    for (int v = from; v < to; v++)
-        if (model_has_variable(instance->model, v) || model_is_control(instance->model, v)) {
+    for (int v = 0; v < VARIABLES; v++)
+        if (listed & USES(v) && (model_has_variable(instance->model, v) || model_is_control(instance->model, v))) {
             text_printf(text, "%s%s%s = %.10g", comma, model_variable_name(instance->model, v),
                         v >= NEXT && v < CHOICE ? "'" : "",
                         model_is_control(instance->model, v)
@@ -67,11 +67,11 @@ static void describe_point(const Instance *instance, const int32_t *at, Uses kno
     text_printf(text, "\n  state:  ");
     if (instance->horizon && known & USES_PERIOD)
         text_printf(text, "t = %d, ", instance->period);
-    list_variables(instance, at, SHOCK, NEXT, text);
+    list_variables(instance, at, USES_TODAY, text);
     for (int v = NEXT; v < TOMORROW && known & USES_ACTION; v++)
         if (model_has_variable(model, v) || model_is_control(model, v)) {
             text_printf(text, "\n  choice: ");
-            list_variables(instance, at, NEXT, TOMORROW, text);
+            list_variables(instance, at, USES_ACTION, text);
             break;
         }
     for (int s = 0; s < model->shocks; s++)
@@ -238,7 +238,7 @@ Status explain_condition(const Instance *instance, Field field, const int32_t *a
     text_printf(&point, "%s: a condition in it is NaN, which is neither true nor false, at ", field.path);
     if (instance->horizon)
         text_printf(&point, "t = %d, ", instance->period);
-    list_variables(instance, at, SHOCK, VARIABLES, &point);
+    list_variables(instance, at, USES_VARIABLES, &point);
     if (fatal)
         log_error(instance->log, "%s: %s", instance->model->source, log_part(instance->log, &point));
     else

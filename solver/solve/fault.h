@@ -7,6 +7,9 @@
 #include "solver/model/instance.h"
 #include "solver/plan/plan.h"
 
+/* Writes "a = 1, b' = 2" for those of the listed variables that the model has. */
+void list_variables(const Instance *instance, const int32_t *at, Uses listed, Text *text);
+
 /* Each reports, and returns BAD_INPUT. `state` counts on the grids of `shape`. */
 Status explain_fault(const Plan *plan, const Instance *instance, Environment *environment, const GridShape *shape,
                      int64_t state);

@@ -235,7 +235,6 @@ Status lottery_mix(Lottery *lottery, const Menu *menu, int64_t states, Log *log)
 typedef struct {
     Sparse rows;
     const double *values;
-    bool adds;
     double *mean;
 } Averaging;
 
@@ -244,15 +243,15 @@ static void average_stretch(void *context, int64_t first, int64_t end, int stret
     const Averaging job = *(const Averaging *)context;
     (void)stretch;
     for (int64_t row = first; row < end; row++) {
-        double sum = job.adds ? job.mean[row] : 0;
+        double sum = job.mean[row];
         for (int64_t entry = job.rows.start[row]; entry < job.rows.start[row + 1]; entry++)
             sum += job.rows.weight[entry] * job.values[job.rows.column[entry]];
         job.mean[row] = sum;
     }
 }
 
-void lottery_means(const Lottery *lottery, const double *values, bool adds, Pool *pool, double *mean) {
-    pool_stretches(pool, lottery->states, average_stretch, &(Averaging){lottery->rows, values, adds, mean});
+void lottery_add_means(const Lottery *lottery, const double *values, Pool *pool, double *mean) {
+    pool_stretches(pool, lottery->states, average_stretch, &(Averaging){lottery->rows, values, mean});
 }
 
 void lottery_drop_leavers(Lottery *lottery) {

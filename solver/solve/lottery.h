@@ -44,8 +44,8 @@ void lottery_use_menu(LotterySource *source, const Menu *menu);
 Status lottery_build(Lottery *lottery, const LotterySource *source);
 /* Makes one row of the rows of each state's options. */
 Status lottery_mix(Lottery *lottery, const Menu *menu, int64_t states, Log *log);
-/* Gives each row the mean of `values`, which are by target, or `adds` that to what it has. */
-void lottery_means(const Lottery *lottery, const double *values, bool adds, Pool *pool, double *mean);
+/* Adds to each row the mean of `values`, which are by target. */
+void lottery_add_means(const Lottery *lottery, const double *values, Pool *pool, double *mean);
 /* So that a link can take values back along it: those who leave bring nothing. */
 void lottery_drop_leavers(Lottery *lottery);
 void lottery_free(Lottery *lottery);

@@ -180,21 +180,12 @@ Status period_set_reward(Period *period) {
     return period_send_reward(period);
 }
 
-/* Cutting gaps into more parts takes fewer passes, each with more rewards. On a card, quartering pays at any size. */
-static int32_t branching_for(const Period *period, int64_t states) {
-    int32_t branching = period->backend->breadth > 0;
-    while (branching < MOST_BRANCHING && states * ((4 << branching) - 1) <= period->backend->breadth)
-        branching++;
-    return branching;
-}
-
 void period_take_method(Period *period) {
     const Proof *proof = &period->method.proof;
     period->work.search = (Search){.axis = proof->axis,
                                    .flipped = proof->flipped,
                                    .nested = proof->nested,
                                    .bounded = !period->options->exhaustive,
-                                   .branching = branching_for(period, state_count(&period->work.shape)),
                                    .huge = huge_objective(0, 0, period->instance->tol),
                                    .reward_error = proof->reward_error,
                                    .reward_share = proof->reward_share,
@@ -244,6 +235,15 @@ static Status put_order(Period *period, Arena *scratch) {
     return backend->operations->put(backend, memory, order, (size_t)count * sizeof *order);
 }
 
+/* Cutting gaps into more parts takes fewer passes, each with more rewards. On a card, quartering pays at any size. */
+static int32_t branching_for(const Period *period) {
+    const int64_t states = state_count(&period->work.shape);
+    int32_t branching = period->backend->breadth > 0;
+    while (branching < MOST_BRANCHING && states * ((4 << branching) - 1) <= period->backend->breadth)
+        branching++;
+    return branching;
+}
+
 Status period_set_grids(Period *period, const int32_t *stride) {
     GridShape *shape = &period->work.shape;
     shape->nx = shape->nn = 1;
@@ -252,7 +252,7 @@ Status period_set_grids(Period *period, const int32_t *stride) {
         shape->nx *= shape->size[STATE + x] = strided_size(shape->full[x], shape->stride[x]);
         shape->nn *= shape->size[NEXT + x] = shape->laws >> x & 1 ? 1 : shape->size[STATE + x];
     }
-    period->work.search.branching = branching_for(period, state_count(shape));
+    period->work.search.branching = branching_for(period);
     TRY(roofs_find(period));
     if (period->method.exact != SEARCH_DIVIDE || !period->method.proof.order)
         return OK;
@@ -345,6 +345,10 @@ Status period_evaluate(Period *period, double goal) {
     double middle = (script.reduced[REDUCED_CLEAR_HIGH] - script.reduced[REDUCED_MINUS_CLEAR_LOW]) / 2;
     period->work.shift = isfinite(middle) ? middle * discount / (1 - discount) : 0;
     return OK;
+}
+
+Routine period_settled_values(const Period *period) {
+    return routine_join(routine_of(DO_SHIFT, ARRAY_W, ARRAY_W), stages_value(&period->plan->stages));
 }
 
 /* Values that hardly differ may still go with rewards that decide clearly, so a climb is asked if it stands level. */

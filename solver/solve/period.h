@@ -57,6 +57,8 @@ Status period_run(Period *period, Routine routine, SearchMethod method, Script *
 Routine period_evaluation(const Period *period);
 /* Repeats that until a step would move W by no more than `goal`, but for a constant. */
 Status period_evaluate(Period *period, double goal);
+/* After that: adds the constant, and gives V. */
+Routine period_settled_values(const Period *period);
 /* Reports a reward of NaN or +inf, if the script met one. */
 Status period_check_rewards(Period *period, const Script *script);
 /* Whether rounding may have decided some choice, where `bound` is not small beside the scale of the values. */

@@ -1,5 +1,6 @@
 #include "solver/solve/warnings.h"
 
+#include "solver/solve/fault.h"
 #include "solver/solve/scan.h"
 
 static const double SMALLEST_SINGLE = 1e-30;
@@ -50,15 +51,12 @@ static void warn_of_undefined(const Engine *engine) {
     int32_t at[VARIABLES];
     Text where = {0};
     place_variables(engine->instance.size, over, engine->solution.undefined - 1, at);
-    for (int v = 0; v < TOMORROW; v++)
-        if (over & USES(v) && engine->instance.size[v] > 1)
-            text_printf(&where, "%s%s%s = %.10g", where.length ? ", " : ", as at ",
-                        model_variable_name(engine->model, v), v >= NEXT && v < CHOICE ? "'" : "",
-                        engine->instance.grid[v][at[v]]);
-    log_warning(engine->log,
-                "an E(...) is NaN for some choices%s; a comparison with it is false, which may rule them out. Guard "
-                "what is inside with if(...), since 0 times an infinity is NaN",
-                log_part(engine->log, &where));
+    list_variables(&engine->instance, at, over, &where);
+    log_warning(
+        engine->log,
+        "an E(...) is NaN for some choices, as at %s; a comparison with it is false, which may rule them out. Guard "
+        "what is inside with if(...), since 0 times an infinity is NaN",
+        log_part(engine->log, &where));
     text_free(&where);
 }
 

@@ -103,11 +103,6 @@ static Status bind(OnGrids *job) {
 
 /* ---- Searches ---- */
 
-static Copy copy_of_values(const Recursion *recursion, double *value) {
-    return (Copy){value, workspace_array(&recursion->engine->period.work, ARRAY_VALUE),
-                  (size_t)recursion->states * sizeof *value};
-}
-
 static Status search_best(OnGrids *job, Rigour rigour) {
     Recursion *recursion = job->recursion;
     Period *period = &recursion->engine->period;
@@ -121,7 +116,7 @@ static Status search_best(OnGrids *job, Rigour rigour) {
     TRY(period->backend->operations->put(period->backend, period->work.w, job->tables.w,
                                          (size_t)recursion->states * sizeof(double)));
     TRY(period_run(period, stages_choices(&period->plan->stages), period->method.exact, &script));
-    const Copy copy[] = {copy_of_values(recursion, job->value),
+    const Copy copy[] = {recursion_values(recursion, job->value),
                          {recursion->menu.next, period->work.next, bytes},
                          {recursion->menu.choice, period->work.choice, bytes}};
     return period->backend->operations->get(period->backend, copy, recursion->menu.choice ? 3 : 2);
@@ -255,9 +250,8 @@ static Status evaluate(Recursion *recursion, double *iterate, bool moved, double
     }
     period->work.doomed = job->tables.doomed;
     TRY(period_evaluate(period, goal));
-    TRY(period_run(period, routine_join(routine_of(DO_SHIFT, ARRAY_W, ARRAY_W), stages_value(&period->plan->stages)),
-                   SEARCH_CLIMB, &script));
-    const Copy values = copy_of_values(recursion, iterate);
+    TRY(period_run(period, period_settled_values(period), SEARCH_CLIMB, &script));
+    const Copy values = recursion_values(recursion, iterate);
     return period->backend->operations->get(period->backend, &values, 1);
 }
 

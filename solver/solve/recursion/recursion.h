@@ -93,6 +93,11 @@ double recursion_rounding(const Recursion *recursion, double magnitude);
 
 /* ---- For a Choosing ---- */
 
+/* On grids: between the back end's V and an array on the host. */
+static inline Copy recursion_values(const Recursion *recursion, double *host) {
+    return (Copy){host, workspace_array(&recursion->engine->period.work, ARRAY_VALUE),
+                  (size_t)recursion->states * sizeof *host};
+}
 /* One layer of tomorrow's x_k, by state; NaN where that is doomed. */
 Status recursion_operand(Recursion *recursion, const double *from, int k, int layer, double *values);
 /* After that, any node of tomorrow's states, `value` and t, in the same layer. */

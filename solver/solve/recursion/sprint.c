@@ -13,11 +13,6 @@ typedef struct {
     bool derived;  /* the reward has tables that the host must make from the forecasts' */
 } Sprint;
 
-static Copy copy_of_values(const Sprint *job, double *host) {
-    return (Copy){host, workspace_array(&job->period->work, ARRAY_VALUE),
-                  (size_t)job->recursion->states * sizeof *host};
-}
-
 /* ---- The search and its reward ---- */
 
 /* The search is that of a coarser grid, or else the one that is proved for the start. */
@@ -77,7 +72,7 @@ static Status run(Sprint *job, Routine routine, Script *script) {
 static Status send_iterate(Sprint *job, const double *iterate) {
     Recursion *recursion = job->recursion;
     Backend *backend = job->period->backend;
-    const Copy values = copy_of_values(job, NULL);
+    const Copy values = recursion_values(job->recursion, NULL);
     Script script;
     for (int k = 0; k < recursion->forecasts->count; k++) {
         const bool chosen = recursion->forecasts->forecast[k].chosen;
@@ -95,14 +90,13 @@ static Status send_iterate(Sprint *job, const double *iterate) {
 static Status fetch(Sprint *job, Routine routine, double *values) {
     Script script;
     TRY(run(job, routine, &script));
-    const Copy copy = copy_of_values(job, values);
+    const Copy copy = recursion_values(job->recursion, values);
     return job->period->backend->operations->get(job->period->backend, &copy, 1);
 }
 
 static Status fetch_iterate(Sprint *job, double *iterate) {
     const Recursion *recursion = job->recursion;
-    TRY(fetch(job, routine_join(routine_of(DO_SHIFT, ARRAY_W, ARRAY_W), stages_value(&job->period->plan->stages)),
-              iterate));
+    TRY(fetch(job, period_settled_values(job->period), iterate));
     for (int k = 0; k < recursion->forecasts->count; k++)
         if (recursion->forecasts->forecast[k].chosen)
             TRY(fetch(job, routine_of(DO_OPERAND, k, ARRAY_VALUE), iterate + recursion->offset[k]));
