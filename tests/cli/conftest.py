@@ -80,6 +80,13 @@ def backend(request):
 
 
 @pytest.fixture
+def on_each_backend(bellman, backend):
+    """Has every bellman.solve of a test run on each back end."""
+    solve = bellman.solve
+    bellman.solve = lambda model, *options, **keywords: solve(model, *backend, *options, **keywords)
+
+
+@pytest.fixture
 def mpirun(bellman):
     """Runs bellman-mpi on three ranks of this machine, talking through shared memory."""
     program = bellman.path.with_name("bellman-mpi")
