@@ -1,5 +1,6 @@
 #include "solver/cpu/operations.h"
 
+#include "solver/base/subnormals.h"
 #include "solver/kernel/harvest.h"
 #include "solver/kernel/pointwise.h"
 #include "solver/kernel/prices.h"
@@ -13,8 +14,7 @@ enum {
     PREFETCHED_TILE_NUMBERS = 2048,
     WIDEST_TILE = 1024,
     STATES_A_TASK = 4096,
-    SMALLEST_SHARED_LOOP = 2048,
-    FLUSH_TO_ZERO = 0x8040
+    SMALLEST_SHARED_LOOP = 2048
 };
 
 typedef struct Loop Loop;
@@ -29,22 +29,15 @@ struct Loop {
     LoopBody *body;
 };
 
-/* A distribution's far tail underflows, and subnormal numbers cost a hundred times the rest. */
 static void loop_task(void *context, int64_t task, int worker) {
     const Loop *loop = context;
     int64_t first = loop->first + task * loop->each;
-#ifdef __x86_64__
     bool flush =
         loop->operation.code == DO_SPREAD || loop->operation.code == DO_GATHER || loop->operation.code == DO_COMBINE;
-    unsigned mode = flush ? __builtin_ia32_stmxcsr() : 0;
-    if (flush)
-        __builtin_ia32_ldmxcsr(mode | FLUSH_TO_ZERO);
-#endif
+    unsigned mode = flush ? subnormals_flush() : 0;
     loop->body(loop, first, (int)least(loop->each, loop->end - first), worker);
-#ifdef __x86_64__
     if (flush)
-        __builtin_ia32_ldmxcsr(mode);
-#endif
+        subnormals_restore(mode);
 }
 
 /* Runs `body` on [first, end) in tasks of `each`. Waking threads for less `work` than this would cost time. */

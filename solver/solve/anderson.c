@@ -1,49 +1,64 @@
 #include "solver/solve/anderson.h"
 
-#include "solver/base/portable.h"
+#include "solver/base/quad.h"
 
-enum { KEPT = ANDERSON_DEPTH + 1 };
+enum { DEPTH = ANDERSON_DEPTH };
+static const double NEARLY_SPANNED = 1e-10; /* the share of a change's square that the newer ones leave */
 
 Status anderson_open(Anderson *anderson, int64_t size, Arena *arena, Log *log) {
     *anderson = (Anderson){.size = size};
-    NEW(arena, anderson->image, KEPT * size, log);
-    NEW(arena, anderson->residual, KEPT * size, log);
-    NEW(arena, anderson->basis, 2 * size * ANDERSON_DEPTH, log);
+    NEW(arena, anderson->image, size, log);
+    NEW(arena, anderson->residual, size, log);
+    NEW(arena, anderson->image_change, DEPTH * size, log);
+    NEW(arena, anderson->residual_change, DEPTH * size, log);
     return OK;
 }
 
-static double dot(const double *x, const double *y, int64_t n) {
-    double sum = 0;
-    for (int64_t i = 0; i < n; i++)
-        sum += x[i] * y[i];
-    return sum;
-}
-
-static void subtract(double *x, double factor, const double *y, int64_t n) {
-    for (int64_t i = 0; i < n; i++)
-        x[i] -= factor * y[i];
-}
-
-/* Gram-Schmidt on the differences of residuals, each followed in memory by the matching difference of images. One that
- * the newer ones nearly span is left out. */
-void anderson_step(Anderson *anderson, double *x, const double *image) {
-    int64_t n = anderson->size, step = anderson->steps++;
-    double *residual = anderson->residual + step % KEPT * n, squares[ANDERSON_DEPTH];
-    for (int64_t i = 0; i < n; i++) {
-        residual[i] = image[i] - x[i];
-        x[i] = anderson->image[step % KEPT * n + i] = image[i];
-    }
-    for (int64_t back = 1, kept = 0; back <= least(step, ANDERSON_DEPTH); back++) {
-        double *own = anderson->basis + 2 * n * kept;
-        for (int64_t i = 0, old = (step - back) % KEPT * n; i < n; i++) {
-            own[i] = residual[i] - anderson->residual[old + i];
-            own[n + i] = image[i] - anderson->image[old + i];
+/* Least squares by the normal equations and Cholesky's factors, leaving out each change that the newer ones nearly
+ * span. The weights come in as the changes' products with the residual. */
+static void weigh(const Anderson *anderson, const int *slot, int n, double *weight) {
+    double a[DEPTH][DEPTH];
+    for (int i = 0; i < n; i++) {
+        for (int j = 0; j <= i; j++) {
+            double whole = anderson->product[slot[i]][slot[j]], left = whole;
+            for (int k = 0; k < j; k++)
+                left -= a[i][k] * a[j][k];
+            a[i][j] = j < i ? left * a[j][j] : left > NEARLY_SPANNED * whole ? 1 / sqrt(left) : 0;
         }
-        double before = dot(own, own, n);
-        for (int64_t k = 0; k < kept; k++)
-            subtract(own, dot(own, anderson->basis + 2 * n * k, n) / squares[k], anderson->basis + 2 * n * k, 2 * n);
-        squares[kept] = dot(own, own, n);
-        if (squares[kept] > 1e-10 * before)
-            subtract(x, dot(residual, own, n) / squares[kept++], own + n, n);
+        for (int k = 0; k < i; k++)
+            weight[i] -= a[i][k] * weight[k];
+        weight[i] *= a[i][i];
+    }
+    for (int i = n - 1; i >= 0; i--) {
+        for (int k = i + 1; k < n; k++)
+            weight[i] -= a[k][i] * weight[k];
+        weight[i] *= a[i][i];
+    }
+}
+
+void anderson_step(Anderson *anderson, double *x, const double *image) {
+    const int64_t n = anderson->size, step = anderson->steps++;
+    const int kept = (int)least(step, DEPTH), newest = (int)(step % DEPTH);
+    double *restrict residual = anderson->residual, *restrict before = anderson->image;
+    double *restrict moved = anderson->image_change + newest * n, *restrict change =
+                                                                      anderson->residual_change + newest * n;
+    double weight[DEPTH];
+    int slot[DEPTH];
+    for (int64_t i = 0; i < n; i++) {
+        double own = image[i], miss = own - x[i];
+        change[i] = miss - residual[i], moved[i] = own - before[i];
+        residual[i] = miss, x[i] = before[i] = own;
+    }
+    for (int back = 0; back < kept; back++) {
+        slot[back] = (newest + DEPTH - back) % DEPTH;
+        const double *older = anderson->residual_change + slot[back] * n;
+        anderson->product[slot[back]][newest] = anderson->product[newest][slot[back]] = dot(change, older, n);
+        weight[back] = dot(residual, older, n);
+    }
+    weigh(anderson, slot, kept, weight);
+    for (int back = 0; back < kept; back++) {
+        const double *restrict older = anderson->image_change + slot[back] * n, share = weight[back];
+        for (int64_t i = 0; i < n && fabs(share) > 0; i++)
+            x[i] -= share * older[i];
     }
 }

@@ -9,8 +9,10 @@ enum { ANDERSON_DEPTH = 5 };
 
 typedef struct {
     int64_t size;
-    int64_t steps; /* set this to 0 to forget them */
-    double *image, *residual, *basis;
+    int64_t steps;                                  /* set this to 0 to forget them */
+    double *image, *residual;                       /* the last ones */
+    double *image_change, *residual_change;         /* by slot: from each step to the next */
+    double product[ANDERSON_DEPTH][ANDERSON_DEPTH]; /* of the residual's changes */
 } Anderson;
 
 Status anderson_open(Anderson *anderson, int64_t size, Arena *arena, Log *log);

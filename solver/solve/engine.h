@@ -23,6 +23,7 @@ typedef struct {
         *trend; /* in its arena: its mesh's lists, if those were thinned; its V less the one before */
     /* The latest first. Closing in on a step of the grid, trials go back and forth between two policies. */
     Remembered distribution[2];
+    bool crawled; /* as in Stationary */
     Arena arena;
 } WarmStart;
 
@@ -41,6 +42,7 @@ typedef struct Engine {
     WarmStart warm;
     bool moments_only;    /* nothing reads its Euler errors, schedules or other statistics */
     bool provisional;     /* a trial, whose distribution need not be confirmed from a second start */
+    bool steers;          /* a search for a smooth root, which checks its trials against the last */
     double sharpening;    /* what multiplies the tolerances of a trial with controls */
     double momentum;      /* how much of the last change in V it expects again */
     int thinning;         /* above 1, how many times fewer cells the smooth states get */

@@ -49,7 +49,7 @@ double cohort_bytes(const Instance *instance, int means) {
 
 double cut_bytes(double pitch, int cuts) { return 8 * pitch * (4 * cuts + 4); }
 
-double linearised_bytes(int axes) { return 8.0 * (linearised_numbers(axes) + 4 * (1 + axes) + 1); }
+double linearised_bytes(int axes) { return 4.0 * linearised_numbers(axes) + 8 * (8 * (1 + axes) + 3); }
 
 LinkBytes link_bytes(const Instance *instance, int vectors, bool blas) {
     double count = states(instance);

@@ -1,4 +1,4 @@
-/* Linear algebra on the CPU. This file alone may fuse products with sums: it computes no condition of a model. */
+/* Linear algebra on the CPU. */
 #include "solver/base/gather.h"
 #include "solver/cpu/loops.h"
 #include "solver/kernel/pointwise.h"

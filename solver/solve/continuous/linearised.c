@@ -1,14 +1,18 @@
 #include "solver/solve/continuous/linearised.h"
 
+#include "solver/base/isa.h"
+#include "solver/base/quad.h"
 #include "solver/kernel/optimise.h"
 #include "solver/solve/footprint.h"
 
 #include <string.h>
 
+FOR_EACH_ISA(LinearisedLoops, LINEARISED_LOOPS);
+
 enum { PLANES = 1 + MAX_SMOOTH, MOST_ROWS = 64, STATES_A_TASK = 1024 };
 /* Where shocks last less than this, a sweep gains little more than a step does. */
 static const double LEAST_PERSISTENCE = 0.3;
-static const double NEGLIGIBLE_CHANCE = 1e-9;
+static const double NEGLIGIBLE_CHANCE = 1e-30;
 
 /* The chance that no shock moves, averaged over the nodes. */
 static double persistence(const Instance *instance) {
@@ -35,14 +39,14 @@ bool linearised_suits(const Stepper *stepper, const Mesh *mesh) {
 
 static void fill_chain(Linearised *map) {
     const GridShape *shape = &map->stepper->work.shape;
-    for (int32_t z = 0; z < map->nz; z++)
-        for (int32_t z_next = 0; z_next < map->nz; z_next++) {
+    for (int32_t z = 0; z < shape->nz; z++)
+        for (int32_t z_next = 0; z_next < shape->nz; z_next++) {
             double chance = map->stepper->work.discount;
             for (int s = 0; s < shape->shocks; s++) {
                 int32_t n = shape->size[SHOCK + s], step = shock_step(shape, s);
                 chance *= instance_unforeseen(map->stepper->period->instance, s)[z / step % n * n + z_next / step % n];
             }
-            map->chain[z * map->nz + z_next] = chance;
+            map->chain[z_next * map->width + z] = chance > NEGLIGIBLE_CHANCE ? chance : 0;
         }
 }
 
@@ -56,20 +60,23 @@ Status linearised_open(Linearised *map, const Stepper *stepper, const Mesh *mesh
     Log *log = mesh->environment.log;
     int axes = stepper->rank.axes;
     int32_t nz = stepper->work.shape.nz;
-    *map = (Linearised){.stepper = stepper, mesh, nz, (int32_t)(mesh->states / nz)};
+    *map = (Linearised){.stepper = stepper, mesh, {nz, (int32_t)(mesh->states / nz), axes}, row_width(nz)};
+    Itinerary *itinerary = &map->itinerary;
     GridShape shape = shape_on_mesh(map);
     for (int d = 0; d < axes; d++) {
-        map->step[d] = axis_step(&shape, stepper->controls->axis[d]);
+        itinerary->size[d] = shape.size[STATE + stepper->controls->axis[d]];
+        itinerary->step[d] = axis_step(&shape, stepper->controls->axis[d]);
         for (int corner = 0; corner < 1 << axes; corner++)
-            map->offset[corner] += corner >> d & 1 ? map->step[d] : 0;
+            map->offset[corner] += corner >> d & 1 ? itinerary->step[d] : 0;
         NEW(&map->arena, map->arrival[d], mesh->states, log);
     }
+    TRY(itinerary_open(itinerary, &map->arena, log));
     NEW(&map->arena, map->next, mesh->states, log);
     NEW(&map->arena, map->choice, mesh->states, log);
     NEW(&map->arena, map->lowest, mesh->states, log);
-    NEW(&map->arena, map->block, mesh->states * linearised_numbers(axes), log);
-    NEW(&map->arena, map->chain, nz * nz, log);
-    NEW(&map->arena, map->w, mesh->states * (1 + axes), log);
+    NEW(&map->arena, map->block, mesh->states * linearised_numbers(axes) + QUAD, log);
+    NEW(&map->arena, map->chain, nz * map->width, log);
+    NEW(&map->arena, map->w, (int64_t)itinerary->nx * (1 + axes) * map->width, log);
     fill_chain(map);
     return OK;
 }
@@ -112,29 +119,37 @@ SHARED void invert(double *a, int n) {
     }
 }
 
-/* Entry [in][out] of a block is at in * planes + out. */
-SHARED void set_state(const Linearised *map, int axes, const GridShape *shape, int64_t state) {
-    const int planes = 1 + axes;
-    int32_t z = (int32_t)state / map->nx, x = (int32_t)state % map->nx;
-    int32_t lowest = shape->nn > 1 ? chosen_offset(shape, map->next[state]) : 0;
-    double slope[MAX_SMOOTH][MAX_SMOOTH], *block = map->block + state * linearised_numbers(axes);
-    double *own = block + (planes * planes << axes);
-    Cell cell[MAX_SMOOTH];
+/* Most states lead to the cell of the state before, or to the next one. */
+SHARED int32_t cell_near(const double *list, int32_t guess, double x) {
+    const double *knot = list + LIST_ENTRIES + guess;
+    return x >= knot[0] && x < knot[1]                                     ? guess
+           : x >= knot[1] && guess + 2 < list[LIST_COLUMNS] && x < knot[2] ? guess + 1
+                                                                           : list_below(list, x);
+}
+
+/* Entry [in][out] of a block is at in * planes + out. The cells come in as the last state's. */
+SHARED void set_state(const Linearised *map, int axes, const GridShape *shape, Stop stop, Cell *cell) {
+    const int planes = 1 + axes, numbers = planes * planes;
+    const Itinerary *itinerary = &map->itinerary;
+    const int64_t state = (int64_t)stop.z * itinerary->nx + stop.x;
+    int32_t lowest = shape->nn > 1 ? chosen_offset(shape, map->next[state]) : 0, heading = 0;
+    double slope[MAX_SMOOTH][MAX_SMOOTH], own[PLANES * PLANES];
+    float *kept = map->block + state * linearised_numbers(axes);
     for (int d = 0; d < axes; d++) {
-        const double *list = map->mesh->knots[d];
-        int32_t n = (int32_t)list[LIST_COLUMNS], i = x / map->step[d] % n;
-        cell[d] = cell_of(list, list_below(list, map->arrival[d][state]), 1, false, map->arrival[d][state]);
-        lowest += cell[d].below * map->step[d];
+        const double *list = map->mesh->knots[d], arrival = map->arrival[d][state];
+        int32_t n = itinerary->size[d], step = itinerary->step[d], i = n == itinerary->nx ? stop.x : stop.x / step % n;
+        cell[d] = cell_of(list, cell_near(list, cell[d].below, arrival), 1, false, arrival);
+        lowest += cell[d].below * step, heading |= (cell[d].below < i) << d;
         for (int e = 0; e < axes; e++)
-            slope[e][d] = policy_slope(map->arrival[e] + state, map->step[d], list + LIST_ENTRIES, i, n);
+            slope[e][d] = policy_slope(map->arrival[e] + state, step, list + LIST_ENTRIES, i, n);
     }
-    map->lowest[state] = lowest;
-    for (int k = 0; k < planes * planes; k++)
+    map->lowest[state] = lowest, itinerary->heading[state] = (uint8_t)heading;
+    for (int k = 0; k < numbers; k++)
         own[k] = k % (planes + 1) == 0;
     bool stays = false;
     UNROLLED
-    for (int corner = 0; corner < 1 << axes; corner++, block += planes * planes) {
-        double local[PLANES][PLANES];
+    for (int corner = 0; corner < 1 << axes; corner++, kept += numbers) {
+        double local[PLANES][PLANES], block[PLANES * PLANES];
         weigh_corner(cell, axes, corner, local);
         for (int in = 0; in < planes; in++) {
             block[in * planes] = local[in][0];
@@ -145,25 +160,37 @@ SHARED void set_state(const Linearised *map, int axes, const GridShape *shape, i
                 block[in * planes + 1 + d] = sum;
             }
         }
-        for (int k = 0; k < planes * planes && lowest + map->offset[corner] == x; k++)
-            own[k] -= map->chain[z * map->nz + z] * block[k], stays = true;
+        for (int k = 0; k < numbers; k++)
+            kept[k] = (float)block[k];
+        for (int k = 0; k < numbers && lowest + map->offset[corner] == stop.x; k++)
+            own[k] -= map->chain[stop.z * (map->width + 1)] * block[k], stays = true;
     }
     if (stays)
         invert(own, planes);
+    for (int k = 0; k < numbers; k++)
+        kept[k] = (float)own[k];
+}
+
+SHARED void set_states(const Linearised *map, int axes, int64_t first) {
+    const GridShape shape = shape_on_mesh(map);
+    const int32_t nx = map->itinerary.nx;
+    Stop stop = {(int32_t)(first / nx), (int32_t)(first % nx)};
+    Cell cell[MAX_SMOOTH] = {{0}};
+    for (int64_t left = least(STATES_A_TASK, map->mesh->states - first); left--;) {
+        set_state(map, axes, &shape, stop, cell);
+        stop = stop.x + 1 < nx ? (Stop){stop.z, stop.x + 1} : (Stop){stop.z + 1, 0};
+    }
 }
 
 static void set_task(void *context, int64_t task, int worker) {
     const Linearised *map = context;
-    GridShape shape = shape_on_mesh(map);
-    int axes = map->stepper->rank.axes;
     (void)worker;
-    for (int64_t state = task * STATES_A_TASK; state < least((task + 1) * STATES_A_TASK, map->mesh->states); state++)
-        if (axes == 1)
-            set_state(map, 1, &shape, state);
-        else if (axes == 2)
-            set_state(map, 2, &shape, state);
-        else
-            set_state(map, MAX_SMOOTH, &shape, state);
+    if (map->itinerary.axes == 1)
+        set_states(map, 1, task * STATES_A_TASK);
+    else if (map->itinerary.axes == 2)
+        set_states(map, 2, task * STATES_A_TASK);
+    else
+        set_states(map, MAX_SMOOTH, task * STATES_A_TASK);
 }
 
 Status linearised_set(Linearised *map, const Snapshot *at) {
@@ -177,80 +204,16 @@ Status linearised_set(Linearised *map, const Snapshot *at) {
         TRY(policy_evaluate(&at->mesh->environment, stepper->controls->law[d], &policy, 0, at->states,
                             map->arrival[d]));
     pool_for(at->mesh->environment.pool, tasks_for(at->states, STATES_A_TASK), set_task, map);
+    itinerary_plan(&map->itinerary);
     return OK;
 }
 
-typedef struct {
-    const Linearised *map;
-    const double *residual;
-    double *change;
-    int32_t parity;
-} Sweep;
-
-SHARED void add_product(double *restrict sum, const double *block, const double *x, int planes) {
-    double part[PLANES];
-    for (int out = 0; out < planes; out++)
-        part[out] = block[out] * x[0];
-    for (int in = 1; in < planes; in++)
-        for (int out = 0; out < planes; out++)
-            part[out] += block[in * planes + out] * x[in];
-    for (int out = 0; out < planes; out++)
-        sum[out] += part[out];
+void linearised_start(const Linearised *map, double *change) {
+    size_t numbers = (size_t)map->itinerary.nx * (size_t)(1 + map->itinerary.axes);
+    memset(change, 0, numbers * (size_t)map->itinerary.nz * sizeof *change);
+    memset(map->w, 0, numbers * (size_t)map->width * sizeof *map->w);
 }
 
-/* Up the row and down again, so that a change travels against the policy's drift as far as the shock lasts. */
-SHARED void sweep_row(const Sweep *job, int axes, int32_t z) {
-    const Linearised *map = job->map;
-    const int planes = 1 + axes;
-    int64_t first = (int64_t)z * map->nx;
-    double *restrict w = map->w + first * planes, *restrict change = job->change + first * planes;
-    double stays = map->chain[z * map->nz + z];
-    for (int32_t turn = 0; turn < 2 * map->nx; turn++) {
-        int32_t x = turn < map->nx ? turn : 2 * map->nx - 1 - turn;
-        const double *block = map->block + (first + x) * linearised_numbers(axes);
-        double gap[PLANES], move[PLANES] = {-0.0, -0.0, -0.0, -0.0};
-        for (int p = 0; p < planes; p++)
-            gap[p] = job->residual[(first + x) * planes + p] - change[x * planes + p];
-        UNROLLED
-        for (int corner = 0; corner < 1 << axes; corner++, block += planes * planes)
-            add_product(gap, block, w + (map->lowest[first + x] + map->offset[corner]) * planes, planes);
-        add_product(move, block, gap, planes);
-        for (int p = 0; p < planes; p++)
-            change[x * planes + p] += move[p], w[x * planes + p] += stays * move[p];
-    }
-}
-
-static void expect_task(void *context, int64_t task, int worker) {
-    const Sweep *job = context;
-    const Linearised *map = job->map;
-    int64_t z = 2 * task + job->parity, numbers = (int64_t)map->nx * (1 + map->stepper->rank.axes);
-    double *restrict w = memset(map->w + z * numbers, 0, (size_t)numbers * sizeof *w);
-    (void)worker;
-    for (int32_t z_next = 0; z_next < map->nz; z_next++) {
-        double chance = map->chain[z * map->nz + z_next];
-        for (int64_t i = 0; i < numbers && chance > NEGLIGIBLE_CHANCE; i++)
-            w[i] += chance * job->change[z_next * numbers + i];
-    }
-}
-
-static void sweep_task(void *context, int64_t task, int worker) {
-    const Sweep *job = context;
-    int32_t z = 2 * (int32_t)task + job->parity, axes = job->map->stepper->rank.axes;
-    (void)worker;
-    if (axes == 1)
-        sweep_row(job, 1, z);
-    else if (axes == 2)
-        sweep_row(job, 2, z);
-    else
-        sweep_row(job, MAX_SMOOTH, z);
-}
-
-/* The even rows together and then the odd, so that threads can share them. */
-void linearised_sweep(const Linearised *map, const double *residual, double *change) {
-    Pool *pool = map->mesh->states > STATES_A_TASK ? map->mesh->environment.pool : NULL;
-    for (Sweep job = {map, residual, change, 0}; job.parity < 2; job.parity++) {
-        int32_t rows = (map->nz + 1 - job.parity) / 2;
-        pool_for(pool, rows, expect_task, &job);
-        pool_for(pool, rows, sweep_task, &job);
-    }
+double linearised_sweep(const Linearised *map, const double *residual, double *change) {
+    return LINEARISED_LOOPS[isa_best()]->sweep(map, residual, change);
 }

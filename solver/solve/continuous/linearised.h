@@ -5,20 +5,22 @@
 #define BELLMAN_LINEARISED_H
 
 #include "solver/solve/continuous/stepper.h"
+#include "solver/solve/itinerary.h"
 
 /* Start from {0}, and free the arena whatever the status. A block is a square matrix on a value and its slopes. */
 typedef struct {
     Arena arena;
     const Stepper *stepper;
     const Mesh *mesh;
-    int32_t nz, nx;
-    int32_t step[MAX_SMOOTH], offset[1 << MAX_SMOOTH]; /* of neighbours, and of a cell's corners, in states */
-    int32_t *next, *choice;                            /* the policy on the grids */
+    Itinerary itinerary;
+    int32_t width;                   /* the shocks' nodes, padded */
+    int32_t offset[1 << MAX_SMOOTH]; /* of a cell's corners, in points */
+    int32_t *next, *choice;          /* the policy on the grids */
     double *arrival[MAX_SMOOTH];
     int32_t *lowest; /* by state: the first corner of the cell that it leads to, within its row */
-    double *block;   /* by state: one for each corner, and then the inverse of its own block of I - L */
-    double *chain;   /* discount x P(z, z') */
-    double *w;
+    float *block;    /* by state: one for each corner, and then the inverse of its own block of I - L */
+    double *chain;   /* [z'][z]: discount x P(z, z') */
+    double *w;       /* [point][plane][z]: dW */
 } Linearised;
 
 /* Whether a state leads to one point, the shocks persist, and L is small enough to hold. */
@@ -26,7 +28,13 @@ bool linearised_suits(const Stepper *stepper, const Mesh *mesh);
 Status linearised_open(Linearised *map, const Stepper *stepper, const Mesh *mesh);
 /* Takes the policy of a snapshot on that mesh, in which no state is doomed. */
 Status linearised_set(Linearised *map, const Snapshot *at);
-/* One sweep of Gauss and Seidel on (I - L) change = residual. */
-void linearised_sweep(const Linearised *map, const double *residual, double *change);
+/* Sets `change` to 0, where the sweeps start. */
+void linearised_start(const Linearised *map, double *change);
+/* One sweep of Gauss and Seidel on (I - L) change = residual. Gives the most by which it moved a value. */
+double linearised_sweep(const Linearised *map, const double *residual, double *change);
+
+typedef struct {
+    double (*sweep)(const Linearised *map, const double *residual, double *change);
+} LinearisedLoops;
 
 #endif

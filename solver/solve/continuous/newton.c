@@ -4,20 +4,23 @@
 
 #include <string.h>
 
-enum { STEPS_A_TURN = 3, SWEEPS = 8, FRUITLESS_TURNS = 3, MOST_SETBACKS = 3, MOST_SHORTENED = 30 };
+enum { STEPS_A_TURN = 2, MOST_SWEEPS = 40, FRUITLESS_TURNS = 3, MOST_SETBACKS = 3, MOST_SHORTENED = 30 };
 /* The shares of itself by which a correction may take a slope toward 0, and away. Beyond them it makes dents. */
 static const double MOST_FALL = 0.5, MOST_RISE = 3;
 /* The policy is taken anew while the residual is this large beside the values' spread, and then after each such gain.
  */
 static const double POLICY_MOVES = 1e-3, POLICY_GAIN = 1e-2;
+/* Sweeps end once they move V by a share of the residual: while the policy moves, and after that. Or by a multiple of
+ * the goal. */
+static const double ROUGHLY_SWEPT = 0.1, SWEPT = 5e-3, NEAR_GOAL = 3;
 
 typedef struct {
     Settling *job;
     int planes;
     int64_t numbers;
     Linearised map;
-    double *residual, *change;
-    double set_at; /* the size of the residual when the map took its policy */
+    double *residual, *change, *earlier; /* the last: the change a sweep before */
+    double set_at;                       /* the size of the residual when the map took its policy */
 } Newton;
 
 bool newton_suits(const Settling *job) {
@@ -37,22 +40,18 @@ static Status take_steps(Newton *newton, int steps, double goal) {
     return OK;
 }
 
-/* What the sweeps leave undone is mostly a constant, whose series is summed from one state's last two moves. */
-static void find_change(Newton *newton) {
-    const Linearised *map = &newton->map;
-    const double *middle = newton->change + ((int64_t)(map->nz / 2) * map->nx + map->nx / 2) * newton->planes;
-    double move = 0, rate = 0;
-    memcpy(newton->change, newton->residual, (size_t)newton->numbers * sizeof(double));
-    for (int sweep = 0; sweep < SWEEPS; sweep++) {
-        double before = *middle;
-        linearised_sweep(map, newton->residual, newton->change);
-        rate = (*middle - before) / move;
-        move = *middle - before;
+/* Moves soon shrink at one rate, so what the sweeps leave undone is summed from the last. */
+static void find_change(Newton *newton, double enough) {
+    double move = INFINITY, before = INFINITY;
+    linearised_start(&newton->map, newton->change);
+    for (int sweep = 1, last = false; !last; sweep++) {
+        if ((last = !(move > enough) || sweep == MOST_SWEEPS))
+            memcpy(newton->earlier, newton->change, (size_t)newton->numbers * sizeof(double));
+        before = move, move = linearised_sweep(&newton->map, newton->residual, newton->change);
     }
-    for (int64_t i = 0; i < newton->numbers; i++)
-        newton->change[i] -= newton->residual[i]; /* which the step has added */
-    for (int64_t i = 0; i < newton->numbers && rate > 0 && rate < newton->job->rate; i += newton->planes)
-        newton->change[i] += move * rate / (1 - rate);
+    double rate = move / before, tail = rate < newton->job->rate ? rate / (1 - rate) : 0;
+    for (int64_t i = 0; i < newton->numbers; i++) /* the step has added the residual */
+        newton->change[i] += tail * (newton->change[i] - newton->earlier[i]) - newton->residual[i];
 }
 
 /* How much of the change can be risked. */
@@ -68,13 +67,14 @@ static double safe_share(const Newton *newton) {
     return 1 / excess;
 }
 
-static Status correct(Newton *newton, bool *shortened) {
+static Status correct(Newton *newton, double goal, bool *shortened) {
     Settling *job = newton->job;
-    if (job->residual < POLICY_GAIN * newton->set_at || job->residual > POLICY_MOVES * job->spread) {
+    bool moves = job->residual > POLICY_MOVES * job->spread;
+    if (moves || job->residual < POLICY_GAIN * newton->set_at) {
         TRY(linearised_set(&newton->map, &job->now));
         newton->set_at = job->residual;
     }
-    find_change(newton);
+    find_change(newton, fmax((moves ? ROUGHLY_SWEPT : SWEPT) * job->residual, NEAR_GOAL * goal));
     double share = safe_share(newton);
     for (int64_t i = 0; i < newton->numbers && share > 0; i++)
         job->now.value[i] += share * newton->change[i];
@@ -114,7 +114,7 @@ static Status take_turns(Newton *newton, double goal) {
             least = job->residual;
             TRY(snapshot_copy(&job->spare, job->now.mesh, job->stepper.rank, &job->now));
         }
-        TRY(correct(newton, &shortened));
+        TRY(correct(newton, goal, &shortened));
         far = shortened && job->shortened++ < MOST_SHORTENED;
     }
     return OK;
@@ -125,6 +125,7 @@ static Status run(Newton *newton, double goal) {
     TRY(linearised_open(&newton->map, &job->stepper, job->now.mesh));
     NEW(&newton->map.arena, newton->residual, newton->numbers, job->engine->log);
     NEW(&newton->map.arena, newton->change, newton->numbers, job->engine->log);
+    NEW(&newton->map.arena, newton->earlier, newton->numbers, job->engine->log);
     return take_turns(newton, goal);
 }
 

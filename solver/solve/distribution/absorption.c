@@ -46,6 +46,7 @@ static Status follow_exactly(Absorption *job) {
 static Status drain(Absorption *job, int periods, double *mass, double *left) {
     Links *links = job->stationary->links;
     const int32_t *fate = job->stationary->classes.fate;
+    TRY(stationary_link(job->stationary));
     TRY(links_put(links, 0, mass));
     links->work.shift = 0;
     links_push(links, 0, 1, periods);

@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-/* Every state of a class has mass. What a back end would flush to zero is held at this. */
-static const double LEAST_MASS = 1e-280;
 static const double HIGH_BARRIER = 1e6; /* a basin's mass over that of the way into it */
 
 Status correction_open(Correction *correction, CellLayout layout, double budget) {

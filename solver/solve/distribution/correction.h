@@ -7,6 +7,9 @@
 #include "solver/solve/anderson.h"
 #include "solver/solve/distribution/lumping.h"
 
+/* Every state of a class has mass. What would be flushed to zero is held at this. */
+static const double LEAST_MASS = 1e-280;
+
 typedef struct {
     Lumping lumping;
     bool lumped;                    /* false if even one cell would cost too much */

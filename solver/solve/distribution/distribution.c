@@ -18,8 +18,9 @@ typedef struct {
 } DistributionSolve;
 
 /* The L1 distance that one more period moves the answer. */
-static Status measure_residual(DistributionSolve *solve) {
+static Status measure_residual(DistributionSolve *solve, Stationary *stationary) {
     Links *links = &solve->links;
+    TRY(stationary_link(stationary));
     TRY(links_put(links, 0, solve->mass));
     links->work.shift = lottery_leavers(&solve->lottery, solve->mass);
     links->work.combination = (Combination){2, {-1, 1}};
@@ -48,15 +49,26 @@ static Hash key_of_chain(const DistributionSolve *solve) {
 
 static double slack_of_trial(const Engine *engine) { return fmax(engine->sharpening, 1); }
 
+/* A hasty trial is never the answer: see engine_wants_details. */
 static Status solve_afresh(DistributionSolve *solve, const double *start, double *error) {
-    Solution *solution = &solve->engine->solution;
-    Flows flows = {solution->next, solve->lottery.states ? &solve->lottery : NULL, solution->entrants};
+    Engine *engine = solve->engine;
+    Solution *solution = &engine->solution;
     Stationary stationary = {
-        &solve->links, flows, start, !solve->engine->provisional, slack_of_trial(solve->engine), .mass = solve->mass};
+        .links = &solve->links,
+        .flows = {solution->next, solve->lottery.states ? &solve->lottery : NULL, solution->entrants},
+        .start = start,
+        .confirm = !engine->provisional,
+        .hasty = engine->provisional && engine->steers && engine->warm.values,
+        .crawled = engine->warm.crawled,
+        .slack = slack_of_trial(engine),
+        .mass = solve->mass};
     Status status = stationary_solve(&stationary);
     solution->classes = stationary.classes.count;
     solution->start_mattered = stationary.start_mattered;
+    engine->warm.crawled = stationary.crawled;
     *error = stationary.error;
+    if (status == OK && !stationary.hasty)
+        status = measure_residual(solve, &stationary);
     stationary_free(&stationary);
     return status;
 }
@@ -76,7 +88,6 @@ static Status solve_stationary(DistributionSolve *solve, double *error) {
         solution->classes = known->classes;
         return OK;
     }
-    TRY(following_load(engine, &solve->links, 0, &solve->lottery));
     TRY(monitor_poll(&engine->monitor));
     TRY(solve_afresh(solve, same ? known->mass : latest.mass, error));
     if (!known->mass)
@@ -84,7 +95,7 @@ static Status solve_stationary(DistributionSolve *solve, double *error) {
     memcpy(known->mass, solve->mass, bytes);
     known->key = *error <= PROMISED_ERROR ? key : (Hash){0};
     known->classes = solution->classes;
-    return measure_residual(solve);
+    return OK;
 }
 
 /* Where a state has no `initial` value, its even spread is over the points whose value is finite. */

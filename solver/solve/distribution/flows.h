@@ -25,7 +25,9 @@ static inline Target edge_target(const Flows *flows, int32_t nx, int32_t z, int6
     if (!flows->lottery)
         return (Target){z, flows->next[edge]};
     int32_t state = flows->lottery->rows.column[edge];
-    return state == LEAVES ? (Target){0, LEAVES} : (Target){state / nx, state % nx};
+    return state == LEAVES                             ? (Target){0, LEAVES}
+           : (uint32_t)(state - z * nx) < (uint32_t)nx ? (Target){z, state - z * nx} /* which spares most a division */
+                                                       : (Target){state / nx, state % nx};
 }
 
 #endif

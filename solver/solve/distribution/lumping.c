@@ -43,8 +43,10 @@ Status policy_open(LumpedPolicy *policy, const Instance *instance, const Flows *
 }
 
 /* A product of tiny probabilities must not vanish, or the chain would no longer be the one whose classes are known. */
-static Status tabulate_joint(LumpedPolicy *policy) {
+Status policy_join_shocks(LumpedPolicy *policy) {
     const Instance *instance = policy->instance;
+    if (policy->joint)
+        return OK;
     NEW(&policy->arena, policy->joint, policy->kinds * instance->nz, instance->log);
     for (int32_t kind = 0; kind < policy->kinds; kind++) {
         double *row = policy->joint + kind * instance->nz;
@@ -225,8 +227,7 @@ static void fill_row(const void *context, int32_t node, double *row) {
 
 Status lumping_solve(Lumping *lumping) {
     LumpedPolicy *policy = lumping->policy;
-    if (!policy->joint)
-        TRY(tabulate_joint(policy));
+    TRY(policy_join_shocks(policy));
     if (!lumping->weight)
         NEW(&lumping->arena, lumping->weight, lumping->envelope.nodes, policy->instance->log);
     return eliminate(&(BandedChain){&lumping->envelope, fill_row, lumping, policy->monitor, policy->instance->log},

@@ -17,12 +17,14 @@ typedef struct {
     Flows flows;
     Arena arena;
     int32_t kinds, *kind, *example; /* by node; a node of each kind */
-    double *joint;                  /* [kind][node], once some chain is solved */
+    double *joint;                  /* [kind][node] */
     int32_t *cell_of, *latest;      /* scratch, by a cell's key and by kind; all -1 between uses */
 } LumpedPolicy;
 
 /* Free the arena whatever the status. */
 Status policy_open(LumpedPolicy *policy, const Instance *instance, const Flows *flows, const Monitor *monitor);
+/* Makes `joint`, unless it is there. */
+Status policy_join_shocks(LumpedPolicy *policy);
 
 /* Cells are 2^halvings points long. They are numbered with the axis `outer` varying slowest. */
 typedef struct {

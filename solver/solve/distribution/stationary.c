@@ -1,16 +1,17 @@
-/* Each closed class is solved by itself: by elimination where that is cheap, and otherwise by the iteration of
- * correction.h, in which all such classes move together. */
+/* Each closed class is solved by itself: by elimination where that is cheap, and otherwise by an iteration in which
+ * all such classes move together. That is the one of relaxation.h and, if that crawls, the one of correction.h. */
 #include "solver/solve/distribution/stationary.h"
 
 #include "solver/model/markov.h"
 #include "solver/solve/distribution/correction.h"
+#include "solver/solve/distribution/relaxation.h"
 #include "solver/solve/distribution/start.h"
 #include "solver/solve/simulation/philox.h"
 
 #include <string.h>
 
 /* An iteration crawls if WINDOW cycles gain less than one digit, and is expected to take about LIKELY_PERIODS. */
-enum { WINDOW = 6, LIKELY_PERIODS = 240, MOST_PERIODS = 1 << 16 };
+enum { WINDOW = 6, LIKELY_PERIODS = 240, MOST_PERIODS = 1 << 16, PLAIN_SUM = 16 };
 static const double ALWAYS_CHEAP = 1e6, AMPLE_LUMPING = 1e7, LONGEST_CYCLE = 2e10, ROUNDING = 1e-14;
 
 Effort effort_first(const Links *links) {
@@ -45,6 +46,8 @@ typedef struct {
     Text unsolved;                /* a growing array of Unsolved */
     double *mass, *other, *moved; /* two iterates, in which each unsolved class has mass 1, and one moved on */
     int64_t cycles;
+    Relaxation relaxation;
+    bool relaxes;
 } ClassSolve;
 
 static Unsolved *unsolved_at(const ClassSolve *job, size_t i) { return (Unsolved *)job->unsolved.data + i; }
@@ -68,19 +71,24 @@ static Status list_members(ClassSolve *job) {
 /* Scales a class to mass 1, with each shock node at its own long-run mass: the slowest modes are often the shocks'.
  * Where agents leave, that is not known. */
 static void fit_marginal(const ClassSolve *job, const int64_t *state, int64_t states, double *mass) {
-    int64_t nx = job->instance->nx;
+    const int64_t nx = job->instance->nx;
+    const bool renewed = job->stationary->classes.renewed;
     double total = 0;
     for (int64_t i = 0, first = 0; first < states; first = i) {
         int64_t z = state[first] / nx;
         Total row = {0, 0};
-        for (; i < states && state[i] < (z + 1) * nx; i++)
-            total_add(&row, mass[state[i]]);
-        double wanted = job->stationary->classes.renewed ? row.sum : fmax(job->marginal[z], 1e-250);
+        while (i < states && state[i] < (z + 1) * nx) {
+            double part = 0;
+            for (int64_t end = least(i + PLAIN_SUM, states); i < end && state[i] < (z + 1) * nx; i++)
+                part += mass[state[i]] = larger(mass[state[i]], LEAST_MASS);
+            total_add(&row, part);
+        }
+        double wanted = renewed ? row.sum : fmax(job->marginal[z], 1e-250), factor = wanted / row.sum;
         for (int64_t k = first; k < i; k++)
-            mass[state[k]] *= wanted / row.sum;
+            mass[state[k]] *= factor;
         total += wanted;
     }
-    for (int64_t i = 0; i < states; i++)
+    for (int64_t i = 0; i < states && fabs(total - 1) > ROUNDING / 10; i++)
         mass[state[i]] /= total;
 }
 
@@ -100,13 +108,16 @@ static Status take_on(ClassSolve *job, Unsolved *unsolved, bool *solved) {
     Lumping *lumping = &unsolved->correction.lumping;
     double part = (double)lumping->states / (double)job->start[job->stationary->classes.count];
     double budget = part * job->effort.exact + ALWAYS_CHEAP;
+    *solved = false;
+    if (job->relaxes && job->stationary->hasty)
+        return OK;
     if (job->effort.raises < 2)
         TRY(lumping_build_exact(lumping, budget, job->effort.raises, &unsolved->layout));
     else
         TRY(lumping_build(lumping, &unsolved->layout));
     *solved = lumping_fits(lumping, budget);
     if (!*solved)
-        return correction_open(&unsolved->correction, unsolved->layout, part * job->effort.coarse);
+        return job->relaxes ? OK : correction_open(&unsolved->correction, unsolved->layout, part * job->effort.coarse);
     Status status = solve_exactly(job, lumping);
     arena_free(&lumping->arena);
     return status;
@@ -149,6 +160,12 @@ static Status take_on_again(ClassSolve *job) {
     return OK;
 }
 
+static Status stop_relaxing(ClassSolve *job) {
+    job->relaxes = false, job->stationary->crawled = true;
+    arena_free(&job->relaxation.arena);
+    return take_on_again(job);
+}
+
 /* From the start that was given, or else from a rough one that gives any part of a class a share of its own. */
 static void start_iterate(ClassSolve *job, double *mass, bool rough) {
     const double *given = job->stationary->start;
@@ -164,9 +181,10 @@ static void start_iterate(ClassSolve *job, double *mass, bool rough) {
 
 /* The mean of two periods in a row has no swing of period two. As many enter in each as leave in the first, which
  * spares the back end a sum. Gives the largest change in a class. */
-static Status cycle(ClassSolve *job, double *mass, double *change) {
+static Status move_and_correct(ClassSolve *job, double *mass, double *change) {
     Links *links = job->stationary->links;
     bool renewed = job->stationary->classes.renewed;
+    TRY(stationary_link(job->stationary));
     TRY(links_put(links, 0, mass));
     links->work.shift = renewed ? lottery_leavers(job->stationary->flows.lottery, mass) : 0;
     links->work.combination = (Combination){3, {0, 0.5, 0.5}};
@@ -182,8 +200,27 @@ static Status cycle(ClassSolve *job, double *mass, double *change) {
         TRY(correction_apply(&unsolved_at(job, i)->correction, job->moved, mass, &own));
         *change = own <= *change ? *change : own;
     }
-    links->period->monitor->progress = (Progress){"distribution", ++job->cycles, *change, NAN, NULL};
-    return monitor_poll(links->period->monitor);
+    return OK;
+}
+
+/* Gives the change in all classes together. */
+static double relax(ClassSolve *job, double *mass) {
+    relaxation_sweep(&job->relaxation, mass, job->moved);
+    for (size_t i = 0; i < unsolved_count(job); i++) {
+        const Lumping *lumping = &unsolved_at(job, i)->correction.lumping;
+        fit_marginal(job, lumping->state, lumping->states, job->moved);
+    }
+    return relaxation_mix(&job->relaxation, job->moved, mass);
+}
+
+static Status cycle(ClassSolve *job, double *mass, double *change) {
+    Monitor *monitor = job->stationary->links->period->monitor;
+    if (job->relaxes)
+        *change = relax(job, mass);
+    else
+        TRY(move_and_correct(job, mass, change));
+    monitor->progress = (Progress){"distribution", ++job->cycles, *change, NAN, NULL};
+    return monitor_poll(monitor);
 }
 
 static double gap_between_starts(const ClassSolve *job) {
@@ -218,6 +255,7 @@ static Status iterate(ClassSolve *job, double *mass, double goal, double *error)
     double change[WINDOW + 1];
     for (size_t i = 0; i < unsolved_count(job); i++)
         correction_forget(&unsolved_at(job, i)->correction);
+    job->relaxation.anderson.steps = 0;
     for (int cycles = 0;; cycles++) {
         double *last = &change[cycles % (WINDOW + 1)];
         TRY(cycle(job, mass, last));
@@ -238,6 +276,10 @@ static Status converge(ClassSolve *job, double *error) {
     NEW(&stationary->arena, job->other, job->instance->count, job->instance->log);
     NEW(&stationary->arena, job->moved, job->instance->count, job->instance->log);
     start_iterate(job, job->mass, false);
+    if (job->relaxes)
+        TRY(relaxation_open(&job->relaxation, &stationary->policy, &stationary->classes));
+    if (job->relaxes && !job->relaxation.calls)
+        TRY(stop_relaxing(job));
     for (bool second_begun = false; unsolved_count(job);) {
         TRY(iterate(job, job->mass, stationary->slack * PROMISED_ERROR / 20, error));
         bool settled = *error <= stationary->slack * PROMISED_ERROR / 20;
@@ -249,9 +291,9 @@ static Status converge(ClassSolve *job, double *error) {
             settled = *error <= PROMISED_ERROR;
             stationary->start_mattered |= !settled && *error < INFINITY;
         }
-        if (settled || !effort_raise(&job->effort))
+        if (settled || (!job->relaxes && !effort_raise(&job->effort)))
             return OK;
-        TRY(take_on_again(job));
+        TRY(job->relaxes ? stop_relaxing(job) : take_on_again(job));
     }
     *error = 0;
     return OK;
@@ -282,9 +324,19 @@ static Status solve_classes(ClassSolve *job) {
     return OK;
 }
 
+Status stationary_link(Stationary *stationary) {
+    const Flows *flows = &stationary->flows;
+    if (stationary->linked)
+        return OK;
+    stationary->linked = true;
+    return flows->lottery ? links_set_lottery(stationary->links, flows->lottery, flows->entrants)
+                          : links_set_policy(stationary->links, flows->next);
+}
+
 Status stationary_solve(Stationary *stationary) {
     const Period *period = stationary->links->period;
-    ClassSolve job = {stationary, period->instance, .effort = effort_first(stationary->links)};
+    ClassSolve job = {stationary, period->instance, .effort = effort_first(stationary->links),
+                      .relaxes = !stationary->crawled && relaxation_pays(period->instance)};
     TRY(find_closed_classes(job.instance, &stationary->flows, &stationary->arena, &stationary->classes));
     TRY(monitor_poll(period->monitor));
     TRY(policy_open(&stationary->policy, job.instance, &stationary->flows, period->monitor));
@@ -292,6 +344,7 @@ Status stationary_solve(Stationary *stationary) {
     for (size_t i = 0; i < unsolved_count(&job); i++)
         arena_free(&unsolved_at(&job, i)->correction.lumping.arena);
     text_free(&job.unsolved);
+    arena_free(&job.relaxation.arena);
     return status;
 }
 

@@ -10,21 +10,26 @@
 static const double PROMISED_ERROR = 1e-9; /* summed over the states */
 
 typedef struct {
-    Links *links;        /* holding the policy */
-    Flows flows;         /* the same, on the host */
+    Links *links;        /* open, for a policy */
+    Flows flows;         /* that policy */
     const double *start; /* a distribution that may be near the answer, or NULL */
     bool confirm;        /* solve from a second start too */
+    bool hasty;          /* iterate even where elimination is cheap */
+    bool crawled;        /* relaxation has, on a chain like this one; or on this one, in the end */
     double slack;        /* what multiplies the error that is promised */
     double *mass;        /* the answer; it comes in as zeros */
     double error;        /* estimated */
     bool start_mattered; /* the second start gave another answer, at first */
+    bool linked;
     Classes classes;
     LumpedPolicy policy;
     Arena arena;
 } Stationary;
 
-/* Set the first six members, and leave the rest zero. Call stationary_free whatever the status. */
+/* Set the first eight members, and leave the rest zero. Call stationary_free whatever the status. */
 Status stationary_solve(Stationary *stationary);
+/* Gives the links the policy, unless they have it. */
+Status stationary_link(Stationary *stationary);
 void stationary_free(Stationary *stationary);
 
 /* ---- Its parts ---- */

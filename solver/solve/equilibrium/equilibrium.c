@@ -199,17 +199,19 @@ static Status evaluate_smooth(void *context, Point *point) {
 static Status try_smooth(Market *market, Slopes *slopes, Point *point, bool *met) {
     Engine *engine = market->engine;
     bool rough = engine->thinning > 1;
-    market->probing = market->tolerant = market->hopeful = true;
+    market->probing = market->tolerant = market->hopeful = engine->steers = true;
     Status status = root_smooth(evaluate_smooth, market, market->origin,
                                 rough                 ? ROUGH_SLACK
                                 : engine->finesse > 0 ? engine->finesse
                                                       : 1,
                                 slopes, point, met);
-    market->probing = market->hopeful = false;
+    market->probing = market->hopeful = engine->steers = false;
     TRY(status);
     if (*met && !rough) {
         TRY(return_to(market, *point, 0));
-        engine->solution.crossing = crossing_name(CROSSING_ROOT);
+        for (int u = 0; u < slopes->n; u++) /* a hasty trial may have missed a slow part of the distribution */
+            *met &= fabs(market->last.f[u] - point->f[u]) <= CONDITION_GOAL * fmax(slopes->scale[u], 1);
+        engine->solution.crossing = *met ? crossing_name(CROSSING_ROOT) : NULL;
     }
     engine->sharpening = 1;
     return OK;

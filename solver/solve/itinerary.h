@@ -1,0 +1,31 @@
+/* An order of the states for a sweep of Gauss and Seidel. Those that head the same way along the grids come together,
+ * whatever their shocks, and each comes before the points that it heads for. So one sweep follows an agent for as long
+ * as it keeps its way, and then back again: tens of periods, for the work of a few. */
+#ifndef BELLMAN_ITINERARY_H
+#define BELLMAN_ITINERARY_H
+
+#include "solver/base/arena.h"
+#include "solver/expr/variables.h"
+
+enum { MOST_HEADINGS = 3, NO_HEADING = 0xff };
+
+typedef struct {
+    int32_t z, x;
+} Stop;
+
+/* Set the members down to `step`, and leave the rest zero. */
+typedef struct {
+    int32_t nz, nx;
+    int axes; /* those along which headings count */
+    int32_t size[MOST_HEADINGS], step[MOST_HEADINGS];
+    uint8_t *heading; /* by state: a bit for each of those along which it falls; or NO_HEADING, to leave it out */
+    int32_t *point;
+    Stop *stop;
+    int64_t stops;
+} Itinerary;
+
+Status itinerary_open(Itinerary *itinerary, Arena *arena, Log *log);
+/* Lists the stops, once the headings are filled in. */
+void itinerary_plan(Itinerary *itinerary);
+
+#endif
