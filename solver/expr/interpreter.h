@@ -4,8 +4,6 @@
 
 #include "solver/expr/closure.h"
 
-enum { LANES = 128 };
-
 typedef struct {
     const Closure *closure;
     const struct StepLoops *loops;

@@ -358,10 +358,11 @@ Status program_compile(Program *program, Arena *arena, const Environment *enviro
     if (status == OK) {
         program->fingerprint = fingerprint_of(program);
         program->step = kept(arena, program->step, program->steps, sizeof(Step));
+        program->instruction = kept(arena, program->instruction, program->steps, sizeof(Instruction));
         program->constant = kept(arena, program->constant, program->constants, sizeof(Constant));
         program->table = kept(arena, program->table, program->tables, sizeof(Lookup));
         program->assumption = kept(arena, program->assumption, program->assumptions, sizeof(Assumption));
-        if (!program->step || !program->constant || !program->table || !program->assumption)
+        if (!program->step || !program->instruction || !program->constant || !program->table || !program->assumption)
             status = OUT_OF_MEMORY(environment->log);
     }
     arena_free(&scratch);

@@ -36,6 +36,23 @@ typedef struct {
     unsigned idle; /* a bit for each section that does not need it */
 } Step;
 
+/* The CPU does a step of plain arithmetic together with the one that alone uses it, with the same rounding and one
+ * pass fewer. X(the first, the second), where the first is of a and b, and the second of its result x and of c. */
+#define PAIRS_AFTER(X, first) X(first, ADD) X(first, SUB) X(first, TAKEN_FROM) X(first, MUL)
+#define PAIRS(X) PAIRS_AFTER(X, NEG) PAIRS_AFTER(X, ABS) PAIRS_AFTER(X, ADD) PAIRS_AFTER(X, SUB) PAIRS_AFTER(X, MUL)
+#define PAIR_NAME(first, second) PAIR_##first##_##second,
+enum { BEFORE_PAIRS = STEP_VECTOR_EXP, PAIRS(PAIR_NAME) };
+
+/* Lanes go in blocks. A constant's one block is read again and again, which keeps a long program in the cache. */
+enum { LANES = 128, LANE_BLOCK = 16 };
+
+/* A step as the CPU takes it. Places count in numbers from the first register. */
+typedef struct {
+    int op;
+    unsigned idle; /* as in Step; all bits if there is nothing to do */
+    int out, in[3], stride[3];
+} Instruction;
+
 /* How a constant follows from the number x of its node. */
 typedef enum { CONSTANT_LITERAL, CONSTANT_SAME, CONSTANT_ONE_MINUS, CONSTANT_OVER_ONE_MINUS } Derivation;
 
@@ -94,6 +111,7 @@ typedef struct {
      * are run for each action, and the rest for each of its draws: from `future` on, once W is known where it leads.
      * Constants may stand anywhere. */
     Step *step;
+    Instruction *instruction; /* by step */
     int steps, carry, action, draw, future;
     int guard;                         /* the step that decides feasibility, or NO_NODE */
     int result;                        /* a step */

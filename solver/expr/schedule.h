@@ -1,4 +1,4 @@
-/* What the CPU's interpreter needs beyond a program's steps: their registers, and which it may pass over. */
+/* What the CPU's interpreter needs beyond a program's steps: their instructions, and which it may pass over. */
 #ifndef BELLMAN_EXPR_SCHEDULE_H
 #define BELLMAN_EXPR_SCHEDULE_H
 

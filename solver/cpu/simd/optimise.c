@@ -10,9 +10,10 @@ typedef struct {
     const Workspace *work;
     const double *output[MOST_OUTPUTS];
     double input[ALL_INPUTS][LANES];
-    double later[LONGEST_JET][LANES], discount[LANES], density[MAX_CONTROLS][LANES];
-    double knot[MAX_SMOOTH][2][LANES], corner[CELL_NUMBERS][LANES];
-    double clearance[LANES]; /* as for close_level */
+    const double *later[LONGEST_JET], *discount, *density[MAX_CONTROLS]; /* over all draws */
+    double sum[LONGEST_JET + 1][LANES], most[MAX_CONTROLS][LANES];       /* where those are, if there are draws */
+    double knot[MAX_SMOOTH][2 * LANES], corner[1 << MAX_SMOOTH][(1 + MAX_SMOOTH) * LANES]; /* lane after lane */
+    double clearance[LANES];                                                               /* as for close_level */
     int64_t unusual[LANES];
     int32_t origin[LANES], below[MAX_SMOOTH][LANES];
 } Tries;
@@ -34,7 +35,7 @@ SHARED void assume_planned(Rank rank) {
         __builtin_unreachable();
 }
 
-SHARED void keep_local(Tries *tries, Rank rank, const Cell *cell, const double *local, int i) {
+SHARED void keep_local(Tries *tries, Rank rank, const Cell *cell, const double *local, int64_t i) {
     tries->input[INPUT_FUTURE][i] = local[0];
     for (int d = 0; d < rank.axes; d++) {
         tries->input[INPUT_SLOPE + d][i] = local[LOCAL_SLOPE + d];
@@ -45,37 +46,41 @@ SHARED void keep_local(Tries *tries, Rank rank, const Cell *cell, const double *
         tries->input[INPUT_CURVATURE + k][i] = local[LOCAL_CURVATURE + k];
 }
 
+/* A corner's numbers are copied as one vector, which may take in the next point's value. */
+SHARED int corner_width(Rank rank) { return rank.axes == 1 ? 2 : 4; }
+
 /* Copies the knots and the corners of each lane's cell, so that they can be read in vectors. */
 SHARED void gather_cells(Tries *restrict tries, Rank rank, const double *w, const int32_t *step, int n) {
     const int planes = 1 + rank.axes;
-    for (int i = 0; i < n; i++) {
+    const double *knot[MAX_SMOOTH];
+    for (int d = 0; d < rank.axes; d++)
+        knot[d] = tries->work->smooth.knots[d] + LIST_ENTRIES;
+    for (int64_t i = 0; i < n; i++) {
         const double *lowest = w + (int64_t)tries->origin[i] * planes;
         for (int d = 0; d < rank.axes; d++) {
-            const double *knot = tries->work->smooth.knots[d] + LIST_ENTRIES + tries->below[d][i];
-            tries->knot[d][0][i] = knot[0], tries->knot[d][1][i] = knot[1];
+            memcpy(&tries->knot[d][2 * i], knot[d] + tries->below[d][i], 2 * sizeof(double));
             lowest += (int64_t)tries->below[d][i] * step[d];
         }
         for (int corner = 0; corner < 1 << rank.axes; corner++) {
             const double *at = lowest;
             for (int d = 0; d < rank.axes; d++)
                 at += corner >> d & 1 ? step[d] : 0;
-            for (int p = 0; p < planes; p++)
-                tries->corner[corner * planes + p][i] = at[p];
+            memcpy(&tries->corner[corner][corner_width(rank) * i], at, (size_t)corner_width(rank) * sizeof(double));
         }
     }
 }
 
 /* Gives true if the cell is one that it cannot do. */
-SHARED bool interpolate_lane(Tries *tries, Rank rank, const double *const *arrival, bool trusts, int i) {
+SHARED bool interpolate_lane(Tries *tries, Rank rank, const double *const *arrival, bool trusts, int64_t i) {
     Cell cell[MAX_SMOOTH];
     double w[CELL_NUMBERS], local[LOCAL_TERMS];
     assume_planned(rank);
     for (int d = 0; d < rank.axes; d++) {
         cell[d].step = (1 + rank.axes) << d, cell[d].trusts = trusts;
-        place_in_cell(&cell[d], tries->knot[d][0][i], tries->knot[d][1][i], arrival[d][i]);
+        place_in_cell(&cell[d], tries->knot[d][2 * i], tries->knot[d][2 * i + 1], arrival[d][i]);
     }
     for (int k = 0; k < (1 + rank.axes) << rank.axes; k++)
-        w[k] = tries->corner[k][i];
+        w[k] = tries->corner[k / (1 + rank.axes)][corner_width(rank) * i + k % (1 + rank.axes)];
     bool unusual = plain_spline_at(w, rank.axes, cell, local);
     keep_local(tries, rank, cell, local, i);
     return unusual;
@@ -144,13 +149,22 @@ SHARED void sum_draws(Tries *tries, Rank rank, int n) {
         interpreter_draw(interpreter, n);
         interpolate(tries, rank, tries->work->w, offset, n);
         interpreter_future(interpreter, n);
-        for (int k = 0; k < jet_length(rank); k++)
-            add_weighted(tries->later[k], chance, tries->output[out.later + k], !draw, n);
-        add_weighted(tries->discount, chance, tries->output[out.discount], !draw, n);
-        for (int k = 0; k < rank.controls; k++)
+        for (int k = 0; k <= jet_length(rank) && shape->ahead; k++) /* the discount follows the jet */
+            add_weighted(tries->sum[k], chance, tries->output[out.later + k], !draw, n);
+        for (int k = 0; k < rank.controls && shape->ahead; k++)
             for (int i = 0; i < n; i++)
-                tries->density[k][i] = larger(tries->output[out.density + k][i], draw ? tries->density[k][i] : 0);
+                tries->most[k][i] = larger(tries->output[out.density + k][i], draw ? tries->most[k][i] : 0);
     }
+}
+
+static void locate_sums(Tries *tries, Rank rank) {
+    const JetOutputs out = jet_outputs(rank);
+    const bool draws = tries->work->shape.ahead;
+    for (int k = 0; k < jet_length(rank); k++)
+        tries->later[k] = draws ? tries->sum[k] : tries->output[out.later + k];
+    tries->discount = draws ? tries->sum[jet_length(rank)] : tries->output[out.discount];
+    for (int k = 0; k < rank.controls; k++)
+        tries->density[k] = draws ? tries->most[k] : tries->output[out.density + k];
 }
 
 static int64_t layer_of(const Interpreter *interpreter, const GridShape *shape, uint32_t fixed) {
@@ -241,37 +255,51 @@ SHARED bool observe_point(Tries *tries, Rank rank, Chooser *chooser, int i) {
     for (int k = 0; k < jet_length(rank); k++)
         at.jet[k] = tries->output[k][i], later[k] = tries->later[k][i];
     for (int k = 0; k < rank.controls; k++)
-        at.control[k] = tries->output[out.control + k][i], at.density[k] = tries->density[k][i];
+        at.control[k] = tries->output[out.control + k][i], at.density[k] = larger(tries->density[k][i], 0);
     at.discount = tries->discount[i];
     return chooser_observe(chooser, tries->work, rank, &at, later, tries->output[out.open][i] != 0,
                            tries->lanes.reduced);
 }
 
+/* What was found at a block of points. A loop takes a copy, which its stores cannot alias. */
+typedef struct {
+    const double *today[LONGEST_JET], *later[LONGEST_JET], *density[MAX_CONTROLS];
+} Findings;
+
+SHARED Findings findings_of(const Tries *tries, Rank rank) {
+    Findings found;
+    for (int k = 0; k < jet_length(rank); k++)
+        found.today[k] = tries->output[k], found.later[k] = tries->later[k];
+    for (int k = 0; k < rank.controls; k++)
+        found.density[k] = tries->density[k];
+    return found;
+}
+
 /* Where a block of states keeps its answers. */
 typedef struct {
-    const double *today[LONGEST_JET], *before;
+    const double *before;
     const int32_t *option;
     double *image, *residual, *place[MAX_CONTROLS];
     double leeway, scale;
 } Answers;
 
-SHARED void read_lane(const Tries *tries, Rank rank, const double *const *today, int i, Reading *at) {
+SHARED void read_lane(const Tries *tries, Rank rank, const Findings *found, int i, Reading *at) {
     assume_planned(rank);
     at->credit = at->response[0] = at->response[1] = at->response[2] = 0;
     for (int k = 0; k < jet_length(rank); k++)
-        at->jet[k] = today[k][i] + tries->later[k][i];
+        at->jet[k] = found->today[k][i] + found->later[k][i];
     for (int k = 0; k < rank.controls; k++) {
-        at->gross[k] = fabs(today[jet_slope(k)][i]) + fabs(tries->later[jet_slope(k)][i]);
+        at->gross[k] = fabs(found->today[jet_slope(k)][i]) + fabs(found->later[jet_slope(k)][i]);
         at->place[k] = tries->input[INPUT_PLACE + k][i];
-        at->density[k] = tries->density[k][i];
+        at->density[k] = larger(found->density[k][i], 0);
     }
 }
 
 /* Gives true if the last policy is as good as the state's peak. What it stores otherwise is replaced later. */
-SHARED bool close_lane(const Tries *tries, Rank rank, const Answers *block, int i) {
+SHARED bool close_lane(const Tries *tries, Rank rank, const Findings *found, const Answers *block, int i) {
     const int planes = 1 + rank.axes;
     Reading at;
-    read_lane(tries, rank, block->today, i, &at);
+    read_lane(tries, rank, found, i, &at);
     double before = block->before[i * planes];
     bool lived = !is_penalty(before),
          closed = lived & close_peak(&at, rank, block->option[i], block->leeway, tries->clearance[i]);
@@ -295,17 +323,17 @@ SHARED void close_lanes(Tries *tries, Rank rank, int64_t first, int n) {
                      .residual = smooth->compares ? smooth->residual + smooth->slot * smooth->pitch + first : ignored,
                      .leeway = smooth->leeway,
                      .scale = smooth->scale};
-    for (int k = 0; k < jet_length(rank); k++)
-        block.today[k] = tries->output[k];
+    const Findings found = findings_of(tries, rank);
+    const double *own_discount = tries->discount;
     for (int k = 0; k < rank.controls; k++)
         block.place[k] = smooth->place + k * smooth->pitch + first;
 #pragma omp simd
     for (int i = 0; i < n; i++)
-        tries->unusual[i] = !close_lane(tries, rank, &block, i);
+        tries->unusual[i] = !close_lane(tries, rank, &found, &block, i);
     double *reduced = tries->lanes.reduced, residual = reduced[REDUCED_RESIDUAL], discount = reduced[REDUCED_DISCOUNT];
 #pragma omp simd reduction(max : residual, discount)
     for (int i = 0; i < n; i++) {
-        double change = fabs(block.residual[i]), own = tries->discount[i];
+        double change = fabs(block.residual[i]), own = own_discount[i];
         change = tries->unusual[i] ? 0 : change, own = tries->unusual[i] ? 0 : own;
         residual = residual > change ? residual : change;
         discount = discount > own ? discount : own;
@@ -326,9 +354,9 @@ SHARED void load_policy(Tries *tries, Rank rank, int64_t first, int n) {
             tries->input[INPUT_PLACE + k][i] = within_margins(smooth->place[k * smooth->pitch + first + i], rank, k);
 }
 
-SHARED bool approach_lane(Tries *tries, Rank rank, const double *const *today, const int32_t *option, int i) {
+SHARED bool approach_lane(Tries *tries, Rank rank, const Findings *found, const int32_t *option, int i) {
     Reading at = {0};
-    read_lane(tries, rank, today, i, &at);
+    read_lane(tries, rank, found, i, &at);
     bool moves = approach_peak(&at, rank, option[i]);
     for (int k = 0; k < rank.controls; k++) {
         double tried = tries->input[INPUT_PLACE + k][i];
@@ -341,12 +369,11 @@ SHARED bool approach_lane(Tries *tries, Rank rank, const double *const *today, c
  * neighbours, which change with the threads. */
 SHARED bool approach_peaks(Tries *tries, Rank rank, int64_t first, int n) {
     const int32_t *option = tries->work->smooth.option + first;
-    const double *today[LONGEST_JET];
+    const Findings found = findings_of(tries, rank);
     int64_t any = 0;
-    memcpy(today, tries->output, sizeof today);
 #pragma omp simd
     for (int i = 0; i < n; i++)
-        tries->unusual[i] = approach_lane(tries, rank, today, option, i);
+        tries->unusual[i] = approach_lane(tries, rank, &found, option, i);
     for (int i = 0; i < n; i++)
         any |= tries->unusual[i];
     return any;
@@ -385,9 +412,9 @@ SHARED void optimise_lanes(Tries *tries, Rank rank, Chooser *choosers, int64_t f
             close_lanes(tries, rank, first, count);
             keep_controls(tries, rank, first, count, approaches);
         }
-        for (int i = 0; i < count && glances; i++)
-            if (tries->unusual[i] && chooser_start(&choosers[i], work, rank, first + i, tries->lanes.reduced))
-                lane[n++] = i;
+        for (int k = 0, open = glances ? list_lanes(lane, tries->unusual, count) : 0; k < open; k++)
+            if (chooser_start(&choosers[lane[k]], work, rank, first + lane[k], tries->lanes.reduced))
+                lane[n++] = lane[k];
         int left = 0;
         for (int i = 0; i < n; i++)
             if ((glances && (approaches || option[lane[i]] < 0)) ||
@@ -432,6 +459,7 @@ void SIMD(optimise_states)(const Workspace *work, Interpreter *interpreter, Choo
     for (int k = 0; k < (has_forecasts(work) ? ALL_INPUTS : INPUTS); k++)
         interpreter->input[k] = tries.input[k];
     interpreter_outputs(interpreter, tries.output);
+    locate_sums(&tries, rank);
 
     if (!rank.controls)
         optimise_lanes(&tries, (Rank){0, 1}, choosers, first, n);

@@ -9,8 +9,12 @@ static inline Masks knots_passed(const double *knot, Doubles x) {
     Masks passed = {0};
 #ifdef __AVX512F__
     const __m512d low = _mm512_loadu_pd(knot), high = _mm512_loadu_pd(knot + DOUBLES);
-    for (long half = DOUBLES; half; half /= 2)
-        passed += (x >= (Doubles)_mm512_permutex2var_pd(low, (__m512i)(passed + half), high)) & half;
+    UNROLLED
+    for (long half = DOUBLES; half; half /= 2) {
+        __m512i tried = (__m512i)(passed + half);
+        __m512d own = half == DOUBLES ? _mm512_set1_pd(knot[DOUBLES]) : _mm512_permutex2var_pd(low, tried, high);
+        passed = (Masks)_mm512_mask_mov_epi64((__m512i)passed, _mm512_cmp_pd_mask(x, own, _CMP_GE_OQ), tried);
+    }
 #else
     for (int k = 1; k < WINDOW; k++)
         passed -= x >= knot[k];
@@ -37,7 +41,7 @@ static inline int32_t knots_passed_by(const double *knot, double x) {
 static inline void find_cells(const double *list, const double *x, int32_t *restrict below, int n) {
     const int32_t cells = (int32_t)list[LIST_COLUMNS] - 1;
     for (int32_t first = 0, last = list_below(list, *x); first < n; first += DOUBLES) {
-        int32_t start = (int32_t)least(last ? last - 1 : 0, cells - WINDOW);
+        int32_t start = (int32_t)least(greatest(last - DOUBLES / 2, 0), cells - WINDOW);
         if (start >= 0) {
             const double *knot = list + LIST_ENTRIES + start;
             Doubles at = *(const Doubles *)(x + first);

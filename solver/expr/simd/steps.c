@@ -114,41 +114,40 @@ static void look_up(const Interpreter *interpreter, int t, double *restrict out,
     gather(out, values, interpreter->closure->table_count[t], index, n);
 }
 
-/* Lanes go in blocks. A constant's one block is read again and again, which keeps a long program in the cache. */
-enum { BLOCK = 16 };
-
-typedef struct {
-    const double *lanes[3];
-    int64_t stride[3];
-} Operands;
-
 /* The others are not done for spare lanes. */
 SHARED bool is_quick(Op op) {
     return !op_reads_list(op) && op != OP_EXP && op != OP_LOG && op != OP_NORMCDF && op != OP_POW && op != OP_CRRA &&
            op != OP_MOD && op != OP_ROUND;
 }
 
-static inline void pure_function(int op, double *restrict out, Operands in, int n) {
-    const double *restrict x = in.lanes[0], *restrict y = in.lanes[1], *restrict z = in.lanes[2];
-    switch (op) {
+#define EACH_BLOCK(lanes, formula)                                                                                     \
+    for (int left = n; left > 0;                                                                                       \
+         left -= LANE_BLOCK, out += LANE_BLOCK, x += stride[0], y += stride[1], z += stride[2])                        \
+        _Pragma("omp simd") for (int i = 0; i < (lanes); i++) {                                                        \
+            __attribute__((unused)) double a = x[i], b = y[i], c = z[i];                                               \
+            out[i] = formula;                                                                                          \
+        }
+
 #define CASE(name, formula)                                                                                            \
-    case OP_##name:                                                                                                    \
-        for (int left = n; left > 0;                                                                                   \
-             left -= BLOCK, out += BLOCK, x += in.stride[0], y += in.stride[1], z += in.stride[2])                     \
-            _Pragma("omp simd") for (int i = 0; i < (is_quick(OP_##name) ? BLOCK : least(BLOCK, left)); i++) {         \
-                __attribute__((unused)) double a = x[i], b = y[i], c = z[i];                                           \
-                out[i] = formula;                                                                                      \
-            }                                                                                                          \
-        break;
-        PURE_FUNCTIONS(CASE) /* NOLINT(clang-analyzer-deadcode.DeadStores): not every function reads three operands */
-    default: break;
-    }
+    case OP_##name: EACH_BLOCK(is_quick(OP_##name) ? LANE_BLOCK : least(LANE_BLOCK, left), formula) break;
+
+SHARED double plain_arithmetic(Op op, double a, double b) {
+    return op == OP_NEG ? -a : op == OP_ABS ? fabs(a) : op == OP_ADD ? a + b : op == OP_SUB ? a - b : a * b;
 }
 
-static void list_function(int op, const double *restrict list, double *restrict out, Operands in, int n) {
-    const double *restrict x = in.lanes[0], *restrict y = in.lanes[1], *restrict z = in.lanes[2];
-    switch (op) {
-        LIST_FUNCTIONS(CASE) /* NOLINT(clang-analyzer-deadcode.DeadStores): likewise */
+#define THEN_ADD(x) ((x) + c)
+#define THEN_SUB(x) ((x)-c)
+#define THEN_TAKEN_FROM(x) (c - (x))
+#define THEN_MUL(x) ((x)*c)
+#define PAIR_CASE(first, second)                                                                                       \
+    case PAIR_##first##_##second: EACH_BLOCK(LANE_BLOCK, THEN_##second(plain_arithmetic(OP_##first, a, b))) break;
+
+static void list_function(const Instruction *now, const double *restrict list, double *slot, int n) {
+    const double *restrict x = slot + now->in[0], *restrict y = slot + now->in[1], *restrict z = slot + now->in[2];
+    const int64_t stride[3] = {now->stride[0], now->stride[1], now->stride[2]};
+    double *restrict out = slot + now->out;
+    switch (now->op) {
+        LIST_FUNCTIONS(CASE) /* NOLINT(clang-analyzer-deadcode.DeadStores): not every function reads three operands */
     default: break;
     }
 }
@@ -179,68 +178,66 @@ static void find_shares(const double *list, double *restrict out, const double *
 static bool is_taken(const Interpreter *interpreter, Branch branch, int n) {
     const Step *step = &interpreter->closure->program->step[branch.condition];
     const double *condition = interpreter->slot + (int64_t)step->slot * LANES;
-    int64_t taken = 0;
-    for (int i = 0; i < n; i++)
-        taken |= (condition[i] != 0) == branch.holds;
-    return taken;
+    const Masks other = (Masks){0} - !branch.holds;
+    int i = 0;
+    for (; i + DOUBLES <= n; i += DOUBLES)
+        if (any_lane((*(const Doubles *)(condition + i) != 0) ^ other))
+            return true;
+    while (i < n && (condition[i] != 0) != branch.holds)
+        i++;
+    return i < n;
 }
 
-static inline Operands operands_of(const Interpreter *interpreter, const Step *step, bool in_blocks) {
-    const Step *first = interpreter->closure->program->step;
-    Operands in;
-    UNROLLED
-    for (int k = 0; k < 3; k++) {
-        const Step *from = step->operand[k] == NO_NODE ? step : first + step->operand[k];
-        bool constant = in_blocks && (from->op == STEP_CONSTANT || from->op == STEP_LITERAL);
-        in.lanes[k] = interpreter->slot + (int64_t)from->slot * LANES + (constant ? from->slot / 4 * BLOCK % LANES : 0);
-        in.stride[k] = constant ? 0 : BLOCK;
+/* Any step but plain arithmetic. */
+__attribute__((noinline)) static void other_step(Interpreter *interpreter, const Instruction *now, int index, int n) {
+    const int whole = (n + DOUBLES - 1) / DOUBLES * DOUBLES;
+    const double *a = interpreter->slot + now->in[0], *b = interpreter->slot + now->in[1];
+    double *out = interpreter->slot + now->out;
+    switch (now->op) {
+    case STEP_TABLE: look_up(interpreter, index, out, n); break;
+    case STEP_INPUT: memcpy(out, interpreter->input[index], (size_t)n * sizeof *out); break;
+    case STEP_EXPECTATION:
+        memcpy(out, interpreter->expectation[index] + interpreter->first, (size_t)n * sizeof *out);
+        break;
+    case STEP_CARRY:
+        if (interpreter->lane)
+            gather(out, a, LANES, interpreter->lane, n);
+        else
+            memcpy(out, a, (size_t)n * sizeof *out);
+        break;
+    case OP_BELOW: find_intervals(interpreter->closure->table[index], out, a, n); break;
+    case OP_SHARE: find_shares(interpreter->closure->table[index], out, a, b, n); break;
+    case STEP_LOOSE_POWER:
+    case STEP_HALF_POWER: power(out, a, NULL, index, whole); break;
+    case STEP_UTILITY: power(out, a, b, index, whole); break;
+    case STEP_VECTOR_LOG: logarithm(out, a, whole); break;
+    case STEP_VECTOR_EXP: exponential(out, a, whole); break;
+    default: list_function(now, interpreter->closure->table[index], interpreter->slot, n);
     }
-    return in;
 }
 
 static void steps(Interpreter *interpreter, int from, int to, int n) {
     const Program *program = interpreter->closure->program;
-    int whole = (n + DOUBLES - 1) / DOUBLES * DOUBLES;
+    const Step *step = program->step + from;
+    const unsigned section = 1U << interpreter->section;
+    double *const slot = interpreter->slot;
     Branch known = {NO_NODE, 0};
     bool taken = true;
-    for (const Step *step = program->step + from; step < program->step + to; step++) {
-        if (step->idle >> interpreter->section & 1)
+    for (const Instruction *now = program->instruction + from, *end = now + (to - from); now < end; now++, step++) {
+        if (now->idle & section)
             continue;
         if (step->branch.condition != NO_NODE) {
             taken = same_branch(step->branch, known) ? taken : is_taken(interpreter, known = step->branch, n);
             if (!taken)
                 continue;
         }
-        double *out = interpreter->slot + (int64_t)step->slot * LANES;
-        Operands operands =
-            operands_of(interpreter, step, step->op < STEP_CONSTANT && step->op != OP_BELOW && step->op != OP_SHARE);
-        const double *const *in = operands.lanes;
-        switch (step->op) {
-        case STEP_CONSTANT:
-        case STEP_LITERAL: break;
-        case STEP_TABLE: look_up(interpreter, step->index, out, n); break;
-        case STEP_INPUT: memcpy(out, interpreter->input[step->index], (size_t)n * sizeof *out); break;
-        case STEP_EXPECTATION:
-            memcpy(out, interpreter->expectation[step->index] + interpreter->first, (size_t)n * sizeof *out);
-            break;
-        case STEP_CARRY:
-            if (interpreter->lane)
-                gather(out, in[0], LANES, interpreter->lane, n);
-            else
-                memcpy(out, in[0], (size_t)n * sizeof *out);
-            break;
-        case OP_BELOW: find_intervals(interpreter->closure->table[step->index], out, in[0], n); break;
-        case OP_SHARE: find_shares(interpreter->closure->table[step->index], out, in[0], in[1], n); break;
-        case OP_ITEM:
-        case OP_INTERP:
-        case OP_TILT:
-        case OP_HELD: list_function(step->op, interpreter->closure->table[step->index], out, operands, n); break;
-        case STEP_LOOSE_POWER:
-        case STEP_HALF_POWER: power(out, in[0], NULL, step->index, whole); break;
-        case STEP_UTILITY: power(out, in[0], in[1], step->index, whole); break;
-        case STEP_VECTOR_LOG: logarithm(out, in[0], whole); break;
-        case STEP_VECTOR_EXP: exponential(out, in[0], whole); break;
-        default: pure_function(step->op, out, operands, n);
+        const double *restrict x = slot + now->in[0], *restrict y = slot + now->in[1], *restrict z = slot + now->in[2];
+        const int64_t stride[3] = {now->stride[0], now->stride[1], now->stride[2]};
+        double *restrict out = slot + now->out;
+        switch (now->op) {
+            PURE_FUNCTIONS(CASE) /* NOLINT(clang-analyzer-deadcode.DeadStores): likewise */
+            PAIRS(PAIR_CASE)     /* NOLINT(clang-analyzer-deadcode.DeadStores): likewise */
+        default: other_step(interpreter, now, step->index, n);
         }
     }
 }
