@@ -78,6 +78,14 @@ void instance_set_period(Instance *instance, int t) {
             evaluate(instance, *i);
 }
 
+void instance_redate(Instance *instance, const Dating *dating, const int *node, int nodes) {
+    instance->dating = dating;
+    for (const int *i = node; i < node + nodes; i++) {
+        instance->unusable[*i] = false;
+        evaluate(instance, *i);
+    }
+}
+
 static int64_t flat_index(const int32_t *size, Uses uses, const int32_t *at) {
     int64_t index = 0;
     for (int v = 0; v < VARIABLES; v++)

@@ -71,6 +71,8 @@ void instance_free(Instance *instance);
 
 /* Evaluates the scalars again for period t, and the present `mean` and `date`. */
 void instance_set_period(Instance *instance, int t);
+/* Evaluates these scalars again, at another date, and checks nothing. They must be all that differ, in order. */
+void instance_redate(Instance *instance, const Dating *dating, const int *node, int nodes);
 /* The long-run distribution of a shock under period 0's matrix, from its initial weights or else from an even start. */
 Status instance_stationary(Instance *instance, int shock, const double **stationary);
 /* The product of `points` over the variables in `uses`. */

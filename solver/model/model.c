@@ -54,6 +54,36 @@ bool model_reads_list(const Model *model, int parameter) {
     return model->parameter[parameter].indexed;
 }
 
+static bool list_is_marked(const List *list, const bool *marked) {
+    bool any = false;
+    for (int64_t k = 0; k < list->count && list->node; k++)
+        any |= list->node[k] != NO_NODE && marked[list->node[k]];
+    return any;
+}
+
+static bool any_marked(const Field *field, int fields, const bool *marked) {
+    bool any = false;
+    for (int k = 0; k < fields; k++)
+        any |= field_given(field[k]) && marked[field[k].node];
+    return any;
+}
+
+bool model_builds_on(const Model *model, const Node *node, const bool *marked) {
+    if (node->op >= OP_SHOCK_MIN && node->op <= OP_SHOCK_MEAN) {
+        const Shock *s = &model->shock[node->index];
+        return any_marked((Field[]){s->n, s->rho, s->sigma, s->sd, s->mu, s->mean, s->width}, 7, marked) ||
+               list_is_marked(&s->values, marked) || list_is_marked(&s->transition, marked) ||
+               list_is_marked(&s->weights, marked) || list_is_marked(&s->initial, marked);
+    }
+    if (node->op == OP_GRID_MIN || node->op == OP_GRID_MAX) {
+        const Grid *g = model_grid(model, node->index);
+        return any_marked((Field[]){g->min, g->max, g->n, g->point}, 4, marked) || list_is_marked(&g->values, marked);
+    }
+    bool listed = node->op == OP_PROFILE || (op_reads_list(node->op) && !op_reads_grid(node->op));
+    return listed && (list_is_marked(&model->parameter[node->index].profile, marked) ||
+                      (node->op > OP_ITEM && list_is_marked(&model->parameter[(int)node->number].profile, marked)));
+}
+
 bool model_has_variable(const Model *model, int variable) {
     int i = variable % MAX_AXES;
     switch (variable - i) {

@@ -147,7 +147,9 @@ bool model_has_taste(const Model *model);                       /* though the sc
 bool model_recurses(const Model *model);                        /* see instance_recurses */
 bool model_reads_list(const Model *model, int parameter);       /* some expression indexes or interpolates it */
 bool model_reads_aggregate(const Model *model, int aggregate);  /* by a target or an expression */
-bool model_has_variable(const Model *model, int variable);      /* as an axis of a result, or chosen on a grid */
+/* Whether the node reads a chain, a grid's end or a list that is made from a marked node. */
+bool model_builds_on(const Model *model, const Node *node, const bool *marked);
+bool model_has_variable(const Model *model, int variable); /* as an axis of a result, or chosen on a grid */
 bool model_is_control(const Model *model, int variable);
 Uses list_uses(const Model *model, const List *list);
 bool shock_ages(const Model *model, int shock); /* its probabilities depend on t */

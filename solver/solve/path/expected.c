@@ -1,12 +1,11 @@
 #include "solver/solve/path/expected.h"
 
 #include "solver/base/host.h"
+#include "solver/base/quad.h"
 #include "solver/solve/following.h"
 #include "solver/solve/simulation/philox.h"
 
 #include <string.h>
-
-enum { LOWEST_DENSITY = 10 };
 
 typedef struct {
     Expected *expected;
@@ -72,26 +71,18 @@ static Status follow_ages(Foreseeing *job) {
     return OK;
 }
 
-static double probe_of(const Foreseeing *job, const double *vector) {
-    double sum[2] = {0, 0};
-    for (int64_t state = 0, count = job->rest->instance.count; state + 1 < count; state += 2)
-        for (int k = 0; k < 2; k++)
-            sum[k] += job->probe[state + k] * vector[state + k];
-    return sum[0] + sum[1];
-}
-
 static Status follow_periods(Foreseeing *job) {
     const Sampling *sampling = &job->expected->sampling;
     TRY(begin(job));
     TRY(take_link(job, 0));
     for (int o = 0; o < job->outputs; o++) {
         double *series = job->series + (int64_t)o * sampling->periods, *last = vector_of(job, o, 0);
-        *series = probe_of(job, last);
+        *series = dot(job->probe, last, job->rest->instance.count);
         for (int k = 1, sample = 1; k < sampling->periods; k++) {
             double *next = k == sampling->period[sample] ? vector_of(job, o, sample++) : job->moving;
             TRY(links_follow(&job->links, last, next));
             allow_for_entrants(job->rest, last = next);
-            series[k] = probe_of(job, next);
+            series[k] = dot(job->probe, next, job->rest->instance.count);
         }
     }
     return OK;
@@ -114,17 +105,17 @@ static Status follow_sparsely(Foreseeing *job) {
     NEW(&job->scratch, job->series, (int64_t)job->outputs * sampling->periods, rest->log);
     for (int64_t state = 0; state < rest->instance.count; state++)
         job->probe[state] = rest->solution.mass[state] * (philox_uniform(0, state, 0, 0) - 0.5);
-    sampling_space(sampling, density);
+    sampling_space(sampling, sampling->periods, density);
     TRY(follow_periods(job));
     while (!all_fit(job))
-        sampling_space(sampling, density *= 2);
+        sampling_space(sampling, sampling->periods, density *= 2);
     return density > LOWEST_DENSITY ? follow_periods(job) : OK;
 }
 
 Status expected_find(Expected *expected, Engine *rest, Output *output, int outputs, Sampling sampling) {
     Foreseeing job = {expected, rest, output, .outputs = outputs};
     expected->sampling = sampling;
-    sampling_space(&expected->sampling, sampling.periods);
+    sampling_space(&expected->sampling, sampling.periods, sampling.periods);
     Status status = rest->instance.horizon ? follow_ages(&job) : follow_sparsely(&job);
     lottery_free(&job.lottery);
     arena_free(&job.scratch);

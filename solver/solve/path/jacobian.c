@@ -15,9 +15,10 @@ Status jacobian_open(Jacobian *jacobian, Engine *rest, const Timeline *like, Out
     TRY(dense_open(rest->log));
     TRY(host_require(16.0 * rows * outputs * ahead, "the Jacobian", rest->log));
     Sampling sampling = {.periods = ahead};
-    NEW(&jacobian->arena, sampling.period, ahead, rest->log);
+    TRY(sampling_open(&sampling, ahead, &jacobian->arena, rest->log));
     TRY(expected_find(&jacobian->expected, rest, output, outputs, sampling));
-    NEW(&jacobian->arena, jacobian->sampled, (int64_t)outputs * jacobian->expected.sampling.count * rows, rest->log);
+    NEW(&jacobian->arena, jacobian->sampled,
+        least((int64_t)outputs * jacobian->expected.sampling.count, ROWS_A_POLL) * rows, rest->log);
     NEW(&jacobian->arena, jacobian->product, (int64_t)outputs * ahead * rows, rest->log);
     NEW(&jacobian->arena, jacobian->line, rows, rest->log);
     jacobian->news = (News){rest, like, output, .outputs = outputs};
@@ -30,7 +31,14 @@ void jacobian_close(Jacobian *jacobian) {
     arena_free(&jacobian->arena);
 }
 
-static Status multiply(void *context, int first, int rows, const double *shifted) {
+/* Of one of the expectation vectors that are kept. */
+static double *products_of(const Jacobian *jacobian, int64_t vector) {
+    const Sampling *sampling = &jacobian->expected.sampling;
+    return jacobian->product +
+           (vector / sampling->count * jacobian->ahead + sampling->period[vector % sampling->count]) * jacobian->rows;
+}
+
+static Status multiply(void *context, const int *row, int rows, const double *shifted) {
     Jacobian *jacobian = context;
     News *news = &jacobian->news;
     int64_t points = date_points(news->rest), all = (int64_t)news->outputs * jacobian->expected.sampling.count;
@@ -41,10 +49,12 @@ static Status multiply(void *context, int first, int rows, const double *shifted
         int count = (int)least(ROWS_A_POLL, all - done);
         TRY(backend->operations->multiply(backend, (Products){count, rows, (int)points,
                                                               jacobian->expected.vector + done * points, shifted,
-                                                              jacobian->product}));
-        for (int64_t i = 0; i < count; i++)
-            memcpy(jacobian->sampled + (done + i) * jacobian->rows + first, jacobian->product + i * rows,
-                   (size_t)rows * sizeof(double));
+                                                              jacobian->sampled}));
+        for (int64_t i = 0; i < count; i++) {
+            double *products = products_of(jacobian, done + i);
+            for (int k = 0; k < rows; k++)
+                products[row[k]] = jacobian->sampled[i * rows + k];
+        }
         TRY(monitor_poll(&news->date[0][0].monitor));
     }
     return OK;
@@ -53,27 +63,35 @@ static Status multiply(void *context, int first, int rows, const double *shifted
 static Status hear(Jacobian *jacobian, int at, int rows) {
     const Sampling *sampling = &jacobian->expected.sampling;
     TRY(news_gather(&jacobian->news, at, at + jacobian->news.like->lags, rows, multiply, jacobian));
+    for (int64_t vector = 0; vector < (int64_t)jacobian->news.outputs * sampling->count; vector++)
+        news_fill(&jacobian->news, products_of(jacobian, vector));
     for (int64_t o = 0; o < jacobian->news.outputs; o++)
-        sampling_fill(sampling, jacobian->sampled + o * sampling->count * jacobian->rows, jacobian->rows,
-                      jacobian->product + o * jacobian->ahead * jacobian->rows);
+        sampling_fill(sampling, products_of(jacobian, o * sampling->count), jacobian->rows);
     return OK;
+}
+
+static const double *later_news(const Jacobian *jacobian, int o, int later) {
+    return jacobian->product + ((int64_t)o * jacobian->ahead + later - 1) * jacobian->rows;
 }
 
 /* What a row of the news does to an output so many periods later. */
 static double fake_news(const Jacobian *jacobian, int o, int later, int row) {
     const News *news = &jacobian->news;
     return row >= news->heard || later > jacobian->ahead ? 0
-           : later ? jacobian->product[((int64_t)o * jacobian->ahead + later - 1) * jacobian->rows + row]
-                   : news->effect[(int64_t)row * news->outputs + o];
+           : later                                       ? later_news(jacobian, o, later)[row]
+                                                         : news->effect[(int64_t)row * news->outputs + o];
 }
 
 /* The first rows are of dates that have passed, which lags still reach. */
 static void add_along_diagonals(const Jacobian *jacobian, int o, double *out) {
     int dates = jacobian->dates, lags = jacobian->news.like->lags;
-    double *line = jacobian->line;
+    int heard = (int)least(jacobian->news.heard, dates + lags);
+    double *line = memset(jacobian->line, 0, (size_t)jacobian->rows * sizeof *line);
     for (int t = 0; t < dates; t++, out += dates) {
-        for (int row = dates + lags - 1; row >= 0; row--)
-            line[row] = (t && row ? line[row - 1] : 0) + fake_news(jacobian, o, t, row);
+        memmove(line + 1, line, (size_t)(dates + lags - 1) * sizeof *line);
+        line[0] = 0;
+        for (int row = 0; row < heard && t <= jacobian->ahead; row++)
+            line[row] += t ? later_news(jacobian, o, t)[row] : fake_news(jacobian, o, t, row);
         memcpy(out, line + lags, (size_t)dates * sizeof *out);
     }
 }

@@ -15,7 +15,8 @@ typedef struct {
     Arena arena;
     int dates, rows, ahead; /* the last two: how many D there may be, and how many E there are */
     Expected expected;
-    double *sampled, *product; /* E . D, by output, then by the sample of k or by k, and then by row */
+    double *product; /* E . D, by output, then by k, and then by row */
+    double *sampled; /* some of those, as BLAS gives them */
     double *line;
 } Jacobian;
 

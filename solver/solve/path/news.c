@@ -11,7 +11,7 @@ static const double NEGLIGIBLE = 1e-8; /* an input below it is taken for 0, whic
 /* The tangent is measured if it can save so many rows, and is used if its first is this near the searches'. */
 enum { FEWEST_TANGENT_ROWS = 24 };
 static const double AGREEMENT = 1e-2;
-enum { ROWS_A_BLOCK = 48 }; /* enough for BLAS; a GPU would have to be sent the other matrix again for each */
+enum { ROWS_A_BLOCK = 80 }; /* enough for BLAS; a GPU would have to be sent the other matrix again for each */
 
 Status news_open(News *news, int most_rows) {
     Engine *rest = news->rest;
@@ -30,6 +30,10 @@ Status news_open(News *news, int most_rows) {
     news->block = backend_is_host(rest->backend) ? (int)least(ROWS_A_BLOCK, most_rows) : most_rows;
     TRY(host_require(8.0 * news->block * (double)points, "the Jacobian", rest->log));
     NEW(&news->arena, news->shifted, news->block * points, rest->log);
+    NEW(&news->arena, news->row, news->block, rest->log);
+    NEW(&news->arena, news->probed, most_rows, rest->log);
+    TRY(sampling_open(&news->sampling, most_rows, &news->arena, rest->log));
+    news->density = LOWEST_DENSITY;
     news->tangent = (Tangent){rest, news->output, .outputs = news->outputs};
     return date_carry(rest, news->steady);
 }
@@ -49,25 +53,23 @@ static void take_difference(const News *news, int side, const double *own, int64
         difference[i] = side ? (difference[i] - own[i]) / (news->nudge[0] - news->nudge[1]) : own[i];
 }
 
-static double *shifted_of(const News *news, int row) {
-    return news->shifted + row % news->block * date_points(news->rest);
-}
+/* Where the next row's go. */
+static double *next_shifted(const News *news) { return news->shifted + news->untold * date_points(news->rest); }
 
-/* Gives the listener the rows before `end` that it has not had. */
-static Status tell(News *news, int end) {
-    int first = news->told;
-    news->told = end;
-    return news->listener && end > first ? news->listener(news->context, first, end - first, shifted_of(news, first))
-                                         : OK;
+static Status tell(News *news) {
+    int rows = news->untold;
+    news->untold = 0;
+    return news->listener && rows ? news->listener(news->context, news->row, rows, news->shifted) : OK;
 }
 
 static Status close_row(News *news, int row) {
-    const double *shifted = shifted_of(news, row);
+    const double *shifted = next_shifted(news);
     double sum[2] = {0, 0};
     for (int64_t point = 0, points = date_points(news->rest); point < points; point += 2)
         sum[0] += fabs(shifted[point]), sum[1] += point + 1 < points ? fabs(shifted[point + 1]) : 0;
     news->stirred[row] = sum[0] + sum[1];
-    return (row + 1) % news->block ? OK : tell(news, row + 1);
+    news->row[news->untold++] = row;
+    return news->untold < news->block ? OK : tell(news);
 }
 
 static Status step_back(News *news, int side, int when, int row) {
@@ -80,7 +82,7 @@ static Status step_back(News *news, int side, int when, int row) {
         take_difference(news, side, &(double){date_output(date, news->output[o].node)}, 1,
                         news->effect + (int64_t)row * news->outputs + o);
     TRY(date_carry(date, news->carried));
-    take_difference(news, side, news->carried, points, shifted_of(news, row));
+    take_difference(news, side, news->carried, points, next_shifted(news));
     return side ? close_row(news, row) : OK;
 }
 
@@ -122,7 +124,7 @@ static Status try_tangent(News *news, int row, bool *agrees) {
         TRY(tangent_open(tangent, news->like->override, &news->window->dating[news->window->dates]));
     take_values(news, row - 1, tangent->change);
     TRY(tangent_link(tangent));
-    TRY(tangent_step(tangent, effect + news->outputs, news->carried));
+    TRY(tangent_step(tangent, effect + news->outputs, news->probed));
     double gap = tangent_gap(tangent, &news->date[0][row % 2], &news->date[1][row % 2], apart), most = 0;
     for (int o = 0; o < news->outputs; o++)
         most = fmax(most, fabs(effect[o]) / news->output[o].unit);
@@ -132,15 +134,42 @@ static Status try_tangent(News *news, int row, bool *agrees) {
     return OK;
 }
 
-static Status follow_tangent(News *news, int rows, double loudest) {
+static Status follow_samples(News *news, int rows, double loudest) {
     Monitor *monitor = &news->date[0][0].first->monitor;
-    for (int row = news->heard; row < rows && row == news->heard; row++, monitor->progress.step++) {
-        TRY(tangent_step(&news->tangent, news->effect + (int64_t)row * news->outputs, shifted_of(news, row)));
-        TRY(close_row(news, row));
-        news->heard += !(news->faded > 0 && loudness(news, row) < news->faded * loudest);
+    Sampling *sampling = &news->sampling;
+    sampling_space(sampling, rows - news->searched, news->density);
+    for (int row = news->searched, sample = 0; sample < sampling->count; row++, monitor->progress.step++) {
+        TRY(tangent_step(&news->tangent, news->effect + (int64_t)row * news->outputs, news->probed + row));
         TRY(monitor_poll(monitor));
+        if (row - news->searched < sampling->period[sample])
+            continue;
+        sample++;
+        TRY(tangent_shift(&news->tangent, next_shifted(news)));
+        TRY(close_row(news, row));
+        if (news->faded > 0 && loudness(news, row) < news->faded * loudest)
+            sampling_cut(sampling, sample);
     }
+    news->heard = news->searched + sampling->periods;
     return OK;
+}
+
+/* If the samples prove too few, it starts again from the last row that was searched. */
+static Status follow_tangent(News *news, int rows, double loudest) {
+    news->searched = news->heard;
+    TRY(follow_samples(news, rows, loudest));
+    if (sampling_fits(&news->sampling, news->probed + news->searched))
+        return OK;
+    do
+        sampling_space(&news->sampling, news->sampling.periods, news->density *= 2);
+    while (!sampling_fits(&news->sampling, news->probed + news->searched));
+    take_values(news, news->searched - 2, news->tangent.change);
+    TRY(tangent_back(&news->tangent));
+    return follow_samples(news, rows, loudest);
+}
+
+void news_fill(const News *news, double *series) {
+    if (news->followed)
+        sampling_fill(&news->sampling, series + news->searched, 1);
 }
 
 /* Each E(...) may carry the news one date further back unseen. */
@@ -153,7 +182,7 @@ static Status gather(News *news, int at, int latest, int rows, int *side) {
         TRY(timeline_shift(&news->window[k]));
     }
     double loudest = 0;
-    news->heard = news->told = 0, news->followed = news->remeshed = false;
+    news->heard = news->untold = 0, news->followed = news->remeshed = false;
     for (int row = 0; row < rows && (latest - row >= at - unseen || row <= news->heard + unseen); row++) {
         for (*side = 0; *side < 2; ++*side)
             TRY(step_back(news, *side, latest - row, row));
@@ -183,7 +212,7 @@ Status news_gather(News *news, int at, int latest, int rows, Listener *listener,
         status = gather(news, at, latest, rows, &side);
     }
     text_truncate(&log->warnings, warnings);
-    return status == OK ? tell(news, news->heard) : status;
+    return status == OK ? tell(news) : status;
 }
 
 static Status listen(News *news, double nudge, double *loudest) {

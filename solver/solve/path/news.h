@@ -4,11 +4,12 @@
 #ifndef BELLMAN_NEWS_H
 #define BELLMAN_NEWS_H
 
+#include "solver/solve/path/sampling.h"
 #include "solver/solve/path/tangent.h"
 #include "solver/solve/path/timeline.h"
 
-/* Takes the mass that some rows shift: [row][point]. */
-typedef Status Listener(void *context, int first, int rows, const double *shifted);
+/* Takes the mass that the listed rows shift: [row][point]. */
+typedef Status Listener(void *context, const int *row, int rows, const double *shifted);
 
 /* Set the first five members, leave the rest zero, and call news_close whatever the status. */
 typedef struct {
@@ -30,8 +31,13 @@ typedef struct {
     int heard;               /* the rows after so many are 0, and are not stored */
     double *effect;          /* [row][output] */
     double *stirred;         /* by row: the sum of the sizes of its shifts in mass */
+    int searched;            /* the rows before the tangent took over */
+    Sampling sampling;       /* of those after them, the ones that shift mass */
+    int density;             /* of that */
+    double *probed;          /* by row: as in Tangent */
     double *shifted;         /* [row][point], of one block of rows */
-    int block, told;         /* the rows in that; those that a listener has been given */
+    int *row;                /* those in the block */
+    int block, untold;       /* the room in it; the rows that the listener has yet to be given */
     Listener *listener;      /* NULL unless it is gathering for one */
     void *context;
 } News;
@@ -42,9 +48,11 @@ void news_close(News *news);
 /* Takes a parameter's node for the input, and finds nudges for it that are neither lost in rounding nor large. */
 Status news_choose(News *news, int input);
 /* With the nudge at date `at`, which is at most the timeline's leads, gathers so many rows from date `latest` back.
- * Dates before 0 have the steady state's numbers. The listener, which may be NULL, is given every row that is heard,
- * and may be given one again. */
+ * Dates before 0 have the steady state's numbers. The listener, which may be NULL, is given some of the rows that are
+ * heard, and may be given one again. */
 Status news_gather(News *news, int at, int latest, int rows, Listener *listener, void *context);
+/* Of a series by row that is linear in the mass shifted, fills in the rows that the listener was not given. */
+void news_fill(const News *news, double *series);
 /* How many dates pass before the input first touches the agents, if that is at most `most`. */
 Status news_delay(News *news, int most, int *delay);
 

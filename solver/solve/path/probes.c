@@ -230,7 +230,7 @@ Status tangent_open(Tangent *tangent, const double *override, const Dating *dati
     NEW(&tangent->arena, tangent->moved, count * axes, rest->log);
     NEW(&tangent->arena, tangent->change, count * (1 + axes), rest->log);
     NEW(&tangent->arena, tangent->w, count * (1 + axes), rest->log);
-    NEW(&tangent->arena, tangent->partial, tasks_for(count, TANGENT_TASK) * tangent->outputs, rest->log);
+    NEW(&tangent->arena, tangent->partial, tasks_for(count, TANGENT_TASK) * (tangent->outputs + 1), rest->log);
     Probing job = {.tangent = tangent};
     date_open(&job.date, rest->first ? rest->first : rest);
     job.date.keeps_peaks = true;

@@ -1,6 +1,7 @@
 #include "solver/solve/path/responses.h"
 
 #include "solver/base/host.h"
+#include "solver/base/quad.h"
 #include "solver/solve/footprint.h"
 
 #include <string.h>
@@ -120,11 +121,9 @@ void responses_sum(Responses *responses, Timeline *timeline) {
     for (int o = 0; o < responses->outputs; o++)
         for (int t = 0; t < dates; t++) {
             double sum = 0;
-            for (int k = 0; k < responses->inputs; k++) {
-                const double *row = responses->by + k * matrices_of(responses) + (o * dates + t) * dates;
-                for (int s = 0; s < dates; s++)
-                    sum += row[s] * responses->deviation[k * dates + s];
-            }
+            for (int k = 0; k < responses->inputs; k++)
+                sum += dot(responses->by + k * matrices_of(responses) + (o * dates + t) * dates,
+                           responses->deviation + k * dates, dates);
             responses->mean[responses->output[o].node->index * dates + t] =
                 date_output(rest, responses->output[o].node) + sum;
         }

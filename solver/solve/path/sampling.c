@@ -2,59 +2,67 @@
 
 #include "solver/base/portable.h"
 
-#include <string.h>
+enum { POINTS = 8, UNSETTLED = 28 }; /* the latter: periods in which quick swings have yet to die */
+static const double FIT = 1e-5, ROUNDING = 1e-13;
 
-enum { POINTS = 8 };
-static const double FIT = 1e-7, ROUNDING = 1e-13;
-
-void sampling_space(Sampling *sampling, int density) {
-    int last = sampling->periods - 1;
-    sampling->count = 0;
-    for (int k = 0; k < last; k += 1 + (int)least(k / density, (last - k) / 3))
-        sampling->period[sampling->count++] = k;
-    sampling->period[sampling->count++] = last;
+Status sampling_open(Sampling *sampling, int periods, Arena *arena, Log *log) {
+    NEW(arena, sampling->period, periods, log);
+    NEW(arena, sampling->stencil, periods, log);
+    NEW(arena, sampling->weight, (int64_t)periods * POINTS, log);
+    return OK;
 }
 
-/* Lagrange's weights for period k, which follows sample `below`. Gives the first sample that they are of. */
-static int weigh(const Sampling *sampling, int below, int k, double *weight) {
-    int first = (int)least(below < POINTS / 2 ? 0 : below - POINTS / 2 + 1, sampling->count - POINTS);
-    const int *at = sampling->period + first;
-    for (int i = 0; i < POINTS; i++) {
-        weight[i] = 1;
-        for (int j = 0; j < POINTS; j++)
-            weight[i] *= i == j ? 1 : (double)(k - at[j]) / (at[i] - at[j]);
+void sampling_space(Sampling *sampling, int periods, int density) {
+    int last = periods - 1, count = 0;
+    for (int k = 0; k < last; k += 1 + (int)least(greatest(k - UNSETTLED, 0) / density, (last - k) / 3))
+        sampling->period[count++] = k;
+    sampling->period[count++] = last;
+    sampling_cut(sampling, count);
+}
+
+/* The weights are Lagrange's. */
+void sampling_cut(Sampling *sampling, int count) {
+    sampling->count = count, sampling->periods = sampling->period[count - 1] + 1;
+    for (int below = 0; below + 1 < count; below++)
+        for (int64_t k = sampling->period[below] + 1; k < sampling->period[below + 1]; k++) {
+            sampling->stencil[k] = (int)least(greatest(below - POINTS / 2 + 1, 0), count - POINTS);
+            const int *at = sampling->period + sampling->stencil[k];
+            for (int i = 0; i < POINTS; i++) {
+                double *weight = &sampling->weight[k * POINTS + i];
+                *weight = 1;
+                for (int j = 0; j < POINTS; j++)
+                    *weight *= i == j ? 1 : (double)(k - at[j]) / (at[i] - at[j]);
+            }
+        }
+}
+
+static inline void interpolate(const Sampling *sampling, int64_t k, const double *rows, int64_t width,
+                               double *restrict out) {
+    const int *at = sampling->period + sampling->stencil[k];
+    const double *weight = sampling->weight + k * POINTS;
+    for (int64_t column = 0; column < width; column++) {
+        double sum = 0;
+        for (int i = 0; i < POINTS; i++)
+            sum += weight[i] * rows[at[i] * width + column];
+        out[column] = sum;
     }
-    return first;
 }
 
 bool sampling_fits(const Sampling *sampling, const double *series) {
-    double low = INFINITY, high = -INFINITY, weight[POINTS];
+    double low = INFINITY, high = -INFINITY, guess;
     bool fits = true;
     for (int k = 0; k < sampling->periods; k++)
         low = fmin(low, series[k]), high = fmax(high, series[k]);
     for (int below = 0; below + 1 < sampling->count; below++)
         for (int k = sampling->period[below] + 1; k < sampling->period[below + 1]; k++) {
-            const int *at = sampling->period + weigh(sampling, below, k, weight);
-            double miss = -series[k];
-            for (int i = 0; i < POINTS; i++)
-                miss += weight[i] * series[at[i]];
-            fits &= fabs(miss) <= FIT * (high - low) + ROUNDING * fmax(high, -low);
+            interpolate(sampling, k, series, 1, &guess);
+            fits &= fabs(guess - series[k]) <= FIT * (high - low) + ROUNDING * fmax(high, -low);
         }
     return fits;
 }
 
-void sampling_fill(const Sampling *sampling, const double *rows, int64_t width, double *all) {
-    double weight[POINTS];
-    for (int below = 0; below < sampling->count; below++) {
-        memcpy(all + sampling->period[below] * width, rows + below * width, (size_t)width * sizeof *all);
-        for (int k = sampling->period[below] + 1; below + 1 < sampling->count && k < sampling->period[below + 1]; k++) {
-            const double *first = rows + weigh(sampling, below, k, weight) * width;
-            for (int64_t column = 0; column < width; column++) {
-                double sum = 0;
-                for (int i = 0; i < POINTS; i++)
-                    sum += weight[i] * first[i * width + column];
-                all[k * width + column] = sum;
-            }
-        }
-    }
+void sampling_fill(const Sampling *sampling, double *rows, int64_t width) {
+    for (int below = 0; below + 1 < sampling->count; below++)
+        for (int k = sampling->period[below] + 1; k < sampling->period[below + 1]; k++)
+            interpolate(sampling, k, rows, width, rows + k * width);
 }

@@ -5,16 +5,25 @@
 
 #include "solver/base/arena.h"
 
+enum { LOWEST_DENSITY = 10 };
+
 typedef struct {
     int periods, count;
-    int *period; /* rising; it has room for all, and holds the first and the last */
+    int *period;    /* rising; it holds the first and the last */
+    int *stencil;   /* by period: the first of the samples that give it */
+    double *weight; /* likewise: theirs */
 } Sampling;
 
-/* From period k the next is about k / density further on. A density of `periods` takes them all. */
-void sampling_space(Sampling *sampling, int density);
-/* Whether the samples of a whole series give the rest, to a share of its range that is far below a Jacobian's error. */
+/* With room for so many periods. */
+Status sampling_open(Sampling *sampling, int periods, Arena *arena, Log *log);
+/* After the first few dozen, from period k the next is about k / density further on. A density of `periods` takes them
+ * all. */
+void sampling_space(Sampling *sampling, int periods, int density);
+/* Ends the series at the last of so many samples. */
+void sampling_cut(Sampling *sampling, int count);
+/* Whether the samples of a whole series give the rest, to a share of its range that is below a Jacobian's error. */
 bool sampling_fits(const Sampling *sampling, const double *series);
-/* From a row of `width` numbers for each sample to one for each period. */
-void sampling_fill(const Sampling *sampling, const double *rows, int64_t width, double *all);
+/* Of a row of `width` numbers for each period, fills in those between the samples. */
+void sampling_fill(const Sampling *sampling, double *rows, int64_t width);
 
 #endif

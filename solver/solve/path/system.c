@@ -68,13 +68,15 @@ static Status find_band(Assembly *job, int variable, int node, double unit) {
     return OK;
 }
 
-/* Adds what follows from a variable that is `amount` higher at date s. */
-static void add_band(const Assembly *job, int variable, int s, double amount, double *column) {
+/* Adds what follows from a variable that is higher by `amount` at so many dates from `first` on. */
+static void add_band(const Assembly *job, int variable, int first, int count, const double *amount, double *column) {
     const System *system = job->system;
     for (int u = 0; u < system->unknowns; u++, column += system->dates)
-        for (int date = 0, t = s - job->window.leads; date < job->window.dates; date++, t++)
-            if (t >= 0 && t < system->dates)
-                column[t] += amount * band_of(job, variable, u)[date] / system->size[u];
+        for (int date = 0, start = first - job->window.leads; date < job->window.dates; date++, start++) {
+            double slope = band_of(job, variable, u)[date] / system->size[u];
+            for (int64_t i = greatest(-start, 0); i < least(count, system->dates - start) && slope != 0; i++)
+                column[start + i] += amount[i] * slope;
+        }
 }
 
 static Status find_reach(Assembly *job, int v) {
@@ -117,12 +119,14 @@ static Status add_columns(Assembly *job, int v) {
     add_terms(job, v);
     for (int s = 0; s < system->reach[v]; s++) {
         double *column = system->factors + system->columns * rows, most = 0;
-        add_band(job, v, s, 1, column);
-        for (int o = 0; o < job->outputs; o++)
+        add_band(job, v, s, 1, &(double){1}, column);
+        for (int o = 0; o < job->outputs; o++) {
             for (int t = 0; t < dates; t++)
-                add_band(job, system->unknowns + o, t, job->by[(o * dates + t) * dates + s], column);
+                system->spare[t] = job->by[(o * dates + t) * dates + s];
+            add_band(job, system->unknowns + o, 0, (int)dates, system->spare, column);
+        }
         for (int64_t row = 0; row < rows; row++)
-            most = fmax(most, fabs(column[row]));
+            most = larger(fabs(column[row]), most);
         for (int64_t row = 0; row < rows && most > 0; row++)
             column[row] /= most;
         system->scale[system->columns++] = most * system->unit[v];

@@ -71,6 +71,7 @@ SHARED void step_states(const Tangent *tangent, int axes, int64_t first, int n, 
     const int64_t count = tangent->rest->instance.count;
     const double *restrict weight = tangent->weight + first * tangent_weights(axes), *restrict w = tangent->w;
     double *restrict change = tangent->change, *restrict moved = tangent->moved;
+    double probed = 0;
     memset(partial, 0, (size_t)outputs * sizeof *partial);
     for (int64_t state = first; state < first + n; state++) {
         const double *response = tangent->response + state * axes * responses;
@@ -94,14 +95,17 @@ SHARED void step_states(const Tangent *tangent, int axes, int64_t first, int n, 
                 sum += tangent->gain[(state * outputs + o) * axes + d] * local[1 + d];
             partial[o] += sum;
         }
+        for (int d = 0; d < axes; d++)
+            probed += (double)(state + d * count) * moved[state * axes + d];
     }
+    partial[outputs] = probed;
 }
 
 static void step_task(void *context, int64_t task, int worker) {
     const Tangent *tangent = context;
     int64_t first = task * TANGENT_TASK;
     int n = (int)least(TANGENT_TASK, tangent->rest->instance.count - first);
-    double *partial = tangent->partial + task * tangent->outputs;
+    double *partial = tangent->partial + task * (tangent->outputs + 1);
     (void)worker;
     if (tangent->axes == 1)
         step_states(tangent, 1, first, n, partial);
@@ -147,15 +151,19 @@ Status tangent_back(Tangent *tangent) {
     return OK;
 }
 
-Status tangent_step(Tangent *tangent, double *effect, double *shifted) {
-    const Engine *rest = tangent->rest;
-    int64_t tasks = tasks_for(rest->instance.count, TANGENT_TASK);
+Status tangent_step(Tangent *tangent, double *effect, double *probed) {
+    int64_t tasks = tasks_for(tangent->rest->instance.count, TANGENT_TASK);
     TRY(tangent_back(tangent));
-    for (int o = 0; o < tangent->outputs; o++) {
-        effect[o] = 0;
+    for (int o = 0; o <= tangent->outputs; o++) {
+        double *sum = o < tangent->outputs ? effect + o : probed;
+        *sum = 0;
         for (int64_t task = 0; task < tasks; task++)
-            effect[o] += tangent->partial[task * tangent->outputs + o];
+            *sum += tangent->partial[task * (tangent->outputs + 1) + o];
     }
-    pool_for(rest->backend->pool, rest->instance.nz, shift_task, tangent);
+    return OK;
+}
+
+Status tangent_shift(Tangent *tangent, double *shifted) {
+    pool_for(tangent->rest->backend->pool, tangent->rest->instance.nz, shift_task, tangent);
     return links_chain(&tangent->links[1], tangent->w, shifted);
 }

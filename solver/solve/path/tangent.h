@@ -26,8 +26,9 @@ typedef struct {
     double *response;                /* by state: [g][V, its slopes, and the arrival's shares of its cell, by mass] */
     double *gain;                    /* by state: [output][g], by mass */
     double *share;                   /* by state and axis */
-    double *change, *w, *moved, *partial;
-    Links links[2]; /* back, and forward */
+    double *change, *w, *moved;
+    double *partial; /* by task: the outputs, and the probe */
+    Links links[2];  /* back, and forward */
 } Tangent;
 
 /* Whether each state leads to one point, and the outputs turn on the controls alone. */
@@ -41,8 +42,10 @@ void tangent_difference(const Engine *up, const Engine *down, double apart, doub
 Status tangent_link(Tangent *tangent);
 /* Takes dV back a date. */
 Status tangent_back(Tangent *tangent);
-/* Does that, and gives the changes in that date's outputs and in the mass that it carries on. */
-Status tangent_step(Tangent *tangent, double *effect, double *shifted);
+/* Does that, and gives the changes in that date's outputs; and a sum of its agents' moves, with uneven weights. */
+Status tangent_step(Tangent *tangent, double *effect, double *probed);
+/* After that, the change in the mass that it carries on. */
+Status tangent_shift(Tangent *tangent, double *shifted);
 /* How far dV's slopes are from those of two dates, as a share, where the agents are. */
 double tangent_gap(const Tangent *tangent, const Engine *up, const Engine *down, double apart);
 

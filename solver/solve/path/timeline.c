@@ -135,22 +135,54 @@ static void pass_on(Timeline *timeline, Instance *instance, int date, bool late)
     }
 }
 
+/* Lists the scalars that differ from date to date. Their count is negative if a chain, a grid or a list does. */
+static Status find_dated(const Timeline *timeline, Arena *arena, int **dated, int *count) {
+    const Model *model = timeline->model;
+    bool *differs;
+    NEW(arena, differs, model->graph.count, timeline->log);
+    NEW(arena, *dated, model->graph.count, timeline->log);
+    for (const Dating *dating = timeline->dating; dating < timeline->dating + timeline->dates; dating++)
+        if (dating->nudged != NO_NODE)
+            differs[dating->nudged] = true;
+    *count = 0;
+    for (int i = 0; i < model->graph.count && *count >= 0; i++) {
+        const Node *node = &model->graph.node[i];
+        differs[i] |= timeline->slot[i] >= 0;
+        for (int k = 0; k < 3 && node->operand[k] != NO_NODE; k++)
+            differs[i] |= differs[node->operand[k]];
+        if (model_builds_on(model, node, differs))
+            *count = -1;
+        else if (differs[i] && !(node->uses & USES_POINT))
+            (*dated)[(*count)++] = i;
+    }
+    return OK;
+}
+
 /* Until the last pass some numbers are stale, so their mistakes mean nothing. A date's own instance reports those. */
 static Status go_through(Timeline *timeline, bool late) {
     const Model *model = timeline->model;
-    Status status = OK;
+    Arena scratch = {0};
+    Instance instance = {0};
+    Log ignored = {0};
+    int *dated, count;
+    Status status = find_dated(timeline, &scratch, &dated, &count);
     for (int date = 0; date < timeline->dates && status != MACHINE_FAULT; date++) {
-        Instance instance;
-        Log ignored = {0};
-        status = instance_evaluate(&instance, model, timeline->override, &timeline->dating[date], &ignored);
+        if (date && count >= 0) {
+            instance_redate(&instance, &timeline->dating[date], dated, count);
+        } else {
+            instance_free(&instance);
+            log_forget_errors(&ignored);
+            status = instance_evaluate(&instance, model, timeline->override, &timeline->dating[date], &ignored);
+        }
         if (status != MACHINE_FAULT)
             pass_on(timeline, &instance, date, late);
         for (int u = 0; u < model->unknowns && status != MACHINE_FAULT; u++)
             timeline->condition[(int64_t)u * timeline->dates + date] =
                 instance_value(&instance, model->unknown[u].zero, NAN);
-        instance_free(&instance);
-        log_free(&ignored);
     }
+    instance_free(&instance);
+    log_free(&ignored);
+    arena_free(&scratch);
     return status == MACHINE_FAULT ? OUT_OF_MEMORY(timeline->log) : OK;
 }
 

@@ -1,25 +1,25 @@
 #include "solver/solve/path/winding.h"
 
 #include "solver/base/dense.h"
-
-#include <math.h>
+#include "solver/base/quad.h"
 
 enum { ANGLES = 512 };
 static const double UNIT_ROOT = 1e-7; /* a determinant at z = 1 that is this share of the largest */
 
 /* The terms are real, so the lower half of the circle mirrors the upper. Slow dynamics crowd its start. */
-static double wind(int n, int terms, int middle, int cut, const double *term, double complex *matrix, int *pivot) {
+static double wind(int n, int terms, int middle, int cut, const double *term, double complex *matrix, int *pivot,
+                   double *power) {
     double complex before = 0;
     double turned = 0, at_one = 0, largest = 0;
     for (int step = 0; step <= ANGLES; step++) {
         double angle = M_PI * step * step / (ANGLES * ANGLES), c = cos(angle), s = sin(angle);
+        double *real = power, *imaginary = power + terms;
+        real[cut] = cos(angle * (cut - middle)), imaginary[cut] = sin(angle * (cut - middle));
+        for (int k = cut; k + 1 < terms - cut; k++)
+            real[k + 1] = real[k] * c - imaginary[k] * s, imaginary[k + 1] = real[k] * s + imaginary[k] * c;
         for (int entry = 0; entry < n * n; entry++) {
-            double real = 0, imaginary = 0;
-            for (int k = terms - 1 - cut; k >= cut; k--) {
-                double next = real * c - imaginary * s + term[(int64_t)entry * terms + k];
-                imaginary = real * s + imaginary * c, real = next;
-            }
-            matrix[entry] = (real + I * imaginary) * cexp(I * angle * (cut - middle));
+            const double *own = term + (int64_t)entry * terms + cut;
+            matrix[entry] = dot(own, real + cut, terms - 2 * cut) + I * dot(own, imaginary + cut, terms - 2 * cut);
         }
         double complex determinant = dense_determinant(n, matrix, pivot);
         turned += step ? carg(determinant / before) : 0;
@@ -34,10 +34,12 @@ Status winding_find(int unknowns, int terms, int middle, const double *term, Are
                     double *winding) {
     double complex *matrix;
     int *pivot;
+    double *power; /* of a point on the circle: real parts, and then imaginary */
+    NEW(scratch, power, 2 * terms, log);
     NEW(scratch, matrix, unknowns * unknowns, log);
     NEW(scratch, pivot, unknowns, log);
-    *winding = wind(unknowns, terms, middle, 0, term, matrix, pivot);
-    if (*winding != 0 && *winding != wind(unknowns, terms, middle, terms / 4, term, matrix, pivot))
+    *winding = wind(unknowns, terms, middle, 0, term, matrix, pivot, power);
+    if (*winding != 0 && *winding != wind(unknowns, terms, middle, terms / 4, term, matrix, pivot, power))
         *winding = NAN;
     return OK;
 }
