@@ -41,7 +41,7 @@ static void open_library(void) {
                   {(void **)&blas.trsm, NAMED("cblas_dtrsm")},
                   {(void **)&blas.threads, NAMED("openblas_get_num_threads")},
                   {(void **)&blas.set_threads, NAMED("openblas_set_num_threads")}};
-    void *library = dlopen(OPENBLAS_LIBRARY, RTLD_NOW | RTLD_LOCAL);
+    void *library = dlopen(OPENBLAS_LIBRARY, RTLD_LAZY | RTLD_LOCAL);
     for (size_t k = 0; k < sizeof wanted / sizeof *wanted && !*blas.failure; k++)
         if (!library || !(*wanted[k].function = dlsym(library, wanted[k].name)))
             snprintf(blas.failure, sizeof blas.failure, "%s", dlerror());

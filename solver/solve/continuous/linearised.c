@@ -127,7 +127,7 @@ SHARED int32_t cell_near(const double *list, int32_t guess, double x) {
                                                                            : list_below(list, x);
 }
 
-/* Entry [in][out] of a block is at in * planes + out. The cells come in as the last state's. */
+/* The cells come in as the last state's. */
 SHARED void set_state(const Linearised *map, int axes, const GridShape *shape, Stop stop, Cell *cell) {
     const int planes = 1 + axes, numbers = planes * planes;
     const Itinerary *itinerary = &map->itinerary;

@@ -7,7 +7,7 @@
 #include "solver/solve/continuous/stepper.h"
 #include "solver/solve/itinerary.h"
 
-/* Start from {0}, and free the arena whatever the status. A block is a square matrix on a value and its slopes. */
+/* Start from {0}, and free the arena whatever the status. Blocks are as in blocks.h. */
 typedef struct {
     Arena arena;
     const Stepper *stepper;

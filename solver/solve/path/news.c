@@ -95,12 +95,12 @@ static double loudness(const News *news, int row) {
     return (news->nudge[0] - news->nudge[1]) * fmax(most, news->stirred[row] / (double)date_points(news->rest));
 }
 
-static bool is_quiet(const News *news, int row, double *loudest) {
+static bool is_quiet(News *news, int row) {
     double own = loudness(news, row);
-    *loudest = fmax(*loudest, own);
+    news->loudest = fmax(news->loudest, own);
     const Solution *up = &news->date[0][row % 2].solution, *down = &news->date[1][row % 2].solution;
-    return own < news->faded * *loudest || (own == 0 && !memcmp((const void *)up->value, down->value,
-                                                                (size_t)date_points(news->rest) * sizeof(double)));
+    return own < news->faded * news->loudest || (own == 0 && !memcmp((const void *)up->value, down->value,
+                                                                     (size_t)date_points(news->rest) * sizeof(double)));
 }
 
 static bool keeps_points(const News *news, int row) {
@@ -134,7 +134,7 @@ static Status try_tangent(News *news, int row, bool *agrees) {
     return OK;
 }
 
-static Status follow_samples(News *news, int rows, double loudest) {
+static Status follow_samples(News *news, int rows) {
     Monitor *monitor = &news->date[0][0].first->monitor;
     Sampling *sampling = &news->sampling;
     sampling_space(sampling, rows - news->searched, news->density);
@@ -146,7 +146,7 @@ static Status follow_samples(News *news, int rows, double loudest) {
         sample++;
         TRY(tangent_shift(&news->tangent, next_shifted(news)));
         TRY(close_row(news, row));
-        if (news->faded > 0 && loudness(news, row) < news->faded * loudest)
+        if (news->faded > 0 && loudness(news, row) < news->faded * news->loudest)
             sampling_cut(sampling, sample);
     }
     news->heard = news->searched + sampling->periods;
@@ -154,9 +154,8 @@ static Status follow_samples(News *news, int rows, double loudest) {
 }
 
 /* If the samples prove too few, it starts again from the last row that was searched. */
-static Status follow_tangent(News *news, int rows, double loudest) {
-    news->searched = news->heard;
-    TRY(follow_samples(news, rows, loudest));
+static Status follow_tangent(News *news, int rows) {
+    TRY(follow_samples(news, rows));
     if (sampling_fits(&news->sampling, news->probed + news->searched))
         return OK;
     do
@@ -164,7 +163,7 @@ static Status follow_tangent(News *news, int rows, double loudest) {
     while (!sampling_fits(&news->sampling, news->probed + news->searched));
     take_values(news, news->searched - 2, news->tangent.change);
     TRY(tangent_back(&news->tangent));
-    return follow_samples(news, rows, loudest);
+    return follow_samples(news, rows);
 }
 
 void news_fill(const News *news, double *series) {
@@ -172,29 +171,34 @@ void news_fill(const News *news, double *series) {
         sampling_fill(&news->sampling, series + news->searched, 1);
 }
 
-/* Each E(...) may carry the news one date further back unseen. */
-static Status gather(News *news, int at, int latest, int rows, int *side) {
-    int unseen = news->like->leads + news->rest->model->expectations + 1;
-    Monitor *monitor = &news->date[0][0].first->monitor;
+static Status begin(News *news, int at, int latest) {
     for (int k = 0; k < 2; k++) {
         timeline_rest_like(&news->window[k], news->like);
         news->window[k].dating[at].nudged = news->input, news->window[k].dating[at].nudge = news->nudge[k];
         TRY(timeline_shift(&news->window[k]));
     }
-    double loudest = 0;
-    news->heard = news->untold = 0, news->followed = news->remeshed = false;
-    for (int row = 0; row < rows && (latest - row >= at - unseen || row <= news->heard + unseen); row++) {
+    news->at = at, news->latest = latest, news->loudest = 0;
+    news->searched = news->heard = news->untold = 0, news->followed = news->remeshed = false;
+    return OK;
+}
+
+/* Goes on from the rows that were searched. Each E(...) may carry the news one date further back unseen. */
+static Status gather(News *news, int rows, int *side) {
+    const int latest = news->latest, unseen = news->like->leads + news->rest->model->expectations + 1;
+    Monitor *monitor = &news->date[0][0].first->monitor;
+    for (int row = news->searched, tried = false;
+         row < rows && (latest - row >= news->at - unseen || row <= news->heard + unseen); row = ++news->searched) {
+        if (row > latest + 1 && !tried++ && news->heard == row && rows - row >= FEWEST_TANGENT_ROWS)
+            TRY(try_tangent(news, row - 1, &news->followed));
+        if (news->followed)
+            return follow_tangent(news, rows);
         for (*side = 0; *side < 2; ++*side)
             TRY(step_back(news, *side, latest - row, row));
-        news->heard = is_quiet(news, row, &loudest) ? news->heard : row + 1;
+        news->heard = is_quiet(news, row) ? news->heard : row + 1;
         monitor->progress.step++;
         news->remeshed |= !keeps_points(news, row);
         if (news->values && row < news_valued_rows(news->like) && !news->remeshed)
             take_values(news, row, news->values + row * news_numbers(news));
-        if (row == latest + 1 && news->heard > row && rows - row > FEWEST_TANGENT_ROWS)
-            TRY(try_tangent(news, row, &news->followed));
-        if (news->followed)
-            return follow_tangent(news, rows, loudest);
     }
     return OK;
 }
@@ -204,22 +208,27 @@ Status news_gather(News *news, int at, int latest, int rows, Listener *listener,
     Log *log = news->rest->log;
     size_t warnings = log->warnings.length;
     int side = 0;
-    news->listener = listener, news->context = context;
-    Status status = gather(news, at, latest, rows, &side);
-    if ((status == BAD_INPUT || status == UNCONVERGED) && news->nudge[0] != 0 && news->nudge[1] != 0) {
+    bool resumes = news->listened && at == news->at && latest == news->latest && rows >= news->searched &&
+                   news->untold == news->searched;
+    news->listener = listener, news->context = context, news->listened = false;
+    if (!resumes)
+        TRY(begin(news, at, latest));
+    Status status = gather(news, rows, &side);
+    if ((status == BAD_INPUT || status == UNCONVERGED) && side < 2 && news->nudge[0] != 0 && news->nudge[1] != 0) {
         log_forget_errors(log);
         news->nudge[side] = 0;
-        status = gather(news, at, latest, rows, &side);
+        TRY(begin(news, at, latest));
+        status = gather(news, rows, &side);
     }
     text_truncate(&log->warnings, warnings);
-    return status == OK ? tell(news) : status;
+    return status == OK && listener ? tell(news) : status;
 }
 
 static Status listen(News *news, double nudge, double *loudest) {
     const Timeline *like = news->like;
-    news->nudge[0] = nudge, news->nudge[1] = -nudge;
+    news->nudge[0] = nudge, news->nudge[1] = -nudge, news->listened = false;
     TRY(news_gather(news, like->leads, like->leads + like->lags, news_fewest_rows(like), NULL, NULL));
-    *loudest = 0;
+    *loudest = 0, news->listened = true;
     for (int row = 0; row < news->heard; row++)
         *loudest = fmax(*loudest, loudness(news, row));
     return OK;

@@ -27,6 +27,9 @@ typedef struct {
     Tangent tangent;   /* it has no axes until it is first needed */
     double *steady, *carried;
     /* What was gathered, for each unit of the input. A row is a date, from the latest back. */
+    int at, latest; /* as for news_gather */
+    bool listened;  /* it was by news_choose, and can go on from there */
+    double loudest;
     bool followed, remeshed; /* the tangent took over; some V lay on other points, or had doom */
     int heard;               /* the rows after so many are 0, and are not stored */
     double *effect;          /* [row][output] */

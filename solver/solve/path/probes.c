@@ -1,4 +1,5 @@
 /* Measures a Tangent: the spline's weights by differences, and the policy's responses by searches. */
+#include "solver/base/quad.h"
 #include "solver/kernel/spline.h"
 #include "solver/solve/path/tangent.h"
 
@@ -68,7 +69,8 @@ static void weigh_task(void *context, int64_t task, int worker) {
     const int axes = tangent->axes, planes = 1 + axes;
     (void)worker;
     for (int64_t state = task * TANGENT_TASK; state < least((task + 1) * TANGENT_TASK, state_count(shape)); state++) {
-        double numbers[(1 + MAX_SMOOTH) << MAX_SMOOTH], *weight = tangent->weight + state * tangent_weights(axes);
+        double numbers[(1 + MAX_SMOOTH) << MAX_SMOOTH], weight[(1 + MAX_SMOOTH) * (1 + MAX_SMOOTH) << MAX_SMOOTH];
+        memset(weight, 0, (size_t)tangent_weights(axes) * sizeof *weight);
         Cell cell[MAX_SMOOTH];
         cells_of(job, state, cell);
         tangent->lowest[state] = (int32_t)(state - state % shape->nx);
@@ -83,6 +85,8 @@ static void weigh_task(void *context, int64_t task, int worker) {
                 if (!(corner >> d & 1))
                     weigh_edge(numbers, axes, cell, d, corner, weight);
         }
+        for (int k = 0; k < tangent_weights(axes); k++)
+            tangent->weight[state * tangent_weights(axes) + k] = (float)weight[k];
     }
 }
 
@@ -127,7 +131,7 @@ static Status probe(Probing *job, int d, bool by_turns, int sign, const double *
         TRY(note(job, rest->model->aggregate[tangent->output[o].node->index].field.node, sign, planes + axes + o));
     const double *today = handover_of(&job->date, 0).iterate;
     for (int64_t state = 0; state < count; state++) {
-        const double *weight = tangent->weight + state * tangent_weights(axes) + (1 + d) * planes;
+        const float *weight = tangent->weight + state * tangent_weights(axes) + (1 + d) * planes;
         for (int p = 0; p < planes; p++)
             job->seen[p * count + state] += sign * (today[state * planes + p] - v[state * planes + p]);
         for (int corner = 0; corner < 1 << axes; corner++, weight += planes * planes) {
@@ -150,7 +154,7 @@ static void add_probe(const Probing *job, int d) {
         for (int k = 0; k < responses; k++)
             tangent->response[(state * axes + d) * responses + k] += g * job->seen[k * count + state];
         for (int o = 0; o < tangent->outputs; o++)
-            tangent->gain[(state * tangent->outputs + o) * axes + d] += g * job->seen[(responses + o) * count + state];
+            tangent->gain[(o * count + state) * axes + d] += g * job->seen[(responses + o) * count + state];
     }
 }
 
@@ -158,10 +162,11 @@ static Status scale_responses(Probing *job) {
     const Tangent *tangent = job->tangent;
     Engine *rest = tangent->rest;
     const int axes = tangent->axes;
+    const int64_t count = rest->instance.count;
     bool exits = field_given(rest->model->survival);
     if (exits)
-        TRY(solution_evaluate(rest, rest->model->survival.node, 0, 0, rest->instance.count, job->values));
-    for (int64_t state = 0; state < rest->instance.count; state++) {
+        TRY(solution_evaluate(rest, rest->model->survival.node, 0, 0, count, job->values));
+    for (int64_t state = 0; state < count; state++) {
         double mass = rest->solution.mass[state], staying = mass * (exits ? job->values[state] : 1);
         Cell cell[MAX_SMOOTH];
         cells_of(job, state, cell);
@@ -173,9 +178,12 @@ static Status scale_responses(Probing *job) {
             for (int e = 0; e < axes; e++)
                 response[1 + axes + e] *= cell[e].held ? 0 : factor * staying * cell[e].fineness;
             for (int o = 0; o < tangent->outputs; o++) {
-                double *gain = tangent->gain + (state * tangent->outputs + o) * axes + d;
+                double *gain = tangent->gain + (o * count + state) * axes + d;
                 *gain = mass > 0 ? *gain * factor * mass : 0;
             }
+            for (int e = 0; e < axes; e++)
+                tangent->gain[(tangent->outputs * count + state) * axes + d] +=
+                    (double)(e * count + state) * response[1 + axes + e];
         }
     }
     return OK;
@@ -223,9 +231,9 @@ Status tangent_open(Tangent *tangent, const double *override, const Dating *dati
         for (int corner = 0; corner < 1 << axes; corner++)
             tangent->offset[corner] += corner >> d & 1 ? axis_step(&rest->period.work.shape, controls->axis[d]) : 0;
     NEW(&tangent->arena, tangent->lowest, count, rest->log);
-    NEW(&tangent->arena, tangent->weight, count * tangent_weights(axes), rest->log);
+    NEW(&tangent->arena, tangent->weight, count * tangent_weights(axes) + QUAD, rest->log);
     NEW(&tangent->arena, tangent->response, count * axes * tangent_responses(axes), rest->log);
-    NEW(&tangent->arena, tangent->gain, count * tangent->outputs * axes, rest->log);
+    NEW(&tangent->arena, tangent->gain, count * (tangent->outputs + 1) * axes, rest->log);
     NEW(&tangent->arena, tangent->share, count * axes, rest->log);
     NEW(&tangent->arena, tangent->moved, count * axes, rest->log);
     NEW(&tangent->arena, tangent->change, count * (1 + axes), rest->log);

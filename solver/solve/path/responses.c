@@ -6,7 +6,8 @@
 
 #include <string.h>
 
-static const double FADED = 1e-5; /* for derivatives that only steer the iteration */
+static const double FADED = 1e-5;  /* for derivatives that only steer the iteration */
+static const double UNFELT = 1e-6; /* of an input's largest deviation, both discounted */
 
 /* The graph has only the aggregates that some expression reads. */
 static Status list_outputs(Responses *responses, const Engine *rest, bool all) {
@@ -132,6 +133,20 @@ void responses_sum(Responses *responses, Timeline *timeline) {
             timeline_set(timeline, t, *i, responses->mean[timeline->model->graph.node[*i].index * dates + t]);
 }
 
+/* The last date at which an input still counts for V. */
+static int last_felt(const Responses *responses, double discount) {
+    const int64_t dates = responses->jacobian.dates;
+    int last = 0;
+    for (int k = 0; k < responses->inputs; k++) {
+        double weight = 1, most = 0;
+        for (int s = 0; s < dates; s++, weight *= discount) {
+            double own = weight * fabs(responses->deviation[k * dates + s]);
+            most = larger(own, most), last = own > UNFELT * most && s > last ? s : last;
+        }
+    }
+    return last;
+}
+
 /* Row r of the news is date 1 for an input at date r - lags + 1. Each row past those that are kept is one more step of
  * the tangent from the last of them, so their sum goes by Horner's rule. */
 Status responses_add_values(Responses *responses, double *iterate) {
@@ -141,7 +156,8 @@ Status responses_add_values(Responses *responses, double *iterate) {
     const int64_t count = news->rest->instance.count, numbers = news_numbers(news);
     memset(tangent->change, 0, (size_t)numbers * sizeof(double));
     TRY(tangent_link(tangent));
-    for (int s = dates - 1, row = s + lags - 1; s >= 0 && row >= 0; s--, row--) {
+    for (int s = last_felt(responses, tangent->links[0].work.discount), row = s + lags - 1; s >= 0 && row >= 0;
+         s--, row--) {
         if (row >= last)
             TRY(tangent_back(tangent));
         for (int k = 0; k < responses->inputs; k++) {

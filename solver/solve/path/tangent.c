@@ -1,9 +1,12 @@
 #include "solver/solve/path/tangent.h"
 
+#include "solver/base/isa.h"
 #include "solver/kernel/spline.h"
 #include "solver/solve/footprint.h"
 
 #include <string.h>
+
+FOR_EACH_ISA(TangentLoops, TANGENT_LOOPS);
 
 static double tangent_bytes(const Tangent *tangent, int axes) {
     return 8 * (double)tangent->rest->instance.count *
@@ -66,53 +69,18 @@ double tangent_gap(const Tangent *tangent, const Engine *up, const Engine *down,
     return gap / size;
 }
 
-SHARED void step_states(const Tangent *tangent, int axes, int64_t first, int n, double *restrict partial) {
-    const int planes = 1 + axes, responses = tangent_responses(axes), outputs = tangent->outputs;
-    const int64_t count = tangent->rest->instance.count;
-    const double *restrict weight = tangent->weight + first * tangent_weights(axes), *restrict w = tangent->w;
-    double *restrict change = tangent->change, *restrict moved = tangent->moved;
-    double probed = 0;
-    memset(partial, 0, (size_t)outputs * sizeof *partial);
-    for (int64_t state = first; state < first + n; state++) {
-        const double *response = tangent->response + state * axes * responses;
-        double local[1 + MAX_SMOOTH] = {-0.0, -0.0, -0.0, -0.0};
-        UNROLLED
-        for (int corner = 0; corner < 1 << axes; corner++)
-            for (int in = 0; in < planes; in++, weight += planes)
-                for (int out = 0; out < planes; out++)
-                    if (!in || !out || in == out)
-                        local[out] += weight[out] * w[in * count + tangent->lowest[state] + tangent->offset[corner]];
-        UNROLLED
-        for (int k = 0; k < responses; k++) {
-            double sum = k ? -0.0 : local[0];
-            for (int d = 0; d < axes; d++)
-                sum += response[d * responses + k] * local[1 + d];
-            *(k < planes ? &change[k * count + state] : &moved[state * axes + k - planes]) = sum;
-        }
-        for (int o = 0; o < outputs; o++) {
-            double sum = -0.0;
-            for (int d = 0; d < axes; d++)
-                sum += tangent->gain[(state * outputs + o) * axes + d] * local[1 + d];
-            partial[o] += sum;
-        }
-        for (int d = 0; d < axes; d++)
-            probed += (double)(state + d * count) * moved[state * axes + d];
-    }
-    partial[outputs] = probed;
-}
+typedef struct {
+    const Tangent *tangent;
+    bool sums;
+} Stepping;
 
 static void step_task(void *context, int64_t task, int worker) {
-    const Tangent *tangent = context;
+    const Stepping *job = context;
+    const Tangent *tangent = job->tangent;
     int64_t first = task * TANGENT_TASK;
-    int n = (int)least(TANGENT_TASK, tangent->rest->instance.count - first);
-    double *partial = tangent->partial + task * (tangent->outputs + 1);
     (void)worker;
-    if (tangent->axes == 1)
-        step_states(tangent, 1, first, n, partial);
-    else if (tangent->axes == 2)
-        step_states(tangent, 2, first, n, partial);
-    else
-        step_states(tangent, MAX_SMOOTH, first, n, partial);
+    TANGENT_LOOPS[isa_best()]->step(tangent, first, (int)least(TANGENT_TASK, tangent->rest->instance.count - first),
+                                    job->sums ? tangent->partial + task * (tangent->outputs + 1) : NULL);
 }
 
 /* The derivative of the lottery over a cell's corners. No mass leaves its row before the shocks move it. */
@@ -145,15 +113,18 @@ static void shift_task(void *context, int64_t z, int worker) {
         shift_row(tangent, MAX_SMOOTH, z);
 }
 
-Status tangent_back(Tangent *tangent) {
+static Status step_back(Tangent *tangent, bool sums) {
     TRY(tangent_expect(tangent, tangent->change, tangent->w));
-    pool_for(tangent->rest->backend->pool, tasks_for(tangent->rest->instance.count, TANGENT_TASK), step_task, tangent);
+    pool_for(tangent->rest->backend->pool, tasks_for(tangent->rest->instance.count, TANGENT_TASK), step_task,
+             &(Stepping){tangent, sums});
     return OK;
 }
 
+Status tangent_back(Tangent *tangent) { return step_back(tangent, false); }
+
 Status tangent_step(Tangent *tangent, double *effect, double *probed) {
     int64_t tasks = tasks_for(tangent->rest->instance.count, TANGENT_TASK);
-    TRY(tangent_back(tangent));
+    TRY(step_back(tangent, true));
     for (int o = 0; o <= tangent->outputs; o++) {
         double *sum = o < tangent->outputs ? effect + o : probed;
         *sum = 0;

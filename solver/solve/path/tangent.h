@@ -22,9 +22,9 @@ typedef struct {
     int axes;
     int32_t offset[1 << MAX_SMOOTH]; /* of a cell's corners, in states */
     int32_t *lowest;                 /* by state: the first corner of the cell that it leads to */
-    double *weight;                  /* by state: [corner][plane of dW][dV, then g] */
+    float *weight;                   /* by state: the blocks of blocks.h, from dW to dV and g */
     double *response;                /* by state: [g][V, its slopes, and the arrival's shares of its cell, by mass] */
-    double *gain;                    /* by state: [output][g], by mass */
+    double *gain;                    /* [output, and then the probe][state][g], by mass */
     double *share;                   /* by state and axis */
     double *change, *w, *moved;
     double *partial; /* by task: the outputs, and the probe */
@@ -49,7 +49,12 @@ Status tangent_shift(Tangent *tangent, double *shifted);
 /* How far dV's slopes are from those of two dates, as a share, where the agents are. */
 double tangent_gap(const Tangent *tangent, const Engine *up, const Engine *down, double apart);
 
-/* ---- For probes.c ---- */
+/* ---- Its parts ---- */
+
+/* Steps n states back. `partial` may be NULL. */
+typedef struct {
+    void (*step)(const Tangent *tangent, int64_t first, int n, double *partial);
+} TangentLoops;
 
 enum { TANGENT_TASK = 512 }; /* states */
 static inline int64_t tangent_weights(int axes) { return (1 + axes) * (1 + axes) << axes; }

@@ -1,14 +1,8 @@
 #include "solver/solve/continuous/linearised.h"
-#include "solver/base/quad.h"
 #include "solver/base/simd.h"
+#include "solver/solve/blocks.h"
 #include "solver/solve/footprint.h"
 
-typedef float Floats __attribute__((vector_size(QUAD * sizeof(float)), aligned(4), may_alias));
-
-/* The lanes past the last plane read on into the next row, and are never used. */
-#define ROW(block, in) __builtin_convertvector(*(const Floats *)((block) + (int64_t)(in)*planes), Quad)
-
-/* Values come in less the first corner's, since what is common to a cell would magnify the blocks' rounding. */
 SHARED double sweep_states(const Linearised *map, const int axes, const int32_t width, const double *restrict residual,
                            double *restrict change) {
     const Linearised own = *map;
@@ -18,21 +12,15 @@ SHARED double sweep_states(const Linearised *map, const int axes, const int32_t 
     for (const Stop *stop = own.itinerary.stop + own.itinerary.stops; stop-- > own.itinerary.stop;) {
         const int64_t state = stop->z * nx + stop->x;
         const float *block = own.block + state * linearised_numbers(axes);
-        const double *cell = own.w + own.lowest[state] * point + stop->z, common = *cell;
-        Quad gap = {-0.0, -0.0, -0.0, -0.0}, move;
-        UNROLLED
-        for (int corner = 0; corner < 1 << axes; corner++, block += (int64_t)planes * planes) {
-            const double *w = corner ? cell + own.offset[corner] * point : cell;
-            Quad part = ROW(block, 1) * w[width];
-            for (int in = 2; in < planes; in++)
-                part += ROW(block, in) * w[(int64_t)in * width];
-            if (corner)
-                part += ROW(block, 0) * (*w - common);
-            gap += part;
-        }
-        move = ROW(block, 0) * (gap[0] + (common + residual[state * planes] - change[state * planes]));
+        const double *cell = own.w + own.lowest[state] * point + stop->z;
+        Quad gap;
+        interpolate_blocks(block, (Corners){cell, own.offset, point, width}, axes, &gap);
+        block += planes * planes << axes;
+        Quad move =
+            BLOCK_ROW(block, 0, planes) * (gap[0] + (*cell + residual[state * planes] - change[state * planes]));
         for (int in = 1; in < planes; in++)
-            move += ROW(block, in) * (gap[in] + (residual[state * planes + in] - change[state * planes + in]));
+            move += BLOCK_ROW(block, in, planes) *
+                    (gap[in] + (residual[state * planes + in] - change[state * planes + in]));
         UNROLLED
         for (int p = 0; p < planes; p++) {
             change[state * planes + p] += move[p];
