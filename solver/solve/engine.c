@@ -121,13 +121,12 @@ static Status shrink_interrupted(Engine *engine) {
 }
 
 static Status solve_values(Engine *engine) {
-    if (engine->tomorrow)
-        return solve_recursive_ages(engine);
-    if (instance_recurses(&engine->instance))
-        return engine->instance.horizon ? solve_recursive_ages(engine) : solve_recursive_fixed_point(engine);
+    bool steps = engine->instance.horizon || engine->tomorrow;
+    if (instance_recurses(&engine->instance) || (engine->tomorrow && !engine->model->controls))
+        return steps ? solve_recursive_ages(engine) : solve_recursive_fixed_point(engine);
     if (engine->model->controls)
-        return engine->instance.horizon ? solve_continuous_ages(engine) : solve_continuous_fixed_point(engine);
-    return engine->instance.horizon ? solve_ages(engine) : solve_fixed_point(engine);
+        return steps ? solve_continuous_ages(engine) : solve_continuous_fixed_point(engine);
+    return steps ? solve_ages(engine) : solve_fixed_point(engine);
 }
 
 static Status find_policy(Engine *engine) {

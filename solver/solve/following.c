@@ -20,6 +20,8 @@ static Status find_source(Engine *engine, int t, bool exits, Uses fixed, Arena *
     lottery_add_controls(source, solution->control, solution->periods);
     if (source->tomorrow && engine->tomorrow)
         source->tomorrow = engine->tomorrow->solution.next + (source->tomorrow - solution->next);
+    if (!(engine->tomorrow ? engine->tomorrow : engine)->solution.doomed)
+        source->tomorrow = NULL;
     lottery_use_menu(source, &menu);
     if (!exits || !field_given(engine->model->survival))
         return OK;

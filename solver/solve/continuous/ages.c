@@ -1,4 +1,4 @@
-/* Backward induction with controls. */
+/* Backward induction with controls. On a path, the next age of any model is that of the next date. */
 #include "solver/base/host.h"
 #include "solver/solve/continuous/harvest.h"
 #include "solver/solve/continuous/terminal.h"
@@ -11,21 +11,35 @@ typedef struct {
     Snapshot snapshot[2];
 } Life;
 
+/* Takes V from the next date, and the policy at the same age there for a start. */
+static Status resume(Life *life, int t, Snapshot *tomorrow, Thoroughness *how) {
+    const Engine *engine = life->engine;
+    const Rank rank = life->stepper.rank;
+    Handover same_age = handover_of(engine->tomorrow, t),
+             older = handover_of(engine->tomorrow, engine->instance.horizon ? t + 1 : 0);
+    if (handover_policies(&same_age, rank, tomorrow, 1) && engine->keeps_peaks)
+        *how = STEP_NEAR;
+    return handover_iterate(&older, engine, tomorrow->mesh, tomorrow->states * (1 + rank.axes), tomorrow->value);
+}
+
 static Status induct(Life *life) {
     Engine *engine = life->engine;
-    int periods = engine->instance.horizon;
+    int periods = engine->solution.periods;
     double start = host_seconds();
     for (int t = periods - 1; t >= 0; t--) {
         Snapshot *today = &life->snapshot[t % 2], *tomorrow = &life->snapshot[1 - t % 2];
         instance_set_period(&engine->instance, t);
         TRY(stepper_age(&life->stepper));
-        if (t == periods - 1)
+        Thoroughness how = STEP_FINAL;
+        if (t == engine->instance.horizon - 1)
             TRY(terminal_on_mesh(&life->stepper, tomorrow->value, today->value));
-        TRY(stepper_step(&life->stepper, tomorrow, tomorrow, STEP_FINAL, today));
+        else if (engine->tomorrow)
+            TRY(resume(life, t, tomorrow, &how));
+        TRY(stepper_step(&life->stepper, tomorrow, tomorrow, how, today));
         TRY(harvest_period(&life->harvest, today, t));
         if (engine_wants_details(engine))
             TRY(harvest_euler_errors(&life->harvest, tomorrow, today, t));
-        else if (!life->stepper.substages.cuts)
+        else if (!life->stepper.substages.cuts && !engine->tomorrow)
             life->stepper.held = today;
         engine->monitor.progress =
             (Progress){"period", periods - t, 0, (host_seconds() - start) * t / (periods - t), NULL};
@@ -47,7 +61,9 @@ static Status solve(Life *life) {
     solution->exists = status == OK || status == CANCELLED;
     solution->converged = status == OK;
     solution->iterations = life->harvest.periods;
-    if (status == OK && !solution->held)
+    if (!engine->instance.horizon)
+        solution->error_estimate = 0;
+    else if (status == OK && !solution->held)
         solution->error_estimate =
             engine->instance.horizon *
             snapshot_measure(&life->snapshot[0], life->stepper.rank, &engine->instance, NULL).noise / 16;

@@ -161,15 +161,14 @@ static bool chords_lie_between(const Tangents *tangents, const double *value, bo
     const double *knot = tangents->mesh->knots[0] + LIST_ENTRIES, *end = value + 2 * tangents->mesh->states;
     const int64_t step = tangents->step[0], n = tangents->size[0];
     const double least_slope = rising ? 0 : -INFINITY;
-    double excess[2] = {n > 1 ? 0 : 1, 0}; /* by how much a chord, or a value or a slope, is out of bounds */
-    for (const double *line = value; line < end && !(excess[0] + excess[1] > 0); line += n * step)
+    for (const double *line = value; line < end; line += n * step)
         for (const double *start = line; start < line + step; start += 2)
             for (int64_t i = 1; i < n; i++) {
-                const double *low = start + (i - 1) * step, *high = low + step, width = knot[i] - knot[i - 1];
-                excess[0] = larger(chord_excess(low, high, width), excess[0]);
-                excess[1] = larger(least_slope - high[1], excess[1]);
+                const double *high = start + i * step;
+                if (chord_excess(high - step, high, knot[i] - knot[i - 1]) > 0 || high[1] < least_slope)
+                    return false;
             }
-    return !(excess[0] + excess[1] > 0);
+    return n > 1;
 }
 
 bool mesh_is_concave(const Mesh *mesh, const Controls *controls, const double *value, unsigned axes, unsigned rising) {

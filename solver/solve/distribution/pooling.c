@@ -22,7 +22,8 @@ Status pooling_open(Pooling *job) {
 }
 
 Status pooling_evaluate(Pooling *job, const Node *statistic, int t) {
-    for (int64_t option = 0; statistic->operand[2] == NO_NODE && option < solution_menu(job->engine, t).count; option++)
+    const int64_t unconditional = statistic->operand[2] == NO_NODE ? solution_menu(job->engine, t).count : 0;
+    for (int64_t option = 0; option < unconditional; option++)
         job->values[2][option] = 1;
     for (int k = 0; k < 3 && statistic->operand[k] != NO_NODE; k++)
         if (k != 1 || statistic->index == STAT_CORR)
