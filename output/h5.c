@@ -85,8 +85,9 @@ bool h5_transfer(hid_t dataset, const Column *column, int64_t first, int64_t cou
     hid_t item = h5_type(type), space = H5Dget_space(dataset);
     bool sound = item >= 0 && space >= 0 && first >= 0 && count <= column_items(column) - first;
     /* Left alone, HDF5 clears two megabytes for each conversion, however few the items. */
-    hid_t transfer = H5Pcreate(H5P_DATASET_XFER);
-    sound = sound && H5Pset_buffer(transfer, CONVERSION_BYTES, NULL, NULL) >= 0;
+    bool converts = !write || type != column->type || type == TYPE_TEXT;
+    hid_t transfer = converts ? H5Pcreate(H5P_DATASET_XFER) : H5P_DEFAULT;
+    sound = sound && (!converts || H5Pset_buffer(transfer, CONVERSION_BYTES, NULL, NULL) >= 0);
     for (int64_t done = 0; sound && done < count;) {
         hsize_t start[MAX_RANK], extent[MAX_RANK];
         int64_t items = leading_box(column, first + done, count - done, start, extent);
@@ -99,7 +100,7 @@ bool h5_transfer(hid_t dataset, const Column *column, int64_t first, int64_t cou
         sound &= h5_close(memory);
         done += items;
     }
-    sound &= h5_close(transfer);
+    sound &= !converts || h5_close(transfer);
     sound &= h5_close(space);
     return h5_close(item) && sound;
 }

@@ -74,21 +74,27 @@ static bool describe(hid_t dataset, const Column *column) {
     return sound;
 }
 
-static bool create_dataset(Writer *writer, int c) {
+static bool create_dataset(Writer *writer, int c, hid_t link, hid_t creation) {
     const Column *column = &writer->columns[c];
     hsize_t shape[MAX_RANK];
     for (int d = 0; d < column->rank; d++)
         shape[d] = (hsize_t)column->shape[d];
     hid_t space = column->rank ? H5Screate_simple(column->rank, shape, NULL) : H5Screate(H5S_SCALAR);
-    hid_t item = h5_type(column->type), link = H5Pcreate(H5P_LINK_CREATE), creation = H5Pcreate(H5P_DATASET_CREATE);
-    if (H5Pset_char_encoding(link, H5T_CSET_UTF8) >= 0 && H5Pset_obj_track_times(creation, false) >= 0 &&
-        H5Pset_attr_creation_order(creation, H5P_CRT_ORDER_TRACKED) >= 0)
-        writer->dataset[c] = H5Dcreate2(writer->file, column->name, item, space, link, creation, H5P_DEFAULT);
-    bool sound = h5_close(creation);
-    sound &= h5_close(link);
-    sound &= h5_close(item);
+    hid_t item = h5_type(column->type);
+    writer->dataset[c] = H5Dcreate2(writer->file, column->name, item, space, link, creation, H5P_DEFAULT);
+    bool sound = h5_close(item);
     sound &= h5_close(space);
     return sound && writer->dataset[c] >= 0 && describe(writer->dataset[c], column);
+}
+
+static bool create_datasets(Writer *writer) {
+    hid_t link = H5Pcreate(H5P_LINK_CREATE), creation = H5Pcreate(H5P_DATASET_CREATE);
+    bool sound = H5Pset_char_encoding(link, H5T_CSET_UTF8) >= 0 && H5Pset_obj_track_times(creation, false) >= 0 &&
+                 H5Pset_attr_creation_order(creation, H5P_CRT_ORDER_TRACKED) >= 0;
+    for (int c = 0; c < writer->count && sound; c++)
+        sound = create_dataset(writer, c, link, creation) && !writer->seal.error;
+    sound &= h5_close(creation);
+    return h5_close(link) && sound;
 }
 
 Status writer_open(Writer **out, const char *path, const Heading *heading, const Column *columns, int count, Log *log) {
@@ -110,9 +116,7 @@ Status writer_open(Writer **out, const char *path, const Heading *heading, const
     if (writer->seal.file < 0)
         return FAIL(log, MACHINE_FAULT, "%s: cannot write: %s", writer->draft.path, strerror(errno));
     H5Visit visit = enter(writer);
-    bool sound = create_file(writer, heading);
-    for (int c = 0; c < count && sound; c++)
-        sound = create_dataset(writer, c) && !writer->seal.error;
+    bool sound = create_file(writer, heading) && create_datasets(writer);
     status = report(writer, sound && scales_attach(writer->columns, writer->dataset, count));
     h5_leave(visit);
     return status;

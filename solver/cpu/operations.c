@@ -14,7 +14,8 @@ enum {
     PREFETCHED_TILE_NUMBERS = 2048,
     WIDEST_TILE = 1024,
     STATES_A_TASK = 4096,
-    SMALLEST_SHARED_LOOP = 2048
+    SMALLEST_SHARED_LOOP = 2048,
+    COST_OF_A_PASS = 16 /* at one state, in the units of a search for controls */
 };
 
 typedef struct Loop Loop;
@@ -238,7 +239,7 @@ static void optimise(Loop *loop) {
     int64_t states = search->last - search->first, threads = pool_size(loop->cores->pool);
     int64_t tasks = tasks_for(states, threads * LANES) * threads;
     share_out(&(Loop){loop->cores, .work = &work}, search->first, search->last, tasks_for(states, 8 * tasks) * 8,
-              (double)states * search->cost, optimise_body);
+              (double)states * search->cost / COST_OF_A_PASS, optimise_body);
 }
 
 /* Few windows are wide ones, so threads take them in smaller lots. */
