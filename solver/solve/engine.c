@@ -13,6 +13,8 @@
 #include "solver/solve/schedule.h"
 #include "solver/solve/warnings.h"
 
+#include <string.h>
+
 void engine_drop_solution(Engine *engine) {
     period_close(&engine->period);
     arena_free(&engine->solution.arena);
@@ -78,6 +80,7 @@ static Status make_instance(Engine *engine, const double *override) {
 static void forget_distributions(WarmStart *warm) {
     arena_free(&warm->arena);
     warm->distribution[0] = warm->distribution[1] = (Remembered){0};
+    memset(warm->precedent.halvings, 0, sizeof warm->precedent.halvings);
 }
 
 static Status open_period(Engine *engine) {

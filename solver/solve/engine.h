@@ -3,6 +3,7 @@
 #define BELLMAN_ENGINE_H
 
 #include "solver/solve/continuous/stepper.h"
+#include "solver/solve/distribution/precedent.h"
 #include "solver/solve/guess.h"
 #include "solver/solve/period.h"
 #include "solver/solve/solution.h"
@@ -12,6 +13,7 @@ typedef struct {
     Hash key;
     double *mass; /* NULL if there is none */
     int64_t classes;
+    double error;
 } Remembered;
 
 /* What one solve leaves for the next to start from. */
@@ -23,7 +25,7 @@ typedef struct {
         *trend; /* in its arena: its mesh's lists, if those were thinned; its V less the one before */
     /* The latest first. Closing in on a step of the grid, trials go back and forth between two policies. */
     Remembered distribution[2];
-    bool crawled; /* as in Stationary */
+    Precedent precedent;
     Arena arena;
 } WarmStart;
 
@@ -44,6 +46,7 @@ typedef struct Engine {
     bool provisional;     /* a trial, whose distribution need not be confirmed from a second start */
     bool steers;          /* a search for a smooth root, which checks its trials against the last */
     double sharpening;    /* what multiplies the tolerances of a trial with controls */
+    double laxity;        /* above 1, what multiplies the error that a trial's distribution may have */
     double momentum;      /* how much of the last change in V it expects again */
     int thinning;         /* above 1, how many times fewer cells the smooth states get */
     const int32_t *rung;  /* unless it is NULL, the points that each state gets in place of its own; 0 for those */

@@ -45,8 +45,9 @@ typedef struct {
     double regret; /* the most that a state loses by keeping its peak, where that was needed to end a cycle */
     const double **expectation; /* by node, over all periods' options */
     double *mass, mass_residual;
-    double *alive;    /* by period: the share of a cohort that is left */
-    double *entrants; /* the distribution that `initial` gives */
+    double mass_error; /* estimated, over all states */
+    double *alive;     /* by period: the share of a cohort that is left */
+    double *entrants;  /* the distribution that `initial` gives */
     int64_t classes;
     bool start_mattered; /* iterating from two starts gave two distributions */
     double *aggregate;   /* [aggregate][period] */

@@ -2,19 +2,36 @@
 
 #include <string.h>
 
+static const double MOST_SAVED = 8;     /* the factor by which halving an axis may cut the cost */
 static const double HIGH_BARRIER = 1e6; /* a basin's mass over that of the way into it */
 
-Status correction_open(Correction *correction, CellLayout layout, double budget) {
+static Status build(Correction *correction, const CellLayout *layout, double budget) {
+    TRY(lumping_build(&correction->lumping, layout));
+    correction->lumped = lumping_fits(&correction->lumping, budget);
+    return OK;
+}
+
+Status correction_open(Correction *correction, CellLayout layout, double budget, int *halvings) {
     Lumping *lumping = &correction->lumping;
     const Instance *instance = lumping->policy->instance;
-    for (correction->lumped = false; !correction->lumped;) {
-        int halvings = 0; /* each saves at most a factor of 8 */
-        while ((!halvings || ldexp(budget, 3 * halvings) < lumping->envelope.cost) && layout_coarsen(&layout, instance))
-            halvings++;
-        if (!halvings)
+    correction->lumped = false;
+    if (halvings && memcmp(halvings, layout.halvings, sizeof layout.halvings) != 0) {
+        CellLayout likely = layout;
+        double cost = lumping->envelope.cost;
+        memcpy(likely.halvings, halvings, sizeof likely.halvings);
+        TRY(build(correction, &likely, budget));
+        correction->lumped &= lumping->envelope.cost > budget / MOST_SAVED;
+        lumping->envelope.cost = correction->lumped ? lumping->envelope.cost : cost;
+    }
+    while (!correction->lumped) {
+        double saved = 1;
+        while ((saved == 1 || saved * budget < lumping->envelope.cost) && layout_coarsen(&layout, instance))
+            saved *= MOST_SAVED;
+        if (saved == 1)
             return OK;
-        TRY(lumping_build(lumping, &layout));
-        correction->lumped = lumping_fits(lumping, budget);
+        TRY(build(correction, &layout, budget));
+        if (halvings)
+            memcpy(halvings, layout.halvings, sizeof layout.halvings);
     }
     if (!lumping->share)
         NEW(&lumping->arena, lumping->share, lumping->moves, instance->log);

@@ -19,8 +19,9 @@ typedef struct {
     double *factor;                 /* by move */
 } Correction;
 
-/* Coarsens from `layout`, whose cost the lumping holds, until a solve costs no more than `budget`. */
-Status correction_open(Correction *correction, CellLayout layout, double budget);
+/* Coarsens from `layout`, whose cost the lumping holds, until a solve costs no more than `budget`. Unless
+ * `halvings` is NULL, it tries those first, and leaves its own there. */
+Status correction_open(Correction *correction, CellLayout layout, double budget, int *halvings);
 /* Before it is applied to another iterate. */
 void correction_forget(Correction *correction);
 /* Makes the class's part of `mass`, which sums to 1, from `moved`, which is `mass` some periods on. Gives how far that

@@ -47,9 +47,9 @@ static Hash key_of_chain(const DistributionSolve *solve) {
     return key;
 }
 
-static double slack_of_trial(const Engine *engine) { return fmax(engine->sharpening, 1); }
+static double slack_of_trial(const Engine *engine) { return fmax(fmax(engine->sharpening, engine->laxity), 1); }
 
-/* A hasty trial is never the answer: see engine_wants_details. */
+/* A trial that can start warm is never the answer: see engine_wants_details. */
 static Status solve_afresh(DistributionSolve *solve, const double *start, double *error) {
     Engine *engine = solve->engine;
     Solution *solution = &engine->solution;
@@ -59,15 +59,14 @@ static Status solve_afresh(DistributionSolve *solve, const double *start, double
         .start = start,
         .confirm = !engine->provisional,
         .hasty = engine->provisional && engine->steers && engine->warm.values,
-        .crawled = engine->warm.crawled,
+        .precedent = &engine->warm.precedent,
         .slack = slack_of_trial(engine),
         .mass = solve->mass};
     Status status = stationary_solve(&stationary);
     solution->classes = stationary.classes.count;
     solution->start_mattered = stationary.start_mattered;
-    engine->warm.crawled = stationary.crawled;
     *error = stationary.error;
-    if (status == OK && !stationary.hasty)
+    if (status == OK && !(engine->provisional && engine->warm.values))
         status = measure_residual(solve, &stationary);
     stationary_free(&stationary);
     return status;
@@ -83,9 +82,9 @@ static Status solve_stationary(DistributionSolve *solve, double *error) {
     if (!hash_equal(key, latest.key)) /* the older is the one to use, or else to replace */
         known[0] = known[1], known[1] = latest;
     bool same = known->mass && hash_equal(key, known->key);
-    if (same && engine->provisional) {
+    if (same && engine->provisional && known->error <= slack_of_trial(engine) * PROMISED_ERROR) {
         memcpy(solve->mass, known->mass, bytes);
-        solution->classes = known->classes;
+        solution->classes = known->classes, *error = known->error;
         return OK;
     }
     TRY(monitor_poll(&engine->monitor));
@@ -93,7 +92,7 @@ static Status solve_stationary(DistributionSolve *solve, double *error) {
     if (!known->mass)
         NEW(&engine->warm.arena, known->mass, engine->instance.count, engine->log);
     memcpy(known->mass, solve->mass, bytes);
-    known->key = *error <= PROMISED_ERROR ? key : (Hash){0};
+    known->key = key, known->error = *error;
     known->classes = solution->classes;
     return OK;
 }
@@ -205,7 +204,7 @@ static Status find_distribution(DistributionSolve *solve) {
         TRY(distribution_enter(engine, solution->entrants));
     }
     TRY(engine->instance.horizon ? follow_cohort(solve) : solve_stationary(solve, &error));
-    solution->mass = solve->mass;
+    solution->mass = solve->mass, solution->mass_error = error;
     TRY(distribution_average(engine, &solve->scratch));
     if (!(error <= slack_of_trial(engine) * PROMISED_ERROR))
         return FAIL(engine->log, UNCONVERGED,

@@ -111,20 +111,22 @@ static Status lay_out(Relaxation *relaxation, const Classes *classes, Arena *scr
     NEW(&relaxation->arena, relaxation->leg, edges_of(policy), instance->log);
     NEW(&relaxation->arena, relaxation->chain, (policy->kinds + 1) * width, instance->log);
     NEW(&relaxation->arena, relaxation->waiting, (instance->nx + 1) * width, instance->log);
-    NEW(&relaxation->arena, relaxation->before, instance->count, instance->log);
     for (int32_t kind = 0; kind < policy->kinds; kind++)
         memcpy(relaxation->chain + kind * width, policy->joint + kind * instance->nz,
                (size_t)instance->nz * sizeof(double));
     relaxation->chain[policy->kinds * width] = 1;
     relaxation->calls = list_calls(relaxation, &itinerary) ? itinerary.stops : 0;
-    return anderson_open(&relaxation->anderson, instance->count, &relaxation->arena, instance->log);
+    return OK;
 }
 
 Status relaxation_open(Relaxation *relaxation, LumpedPolicy *policy, const Classes *classes) {
-    *relaxation = (Relaxation){.policy = policy, .width = row_width(policy->instance->nz)};
+    const Instance *instance = policy->instance;
+    *relaxation = (Relaxation){.policy = policy, .width = row_width(instance->nz)};
     if (!suits(relaxation, classes))
         return OK;
     TRY(policy_join_shocks(policy));
+    NEW(&relaxation->arena, relaxation->before, instance->count, instance->log);
+    TRY(anderson_open(&relaxation->anderson, instance->count, &relaxation->arena, instance->log));
     Arena scratch = {0};
     Status status = lay_out(relaxation, classes, &scratch);
     arena_free(&scratch);

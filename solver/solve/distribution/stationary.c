@@ -3,16 +3,13 @@
 #include "solver/solve/distribution/stationary.h"
 
 #include "solver/model/markov.h"
-#include "solver/solve/distribution/correction.h"
-#include "solver/solve/distribution/relaxation.h"
+#include "solver/solve/distribution/settling.h"
 #include "solver/solve/distribution/start.h"
-#include "solver/solve/simulation/philox.h"
 
 #include <string.h>
 
-/* An iteration crawls if WINDOW cycles gain less than one digit, and is expected to take about LIKELY_PERIODS. */
-enum { WINDOW = 6, LIKELY_PERIODS = 240, MOST_PERIODS = 1 << 16, PLAIN_SUM = 16 };
-static const double ALWAYS_CHEAP = 1e6, AMPLE_LUMPING = 1e7, LONGEST_CYCLE = 2e10, ROUNDING = 1e-14;
+enum { LIKELY_PERIODS = 240, MOST_PERIODS = 1 << 16 }; /* of a whole iteration; of one cycle */
+static const double ALWAYS_CHEAP = 1e6, AMPLE_LUMPING = 1e7, LONGEST_CYCLE = 2e10;
 
 Effort effort_first(const Links *links) {
     const GridShape *shape = &links->work.shape;
@@ -31,28 +28,6 @@ bool effort_raise(Effort *effort) {
     return true;
 }
 
-/* A class that is being iterated on. */
-typedef struct {
-    Correction correction;
-    CellLayout layout;
-} Unsolved;
-
-typedef struct {
-    Stationary *stationary;
-    const Instance *instance;
-    Effort effort;
-    int64_t *member, *start;      /* class c is member[start[c]..start[c + 1]) */
-    double *marginal;             /* of the shocks */
-    Text unsolved;                /* a growing array of Unsolved */
-    double *mass, *other, *moved; /* two iterates, in which each unsolved class has mass 1, and one moved on */
-    int64_t cycles;
-    Relaxation relaxation;
-    bool relaxes;
-} ClassSolve;
-
-static Unsolved *unsolved_at(const ClassSolve *job, size_t i) { return (Unsolved *)job->unsolved.data + i; }
-static size_t unsolved_count(const ClassSolve *job) { return job->unsolved.length / sizeof(Unsolved); }
-
 static Status list_members(ClassSolve *job) {
     const Classes *classes = &job->stationary->classes;
     NEW(&job->stationary->arena, job->start, (int64_t)classes->count + 1, job->instance->log);
@@ -66,30 +41,6 @@ static Status list_members(ClassSolve *job) {
         if (classes->recurrent[state])
             job->member[--job->start[classes->fate[state]]] = state;
     return OK;
-}
-
-/* Scales a class to mass 1, with each shock node at its own long-run mass: the slowest modes are often the shocks'.
- * Where agents leave, that is not known. */
-static void fit_marginal(const ClassSolve *job, const int64_t *state, int64_t states, double *mass) {
-    const int64_t nx = job->instance->nx;
-    const bool renewed = job->stationary->classes.renewed;
-    double total = 0;
-    for (int64_t i = 0, first = 0; first < states; first = i) {
-        int64_t z = state[first] / nx;
-        Total row = {0, 0};
-        while (i < states && state[i] < (z + 1) * nx) {
-            double part = 0;
-            for (int64_t end = least(i + PLAIN_SUM, states); i < end && state[i] < (z + 1) * nx; i++)
-                part += mass[state[i]] = larger(mass[state[i]], LEAST_MASS);
-            total_add(&row, part);
-        }
-        double wanted = renewed ? row.sum : fmax(job->marginal[z], 1e-250), factor = wanted / row.sum;
-        for (int64_t k = first; k < i; k++)
-            mass[state[k]] *= factor;
-        total += wanted;
-    }
-    for (int64_t i = 0; i < states && fabs(total - 1) > ROUNDING / 10; i++)
-        mass[state[i]] /= total;
 }
 
 static Status solve_exactly(ClassSolve *job, Lumping *lumping) {
@@ -116,8 +67,11 @@ static Status take_on(ClassSolve *job, Unsolved *unsolved, bool *solved) {
     else
         TRY(lumping_build(lumping, &unsolved->layout));
     *solved = lumping_fits(lumping, budget);
+    int *halvings = part == 1 && !job->effort.raises ? job->stationary->precedent->halvings : NULL;
     if (!*solved)
-        return job->relaxes ? OK : correction_open(&unsolved->correction, unsolved->layout, part * job->effort.coarse);
+        return job->relaxes
+                   ? OK
+                   : correction_open(&unsolved->correction, unsolved->layout, part * job->effort.coarse, halvings);
     Status status = solve_exactly(job, lumping);
     arena_free(&lumping->arena);
     return status;
@@ -160,112 +114,26 @@ static Status take_on_again(ClassSolve *job) {
     return OK;
 }
 
-static Status stop_relaxing(ClassSolve *job) {
-    job->relaxes = false, job->stationary->crawled = true;
+/* The next way to try, after one has crawled. It gives false if there is none. */
+static bool escalate(ClassSolve *job) {
+    if (!job->relaxes)
+        return effort_raise(&job->effort);
+    job->relaxes = false, job->stationary->precedent->crawled = true;
     arena_free(&job->relaxation.arena);
-    return take_on_again(job);
+    return true;
 }
 
-/* From the start that was given, or else from a rough one that gives any part of a class a share of its own. */
-static void start_iterate(ClassSolve *job, double *mass, bool rough) {
-    const double *given = job->stationary->start;
-    for (size_t i = 0; i < unsolved_count(job); i++) {
-        const Lumping *lumping = &unsolved_at(job, i)->correction.lumping;
-        for (const int64_t *state = lumping->state; state < lumping->state + lumping->states; state++) {
-            double draw = rough ? philox_uniform(0, *state, 0, 0) : 0;
-            mass[*state] = (rough ? draw * draw * draw * draw : given ? given[*state] : 0) + 1e-30;
-        }
-        fit_marginal(job, lumping->state, lumping->states, mass);
-    }
+static void add_iterate(const ClassSolve *job, double *mass) {
+    for (int64_t state = 0; state < job->instance->count && job->mass; state++)
+        mass[state] += job->mass[state];
 }
 
-/* The mean of two periods in a row has no swing of period two. As many enter in each as leave in the first, which
- * spares the back end a sum. Gives the largest change in a class. */
-static Status move_and_correct(ClassSolve *job, double *mass, double *change) {
-    Links *links = job->stationary->links;
-    bool renewed = job->stationary->classes.renewed;
-    TRY(stationary_link(job->stationary));
-    TRY(links_put(links, 0, mass));
-    links->work.shift = renewed ? lottery_leavers(job->stationary->flows.lottery, mass) : 0;
-    links->work.combination = (Combination){3, {0, 0.5, 0.5}};
-    links_push(links, 0, 1, job->effort.periods);
-    links_combine(links, 0, false);
-    TRY(links_run(links));
-    TRY(links_get(links, 0, job->moved));
-    if (renewed)
-        markov_normalise(job->instance->count, job->moved);
-    *change = 0;
-    for (size_t i = 0; i < unsolved_count(job); i++) {
-        double own;
-        TRY(correction_apply(&unsolved_at(job, i)->correction, job->moved, mass, &own));
-        *change = own <= *change ? *change : own;
-    }
-    return OK;
-}
-
-/* Gives the change in all classes together. */
-static double relax(ClassSolve *job, double *mass) {
-    relaxation_sweep(&job->relaxation, mass, job->moved);
-    for (size_t i = 0; i < unsolved_count(job); i++) {
-        const Lumping *lumping = &unsolved_at(job, i)->correction.lumping;
-        fit_marginal(job, lumping->state, lumping->states, job->moved);
-    }
-    return relaxation_mix(&job->relaxation, job->moved, mass);
-}
-
-static Status cycle(ClassSolve *job, double *mass, double *change) {
-    Monitor *monitor = job->stationary->links->period->monitor;
-    if (job->relaxes)
-        *change = relax(job, mass);
-    else
-        TRY(move_and_correct(job, mass, change));
-    monitor->progress = (Progress){"distribution", ++job->cycles, *change, NAN, NULL};
-    return monitor_poll(monitor);
-}
-
-static double gap_between_starts(const ClassSolve *job) {
-    double widest = 0;
-    for (size_t i = 0; i < unsolved_count(job); i++) {
-        const Lumping *lumping = &unsolved_at(job, i)->correction.lumping;
-        double gap = 0;
-        for (const int64_t *state = lumping->state; state < lumping->state + lumping->states; state++)
-            gap += fabs(job->mass[*state] - job->other[*state]);
-        widest = gap <= widest ? widest : gap;
-    }
-    return widest;
-}
-
-/* The changes still to come, if they shrink as the last few did. */
-static Status estimate_error(const ClassSolve *job, const double *change, int cycles, double *error) {
-    int back = (int)least(cycles, WINDOW / 2);
-    double last = change[cycles % (WINDOW + 1)];
-    double rate = back ? pow(last / change[(cycles - back) % (WINDOW + 1)], 1.0 / back) : 1;
-    *error = last <= ROUNDING ? last : rate < 1 ? last / (1 - rate) : INFINITY;
-    for (size_t i = 0; i < unsolved_count(job) && *error < PROMISED_ERROR; i++) {
-        double doubt;
-        TRY(correction_doubt(&unsolved_at(job, i)->correction, &doubt));
-        *error = fmax(*error, doubt / 10);
-    }
-    return OK;
-}
-
-/* Goes on until the error is down to `goal`, or the iteration crawls. The second start's error is its gap to the first.
- */
-static Status iterate(ClassSolve *job, double *mass, double goal, double *error) {
-    double change[WINDOW + 1];
-    for (size_t i = 0; i < unsolved_count(job); i++)
-        correction_forget(&unsolved_at(job, i)->correction);
-    job->relaxation.anderson.steps = 0;
-    for (int cycles = 0;; cycles++) {
-        double *last = &change[cycles % (WINDOW + 1)];
-        TRY(cycle(job, mass, last));
-        if (mass == job->other)
-            *error = *last < 1e3 * goal ? gap_between_starts(job) : INFINITY;
-        else
-            TRY(estimate_error(job, change, cycles, error));
-        if (*error <= goal || (cycles >= WINDOW && !(*last < change[(cycles + 1) % (WINDOW + 1)] / 10)))
-            return OK;
-    }
+/* The second start may only have been slow. */
+static bool start_mattered(const ClassSolve *job) {
+    double gap = 0;
+    for (int64_t state = 0; state < job->instance->count && job->doubted; state++)
+        gap += fabs(job->stationary->mass[state] - job->doubted[state]);
+    return gap > PROMISED_ERROR;
 }
 
 /* Parts of a class may exchange mass too rarely for any change to show it, and lie too mixed for cells to part them.
@@ -275,25 +143,28 @@ static Status converge(ClassSolve *job, double *error) {
     NEW(&stationary->arena, job->mass, job->instance->count, job->instance->log);
     NEW(&stationary->arena, job->other, job->instance->count, job->instance->log);
     NEW(&stationary->arena, job->moved, job->instance->count, job->instance->log);
-    start_iterate(job, job->mass, false);
+    settling_start(job, job->mass, false);
     if (job->relaxes)
         TRY(relaxation_open(&job->relaxation, &stationary->policy, &stationary->classes));
-    if (job->relaxes && !job->relaxation.calls)
-        TRY(stop_relaxing(job));
+    if (job->relaxes && !job->relaxation.calls && escalate(job))
+        TRY(take_on_again(job));
     for (bool second_begun = false; unsolved_count(job);) {
-        TRY(iterate(job, job->mass, stationary->slack * PROMISED_ERROR / 20, error));
+        TRY(settling_run(job, job->mass, stationary->slack * PROMISED_ERROR / 20, error));
         bool settled = *error <= stationary->slack * PROMISED_ERROR / 20;
         if (settled && stationary->confirm) {
             if (!second_begun)
-                start_iterate(job, job->other, true);
+                settling_start(job, job->other, true);
             second_begun = true;
-            TRY(iterate(job, job->other, PROMISED_ERROR, error));
+            TRY(settling_run(job, job->other, PROMISED_ERROR, error));
             settled = *error <= PROMISED_ERROR;
-            stationary->start_mattered |= !settled && *error < INFINITY;
+            if (!settled && !job->doubted) {
+                NEW(&stationary->arena, job->doubted, job->instance->count, job->instance->log);
+                add_iterate(job, memcpy(job->doubted, stationary->mass, (size_t)job->instance->count * sizeof(double)));
+            }
         }
-        if (settled || (!job->relaxes && !effort_raise(&job->effort)))
+        if (settled || !escalate(job))
             return OK;
-        TRY(job->relaxes ? stop_relaxing(job) : take_on_again(job));
+        TRY(take_on_again(job));
     }
     *error = 0;
     return OK;
@@ -315,9 +186,10 @@ static Status solve_classes(ClassSolve *job) {
     if (unsolved_count(job))
         TRY(converge(job, &iteration_error));
     stationary->error += iteration_error;
+    add_iterate(job, stationary->mass);
+    stationary->start_mattered = start_mattered(job);
     for (int64_t i = 0; i < job->start[stationary->classes.count]; i++) {
         int64_t state = job->member[i];
-        stationary->mass[state] += job->mass ? job->mass[state] : 0;
         stationary->mass[state] *= share[stationary->classes.fate[state]];
     }
     markov_normalise(job->instance->count, stationary->mass);
@@ -335,8 +207,8 @@ Status stationary_link(Stationary *stationary) {
 
 Status stationary_solve(Stationary *stationary) {
     const Period *period = stationary->links->period;
-    ClassSolve job = {stationary, period->instance, .effort = effort_first(stationary->links),
-                      .relaxes = !stationary->crawled && relaxation_pays(period->instance)};
+    ClassSolve job = {stationary, period->instance, .effort = effort_first(stationary->links)};
+    job.relaxes = !stationary->precedent->crawled && relaxation_pays(job.instance);
     TRY(find_closed_classes(job.instance, &stationary->flows, &stationary->arena, &stationary->classes));
     TRY(monitor_poll(period->monitor));
     TRY(policy_open(&stationary->policy, job.instance, &stationary->flows, period->monitor));

@@ -5,21 +5,22 @@
 
 #include "solver/solve/distribution/classes.h"
 #include "solver/solve/distribution/lumping.h"
+#include "solver/solve/distribution/precedent.h"
 #include "solver/solve/links.h"
 
 static const double PROMISED_ERROR = 1e-9; /* summed over the states */
 
 typedef struct {
-    Links *links;        /* open, for a policy */
-    Flows flows;         /* that policy */
-    const double *start; /* a distribution that may be near the answer, or NULL */
-    bool confirm;        /* solve from a second start too */
-    bool hasty;          /* iterate even where elimination is cheap */
-    bool crawled;        /* relaxation has, on a chain like this one; or on this one, in the end */
-    double slack;        /* what multiplies the error that is promised */
-    double *mass;        /* the answer; it comes in as zeros */
-    double error;        /* estimated */
-    bool start_mattered; /* the second start gave another answer, at first */
+    Links *links;         /* open, for a policy */
+    Flows flows;          /* that policy */
+    const double *start;  /* a distribution that may be near the answer, or NULL */
+    bool confirm;         /* solve from a second start too */
+    bool hasty;           /* iterate even where elimination is cheap */
+    Precedent *precedent; /* which it brings up to date */
+    double slack;         /* what multiplies the error that is promised */
+    double *mass;         /* the answer; it comes in as zeros */
+    double error;         /* estimated */
+    bool start_mattered;  /* the first start alone would have given a wrong answer */
     bool linked;
     Classes classes;
     LumpedPolicy policy;

@@ -1,8 +1,8 @@
 #include "solver/solve/equilibrium/equilibrium.h"
 
 #include "solver/base/host.h"
-#include "solver/solve/distribution/moments.h"
-#include "solver/solve/equilibrium/roots.h"
+#include "solver/solve/distribution/stationary.h"
+#include "solver/solve/equilibrium/market.h"
 
 #include <string.h>
 
@@ -11,161 +11,9 @@ static const double BRACKET_WIDTH = 1e-8;
  * range by which an unknown has moved; what multiplies the conditions' on thin grids; and the size of a condition after
  * which the next trial may meet it. */
 static const double SHARP = 0.5, ROUGH = 1e3, ROUGH_A_STEP = 5e5, ROUGH_SLACK = 1e4, NEARLY_MET = 3e-6;
-enum { USUAL_TRIALS = 30 }; /* for each unknown; only to estimate the time left */
-
-typedef struct {
-    Engine *engine;
-    Arena arena;
-    double *override, low[MAX_UNKNOWNS], high[MAX_UNKNOWNS];
-    double origin[MAX_UNKNOWNS]; /* the share of its range at which each unknown is 0 */
-    Point last, before;          /* the last two trials */
-    int64_t trials, full_count;
-    int thinning; /* of the first rung */
-    double start;
-    size_t warnings; /* the length of the log before any trial */
-    bool probing;    /* the trial is no candidate for the answer */
-    bool tolerant;   /* a point where the model makes no sense is merely a bad point */
-    bool hopeful;    /* and so is one where it does not converge */
-    /* Next to a jump the policy turns on the last digits of W, so the answer is solved again from the very W that
-     * gave its residual. One unknown keeps a W for each sign. */
-    void *kept[2];
-    size_t kept_bytes[2];
-    double kept_at[2]; /* one unknown's x */
-} Market;
-
-static double unknown_at(const Market *market, const Point *point, int u) {
-    return point->x[u] == 1 ? market->high[u] : market->low[u] + point->x[u] * (market->high[u] - market->low[u]);
-}
-
-static void describe(const Market *market, const Point *point, bool conditions, Text *text) {
-    const Model *model = market->engine->model;
-    for (int u = 0; u < model->unknowns; u++) {
-        text_printf(text, "%s%s = %.10g", u ? ", " : "", model->parameter[model->unknown[u].parameter].name,
-                    unknown_at(market, point, u));
-        if (conditions)
-            text_printf(text, " (condition %.6g)", point->f[u]);
-    }
-}
-
-static Status read_conditions(Engine *engine, Point *point) {
-    TRY(moments_for_conditions(engine));
-    for (int u = 0; u < engine->model->unknowns; u++) {
-        double f = instance_value(&engine->instance, engine->model->unknown[u].zero, NAN);
-        engine->solution.residual[u] = point->f[u] = isnan(f) ? NAN : f; /* never printed as "-nan" */
-    }
-    return OK;
-}
-
-static size_t w_bytes(const Engine *engine) {
-    return (size_t)engine->instance.count * (engine->period.work.single ? sizeof(float) : sizeof(double));
-}
-
-static Status keep_in(Market *market, int slot) {
-    Engine *engine = market->engine;
-    if (!engine->warm.values || !engine->solution.exists || engine->model->controls)
-        return OK;
-    if (market->kept_bytes[slot] != w_bytes(engine)) {
-        market->kept_bytes[slot] = w_bytes(engine);
-        if (!(market->kept[slot] = arena_alloc(&market->arena, (int64_t)w_bytes(engine), 1)))
-            return OUT_OF_MEMORY(engine->log);
-    }
-    return backend_get(engine->backend, market->kept[slot], engine->period.work.w, w_bytes(engine));
-}
-
-static Status keep(void *context) { return keep_in(context, 0); }
-
-/* A trial inside the bracket starts on the line between its ends' W, which misses by the square of its width. */
-static Status start_between(Market *market, double x) {
-    Engine *engine = market->engine;
-    const bool single = engine->period.work.single;
-    const double share = (x - market->kept_at[0]) / (market->kept_at[1] - market->kept_at[0]);
-    const size_t bytes = w_bytes(engine);
-    if (!engine->warm.values || !bytes || market->kept_bytes[0] != bytes || market->kept_bytes[1] != bytes ||
-        !(share > 0 && share < 1))
-        return OK;
-    Arena scratch = {0};
-    char *w;
-    NEW(&scratch, w, bytes, engine->log);
-    for (int64_t state = 0; state < engine->instance.count; state++) {
-        double low = load_real(market->kept[0], state, single), high = load_real(market->kept[1], state, single);
-        store_real(w, state, isfinite(high - low) ? low + share * (high - low) : fmax(low, high), single);
-    }
-    Status status = engine->backend->operations->put(engine->backend, engine->period.work.w, w, bytes);
-    arena_free(&scratch);
-    return status;
-}
-
-static double worst_condition(const Market *market, const Point *point) {
-    double worst = 0;
-    for (int u = 0; u < market->engine->model->unknowns; u++)
-        worst = fmax(worst, fabs(point->f[u]));
-    return worst;
-}
-
-static Status announce(Market *market, const Point *point) {
-    Engine *engine = market->engine;
-    Text note = {0};
-    double worst = worst_condition(market, point), each = (host_seconds() - market->start) / (double)market->trials;
-    describe(market, point, true, &note);
-    double left = fmax((double)(USUAL_TRIALS * engine->model->unknowns - market->trials), 2);
-    engine->monitor.progress = (Progress){"trial", market->trials, worst, left * each, text_string(&note)};
-    Status status = monitor_poll(&engine->monitor);
-    engine->monitor.progress.note = NULL;
-    text_free(&note);
-    return status;
-}
-
-static Status evaluate(void *context, Point *point) {
-    Market *market = context;
-    Engine *engine = market->engine;
-    const Model *model = engine->model;
-    Log *log = engine->log;
-    for (int u = 0; u < model->unknowns; u++) {
-        market->override[model->unknown[u].parameter] = unknown_at(market, point, u);
-        point->f[u] = NAN;
-    }
-    text_truncate(&log->warnings, market->warnings); /* only the last trial's apply */
-    bool brackets = model->unknowns == 1 && !market->probing;
-    if (brackets)
-        TRY(start_between(market, point->x[0]));
-    Status status = engine_trial(engine, market->override);
-    engine->solution.trials = ++market->trials;
-    if (status == OK)
-        status = read_conditions(engine, point);
-    market->before = market->last, market->last = *point;
-    if ((status == BAD_INPUT && market->tolerant) || (status == UNCONVERGED && market->hopeful)) {
-        log_forget_errors(log);
-    } else if (status == BAD_INPUT || status == UNCONVERGED) {
-        Text where = {0};
-        describe(market, point, false, &where);
-        log_error(log, "that was in the search for an equilibrium, at %s", log_part(market->engine->log, &where));
-        text_free(&where);
-        return status;
-    } else {
-        TRY(status);
-    }
-    if (brackets) {
-        market->kept_at[point->f[0] > 0] = point->x[0];
-        TRY(keep_in(market, point->f[0] > 0));
-    }
-    return announce(market, point);
-}
-
-static Status return_to(Market *market, Point point, int slot) {
-    Engine *engine = market->engine;
-    bool there =
-        engine->solution.exists && !(engine->provisional && engine->warm.values && engine->model->distribution);
-    engine->provisional = false;
-    for (int u = 0; u < engine->model->unknowns; u++)
-        there &= point.x[u] == market->last.x[u];
-    if (there)
-        return OK;
-    if (engine->warm.values && engine->instance.count && market->kept_bytes[slot] == w_bytes(engine))
-        TRY(engine->backend->operations->put(engine->backend, engine->period.work.w, market->kept[slot],
-                                             w_bytes(engine)));
-    market->tolerant = false;
-    return evaluate(market, &point);
-}
+/* In a bracket: the most error in a trial's distribution; and the share of the condition's size that the next may have.
+ */
+static const double ROUGHEST = 1e-2, EXPECTED_FALL = 0.3;
 
 /* How far the point lies from the last trial; and how many times the move before that is, if it is short and in line.
  */
@@ -184,15 +32,15 @@ static double measure_move(const Market *market, const Point *point, double *aga
 static Status evaluate_smooth(void *context, Point *point) {
     Market *market = context;
     Engine *engine = market->engine;
-    double last = market->trials ? worst_condition(market, &market->last) : 1;
+    double last = market->trials ? market_worst(market, &market->last) : 1;
     double far = fmin(ROUGH_A_STEP * measure_move(market, point, &engine->momentum), 30 * ROUGH);
     engine->provisional = engine->thinning > 1 || !(last < NEARLY_MET) || engine->instance.count != market->full_count;
     engine->sharpening = !engine->provisional ? SHARP : fmax(far, engine->thinning > 1 ? ROUGH : 1);
-    Status status = evaluate(context, point);
+    Status status = market_try(context, point);
     bool rough = engine->thinning == 1 && engine->sharpening > 1;
     engine->momentum = 0;
-    return status == OK && rough && worst_condition(market, point) <= CONDITION_GOAL ? evaluate_smooth(context, point)
-                                                                                     : status;
+    return status == OK && rough && market_worst(market, point) <= CONDITION_GOAL ? evaluate_smooth(context, point)
+                                                                                  : status;
 }
 
 /* If the conditions are met, the engine is left at that point. */
@@ -208,7 +56,7 @@ static Status try_smooth(Market *market, Slopes *slopes, Point *point, bool *met
     market->probing = market->hopeful = engine->steers = false;
     TRY(status);
     if (*met && !rough) {
-        TRY(return_to(market, *point, 0));
+        TRY(market_return_to(market, *point, 0));
         for (int u = 0; u < slopes->n; u++) /* a hasty trial may have missed a slow part of the distribution */
             *met &= fabs(market->last.f[u] - point->f[u]) <= CONDITION_GOAL * fmax(slopes->scale[u], 1);
         engine->solution.crossing = *met ? crossing_name(CROSSING_ROOT) : NULL;
@@ -224,21 +72,21 @@ static Status conclude(Market *market, Point point, const Bracket *bracket) {
     Crossing crossing;
     int worst = 0;
     market->probing = market->tolerant = true;
-    TRY(bracket ? crossing_of_bracket(evaluate, market, bracket, &crossing)
-                : crossing_at(evaluate, market, model->unknowns, &point, &crossing, &worst));
+    TRY(bracket ? crossing_of_bracket(market_try, market, bracket, &crossing)
+                : crossing_at(market_try, market, model->unknowns, &point, &crossing, &worst));
     market->probing = false;
-    if (crossing == CROSSING_ROOT && worst_condition(market, &point) > CONDITION_GOAL) {
+    if (crossing == CROSSING_ROOT && market_worst(market, &point) > CONDITION_GOAL) {
         Point nearer = point;
         bool met;
         TRY(try_smooth(market, &(Slopes){.n = model->unknowns}, &nearer, &met));
         if (met)
             return OK;
     }
-    TRY(return_to(market, point, bracket && point.f[0] > 0));
+    TRY(market_return_to(market, point, bracket && point.f[0] > 0));
     engine->solution.crossing = crossing_name(crossing);
     const char *name = model->parameter[model->unknown[worst].parameter].name;
     Text where = {0};
-    describe(market, &market->last, true, &where);
+    market_describe(market, &market->last, true, &where);
     if (crossing == CROSSING_JUMP)
         log_warning(
             engine->log,
@@ -254,19 +102,65 @@ static Status conclude(Market *market, Point point, const Bracket *bracket) {
     return crossing == CROSSING_POLE ? UNCONVERGED : OK;
 }
 
+/* The error in the distribution that leaves a condition of this size its sign, if the whole mass could move it by no
+ * more than it moves over the range. Since that is a guess, the bracket's last ends are tried again in full. */
+static double laxity_for(const Market *market, double size) {
+    return fmin(size / market->farthest, ROUGHEST) / PROMISED_ERROR;
+}
+
+static Status evaluate_laxly(void *context, Point *point) {
+    Market *market = context;
+    Engine *engine = market->engine;
+    bool inside = point->x[0] > 0 && point->x[0] < 1;
+    double wanted = inside ? laxity_for(market, EXPECTED_FALL * fmin(market->nearest[0], market->nearest[1]))
+                           : ROUGHEST / PROMISED_ERROR;
+    Status status;
+    do {
+        engine->laxity = wanted;
+        status = market_try(market, point);
+        market->farthest = inside ? market->farthest : fmax(market->farthest, fabs(point->f[0]));
+        wanted = laxity_for(market, fabs(point->f[0])) / 2;
+    } while (status == OK && engine->solution.mass_error > PROMISED_ERROR * fmax(2 * wanted, 1));
+    market->nearest[point->f[0] > 0] = fabs(point->f[0]);
+    market->lax |= engine->solution.mass_error > PROMISED_ERROR;
+    engine->laxity = 1;
+    return status;
+}
+
+/* Whether it has the same sign in a trial that is not lax. */
+static Status confirm_sign(Market *market, Point *point, bool *holds) {
+    Point lax = *point;
+    TRY(market_restore_values(market, lax.f[0] > 0));
+    TRY(market_try(market, point));
+    *holds &= lax.f[0] != 0 && (point->f[0] > 0) == (lax.f[0] > 0);
+    return OK;
+}
+
+static Status find_bracket(Market *market, Bracket *bracket) {
+    const Point start = {{0}, {0}};
+    bool holds = market->engine->provisional;
+    if (holds)
+        TRY(root_bracket(evaluate_laxly, market, start, 0, BRACKET_WIDTH, market->origin[0], bracket));
+    if (holds && market->lax && (holds = bracket->found)) {
+        TRY(confirm_sign(market, &bracket->other, &holds));
+        TRY(confirm_sign(market, &bracket->point, &holds));
+    }
+    return holds ? OK : root_bracket(market_try, market, start, 0, BRACKET_WIDTH, market->origin[0], bracket);
+}
+
 static Status solve_one(Market *market) {
     const Model *model = market->engine->model;
     const char *name = model->parameter[model->unknown[0].parameter].name;
     Bracket bracket;
-    TRY(root_bracket(evaluate, market, (Point){{0}, {0}}, 0, BRACKET_WIDTH, market->origin[0], &bracket));
+    TRY(find_bracket(market, &bracket));
     Point failed = isnan(bracket.ends[0].f[0]) ? bracket.ends[0] : market->last;
     if (bracket.found)
         return conclude(market, bracket.point, &bracket);
-    TRY(return_to(market, bracket.point, bracket.point.f[0] > 0));
+    TRY(market_return_to(market, bracket.point, bracket.point.f[0] > 0));
     if (isnan(failed.f[0]))
         return FAIL(market->engine->log, UNCONVERGED,
                     "no equilibrium: the condition of %s is NaN at %s = %.10g; narrow the range", name, name,
-                    unknown_at(market, &failed, 0));
+                    market_unknown(market, &failed, 0));
     return FAIL(market->engine->log, UNCONVERGED,
                 "no equilibrium: the condition of %s has no sign change between the ends of its range: it is %.6g at "
                 "%s = %.10g and %.6g at %s = %.10g. Widen the range or, if it may hold two roots, narrow it",
@@ -276,13 +170,13 @@ static Status solve_one(Market *market) {
 static Status solve_several(Market *market, Point point) {
     bool found;
     market->tolerant = true;
-    TRY(root_system(evaluate, keep, market, market->engine->model->unknowns, market->origin, &point, &found,
+    TRY(root_system(market_try, market_keep, market, market->engine->model->unknowns, market->origin, &point, &found,
                     market->engine->log));
     if (found)
         return conclude(market, point, NULL);
-    TRY(return_to(market, point, 0));
+    TRY(market_return_to(market, point, 0));
     Text where = {0};
-    describe(market, &market->last, true, &where);
+    market_describe(market, &market->last, true, &where);
     log_error(market->engine->log,
               "no equilibrium: the conditions do not vanish together: there is no sign change in some mix of them near "
               "the closest point found, %s",
