@@ -17,6 +17,7 @@ DIFFERENCED = {
     "recursive": (RECURSIVE, ["r"]),
 }
 WORKERS = {**SAVERS, "define": {"c": "(1 + r) * a + w * z * h + gift - a'"}, "reward": "crra(c, 2) - h^2 / 2"}
+SEASONS = "seasons, which no sample of the periods may smooth over"
 FAR_AHEAD = {
     "a limit that binds": SAVERS,
     "two assets": {
@@ -39,7 +40,7 @@ FAR_AHEAD = {
         "define": {"cash": "(1 + r) * a + w * z"},
         "feasible": "c > 0",
     },
-    "seasons, which no sample of the periods may smooth over": {
+    SEASONS: {
         **SAVERS,
         "shocks": {**SAVERS["shocks"], "s": {"values": [0.8, 1, 1.2], "transition": np.roll(np.eye(3), 1, 1).tolist()}},
         "define": {"c": "(1 + r) * a + w * z * s - a'"},
@@ -71,6 +72,14 @@ def test_a_jacobian_is_the_difference_of_two_paths(bellman, backend, name):
 def test_news_from_far_ahead_is_too(bellman, backend, name):
     """So many periods are taken by the tangent, where a model suits it."""
     assert_is_difference_of_paths(bellman, FAR_AHEAD[name], ["r", "w"], 40, (5, 30), backend)
+
+
+@pytest.mark.sanitized_cases(1)
+@pytest.mark.parametrize("name", [SEASONS, "a limit that binds", "exits", "two assets"])
+def test_dates_between_the_samples_are_too(bellman, backend, name):
+    """Patience keeps late news loud enough to be missed."""
+    model = varied(FAR_AHEAD[name], beta=0.985, r=0.01)
+    assert_is_difference_of_paths(bellman, model, ["r"], 120, (67, 104), backend)
 
 
 def test_cublas_gives_the_jacobian_that_openblas_does(bellman, gpu):

@@ -157,3 +157,38 @@ def test_a_walk_in_two_dimensions(bellman, backend):
     mass = bellman.solve(model, "--distribution", *backend)["distribution"].sum(axis=(0, 1))
     exact = np.outer(*(birth_and_death(np.full(60, up), np.full(60, down)) for up, down in [(0.51, 0.49), (2, 1)]))
     assert np.abs(mass - exact).sum() < 1e-9
+
+
+def plane(bellman, backend, shock, to_a, to_b):
+    """A chain on 64 x 64 points, as if they were one grid. Its band is too wide for elimination to come first."""
+    grid = {"min": 0, "max": 63, "n": 64}
+    model = {"shocks": {"z": shock}, "states": {"a": grid, "b": grid}, "discount": 0}
+    result = bellman.solve(model | {"reward": f"-abs({to_a} - a') - abs({to_b} - b')"}, "--distribution", *backend)
+    assert result["info_closed_classes"] == 1
+    return {
+        "distribution": result["distribution"].reshape(-1, 64 * 64),
+        "a_next_index": (64 * result["a_next_index"] + result["b_next_index"]).reshape(-1, 64 * 64),
+        "z_transition": result["z_transition"],
+    }
+
+
+@pytest.mark.sanitized_cases(1)
+@pytest.mark.parametrize(
+    "moves",
+    [
+        ("floor(0.9 * a + 3.3 * z)", "floor(0.7 * b + 0.3 * a + 0.5 * z)"),
+        ("mod(a + 7 + z, 64)", "mod(b + floor(a / 9) + z, 64)"),
+    ],
+)
+def test_wide_chains_in_two_dimensions(bellman, backend, moves):
+    shock = {"values": [0, 1, 2], "transition": [[0.9, 0.07, 0.03], [0.2, 0.7, 0.1], [0.05, 0.15, 0.8]]}
+    result = plane(bellman, backend, shock, *moves)
+    assert np.abs(result["distribution"] - direct_solution(result)).sum() < 1e-9
+
+
+def test_halves_of_a_plane_that_hardly_meet(bellman, backend):
+    """Agents cross down three times as readily as up."""
+    shock = draws([0, 1, 2, 3], [0.6, "0.4 - 4e-13", 1e-13, 3e-13])
+    half = "if(z == 2 or (b >= 32 and z != 3), 32, 0)"
+    result = plane(bellman, backend, shock, "mod(5 * a + 2 * b + z, 64)", f"({half} + mod(3 * b + a + z, 32))")
+    assert result["distribution"].reshape(-1, 2, 32).sum(axis=(0, 2)) == approx([0.75, 0.25], abs=1e-9)
