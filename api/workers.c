@@ -113,9 +113,10 @@ static void worker(void *context, int64_t task, int thread) {
     Backend *backend = NULL;
     locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0), outer = uselocale(plain);
     (void)task, (void)thread;
-    Status status = workers->members > 1     ? gpu_batch(solver->gpu, workers->members, member, workers, &log)
-                    : solver->account.on_gpu ? gpu_create(&backend, solver->gpu, pool, &log)
-                                             : cpu_create(&backend, pool, &log);
+    Status status = !solver->account.on_gpu ? cpu_create(&backend, pool, &log)
+                    : workers->members == 1 && workers->in_turn
+                        ? gpu_create(&backend, solver->gpu, pool, &log)
+                        : gpu_batch(solver->gpu, workers->members, member, workers, &log);
     if (status != OK)
         give_up(workers, status, &log);
     else if (backend)
@@ -157,7 +158,7 @@ Status sweep_work(bellman_sweep *sweep, const bellman_exchange *exchange) {
     if (runs < 1)
         return OK;
     int count = (int)fmin(runs, solver->account.on_gpu ? fmin(threads, MOST_BATCHES) : threads);
-    workers.members = (int)ceil(runs / count);
+    workers.members = runs < 2 * count ? 1 : (int)ceil(runs / count); /* a few are best taken as threads fall free */
     workers.in_turn = count == 1;
     pool_for(solver->pool, count, worker, &workers);
     if (solver->account.on_gpu)

@@ -45,6 +45,8 @@ Status refuse_size(double needed, double available, const char *what, const char
                 word_bytes(needed).s, memory, available, word_bytes(available).s);
 }
 
+bool host_can_spare(double bytes) { return bytes < 64e6 || bytes < host_available_bytes() / 2; }
+
 Status host_require(double bytes, const char *what, Log *log) {
     if (bytes < 16e6) /* asking costs more than a small model's whole solution */
         return OK;

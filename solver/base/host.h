@@ -7,7 +7,8 @@
 double host_seconds(void);
 int host_cores(void);
 double host_available_bytes(void);
-double host_common_bytes(void); /* before ulimit: what other processes draw on too */
+bool host_can_spare(double bytes); /* for a method that is quicker, but not needed */
+double host_common_bytes(void);    /* before ulimit: what other processes draw on too */
 
 /* Refuses work that cannot fit, before any of it is allocated. */
 Status host_require(double bytes, const char *what, Log *log);

@@ -7,7 +7,6 @@
 #include <string.h>
 
 enum { FEW_STATES = 1000 };
-static const double SURELY_AVAILABLE_BYTES = 64e6;
 
 /* Gives each row the number of the first that equals it, counting those that differ. */
 static int32_t find_kinds(const double *p, int64_t n, int32_t *kind, int32_t *example) {
@@ -197,8 +196,7 @@ Status lumping_build(Lumping *lumping, const CellLayout *layout) {
 }
 
 bool lumping_fits(const Lumping *lumping, double budget) {
-    return lumping->envelope.cost <= budget &&
-           (lumping->bytes < SURELY_AVAILABLE_BYTES || lumping->bytes < host_available_bytes() / 2);
+    return lumping->envelope.cost <= budget && host_can_spare(lumping->bytes);
 }
 
 /* Moves from one cell come in order of their shock node, so the nodes that have none are those between. */

@@ -1,5 +1,6 @@
 #include "solver/solve/distribution/relaxation.h"
 
+#include "solver/base/host.h"
 #include "solver/base/isa.h"
 #include "solver/base/quad.h"
 #include "solver/base/subnormals.h"
@@ -31,7 +32,9 @@ static bool suits(const Relaxation *relaxation, const Classes *classes) {
     double edges = (double)edges_of(policy) / (double)instance->count, period = edges;
     for (int s = 0; s < instance->model->shocks; s++)
         period += instance->size[SHOCK + s];
-    return classes->count <= MOST_CLASSES && (!classes->renewed || policy->flows.entrants) &&
+    double bytes = sizeof(Call) + edges * sizeof(Leg) + sizeof(double) * (2 * ANDERSON_DEPTH + 6);
+    return host_can_spare(bytes * (double)instance->count) && classes->count <= MOST_CLASSES &&
+           (!classes->renewed || policy->flows.entrants) &&
            edges * relaxation->width <= MOST_PERIODS_A_SWEEP * period &&
            (double)(instance->nx + policy->kinds + 1) * relaxation->width < INT32_MAX;
 }
@@ -137,7 +140,7 @@ static void let_in(const Relaxation *relaxation) {
     const Instance *instance = relaxation->policy->instance;
     const double *entrants = relaxation->policy->flows.entrants;
     double *left = relaxation->waiting + instance->nx * relaxation->width;
-    for (int64_t z = 0; z<instance->nz && * left> 0; z++)
+    for (int64_t z = 0; *left > 0 && z < instance->nz; z++)
         for (int64_t x = 0; x < instance->nx; x++)
             relaxation->waiting[x * relaxation->width + z] += *left * entrants[z * instance->nx + x];
     *left = 0;
