@@ -176,28 +176,32 @@ def test_a_condition_that_jumps_across_zero_keeps_the_nearer_side(bellman, backe
     assert result["r_residual"] == 1
 
 
-TOUCHY = {
-    "a mean": "A - 3",
-    "a rare group": "log(Rich + 1e-30) - log(1e-7)",
-    "a sign alone": "if(A > 3, 1, -1)",
-    "a percentile": "top - 9.01",
-}
+def cleared_by(condition):
+    """Its grid is too long to eliminate, so the trials of a bracket are rough."""
+    return household(
+        states={"a": {"min": 0, "max": 30, "n": 5000, "curvature": 2}},
+        aggregates={"A": "a", "Rich": "a > 10"},
+        moments={"top": "percentile(a, 99.99)", "miss": condition},
+        equilibrium={"r": {"min": 0, "max": 0.05, "zero": "miss"}},
+    )
 
 
 @pytest.mark.sanitized_cases(1)
-@pytest.mark.parametrize("name", TOUCHY)
-def test_rough_trials_still_end_at_a_change_of_sign(bellman, backend, name):
-    """The grid is too long to eliminate, and a sign alone does not say how rough a distribution may be."""
-    model = household(
-        states={"a": {"min": 0, "max": 30, "n": 5000, "curvature": 2}},
-        aggregates={"A": "a", "Rich": "a > 10"},
-        moments={"top": "percentile(a, 99.99)", "miss": TOUCHY[name]},
-        equilibrium={"r": {"min": 0, "max": 0.05, "zero": "miss"}},
-    )
+@pytest.mark.parametrize("condition", ["A - 3", "log(Rich + 1e-30) - log(1e-7)", "top - 9.01"])
+def test_rough_trials_still_end_at_a_change_of_sign(bellman, backend, condition):
+    model = cleared_by(condition)
     found = bellman.solve(model, *backend)
     below, above = (bellman.solve(model, "--fix", f"r={found['r'] + h:.17g}", *backend) for h in (-1e-6, 1e-6))
     assert below["miss"] < 0 < above["miss"]
     assert below["miss"] <= found["r_residual"] <= above["miss"]
+
+
+@pytest.mark.parametrize("side", [-1, 1])
+def test_a_sign_that_a_rough_trial_mistakes_is_found_out(bellman, backend, side):
+    """The second trial inside the range is at 0.0375, where the condition turns on the eighth digit."""
+    level = bellman.solve(cleared_by("A"), "--fix", "r=0.0375", *backend)["A"] + side * 3e-8
+    found = bellman.solve(cleared_by(f"if(A > {level:.17g}, 1, -1)"), *backend)
+    assert 0 <= side * (found["r"] - 0.0375) < 1e-6
 
 
 def test_trials_are_shown(bellman, backend):
