@@ -154,12 +154,20 @@ static int close_bracket(Parser *parser, int node) {
     return node;
 }
 
-static const Function *find_function(Parser *parser, const Token *name) {
-    Nearest nearest = {.text = name->text, .length = name->length};
+/* If there is none, the one without a name. */
+static const Function *function_named(const Token *name) {
     const Function *function = FUNCTIONS;
     for (; function->name; function++)
         if (spells(name->text, name->length, function->name) && (function->op != OP_EXPECT || *name->text == 'E'))
-            return function;
+            break;
+    return function;
+}
+
+static const Function *find_function(Parser *parser, const Token *name) {
+    Nearest nearest = {.text = name->text, .length = name->length};
+    const Function *function = function_named(name);
+    if (function->name)
+        return function;
     for (const Function *other = FUNCTIONS; other->name; other++)
         nearest_offer(&nearest, other->name);
     nearest.best = spells(name->text, name->length, "ln") ? "log" : nearest.best;
@@ -277,6 +285,8 @@ static bool take_sign(Parser *parser, char sign) {
 /* -1 after a mistake. */
 static int name_list(Parser *parser, const Token *name, int indices) {
     int list = parser->scope->find_list(parser->scope->context, name, indices, &parser->cause);
+    if (list < 0 && parser->cause.length && function_named(name)->name)
+        text_printf(&parser->cause, "; the function takes round brackets, as in %s(x)", function_named(name)->name);
     if (list < 0 && parser->cause.length)
         complain(parser, name->text);
     return list;

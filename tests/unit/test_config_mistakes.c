@@ -98,6 +98,7 @@ static const char *const NAME_MISTAKES[][2] = {
     {WITH_R("`equilibrium`: {`r`: " RANGE "}, `define`: {`r_residual`: 1}"), "define.r_residual: would clash"},
     {MODEL("`horizon`: 2, `parameters`: {`t`: 1}"), "parameters.t: with a horizon, `t` is the period"},
     {PARAMETERS("`gamma`: 2, `x`: `1 + gama`"), "parameters.x: column 5: unknown name `gama`; did you mean `gamma`?"},
+    {PARAMETERS("`x`: `log[2]`"), "unknown name `log`; the function takes round brackets, as in log(x)"},
     {PARAMETERS("`pi`: 2, `x`: `Pi`"), "unknown name `Pi`; did you mean `pi`?"},
     {PARAMETERS("`x`: `t`"), "t counts the periods only with a `horizon`"},
     {PARAMETERS("`x`: `x + x`"), "parameters.x: depends on itself, in the cycle x -> x"},
