@@ -50,7 +50,7 @@ FAR_AHEAD = {
 }
 
 
-def assert_is_difference_of_paths(bellman, model, inputs, periods, dates, backend):
+def assert_is_difference_of_paths(bellman, model, inputs, periods, dates, backend, atol=2e-5):
     result = bellman.jacobian_of(model, ",".join(inputs), "--periods", periods, *backend)
     outputs = [f"pooled_{output}" if "horizon" in model else output for output in result["output"]]
     for i, parameter in enumerate(inputs):
@@ -58,7 +58,7 @@ def assert_is_difference_of_paths(bellman, model, inputs, periods, dates, backen
             steps = [changes(**{parameter: f"{parameter} + {h} * (period == {date})"}) for h in (1e-5, -1e-5)]
             up, down = (bellman.path_of(model, "--periods", periods, *step, *backend) for step in steps)
             expected = np.array([up[output] - down[output] for output in outputs]) / 2e-5
-            np.testing.assert_allclose(result["jacobian"][:, i, :, date], expected, atol=2e-5, rtol=1e-4)
+            np.testing.assert_allclose(result["jacobian"][:, i, :, date], expected, atol=atol, rtol=1e-4)
 
 
 @pytest.mark.sanitized_cases(3)
@@ -80,6 +80,18 @@ def test_dates_between_the_samples_are_too(bellman, backend, name):
     """Patience keeps late news loud enough to be missed."""
     model = varied(FAR_AHEAD[name], beta=0.985, r=0.01)
     assert_is_difference_of_paths(bellman, model, ["r"], 120, (67, 104), backend)
+
+
+def test_an_output_that_picks_out_a_faint_cycle(bellman, backend):
+    """Odd and even months save all but alike, so their gap is small beside what a probe of all states sees."""
+    months = {"values": list(range(12)), "transition": np.roll(np.eye(12), 1, 1).tolist()}
+    model = varied(SAVERS, beta=0.985, r=0.005) | {
+        "shocks": {"s": months, "z": {"process": "rouwenhorst", "n": 3, "rho": 0.96, "sd": 0.5, "exp": True}},
+        "states": {"a": {"min": 0, "max": 120, "n": 60, "curvature": 2.5, "continuous": True}},
+        "define": {"c": "(1 + r) * a + if(s < 6, 1.6, 0.4) * z - a'"},
+        "aggregates": {"Gap": "a' * (1 - 2 * mod(s, 2))"},
+    }
+    assert_is_difference_of_paths(bellman, model, ["r"], 300, (298,), backend, atol=1e-6)
 
 
 def test_cublas_gives_the_jacobian_that_openblas_does(bellman, gpu):

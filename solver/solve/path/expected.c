@@ -7,6 +7,8 @@
 
 #include <string.h>
 
+static const double FIT = 1e-5; /* of an output's probe */
+
 typedef struct {
     Expected *expected;
     Engine *rest;
@@ -92,30 +94,30 @@ static bool all_fit(const Foreseeing *job) {
     const Sampling *sampling = &job->expected->sampling;
     bool fit = true;
     for (int o = 0; o < job->outputs && fit; o++)
-        fit = sampling_fits(sampling, job->series + (int64_t)o * sampling->periods);
+        fit = sampling_fits(sampling, job->series + (int64_t)o * sampling->periods, FIT);
     return fit;
 }
 
 static Status follow_sparsely(Foreseeing *job) {
     Sampling *sampling = &job->expected->sampling;
     const Engine *rest = job->rest;
-    int density = LOWEST_DENSITY;
     NEW(&job->scratch, job->probe, rest->instance.count, rest->log);
     NEW(&job->scratch, job->moving, rest->instance.count, rest->log);
     NEW(&job->scratch, job->series, (int64_t)job->outputs * sampling->periods, rest->log);
     for (int64_t state = 0; state < rest->instance.count; state++)
         job->probe[state] = rest->solution.mass[state] * (philox_uniform(0, state, 0, 0) - 0.5);
-    sampling_space(sampling, sampling->periods, density);
+    sampling_space(sampling, sampling->periods, false);
     TRY(follow_periods(job));
-    while (!all_fit(job))
-        sampling_space(sampling, sampling->periods, density *= 2);
-    return density > LOWEST_DENSITY ? follow_periods(job) : OK;
+    if (all_fit(job))
+        return OK;
+    sampling_space(sampling, sampling->periods, job->expected->swings = true);
+    return follow_periods(job);
 }
 
 Status expected_find(Expected *expected, Engine *rest, Output *output, int outputs, Sampling sampling) {
     Foreseeing job = {expected, rest, output, .outputs = outputs};
     expected->sampling = sampling;
-    sampling_space(&expected->sampling, sampling.periods, sampling.periods);
+    sampling_space(&expected->sampling, sampling.periods, true);
     Status status = rest->instance.horizon ? follow_ages(&job) : follow_sparsely(&job);
     lottery_free(&job.lottery);
     arena_free(&job.scratch);

@@ -9,6 +9,7 @@
 /* Free its arena whatever the status. */
 typedef struct {
     Arena arena;
+    bool swings; /* as with seasons, so the sample holds every period */
     Sampling sampling;
     double *vector; /* [output][sample][point] */
 } Expected;

@@ -11,7 +11,8 @@ static const double NEGLIGIBLE = 1e-8; /* an input below it is taken for 0, whic
 /* The tangent is measured if it can save so many rows, and is used if its first is this near the searches'. */
 enum { FEWEST_TANGENT_ROWS = 24 };
 static const double AGREEMENT = 1e-2;
-enum { ROWS_A_BLOCK = 80 }; /* enough for BLAS; a GPU would have to be sent the other matrix again for each */
+static const double FIT = 1e-6; /* of the probe of the dates, which stands for all outputs */
+enum { ROWS_A_BLOCK = 80 };     /* enough for BLAS; a GPU would have to be sent the other matrix again for each */
 
 Status news_open(News *news, int most_rows) {
     Engine *rest = news->rest;
@@ -33,7 +34,6 @@ Status news_open(News *news, int most_rows) {
     NEW(&news->arena, news->row, news->block, rest->log);
     NEW(&news->arena, news->probed, most_rows, rest->log);
     TRY(sampling_open(&news->sampling, most_rows, &news->arena, rest->log));
-    news->density = LOWEST_DENSITY;
     news->tangent = (Tangent){rest, news->output, .outputs = news->outputs};
     return date_carry(rest, news->steady);
 }
@@ -137,7 +137,7 @@ static Status try_tangent(News *news, int row, bool *agrees) {
 static Status follow_samples(News *news, int rows) {
     Monitor *monitor = &news->date[0][0].first->monitor;
     Sampling *sampling = &news->sampling;
-    sampling_space(sampling, rows - news->searched, news->density);
+    sampling_space(sampling, rows - news->searched, news->swings);
     for (int row = news->searched, sample = 0; sample < sampling->count; row++, monitor->progress.step++) {
         TRY(tangent_step(&news->tangent, news->effect + (int64_t)row * news->outputs, news->probed + row));
         TRY(monitor_poll(monitor));
@@ -156,11 +156,9 @@ static Status follow_samples(News *news, int rows) {
 /* If the samples prove too few, it starts again from the last row that was searched. */
 static Status follow_tangent(News *news, int rows) {
     TRY(follow_samples(news, rows));
-    if (sampling_fits(&news->sampling, news->probed + news->searched))
+    if (sampling_fits(&news->sampling, news->probed + news->searched, FIT))
         return OK;
-    do
-        sampling_space(&news->sampling, news->sampling.periods, news->density *= 2);
-    while (!sampling_fits(&news->sampling, news->probed + news->searched));
+    news->swings = true;
     take_values(news, news->searched - 2, news->tangent.change);
     TRY(tangent_back(&news->tangent));
     return follow_samples(news, rows);

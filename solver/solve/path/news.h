@@ -11,7 +11,7 @@
 /* Takes the mass that the listed rows shift: [row][point]. */
 typedef Status Listener(void *context, const int *row, int rows, const double *shifted);
 
-/* Set the first five members, leave the rest zero, and call news_close whatever the status. */
+/* Set the first five members and perhaps `swings`, leave the rest zero, and call news_close whatever the status. */
 typedef struct {
     Engine *rest;
     const Timeline *like; /* whose second steady state that is */
@@ -19,6 +19,7 @@ typedef struct {
     int outputs;
     double faded;   /* news is followed no further back once it is this share of its loudest; may be 0 */
     double *values; /* unless it is NULL, where the dV of the first rows go, as in Tangent */
+    bool swings;    /* so that no sample of the dates will do */
     Arena arena;
     int input;
     double nudge[2];
@@ -36,7 +37,6 @@ typedef struct {
     double *stirred;         /* by row: the sum of the sizes of its shifts in mass */
     int searched;            /* the rows before the tangent took over */
     Sampling sampling;       /* of those after them, the ones that shift mass */
-    int density;             /* of that */
     double *probed;          /* by row: as in Tangent */
     double *shifted;         /* [row][point], of one block of rows */
     int *row;                /* those in the block */

@@ -2,8 +2,8 @@
 
 #include "solver/base/portable.h"
 
-enum { POINTS = 8, UNSETTLED = 28 }; /* the latter: periods in which quick swings have yet to die */
-static const double FIT = 1e-5, ROUNDING = 1e-13;
+enum { POINTS = 8, DENSITY = 10, UNSETTLED = 28 }; /* the last: periods in which quick swings have yet to die */
+static const double ROUNDING = 1e-13;
 
 Status sampling_open(Sampling *sampling, int periods, Arena *arena, Log *log) {
     NEW(arena, sampling->period, periods, log);
@@ -12,9 +12,9 @@ Status sampling_open(Sampling *sampling, int periods, Arena *arena, Log *log) {
     return OK;
 }
 
-void sampling_space(Sampling *sampling, int periods, int density) {
+void sampling_space(Sampling *sampling, int periods, bool every) {
     int last = periods - 1, count = 0;
-    for (int k = 0; k < last; k += 1 + (int)least(greatest(k - UNSETTLED, 0) / density, (last - k) / 3))
+    for (int k = 0; k < last; k += every ? 1 : 1 + (int)least(greatest(k - UNSETTLED, 0) / DENSITY, (last - k) / 3))
         sampling->period[count++] = k;
     sampling->period[count++] = last;
     sampling_cut(sampling, count);
@@ -48,7 +48,7 @@ static inline void interpolate(const Sampling *sampling, int64_t k, const double
     }
 }
 
-bool sampling_fits(const Sampling *sampling, const double *series) {
+bool sampling_fits(const Sampling *sampling, const double *series, double share) {
     double low = INFINITY, high = -INFINITY, guess;
     bool fits = true;
     for (int k = 0; k < sampling->periods; k++)
@@ -56,7 +56,7 @@ bool sampling_fits(const Sampling *sampling, const double *series) {
     for (int below = 0; below + 1 < sampling->count; below++)
         for (int k = sampling->period[below] + 1; k < sampling->period[below + 1]; k++) {
             interpolate(sampling, k, series, 1, &guess);
-            fits &= fabs(guess - series[k]) <= FIT * (high - low) + ROUNDING * fmax(high, -low);
+            fits &= fabs(guess - series[k]) <= share * (high - low) + ROUNDING * fmax(high, -low);
         }
     return fits;
 }

@@ -5,8 +5,6 @@
 
 #include "solver/base/arena.h"
 
-enum { LOWEST_DENSITY = 10 };
-
 typedef struct {
     int periods, count;
     int *period;    /* rising; it holds the first and the last */
@@ -16,13 +14,13 @@ typedef struct {
 
 /* With room for so many periods. */
 Status sampling_open(Sampling *sampling, int periods, Arena *arena, Log *log);
-/* After the first few dozen, from period k the next is about k / density further on. A density of `periods` takes them
- * all. */
-void sampling_space(Sampling *sampling, int periods, int density);
+/* Takes every period; or else the first few dozen, and then each about a tenth further on. Nothing lies between the
+ * two, since a sample that only just fits a probe of a cycle can miss much of an output that picks the cycle out. */
+void sampling_space(Sampling *sampling, int periods, bool every);
 /* Ends the series at the last of so many samples. */
 void sampling_cut(Sampling *sampling, int count);
-/* Whether the samples of a whole series give the rest, to a share of its range that is below a Jacobian's error. */
-bool sampling_fits(const Sampling *sampling, const double *series);
+/* Whether the samples of a whole series give the rest, to this share of its range. */
+bool sampling_fits(const Sampling *sampling, const double *series, double share);
 /* Of a row of `width` numbers for each period, fills in those between the samples. */
 void sampling_fill(const Sampling *sampling, double *rows, int64_t width);
 
