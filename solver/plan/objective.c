@@ -233,6 +233,25 @@ static int add_draws(Deriver *deriver, const Model *model, const Optimisation *p
     return count + jet_length(deriver->rank);
 }
 
+/* A search judges a slope beside today's and tomorrow's parts of it, before they cancel. So the part that comes through
+ * the forecasts moves to tomorrow's jet, over whose draws the chances sum to 1. */
+static void part_slopes(const Deriver *deriver, int chance, int *node) {
+    Graph *graph = deriver->graph;
+    const JetOutputs out = jet_outputs(deriver->rank);
+    for (int k = 0; k < deriver->rank.controls; k++) {
+        Seed seed[MOST_FORECASTS];
+        int part = node[0], *later = &node[out.later + jet_slope(k)];
+        for (int f = 0; f < deriver->forecasts; f++)
+            seed[f] = (Seed){input(graph, forecast_input(f, 0)), input(graph, forecast_input(f, jet_slope(k)))};
+        graph_differentiate(graph, &part, 1, seed, deriver->forecasts);
+        int tame = apply(graph, OP_LT, apply(graph, OP_ABS, part, NO_NODE), graph_number(graph, -LEAST_VALUE));
+        part = graph_if(graph, tame, part, NO_NODE);
+        node[jet_slope(k)] = graph_fold(graph, OP_SUB, node[jet_slope(k)], part);
+        *later = graph_fold(graph, OP_ADD, *later,
+                            node[out.chance] == chance ? part : graph_fold(graph, OP_MUL, chance, part));
+    }
+}
+
 void objective_add(Outputs *outputs, Model *model, const Optimisation *problem) {
     Graph *graph = &model->graph;
     const Controls *controls = &problem->controls;
@@ -255,6 +274,8 @@ void objective_add(Outputs *outputs, Model *model, const Optimisation *problem) 
                            graph_number(graph, -INFINITY), node[0]);
     node[out.open] = apply_rules(&deriver, node);
     int count = add_draws(&deriver, model, problem, uncertain ? reward : NO_NODE, node);
+    if (deriver.forecasts && !uncertain && model->has_objective)
+        part_slopes(&deriver, by_places(&deriver, problem->search.node[OUTPUT_CHANCE]), node);
     for (int k = 0; k < count; k++)
         node[k] = graph_or_zero(graph, node[k]);
     outputs->section[outputs->sections++] = (Section){outputs->count, controls->rank.controls, problem->ahead};

@@ -162,6 +162,16 @@ def test_epstein_zin_nests_expected_utility(bellman, continuous, ages):
     assert_allclose(result["a_next"], plain["a_next"], 0, 1e-5)
 
 
+@pytest.mark.sanitized_cases(1)
+@pytest.mark.parametrize("objective", ["crra(c, gamma) + beta * E(value)", EPSTEIN_ZIN])
+def test_an_objective_with_two_assets_settles_where_its_reward_does(bellman, objective):
+    grid = {"min": 0, "max": 20, "n": 24, "curvature": 2, "continuous": True}
+    assets = {"states": {"a": grid, "b": grid | {"max": 8, "n": 12}}, "aggregates": {"A": "a", "B": "b"}}
+    assets["define"] = {"c": "(1 + r) * a + b + y - a' - b' - (a' - a)^2"}
+    plain, written = (bellman.solve(household(**assets, **keys)) for keys in ({}, {"objective": objective}))
+    assert_allclose(written["c"], plain["c"], rtol=1e-5)
+
+
 def test_values_that_leave_zero_slowly_are_still_hastened(bellman):
     """Below an elasticity of 1, values of 0 are a fixed point too, and the first steps grow."""
     plain = model_in(DATA / "figures" / "continuous-aiyagari.json")

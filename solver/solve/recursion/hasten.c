@@ -4,8 +4,9 @@
 
 enum { MOST_MIXES = 60, MIXES_WITHOUT_GAIN = 8, CHEAP_STEPS_A_MIX = 3, PROBING_STEPS = 12 };
 static const double NUDGE = 1e-5;
-/* Slopes are mixed like values, but have no say in the weights. */
-static const double SLOPE_WEIGHT = 0x1p-60;
+/* A slope's change counts as the value's over this share of its grid. With no say, their error would grow in a mix. */
+static const double SLOPE_WEIGHT = 0.15;
+static const double LEEWAY = 0.01; /* of the least residual so far */
 
 Status hasten_open(Haste *haste, Recursion *recursion, const Yardstick *yardstick) {
     const Engine *engine = recursion->engine;
@@ -24,8 +25,11 @@ static double weight_of(const Haste *haste, int64_t i) {
     const Recursion *recursion = haste->recursion;
     const double *weight = haste->yardstick->weight;
     int64_t plane = recursion->planes > 1 && i < recursion->states * recursion->planes ? i % recursion->planes : 0;
-    double size = fabs(haste->origin[i]);
-    return !plane ? weight[i] : weight[i - plane] > 0 && size < 1e-20 * STEEP ? SLOPE_WEIGHT / larger(size, 1) : 0;
+    if (!plane)
+        return weight[i];
+    const double *end = recursion->engine->instance.end[STATE + recursion->engine->plan->controls.axis[plane - 1]];
+    double size = fabs(haste->origin[i]), scale = haste->yardstick->measure.scale, flat = scale / (end[1] - end[0]);
+    return weight[i - plane] > 0 && size < 1e-20 * STEEP ? SLOPE_WEIGHT * scale / larger(size, flat) : 0;
 }
 
 /* The mix of an x is kept within the range of its last image, so that a chance stays a chance. */
@@ -99,7 +103,10 @@ Status hasten(Haste *haste, double *iterate, double goal) {
     bool leaving = true;
     for (int mixes = 0, fruitless = 0; mixes < MOST_MIXES && fruitless < MIXES_WITHOUT_GAIN; mixes++) {
         const double *image;
-        TRY(take_steps(haste, iterate, &image, &residual));
+        haste->recursion->leeway = mixes ? LEEWAY * smallest : 0;
+        Status status = take_steps(haste, iterate, &image, &residual);
+        haste->recursion->leeway = 0;
+        TRY(status);
         if (isnan(residual))
             break;
         /* Steps that have only grown are leaving a false fixed point, such as values of 0; a mix would lead back. */

@@ -56,8 +56,9 @@ struct Recursion {
     int64_t states, size;           /* the latter: of an iterate */
     int64_t offset[MOST_FORECASTS]; /* in an iterate, of each x that is iterated on */
     bool at_end;                    /* tomorrow lies after the last period, so each x is as `terminal` says */
-    bool guessed;                   /* the last step may have missed a better choice */
-    bool broken;                    /* an action that it kept was no longer feasible, so it has given nothing */
+    double leeway; /* by how much the controls of a cheap step may miss their peak, in value; 0 outside those */
+    bool guessed;  /* the last step may have missed a better choice */
+    bool broken;   /* an action that it kept was no longer feasible, so it has given nothing */
     Nests nests;
     Menu menu;
     int32_t *option; /* this and the next: by entry of the menu */

@@ -68,14 +68,15 @@ static Status terminal(Recursion *recursion, double *value) {
 static Status search_each(Recursion *recursion, Rigour rigour) {
     WithControls *job = recursion->own;
     Stepper *stepper = &job->stepper;
+    const Thoroughness how = rigour == RIGOUR_EXACT ? STEP_FINAL : recursion->leeway > 0 ? STEP_ROUGH : STEP_NEAR;
     Status status = OK;
+    stepper->residual = recursion->leeway;
     recursion->guessed = rigour != RIGOUR_EXACT;
     if (!recursion->engine->instance.horizon)
         stepper->exactness = (Exactness){0};
     for (int32_t s = 0; s < recursion->searches && status == OK; s++) {
         stepper->work.smooth.only = recursion->nests.levels ? s + 1 : 0;
-        status = stepper_step(stepper, &job->future, &recursion->search[s],
-                              rigour == RIGOUR_EXACT ? STEP_FINAL : STEP_NEAR, &recursion->search[s]);
+        status = stepper_step(stepper, &job->future, &recursion->search[s], how, &recursion->search[s]);
         if (status == OK)
             status = splines_fetch(&job->splines, job->forecast + recursion->states * s * recursion->forecasts->count);
     }
