@@ -238,7 +238,7 @@ static int add_draws(Deriver *deriver, const Model *model, const Optimisation *p
 static void part_slopes(const Deriver *deriver, int chance, int *node) {
     Graph *graph = deriver->graph;
     const JetOutputs out = jet_outputs(deriver->rank);
-    for (int k = 0; k < deriver->rank.controls; k++) {
+    for (int k = 0; k < jet_variables(deriver->rank); k++) {
         Seed seed[MOST_FORECASTS];
         int part = node[0], *later = &node[out.later + jet_slope(k)];
         for (int f = 0; f < deriver->forecasts; f++)
@@ -274,7 +274,7 @@ void objective_add(Outputs *outputs, Model *model, const Optimisation *problem) 
                            graph_number(graph, -INFINITY), node[0]);
     node[out.open] = apply_rules(&deriver, node);
     int count = add_draws(&deriver, model, problem, uncertain ? reward : NO_NODE, node);
-    if (deriver.forecasts && !uncertain && model->has_objective)
+    if (deriver.forecasts && !uncertain)
         part_slopes(&deriver, by_places(&deriver, problem->search.node[OUTPUT_CHANCE]), node);
     for (int k = 0; k < count; k++)
         node[k] = graph_or_zero(graph, node[k]);
