@@ -5,17 +5,32 @@
 
 static const double SMALLEST_SINGLE = 1e-30;
 
-/* Whether it matters that `states` states choose an end point. A distribution says who is there. Without one, a state
- * or two that stay at an end, where the rest move away from it, only show the policy being rounded to the grid. */
-static bool is_pressure(const Engine *engine, int x, bool top, int64_t states) {
+/* Over all periods. */
+static double mass_choosing_end(const Engine *engine, int x, bool top) {
     const Solution *solution = &engine->solution;
-    int32_t n = engine->instance.size[STATE + x];
-    if (!solution->mass)
-        return states >= engine->instance.count / n || states > 1 + n / 10000;
     double mass = 0;
     for (int64_t i = 0; i < solution->periods * engine->instance.count; i++)
         mass += solution->mass[i] > 0 && solution_at_end(engine, x, top, i, 1) ? solution->mass[i] : 0;
-    return mass > NOTICEABLE_MASS;
+    return mass;
+}
+
+/* A distribution says who is there. Without one, a state or two that stay at an end, where the rest move away from it,
+ * only show the policy being rounded to the grid. */
+static void warn_of_end(const Engine *engine, int x, bool top, double end) {
+    const Solution *solution = &engine->solution;
+    const int64_t states = solution->at_end[x][top], n = engine->instance.size[STATE + x];
+    const double mass = states && solution->mass ? mass_choosing_end(engine, x, top) : 0;
+    if (solution->mass ? !(mass > NOTICEABLE_MASS) : states < engine->instance.count / n && states <= 1 + n / 10000)
+        return;
+    Text share = {0};
+    if (solution->mass)
+        text_printf(&share, ", with %.2g of the mass", mass / solution->periods);
+    log_warning(engine->log,
+                "the policy presses on the %s end of the grid of %s (%.6g) in %s state%s%s; widen the grid unless that "
+                "limit is meant",
+                top ? "top" : "bottom", engine->model->state[x].name, end, word_count((double)states).s,
+                states == 1 ? "" : "s", log_part(engine->log, &share));
+    text_free(&share);
 }
 
 bool bottom_is_reached(const Engine *engine, int x) {
@@ -32,15 +47,9 @@ void warn_of_ends(const Engine *engine) {
     const Instance *instance = &engine->instance;
     for (int x = 0; x < engine->model->states; x++)
         for (int top = 0; top < 2 && instance->size[STATE + x] >= SMALLEST_TRUE_GRID; top++) {
-            int32_t point = top ? instance->size[STATE + x] - 1 : 0;
-            double end = instance->grid[STATE + x][point];
-            int64_t states = engine->solution.at_end[x][top];
-            if (states && (top || end > 0) && is_pressure(engine, x, top, states))
-                log_warning(engine->log,
-                            "the policy presses on the %s end of the grid of %s (%.6g) in %s state%s; widen the grid "
-                            "unless that limit is meant",
-                            top ? "top" : "bottom", engine->model->state[x].name, end, word_count((double)states).s,
-                            states == 1 ? "" : "s");
+            double end = instance->grid[STATE + x][top ? instance->size[STATE + x] - 1 : 0];
+            if (top || end > 0)
+                warn_of_end(engine, x, top, end);
         }
 }
 

@@ -115,6 +115,12 @@ def test_statistics(bellman, backend):
         assert_allclose(result[f"stat_top_share_{name}"], 1 - np.interp(1 - result["stat_top"] / 100, below, lorenz))
 
 
+def test_a_short_grid_s_warning_says_how_many_it_holds_back(bellman):
+    result = bellman.solve(household(states={"a": {"min": 0, "max": 2, "n": 50}}))
+    held = result["distribution"][result["a_next_index"] == 49].sum()
+    assert f"with {held:.2g} of the mass" in str(result["info_warnings"])
+
+
 def test_expectations_follow_the_policy(bellman, backend):
     model = household(aggregates={"C": "c", "Later": "E(c)"})
     model["define"] |= {"once": "E(c * z)", "twice": "E(E(c) + a)"}
