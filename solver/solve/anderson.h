@@ -5,17 +5,18 @@
 
 #include "solver/base/arena.h"
 
-enum { ANDERSON_DEPTH = 5 };
+enum { USUAL_DEPTH = 5, MOST_DEPTH = 20 };
 
 typedef struct {
     int64_t size;
-    int64_t steps;                                  /* set this to 0 to forget them */
-    double *image, *residual;                       /* the last ones */
-    double *image_change, *residual_change;         /* by slot: from each step to the next */
-    double product[ANDERSON_DEPTH][ANDERSON_DEPTH]; /* of the residual's changes */
+    int depth;                              /* how many changes it keeps */
+    int64_t steps;                          /* set this to 0 to forget them */
+    double *image, *residual;               /* the last ones */
+    double *image_change, *residual_change; /* by slot: from each step to the next */
+    double product[MOST_DEPTH][MOST_DEPTH]; /* of the residual's changes */
 } Anderson;
 
-Status anderson_open(Anderson *anderson, int64_t size, Arena *arena, Log *log);
+Status anderson_open(Anderson *anderson, int64_t size, int depth, Arena *arena, Log *log);
 /* Replaces x by the next iterate, given g(x). */
 void anderson_step(Anderson *anderson, double *x, const double *image);
 

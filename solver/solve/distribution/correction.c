@@ -39,7 +39,7 @@ Status correction_open(Correction *correction, CellLayout layout, double budget,
     NEW(&lumping->arena, correction->found, lumping->groups, instance->log);
     NEW(&lumping->arena, correction->solved, lumping->groups, instance->log);
     NEW(&lumping->arena, correction->mixed, lumping->groups, instance->log);
-    return anderson_open(&correction->anderson, lumping->groups, &lumping->arena, instance->log);
+    return anderson_open(&correction->anderson, lumping->groups, USUAL_DEPTH, &lumping->arena, instance->log);
 }
 
 void correction_forget(Correction *correction) {

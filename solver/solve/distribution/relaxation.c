@@ -32,7 +32,7 @@ static bool suits(const Relaxation *relaxation, const Classes *classes) {
     double edges = (double)edges_of(policy) / (double)instance->count, period = edges;
     for (int s = 0; s < instance->model->shocks; s++)
         period += instance->size[SHOCK + s];
-    double bytes = sizeof(Call) + edges * sizeof(Leg) + sizeof(double) * (2 * ANDERSON_DEPTH + 6);
+    double bytes = sizeof(Call) + edges * sizeof(Leg) + sizeof(double) * (2 * USUAL_DEPTH + 6);
     return host_can_spare(bytes * (double)instance->count) && classes->count <= MOST_CLASSES &&
            (!classes->renewed || policy->flows.entrants) &&
            edges * relaxation->width <= MOST_PERIODS_A_SWEEP * period &&
@@ -129,7 +129,7 @@ Status relaxation_open(Relaxation *relaxation, LumpedPolicy *policy, const Class
         return OK;
     TRY(policy_join_shocks(policy));
     NEW(&relaxation->arena, relaxation->before, instance->count, instance->log);
-    TRY(anderson_open(&relaxation->anderson, instance->count, &relaxation->arena, instance->log));
+    TRY(anderson_open(&relaxation->anderson, instance->count, USUAL_DEPTH, &relaxation->arena, instance->log));
     Arena scratch = {0};
     Status status = lay_out(relaxation, classes, &scratch);
     arena_free(&scratch);

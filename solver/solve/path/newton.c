@@ -101,7 +101,7 @@ static Status find(Descent *descent, double magnified, Arena *scratch) {
     double **vectors[] = {&descent->move, &descent->image, &descent->best, &descent->best_move};
     for (size_t k = 0; k < sizeof vectors / sizeof *vectors; k++)
         NEW(scratch, *vectors[k], descent->rows, log);
-    TRY(anderson_open(&descent->anderson, descent->rows, scratch, log));
+    TRY(anderson_open(&descent->anderson, descent->rows, MOST_DEPTH, scratch, log));
     TRY(try_unknowns(descent, path->timeline.dates, false));
     path->first_error = fmax(path->first_error, path->error);
     keep_best(descent);

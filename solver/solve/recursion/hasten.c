@@ -18,7 +18,7 @@ Status hasten_open(Haste *haste, Recursion *recursion, const Yardstick *yardstic
     double **array[] = {&haste->origin, &haste->best, &haste->trial[0], &haste->trial[1], &haste->from, &haste->to};
     for (size_t k = 0; k < sizeof array / sizeof *array; k++)
         NEW(&recursion->arena, *array[k], recursion->size, engine->log);
-    return anderson_open(&haste->anderson, recursion->size, &recursion->arena, engine->log);
+    return anderson_open(&haste->anderson, recursion->size, USUAL_DEPTH, &recursion->arena, engine->log);
 }
 
 static double weight_of(const Haste *haste, int64_t i) {
