@@ -41,7 +41,7 @@ void anderson_step(Anderson *anderson, double *x, const double *image) {
     double *restrict residual = anderson->residual, *restrict before = anderson->image;
     double *restrict moved = anderson->image_change + newest * n, *restrict change =
                                                                       anderson->residual_change + newest * n;
-    double weight[MOST_DEPTH];
+    double weight[MOST_DEPTH] = {0};
     int slot[MOST_DEPTH] = {0};
     for (int64_t i = 0; i < n; i++) {
         double own = image[i], miss = own - x[i];

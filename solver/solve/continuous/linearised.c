@@ -60,7 +60,7 @@ Status linearised_open(Linearised *map, const Stepper *stepper, const Mesh *mesh
     Log *log = mesh->environment.log;
     int axes = stepper->rank.axes;
     int32_t nz = stepper->work.shape.nz;
-    *map = (Linearised){.stepper = stepper, mesh, {nz, (int32_t)(mesh->states / nz), axes}, row_width(nz)};
+    *map = (Linearised){.stepper = stepper, mesh, {nz, (int32_t)(mesh->states / nz), .axes = axes}, row_width(nz)};
     Itinerary *itinerary = &map->itinerary;
     GridShape shape = shape_on_mesh(map);
     for (int d = 0; d < axes; d++) {

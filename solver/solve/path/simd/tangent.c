@@ -2,12 +2,15 @@
 #include "solver/base/simd.h"
 #include "solver/solve/blocks.h"
 
+#include <string.h>
+
 /* The gains are summed afterwards, output by output. */
 SHARED void step_states(const Tangent *tangent, const int axes, int64_t first, int n, double *restrict partial) {
     const Tangent own = *tangent;
     const int planes = 1 + axes, responses = tangent_responses(axes);
     const int64_t count = own.rest->instance.count;
     double *restrict change = own.change, *restrict moved = own.moved, g[MAX_SMOOTH * TANGENT_TASK];
+    memset(g, 0, (size_t)n * axes * sizeof *g);
     for (int64_t state = first; state < first + n; state++) {
         const double *response = own.response + state * axes * responses, *cell = own.w + own.lowest[state];
         Quad local;
