@@ -13,7 +13,7 @@ typedef struct {
     bellman_sweep *sweep;
     bellman_exchange exchange;
     int members; /* of each batch */
-    bool in_turn;
+    bool in_turn, batched;
     pthread_mutex_t mutex; /* for the exchange, the solver's log, and what follows */
     Status status;
     int64_t warned;
@@ -113,10 +113,9 @@ static void worker(void *context, int64_t task, int thread) {
     Backend *backend = NULL;
     locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0), outer = uselocale(plain);
     (void)task, (void)thread;
-    Status status = !solver->account.on_gpu ? cpu_create(&backend, pool, &log)
-                    : workers->members == 1 && workers->in_turn
-                        ? gpu_create(&backend, solver->gpu, pool, &log)
-                        : gpu_batch(solver->gpu, workers->members, member, workers, &log);
+    Status status = workers->batched         ? gpu_batch(solver->gpu, workers->members, member, workers, &log)
+                    : solver->account.on_gpu ? gpu_create(&backend, solver->gpu, pool, &log)
+                                             : cpu_create(&backend, pool, &log);
     if (status != OK)
         give_up(workers, status, &log);
     else if (backend)
@@ -158,7 +157,10 @@ Status sweep_work(bellman_sweep *sweep, const bellman_exchange *exchange) {
     if (runs < 1)
         return OK;
     int count = (int)fmin(runs, solver->account.on_gpu ? fmin(threads, MOST_BATCHES) : threads);
-    workers.members = runs < 2 * count ? 1 : (int)ceil(runs / count); /* a few are best taken as threads fall free */
+    /* Equilibria keep the host busy, so a few are best taken as threads fall free, each with its share of the card. */
+    bool singly = solver->account.on_gpu && solver->model.unknowns && count > 1 && runs < 2 * count;
+    workers.members = singly ? 1 : (int)ceil(runs / count);
+    workers.batched = singly || workers.members > 1;
     workers.in_turn = count == 1;
     pool_for(solver->pool, count, worker, &workers);
     if (solver->account.on_gpu)

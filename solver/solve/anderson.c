@@ -16,7 +16,7 @@ Status anderson_open(Anderson *anderson, int64_t size, int depth, Arena *arena, 
 /* Least squares by the normal equations and Cholesky's factors, leaving out each change that the newer ones nearly
  * span. The weights come in as the changes' products with the residual. */
 static void weigh(const Anderson *anderson, const int *slot, int n, double *weight) {
-    double a[MOST_DEPTH][MOST_DEPTH] = {{0}};
+    double a[MOST_DEPTH][MOST_DEPTH];
     for (int i = 0; i < n; i++) {
         for (int j = 0; j <= i; j++) {
             double whole = anderson->product[slot[i]][slot[j]], left = whole;
@@ -28,7 +28,7 @@ static void weigh(const Anderson *anderson, const int *slot, int n, double *weig
             weight[i] -= a[i][k] * weight[k];
         weight[i] *= a[i][i];
     }
-    for (int i = n - 1; i >= 0; i--) {
+    for (int i = n; i-- > 0;) {
         for (int k = i + 1; k < n; k++)
             weight[i] -= a[k][i] * weight[k];
         weight[i] *= a[i][i];
