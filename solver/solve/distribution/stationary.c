@@ -3,7 +3,7 @@
 #include "solver/solve/distribution/stationary.h"
 
 #include "solver/model/markov.h"
-#include "solver/solve/distribution/settling.h"
+#include "solver/solve/distribution/cycles.h"
 #include "solver/solve/distribution/start.h"
 
 #include <string.h>
@@ -143,19 +143,19 @@ static Status converge(ClassSolve *job, double *error) {
     NEW(&stationary->arena, job->mass, job->instance->count, job->instance->log);
     NEW(&stationary->arena, job->other, job->instance->count, job->instance->log);
     NEW(&stationary->arena, job->moved, job->instance->count, job->instance->log);
-    settling_start(job, job->mass, false);
+    cycles_start(job, job->mass, false);
     if (job->relaxes)
         TRY(relaxation_open(&job->relaxation, &stationary->policy, &stationary->classes));
     if (job->relaxes && !job->relaxation.calls && escalate(job))
         TRY(take_on_again(job));
     for (bool second_begun = false; unsolved_count(job);) {
-        TRY(settling_run(job, job->mass, stationary->slack * PROMISED_ERROR / 20, error));
+        TRY(cycles_run(job, job->mass, stationary->slack * PROMISED_ERROR / 20, error));
         bool settled = *error <= stationary->slack * PROMISED_ERROR / 20;
         if (settled && stationary->confirm) {
             if (!second_begun)
-                settling_start(job, job->other, true);
+                cycles_start(job, job->other, true);
             second_begun = true;
-            TRY(settling_run(job, job->other, PROMISED_ERROR, error));
+            TRY(cycles_run(job, job->other, PROMISED_ERROR, error));
             settled = *error <= PROMISED_ERROR;
             if (!settled && !job->doubted) {
                 NEW(&stationary->arena, job->doubted, job->instance->count, job->instance->log);

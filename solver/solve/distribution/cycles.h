@@ -1,6 +1,6 @@
 /* The iteration in which all closed classes that are too large to eliminate move together. */
-#ifndef BELLMAN_SETTLING_H
-#define BELLMAN_SETTLING_H
+#ifndef BELLMAN_CYCLES_H
+#define BELLMAN_CYCLES_H
 
 #include "solver/solve/distribution/correction.h"
 #include "solver/solve/distribution/relaxation.h"
@@ -33,9 +33,9 @@ static inline size_t unsolved_count(const ClassSolve *job) { return job->unsolve
  * Where agents leave, that is not known. */
 void fit_marginal(const ClassSolve *job, const int64_t *state, int64_t states, double *mass);
 /* From the start that was given, or else from a rough one that gives any part of a class a share of its own. */
-void settling_start(ClassSolve *job, double *mass, bool rough);
+void cycles_start(ClassSolve *job, double *mass, bool rough);
 /* Goes on until the error is down to `goal`, or the iteration crawls. The second start's error is its gap to the first.
  */
-Status settling_run(ClassSolve *job, double *mass, double goal, double *error);
+Status cycles_run(ClassSolve *job, double *mass, double goal, double *error);
 
 #endif

@@ -1,4 +1,4 @@
-#include "solver/solve/distribution/settling.h"
+#include "solver/solve/distribution/cycles.h"
 
 #include "solver/model/markov.h"
 #include "solver/solve/simulation/philox.h"
@@ -28,7 +28,7 @@ void fit_marginal(const ClassSolve *job, const int64_t *state, int64_t states, d
         mass[state[i]] /= total;
 }
 
-void settling_start(ClassSolve *job, double *mass, bool rough) {
+void cycles_start(ClassSolve *job, double *mass, bool rough) {
     const double *given = job->stationary->start;
     for (size_t i = 0; i < unsolved_count(job); i++) {
         const Lumping *lumping = &unsolved_at(job, i)->correction.lumping;
@@ -110,7 +110,7 @@ static Status estimate_error(const ClassSolve *job, const double *change, int cy
     return OK;
 }
 
-Status settling_run(ClassSolve *job, double *mass, double goal, double *error) {
+Status cycles_run(ClassSolve *job, double *mass, double goal, double *error) {
     double change[WINDOW + 1];
     for (size_t i = 0; i < unsolved_count(job); i++)
         correction_forget(&unsolved_at(job, i)->correction);
