@@ -176,16 +176,23 @@ def test_a_market_clears_in_every_period(bellman, backend, demand):
     np.testing.assert_allclose(path["p_residual"], 0, atol=1e-7)
 
 
-def test_late_dates_that_keep_their_choices_are_those_of_a_whole_pass(bellman, backend):
+SHOCKS = {"early": "0.01 * 0.3^period", "large": "-0.2 * 0.3^period", "late": "0.02 * (period == 230)"}
+
+
+@pytest.mark.sanitized_cases(1)
+@pytest.mark.parametrize("shock", SHOCKS)
+def test_dates_that_passes_leave_out_are_those_of_a_whole_pass(bellman, backend, shock):
     """Once the unknown is given, a path is one pass through every date."""
-    model = varied(model_in(MODELS / "krusell-smith.json"), na=60, persistence=0.3, delta=0.05)
+    model = varied(model_in(MODELS / "krusell-smith.json"), na=60, delta=0.05)
+    model["path"]["change"]["Z"] = f"Z * (1 + {SHOCKS[shock]})"
     model["equilibrium"]["K"] |= {"min": 10, "max": 40}
     model["equilibrium"]["beta"] |= {"min": 0.9, "max": 0.98, "zero": "K / Y - 4.5"}
     found = bellman.path_of(model, *backend)
-    assert found["iterations"] > 2
+    assert found["iterations"] > 1
+    np.testing.assert_allclose(found["A"], found["K"], atol=1e-8, rtol=0)
     del model["equilibrium"]
     given = varied(model, K=float(found["stat_before_K"]), beta=float(found["stat_before_beta"]))
-    given["path"]["change"]["K"] = found["K"].tolist()
+    given["path"]["change"]["K"] = [*found["K"][:-1], given["parameters"]["K"]]  # only lag(K) reaches the agents
     whole = bellman.path_of(given, *backend)
     for name in ("A", "C", "inequality"):
         np.testing.assert_allclose(found[name], whole[name], rtol=2e-7)

@@ -123,3 +123,11 @@ Status expected_find(Expected *expected, Engine *rest, Output *output, int outpu
     arena_free(&job.scratch);
     return status;
 }
+
+void expected_series(const Expected *expected, int output, const double *mass, int64_t points, double *series) {
+    const Sampling *sampling = &expected->sampling;
+    const double *vector = expected->vector + (int64_t)output * sampling->count * points;
+    for (int sample = 0; sample < sampling->count; sample++)
+        series[sampling->period[sample]] = dot(vector + sample * points, mass, points);
+    sampling_fill(sampling, series, 1);
+}

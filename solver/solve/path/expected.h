@@ -17,5 +17,7 @@ typedef struct {
 /* In a steady state. The sampling says how many periods there are, and is yet to be spaced. The outputs get their
  * units. */
 Status expected_find(Expected *expected, Engine *rest, Output *output, int outputs, Sampling sampling);
+/* Fills series[k] with E(k) . mass, for every k. */
+void expected_series(const Expected *expected, int output, const double *mass, int64_t points, double *series);
 
 #endif

@@ -65,18 +65,26 @@ static int spare_late_dates(Descent *descent, double goal) {
     return late;
 }
 
-static Status iterate(Descent *descent, bool smooth) {
-    Path *path = descent->path;
-    double enough = smooth ? ROUGH : STEPPED, noise = smooth ? NOISE : STEPPED;
+static double promised_error(const Path *path) {
     double promised = GOAL;
     for (int u = 0; u < path->system.unknowns; u++)
         promised = fmin(promised, IN_OWN_UNITS / path->system.size[u]);
-    double goal = fmax(fmin(promised, SHARE_OF_FIRST * path->first_error), FINEST);
+    return promised;
+}
+
+double path_goal(const Path *path) {
+    return fmax(fmin(promised_error(path), SHARE_OF_FIRST * path->first_error), FINEST);
+}
+
+static Status iterate(Descent *descent, bool smooth) {
+    Path *path = descent->path;
+    double enough = smooth ? ROUGH : STEPPED, noise = smooth ? NOISE : STEPPED;
+    double promised = promised_error(path), goal = path_goal(path);
     for (int pass = 0, idle = 0, halvings = 0; pass < MOST_PASSES && descent->best_error > goal; pass++) {
         for (int row = 0; row < descent->rows; row++)
             descent->image[row] = path->unknown[row] - ldexp(descent->move[row], -halvings);
         anderson_step(&descent->anderson, path->unknown, descent->image);
-        bool spares = descent->at_best && !halvings && pass < SPARING_PASSES && !path->summed;
+        bool spares = descent->at_best && !halvings && pass < SPARING_PASSES && !path_is_summed(path);
         TRY(try_unknowns(descent, spares ? spare_late_dates(descent, goal) : path->timeline.dates, true));
         idle = descent->length < (descent->best_error <= noise ? 0.6 : 0.95) * descent->best_length ? 0 : idle + 1;
         if (descent->length < descent->best_length || path->error <= goal)

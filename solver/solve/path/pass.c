@@ -3,8 +3,7 @@
 
 #include <string.h>
 
-void path_record(Path *path, int date) {
-    Timeline *timeline = &path->timeline;
+void path_record(const Path *path, Timeline *timeline, int date) {
     for (const int *i = timeline->node; i < timeline->node + timeline->slots; i++) {
         const Node *node = &timeline->model->graph.node[*i];
         if (node->op == OP_AGGREGATE || node->op == OP_STATISTIC)
@@ -13,8 +12,7 @@ void path_record(Path *path, int date) {
 }
 
 /* The dates that no move reaches, even by a lag, keep their choices. */
-static Status go_back(Path *path, int unmoved) {
-    const Timeline *timeline = &path->timeline;
+static Status go_back(Path *path, const Timeline *timeline, int unmoved) {
     int64_t kept = tasks_for(unmoved + timeline->lags, RESUMED_EVERY) * RESUMED_EVERY;
     for (int t = (int)least(kept, timeline->dates) - 1; t >= 0; t--) {
         Engine *tomorrow = t + 1 < timeline->dates ? &path->date[t + 1] : path->ends.last;
@@ -26,13 +24,29 @@ static Status go_back(Path *path, int unmoved) {
     return OK;
 }
 
-static Status go_forth(Path *path) {
-    for (int t = 0; t < path->timeline.dates; t++) {
-        TRY(date_blame(path->timeline.log, date_carry(t ? &path->date[t - 1] : path->ends.first, path->carried),
-                       t - 1));
-        TRY(date_blame(path->timeline.log, date_populate(&path->date[t], path->carried), t));
-        path_record(path, t);
+static Status go_forth(Path *path, Timeline *timeline) {
+    for (int t = 0; t < timeline->dates; t++) {
+        TRY(date_blame(timeline->log, date_carry(t ? &path->date[t - 1] : path->ends.first, path->carried), t - 1));
+        TRY(date_blame(timeline->log, date_populate(&path->date[t], path->carried), t));
+        path_record(path, timeline, t);
     }
+    return OK;
+}
+
+/* The agents see the inputs of the early dates alone, and the responses add the rest. */
+static Status go_briefly(Path *path) {
+    Timeline *timeline = &path->timeline, *early = &path->early;
+    Responses *responses = &path->responses;
+    arena_free(&early->arena);
+    TRY(timeline_open_like(early, timeline, path->searched + timeline->lags));
+    for (const int *input = responses->node; input < responses->node + responses->inputs; input++)
+        for (int t = 0; t < path->searched; t++)
+            timeline_set(early, t, *input, *timeline_at(timeline, t, *input));
+    TRY(timeline_shift(early));
+    TRY(go_back(path, early, early->dates));
+    TRY(go_forth(path, early));
+    TRY(date_carry(&path->date[early->dates - 1], path->carried));
+    responses_sum_late(responses, timeline, early, path->searched, path->carried);
     return OK;
 }
 
@@ -85,18 +99,24 @@ static Status find_residuals(Path *path) {
     return OK;
 }
 
-static Status pass(Path *path, int unmoved) {
+void path_set_unknowns(Path *path) {
     const System *system = &path->system;
-    Timeline *timeline = &path->timeline;
     for (int u = 0, row = 0; u < system->unknowns; u++)
-        for (int t = 0; t < timeline->dates; t++)
-            timeline_set(timeline, t, system->node[u], system->unit[u] * path->unknown[row++]);
+        for (int t = 0; t < path->timeline.dates; t++)
+            timeline_set(&path->timeline, t, system->node[u], system->unit[u] * path->unknown[row++]);
+}
+
+static Status pass(Path *path, int unmoved) {
+    Timeline *timeline = &path->timeline;
+    path_set_unknowns(path);
     TRY(timeline_shift(timeline));
-    if (path->summed) {
+    if (path_is_summed(path)) {
         responses_sum(&path->responses, timeline);
+    } else if (path->searched < timeline->dates) {
+        TRY(go_briefly(path));
     } else {
-        TRY(go_back(path, unmoved));
-        TRY(go_forth(path));
+        TRY(go_back(path, timeline, unmoved));
+        TRY(go_forth(path, timeline));
     }
     TRY(timeline_conclude(timeline));
     return find_residuals(path);
@@ -106,10 +126,10 @@ Status path_pass(Path *path, int unmoved) {
     Monitor *monitor = &path->ends.first->monitor;
     Log *log = path->timeline.log;
     size_t warnings = log->warnings.length;
-    monitor->progress = (Progress){"path", path->passes += !path->summed, path->error, NAN, NULL};
+    monitor->progress = (Progress){"path", path->passes += !path_is_summed(path), path->error, NAN, NULL};
     Status status = pass(path, unmoved);
     text_truncate(&log->warnings, warnings); /* each date repeats the steady state's */
-    if (status != OK || !path->system.unknowns || path->summed)
+    if (status != OK || !path->system.unknowns || path_is_summed(path))
         return status;
     Text note = {0};
     text_printf(&note, "the condition of %s is %.3g in period %d",

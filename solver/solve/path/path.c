@@ -34,7 +34,7 @@ Status path_open(Path *path, Engine *first, const double *override) {
         date_open(&path->date[t], first);
     if (!first->model->changes)
         log_warning(log, "nothing changes, so the path is flat; give \"change\" under \"path\", or --change");
-    path->warnings = log->warnings.length;
+    path->searched = dates, path->warnings = log->warnings.length;
     return OK;
 }
 
@@ -45,6 +45,7 @@ void path_close(Path *path) {
     ends_close(&path->ends);
     arena_free(&path->system.arena);
     arena_free(&path->timeline.arena);
+    arena_free(&path->early.arena);
     arena_free(&path->arena);
 }
 
@@ -83,26 +84,13 @@ static void keep_found(Path *path, double share) {
     path->share = share;
 }
 
-/* Newton's first step, for the price of a sum. */
-static Status predict(Path *path) {
-    path->summed = true;
-    Status status = path_pass(path, path->timeline.dates);
-    path->summed = false;
-    TRY(status);
-    path->first_error = fmax(path->first_error, path->error);
-    system_solve(&path->system, path->residual, path->residual);
-    for (int row = 0; row < path->system.unknowns * path->timeline.dates; row++)
-        path->unknown[row] -= path->residual[row];
-    return OK;
-}
-
 /* Continuation: the path of a share of the changes, scaled up, starts that of a larger share. */
 Status path_solve(Path *path) {
     Log *log = path->timeline.log;
     for (double stride = 1; path->share < 1 && !path->ends.flat;) {
         double done = path->share, share = fmin(done + stride, 1);
         TRY(prepare(path, share, false, TO_PREDICT));
-        Status status = path->responses.purpose == TO_PREDICT ? predict(path) : OK;
+        Status status = path->responses.purpose == TO_PREDICT ? path_predict(path) : OK;
         responses_close(&path->responses);
         status = status == OK ? path_newton(path, 1) : status;
         if ((status == BAD_INPUT || status == UNCONVERGED) && path->system.unknowns && share - done > SHORTEST_STRIDE) {
@@ -139,8 +127,8 @@ Status path_solve_small(Path *path, double share, bool summary) {
     if (path->ends.flat)
         return OK;
     TRY(prepare(path, share, true, summary ? TO_REPORT : TO_STEER));
-    path->summed = path->responses.purpose == TO_REPORT;
+    path->searched = path->responses.purpose == TO_REPORT ? 0 : path->timeline.dates;
     TRY(path_newton(path, 1 / share));
     keep_found(path, share);
-    return path->summed ? path_fill_dates(path) : OK;
+    return path_is_summed(path) ? path_fill_dates(path) : OK;
 }

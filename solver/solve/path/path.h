@@ -14,7 +14,8 @@ typedef struct {
     Ends ends;
     System system;
     Responses responses;
-    bool summed; /* the outputs are the sums of those, and only date 0 has agents */
+    int searched;   /* a pass takes the inputs of so many dates; the responses stand in for the rest */
+    Timeline early; /* those dates, if they are not all */
     Engine *date;
     double *carried;
     double *unknown;    /* as the system's vectors, in its units */
@@ -47,13 +48,21 @@ static inline Engine *path_date(const Path *path, int date) {
 
 /* ---- Its parts ---- */
 
+/* Whether the outputs are sums of the responses. Only date 0 then has agents. */
+static inline bool path_is_summed(const Path *path) { return !path->searched; }
+
+void path_set_unknowns(Path *path); /* in the timeline */
 /* Goes back and then forth through the dates, or sums the responses, at the present unknowns, and finds the residuals.
  * No unknown has moved from date `unmoved` on since the last pass, which succeeded; otherwise give `dates`. */
 Status path_pass(Path *path, int unmoved);
 /* After a sum, gives each date its numbers, and date 0 its agents. */
 Status path_fill_dates(Path *path);
 /* Gives the timeline a date's aggregates and statistics. */
-void path_record(Path *path, int date);
+void path_record(const Path *path, Timeline *timeline, int date);
+/* With the responses at hand, moves the unknowns most of the way, by a sum and then by passes of the early dates. */
+Status path_predict(Path *path);
+/* The error that a path should come under. */
+double path_goal(const Path *path);
 /* Moves the unknowns until the conditions hold. A failure leaves them at the best that it found. Messages
  * multiply a residual by `magnified`. */
 Status path_newton(Path *path, double magnified);

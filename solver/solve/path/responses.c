@@ -112,25 +112,71 @@ Status responses_complete(Responses *responses) {
     return OK;
 }
 
-void responses_sum(Responses *responses, Timeline *timeline) {
-    const Engine *rest = responses->jacobian.news.rest;
+static void find_deviations(Responses *responses, const Timeline *timeline) {
+    const double *steady = responses->jacobian.news.rest->instance.scalar;
+    for (int64_t k = 0; k < responses->inputs; k++)
+        for (int s = 0; s < timeline->dates; s++)
+            responses->deviation[k * timeline->dates + s] =
+                *timeline_at(timeline, s, responses->node[k]) - steady[responses->node[k]];
+}
+
+static double *means_of(const Responses *responses, int output) {
+    return responses->mean + (int64_t)responses->output[output].node->index * responses->jacobian.dates;
+}
+
+/* Adds to `mean` the responses to the inputs from date `first` on, and gives the timeline the sums. */
+static void add_responses(Responses *responses, Timeline *timeline, int first) {
     const int64_t dates = timeline->dates;
-    for (int k = 0; k < responses->inputs; k++)
-        for (int s = 0; s < dates; s++)
-            responses->deviation[k * dates + s] =
-                *timeline_at(timeline, s, responses->node[k]) - rest->instance.scalar[responses->node[k]];
+    find_deviations(responses, timeline);
     for (int o = 0; o < responses->outputs; o++)
         for (int t = 0; t < dates; t++) {
             double sum = 0;
             for (int k = 0; k < responses->inputs; k++)
-                sum += dot(responses->by + k * matrices_of(responses) + (o * dates + t) * dates,
-                           responses->deviation + k * dates, dates);
-            responses->mean[responses->output[o].node->index * dates + t] =
-                date_output(rest, responses->output[o].node) + sum;
+                sum += dot(responses->by + k * matrices_of(responses) + (o * dates + t) * dates + first,
+                           responses->deviation + k * dates + first, dates - first);
+            means_of(responses, o)[t] += sum;
         }
     for (const int *i = timeline->node; i < timeline->node + timeline->slots; i++)
         for (int t = 0; t < dates && timeline->model->graph.node[*i].op == OP_AGGREGATE; t++)
             timeline_set(timeline, t, *i, responses->mean[timeline->model->graph.node[*i].index * dates + t]);
+}
+
+void responses_sum(Responses *responses, Timeline *timeline) {
+    for (int o = 0; o < responses->outputs; o++)
+        for (int t = 0; t < timeline->dates; t++)
+            means_of(responses, o)[t] = date_output(responses->jacobian.news.rest, responses->output[o].node);
+    add_responses(responses, timeline, 0);
+}
+
+void responses_sum_late(Responses *responses, Timeline *timeline, const Timeline *early, int late, double *carried) {
+    const News *news = &responses->jacobian.news;
+    const int64_t points = date_points(news->rest);
+    for (int64_t point = 0; point < points; point++)
+        carried[point] -= news->steady[point];
+    for (int o = 0; o < responses->outputs; o++) {
+        const Node *node = responses->output[o].node;
+        double *later = responses->jacobian.line;
+        expected_series(&responses->jacobian.expected, o, carried, points, later);
+        for (int t = 0; t < timeline->dates; t++)
+            means_of(responses, o)[t] = t < early->dates
+                                            ? *timeline_at(early, t, (int)(node - early->model->graph.node))
+                                            : date_output(news->rest, node) + later[t - early->dates];
+    }
+    add_responses(responses, timeline, late);
+}
+
+int responses_faded(Responses *responses, const Timeline *timeline, double share) {
+    const double *deviation = responses->deviation;
+    int faded = 0;
+    find_deviations(responses, timeline);
+    for (int k = 0; k < responses->inputs; k++, deviation += timeline->dates) {
+        double most = 0;
+        for (int s = 0; s < timeline->dates; s++) {
+            most = larger(fabs(deviation[s]), most);
+            faded = fabs(deviation[s]) > share * most && s >= faded ? s + 1 : faded;
+        }
+    }
+    return faded;
 }
 
 /* The last date at which an input still counts for V. */

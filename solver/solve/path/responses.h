@@ -38,7 +38,12 @@ Status responses_complete(Responses *responses);
 
 /* Finds `mean` for the timeline's inputs, and gives that its outputs. */
 void responses_sum(Responses *responses, Timeline *timeline);
-/* After that, adds to V and its slopes their deviation at date 1. */
+/* The same, where the inputs before date `late` have had a pass of their own: `early` has its outputs, and `carried` is
+ * the mass that its last date carries on. */
+void responses_sum_late(Responses *responses, Timeline *timeline, const Timeline *early, int late, double *carried);
+/* The first date from which every input's deviation is within this share of its largest. */
+int responses_faded(Responses *responses, const Timeline *timeline, double share);
+/* After a whole sum, adds to V and its slopes their deviation at date 1. */
 Status responses_add_values(Responses *responses, double *iterate);
 
 #endif
