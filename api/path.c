@@ -75,7 +75,7 @@ static Status find_path(bellman_solver *solver, void *context) {
     if (job->linear) {
         TRY(find_deviation(job, described));
     } else {
-        TRY(path_solve(&job->path));
+        TRY(path_solve(&job->path, !job->keep_all));
         TRY(path_conclude(&job->path, described, 1));
         TRY(dated_take(&job->dated));
     }

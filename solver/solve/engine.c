@@ -172,12 +172,15 @@ Status engine_trial(Engine *engine, const double *override) {
     return check_outcome_indices(engine);
 }
 
-/* A shock's next value is among tomorrow's nodes. */
+void engine_foresee(Engine *engine) {
+    for (int s = 0; s < engine->model->shocks; s++)
+        engine->instance.grid[TOMORROW + s] = engine->tomorrow->instance.grid[SHOCK + s];
+}
+
 Status engine_step_back(Engine *engine, const double *override) {
     TRY(make_instance(engine, override));
     TRY(lineage_check_points(&engine->instance, &engine->first->instance));
-    for (int s = 0; s < engine->model->shocks; s++)
-        engine->instance.grid[TOMORROW + s] = engine->tomorrow->instance.grid[SHOCK + s];
+    engine_foresee(engine);
     return find_policy(engine);
 }
 

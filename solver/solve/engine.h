@@ -71,6 +71,8 @@ Status engine_trial(Engine *engine, const double *override);
 Status engine_find_policy(Engine *engine, const double *override);
 /* One date of a path, as far as the policy: a step of each age back from `tomorrow`. */
 Status engine_step_back(Engine *engine, const double *override);
+/* Takes the shocks' next values from tomorrow's nodes. */
+void engine_foresee(Engine *engine);
 /* What only a result needs: the schedules, and the statistics of the distribution. */
 Status engine_describe(Engine *engine);
 enum { THINNING = 4 };

@@ -104,7 +104,7 @@ Status path_conclude(Path *path, int described, double magnified) {
     Timeline *timeline = &path->timeline;
     if (path->ends.flat)
         return OK;
-    for (int t = 0; t < timeline->dates && timeline->model->moments && !path_is_summed(path); t++) {
+    for (int t = 0; t < timeline->dates && timeline->model->moments && path_is_whole(path); t++) {
         TRY(date_blame(timeline->log, moments_for_all(&path->date[t]), t));
         path_record(path, timeline, t);
     }

@@ -30,6 +30,11 @@ Status date_choose(Engine *date, const double *override, const Dating *dating, E
     return monitor_poll(&date->monitor);
 }
 
+void date_adopt(Engine *date, const Dating *dating) {
+    date->dating = date->instance.dating = dating;
+    engine_foresee(date);
+}
+
 void date_drop_handover(Engine *date) {
     arena_free(&date->solution.handed);
     date->solution.handover = NULL;

@@ -46,7 +46,7 @@ static Status go_briefly(Path *path) {
     TRY(go_back(path, early, early->dates));
     TRY(go_forth(path, early));
     TRY(date_carry(&path->date[early->dates - 1], path->carried));
-    responses_sum_late(responses, timeline, early, path->searched, path->carried);
+    responses_sum_late(responses, timeline, path->date, path->searched, path->carried);
     return OK;
 }
 
@@ -57,23 +57,33 @@ static Status step_back_to_start(Path *path, Arena *scratch) {
     double *steady = handover->iterate, *moved;
     int64_t numbers = news_numbers(&path->responses.jacobian.news);
     NEW(scratch, moved, numbers, first->log);
-    TRY(responses_add_values(&path->responses, memcpy(moved, steady, (size_t)numbers * sizeof *moved)));
+    TRY(responses_add_values(&path->responses, &path->timeline,
+                             memcpy(moved, steady, (size_t)numbers * sizeof *moved)));
     handover->iterate = moved;
     Status status = date_choose(path->date, path->timeline.override, path->timeline.dating, first);
     handover->iterate = steady;
     return status;
 }
 
-Status path_fill_dates(Path *path) {
-    const Timeline *timeline = &path->timeline;
+static Status populate_start(Path *path) {
     Arena scratch = {0};
     Status status = step_back_to_start(path, &scratch);
     arena_free(&scratch);
-    TRY(date_blame(timeline->log, status, 0));
+    TRY(date_blame(path->timeline.log, status, 0));
     TRY(date_carry(path->ends.first, path->carried));
-    TRY(date_blame(timeline->log, date_populate(path->date, path->carried), 0));
-    for (int t = 0; t < timeline->dates; t++) {
-        if (t)
+    return date_blame(path->timeline.log, date_populate(path->date, path->carried), 0);
+}
+
+/* A brief pass has shown its last dates other leads than the true ones. */
+Status path_fill_dates(Path *path) {
+    const Timeline *timeline = &path->timeline;
+    const int peopled = path_is_summed(path) ? 1 : path->searched - timeline->leads;
+    if (path_is_summed(path))
+        TRY(populate_start(path));
+    for (int t = timeline->dates - 1; t >= 0; t--) {
+        if (t < peopled)
+            date_adopt(&path->date[t], &timeline->dating[t]);
+        else
             TRY(date_blame(timeline->log, date_without_agents(&path->date[t], timeline->override, &timeline->dating[t]),
                            t));
         date_assume(&path->date[t], path->responses.mean + t, timeline->dates);
@@ -112,7 +122,7 @@ static Status pass(Path *path, int unmoved) {
     TRY(timeline_shift(timeline));
     if (path_is_summed(path)) {
         responses_sum(&path->responses, timeline);
-    } else if (path->searched < timeline->dates) {
+    } else if (!path_is_whole(path)) {
         TRY(go_briefly(path));
     } else {
         TRY(go_back(path, timeline, unmoved));

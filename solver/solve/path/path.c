@@ -85,14 +85,14 @@ static void keep_found(Path *path, double share) {
 }
 
 /* Continuation: the path of a share of the changes, scaled up, starts that of a larger share. */
-Status path_solve(Path *path) {
+Status path_solve(Path *path, bool summary) {
     Log *log = path->timeline.log;
     for (double stride = 1; path->share < 1 && !path->ends.flat;) {
         double done = path->share, share = fmin(done + stride, 1);
-        TRY(prepare(path, share, false, TO_PREDICT));
-        Status status = path->responses.purpose == TO_PREDICT ? path_predict(path) : OK;
+        TRY(prepare(path, share, false, summary ? TO_FINISH : TO_PREDICT));
+        Status status = path->responses.purpose == TO_STEER ? OK : path_predict(path);
         responses_close(&path->responses);
-        status = status == OK ? path_newton(path, 1) : status;
+        status = status == OK && path_is_whole(path) ? path_newton(path, 1) : status;
         if ((status == BAD_INPUT || status == UNCONVERGED) && path->system.unknowns && share - done > SHORTEST_STRIDE) {
             log_forget_errors(log);
             stride = (share - done) / 2;

@@ -31,11 +31,11 @@ typedef struct {
 
 /* Solves the first steady state. The override must stay where it is. */
 Status path_open(Path *path, Engine *first, const double *override);
-Status path_solve(Path *path);
+/* `summary` says that only the single numbers are wanted of dates after 0. */
+Status path_solve(Path *path, bool summary);
 /* The first-order deviation is a difference of two paths, one for each of these small shares of the changes. One may be
  * 0, which needs no solving. */
 Status path_small_shares(Path *path, double share[2]);
-/* `summary` says that only the single numbers are wanted of dates after 0. */
 Status path_solve_small(Path *path, double share, bool summary);
 /* Of a solved path: finds every date's moments and warnings, and the statistics of the first so many. Its
  * deviations are to be reported `magnified`. */
@@ -50,16 +50,18 @@ static inline Engine *path_date(const Path *path, int date) {
 
 /* Whether the outputs are sums of the responses. Only date 0 then has agents. */
 static inline bool path_is_summed(const Path *path) { return !path->searched; }
+static inline bool path_is_whole(const Path *path) { return path->searched == path->timeline.dates; }
 
 void path_set_unknowns(Path *path); /* in the timeline */
 /* Goes back and then forth through the dates, or sums the responses, at the present unknowns, and finds the residuals.
  * No unknown has moved from date `unmoved` on since the last pass, which succeeded; otherwise give `dates`. */
 Status path_pass(Path *path, int unmoved);
-/* After a sum, gives each date its numbers, and date 0 its agents. */
+/* After a pass that was not whole, gives each date its numbers, and date 0 its agents. */
 Status path_fill_dates(Path *path);
 /* Gives the timeline a date's aggregates and statistics. */
 void path_record(const Path *path, Timeline *timeline, int date);
-/* With the responses at hand, moves the unknowns most of the way, by a sum and then by passes of the early dates. */
+/* With the responses at hand, moves the unknowns most of the way, by a sum and then by passes of the early dates. If
+ * those have found the path, it is left not whole. */
 Status path_predict(Path *path);
 /* The error that a path should come under. */
 double path_goal(const Path *path);

@@ -1,14 +1,17 @@
 /* The start of a path. What a sum of responses misses is of the second order in the deviations, so it lies in the early
- * dates, and passes through those alone remove most of it. No result rests on them: a whole pass always follows. */
+ * dates, and brief passes, through those alone, remove most of it. One of them may also end the search. */
 #include "solver/solve/anderson.h"
 #include "solver/solve/path/path.h"
 
 #include <string.h>
 
-static const double WIDEST_SHARE = 0.7; /* of the dates; a longer pass had better be whole, which may end the search */
+static const double WIDEST_SHARE = 0.7; /* of the dates; a longer pass had better be whole */
 /* A pass leaves out the dates whose deviations are under a share of the largest, and so misses a few hundredths of that
  * share of the second order. The first pass measures that order; later ones may miss less than the goal. */
 static const double FIRST_SHARE = 0.02, GOALS_OF_SHARE = 5;
+/* A pass that is to be the last leaves out this share of what the one before did. So it measures the sum's error, and
+ * is itself left with that share of it. */
+static const double LAST_SHARE = 0.1;
 static const double LEAST_GAIN = 0.5;
 enum { MOST_BRIEF_PASSES = 12 };
 
@@ -17,65 +20,96 @@ typedef struct {
     int rows;
     Anderson anderson;
     double *image, *best;
+    double *summed, *missed; /* as the responses' `mean`: the plain sum, and what the last pass added to it */
+    bool found;
 } Prediction;
 
 static void step(Prediction *job) {
     Path *path = job->path;
+    memcpy(job->best, path->unknown, (size_t)job->rows * sizeof(double));
     system_solve(&path->system, path->residual, job->image);
     for (int row = 0; row < job->rows; row++)
         job->image[row] = path->unknown[row] - job->image[row];
     anderson_step(&job->anderson, path->unknown, job->image);
+    path_set_unknowns(path);
+}
+
+/* `news` is the most by which it has added to an output something else than the last pass did, in that one's unit. */
+static Status pass_briefly(Prediction *job, double *news) {
+    Path *path = job->path;
+    Responses *responses = &path->responses;
+    const int64_t dates = path->timeline.dates;
+    responses_sum(responses, &path->timeline);
+    memcpy(job->summed, responses->mean, (size_t)(path->timeline.model->aggregates * dates) * sizeof(double));
+    TRY(path_pass(path, path->timeline.dates));
+    *news = 0;
+    for (const Output *output = responses->output; output < responses->output + responses->outputs; output++)
+        for (int64_t at = output->node->index * dates; at < (output->node->index + 1) * dates; at++) {
+            double missed = responses->mean[at] - job->summed[at], own = fabs(missed - job->missed[at]) / output->unit;
+            *news = own <= *news || isnan(*news) ? *news : own, job->missed[at] = missed;
+        }
+    return OK;
+}
+
+static int dates_to_search(Path *path, double share, bool last) {
+    Responses *responses = &path->responses;
+    const Timeline *timeline = &path->timeline;
+    int faded = last ? (int)greatest(responses_faded(responses, timeline, path->searched, LAST_SHARE, 1),
+                                     responses_unfelt(responses, timeline))
+                     : responses_faded(responses, timeline, 0, share, 1);
+    return (int)greatest(faded, timeline->leads + 1);
 }
 
 /* A pass that fails or gains too little is undone. */
-static Status pass_briefly(Prediction *job) {
+static Status descend(Prediction *job) {
     Path *path = job->path;
-    const Timeline *timeline = &path->timeline;
-    const size_t bytes = (size_t)job->rows * sizeof(double);
+    const double goal = path_goal(path);
     double share = FIRST_SHARE;
-    memcpy(job->best, path->unknown, bytes);
-    for (int pass = 0; pass < MOST_BRIEF_PASSES; pass++) {
-        double before = path->error;
-        path_set_unknowns(path);
-        path->searched = (int)greatest(responses_faded(&path->responses, timeline, share), 1);
-        if (path->searched + timeline->lags > WIDEST_SHARE * timeline->dates)
+    bool near = false;
+    memcpy(job->best, path->unknown, (size_t)job->rows * sizeof(double));
+    for (int pass = 0; pass < MOST_BRIEF_PASSES && (!near || path->responses.purpose == TO_FINISH); pass++) {
+        double before = path->error, news = INFINITY;
+        path->searched = dates_to_search(path, share, near);
+        if (path->searched + path->timeline.lags > WIDEST_SHARE * path->timeline.dates)
             break;
-        Status status = path_pass(path, timeline->dates);
+        Status status = pass_briefly(job, &news);
         if (status == CANCELLED || status == MACHINE_FAULT)
             return status;
+        if ((job->found = status == OK && near && path->error <= goal && LAST_SHARE * news <= goal))
+            return path_fill_dates(path);
         if (status != OK || !(path->error < LEAST_GAIN * before)) {
-            log_forget_errors(timeline->log);
-            memcpy(path->unknown, job->best, bytes);
+            log_forget_errors(path->timeline.log);
+            memcpy(path->unknown, job->best, (size_t)job->rows * sizeof(double));
             break;
         }
-        memcpy(job->best, path->unknown, bytes);
         step(job);
-        if (path->error * (path->error / before) < path_goal(path))
-            break;
-        share = fmin(share, GOALS_OF_SHARE * path_goal(path) / path->error);
+        near |= path->error * (path->error / before) < goal;
+        share = fmin(share, GOALS_OF_SHARE * goal / path->error);
     }
     return OK;
 }
 
 static Status predict(Prediction *job, Arena *scratch) {
     Path *path = job->path;
-    Log *log = path->timeline.log;
-    NEW(scratch, job->image, job->rows, log);
-    NEW(scratch, job->best, job->rows, log);
-    TRY(anderson_open(&job->anderson, job->rows, MOST_DEPTH, scratch, log));
+    const Timeline *timeline = &path->timeline;
+    NEW(scratch, job->image, job->rows, timeline->log);
+    NEW(scratch, job->best, job->rows, timeline->log);
+    NEW(scratch, job->summed, (int64_t)timeline->model->aggregates * timeline->dates, timeline->log);
+    NEW(scratch, job->missed, (int64_t)timeline->model->aggregates * timeline->dates, timeline->log);
+    TRY(anderson_open(&job->anderson, job->rows, MOST_DEPTH, scratch, timeline->log));
     path->searched = 0;
-    TRY(path_pass(path, path->timeline.dates));
+    TRY(path_pass(path, timeline->dates));
     path->first_error = fmax(path->first_error, path->error);
     step(job);
     job->anderson.steps = 0;
-    return pass_briefly(job);
+    return descend(job);
 }
 
 Status path_predict(Path *path) {
     Arena scratch = {0};
     Prediction job = {path, .rows = path->system.unknowns * path->timeline.dates};
     Status status = predict(&job, &scratch);
-    path->searched = path->timeline.dates;
+    path->searched = job.found && status == OK ? path->searched : path->timeline.dates;
     arena_free(&scratch);
     return status;
 }

@@ -46,7 +46,8 @@ static int64_t matrices_of(const Responses *responses) {
 /* Period 0's E(...) would need period 1's policy, which a sum does not give. */
 static bool can_keep(const Responses *responses, Engine *rest, const Timeline *like) {
     const Model *model = rest->model;
-    if (responses->purpose == TO_REPORT && model->expectations)
+    if ((responses->purpose >= TO_FINISH && model->expectations) ||
+        (responses->purpose == TO_FINISH && responses->outputs > responses->read + MOST_FINISHED_OUTPUTS))
         return false;
     double bytes = 8.0 * (model->unknowns + model->changes) * responses->outputs * like->dates * like->dates;
     return responses->read && !like->turns && bytes <= MOST_LINEARISED_BYTES &&
@@ -59,9 +60,10 @@ Status responses_open(Responses *responses, Engine *rest, const Timeline *like, 
     News *news = &responses->jacobian.news;
     responses_close(responses);
     responses->purpose = purpose;
-    TRY(list_outputs(responses, rest, purpose == TO_REPORT));
-    if (!can_keep(responses, rest, like))
-        responses->purpose = TO_STEER, responses->outputs = responses->read;
+    TRY(list_outputs(responses, rest, purpose >= TO_FINISH));
+    while (responses->purpose != TO_STEER && !can_keep(responses, rest, like))
+        responses->purpose = responses->purpose == TO_FINISH ? TO_PREDICT : TO_STEER,
+        responses->outputs = responses->read;
     if (!responses->outputs)
         return OK;
     int inputs = responses->purpose == TO_STEER ? 1 : rest->model->unknowns + rest->model->changes;
@@ -148,9 +150,9 @@ void responses_sum(Responses *responses, Timeline *timeline) {
     add_responses(responses, timeline, 0);
 }
 
-void responses_sum_late(Responses *responses, Timeline *timeline, const Timeline *early, int late, double *carried) {
+void responses_sum_late(Responses *responses, Timeline *timeline, const Engine *date, int late, double *carried) {
     const News *news = &responses->jacobian.news;
-    const int64_t points = date_points(news->rest);
+    const int64_t points = date_points(news->rest), passed = late + timeline->lags;
     for (int64_t point = 0; point < points; point++)
         carried[point] -= news->steady[point];
     for (int o = 0; o < responses->outputs; o++) {
@@ -158,52 +160,41 @@ void responses_sum_late(Responses *responses, Timeline *timeline, const Timeline
         double *later = responses->jacobian.line;
         expected_series(&responses->jacobian.expected, o, carried, points, later);
         for (int t = 0; t < timeline->dates; t++)
-            means_of(responses, o)[t] = t < early->dates
-                                            ? *timeline_at(early, t, (int)(node - early->model->graph.node))
-                                            : date_output(news->rest, node) + later[t - early->dates];
+            means_of(responses, o)[t] =
+                t < passed ? date_output(&date[t], node) : date_output(news->rest, node) + later[t - passed];
     }
     add_responses(responses, timeline, late);
 }
 
-int responses_faded(Responses *responses, const Timeline *timeline, double share) {
+int responses_faded(Responses *responses, const Timeline *timeline, int from, double share, double patience) {
     const double *deviation = responses->deviation;
-    int faded = 0;
+    int faded = from;
     find_deviations(responses, timeline);
     for (int k = 0; k < responses->inputs; k++, deviation += timeline->dates) {
-        double most = 0;
-        for (int s = 0; s < timeline->dates; s++) {
-            most = larger(fabs(deviation[s]), most);
-            faded = fabs(deviation[s]) > share * most && s >= faded ? s + 1 : faded;
+        double most = 0, weight = 1;
+        for (int s = from; s < timeline->dates; s++, weight *= patience) {
+            most = larger(weight * fabs(deviation[s]), most);
+            faded = weight * fabs(deviation[s]) > share * most && s >= faded ? s + 1 : faded;
         }
     }
     return faded;
 }
 
-/* The last date at which an input still counts for V. */
-static int last_felt(const Responses *responses, double discount) {
-    const int64_t dates = responses->jacobian.dates;
-    int last = 0;
-    for (int k = 0; k < responses->inputs; k++) {
-        double weight = 1, most = 0;
-        for (int s = 0; s < dates; s++, weight *= discount) {
-            double own = weight * fabs(responses->deviation[k * dates + s]);
-            most = larger(own, most), last = own > UNFELT * most && s > last ? s : last;
-        }
-    }
-    return last;
+int responses_unfelt(Responses *responses, const Timeline *timeline) {
+    const Engine *rest = responses->jacobian.news.rest;
+    return responses_faded(responses, timeline, 0, UNFELT, instance_value(&rest->instance, rest->model->discount, 0));
 }
 
 /* Row r of the news is date 1 for an input at date r - lags + 1. Each row past those that are kept is one more step of
  * the tangent from the last of them, so their sum goes by Horner's rule. */
-Status responses_add_values(Responses *responses, double *iterate) {
+Status responses_add_values(Responses *responses, const Timeline *timeline, double *iterate) {
     News *news = &responses->jacobian.news;
     Tangent *tangent = &news->tangent;
     const int dates = news->like->dates, lags = news->like->lags, last = news_valued_rows(news->like) - 1;
     const int64_t count = news->rest->instance.count, numbers = news_numbers(news);
     memset(tangent->change, 0, (size_t)numbers * sizeof(double));
     TRY(tangent_link(tangent));
-    for (int s = last_felt(responses, tangent->links[0].work.discount), row = s + lags - 1; s >= 0 && row >= 0;
-         s--, row--) {
+    for (int s = responses_unfelt(responses, timeline) - 1, row = s + lags - 1; s >= 0 && row >= 0; s--, row--) {
         if (row >= last)
             TRY(tangent_back(tangent));
         for (int k = 0; k < responses->inputs; k++) {

@@ -10,16 +10,18 @@
 typedef enum {
     TO_STEER,   /* Newton's method: each input's are forgotten at the next */
     TO_PREDICT, /* its start too */
+    TO_FINISH,  /* and its late dates: of every aggregate */
     TO_REPORT,  /* a first-order deviation: of every aggregate, and of V */
 } Purpose;
 
 enum { MOST_PREDICTED_CHANGES = 3, MOST_REPORTED_CHANGES = 16 };
+enum { MOST_FINISHED_OUTPUTS = 5 }; /* that no condition reads; more would cost more than the late dates do */
 
 /* Start from {0}, and call responses_close whatever the status. It must stay where it is. */
 typedef struct {
     Jacobian jacobian;
     Arena arena;
-    Purpose purpose; /* falls back to the first where the tangent does not serve */
+    Purpose purpose; /* falls back to an earlier one where the tangent does not serve */
     Output *output;
     int outputs, read; /* the conditions read the first so many */
     int inputs, node[MAX_UNKNOWNS + MOST_REPORTED_CHANGES];
@@ -38,12 +40,15 @@ Status responses_complete(Responses *responses);
 
 /* Finds `mean` for the timeline's inputs, and gives that its outputs. */
 void responses_sum(Responses *responses, Timeline *timeline);
-/* The same, where the inputs before date `late` have had a pass of their own: `early` has its outputs, and `carried` is
- * the mass that its last date carries on. */
-void responses_sum_late(Responses *responses, Timeline *timeline, const Timeline *early, int late, double *carried);
-/* The first date from which every input's deviation is within this share of its largest. */
-int responses_faded(Responses *responses, const Timeline *timeline, double share);
+/* The same, where the inputs before date `late` have had a pass of their own, through the dates that they reach.
+ * `carried` is the mass that the last of those carries on. */
+void responses_sum_late(Responses *responses, Timeline *timeline, const Engine *date, int late, double *carried);
+/* The first date from which every input's deviation, discounted by `patience` a date, is within a share of its largest
+ * since date `from`. */
+int responses_faded(Responses *responses, const Timeline *timeline, int from, double share, double patience);
+/* The first from which none counts for V at date 0. */
+int responses_unfelt(Responses *responses, const Timeline *timeline);
 /* After a whole sum, adds to V and its slopes their deviation at date 1. */
-Status responses_add_values(Responses *responses, double *iterate);
+Status responses_add_values(Responses *responses, const Timeline *timeline, double *iterate);
 
 #endif
