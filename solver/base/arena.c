@@ -5,10 +5,11 @@
 #include <sys/mman.h>
 
 enum { ALIGNMENT = 64, HUGE_PAGE = 2 << 20 };
+enum { CACHED_BYTES = 900 }; /* malloc has blocks up to this size at hand, and calloc does not look there */
 
 typedef struct ArenaBlock {
     struct ArenaBlock *previous;
-    size_t mapped; /* 0 for a block from calloc */
+    size_t mapped; /* 0 for a block from the heap */
 } ArenaBlock;
 
 static char *align_up(char *address, size_t alignment) { return address + (-(uintptr_t)address & (alignment - 1)); }
@@ -28,18 +29,31 @@ static void *map_block(Arena *arena, size_t bytes) {
     return data;
 }
 
-void *arena_alloc(Arena *arena, int64_t count, size_t size) {
+static void *allocate(Arena *arena, int64_t count, size_t size, bool zeroed) {
     size_t bytes;
     if (count < 0 || __builtin_mul_overflow((size_t)count, size, &bytes) || bytes > SIZE_MAX / 2)
         return NULL;
     if (bytes >= HUGE_PAGE / 2)
         return map_block(arena, bytes);
-    ArenaBlock *block = calloc(1, sizeof(ArenaBlock) + ALIGNMENT + bytes);
+    bool clears = zeroed && bytes <= CACHED_BYTES;
+    ArenaBlock *block = zeroed && !clears ? calloc(1, sizeof(ArenaBlock) + ALIGNMENT + bytes)
+                                          : malloc(sizeof(ArenaBlock) + ALIGNMENT + bytes);
     if (!block)
         return NULL;
-    block->previous = arena->last;
+    *block = (ArenaBlock){arena->last, 0};
     arena->last = block;
-    return align_up((char *)(block + 1), ALIGNMENT);
+    return memset(align_up((char *)(block + 1), ALIGNMENT), 0, clears ? bytes : 0);
+}
+
+void *arena_alloc(Arena *arena, int64_t count, size_t size) { return allocate(arena, count, size, true); }
+
+void *arena_room(Arena *arena, int64_t count, size_t size) {
+#ifdef __SANITIZE_ADDRESS__ /* so that a number that is read too soon shows, as NaN or -1 */
+    void *room = allocate(arena, count, size, false);
+    return room ? memset(room, 0xff, (size_t)count * size) : NULL;
+#else
+    return allocate(arena, count, size, false);
+#endif
 }
 
 char *arena_copy(Arena *arena, const char *bytes, size_t length) {

@@ -12,14 +12,17 @@ typedef struct {
 
 /* Zeroed and aligned for any vector unit, or NULL. */
 void *arena_alloc(Arena *arena, int64_t count, size_t size);
+void *arena_room(Arena *arena, int64_t count, size_t size); /* not zeroed */
 char *arena_copy(Arena *arena, const char *bytes, size_t length);
 char *arena_printf(Arena *arena, const char *format, ...) PRINTF_LIKE(2, 3);
 void arena_free(Arena *arena);
 
-/* Points `pointer` at `count` new items, or returns from the calling function. */
-#define NEW(arena, pointer, count, log)                                                                                \
+/* Each points `pointer` at `count` new items, or returns from the calling function. */
+#define NEW(arena, pointer, count, log) ALLOCATE(arena_alloc, arena, pointer, count, log)
+#define NEW_ROOM(arena, pointer, count, log) ALLOCATE(arena_room, arena, pointer, count, log)
+#define ALLOCATE(function, arena, pointer, count, log)                                                                 \
     do {                                                                                                               \
-        (pointer) = arena_alloc(arena, (int64_t)(count), sizeof *(pointer));                                           \
+        (pointer) = function(arena, (int64_t)(count), sizeof *(pointer));                                              \
         if (!(pointer))                                                                                                \
             return OUT_OF_MEMORY(log);                                                                                 \
     } while (0)

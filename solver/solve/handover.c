@@ -6,7 +6,7 @@
 #include <string.h>
 
 static void *copy_of(Arena *arena, const void *from, int64_t count, size_t size, bool *failed) {
-    void *copy = arena_alloc(arena, count, size);
+    void *copy = arena_room(arena, count, size);
     *failed |= !copy;
     return copy ? memcpy(copy, from, (size_t)count * size) : NULL;
 }
@@ -28,8 +28,8 @@ Status handover_keep(Engine *engine, int t, const double *iterate, int64_t size,
         kept->knots[d] = (int32_t)search->mesh->knots[d][LIST_COLUMNS];
         kept->knot[d] = copy_of(arena, search->mesh->knots[d] + LIST_ENTRIES, kept->knots[d], sizeof(double), &failed);
     }
-    NEW(arena, kept->option, searches * states, engine->log);
-    NEW(arena, kept->place, searches * states * rank.controls, engine->log);
+    NEW_ROOM(arena, kept->option, searches * states, engine->log);
+    NEW_ROOM(arena, kept->place, searches * states * rank.controls, engine->log);
     for (int32_t s = 0; s < searches; s++) {
         memcpy(kept->option + s * states, search[s].option, (size_t)states * sizeof(int32_t));
         memcpy(kept->place + s * states * rank.controls, search[s].place,
@@ -52,6 +52,19 @@ bool handover_policies(const Handover *from, Rank rank, Snapshot *search, int32_
         memcpy(search[s].place, from->place + s * states * rank.controls,
                (size_t)(states * rank.controls) * sizeof(double));
     }
+    return fits;
+}
+
+static bool has_knots(const Handover *from, const Mesh *mesh, int d) {
+    return from->knots[d] == mesh->knots[d][LIST_COLUMNS] &&
+           !memcmp((const void *)from->knot[d], mesh->knots[d] + LIST_ENTRIES, (size_t)from->knots[d] * sizeof(double));
+}
+
+bool handover_lend(const Handover *values, const Handover *policies, Mesh *mesh, Rank rank, Snapshot *view) {
+    bool fits = policies->searches == 1 && policies->states == mesh->states;
+    for (int d = 0; d < rank.axes; d++)
+        fits = fits && has_knots(values, mesh, d);
+    *view = (Snapshot){.mesh = mesh, mesh->states, values->iterate, policies->place, .option = policies->option};
     return fits;
 }
 
@@ -134,7 +147,7 @@ static Status resample(const Handover *from, const Engine *engine, const Mesh *m
         Respacing axis = {
             from->knot[d],  mesh->knots[d] + LIST_ENTRIES, points[x], mesh->size[STATE + x], 1, mesh->drift[d],
             mesh->drifts[d]};
-        if (axis.olds == axis.news && !memcmp((const void *)axis.old, axis.new, (size_t)axis.olds * sizeof(double)))
+        if (has_knots(from, mesh, d))
             continue;
         for (int later = x + 1; later < MAX_AXES; later++)
             axis.step *= points[later];

@@ -25,6 +25,8 @@ Handover handover_of(const struct Engine *engine, int t);
 /* Its iterate on another mesh, which is NULL without controls. */
 Status handover_iterate(const Handover *from, const struct Engine *engine, const Mesh *mesh, int64_t size,
                         double *iterate);
+/* Makes a snapshot that only points at the iterate of one and the policy of the other. False if they do not fit. */
+bool handover_lend(const Handover *values, const Handover *policies, Mesh *mesh, Rank rank, Snapshot *view);
 /* Gives the searches its policies to start from. False if they do not fit. */
 bool handover_policies(const Handover *from, Rank rank, Snapshot *search, int32_t searches);
 

@@ -24,8 +24,8 @@ static void leave_unsolved(void *context, int64_t first, int64_t end, int stretc
 Status solution_open(Engine *engine) {
     Solution *solution = &engine->solution;
     int64_t total = solution->periods * engine->instance.count;
-    NEW(&solution->arena, solution->value, total, engine->log);
-    NEW(&solution->arena, solution->next, total, engine->log);
+    NEW_ROOM(&solution->arena, solution->value, total, engine->log);
+    NEW_ROOM(&solution->arena, solution->next, total, engine->log);
     if (engine->instance.nh > 1)
         NEW(&solution->arena, solution->choice, total, engine->log);
     for (int k = 0; k < engine->model->controls; k++)

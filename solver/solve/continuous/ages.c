@@ -8,18 +8,23 @@ typedef struct {
     Engine *engine;
     Stepper stepper;
     Harvest harvest;
-    Snapshot snapshot[2];
+    Snapshot snapshot[2], lent;
 } Life;
 
 /* Takes V from the next date, and the policy at the same age there for a start. */
-static Status resume(Life *life, int t, Snapshot *tomorrow, Thoroughness *how) {
+static Status resume(Life *life, int t, Snapshot **tomorrow, Thoroughness *how) {
     const Engine *engine = life->engine;
     const Rank rank = life->stepper.rank;
+    Mesh *mesh = &life->stepper.full;
     Handover same_age = handover_of(engine->tomorrow, t),
              older = handover_of(engine->tomorrow, engine->instance.horizon ? t + 1 : 0);
-    if (handover_policies(&same_age, rank, tomorrow, 1) && engine->keeps_peaks)
+    bool lent = handover_lend(&older, &same_age, mesh, rank, &life->lent);
+    if (!lent && !(*tomorrow)->mesh)
+        TRY(snapshot_open(*tomorrow, mesh, rank));
+    if ((lent || handover_policies(&same_age, rank, *tomorrow, 1)) && engine->keeps_peaks)
         *how = STEP_NEAR;
-    return handover_iterate(&older, engine, tomorrow->mesh, tomorrow->states * (1 + rank.axes), tomorrow->value);
+    *tomorrow = lent ? &life->lent : *tomorrow;
+    return lent ? OK : handover_iterate(&older, engine, mesh, mesh->states * (1 + rank.axes), (*tomorrow)->value);
 }
 
 static Status induct(Life *life) {
@@ -34,7 +39,7 @@ static Status induct(Life *life) {
         if (t == engine->instance.horizon - 1)
             TRY(terminal_on_mesh(&life->stepper, tomorrow->value, today->value));
         else if (engine->tomorrow)
-            TRY(resume(life, t, tomorrow, &how));
+            TRY(resume(life, t, &tomorrow, &how));
         TRY(stepper_step(&life->stepper, tomorrow, tomorrow, how, today));
         TRY(harvest_period(&life->harvest, today, t));
         if (engine_wants_details(engine))
@@ -55,7 +60,9 @@ static Status solve(Life *life) {
     TRY(stepper_open(&life->stepper, &engine->period));
     solution->held = engine->moments_only && !model_followers(engine->model);
     TRY(harvest_open(&life->harvest, engine, &life->stepper));
-    for (int k = 0; k < 2; k++)
+    if (!engine->instance.horizon)
+        TRY(snapshot_room(life->snapshot, &life->stepper.full, life->stepper.rank));
+    for (int k = 0; k < 2 && engine->instance.horizon; k++)
         TRY(snapshot_open(&life->snapshot[k], &life->stepper.full, life->stepper.rank));
     Status status = induct(life);
     solution->exists = status == OK || status == CANCELLED;

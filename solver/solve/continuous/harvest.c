@@ -19,7 +19,7 @@ static Status hold_policies(Harvest *harvest) {
         cohort.of_level[k] = controls->level[k].control;
     TRY(backend->operations->hold(backend, STORE_POLICIES, (size_t)policy_bytes(&engine->instance),
                                   (void **)&cohort.control));
-    if (harvest->stepper->full.states > count)
+    if (harvest->source)
         TRY(backend->operations->share(backend, harvest->source, (size_t)count * sizeof *harvest->source,
                                        (const void **)&cohort.source));
     last->cohort = first->cohort = cohort;
@@ -32,7 +32,8 @@ static Status hold_policies(Harvest *harvest) {
 Status harvest_open(Harvest *harvest, Engine *engine, Stepper *stepper) {
     Solution *solution = &engine->solution;
     *harvest = (Harvest){engine, .stepper = stepper};
-    TRY(mesh_nearest(&stepper->full.environment, &engine->period.environment, &harvest->arena, &harvest->source));
+    if (stepper->full.states > engine->instance.count)
+        TRY(mesh_nearest(&stepper->full.environment, &engine->period.environment, &harvest->arena, &harvest->source));
     solution->error_bound = solution->error_estimate = INFINITY;
     solution->unproved = true;
     solution->euler_mean = solution->euler_max = NAN;
@@ -78,7 +79,7 @@ Status harvest_period(Harvest *harvest, const Snapshot *snapshot, int t) {
     }
     int64_t at = t * engine->instance.count, left = copy_plainly(harvest, snapshot, at) ? 0 : engine->instance.count;
     for (int64_t state = 0; state < left; state++, at++) {
-        int64_t from = harvest->source[state];
+        int64_t from = harvest->source ? harvest->source[state] : state;
         bool doomed = snapshot->option[from] < 0;
         solution->next[at] =
             split_option(&stepper->work, snapshot->option[from], solution->choice ? solution->choice + at : NULL);

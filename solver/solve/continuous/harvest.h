@@ -10,7 +10,7 @@ typedef struct {
     Engine *engine;
     Stepper *stepper;
     Arena arena;
-    int64_t *source; /* for each state of the grids, its place in the mesh */
+    int64_t *source; /* for each state of the grids, its place in the mesh; NULL if those are the same */
     Mesh midway;
     Snapshot response;
     double sum, errors, midpoints; /* of the finite values; of the Euler errors, and their number */

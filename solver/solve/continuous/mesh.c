@@ -1,9 +1,12 @@
 #include "solver/solve/continuous/mesh.h"
 
-#include "solver/kernel/harvest.h"
+#include "solver/base/isa.h"
 #include "solver/kernel/spline.h"
+#include "solver/solve/continuous/chords.h"
 
 #include <string.h>
+
+FOR_EACH_ISA(ChordLoops, CHORD_LOOPS);
 
 static Status mesh_open(Mesh *mesh, const Period *period) {
     TRY(plan_environment(period->plan, period->instance, period->environment.pool, &mesh->environment));
@@ -160,14 +163,11 @@ static bool all_lie_below(Tangents tangents, const double *value, int (*move)[MA
 static bool chords_lie_between(const Tangents *tangents, const double *value, bool rising) {
     const double *knot = tangents->mesh->knots[0] + LIST_ENTRIES, *end = value + 2 * tangents->mesh->states;
     const int64_t step = tangents->step[0], n = tangents->size[0];
-    const double least_slope = rising ? 0 : -INFINITY;
+    const ChordLoops *loops = CHORD_LOOPS[isa_best()];
     for (const double *line = value; line < end; line += n * step)
         for (const double *start = line; start < line + step; start += 2)
-            for (int64_t i = 1; i < n; i++) {
-                const double *high = start + i * step;
-                if (chord_excess(high - step, high, knot[i] - knot[i - 1]) > 0 || high[1] < least_slope)
-                    return false;
-            }
+            if (!loops->lie_between(start, step, knot, n, rising ? 0 : -INFINITY))
+                return false;
     return n > 1;
 }
 

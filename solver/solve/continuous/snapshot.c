@@ -8,14 +8,23 @@
 
 enum { SAMPLES = 33 };
 
-Status snapshot_open(Snapshot *snapshot, Mesh *mesh, Rank rank) {
+Status snapshot_room(Snapshot *snapshot, Mesh *mesh, Rank rank) {
     Log *log = mesh->environment.log;
     arena_free(&snapshot->arena);
     *snapshot = (Snapshot){.mesh = mesh, .states = mesh->states};
-    NEW(&snapshot->arena, snapshot->value, mesh->states * (1 + rank.axes), log);
-    NEW(&snapshot->arena, snapshot->place, mesh->states * rank.controls, log);
-    NEW(&snapshot->arena, snapshot->control, mesh->states * rank.controls, log);
-    NEW(&snapshot->arena, snapshot->option, mesh->states, log);
+    NEW_ROOM(&snapshot->arena, snapshot->value, mesh->states * (1 + rank.axes), log);
+    NEW_ROOM(&snapshot->arena, snapshot->place, mesh->states * rank.controls, log);
+    NEW_ROOM(&snapshot->arena, snapshot->control, mesh->states * rank.controls, log);
+    NEW_ROOM(&snapshot->arena, snapshot->option, mesh->states, log);
+    return OK;
+}
+
+Status snapshot_open(Snapshot *snapshot, Mesh *mesh, Rank rank) {
+    const size_t bytes = (size_t)mesh->states * sizeof(double);
+    TRY(snapshot_room(snapshot, mesh, rank));
+    memset(snapshot->value, 0, bytes * (size_t)(1 + rank.axes));
+    memset(snapshot->place, 0, bytes * (size_t)rank.controls);
+    memset(snapshot->control, 0, bytes * (size_t)rank.controls);
     for (int64_t state = 0; state < mesh->states; state++)
         snapshot->option[state] = UNSEARCHED;
     return OK;

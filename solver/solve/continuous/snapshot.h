@@ -17,6 +17,7 @@ typedef struct {
 
 /* With V = 0 and no policy. It replaces what the snapshot held. */
 Status snapshot_open(Snapshot *snapshot, Mesh *mesh, Rank rank);
+Status snapshot_room(Snapshot *snapshot, Mesh *mesh, Rank rank); /* for a step to fill */
 Status snapshot_copy(Snapshot *snapshot, Mesh *mesh, Rank rank, const Snapshot *from);
 /* Gives each state the policy of the nearest one on another mesh. */
 Status snapshot_carry_policy(const Snapshot *from, Snapshot *to, Rank rank);

@@ -76,7 +76,7 @@ static Status populate(Engine *date, const double *carried, Arena *scratch) {
     Solution *solution = &date->solution;
     double stranded = 0;
     if (!solution->mass)
-        NEW(&solution->arena, solution->mass, date_points(date), date->log);
+        NEW_ROOM(&solution->arena, solution->mass, date_points(date), date->log);
     memcpy(solution->mass, carried, (size_t)date_points(date) * sizeof *carried);
     for (int64_t point = 0, points = solution->doomed ? date_points(date) : 0; point < points; point++)
         if (solution->next[point] < 0)
