@@ -56,6 +56,16 @@ void *arena_room(Arena *arena, int64_t count, size_t size) {
 #endif
 }
 
+/* A page at a time, since the process can map nothing meanwhile. */
+void arena_populate(void *memory, size_t bytes) {
+#ifdef MADV_POPULATE_WRITE
+    for (size_t done = 0; done < bytes && bytes >= HUGE_PAGE / 2; done += HUGE_PAGE)
+        madvise((char *)memory + done, bytes - done < HUGE_PAGE ? bytes - done : HUGE_PAGE, MADV_POPULATE_WRITE);
+#else
+    (void)memory, (void)bytes;
+#endif
+}
+
 char *arena_copy(Arena *arena, const char *bytes, size_t length) {
     char *copy = arena_alloc(arena, (int64_t)length + 1, 1);
     return copy ? memcpy(copy, bytes, length) : NULL;

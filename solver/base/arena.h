@@ -15,6 +15,8 @@ void *arena_alloc(Arena *arena, int64_t count, size_t size);
 void *arena_room(Arena *arena, int64_t count, size_t size); /* not zeroed */
 char *arena_copy(Arena *arena, const char *bytes, size_t length);
 char *arena_printf(Arena *arena, const char *format, ...) PRINTF_LIKE(2, 3);
+/* An errand for a pool: has the system find the pages of a large new block. It does no harm if that has been freed. */
+void arena_populate(void *memory, size_t bytes);
 void arena_free(Arena *arena);
 
 /* Each points `pointer` at `count` new items, or returns from the calling function. */

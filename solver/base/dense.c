@@ -47,9 +47,16 @@ static void open_library(void) {
             snprintf(blas.failure, sizeof blas.failure, "%s", dlerror());
 }
 
-Status dense_open(Log *log) {
+static void open_once(void *unused, size_t bytes) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
+    (void)unused, (void)bytes;
     pthread_once(&once, open_library);
+}
+
+void dense_open_soon(Pool *pool) { pool_send(pool, open_once, NULL, 0); }
+
+Status dense_open(Log *log) {
+    open_once(NULL, 0);
     return *blas.failure ? FAIL(log, MACHINE_FAULT,
                                 "this needs OpenBLAS, which cannot be opened (%s); install libopenblas0-pthread, or "
                                 "see docs/installation.md",

@@ -9,6 +9,7 @@
 
 /* Call it before any of the rest. */
 Status dense_open(Log *log);
+void dense_open_soon(Pool *pool); /* so that the former need not wait */
 
 /* out[i][j] = the sum over k of a[i][k] * b[j][k], for m rows of a and n of b, each `length` long. */
 typedef struct {

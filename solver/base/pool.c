@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { SPINS = 1 << 14, STACK_BYTES = 1 << 20, SHORTEST_STRETCH = 4096, LINE = 64 };
+enum { SPINS = 1 << 14, STACK_BYTES = 1 << 20, SHORTEST_STRETCH = 4096, LINE = 64, MOST_ERRANDS = 16 };
 
 /* Each worker starts on its own share, which keeps its data in its cache from loop to loop, and then helps others. */
 typedef struct {
@@ -19,6 +19,12 @@ typedef struct {
     Pool *pool;
 } Share;
 
+typedef struct {
+    PoolErrand *body;
+    void *memory;
+    size_t bytes;
+} Errand;
+
 struct Pool {
     alignas(64) atomic_llong epoch; /* odd while a loop is open */
     alignas(64) atomic_int inside;
@@ -27,6 +33,8 @@ struct Pool {
     PoolTask *body;
     void *context;
     int size, started;
+    Errand errand[MOST_ERRANDS]; /* a ring, which the second thread works through */
+    atomic_llong sent, done;
     pthread_mutex_t mutex;
     pthread_cond_t wake;
     Share share[];
@@ -67,6 +75,10 @@ static void *work(void *argument) {
     Pool *pool = share->pool;
     for (int64_t seen = 0; !pool->closing;) {
         seen = await_change(pool, seen);
+        for (; share == pool->share + 1 && pool->done < pool->sent && !pool->closing; pool->done++) {
+            const Errand *errand = &pool->errand[pool->done % MOST_ERRANDS];
+            errand->body(errand->memory, errand->bytes);
+        }
         if (seen % 2 == 0)
             continue;
         pool->inside++;
@@ -132,6 +144,16 @@ void pool_for(Pool *pool, int64_t tasks, PoolTask *body, void *context) {
     pool->epoch++;
     for (int spin = 0; pool->inside; spin++)
         relax(spin);
+}
+
+void pool_send(Pool *pool, PoolErrand *body, void *memory, size_t bytes) {
+    if (!pool || pool->sent - pool->done == MOST_ERRANDS)
+        return;
+    if (!pool->started)
+        start_threads(pool);
+    pool->errand[pool->sent % MOST_ERRANDS] = (Errand){body, memory, bytes};
+    pool->sent++;
+    advance(pool, 2);
 }
 
 typedef struct {

@@ -22,6 +22,17 @@ int pool_size(const Pool *pool);
 void pool_for(Pool *pool, int64_t tasks, PoolTask *body, void *context);
 void pool_destroy(Pool *pool);
 
+/* Has an idle thread do early what the caller would otherwise wait for. It may be done at any later time, or never. */
+typedef void PoolErrand(void *memory, size_t bytes);
+void pool_send(Pool *pool, PoolErrand *body, void *memory, size_t bytes);
+
+/* As NEW, for a large block that will be filled only gradually. */
+#define NEW_SOON(pool, arena, pointer, count, log)                                                                     \
+    do {                                                                                                               \
+        NEW(arena, pointer, count, log);                                                                               \
+        pool_send(pool, arena_populate, pointer, (size_t)(count) * sizeof *(pointer));                                 \
+    } while (0)
+
 /* A plain loop over `count` items, in stretches that only the count decides. Gives how many there were. */
 enum { MOST_STRETCHES = 64 };
 typedef void PoolStretch(void *context, int64_t first, int64_t end, int stretch);

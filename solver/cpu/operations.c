@@ -15,6 +15,7 @@ enum {
     WIDEST_TILE = 1024,
     STATES_A_TASK = 4096,
     SMALLEST_SHARED_LOOP = 2048,
+    NODES_A_PASS = 32,
     COST_OF_A_PASS = 16 /* at one state, in the units of a search for controls */
 };
 
@@ -283,6 +284,9 @@ size_t desk_bytes(const Workspace *work) {
     return has_controls(work) && tile < LANES * sizeof(Chooser) ? LANES * sizeof(Chooser) : tile;
 }
 
+/* Of a bare product, beside a pass: with few nodes, it takes less than bringing its numbers to another core. */
+static double product_cost(const GridShape *shape) { return fmin((double)shock_nodes(shape) / NODES_A_PASS, 1); }
+
 static void product_body(const Loop *loop, int64_t first, int n, int worker) {
     Desk *desk = &loop->cores->desk[worker];
     int32_t width = (int32_t)tasks_for(n, TILE_UNIT) * TILE_UNIT;
@@ -304,7 +308,10 @@ void cores_run(const Cores *cores, const Workspace *work, Script *script) {
     Loop loop = {.cores = cores, .work = work, .operation = operation};
     switch (operation.code) {
     case DO_EXPECT:
-    case DO_SPREAD: share_out(&loop, 0, shape->nx, tile_width(shape), (double)state_count(shape), product_body); break;
+    case DO_SPREAD:
+        share_out(&loop, 0, shape->nx, tile_width(shape),
+                  (double)state_count(shape) * (operation.feed == DO_NOTHING ? product_cost(shape) : 1), product_body);
+        break;
     case DO_MAXIMISE: (has_controls(work) ? optimise : maximise)(&loop); break;
     case DO_AVERAGE:
     case DO_GATHER:

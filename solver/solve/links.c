@@ -205,13 +205,22 @@ Status links_expect(Links *links, bool whole, const double *x, double *spare, do
     return OK;
 }
 
-Status links_follow(Links *links, const double *from, double *to) {
-    return run_on(links, link_of(links, 0, 1), from, to);
+/* The host's back end needs no copies. */
+static Status run_between(Links *links, bool whole, const double *from, double *to) {
+    const bool direct = from != to && backend_is_host(links->backend);
+    const int in = direct ? ARRAY_W_NEXT : ARRAY_VECTOR, out = direct ? ARRAY_W : ARRAY_VECTOR + 1;
+    Routine routine = whole ? link_of(links, in - ARRAY_VECTOR, out - ARRAY_VECTOR)
+                            : routine_of(links->forward ? DO_SPREAD : DO_EXPECT, in, out);
+    if (!direct)
+        return run_on(links, routine, from, to);
+    links->work.w_next = (void *)from, links->work.w = to;
+    add(links, routine, 1);
+    return links_run(links);
 }
 
-Status links_chain(Links *links, const double *from, double *to) {
-    return run_on(links, routine_of(links->forward ? DO_SPREAD : DO_EXPECT, ARRAY_VECTOR, ARRAY_VECTOR + 1), from, to);
-}
+Status links_follow(Links *links, const double *from, double *to) { return run_between(links, true, from, to); }
+
+Status links_chain(Links *links, const double *from, double *to) { return run_between(links, false, from, to); }
 
 void links_push(Links *links, int from, int to, int periods) {
     add(links, link_of(links, from, to), 1);

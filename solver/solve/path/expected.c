@@ -41,7 +41,8 @@ static Status begin(Foreseeing *job) {
     int64_t vectors = (int64_t)job->outputs * expected->sampling.count;
     arena_free(&expected->arena);
     TRY(host_require(8 * (double)date_points(job->rest) * (double)vectors, "the Jacobian", job->rest->log));
-    NEW(&expected->arena, expected->vector, date_points(job->rest) * vectors, job->rest->log);
+    NEW_SOON(job->rest->backend->pool, &expected->arena, expected->vector, date_points(job->rest) * vectors,
+             job->rest->log);
     for (int o = 0; o < job->outputs; o++) {
         TRY(date_weigh(job->rest, job->output[o].node, vector_of(job, o, 0), &job->output[o].unit));
         allow_for_entrants(job->rest, vector_of(job, o, 0));

@@ -19,7 +19,7 @@ Status jacobian_open(Jacobian *jacobian, Engine *rest, const Timeline *like, Out
     TRY(expected_find(&jacobian->expected, rest, output, outputs, sampling));
     NEW(&jacobian->arena, jacobian->sampled,
         least((int64_t)outputs * jacobian->expected.sampling.count, ROWS_A_POLL) * rows, rest->log);
-    NEW(&jacobian->arena, jacobian->product, (int64_t)outputs * ahead * rows, rest->log);
+    NEW_SOON(rest->backend->pool, &jacobian->arena, jacobian->product, (int64_t)outputs * ahead * rows, rest->log);
     NEW(&jacobian->arena, jacobian->line, rows, rest->log);
     jacobian->news = (News){rest, like, output, .outputs = outputs, .swings = jacobian->expected.swings};
     return news_open(&jacobian->news, rows);

@@ -30,7 +30,7 @@ Status news_open(News *news, int most_rows) {
     NEW(&news->arena, news->stirred, most_rows, rest->log);
     news->block = backend_is_host(rest->backend) ? (int)least(ROWS_A_BLOCK, most_rows) : most_rows;
     TRY(host_require(8.0 * news->block * (double)points, "the Jacobian", rest->log));
-    NEW(&news->arena, news->shifted, news->block * points, rest->log);
+    NEW_SOON(rest->backend->pool, &news->arena, news->shifted, news->block * points, rest->log);
     NEW(&news->arena, news->row, news->block, rest->log);
     NEW(&news->arena, news->probed, most_rows, rest->log);
     TRY(sampling_open(&news->sampling, most_rows, &news->arena, rest->log));

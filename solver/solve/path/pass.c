@@ -67,6 +67,7 @@ static Status step_back_to_start(Path *path, Arena *scratch) {
 
 static Status populate_start(Path *path) {
     Arena scratch = {0};
+    responses_sum(&path->responses, &path->timeline, path->responses.outputs);
     Status status = step_back_to_start(path, &scratch);
     arena_free(&scratch);
     TRY(date_blame(path->timeline.log, status, 0));
@@ -121,7 +122,7 @@ static Status pass(Path *path, int unmoved) {
     path_set_unknowns(path);
     TRY(timeline_shift(timeline));
     if (path_is_summed(path)) {
-        responses_sum(&path->responses, timeline);
+        responses_sum(&path->responses, timeline, path->responses.read);
     } else if (!path_is_whole(path)) {
         TRY(go_briefly(path));
     } else {

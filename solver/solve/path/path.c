@@ -1,5 +1,6 @@
 #include "solver/solve/path/path.h"
 
+#include "solver/base/dense.h"
 #include "solver/base/host.h"
 #include "solver/solve/footprint.h"
 #include "solver/solve/path/steps.h"
@@ -19,6 +20,8 @@ static double bytes_of_date(const Engine *first) {
 
 Status path_open(Path *path, Engine *first, const double *override) {
     Log *log = first->log;
+    if (first->model->unknowns)
+        dense_open_soon(first->backend->pool);
     TRY(ends_solve_first(first, override));
     int dates = instance_dates(&first->instance);
     TRY(system_open(&path->system, first, dates));

@@ -39,7 +39,7 @@ static Status pass_briefly(Prediction *job, double *news) {
     Path *path = job->path;
     Responses *responses = &path->responses;
     const int64_t dates = path->timeline.dates;
-    responses_sum(responses, &path->timeline);
+    responses_sum(responses, &path->timeline, responses->outputs);
     memcpy(job->summed, responses->mean, (size_t)(path->timeline.model->aggregates * dates) * sizeof(double));
     TRY(path_pass(path, path->timeline.dates));
     *news = 0;

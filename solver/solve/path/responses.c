@@ -69,7 +69,7 @@ Status responses_open(Responses *responses, Engine *rest, const Timeline *like, 
     int inputs = responses->purpose == TO_STEER ? 1 : rest->model->unknowns + rest->model->changes;
     TRY(jacobian_open(&responses->jacobian, rest, like, responses->output, responses->outputs));
     TRY(host_require(8.0 * inputs * (double)matrices_of(responses), "the path's Jacobian", log));
-    NEW(&responses->arena, responses->by, inputs * matrices_of(responses), log);
+    NEW_SOON(rest->backend->pool, &responses->arena, responses->by, inputs * matrices_of(responses), log);
     NEW(&responses->arena, responses->deviation, inputs * like->dates, log);
     NEW(&responses->arena, responses->mean, rest->model->aggregates * like->dates, log);
     if (responses->purpose == TO_REPORT)
@@ -127,10 +127,10 @@ static double *means_of(const Responses *responses, int output) {
 }
 
 /* Adds to `mean` the responses to the inputs from date `first` on, and gives the timeline the sums. */
-static void add_responses(Responses *responses, Timeline *timeline, int first) {
+static void add_responses(Responses *responses, Timeline *timeline, int outputs, int first) {
     const int64_t dates = timeline->dates;
     find_deviations(responses, timeline);
-    for (int o = 0; o < responses->outputs; o++)
+    for (int o = 0; o < outputs; o++)
         for (int t = 0; t < dates; t++) {
             double sum = 0;
             for (int k = 0; k < responses->inputs; k++)
@@ -143,11 +143,11 @@ static void add_responses(Responses *responses, Timeline *timeline, int first) {
             timeline_set(timeline, t, *i, responses->mean[timeline->model->graph.node[*i].index * dates + t]);
 }
 
-void responses_sum(Responses *responses, Timeline *timeline) {
-    for (int o = 0; o < responses->outputs; o++)
+void responses_sum(Responses *responses, Timeline *timeline, int outputs) {
+    for (int o = 0; o < outputs; o++)
         for (int t = 0; t < timeline->dates; t++)
             means_of(responses, o)[t] = date_output(responses->jacobian.news.rest, responses->output[o].node);
-    add_responses(responses, timeline, 0);
+    add_responses(responses, timeline, outputs, 0);
 }
 
 void responses_sum_late(Responses *responses, Timeline *timeline, const Engine *date, int late, double *carried) {
@@ -163,7 +163,7 @@ void responses_sum_late(Responses *responses, Timeline *timeline, const Engine *
             means_of(responses, o)[t] =
                 t < passed ? date_output(&date[t], node) : date_output(news->rest, node) + later[t - passed];
     }
-    add_responses(responses, timeline, late);
+    add_responses(responses, timeline, responses->outputs, late);
 }
 
 int responses_faded(Responses *responses, const Timeline *timeline, int from, double share, double patience) {

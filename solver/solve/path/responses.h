@@ -38,9 +38,9 @@ Status responses_add(Responses *responses, const Parameter *input, const double 
 /* After the unknowns, adds the changes; or lets go of all, if it is only to steer. */
 Status responses_complete(Responses *responses);
 
-/* Finds `mean` for the timeline's inputs, and gives that its outputs. */
-void responses_sum(Responses *responses, Timeline *timeline);
-/* The same, where the inputs before date `late` have had a pass of their own, through the dates that they reach.
+/* Finds `mean` for the timeline's inputs, and gives that its outputs; but only the first so many are new. */
+void responses_sum(Responses *responses, Timeline *timeline, int outputs);
+/* The same of all, where the inputs before date `late` have had a pass of their own, through the dates that they reach.
  * `carried` is the mass that the last of those carries on. */
 void responses_sum_late(Responses *responses, Timeline *timeline, const Engine *date, int late, double *carried);
 /* The first date from which every input's deviation, discounted by `patience` a date, is within a share of its largest

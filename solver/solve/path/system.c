@@ -182,7 +182,7 @@ static Status assemble(Assembly *job) {
         log);
     job->terms = 2 * system->dates + job->window.dates - 2, job->middle = system->dates - 1 + job->window.leads;
     NEW(&job->scratch, job->term, (int64_t)system->unknowns * system->unknowns * job->terms, log);
-    NEW(&system->arena, system->factors, rows * rows, log);
+    NEW_SOON(job->rest->backend->pool, &system->arena, system->factors, rows * rows, log);
     NEW(&system->arena, system->scale, rows, log);
     NEW(&system->arena, system->spare, rows, log);
     NEW(&system->arena, system->pivot, rows, log);

@@ -6,17 +6,25 @@
 enum { ANGLES = 512 };
 static const double UNIT_ROOT = 1e-7; /* a determinant at z = 1 that is this share of the largest */
 
+/* The powers of e^(i angle) from `first` on. Each turn doubles those known, so that none waits for its neighbour. */
+static void find_powers(double angle, int first, int count, double *real, double *imaginary) {
+    *real = cos(angle * first), *imaginary = sin(angle * first);
+    for (int known = 1; known < count; known *= 2) {
+        const double c = cos(angle * known), s = sin(angle * known);
+        for (int k = 0; k < least(known, count - known); k++)
+            real[known + k] = real[k] * c - imaginary[k] * s, imaginary[known + k] = real[k] * s + imaginary[k] * c;
+    }
+}
+
 /* The terms are real, so the lower half of the circle mirrors the upper. Slow dynamics crowd its start. */
 static double wind(int n, int terms, int middle, int cut, const double *term, double complex *matrix, int *pivot,
                    double *power) {
     double complex before = 0;
     double turned = 0, at_one = 0, largest = 0;
     for (int step = 0; step <= ANGLES; step++) {
-        double angle = M_PI * step * step / (ANGLES * ANGLES), c = cos(angle), s = sin(angle);
+        double angle = M_PI * step * step / (ANGLES * ANGLES);
         double *real = power, *imaginary = power + terms;
-        real[cut] = cos(angle * (cut - middle)), imaginary[cut] = sin(angle * (cut - middle));
-        for (int k = cut; k + 1 < terms - cut; k++)
-            real[k + 1] = real[k] * c - imaginary[k] * s, imaginary[k + 1] = real[k] * s + imaginary[k] * c;
+        find_powers(angle, cut - middle, terms - 2 * cut, real + cut, imaginary + cut);
         for (int entry = 0; entry < n * n; entry++) {
             const double *own = term + (int64_t)entry * terms + cut;
             matrix[entry] = dot(own, real + cut, terms - 2 * cut) + I * dot(own, imaginary + cut, terms - 2 * cut);
