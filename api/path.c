@@ -69,7 +69,7 @@ static Status find_deviation(PathJob *job, int described) {
 
 static Status find_path(bellman_solver *solver, void *context) {
     PathJob *job = context;
-    TRY(path_open(&job->path, &solver->engine, solver->reuse.override));
+    TRY(path_open(&job->path, &solver->engine, solver->reuse.override, !job->linear || job->keep_all));
     TRY(dated_open(&job->dated, &solver->layout, &job->path, job->keep_all, text_string(&solver->model_json)));
     int described = job->keep_all ? job->path.timeline.dates : 1;
     if (job->linear) {

@@ -33,6 +33,13 @@ static void *allocate(Arena *arena, int64_t count, size_t size, bool zeroed) {
     size_t bytes;
     if (count < 0 || __builtin_mul_overflow((size_t)count, size, &bytes) || bytes > SIZE_MAX / 2)
         return NULL;
+#ifndef __SANITIZE_ADDRESS__ /* which must see where each block ends */
+    const size_t whole = (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+    if (bytes > CACHED_BYTES && whole <= arena->left) {
+        arena->lent += whole, arena->left -= whole;
+        return memset(arena->lent - whole, 0, zeroed ? bytes : 0);
+    }
+#endif
     if (bytes >= HUGE_PAGE / 2)
         return map_block(arena, bytes);
     bool clears = zeroed && bytes <= CACHED_BYTES;

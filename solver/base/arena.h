@@ -8,6 +8,8 @@
 
 typedef struct {
     struct ArenaBlock *last;
+    char *lent; /* aligned memory that is not its own, which long blocks take while it lasts */
+    size_t left;
 } Arena;
 
 /* Zeroed and aligned for any vector unit, or NULL. */

@@ -14,13 +14,19 @@ Status interpreter_create(Interpreter **interpreters, int count, Arena *arena, c
     return OK;
 }
 
+/* Most are as they were, and then stay in the cache of the thread that reads them. */
+static void set_constant(double *slot, double x) {
+    for (int i = *slot == x && signbit(*slot) == signbit(x) ? LANES : 0; i < LANES; i++)
+        slot[i] = x;
+}
+
 void interpreter_set(Interpreter *interpreters, int count, const Closure *closure) {
     const Program *program = closure->program;
     for (Interpreter *interpreter = interpreters; interpreter < interpreters + count; interpreter++) {
         interpreter->closure = closure;
         for (const Step *step = program->step; step < program->step + program->steps; step++)
-            for (int i = 0; i < LANES && (step->op == STEP_CONSTANT || step->op == STEP_LITERAL); i++)
-                interpreter->slot[(int64_t)step->slot * LANES + i] = closure->constant[step->index];
+            if (step->op == STEP_CONSTANT || step->op == STEP_LITERAL)
+                set_constant(interpreter->slot + (int64_t)step->slot * LANES, closure->constant[step->index]);
     }
 }
 

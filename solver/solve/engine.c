@@ -19,7 +19,7 @@ void engine_drop_solution(Engine *engine) {
     period_close(&engine->period);
     arena_free(&engine->solution.arena);
     arena_free(&engine->solution.handed);
-    engine->solution = (Solution){.mass_residual = NAN};
+    engine->solution = (Solution){engine->room, .mass_residual = NAN};
     for (int u = 0; u < MAX_UNKNOWNS; u++)
         engine->solution.residual[u] = NAN;
     instance_free(&engine->instance);
@@ -52,7 +52,6 @@ int engine_most_thinning(const Engine *engine, const Instance *instance) {
 
 static Status make_instance(Engine *engine, const double *override) {
     double start = host_seconds();
-    engine_drop_solution(engine);
     Status status = instance_check_dated(&engine->instance, engine->model, override, engine->dating, engine->log);
     if (status == OK && engine->tomorrow)
         status = lineage_check_sizes(&engine->instance, engine->instance.like = &engine->first->instance);
@@ -158,6 +157,7 @@ static Status find_policy(Engine *engine) {
 }
 
 Status engine_find_policy(Engine *engine, const double *override) {
+    engine_drop_solution(engine);
     TRY(make_instance(engine, override));
     return find_policy(engine);
 }
@@ -172,15 +172,19 @@ Status engine_trial(Engine *engine, const double *override) {
     return check_outcome_indices(engine);
 }
 
-void engine_foresee(Engine *engine) {
+/* A shock's next value is among tomorrow's nodes. */
+Status engine_renumber(Engine *engine, const double *override) {
+    instance_free(&engine->instance);
+    TRY(make_instance(engine, override));
+    TRY(lineage_check_points(&engine->instance, &engine->first->instance));
     for (int s = 0; s < engine->model->shocks; s++)
         engine->instance.grid[TOMORROW + s] = engine->tomorrow->instance.grid[SHOCK + s];
+    return OK;
 }
 
 Status engine_step_back(Engine *engine, const double *override) {
-    TRY(make_instance(engine, override));
-    TRY(lineage_check_points(&engine->instance, &engine->first->instance));
-    engine_foresee(engine);
+    engine_drop_solution(engine);
+    TRY(engine_renumber(engine, override));
     return find_policy(engine);
 }
 

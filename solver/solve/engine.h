@@ -57,6 +57,7 @@ typedef struct Engine {
     const Dating *dating;
     struct Engine *first;    /* the first steady state, unless it is that */
     struct Engine *tomorrow; /* NULL in a steady state */
+    Arena room;              /* what each solution's arena starts as */
     bool hands_back;         /* it keeps what a date before it would need */
     bool keeps_peaks;        /* its controls stay on the peaks of tomorrow's */
     double finesse; /* unless it is 0, what multiplies the tolerances, none of which is then looser than usual */
@@ -71,8 +72,8 @@ Status engine_trial(Engine *engine, const double *override);
 Status engine_find_policy(Engine *engine, const double *override);
 /* One date of a path, as far as the policy: a step of each age back from `tomorrow`. */
 Status engine_step_back(Engine *engine, const double *override);
-/* Takes the shocks' next values from tomorrow's nodes. */
-void engine_foresee(Engine *engine);
+/* The first part of that, which makes the instance and leaves the solution as it is. */
+Status engine_renumber(Engine *engine, const double *override);
 /* What only a result needs: the schedules, and the statistics of the distribution. */
 Status engine_describe(Engine *engine);
 enum { THINNING = 4 };

@@ -150,20 +150,28 @@ Status solution_evaluate_under(Engine *engine, int node, int t, const double *ma
     return status;
 }
 
+/* In a form that vectorises. */
+static int64_t count_equal(const double *x, int64_t count, double point) {
+    enum { CHAINS = 8 };
+    double part[CHAINS] = {0}, sum = 0;
+    int64_t at = 0;
+    for (; at + CHAINS <= count; at += CHAINS)
+        for (int k = 0; k < CHAINS; k++)
+            part[k] += x[at + k] == point ? 1 : 0;
+    for (; at < count; at++)
+        sum += x[at] == point;
+    for (int k = 0; k < CHAINS; k++)
+        sum += part[k];
+    return (int64_t)sum;
+}
+
 int64_t solution_at_end(const Engine *engine, int x, bool top, int64_t first, int64_t count) {
     const Solution *solution = &engine->solution;
     const Grid *state = &engine->model->state[x];
     int32_t n = engine->instance.size[STATE + x], end = top ? n - 1 : 0;
     int32_t step = next_step(&engine->period.work.shape, x);
-    double ends[2] = {0, 0}; /* in a form that vectorises */
-    if (state->continuous) {
-        const double *control = solution->control[state->control] + first,
-                     point = engine->instance.grid[STATE + x][end];
-        for (int64_t at = 0; at + 1 < count; at += 2)
-            for (int k = 0; k < 2; k++)
-                ends[k] += control[at + k] == point ? 1 : 0;
-        return (int64_t)(ends[0] + ends[1]) + (count % 2 && control[count - 1] == point);
-    }
+    if (state->continuous)
+        return count_equal(solution->control[state->control] + first, count, engine->instance.grid[STATE + x][end]);
     const int32_t *next = solution->next + first;
     int64_t found = 0;
     if (law_given(&state->law))

@@ -332,6 +332,33 @@ def test_a_sum_of_responses_is_the_linear_path_that_passes_find(bellman, backend
     assert (weight * abs(summed["c"] - passed["c"][0])).sum() < 1e-3 * abs(passed["C"] - passed["stat_before_C"]).max()
 
 
+def fading(model, shock, **more):
+    return {**model, "path": {"periods": 300, "change": {"Z": f"Z * (1 + {shock} * 0.6^period)"}}, **more}
+
+
+BRIEF = {
+    "small": fading(UNDOOMED, 1e-3),
+    "large": fading(UNDOOMED, -0.1),
+    "moments and leads": fading(SUMMED["moments and leads"], 0.01),
+    "a kink at the steady state": fading(
+        UNDOOMED, 0.01, aggregates={**ECONOMY["aggregates"], "boon": "max(K - steady(K), 0) * a"}
+    ),
+    "hank": varied(model_in(MODELS / "hank.json"), na=60),
+}
+
+
+@pytest.mark.sanitized_cases(1)
+@pytest.mark.parametrize("name", BRIEF)
+def test_brief_passes_find_the_path_that_whole_ones_do(bellman, backend, name):
+    """Keeping every period's arrays takes whole passes."""
+    model = BRIEF[name]
+    brief, whole = bellman.path_of(model, *backend), bellman.path_of(model, "--keep", "all", *backend)
+    for series in (*model["aggregates"], *model.get("moments", ()), *model["equilibrium"], *model["parameters"]):
+        np.testing.assert_allclose(brief[series], whole[series], rtol=5e-9, atol=5e-9, err_msg=series)
+    for array in ("value", "c", "distribution"):
+        np.testing.assert_allclose(brief[array], whole[array][0], rtol=5e-8, atol=5e-8, err_msg=array)
+
+
 def test_a_linear_path_expects_period_1(bellman):
     path = bellman.path_of({**UNDOOMED, "define": {**UNDOOMED["define"], "foreseen": "E(Z)"}}, "--linear")
     np.testing.assert_allclose(path["foreseen"], path["Z"][1], atol=1e-8)

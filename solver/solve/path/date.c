@@ -30,9 +30,10 @@ Status date_choose(Engine *date, const double *override, const Dating *dating, E
     return monitor_poll(&date->monitor);
 }
 
-void date_adopt(Engine *date, const Dating *dating) {
-    date->dating = date->instance.dating = dating;
-    engine_foresee(date);
+Status date_renumber(Engine *date, const double *override, const Dating *dating) {
+    date->dating = dating;
+    TRY(engine_renumber(date, override));
+    return period_rest(&date->period);
 }
 
 void date_drop_handover(Engine *date) {

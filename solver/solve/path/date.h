@@ -17,8 +17,8 @@ typedef struct {
 void date_open(Engine *date, Engine *first);
 /* The dating must stay where it is, and tomorrow's engine as it is, for as long as the date is used. */
 Status date_choose(Engine *date, const double *override, const Dating *dating, Engine *tomorrow);
-/* Gives it another dating, which differs in nothing that its agents see, and a tomorrow that may have been remade. */
-void date_adopt(Engine *date, const Dating *dating);
+/* Makes its numbers anew for a dating that differs too little for its solution to change. */
+Status date_renumber(Engine *date, const double *override, const Dating *dating);
 /* Once nothing more will step back from it. */
 void date_drop_handover(Engine *date);
 

@@ -18,7 +18,7 @@ static Status go_back(Path *path, const Timeline *timeline, int unmoved) {
         Engine *tomorrow = t + 1 < timeline->dates ? &path->date[t + 1] : path->ends.last;
         TRY(date_blame(timeline->log, date_choose(&path->date[t], timeline->override, &timeline->dating[t], tomorrow),
                        t));
-        if (tomorrow != path->ends.last && (t + 1) % RESUMED_EVERY)
+        if (tomorrow != path->ends.last && t && (t + 1) % RESUMED_EVERY)
             date_drop_handover(tomorrow);
     }
     return OK;
@@ -46,7 +46,8 @@ static Status go_briefly(Path *path) {
     TRY(go_back(path, early, early->dates));
     TRY(go_forth(path, early));
     TRY(date_carry(&path->date[early->dates - 1], path->carried));
-    responses_sum_late(responses, timeline, path->date, path->searched, path->carried);
+    responses_correct(responses, timeline, path->date, path->searched, path->carried);
+    responses_sum(responses, timeline, responses->read);
     return OK;
 }
 
@@ -65,29 +66,31 @@ static Status step_back_to_start(Path *path, Arena *scratch) {
     return status;
 }
 
+/* After a brief pass, date 0 answers the V that date 1 then had. */
 static Status populate_start(Path *path) {
+    const Timeline *timeline = &path->timeline;
     Arena scratch = {0};
-    responses_sum(&path->responses, &path->timeline, path->responses.outputs);
-    Status status = step_back_to_start(path, &scratch);
+    Status status = path_is_summed(path)
+                        ? step_back_to_start(path, &scratch)
+                        : date_choose(path->date, timeline->override, timeline->dating, path->date + 1);
     arena_free(&scratch);
-    TRY(date_blame(path->timeline.log, status, 0));
+    TRY(status);
     TRY(date_carry(path->ends.first, path->carried));
-    return date_blame(path->timeline.log, date_populate(path->date, path->carried), 0);
+    return date_populate(path->date, path->carried);
 }
 
-/* A brief pass has shown its last dates other leads than the true ones. */
+/* The dates of a brief pass keep their agents for the sake of warnings. */
 Status path_fill_dates(Path *path) {
-    const Timeline *timeline = &path->timeline;
-    const int peopled = path_is_summed(path) ? 1 : path->searched - timeline->leads;
-    if (path_is_summed(path))
-        TRY(populate_start(path));
+    Timeline *timeline = &path->timeline;
+    responses_sum(&path->responses, timeline, path->responses.outputs);
     for (int t = timeline->dates - 1; t >= 0; t--) {
-        if (t < peopled)
-            date_adopt(&path->date[t], &timeline->dating[t]);
-        else
-            TRY(date_blame(timeline->log, date_without_agents(&path->date[t], timeline->override, &timeline->dating[t]),
-                           t));
-        date_assume(&path->date[t], path->responses.mean + t, timeline->dates);
+        Engine *date = &path->date[t];
+        TRY(date_blame(timeline->log,
+                       !t                   ? populate_start(path)
+                       : t < path->searched ? date_renumber(date, timeline->override, &timeline->dating[t])
+                                            : date_without_agents(date, timeline->override, &timeline->dating[t]),
+                       t));
+        date_assume(date, path->responses.mean + t, timeline->dates);
     }
     return OK;
 }

@@ -9,6 +9,7 @@
  * where they move in steps. The last steady state must then be found more exactly than is usual. */
 static const double SMALL = 5e-4, SMALL_FOR_STEPS = 1e-2, SMALL_FINESSE = 1e-2;
 static const double SHORTEST_STRIDE = 1.0 / 32;
+enum { CACHE_LINE = 64, EARLY_BYTES = 16 << 20 };
 
 /* A date holds its values, its policy, its mass, and each E(...). */
 static double bytes_of_date(const Engine *first) {
@@ -18,10 +19,31 @@ static double bytes_of_date(const Engine *first) {
            (first->solution.menu ? menu_bytes(options, model->controls, model->forecasts) : 0) + (double)sizeof(Engine);
 }
 
-Status path_open(Path *path, Engine *first, const double *override) {
+/* The dates' arrays lie in one block, which every pass uses again. Its first pages, which even a brief pass will need,
+ * are found while the steady state is. A model that is at fault or too large is left for that to say so. */
+static Arena reserve_dates(Path *path, const Engine *first, const double *override) {
+    Instance instance;
+    Log ignored = {0};
+    Arena room = {0};
+    if (instance_check(&instance, first->model, override, &ignored) == OK) {
+        double points = instance_points(&instance, USES_TODAY) * fmax(instance.horizon, 1);
+        double each = ceil(points * (20 + 8 * first->model->controls) / CACHE_LINE + 8) * CACHE_LINE;
+        double bytes = each * instance_dates(&instance);
+        if (host_can_spare(bytes) && (room.lent = arena_alloc(&path->arena, (int64_t)bytes, 1))) {
+            room.left = (size_t)each;
+            pool_send(first->backend->pool, arena_populate, room.lent, (size_t)fmin(bytes, EARLY_BYTES));
+        }
+    }
+    instance_free(&instance);
+    log_free(&ignored);
+    return room;
+}
+
+Status path_open(Path *path, Engine *first, const double *override, bool passes) {
     Log *log = first->log;
     if (first->model->unknowns)
         dense_open_soon(first->backend->pool);
+    Arena room = passes ? reserve_dates(path, first, override) : (Arena){0};
     TRY(ends_solve_first(first, override));
     int dates = instance_dates(&first->instance);
     TRY(system_open(&path->system, first, dates));
@@ -33,8 +55,11 @@ Status path_open(Path *path, Engine *first, const double *override) {
     NEW(&path->arena, path->away, path->system.unknowns * dates, log);
     NEW(&path->arena, path->residual, path->system.unknowns * dates, log);
     NEW(&path->arena, path->date, dates, log);
-    for (int t = 0; t < dates; t++)
+    for (int t = 0; t < dates; t++) {
         date_open(&path->date[t], first);
+        if (room.lent)
+            path->date[t].room = (Arena){.lent = room.lent + t * room.left, room.left};
+    }
     if (!first->model->changes)
         log_warning(log, "nothing changes, so the path is flat; give \"change\" under \"path\", or --change");
     path->searched = dates, path->warnings = log->warnings.length;

@@ -29,8 +29,8 @@ typedef struct {
     size_t warnings; /* the length of the log before any that belong to one solution */
 } Path;
 
-/* Solves the first steady state. The override must stay where it is. */
-Status path_open(Path *path, Engine *first, const double *override);
+/* Solves the first steady state. The override must stay where it is. `passes` says that there will surely be some. */
+Status path_open(Path *path, Engine *first, const double *override, bool passes);
 /* `summary` says that only the single numbers are wanted of dates after 0. */
 Status path_solve(Path *path, bool summary);
 /* The first-order deviation is a difference of two paths, one for each of these small shares of the changes. One may be

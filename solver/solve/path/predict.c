@@ -9,9 +9,10 @@ static const double WIDEST_SHARE = 0.7; /* of the dates; a longer pass had bette
 /* A pass leaves out the dates whose deviations are under a share of the largest, and so misses a few hundredths of that
  * share of the second order. The first pass measures that order; later ones may miss less than the goal. */
 static const double FIRST_SHARE = 0.02, GOALS_OF_SHARE = 5;
-/* A pass that is to be the last leaves out this share of what the one before did. So it measures the sum's error, and
- * is itself left with that share of it. */
-static const double LAST_SHARE = 0.1;
+/* A pass that is to be the last leaves out this share of what the one before did, so it measures the sum's error on
+ * deviations that are far larger than any that it leaves. The step after it is taken to miss as small a share, but no
+ * less than some times what the step before did. */
+static const double LAST_SHARE = 0.02, SAFETY = 10;
 static const double LEAST_GAIN = 0.5;
 enum { MOST_BRIEF_PASSES = 12 };
 
@@ -20,7 +21,7 @@ typedef struct {
     int rows;
     Anderson anderson;
     double *image, *best;
-    double *summed, *missed; /* as the responses' `mean`: the plain sum, and what the last pass added to it */
+    double *before; /* what the pass before added to the sum */
     bool found;
 } Prediction;
 
@@ -34,21 +35,28 @@ static void step(Prediction *job) {
     path_set_unknowns(path);
 }
 
-/* `news` is the most by which it has added to an output something else than the last pass did, in that one's unit. */
-static Status pass_briefly(Prediction *job, double *news) {
-    Path *path = job->path;
-    Responses *responses = &path->responses;
-    const int64_t dates = path->timeline.dates;
-    responses_sum(responses, &path->timeline, responses->outputs);
-    memcpy(job->summed, responses->mean, (size_t)(path->timeline.model->aggregates * dates) * sizeof(double));
-    TRY(path_pass(path, path->timeline.dates));
-    *news = 0;
+/* The most by which the last two passes differ in what they add to the sum, in an output's unit. */
+static double measure_news(Prediction *job) {
+    const Responses *responses = &job->path->responses;
+    const int64_t dates = job->path->timeline.dates;
+    double news = 0;
     for (const Output *output = responses->output; output < responses->output + responses->outputs; output++)
         for (int64_t at = output->node->index * dates; at < (output->node->index + 1) * dates; at++) {
-            double missed = responses->mean[at] - job->summed[at], own = fabs(missed - job->missed[at]) / output->unit;
-            *news = own <= *news || isnan(*news) ? *news : own, job->missed[at] = missed;
+            double own = fabs(responses->missed[at] - job->before[at]) / output->unit;
+            news = own <= news || isnan(news) ? news : own, job->before[at] = responses->missed[at];
         }
-    return OK;
+    return news;
+}
+
+/* The last step is too short to need a pass. */
+static Status finish(Prediction *job) {
+    Path *path = job->path;
+    const int searched = path->searched;
+    path->searched = 0;
+    TRY(path_pass(path, path->timeline.dates));
+    path->searched = searched;
+    job->found = path->error <= path_goal(path);
+    return job->found ? path_fill_dates(path) : OK;
 }
 
 static int dates_to_search(Path *path, double share, bool last) {
@@ -57,7 +65,7 @@ static int dates_to_search(Path *path, double share, bool last) {
     int faded = last ? (int)greatest(responses_faded(responses, timeline, path->searched, LAST_SHARE, 1),
                                      responses_unfelt(responses, timeline))
                      : responses_faded(responses, timeline, 0, share, 1);
-    return (int)greatest(faded, timeline->leads + 1);
+    return (int)greatest(faded, timeline->leads + 2);
 }
 
 /* A pass that fails or gains too little is undone. */
@@ -65,25 +73,30 @@ static Status descend(Prediction *job) {
     Path *path = job->path;
     const double goal = path_goal(path);
     double share = FIRST_SHARE;
+    const bool finishes = path->responses.purpose == TO_FINISH;
     bool near = false;
     memcpy(job->best, path->unknown, (size_t)job->rows * sizeof(double));
-    for (int pass = 0; pass < MOST_BRIEF_PASSES && (!near || path->responses.purpose == TO_FINISH); pass++) {
-        double before = path->error, news = INFINITY;
+    for (int pass = 0; pass < MOST_BRIEF_PASSES; pass++) {
+        const double before = path->error;
         path->searched = dates_to_search(path, share, near);
         if (path->searched + path->timeline.lags > WIDEST_SHARE * path->timeline.dates)
             break;
-        Status status = pass_briefly(job, &news);
+        Status status = path_pass(path, path->timeline.dates);
         if (status == CANCELLED || status == MACHINE_FAULT)
             return status;
-        if ((job->found = status == OK && near && path->error <= goal && LAST_SHARE * news <= goal))
-            return path_fill_dates(path);
-        if (status != OK || !(path->error < LEAST_GAIN * before)) {
+        if (status != OK || !(path->error < fmax(LEAST_GAIN * before, goal))) {
             log_forget_errors(path->timeline.log);
             memcpy(path->unknown, job->best, (size_t)job->rows * sizeof(double));
             break;
         }
+        const double gain = fmin(path->error / before, 1), left = fmax(LAST_SHARE, SAFETY * gain);
+        const double news = measure_news(job);
         step(job);
-        near |= path->error * (path->error / before) < goal;
+        if (near && LAST_SHARE * news <= goal && fmin(left, 1) * path->error <= goal)
+            return finish(job);
+        near |= (finishes ? fmin(left, 1) : 1) * gain * path->error < goal;
+        if (near && !finishes)
+            break;
         share = fmin(share, GOALS_OF_SHARE * goal / path->error);
     }
     return OK;
@@ -94,8 +107,7 @@ static Status predict(Prediction *job, Arena *scratch) {
     const Timeline *timeline = &path->timeline;
     NEW(scratch, job->image, job->rows, timeline->log);
     NEW(scratch, job->best, job->rows, timeline->log);
-    NEW(scratch, job->summed, (int64_t)timeline->model->aggregates * timeline->dates, timeline->log);
-    NEW(scratch, job->missed, (int64_t)timeline->model->aggregates * timeline->dates, timeline->log);
+    NEW(scratch, job->before, (int64_t)timeline->model->aggregates * timeline->dates, timeline->log);
     TRY(anderson_open(&job->anderson, job->rows, MOST_DEPTH, scratch, timeline->log));
     path->searched = 0;
     TRY(path_pass(path, timeline->dates));

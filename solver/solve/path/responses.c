@@ -72,6 +72,7 @@ Status responses_open(Responses *responses, Engine *rest, const Timeline *like, 
     NEW_SOON(rest->backend->pool, &responses->arena, responses->by, inputs * matrices_of(responses), log);
     NEW(&responses->arena, responses->deviation, inputs * like->dates, log);
     NEW(&responses->arena, responses->mean, rest->model->aggregates * like->dates, log);
+    NEW(&responses->arena, responses->missed, rest->model->aggregates * like->dates, log);
     if (responses->purpose == TO_REPORT)
         NEW(&responses->arena, responses->values, inputs * news_valued_rows(like) * news_numbers(news), log);
     else
@@ -122,48 +123,48 @@ static void find_deviations(Responses *responses, const Timeline *timeline) {
                 *timeline_at(timeline, s, responses->node[k]) - steady[responses->node[k]];
 }
 
-static double *means_of(const Responses *responses, int output) {
-    return responses->mean + (int64_t)responses->output[output].node->index * responses->jacobian.dates;
+static int64_t row_of(const Responses *responses, int output) {
+    return (int64_t)responses->output[output].node->index * responses->jacobian.dates;
 }
 
-/* Adds to `mean` the responses to the inputs from date `first` on, and gives the timeline the sums. */
-static void add_responses(Responses *responses, Timeline *timeline, int outputs, int first) {
+/* The response of an output in period t to the inputs of the dates from `first` to before `end`. */
+static double response(const Responses *responses, int64_t output, int t, int first, int end) {
+    const int64_t dates = responses->jacobian.dates;
+    double sum = 0;
+    for (int k = 0; k < responses->inputs; k++)
+        sum += dot(responses->by + k * matrices_of(responses) + (output * dates + t) * dates + first,
+                   responses->deviation + k * dates + first, end - first);
+    return sum;
+}
+
+void responses_sum(Responses *responses, Timeline *timeline, int outputs) {
     const int64_t dates = timeline->dates;
     find_deviations(responses, timeline);
     for (int o = 0; o < outputs; o++)
-        for (int t = 0; t < dates; t++) {
-            double sum = 0;
-            for (int k = 0; k < responses->inputs; k++)
-                sum += dot(responses->by + k * matrices_of(responses) + (o * dates + t) * dates + first,
-                           responses->deviation + k * dates + first, dates - first);
-            means_of(responses, o)[t] += sum;
-        }
+        for (int t = 0; t < dates; t++)
+            responses->mean[row_of(responses, o) + t] =
+                date_output(responses->jacobian.news.rest, responses->output[o].node) +
+                (responses->missed[row_of(responses, o) + t] + response(responses, o, t, 0, timeline->dates));
     for (const int *i = timeline->node; i < timeline->node + timeline->slots; i++)
         for (int t = 0; t < dates && timeline->model->graph.node[*i].op == OP_AGGREGATE; t++)
             timeline_set(timeline, t, *i, responses->mean[timeline->model->graph.node[*i].index * dates + t]);
 }
 
-void responses_sum(Responses *responses, Timeline *timeline, int outputs) {
-    for (int o = 0; o < outputs; o++)
-        for (int t = 0; t < timeline->dates; t++)
-            means_of(responses, o)[t] = date_output(responses->jacobian.news.rest, responses->output[o].node);
-    add_responses(responses, timeline, outputs, 0);
-}
-
-void responses_sum_late(Responses *responses, Timeline *timeline, const Engine *date, int late, double *carried) {
+void responses_correct(Responses *responses, const Timeline *timeline, const Engine *date, int late, double *carried) {
     const News *news = &responses->jacobian.news;
     const int64_t points = date_points(news->rest), passed = late + timeline->lags;
+    double *later = responses->jacobian.line;
+    find_deviations(responses, timeline);
     for (int64_t point = 0; point < points; point++)
         carried[point] -= news->steady[point];
     for (int o = 0; o < responses->outputs; o++) {
         const Node *node = responses->output[o].node;
-        double *later = responses->jacobian.line;
         expected_series(&responses->jacobian.expected, o, carried, points, later);
         for (int t = 0; t < timeline->dates; t++)
-            means_of(responses, o)[t] =
-                t < passed ? date_output(&date[t], node) : date_output(news->rest, node) + later[t - passed];
+            responses->missed[row_of(responses, o) + t] =
+                (t < passed ? date_output(&date[t], node) - date_output(news->rest, node) : later[t - passed]) -
+                response(responses, o, t, 0, late);
     }
-    add_responses(responses, timeline, responses->outputs, late);
 }
 
 int responses_faded(Responses *responses, const Timeline *timeline, int from, double share, double patience) {

@@ -28,6 +28,7 @@ typedef struct {
     double *by;               /* [input][output][period][date] */
     double *values;           /* [input]: as in News */
     double *deviation, *mean; /* [input][date]; [aggregate][period] */
+    double *missed;           /* as `mean`: what a sum must add to agree with the last pass */
 } Responses;
 
 /* The steady state is the timeline's second. Only the unknowns that are not calibrated count. */
@@ -40,9 +41,9 @@ Status responses_complete(Responses *responses);
 
 /* Finds `mean` for the timeline's inputs, and gives that its outputs; but only the first so many are new. */
 void responses_sum(Responses *responses, Timeline *timeline, int outputs);
-/* The same of all, where the inputs before date `late` have had a pass of their own, through the dates that they reach.
- * `carried` is the mass that the last of those carries on. */
-void responses_sum_late(Responses *responses, Timeline *timeline, const Engine *date, int late, double *carried);
+/* Finds `missed` from a pass that took the inputs before date `late`, through the dates that they reach. `carried` is
+ * the mass that the last of those carries on. */
+void responses_correct(Responses *responses, const Timeline *timeline, const Engine *date, int late, double *carried);
 /* The first date from which every input's deviation, discounted by `patience` a date, is within a share of its largest
  * since date `from`. */
 int responses_faded(Responses *responses, const Timeline *timeline, int from, double share, double patience);
