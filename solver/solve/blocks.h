@@ -5,11 +5,10 @@
 
 #include "solver/base/quad.h"
 
-typedef float Floats __attribute__((vector_size(QUAD * sizeof(float)), aligned(4), may_alias));
-
-/* The lanes past the last plane read on, so an array of blocks needs QUAD floats to spare. */
-#define BLOCK_ROW(block, in, planes)                                                                                   \
-    __builtin_convertvector(*(const Floats *)((block) + (int64_t)(in) * (planes)), Quad)
+/* The lanes past the last plane read on, so an array of blocks needs QUAD floats to spare. Written lane by lane it is
+ * one instruction, of which GCC would make four for __builtin_convertvector. */
+#define BLOCK_ROW(block, in, planes) QUAD_OF((block) + (int64_t)(in) * (planes))
+#define QUAD_OF(x) ((Quad){(x)[0], (x)[1], (x)[2], (x)[3]})
 
 /* Where a cell's numbers lie. Corners are `offset` points from the first. */
 typedef struct {

@@ -19,7 +19,7 @@ typedef struct {
     Lottery lottery;
     double *probe;  /* each state's mass, times a draw around 0 */
     double *series; /* [output][k]: the probe's product with E(k), which tells whether a sample will do */
-    double *moving;
+    double *moving[2];
 } Foreseeing;
 
 static double *vector_of(const Foreseeing *job, int output, int sample) {
@@ -82,7 +82,7 @@ static Status follow_periods(Foreseeing *job) {
         double *series = job->series + (int64_t)o * sampling->periods, *last = vector_of(job, o, 0);
         *series = dot(job->probe, last, job->rest->instance.count);
         for (int k = 1, sample = 1; k < sampling->periods; k++) {
-            double *next = k == sampling->period[sample] ? vector_of(job, o, sample++) : job->moving;
+            double *next = k == sampling->period[sample] ? vector_of(job, o, sample++) : job->moving[k % 2];
             TRY(links_follow(&job->links, last, next));
             allow_for_entrants(job->rest, last = next);
             series[k] = dot(job->probe, next, job->rest->instance.count);
@@ -103,7 +103,8 @@ static Status follow_sparsely(Foreseeing *job) {
     Sampling *sampling = &job->expected->sampling;
     const Engine *rest = job->rest;
     NEW(&job->scratch, job->probe, rest->instance.count, rest->log);
-    NEW(&job->scratch, job->moving, rest->instance.count, rest->log);
+    for (int k = 0; k < 2; k++)
+        NEW(&job->scratch, job->moving[k], rest->instance.count, rest->log);
     NEW(&job->scratch, job->series, (int64_t)job->outputs * sampling->periods, rest->log);
     for (int64_t state = 0; state < rest->instance.count; state++)
         job->probe[state] = rest->solution.mass[state] * (philox_uniform(0, state, 0, 0) - 0.5);

@@ -139,9 +139,11 @@ static Status follow_samples(News *news, int rows) {
     Sampling *sampling = &news->sampling;
     sampling_space(sampling, rows - news->searched, news->swings);
     for (int row = news->searched, sample = 0; sample < sampling->count; row++, monitor->progress.step++) {
-        TRY(tangent_step(&news->tangent, news->effect + (int64_t)row * news->outputs, news->probed + row));
+        bool sampled = row - news->searched == sampling->period[sample];
+        TRY(tangent_step(&news->tangent, sampled ? news->effect + (int64_t)row * news->outputs : NULL,
+                         news->probed + row));
         TRY(monitor_poll(monitor));
-        if (row - news->searched < sampling->period[sample])
+        if (!sampled)
             continue;
         sample++;
         TRY(tangent_shift(&news->tangent, next_shifted(news)));
@@ -149,6 +151,7 @@ static Status follow_samples(News *news, int rows) {
         if (news->faded > 0 && loudness(news, row) < news->faded * news->loudest)
             sampling_cut(sampling, sample);
     }
+    sampling_fill(sampling, news->effect + (int64_t)news->searched * news->outputs, news->outputs);
     news->heard = news->searched + sampling->periods;
     return OK;
 }

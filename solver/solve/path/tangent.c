@@ -71,7 +71,7 @@ double tangent_gap(const Tangent *tangent, const Engine *up, const Engine *down,
 
 typedef struct {
     const Tangent *tangent;
-    bool sums;
+    int wanted;
 } Stepping;
 
 static void step_task(void *context, int64_t task, int worker) {
@@ -80,7 +80,7 @@ static void step_task(void *context, int64_t task, int worker) {
     int64_t first = task * TANGENT_TASK;
     (void)worker;
     TANGENT_LOOPS[isa_best()]->step(tangent, first, (int)least(TANGENT_TASK, tangent->rest->instance.count - first),
-                                    job->sums ? tangent->partial + task * (tangent->outputs + 1) : NULL);
+                                    job->wanted, tangent->partial + task * (tangent->outputs + 1));
 }
 
 /* The derivative of the lottery over a cell's corners. No mass leaves its row before the shocks move it. */
@@ -113,19 +113,19 @@ static void shift_task(void *context, int64_t z, int worker) {
         shift_row(tangent, MAX_SMOOTH, z);
 }
 
-static Status step_back(Tangent *tangent, bool sums) {
+static Status step_back(Tangent *tangent, int wanted) {
     TRY(tangent_expect(tangent, tangent->change, tangent->w));
     pool_for(tangent->rest->backend->pool, tasks_for(tangent->rest->instance.count, TANGENT_TASK), step_task,
-             &(Stepping){tangent, sums});
+             &(Stepping){tangent, wanted});
     return OK;
 }
 
-Status tangent_back(Tangent *tangent) { return step_back(tangent, false); }
+Status tangent_back(Tangent *tangent) { return step_back(tangent, 0); }
 
 Status tangent_step(Tangent *tangent, double *effect, double *probed) {
     int64_t tasks = tasks_for(tangent->rest->instance.count, TANGENT_TASK);
-    TRY(step_back(tangent, true));
-    for (int o = 0; o <= tangent->outputs; o++) {
+    TRY(step_back(tangent, effect ? tangent->outputs + 1 : 1));
+    for (int o = effect ? 0 : tangent->outputs; o <= tangent->outputs; o++) {
         double *sum = o < tangent->outputs ? effect + o : probed;
         *sum = 0;
         for (int64_t task = 0; task < tasks; task++)

@@ -42,7 +42,8 @@ void tangent_difference(const Engine *up, const Engine *down, double apart, doub
 Status tangent_link(Tangent *tangent);
 /* Takes dV back a date. */
 Status tangent_back(Tangent *tangent);
-/* Does that, and gives the changes in that date's outputs; and a sum of its agents' moves, with uneven weights. */
+/* Does that, and gives the changes in that date's outputs, unless `effect` is NULL; and a sum of its agents' moves,
+ * with uneven weights. */
 Status tangent_step(Tangent *tangent, double *effect, double *probed);
 /* After that, the change in the mass that it carries on. */
 Status tangent_shift(Tangent *tangent, double *shifted);
@@ -51,9 +52,9 @@ double tangent_gap(const Tangent *tangent, const Engine *up, const Engine *down,
 
 /* ---- Its parts ---- */
 
-/* Steps n states back. `partial` may be NULL. */
+/* Steps n states back, and finds the last so many of their sums. */
 typedef struct {
-    void (*step)(const Tangent *tangent, int64_t first, int n, double *partial);
+    void (*step)(const Tangent *tangent, int64_t first, int n, int wanted, double *partial);
 } TangentLoops;
 
 enum { TANGENT_TASK = 512 }; /* states */
