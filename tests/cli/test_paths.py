@@ -256,6 +256,43 @@ def test_a_debt_that_grows_is_explosive(bellman, root):
     assert ("seems explosive" in str(path["info_warnings"])) == (root > 1)
 
 
+def crunch(tax, state="x"):
+    """A tighter limit on debt, after Guerrieri and Lorenzoni (2017). State x is the distance from that limit."""
+    held, saved, lowest = ("x - before", "x' - limit", 0) if state == "x" else ("a", "a'", -1.7)
+    return {
+        "parameters": {"r": 0, "paid": "lag(r)", "limit": 1.6, "before": "lag(limit)", "rho": 0.9},
+        "shocks": {"e": {"process": "rouwenhorst", "n": 5, "rho": "rho", "sd": 0.5, "exp": True}},
+        "states": {state: {"min": lowest, "max": 70, "n": 120, "curvature": 2, "continuous": True}},
+        "define": {"y": "e / e.mean", "c": f"(1 + paid) * ({held}) + y - {tax} - ({saved})"},
+        "feasible": f"c > 0 and {saved} >= -limit" if state == "a" else "c > 0",
+        "reward": "crra(c, 2)",
+        "discount": 0.9774,
+        "aggregates": {"A": saved},
+        "equilibrium": {"r": {"min": -0.05, "max": 0.02, "zero": "A - 2.7"}},
+        "path": {"periods": 200, "change": {"limit": [1.57, 1.54, 1.5]}},
+    }
+
+
+@pytest.mark.parametrize("options", [(), ("--linear",)])
+def test_a_rate_that_acts_more_when_it_is_paid_has_no_path(bellman, options):
+    """The Jacobian shows that directly: saving peaks a period after the rate is set."""
+    model = varied(crunch("2.7 * paid"), rho=0.967)
+    saving = bellman.jacobian_of(model, "r")["jacobian"][0, 0]
+    assert saving[:, 100].argmax() == 101
+    run = bellman("path", write(bellman.folder / "m.json", model), *options, expect=3)
+    assert "no unknown is left to meet it" in run.stderr
+
+
+def test_a_limit_that_moves_between_points_warns_of_its_derivatives(bellman):
+    between, distance = (crunch("2.7 * paid * y", state) for state in "ax")
+    assert "lies on a limit of a" in str(bellman.path_of(between, "--linear")["info_warnings"])
+    assert "on a limit" not in str(bellman.path_of(distance, "--linear")["info_warnings"])
+    assert "on a limit" not in str(bellman.jacobian_of(between, "r")["info_warnings"])
+    paths = [bellman.path_of(model) for model in (between, distance)]
+    assert "on a limit" not in str(paths[0]["info_warnings"])
+    np.testing.assert_allclose(*(path["r"] - path["stat_before_r"] for path in paths), atol=1e-3)
+
+
 FIRM = {"Z": 1, "K": 1, "r": "0.3 * Z * lag(K)^-0.7 - 0.2", "w": "0.7 * Z * lag(K)^0.3"}
 ECONOMY = {
     **varied(SAVERS, **FIRM),

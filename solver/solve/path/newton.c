@@ -10,7 +10,9 @@
 static const double GOAL = 2e-9, SHARE_OF_FIRST = 3e-5, FINEST = 1e-13, NOISE = 1e-7, ROUGH = 1e-5, STEPPED = 5e-3;
 static const double MOST_LEFT = 0.1;     /* of the first error, which for a small change may itself be under ROUGH */
 static const double IN_OWN_UNITS = 5e-9; /* with what the last steady state leaves, within the promised 1e-8 */
-static const double LATE_SHARE = 0.2;    /* of the goal */
+/* A spare condition that holds of itself is within the first of these, or else the second share of the first error. */
+static const double SPARE_NOISE = 1e-8, SPARE_SHARE = 1e-3;
+static const double LATE_SHARE = 0.2; /* of the goal */
 enum { SPARING_PASSES = 4, MOST_PASSES = 60, MOST_IDLE = 4, MOST_HALVINGS = 4 };
 
 typedef struct {
@@ -102,6 +104,32 @@ static Status iterate(Descent *descent, bool smooth) {
     return descent->at_best ? OK : try_unknowns(descent, path->timeline.dates, false);
 }
 
+/* A condition that is left to itself near the start has been passed down from the end, by a root that explodes. */
+static Status judge(Path *path, bool smooth, double magnified) {
+    Log *log = path->timeline.log;
+    const int dates = path->timeline.dates, date = path->worst % dates;
+    const char *name = path->system.name[path->worst / dates];
+    const double residual = magnified * path->residual[path->worst];
+    const bool spare = smooth && system_spares(&path->system, path->worst), early = 2 * date < dates - 1;
+    path->hopeless = spare && early && path->error > fmin(NOISE, fmax(SPARE_NOISE, SPARE_SHARE * path->first_error));
+    if (path->hopeless)
+        return FAIL(log, UNCONVERGED,
+                    "no path was found: the condition of %s is %.3g in period %d, and no unknown is left to meet it. "
+                    "One that acts only through lag(...) does too little in its own period, as where an interest rate "
+                    "moves spending more when it is paid than when it is set; the model then has only explosive paths",
+                    name, residual, date);
+    if (path->error > (smooth ? fmin(ROUGH, fmax(MOST_LEFT * path->first_error, NOISE)) : STEPPED))
+        return FAIL(log, UNCONVERGED, "no path was found: at best, the condition of %s is %.3g in period %d%s", name,
+                    residual, date, spare ? "; give it more periods" : "");
+    if (path->error > NOISE)
+        log_warning(log, "the conditions are not met exactly: that of %s is %.2g in period %d. %s", name, residual,
+                    date,
+                    spare    ? "Give it more periods"
+                    : smooth ? "Some choice may jump as prices move"
+                             : "The policy moves in steps of a grid; refine that, or use \"continuous\" or \"taste\"");
+    return OK;
+}
+
 static Status find(Descent *descent, double magnified, Arena *scratch) {
     Path *path = descent->path;
     Log *log = path->timeline.log;
@@ -114,18 +142,7 @@ static Status find(Descent *descent, double magnified, Arena *scratch) {
     path->first_error = fmax(path->first_error, path->error);
     keep_best(descent);
     TRY(iterate(descent, smooth));
-    const char *name = path->system.name[path->worst / path->timeline.dates];
-    int date = path->worst % path->timeline.dates;
-    double residual = magnified * path->residual[path->worst];
-    if (path->error > (smooth ? fmin(ROUGH, fmax(MOST_LEFT * path->first_error, NOISE)) : STEPPED))
-        return FAIL(log, UNCONVERGED, "no path was found: at best, the condition of %s is %.3g in period %d", name,
-                    residual, date);
-    if (path->error > NOISE)
-        log_warning(log, "the conditions are not met exactly: that of %s is %.2g in period %d. %s", name, residual,
-                    date,
-                    smooth ? "Some choice may jump as prices move"
-                           : "The policy moves in steps of a grid; refine that, or use \"continuous\" or \"taste\"");
-    return OK;
+    return judge(path, smooth, magnified);
 }
 
 Status path_newton(Path *path, double magnified) {

@@ -121,7 +121,8 @@ Status path_solve(Path *path, bool summary) {
         Status status = path->responses.purpose == TO_STEER ? OK : path_predict(path);
         responses_close(&path->responses);
         status = status == OK && path_is_whole(path) ? path_newton(path, 1) : status;
-        if ((status == BAD_INPUT || status == UNCONVERGED) && path->system.unknowns && share - done > SHORTEST_STRIDE) {
+        if ((status == BAD_INPUT || status == UNCONVERGED) && path->system.unknowns && !path->hopeless &&
+            share - done > SHORTEST_STRIDE) {
             log_forget_errors(log);
             stride = (share - done) / 2;
             continue;

@@ -22,6 +22,7 @@ typedef struct {
     double *residual;   /* likewise: each condition, less what the last steady state leaves of it */
     double error;       /* the largest of those, beside its condition's terms */
     int worst;          /* and its place */
+    bool hopeless;      /* no share of the changes has a path */
     double first_error; /* the largest that an iteration has started from */
     double *away,
         share; /* of the last path found: the unknowns less the last steady state's; its share of the changes */

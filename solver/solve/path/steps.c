@@ -4,27 +4,44 @@
 #include "solver/solve/path/date.h"
 
 enum { MOST_NAMED = 8 };
+static const double CROWDED = 1e-3; /* of the mass */
 
 static void add_name(Text *names, int *count, const char *name) {
     if (++*count <= MOST_NAMED + 1)
         text_printf(names, "%s%s", *count > 1 ? ", " : "", *count > MOST_NAMED ? "and more" : name);
 }
 
-static Status list_steps(const Engine *engine, const int *input, int inputs, Arena *scratch, Text *names) {
-    const Model *model = engine->model;
-    bool *steps, path = !inputs;
-    int *moving, count = 0;
-    NEW(scratch, moving, model->changes + model->unknowns, engine->log);
-    for (int c = 0; c < model->changes && path; c++)
-        moving[inputs++] = model->change[c].parameter;
-    for (int u = 0; u < model->unknowns && path; u++)
+/* The parameters that a derivative moves. */
+typedef struct {
+    Engine *engine;
+    Arena scratch;
+    bool path;
+    int count;
+    const int *parameter;
+} Moving;
+
+static Status list_moving(Moving *moving) {
+    const Model *model = moving->engine->model;
+    int *parameter;
+    NEW(&moving->scratch, parameter, model->changes + model->unknowns, moving->engine->log);
+    for (int c = 0; c < model->changes; c++)
+        parameter[moving->count++] = model->change[c].parameter;
+    for (int u = 0; u < model->unknowns; u++)
         if (!model->unknown[u].calibrated)
-            moving[inputs++] = model->unknown[u].parameter;
-    TRY(steps_find(model, path ? moving : input, inputs, scratch, engine->log, &steps));
+            parameter[moving->count++] = model->unknown[u].parameter;
+    moving->parameter = parameter;
+    return OK;
+}
+
+static Status list_steps(Moving *moving, Text *names) {
+    const Model *model = moving->engine->model;
+    bool *steps;
+    int count = 0;
+    TRY(steps_find(model, moving->parameter, moving->count, &moving->scratch, moving->engine->log, &steps));
     for (int p = 0; p < model->parameters; p++)
         if (!model->parameter[p].indexed && steps[model->parameter[p].field.node])
             add_name(names, &count, model->parameter[p].name);
-    for (int k = 0; k < model->aggregates + (path ? model->moments : 0); k++) {
+    for (int k = 0; k < model->aggregates + (moving->path ? model->moments : 0); k++) {
         const Formula *formula = k < model->aggregates ? &model->aggregate[k] : &model->moment[k - model->aggregates];
         if (steps[formula->field.node])
             add_name(names, &count, formula->name);
@@ -32,8 +49,67 @@ static Status list_steps(const Engine *engine, const int *input, int inputs, Are
     return OK;
 }
 
-Status warn_of_steps(const Engine *engine, const int *input, int inputs) {
-    Arena scratch = {0};
+/* The share of agents whose next value of state x lies on a limit that moves inside its grid. One that goes with a
+ * state spreads them over many cells, whose errors cancel. */
+static Status mass_on_limit(Moving *moving, int x, int limit, double *share) {
+    Engine *engine = moving->engine;
+    const Model *model = engine->model;
+    const Solution *solution = &engine->solution;
+    const int64_t count = engine->instance.count;
+    const double *grid = engine->instance.grid[STATE + x], top = grid[engine->instance.size[STATE + x] - 1];
+    bool *read, moves = false;
+    double *value;
+    NEW(&moving->scratch, read, model->graph.count, engine->log);
+    NEW(&moving->scratch, value, count, engine->log);
+    read[limit] = true;
+    graph_mark_operands(&model->graph, read);
+    for (int k = 0; k < moving->count; k++)
+        moves |= read[model->parameter[moving->parameter[k]].field.node];
+    for (int t = 0; t < solution->periods && moves && !(model->graph.node[limit].uses & USES_AXES(STATE)); t++) {
+        const double *mass = solution->mass + t * count, *next = solution->control[model->state[x].control] + t * count;
+        TRY(solution_evaluate(engine, limit, t, 0, count, value));
+        for (int64_t i = 0; i < count; i++)
+            if (mass[i] > 0 && next[i] > *grid && next[i] < top && fabs(next[i] - value[i]) <= 1e-9 * (top - *grid))
+                *share += mass[i] / solution->periods;
+    }
+    instance_set_period(&engine->instance, 0);
+    return OK;
+}
+
+static Status warn_of_limits(Moving *moving) {
+    const Engine *engine = moving->engine;
+    const Controls *controls = &engine->plan->controls;
+    for (int x = 0; x < engine->model->states && engine->solution.mass; x++) {
+        const Grid *state = &engine->model->state[x];
+        double share = 0;
+        for (const Control *level = controls->level; level < controls->level + controls->rank.controls; level++)
+            for (int side = 0; side < 2 && state->continuous && level->control == state->control; side++)
+                TRY(mass_on_limit(moving, x, side ? level->high : level->low, &share));
+        if (share > CROWDED)
+            log_warning(engine->log,
+                        "%.2g of the mass lies on a limit of %s that moves between the points of its grid, so "
+                        "derivatives vary widely with that grid's size; take a nonlinear path, or let the state be the "
+                        "distance from the limit",
+                        share, state->name);
+    }
+    return OK;
+}
+
+static Status warn(Moving *moving, Text *names) {
+    Log *log = moving->engine->log;
+    if (moving->path)
+        TRY(list_moving(moving));
+    TRY(list_steps(moving, names));
+    if (names->length)
+        log_warning(log,
+                    "%s: a percentile, or anything that jumps at a threshold, moves in steps, so its derivative means "
+                    "little; take it from a nonlinear path, or smooth the threshold with normcdf",
+                    log_part(log, names));
+    return warn_of_limits(moving);
+}
+
+Status warn_of_steps(Engine *engine, const int *input, int inputs) {
+    Moving moving = {engine, .path = !inputs, inputs, input};
     Text names = {0};
     if (!date_is_smooth(engine)) {
         log_warning(engine->log,
@@ -41,13 +117,8 @@ Status warn_of_steps(const Engine *engine, const int *input, int inputs) {
                     "differences over about 1%%; make the choice \"continuous\", or give it a \"taste\"");
         return OK;
     }
-    Status status = list_steps(engine, input, inputs, &scratch, &names);
-    if (names.length)
-        log_warning(engine->log,
-                    "%s: a percentile, or anything that jumps at a threshold, moves in steps, so its derivative means "
-                    "little; take it from a nonlinear path, or smooth the threshold with normcdf",
-                    log_part(engine->log, &names));
+    Status status = warn(&moving, &names);
     text_free(&names);
-    arena_free(&scratch);
+    arena_free(&moving.scratch);
     return status;
 }

@@ -5,6 +5,6 @@
 #include "solver/solve/engine.h"
 
 /* For a Jacobian by these parameters or, if there are none, for a path's first-order deviation. */
-Status warn_of_steps(const Engine *engine, const int *input, int inputs);
+Status warn_of_steps(Engine *engine, const int *input, int inputs);
 
 #endif

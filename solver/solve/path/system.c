@@ -223,3 +223,9 @@ void system_solve(const System *system, const double *conditions, double *move) 
         for (int s = 0; s < system->dates; s++, column += s <= system->reach[v])
             *move++ = s < system->reach[v] ? system->spare[column] / system->scale[column] : 0;
 }
+
+bool system_spares(const System *system, int row) {
+    for (int i = 0; i < system->columns; i++)
+        row = row == i ? system->pivot[i] - 1 : row == system->pivot[i] - 1 ? i : row;
+    return row >= system->columns;
+}

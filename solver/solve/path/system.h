@@ -27,5 +27,7 @@ Status system_open(System *system, const Engine *first, int dates);
 Status system_find(System *system, Engine *rest, const Timeline *like, Responses *responses);
 /* The move of the unknowns, in their units, that would give the conditions these values. */
 void system_solve(const System *system, const double *conditions, double *move);
+/* Whether that leaves this row to itself, as it must some if an unknown acts late. */
+bool system_spares(const System *system, int row);
 
 #endif
