@@ -236,7 +236,8 @@ SHARED bool chooser_observe(Chooser *chooser, const Workspace *work, Rank rank, 
     }
     for (int k = 0; k < rank.controls && !smooth->kinked; k++) /* W has no jumps */
         at->lean[k] = 0;
-    for (int k = 0; k < rank.controls && (chooser->lost || chooser->astray); k++)
+    bool stranded = smooth->walled && is_penalty(later[0]); /* doom is level, and the way out may be a narrow one */
+    for (int k = 0; k < rank.controls && (chooser->lost || chooser->astray) && !stranded; k++)
         at->density[k] = smooth->unproved >> k & 1 ? at->density[k] : 0;
     if (open && !ascent_observe(&chooser->ascent, rank, at))
         return false;

@@ -83,6 +83,7 @@ typedef struct {
     int32_t locates;        /* a doomed state says how far the feasible ones are: see jet.h */
     int32_t frozen;         /* SEARCH_NEAR keeps each option */
     int32_t kinked;         /* the mesh has knots for kinks */
+    int32_t walled;         /* what is feasible may end inside a control's range */
     int32_t slot, terms;    /* where the image goes; how many of those before it DO_MIX takes */
     int32_t only;           /* unless it is 0, the one action that is searched, plus 1 */
     int64_t states, pitch;  /* of the mesh that is searched; of the largest */

@@ -226,6 +226,10 @@ static Status arrange(Controls *controls, Model *model, const Motion *motion, Ar
     TRY(stops_find(controls, graph, needed, nodes, scratch, log));
     for (int k = 0; k < model->controls; k++)
         find_limits(graph, controls, k);
+    controls->walled = controls->rank.controls > 1 || controls->rank.axes > 1;
+    for (int r = 0; r < controls->rules && !graph->failed; r++)
+        controls->walled |= uses_of(graph, controls->rule[r]) & USES_CONTROLS &&
+                            (controls->slack[r] == NO_NODE || !is_limit(graph, controls, controls->slack[r]));
     return OK;
 }
 

@@ -33,6 +33,7 @@ typedef struct {
     int reward;
     int rules, rule[MOST_RULES]; /* the conditions that a choice must meet */
     int slack[MOST_RULES];       /* of each, as slack_of gives it */
+    bool walled;                 /* what is feasible may end inside a control's range, as at an inner one's limit */
     bool jumps;                  /* the reward or a law may, somewhere that is no stop */
     int bends;
     Bend bend[MOST_BENDS];

@@ -113,6 +113,58 @@ def test_a_grid_may_start_at_minus_infinity(bellman, backend):
     assert_allclose(result["c"][20:], 0.1 * result["m"][20:], 1e-3)
 
 
+DEBTORS = {
+    "shocks": {"e": {"process": "rouwenhorst", "n": 3, "rho": 0.9, "sd": 0.866, "exp": True}},
+    "states": {"a": {"min": -12, "max": 80, "n": 200, "continuous": True}},
+    "define": {"c": "1.03 * a + e - a'"},
+    "feasible": "c > 0",
+    "reward": "crra(c, 2)",
+    "discount": 0.96,
+}
+NARROW = {
+    "plain": ({}, lambda a, e, saved: 1.03 * a + e - saved),
+    "hours": (
+        {
+            "choices": {"h": {"min": 0, "max": 1}},
+            "define": {"c": "1.03 * a + e * h - a'"},
+            "reward": "crra(c, 2) + 0.5 * log(1.0001 - h)",
+        },
+        lambda a, e, saved: 1.03 * a + e - saved,
+    ),
+    "a cost of change": (
+        {"define": {"c": "1.03 * a + e - a' - 0.5 * (a' - a)^2"}},
+        lambda a, e, saved: 1.03 * a + e - saved - 0.5 * (saved - a) ** 2,
+    ),
+}
+
+
+@pytest.mark.sanitized_cases(1)
+@pytest.mark.parametrize("name", NARROW)
+def test_a_natural_limit_is_found_however_narrow_the_way_out(bellman, backend, name):
+    """A state lives if it can reach the first point at which the lowest income pays the interest."""
+    more, most = NARROW[name]
+    quick, plain = (bellman.solve(DEBTORS | more, *backend, *method) for method in ((), ("--method", "vfi")))
+    a, e = quick["a"], quick["e"][:, None]
+    first = a[0.03 * a + e.min() > 0][0]
+    lives = most(a, e, np.maximum(first, a)) > 0
+    assert_array_equal(np.isfinite(quick["value"]), lives)
+    assert_array_equal(np.isfinite(plain["value"]), lives)
+    assert_allclose(quick["value"][lives], plain["value"][lives], rtol=1e-7)
+
+
+def test_doom_is_not_inherited_from_the_trial_before(bellman):
+    """The natural limit falls with the rate, which the search for an equilibrium lowers."""
+    model = {
+        **DEBTORS,
+        "parameters": {"r": 0.039},
+        "define": {"c": "(1 + r) * a + e - a'"},
+        "aggregates": {"A": "a"},
+        "equilibrium": {"r": {"min": 0.025, "max": 0.04, "zero": "r - 0.03 + 0 * A"}},
+    }
+    found, given = bellman.solve(model), bellman.solve(DEBTORS)
+    assert_allclose(found["value"], given["value"], rtol=1e-5)
+
+
 @WAYS
 @pytest.mark.parametrize(("bottom", "gamma"), [(1e-6, 5), (1e-10, 2), (1e-12, 1), (1e-3, 10), (0, 0.5)])
 def test_a_grid_may_start_next_to_a_pole(bellman, backend, search, bottom, gamma):

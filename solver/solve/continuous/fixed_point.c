@@ -59,13 +59,12 @@ static Status start_warm(Settling *job, bool *warmed) {
     return mesh == full ? OK : move_to(job, full, STEP_ROUGH);
 }
 
-/* -inf sustains itself, so it is never inherited: not from the last solve, nor from a thinner mesh. */
 static Status keep_warm(Settling *job) {
     Engine *engine = job->engine;
     WarmStart *warm = &engine->warm;
     Snapshot before = warm->snapshot;
     int64_t numbers = job->now.states * (1 + job->stepper.rank.axes);
-    bool keeps = !snapshot_has_doom(&job->now) && engine->period.work.modulus < 1, failed = false;
+    bool keeps = engine->period.work.modulus < 1 && snapshot_revive(&job->now, job->stepper.controls), failed = false;
     warm->trend =
         keeps && before.states == job->now.states ? arena_alloc(&job->now.arena, numbers, sizeof(double)) : NULL;
     for (int64_t i = 0; i < numbers && warm->trend; i++)
@@ -110,7 +109,7 @@ static Status climb_ladder(Settling *job) {
         bool first = r == job->rungs - 1; /* mixing may leave dents on it, which only scans remove */
         TRY(settle(job, first ? FIRST_GAIN : LATER_GAIN,
                    first ? has_one_peak(&job->stepper) && newton_suits(job) : few));
-        if (snapshot_has_doom(&job->now) || job->diverged) {
+        if (job->diverged || !snapshot_revive(&job->now, job->stepper.controls)) {
             job->diverged = false;
             TRY(start_cold(job, full));
             return settle(job, 0, false);

@@ -84,8 +84,9 @@ Status linearised_open(Linearised *map, const Stepper *stepper, const Mesh *mesh
 /* Of the policy along an axis. The harmonic mean of the two sides is not thrown by a jump in one. */
 SHARED double policy_slope(const double *arrival, int32_t step, const double *knot, int32_t i, int32_t n) {
     double left = i ? (arrival[0] - arrival[-step]) / (knot[i] - knot[i - 1]) : NAN;
-    double right = i + 1 < n ? (arrival[step] - arrival[0]) / (knot[i + 1] - knot[i]) : left;
-    return !i ? right : left * right > 0 ? 2 * left * right / (left + right) : 0;
+    double right = i + 1 < n ? (arrival[step] - arrival[0]) / (knot[i + 1] - knot[i]) : NAN;
+    left = isnan(left) ? right : left, right = isnan(right) ? left : right; /* at an end, or beside doom */
+    return left * right > 0 ? 2 * left * right / (left + right) : 0;
 }
 
 /* How dW and its slopes, at a point of a cell, follow from the numbers at one corner. Near a line the spline is
@@ -177,7 +178,11 @@ SHARED void set_states(const Linearised *map, int axes, int64_t first) {
     Stop stop = {(int32_t)(first / nx), (int32_t)(first % nx)};
     Cell cell[MAX_SMOOTH] = {{0}};
     for (int64_t left = least(STATES_A_TASK, map->mesh->states - first); left--;) {
-        set_state(map, axes, &shape, stop, cell);
+        const int64_t state = (int64_t)stop.z * nx + stop.x;
+        if (map->next[state] < 0)
+            map->itinerary.heading[state] = NO_HEADING;
+        else
+            set_state(map, axes, &shape, stop, cell);
         stop = stop.x + 1 < nx ? (Stop){stop.z, stop.x + 1} : (Stop){stop.z + 1, 0};
     }
 }
@@ -196,7 +201,7 @@ static void set_task(void *context, int64_t task, int worker) {
 Status linearised_set(Linearised *map, const Snapshot *at) {
     const Stepper *stepper = map->stepper;
     Policy policy = {map->next, .choice = map->choice};
-    for (int64_t state = 0; state < at->states && option_count(&stepper->work) > 1; state++)
+    for (int64_t state = 0; state < at->states; state++)
         map->next[state] = split_option(&stepper->work, at->option[state], &map->choice[state]);
     for (int k = 0; k < stepper->rank.controls; k++)
         policy.control[stepper->controls->level[k].control] = at->control + k * at->states;

@@ -26,7 +26,7 @@ typedef struct {
 /* Whether a state leads to one point, the shocks persist, and L is small enough to hold. */
 bool linearised_suits(const Stepper *stepper, const Mesh *mesh);
 Status linearised_open(Linearised *map, const Stepper *stepper, const Mesh *mesh);
-/* Takes the policy of a snapshot on that mesh, in which no state is doomed. */
+/* Takes the policy of a snapshot on that mesh. Doomed states are left out. */
 Status linearised_set(Linearised *map, const Snapshot *at);
 /* Sets `change` to 0, where the sweeps start. */
 void linearised_start(const Linearised *map, double *change);

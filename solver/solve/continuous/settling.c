@@ -140,6 +140,8 @@ Status settle(Settling *job, double gain, bool trusted) {
         int64_t most =
             least(STEPS_A_ROUND + (int64_t)((patience.fruitless ? 10 : 2) / gap), settling_steps_left(job, final) - 1);
         trusted |= climbs_suffice(&job->stepper);
+        for (int k = 0; trusted && job->died && newton_suits(job) && k < STEPS_A_ROUND; k++) /* until doom has spread */
+            TRY(settling_step(job, STEP_ROUGH));
         if (trusted && !job->died && job->residual > goal)
             TRY(newton_iterate(job, goal));
         if (most > 0 && (job->died || job->residual > goal))
@@ -148,7 +150,7 @@ Status settle(Settling *job, double gain, bool trusted) {
         double climbed = job->residual;
         bool near = !job->died && climbed <= fmax(target(job), enough), exhausted = is_exhausted(job, &patience);
         bool last = final && (near || exhausted || settling_steps_left(job, final) == 1);
-        if (!final && (exhausted || snapshot_has_doom(&job->now) || (near && trusted)))
+        if (!final && (exhausted || (near && trusted)))
             return OK;
         if (last || !trusted || patience.fruitless)
             TRY(settling_step(job, last ? STEP_FINAL : STEP_GLOBAL));

@@ -51,6 +51,7 @@ Status stepper_open(Stepper *stepper, Period *period) {
         work->smooth.pieces[k] = k < controls->rank.controls ? 2 * controls->level[k].stops + 1 : 1;
     TRY(mesh_with_kinks(&stepper->full, period));
     work->smooth.kinked = stepper->full.states > period->instance->count;
+    work->smooth.walled = controls->walled;
     TRY(lay_out(stepper));
     return substages_open(&stepper->substages, period, work);
 }
