@@ -396,6 +396,23 @@ def test_brief_passes_find_the_path_that_whole_ones_do(bellman, backend, name):
         np.testing.assert_allclose(brief[array], whole[array][0], rtol=5e-8, atol=5e-8, err_msg=array)
 
 
+def test_a_change_that_has_no_derivative_has_a_path(bellman):
+    def gift(formula, **more):
+        model = varied(UNDOOMED, regime=0, gift=formula, **more)
+        return bellman.path_of({**model, "path": {"periods": 80, "change": {"regime": "period == 3"}}})
+
+    listed, plain = gift("cheque[regime]", cheque=[0, 0.05]), gift("0.05 * regime")
+    assert abs(plain["K"] - plain["stat_before_K"]).max() > 1e-3
+    np.testing.assert_allclose(listed["K"], plain["K"], atol=1e-8)
+
+
+@pytest.mark.parametrize(("floor", "warns"), [("steady(r)", True), ("steady(r) - 0.01", False)])
+def test_a_kink_at_the_steady_state_has_no_derivative(bellman, floor, warns):
+    model = varied(UNDOOMED, gift=f"max(r - ({floor}), 0)")
+    assert ("at its kink" in str(bellman.path_of(model, "--linear")["info_warnings"])) == warns
+    assert "at its kink" not in str(bellman.path_of(model)["info_warnings"])
+
+
 def test_a_linear_path_expects_period_1(bellman):
     path = bellman.path_of({**UNDOOMED, "define": {**UNDOOMED["define"], "foreseen": "E(Z)"}}, "--linear")
     np.testing.assert_allclose(path["foreseen"], path["Z"][1], atol=1e-8)

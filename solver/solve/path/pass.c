@@ -149,6 +149,8 @@ Status path_pass(Path *path, int unmoved) {
     text_printf(&note, "the condition of %s is %.3g in period %d",
                 path->system.name[path->worst / path->timeline.dates], path->residual[path->worst],
                 path->worst % path->timeline.dates);
+    if (!path_is_whole(path))
+        text_printf(&note, " (a brief pass, of %d periods)", path->searched);
     Monitor finished = {
         monitor->keep_going, monitor->context, {"path", path->passes, path->error, NAN, text_string(&note)}};
     status = monitor_poll(&finished);

@@ -86,7 +86,12 @@ static Status differentiate(Path *path, Engine *rest, Purpose purpose) {
     TRY(responses_open(&path->responses, rest, &path->timeline,
                        path->ends.last == path->ends.first ? purpose : TO_STEER));
     TRY(system_find(&path->system, rest, &path->timeline, &path->responses));
-    return responses_complete(&path->responses);
+    Status status = responses_complete(&path->responses);
+    if (purpose == TO_REPORT || (status != BAD_INPUT && status != UNCONVERGED))
+        return status;
+    log_forget_errors(rest->log); /* a change may have no derivative, as an index has none */
+    responses_close(&path->responses);
+    return OK;
 }
 
 /* Finds the last steady state and the derivatives in it. The last path found, scaled, is where the unknowns start. */

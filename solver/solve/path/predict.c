@@ -14,7 +14,7 @@ static const double FIRST_SHARE = 0.02, GOALS_OF_SHARE = 5;
  * less than some times what the step before did. */
 static const double LAST_SHARE = 0.02, SAFETY = 10;
 static const double LEAST_GAIN = 0.5;
-enum { MOST_BRIEF_PASSES = 12 };
+enum { MOST_BRIEF_PASSES = 12, MOST_LAST_PASSES = 2 };
 
 typedef struct {
     Path *path;
@@ -76,7 +76,8 @@ static Status descend(Prediction *job) {
     const bool finishes = path->responses.purpose == TO_FINISH;
     bool near = false;
     memcpy(job->best, path->unknown, (size_t)job->rows * sizeof(double));
-    for (int pass = 0; pass < MOST_BRIEF_PASSES; pass++) {
+    for (int pass = 0, lasts = 0; pass < MOST_BRIEF_PASSES && lasts < MOST_LAST_PASSES; pass++) {
+        lasts += near;
         const double before = path->error;
         path->searched = dates_to_search(path, share, near);
         if (path->searched + path->timeline.lags > WIDEST_SHARE * path->timeline.dates)

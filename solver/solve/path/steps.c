@@ -5,6 +5,7 @@
 
 enum { MOST_NAMED = 8 };
 static const double CROWDED = 1e-3; /* of the mass */
+static const double AT_KINK = 1e-6;
 
 static void add_name(Text *names, int *count, const char *name) {
     if (++*count <= MOST_NAMED + 1)
@@ -18,6 +19,7 @@ typedef struct {
     bool path;
     int count;
     const int *parameter;
+    bool *moves; /* by node */
 } Moving;
 
 static Status list_moving(Moving *moving) {
@@ -57,15 +59,10 @@ static Status mass_on_limit(Moving *moving, int x, int limit, double *share) {
     const Solution *solution = &engine->solution;
     const int64_t count = engine->instance.count;
     const double *grid = engine->instance.grid[STATE + x], top = grid[engine->instance.size[STATE + x] - 1];
-    bool *read, moves = false;
+    const bool moves = moving->moves[limit] && !(model->graph.node[limit].uses & (USES_AXES(STATE) | USES_CONTROLS));
     double *value;
-    NEW(&moving->scratch, read, model->graph.count, engine->log);
     NEW(&moving->scratch, value, count, engine->log);
-    read[limit] = true;
-    graph_mark_operands(&model->graph, read);
-    for (int k = 0; k < moving->count; k++)
-        moves |= read[model->parameter[moving->parameter[k]].field.node];
-    for (int t = 0; t < solution->periods && moves && !(model->graph.node[limit].uses & USES_AXES(STATE)); t++) {
+    for (int t = 0; t < solution->periods && moves; t++) {
         const double *mass = solution->mass + t * count, *next = solution->control[model->state[x].control] + t * count;
         TRY(solution_evaluate(engine, limit, t, 0, count, value));
         for (int64_t i = 0; i < count; i++)
@@ -95,6 +92,25 @@ static Status warn_of_limits(Moving *moving) {
     return OK;
 }
 
+/* Of those in single numbers. One in a state is met by next to no agents. */
+static void warn_of_kinks(const Moving *moving) {
+    const Engine *engine = moving->engine;
+    const Graph *graph = &engine->model->graph;
+    bool kinked = false;
+    for (int i = 0; i < graph->count; i++) {
+        const Node *node = &graph->node[i];
+        if (!moving->moves[i] || node->uses & USES_POINT ||
+            (node->op != OP_MAX && node->op != OP_MIN && node->op != OP_ABS))
+            continue;
+        double a = engine->instance.scalar[node->operand[0]];
+        double b = node->op == OP_ABS ? 0 : engine->instance.scalar[node->operand[1]];
+        kinked |= isfinite(a) && fabs(a - b) <= AT_KINK * (fabs(a) + 0.01);
+    }
+    if (kinked)
+        log_warning(engine->log, "a max, min or abs is at its kink in the steady state, so a rise and a fall differ "
+                                 "and there is no derivative; take a nonlinear path");
+}
+
 static Status warn(Moving *moving, Text *names) {
     Log *log = moving->engine->log;
     if (moving->path)
@@ -105,11 +121,13 @@ static Status warn(Moving *moving, Text *names) {
                     "%s: a percentile, or anything that jumps at a threshold, moves in steps, so its derivative means "
                     "little; take it from a nonlinear path, or smooth the threshold with normcdf",
                     log_part(log, names));
+    TRY(steps_moving(moving->engine->model, moving->parameter, moving->count, &moving->scratch, log, &moving->moves));
+    warn_of_kinks(moving);
     return warn_of_limits(moving);
 }
 
 Status warn_of_steps(Engine *engine, const int *input, int inputs) {
-    Moving moving = {engine, .path = !inputs, inputs, input};
+    Moving moving = {engine, .path = !inputs, inputs, input, NULL};
     Text names = {0};
     if (!date_is_smooth(engine)) {
         log_warning(engine->log,
