@@ -350,14 +350,22 @@ def python_calls(bellman: Bellman) -> None:
     row("Solver.solve, in the library and in all", Timing(own, own + added, {}))
 
 
+def auto_row(bellman: Bellman, model: str, name: str) -> None:
+    *forced, auto = (bellman.median(f"solve {model} --backend {b}", False) for b in ("cpu", "gpu", "auto"))
+    name = f"auto takes the {auto.summary['backend']} for {name}{', cold' if bellman.cold else ''}"
+    row(name, auto, "the better back end's time", auto.process / min(f.process for f in forced))
+
+
 def auto_choice(bellman: Bellman) -> None:
     for nk, nz in ((1024, 4), (65536, 4), (65536, 32), (1 << 20, 4), (1 << 18, 32), (1 << 20, 32)):
         for runner in (bellman, replace(bellman, cold=True, repeats=1))[: 1 + (nz == 32)]:
-            *forced, auto = (
-                runner.median(f"solve {growth(nk, nz)} --backend {b}", False) for b in ("cpu", "gpu", "auto")
-            )
-            name = f"auto takes the {auto.summary['backend']} at {nk:,} x {nz}{', cold' if runner.cold else ''}"
-            row(name, auto, "the better back end's time", auto.process / min(f.process for f in forced))
+            auto_row(runner, growth(nk, nz), f"{nk:,} x {nz}")
+
+
+def auto_gallery(bellman: Bellman) -> None:
+    """An empty cache slows only the GPU, so a choice of the CPU that is right here is right then too."""
+    for model in sorted((ROOT / "models").glob("*.json")):
+        auto_row(bellman, f"models/{model.name}", model.stem)
 
 
 SUITES: dict[str, list[Callable[[Bellman], None]]] = {
@@ -386,6 +394,7 @@ SUITES: dict[str, list[Callable[[Bellman], None]]] = {
     "python": [python_calls],
     "scaling": [cpu_scaling],
     "auto": [auto_choice],
+    "auto-gallery": [auto_gallery],
 }
 WITHOUT_A_GPU = ["cpu", "continuous", "future", "paths", "estimate", "python", "scaling"]
 
