@@ -23,7 +23,7 @@ typedef struct {
     PoolErrand *body;
     void *memory;
     size_t bytes;
-} Errand;
+} Chore;
 
 struct Pool {
     alignas(64) atomic_llong epoch; /* odd while a loop is open */
@@ -33,7 +33,7 @@ struct Pool {
     PoolTask *body;
     void *context;
     int size, started;
-    Errand errand[MOST_ERRANDS]; /* a ring, which the second thread works through */
+    Chore errand[MOST_ERRANDS]; /* a ring, which the second thread works through */
     atomic_llong sent, done;
     pthread_mutex_t mutex;
     pthread_cond_t wake;
@@ -76,7 +76,7 @@ static void *work(void *argument) {
     for (int64_t seen = 0; !pool->closing;) {
         seen = await_change(pool, seen);
         for (; share == pool->share + 1 && pool->done < pool->sent && !pool->closing; pool->done++) {
-            const Errand *errand = &pool->errand[pool->done % MOST_ERRANDS];
+            const Chore *errand = &pool->errand[pool->done % MOST_ERRANDS];
             errand->body(errand->memory, errand->bytes);
         }
         if (seen % 2 == 0)
@@ -151,7 +151,7 @@ void pool_send(Pool *pool, PoolErrand *body, void *memory, size_t bytes) {
         return;
     if (!pool->started)
         start_threads(pool);
-    pool->errand[pool->sent % MOST_ERRANDS] = (Errand){body, memory, bytes};
+    pool->errand[pool->sent % MOST_ERRANDS] = (Chore){body, memory, bytes};
     pool->sent++;
     advance(pool, 2);
 }

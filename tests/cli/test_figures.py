@@ -1,5 +1,7 @@
 """Continuous problems against closed forms, much finer grids and other solvers."""
 
+import os
+
 import pytest
 from support import DATA, model_in
 
@@ -14,8 +16,8 @@ RUNS = [
 @pytest.mark.sanitized_cases(sum(run.id.startswith("continuous") for run in RUNS))
 @pytest.mark.parametrize(("model", "run"), RUNS)
 def test_figures(bellman, backend, model, run):
-    if "two-asset" in model.stem and run["command"][1:] and "cpu" in backend:
-        pytest.skip("the finer grids take too long on a small CPU")
+    if "two-asset" in model.stem and run["command"][1:] and "BELLMAN_SANITIZED" in os.environ:
+        pytest.skip("the finer grids take too long under a sanitizer")
     result = bellman.result_of(run["command"][0], model, *backend, *run["command"][1:])
     for figure in run["figures"]:
         got = result[figure["dataset"]][tuple(figure.get("index", ()))] - result.get(figure.get("minus"), 0)

@@ -1,16 +1,11 @@
 #include "solver/solve/estimate/errors.h"
 
+#include "solver/base/quad.h"
+
 #include <string.h>
 
 /* What the other columns leave of one, as a share of it, that differences could not tell from 0. */
 static const double COLLINEAR = 1e-3, COLLINEAR_RAGGED = 2e-2;
-
-static double dot(const double *a, const double *b, int n) {
-    double sum = 0;
-    for (int i = 0; i < n; i++)
-        sum += a[i] * b[i];
-    return sum;
-}
 
 /* Gram and Schmidt, ending with column `last`; gives what is left of that. A column is passed over if it is marked, and
  * gets marked if no more than `collinear` of it is left. */
