@@ -152,6 +152,20 @@ def test_a_natural_limit_is_found_however_narrow_the_way_out(bellman, backend, n
     assert_allclose(quick["value"][lives], plain["value"][lives], rtol=1e-7)
 
 
+@pytest.mark.sanitized_cases(1)
+@pytest.mark.parametrize("points", [200, 400])
+def test_values_settle_however_steep_they_are_at_a_natural_limit(bellman, backend, points):
+    """Away from the limit, the Euler equation holds between the points too."""
+    model = DEBTORS | {"reward": "crra(c, 5)", "states": {"a": DEBTORS["states"]["a"] | {"n": points}}}
+    model["shocks"] = {"e": DEBTORS["shocks"]["e"] | {"n": 7, "sd": 0.5}}
+    result = bellman.solve(model, *backend)
+    assert result["info_error_estimate"] < 1e-6
+    inner = (result["a"] > 0) & (result["a"] < 60)
+    later = np.array([np.interp(result["a_next"][:, inner], result["a"], c) for c in np.nan_to_num(result["c"])])
+    expected = np.einsum("zy,yza->za", result["e_transition"], later**-5.0)
+    assert_allclose((0.96 * 1.03 * expected) ** -0.2, result["c"][:, inner], rtol=3e-3)
+
+
 def test_doom_is_not_inherited_from_the_trial_before(bellman):
     """The natural limit falls with the rate, which the search for an equilibrium lowers."""
     model = {

@@ -3,7 +3,7 @@
 #include "solver/kernel/optimise.h"
 #include "solver/solve/continuous/newton.h"
 
-enum { CYCLING_ROUNDS = 2, MOST_PEAK_ROUNDS = 30, FRUITLESS_ROUNDS = 4, STEPS_A_ROUND = 150 };
+enum { CYCLING_ROUNDS = 2, MOST_PEAK_ROUNDS = 30, FRUITLESS_ROUNDS = 4, STEPS_A_ROUND = 150, HAIRS = 4 };
 /* By how much the residual is cut between global steps that find something. */
 static const double GLOBAL_GAIN = 1e-2;
 /* Of the values' spread: a cycle no larger than this is put down to choices that nearly tie. */
@@ -105,6 +105,27 @@ void settling_swap(Settling *job) {
     job->now = job->spare, job->spare = old;
 }
 
+/* A choice that stops against doom is placed only to a hair of its range, and beside a pole V is steep enough to show
+ * that. It has settled if no state moves by more than that, or than the tolerance allows. */
+static Status settle_beside_doom(Settling *job) {
+    const Rank rank = job->stepper.rank;
+    const Snapshot *now = &job->now;
+    TRY(snapshot_open(&job->spare, now->mesh, rank));
+    TRY(stepper_step(&job->stepper, now, now, STEP_FINAL, &job->spare));
+    job->settled = job->stepper.reduced[REDUCED_DIED] <= 0 && job->rate < 1;
+    for (int64_t state = 0; state < now->states; state++) {
+        const double *own = now->value + state * (1 + rank.axes), fresh = job->spare.value[state * (1 + rank.axes)];
+        double blur = 0;
+        for (int d = 0; d < rank.axes && !is_unbounded(own[1 + d], 0); d++) {
+            const double *list = now->mesh->knots[d], *knot = list + LIST_ENTRIES;
+            blur += HAIRS * HAIR * (knot[(int64_t)list[LIST_COLUMNS] - 1] - *knot) * fabs(own[1 + d]);
+        }
+        job->settled &= is_penalty(*own) || fabs(fresh - *own) <= blur ||
+                        fabs(residual_of(fresh, *own, job->stepper.work.smooth.scale)) <= 1.5 * target(job);
+    }
+    return OK;
+}
+
 /* Policy iteration on the choice of peak. Where two nearly tie, V's slopes leap with that choice, and may undo it:
  * there is then no fixed point, and once rounds have stopped gaining each state keeps the peak that it has. */
 static Status break_cycle(Settling *job) {
@@ -156,6 +177,9 @@ Status settle(Settling *job, double gain, bool trusted) {
             TRY(settling_step(job, last ? STEP_FINAL : STEP_GLOBAL));
         trusted = job->residual <= 2 * climbed;
         job->settled = last && is_within_tol(job);
+        if (last && !job->settled && !job->died && patience.fruitless && !job->engine->options.max_iterations &&
+            snapshot_has_doom(&job->now))
+            TRY(settle_beside_doom(job));
         if (final && !job->settled && patience.fruitless == CYCLING_ROUNDS && !job->engine->options.max_iterations &&
             job->residual < SMALL_CYCLE * job->spread &&
             (job->stepper.work.smooth.unproved || option_count(&job->stepper.work) > 1))
