@@ -30,6 +30,10 @@ __device__ __forceinline__ const double *sum_runs(int code, const void *mass) {
     return (const double *)work.scratch;
 }
 
+OPERATION locate_doom(const double *in, double *out) {
+    each_state([&](int64_t, int32_t z, int32_t x) { take_worst_doom(&own.work, in, out, z, x); });
+}
+
 OPERATION at_each_state(Operation operation, const real *in, real *out) {
     const double *runs = sum_runs(operation.code, in);
     each_state([&](int64_t, int32_t z, int32_t x) {

@@ -119,6 +119,8 @@ template <int SECTION> struct Tries {
         if constexpr (FORECASTS)
             foresee(origin, points);
         bool open;
+        const bool locates = AXES == 1 && Section<SECTION>::AHEAD && work->doomed;
+        double worst = LEAST_VALUE;
         today.jets(
             data, at, input, threadIdx.x % lanes, lanes,
             [&](const double *output) {
@@ -129,9 +131,12 @@ template <int SECTION> struct Tries {
                 double chance = counts ? output[out.chance] : 0;
                 open = output[out.open] != 0;
                 reading.discount += outcome_weight(chance, output[out.discount]);
+                const double before = worst, weight = locates ? weigh_draw(chance, output[out.later], &worst) : chance;
 #pragma unroll
-                for (int k = 0; k < jet_length(RANK); k++)
-                    reading.jet[k] = output[k], later[k] += outcome_weight(chance, output[out.later + k]);
+                for (int k = 0; k < jet_length(RANK); k++) {
+                    reading.jet[k] = output[k];
+                    later[k] = (worst < before ? 0 : later[k]) + outcome_weight(weight, output[out.later + k]);
+                }
 #pragma unroll
                 for (int k = 0; k < RANK.controls; k++) {
                     reading.control[k] = output[out.control + k];
@@ -139,10 +144,11 @@ template <int SECTION> struct Tries {
                 }
             });
         if (lanes > 1) {
+            const bool outdone = locates && -worst < warp_join(REDUCED_HIGH, -worst);
             reading.discount = warp_sum(reading.discount);
 #pragma unroll
             for (int k = 0; k < jet_length(RANK); k++)
-                later[k] = warp_sum(later[k]);
+                later[k] = warp_sum(outdone ? 0 : later[k]);
 #pragma unroll
             for (int k = 0; k < RANK.controls; k++)
                 reading.density[k] = warp_join(REDUCED_HIGH, reading.density[k]);

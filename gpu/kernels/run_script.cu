@@ -73,6 +73,8 @@ __device__ __forceinline__ void run_operation(Operation operation) {
         compare();
     else if (CONTROLS && operation.code == DO_HARVEST)
         harvest();
+    else if (CONTROLS && operation.code == DO_DOOM)
+        locate_doom((const double *)in, (double *)out);
     else if (LINKS && LOOKS_AHEAD && operation.code == DO_WEIGH)
         weigh((const double *)in);
     else if (LINKS && LOOKS_AHEAD && operation.code == DO_SCATTER)

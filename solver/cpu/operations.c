@@ -67,6 +67,7 @@ static void share_states(Loop *loop, int64_t each, LoopBody *body) {
     }
 
 STATE_BODY(pointwise_body, run_at_state(work, operation.code, operation.feed, in, out, z, x, NULL, work->single))
+STATE_BODY(doom_body, take_worst_doom(work, in, out, z, x))
 STATE_BODY(unpack_body, set_action(work, state, ((int32_t *)work->scratch)[state]))
 STATE_BODY(mark_body, mark_place(work, &loop->pass, z, x))
 STATE_BODY(operand_body, ((double *)out)[state] = operand_at(work, operation.in, z, x))
@@ -339,7 +340,11 @@ void cores_run(const Cores *cores, const Workspace *work, Script *script) {
     case DO_COMBINE:
         add_up(&loop, combine_body, operation.measured ? combination_sums(operation) : 0, script->sum);
         break;
-    default: share_states(&loop, operation.code == DO_DOOM ? LANES : STATES_A_TASK, pointwise_body);
+    case DO_DOOM:
+        share_states(&loop, has_controls(work) ? STATES_A_TASK : LANES,
+                     has_controls(work) ? doom_body : pointwise_body);
+        break;
+    default: share_states(&loop, STATES_A_TASK, pointwise_body);
     }
     if (operation.measured || operation.code == DO_MAXIMISE)
         join_reductions(cores, script->reduced);

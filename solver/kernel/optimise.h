@@ -187,9 +187,17 @@ SHARED bool open_landing(Chooser *chooser, const Smooth *smooth, Rank rank) {
     return chooser->lands;
 }
 
+/* Where doom is located, the worst draw stands for all that are doomed, as in take_worst_doom. This gives a draw's
+ * weight, and lowers `worst` if the sum is to start anew with it. That begins at LEAST_VALUE. */
+SHARED double weigh_draw(double chance, double later, double *worst) {
+    bool doomed = (chance > 0) & is_penalty(later), worse = doomed & (later < *worst);
+    *worst = worse ? later : *worst;
+    return doomed ? worse : chance;
+}
+
 /* The reward's jet, and the sum of the draws', become one reading. NaN is a fault, except at the very end of a range,
  * where rounding may have taken a sum below 0. */
-SHARED bool complete_reading(Reading *at, Rank rank, const double *later, const double *place) {
+SHARED bool complete_reading(Reading *at, Rank rank, const double *later, const double *place, bool locates) {
     bool ruled_out = is_penalty(at->jet[0]), barred = is_penalty(later[0]), at_end = false;
     for (int k = 0; k < rank.controls; k++) {
         double today = barred && !ruled_out ? 0 : fabs(at->jet[jet_slope(k)]);
@@ -206,8 +214,8 @@ SHARED bool complete_reading(Reading *at, Rank rank, const double *later, const 
     at->credit = 0, at->later = later[0];
     if (at->jet[0] == -INFINITY || (at->jet[0] != at->jet[0] && at_end)) {
         at->jet[0] = barred ? later[0] : PENALTY_STEP;
-        for (int i = 1; i < jet_length(rank); i++)
-            at->jet[i] = INFINITY - INFINITY;
+        for (int i = 1; i < jet_length(rank); i++) /* tomorrow's doom still says how far off the state is */
+            at->jet[i] = barred && locates ? later[i] : INFINITY - INFINITY;
     }
     for (int k = 0; k < rank.controls && is_penalty(at->jet[0]); k++)
         at->jet[jet_curvature(rank, k, k)] = 0;
@@ -229,7 +237,7 @@ SHARED bool chooser_observe(Chooser *chooser, const Workspace *work, Rank rank, 
     bool meaningless = has_forecasts(work) && is_penalty(later[0]) && !is_penalty(at->jet[0]);
     for (int k = 0; k < jet_length(rank) && meaningless; k++) /* as the forecasts are, where doom may follow */
         at->jet[k] = 0;
-    if (!complete_reading(at, rank, later, chooser->ascent.place)) {
+    if (!complete_reading(at, rank, later, chooser->ascent.place, work->doomed)) {
         keep_policy(smooth, rank, chooser->state, chooser->option, at);
         reduced[REDUCED_MINUS_FAULT] = larger(reduced[REDUCED_MINUS_FAULT], -(double)chooser->state);
         return true;

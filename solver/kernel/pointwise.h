@@ -3,6 +3,7 @@
 #define BELLMAN_POINTWISE_H
 
 #include "solver/kernel/choose.h"
+#include "solver/plan/jet.h"
 
 /* What an operation gives at one state; DO_NOTHING gives `in` itself. `runs` is as for inflow. */
 SHARED double pointwise(const Workspace *work, int code, const void *in, int32_t z, int32_t x, const double *runs,
@@ -52,6 +53,20 @@ SHARED bool risks_doom(const Workspace *work, int feed, const void *in, int32_t 
 }
 
 /* Carries out, at one state, any operation up to DO_DOOM. */
+/* DO_DOOM with controls, at number x of a row. A mean of the distances from the feasible states would understate the
+ * longest, which alone counts: see jet.h. */
+SHARED void take_worst_doom(const Workspace *work, const double *in, double *out, int32_t z, int32_t x) {
+    const int64_t nx = work->shape.nx;
+    double worst = 0, slope = 0;
+    if (x % 2 || !is_well_doomed(out[z * nx + x]))
+        return;
+    ROLLED
+    for (int32_t z_next = 0; z_next < work->shape.nz; z_next++)
+        if (in[z_next * nx + x] < worst && is_penalty(in[z_next * nx + x]) && may_follow(work, z, z_next, false))
+            worst = in[z_next * nx + x], slope = in[z_next * nx + x + 1];
+    out[z * nx + x] = worst, out[z * nx + x + 1] = slope;
+}
+
 SHARED void run_at_state(const Workspace *work, int code, int feed, const void *in, void *out, int32_t z, int32_t x,
                          const double *runs, bool single) {
     int64_t state = (int64_t)z * work->shape.nx + x;

@@ -166,6 +166,32 @@ def test_values_settle_however_steep_they_are_at_a_natural_limit(bellman, backen
     assert_allclose((0.96 * 1.03 * expected) ** -0.2, result["c"][:, inner], rtol=3e-3)
 
 
+@pytest.mark.sanitized_cases(1)
+@pytest.mark.parametrize("state", ["wealth", "cash"])
+@pytest.mark.parametrize("points", [16, 90])
+def test_a_life_cycle_borrows_what_its_lowest_income_can_repay(bellman, backend, state, points):
+    """Several incomes' limits lie in one cell, and the lowest is the least likely."""
+    grid, periods = {"min": -5, "max": 10, "n": points}, 10
+    model = {
+        "horizon": periods,
+        "shocks": {
+            "y": {"values": [0.2, 0.25, 1], "transition": [[0.1, 0.2, 0.7], [0.01, 0.5, 0.49], [0.05, 0.05, 0.9]]}
+        },
+        "reward": "log(c)",
+        "discount": 0.95,
+    }
+    owed = np.array([0.2 * (1.03 ** -np.arange(1, periods - t)).sum() for t in range(periods)])[:, None, None]
+    if state == "cash":
+        model["states"] = {"x": grid | {"next": "1.03 * (x - c) + y'"}}
+        model |= {"choices": {"c": {"min": 0, "max": "x + 5.2 / 1.03"}}, "feasible": "t < 9 or c <= x"}
+    else:
+        model["states"] = {"x": grid | {"continuous": True}}
+        model |= {"define": {"c": "1.03 * x + y - x'"}, "feasible": "c > 0 and (t < 9 or x' >= 0)"}
+    result = bellman.solve(model, *backend)
+    cash = result["x"] + 0 * result["y"][:, None] if state == "cash" else 1.03 * result["x"] + result["y"][:, None]
+    assert_array_equal(np.isfinite(result["value"]), cash + owed > 0)
+
+
 def test_doom_is_not_inherited_from_the_trial_before(bellman):
     """The natural limit falls with the rate, which the search for an equilibrium lowers."""
     model = {

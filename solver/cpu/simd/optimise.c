@@ -14,6 +14,7 @@ typedef struct {
     double sum[LONGEST_JET + 1][LANES], most[MAX_CONTROLS][LANES];       /* where those are, if there are draws */
     double knot[MAX_SMOOTH][2 * LANES], corner[1 << MAX_SMOOTH][(1 + MAX_SMOOTH) * LANES]; /* lane after lane */
     double clearance[LANES];                                                               /* as for close_level */
+    double worst[LANES], weight[LANES];                                                    /* as for weigh_draw */
     int64_t unusual[LANES];
     int32_t origin[LANES], below[MAX_SMOOTH][LANES];
 } Tries;
@@ -137,6 +138,20 @@ static void add_weighted(double *restrict sum, const double *restrict chance, co
         sum[i] = (first ? 0 : sum[i]) + outcome_weight(chance[i], x[i]);
 }
 
+/* Gives the draw's weights. */
+static const double *weigh_draws(Tries *tries, const double *chance, const double *later, int length, int n) {
+    int64_t any = 0;
+    for (int i = 0; i < n; i++)
+        any |= is_penalty(later[i]);
+    for (int i = 0; i < n && any; i++) {
+        double before = tries->worst[i];
+        tries->weight[i] = weigh_draw(chance[i], later[i], &tries->worst[i]);
+        for (int k = 0; k < length && tries->worst[i] < before; k++)
+            tries->sum[k][i] = 0;
+    }
+    return any ? tries->weight : chance;
+}
+
 SHARED void sum_draws(Tries *tries, Rank rank, int n) {
     Interpreter *interpreter = tries->lanes.interpreter;
     const GridShape *shape = &tries->lanes.work->shape;
@@ -144,13 +159,18 @@ SHARED void sum_draws(Tries *tries, Rank rank, int n) {
     const double *chance = tries->output[out.chance], clearance = tries->work->smooth.leeway > 0 ? -1 : 1;
     for (int i = 0; i < n; i++)
         tries->clearance[i] = clearance;
+    const bool locates = shape->ahead && tries->work->doomed;
+    for (int i = 0; i < n && locates; i++)
+        tries->worst[i] = LEAST_VALUE;
     for (int32_t draw = 0; draw < shape->draws; draw++) {
         int32_t offset = load_draw(interpreter, shape, draw, n);
         interpreter_draw(interpreter, n);
         interpolate(tries, rank, tries->work->w, offset, n);
         interpreter_future(interpreter, n);
+        const double *weight =
+            locates ? weigh_draws(tries, chance, tries->output[out.later], jet_length(rank), n) : chance;
         for (int k = 0; k <= jet_length(rank) && shape->ahead; k++) /* the discount follows the jet */
-            add_weighted(tries->sum[k], chance, tries->output[out.later + k], !draw, n);
+            add_weighted(tries->sum[k], k < jet_length(rank) ? weight : chance, tries->output[out.later + k], !draw, n);
         for (int k = 0; k < rank.controls && shape->ahead; k++)
             for (int i = 0; i < n; i++)
                 tries->most[k][i] = larger(tries->output[out.density + k][i], draw ? tries->most[k][i] : 0);

@@ -59,12 +59,19 @@ static Status start_warm(Settling *job, bool *warmed) {
     return mesh == full ? OK : move_to(job, full, STEP_ROUGH);
 }
 
+/* -inf sustains itself, so it is never inherited: not from the last solve, nor from a thinner mesh. */
+static bool can_start_from(Settling *job) {
+    if (snapshot_has_doom(&job->now) && settling_bears_doom(job))
+        snapshot_revive(&job->now, job->stepper.controls->axis[0]);
+    return !snapshot_has_doom(&job->now);
+}
+
 static Status keep_warm(Settling *job) {
     Engine *engine = job->engine;
     WarmStart *warm = &engine->warm;
     Snapshot before = warm->snapshot;
     int64_t numbers = job->now.states * (1 + job->stepper.rank.axes);
-    bool keeps = engine->period.work.modulus < 1 && snapshot_revive(&job->now, job->stepper.controls), failed = false;
+    bool keeps = engine->period.work.modulus < 1 && can_start_from(job), failed = false;
     warm->trend =
         keeps && before.states == job->now.states ? arena_alloc(&job->now.arena, numbers, sizeof(double)) : NULL;
     for (int64_t i = 0; i < numbers && warm->trend; i++)
@@ -84,14 +91,6 @@ static Status keep_warm(Settling *job) {
     return failed ? OUT_OF_MEMORY(engine->log) : OK;
 }
 
-/* Whether nothing in the model would make a second peak. */
-static bool has_one_peak(const Stepper *stepper) {
-    bool one = option_count(&stepper->work) == 1 && !stepper->controls->bends;
-    for (int k = 0; k < stepper->rank.controls; k++)
-        one &= !stepper->hump[k].obstacle;
-    return one;
-}
-
 static Status climb_ladder(Settling *job) {
     Mesh *full = &job->stepper.full;
     bool few = option_count(&job->stepper.work) <= FEW_OPTIONS, warmed = false;
@@ -108,8 +107,8 @@ static Status climb_ladder(Settling *job) {
     for (int r = job->rungs - 1; r >= 0; r--) {
         bool first = r == job->rungs - 1; /* mixing may leave dents on it, which only scans remove */
         TRY(settle(job, first ? FIRST_GAIN : LATER_GAIN,
-                   first ? has_one_peak(&job->stepper) && newton_suits(job) : few));
-        if (job->diverged || !snapshot_revive(&job->now, job->stepper.controls)) {
+                   first ? settling_has_one_peak(job) && newton_suits(job) : few));
+        if (job->diverged || !can_start_from(job)) {
             job->diverged = false;
             TRY(start_cold(job, full));
             return settle(job, 0, false);
@@ -160,7 +159,7 @@ static Status conclude(Settling *job, Status status) {
  * where nothing in the model would make any. */
 static bool is_suspect(const Settling *job, Status status) {
     const Stepper *stepper = &job->stepper;
-    bool smooth = stepper->rank.axes == 1 && has_one_peak(stepper), lives = false;
+    bool smooth = stepper->rank.axes == 1 && settling_has_one_peak(job), lives = false;
     for (int64_t state = 0; state < job->now.states && status == OK; state++)
         lives |= job->now.option[state] != DOOMED;
     if (job->plain || job->engine->options.max_iterations)

@@ -130,7 +130,8 @@ static Status run(Newton *newton, double goal) {
 }
 
 Status newton_iterate(Settling *job, double goal) {
-    if (!newton_suits(job) || job->setbacks == MOST_SETBACKS)
+    if (!newton_suits(job) || job->setbacks == MOST_SETBACKS ||
+        (snapshot_has_doom(&job->now) && !settling_bears_doom(job)))
         return OK;
     int planes = 1 + job->stepper.rank.axes;
     Newton newton = {job, planes, job->now.states * planes, .set_at = INFINITY};

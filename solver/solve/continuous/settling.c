@@ -64,6 +64,14 @@ Status settling_iterate(Settling *job, double goal, int64_t most) {
     return OK;
 }
 
+bool settling_has_one_peak(const Settling *job) {
+    const Stepper *stepper = &job->stepper;
+    bool one = option_count(&stepper->work) == 1 && !stepper->controls->bends;
+    for (int k = 0; k < stepper->rank.controls; k++)
+        one &= !stepper->hump[k].obstacle;
+    return one;
+}
+
 /* A climb finds the best choice only if there is one peak, and few options. */
 static bool climbs_suffice(const Stepper *stepper) {
     return !stepper->work.smooth.unproved && option_count(&stepper->work) <= FEW_OPTIONS;
@@ -161,7 +169,8 @@ Status settle(Settling *job, double gain, bool trusted) {
         int64_t most =
             least(STEPS_A_ROUND + (int64_t)((patience.fruitless ? 10 : 2) / gap), settling_steps_left(job, final) - 1);
         trusted |= climbs_suffice(&job->stepper);
-        for (int k = 0; trusted && job->died && newton_suits(job) && k < STEPS_A_ROUND; k++) /* until doom has spread */
+        for (int k = 0; trusted && job->died && settling_bears_doom(job) && newton_suits(job) && k < STEPS_A_ROUND;
+             k++) /* until doom has spread */
             TRY(settling_step(job, STEP_ROUGH));
         if (trusted && !job->died && job->residual > goal)
             TRY(newton_iterate(job, goal));
@@ -171,7 +180,7 @@ Status settle(Settling *job, double gain, bool trusted) {
         double climbed = job->residual;
         bool near = !job->died && climbed <= fmax(target(job), enough), exhausted = is_exhausted(job, &patience);
         bool last = final && (near || exhausted || settling_steps_left(job, final) == 1);
-        if (!final && (exhausted || (near && trusted)))
+        if (!final && (exhausted || (snapshot_has_doom(&job->now) && !settling_bears_doom(job)) || (near && trusted)))
             return OK;
         if (last || !trusted || patience.fruitless)
             TRY(settling_step(job, last ? STEP_FINAL : STEP_GLOBAL));

@@ -34,4 +34,12 @@ void settling_swap(Settling *job);    /* `now` and `spare` */
 double settling_estimate(const Settling *job);
 int64_t settling_steps_left(const Settling *job, bool final);
 
+/* Whether nothing in the model would make a second peak. */
+bool settling_has_one_peak(const Settling *job);
+/* Whether the quick ways may go on beside doom. Other models may then have several fixed points, and plain steps from
+ * a cold start find the best. */
+static inline bool settling_bears_doom(const Settling *job) {
+    return job->stepper.rank.axes == 1 && settling_has_one_peak(job);
+}
+
 #endif

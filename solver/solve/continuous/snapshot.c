@@ -60,35 +60,30 @@ bool snapshot_has_doom(const Snapshot *snapshot) {
     return false;
 }
 
-/* Along one line of axis d, in one direction. */
-static void extend_tangents(Snapshot *snapshot, Rank rank, int d, int64_t first, int64_t step, const double *knot,
-                            int32_t knots) {
-    const int planes = 1 + rank.axes, way = step > 0 ? 1 : -1;
+/* Along one line, in one direction. */
+static void extend_tangents(Snapshot *snapshot, int64_t first, int64_t step, const double *knot, int32_t knots) {
+    const int way = step > 0 ? 1 : -1;
     for (int64_t i = 1, state = first + step; i < knots; i++, state += step) {
-        double *own = snapshot->value + state * planes;
-        const double *beside = own - step * planes;
+        double *own = snapshot->value + 2 * state;
+        const double *beside = own - 2 * step;
         if (snapshot->option[state] != DOOMED || is_penalty(*beside))
             continue;
-        memcpy(own, beside, (size_t)planes * sizeof *own);
-        *own += beside[1 + d] * (knot[way * i] - knot[way * (i - 1)]);
-        snapshot->option[state] = is_penalty(*own) || is_unbounded(own[1 + d], 0) ? DOOMED : UNSEARCHED;
+        own[0] = beside[0] + beside[1] * (knot[way * i] - knot[way * (i - 1)]), own[1] = beside[1];
+        snapshot->option[state] = is_penalty(*own) || is_unbounded(own[1], 0) ? DOOMED : UNSEARCHED;
     }
 }
 
-bool snapshot_revive(Snapshot *snapshot, const Controls *controls) {
+void snapshot_revive(Snapshot *snapshot, int axis) {
     const Mesh *mesh = snapshot->mesh;
-    for (int d = 0; d < controls->rank.axes && snapshot_has_doom(snapshot); d++) {
-        const double *knot = mesh->knots[d] + LIST_ENTRIES;
-        int32_t knots = mesh->size[STATE + controls->axis[d]], step = 1;
-        for (int v = STATE + controls->axis[d] + 1; v < NEXT; v++)
-            step *= mesh->size[v];
-        for (int64_t line = 0; line < snapshot->states / knots; line++) {
-            int64_t first = line_start(line, knots, step), last = first + (int64_t)(knots - 1) * step;
-            extend_tangents(snapshot, controls->rank, d, last, -step, knot + knots - 1, knots);
-            extend_tangents(snapshot, controls->rank, d, first, step, knot, knots);
-        }
+    const double *knot = mesh->knots[0] + LIST_ENTRIES;
+    int32_t knots = mesh->size[STATE + axis], step = 1;
+    for (int v = STATE + axis + 1; v < NEXT; v++)
+        step *= mesh->size[v];
+    for (int64_t line = 0; line < snapshot->states / knots; line++) {
+        int64_t first = line_start(line, knots, step), last = first + (int64_t)(knots - 1) * step;
+        extend_tangents(snapshot, last, -step, knot + knots - 1, knots);
+        extend_tangents(snapshot, first, step, knot, knots);
     }
-    return !snapshot_has_doom(snapshot);
 }
 
 typedef struct {

@@ -22,9 +22,8 @@ Status snapshot_copy(Snapshot *snapshot, Mesh *mesh, Rank rank, const Snapshot *
 /* Gives each state the policy of the nearest one on another mesh. */
 Status snapshot_carry_policy(const Snapshot *from, Snapshot *to, Rank rank);
 bool snapshot_has_doom(const Snapshot *snapshot);
-/* -inf sustains itself, so no start may hold it. This puts doomed states on the tangents of their living neighbours,
- * and gives false if some have none. */
-bool snapshot_revive(Snapshot *snapshot, const Controls *controls);
+/* Puts doomed states on the tangents of their living neighbours along the only smooth state, if they have any. */
+void snapshot_revive(Snapshot *snapshot, int axis);
 
 /* How finely its values are to be settled, and can be. */
 typedef struct {

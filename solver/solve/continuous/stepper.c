@@ -242,7 +242,9 @@ Status stepper_expect(Stepper *stepper, double *values, double *mean) {
 }
 
 static Routine looking_ahead(const Stepper *stepper) {
-    return routine_join(routine_of(DO_EXPECT, ARRAY_VALUE, ARRAY_W), substages_backward(&stepper->substages));
+    Routine expect =
+        routine_join(routine_of(DO_EXPECT, ARRAY_VALUE, ARRAY_W), routine_of(DO_DOOM, ARRAY_VALUE, ARRAY_W));
+    return routine_join(expect, substages_backward(&stepper->substages));
 }
 
 /* The general search does what the cuts cannot, and explains any fault. */
@@ -329,6 +331,14 @@ static Status choose_later(Stepper *stepper, Snapshot *to, int method, bool *sou
     return *sound ? fetch_controls(stepper, early, to, copy, 0) : OK;
 }
 
+/* Of one smooth state. Terminal values have no policy to say so. */
+static bool holds_doom(const Snapshot *snapshot) {
+    int64_t any = 0;
+    for (int64_t state = 0; state < snapshot->states; state++)
+        any |= is_penalty(snapshot->value[2 * state]);
+    return any;
+}
+
 static Status try_step(Stepper *stepper, const Snapshot *from, const Snapshot *start, Thoroughness how, Snapshot *to,
                        bool *sound) {
     Workspace *work = &stepper->work;
@@ -337,6 +347,8 @@ static Status try_step(Stepper *stepper, const Snapshot *from, const Snapshot *s
     TRY(bind(stepper, to->mesh));
     bool held = from == stepper->held;
     stepper->held = NULL;
+    if (work->smooth.locates && stepper->rank.axes == 1 && how != STEP_RESPONSE)
+        work->doomed = held && stays(stepper) ? stepper->script.sum[SUM_DOOMED] > 0 : holds_doom(from);
     if (held)
         take_up_image(work);
     else if (how != STEP_RESPONSE)
