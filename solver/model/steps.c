@@ -18,9 +18,7 @@ Status steps_moving(const Model *model, const int *parameter, int count, Arena *
 }
 
 /* An aggregate's formula may come after the node that reads it, so this goes round twice. */
-Status steps_find(const Model *model, const int *parameter, int count, Arena *arena, Log *log, bool **steps) {
-    bool *moves;
-    TRY(steps_moving(model, parameter, count, arena, log, &moves));
+Status steps_find(const Model *model, const bool *moves, Arena *arena, Log *log, bool **steps) {
     NEW(arena, *steps, model->graph.count, log);
     for (int turn = 0; turn < 2 * model->graph.count; turn++) {
         int i = turn % model->graph.count;

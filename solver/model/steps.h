@@ -6,8 +6,8 @@
 
 /* Marks the nodes that move with these parameters, or with what agents do. */
 Status steps_moving(const Model *model, const int *parameter, int count, Arena *arena, Log *log, bool **moves);
-/* Gives a flag for each node: it holds a percentile, or a comparison or a rounding of something that moves with the
- * parameters or with the policy. An option that has taste shocks moves only by its chance, and so does not count. */
-Status steps_find(const Model *model, const int *parameter, int count, Arena *arena, Log *log, bool **steps);
+/* Gives a flag for each node: it holds a percentile, or a comparison or a rounding of something that `moves`.
+ * An option that has taste shocks moves only by its chance, and so does not count. */
+Status steps_find(const Model *model, const bool *moves, Arena *arena, Log *log, bool **steps);
 
 #endif

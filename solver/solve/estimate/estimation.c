@@ -63,12 +63,13 @@ static Status find_typical(Estimation *estimation, const Model *model, Instance 
 static Status find_raggedness(Estimation *estimation, const Instance *typical) {
     const Model *model = typical->model;
     int moving[MOST_ESTIMATED + MAX_UNKNOWNS], count = 0;
-    bool *steps, *ragged = &estimation->rounds.ragged;
+    bool *moves, *steps, *ragged = &estimation->rounds.ragged;
     for (int e = 0; e < model->estimates; e++)
         moving[count++] = model->estimated[e].parameter;
     for (int u = 0; u < model->unknowns; u++)
         moving[count++] = model->unknown[u].parameter;
-    TRY(steps_find(model, moving, count, &estimation->rounds.arena, typical->log, &steps));
+    TRY(steps_moving(model, moving, count, &estimation->rounds.arena, typical->log, &moves));
+    TRY(steps_find(model, moves, &estimation->rounds.arena, typical->log, &steps));
     *ragged = !instance_is_smooth(typical);
     for (int i = 0; i < model->targets; i++)
         *ragged |= steps[target_formula(model, &model->target[i])->field.node];

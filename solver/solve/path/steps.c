@@ -12,34 +12,32 @@ static void add_name(Text *names, int *count, const char *name) {
         text_printf(names, "%s%s", *count > 1 ? ", " : "", *count > MOST_NAMED ? "and more" : name);
 }
 
-/* The parameters that a derivative moves. */
+/* What a derivative moves. */
 typedef struct {
     Engine *engine;
     Arena scratch;
     bool path;
-    int count;
-    const int *parameter;
     bool *moves; /* by node */
 } Moving;
 
-static Status list_moving(Moving *moving) {
+static Status find_moves(Moving *moving, const int *input, int inputs) {
     const Model *model = moving->engine->model;
     int *parameter;
     NEW(&moving->scratch, parameter, model->changes + model->unknowns, moving->engine->log);
-    for (int c = 0; c < model->changes; c++)
-        parameter[moving->count++] = model->change[c].parameter;
-    for (int u = 0; u < model->unknowns; u++)
+    for (int c = 0; c < model->changes && moving->path; c++)
+        parameter[inputs++] = model->change[c].parameter;
+    for (int u = 0; u < model->unknowns && moving->path; u++)
         if (!model->unknown[u].calibrated)
-            parameter[moving->count++] = model->unknown[u].parameter;
-    moving->parameter = parameter;
-    return OK;
+            parameter[inputs++] = model->unknown[u].parameter;
+    return steps_moving(model, moving->path ? parameter : input, inputs, &moving->scratch, moving->engine->log,
+                        &moving->moves);
 }
 
 static Status list_steps(Moving *moving, Text *names) {
     const Model *model = moving->engine->model;
     bool *steps;
     int count = 0;
-    TRY(steps_find(model, moving->parameter, moving->count, &moving->scratch, moving->engine->log, &steps));
+    TRY(steps_find(model, moving->moves, &moving->scratch, moving->engine->log, &steps));
     for (int p = 0; p < model->parameters; p++)
         if (!model->parameter[p].indexed && steps[model->parameter[p].field.node])
             add_name(names, &count, model->parameter[p].name);
@@ -111,23 +109,21 @@ static void warn_of_kinks(const Moving *moving) {
                                  "and there is no derivative; take a nonlinear path");
 }
 
-static Status warn(Moving *moving, Text *names) {
+static Status warn(Moving *moving, const int *input, int inputs, Text *names) {
     Log *log = moving->engine->log;
-    if (moving->path)
-        TRY(list_moving(moving));
+    TRY(find_moves(moving, input, inputs));
     TRY(list_steps(moving, names));
     if (names->length)
         log_warning(log,
                     "%s: a percentile, or anything that jumps at a threshold, moves in steps, so its derivative means "
                     "little; take it from a nonlinear path, or smooth the threshold with normcdf",
                     log_part(log, names));
-    TRY(steps_moving(moving->engine->model, moving->parameter, moving->count, &moving->scratch, log, &moving->moves));
     warn_of_kinks(moving);
     return warn_of_limits(moving);
 }
 
 Status warn_of_steps(Engine *engine, const int *input, int inputs) {
-    Moving moving = {engine, .path = !inputs, inputs, input, NULL};
+    Moving moving = {engine, .path = !inputs};
     Text names = {0};
     if (!date_is_smooth(engine)) {
         log_warning(engine->log,
@@ -135,7 +131,7 @@ Status warn_of_steps(Engine *engine, const int *input, int inputs) {
                     "differences over about 1%%; make the choice \"continuous\", or give it a \"taste\"");
         return OK;
     }
-    Status status = warn(&moving, &names);
+    Status status = warn(&moving, input, inputs, &names);
     text_free(&names);
     arena_free(&moving.scratch);
     return status;
