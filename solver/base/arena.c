@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-enum { ALIGNMENT = 64, HUGE_PAGE = 2 << 20 };
+enum { HUGE_PAGE = 2 << 20 };
 enum { CACHED_BYTES = 900 }; /* malloc has blocks up to this size at hand, and calloc does not look there */
 
 typedef struct ArenaBlock {
@@ -34,7 +34,7 @@ static void *allocate(Arena *arena, int64_t count, size_t size, bool zeroed) {
     if (count < 0 || __builtin_mul_overflow((size_t)count, size, &bytes) || bytes > SIZE_MAX / 2)
         return NULL;
 #ifndef __SANITIZE_ADDRESS__ /* which must see where each block ends */
-    const size_t whole = (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+    const size_t whole = (bytes + ARENA_ALIGNMENT - 1) / ARENA_ALIGNMENT * ARENA_ALIGNMENT;
     if (bytes > CACHED_BYTES && whole <= arena->left) {
         arena->lent += whole, arena->left -= whole;
         return memset(arena->lent - whole, 0, zeroed ? bytes : 0);
@@ -43,13 +43,13 @@ static void *allocate(Arena *arena, int64_t count, size_t size, bool zeroed) {
     if (bytes >= HUGE_PAGE / 2)
         return map_block(arena, bytes);
     bool clears = zeroed && bytes <= CACHED_BYTES;
-    ArenaBlock *block = zeroed && !clears ? calloc(1, sizeof(ArenaBlock) + ALIGNMENT + bytes)
-                                          : malloc(sizeof(ArenaBlock) + ALIGNMENT + bytes);
+    ArenaBlock *block = zeroed && !clears ? calloc(1, sizeof(ArenaBlock) + ARENA_ALIGNMENT + bytes)
+                                          : malloc(sizeof(ArenaBlock) + ARENA_ALIGNMENT + bytes);
     if (!block)
         return NULL;
     *block = (ArenaBlock){arena->last, 0};
     arena->last = block;
-    return memset(align_up((char *)(block + 1), ALIGNMENT), 0, clears ? bytes : 0);
+    return memset(align_up((char *)(block + 1), ARENA_ALIGNMENT), 0, clears ? bytes : 0);
 }
 
 void *arena_alloc(Arena *arena, int64_t count, size_t size) { return allocate(arena, count, size, true); }

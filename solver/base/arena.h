@@ -6,6 +6,8 @@
 
 #include <stdint.h>
 
+enum { ARENA_ALIGNMENT = 64 };
+
 typedef struct {
     struct ArenaBlock *last;
     char *lent; /* aligned memory that is not its own, which long blocks take while it lasts */

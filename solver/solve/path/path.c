@@ -9,7 +9,7 @@
  * where they move in steps. The last steady state must then be found more exactly than is usual. */
 static const double SMALL = 5e-4, SMALL_FOR_STEPS = 1e-2, SMALL_FINESSE = 1e-2;
 static const double SHORTEST_STRIDE = 1.0 / 32;
-enum { CACHE_LINE = 64, EARLY_BYTES = 16 << 20 };
+enum { EARLY_BYTES = 16 << 20 };
 
 /* A date holds its values, its policy, its mass, and each E(...). */
 static double bytes_of_date(const Engine *first) {
@@ -27,7 +27,7 @@ static Arena reserve_dates(Path *path, const Engine *first, const double *overri
     Arena room = {0};
     if (instance_check(&instance, first->model, override, &ignored) == OK) {
         double points = instance_points(&instance, USES_TODAY) * fmax(instance.horizon, 1);
-        double each = ceil(points * (20 + 8 * first->model->controls) / CACHE_LINE + 8) * CACHE_LINE;
+        double each = ceil(points * (20 + 8 * first->model->controls) / ARENA_ALIGNMENT + 8) * ARENA_ALIGNMENT;
         double bytes = each * instance_dates(&instance);
         if (host_can_spare(bytes) && (room.lent = arena_alloc(&path->arena, (int64_t)bytes, 1))) {
             room.left = (size_t)each;
