@@ -52,7 +52,6 @@ SHARED bool risks_doom(const Workspace *work, int feed, const void *in, int32_t 
     return false;
 }
 
-/* Carries out, at one state, any operation up to DO_DOOM. */
 /* DO_DOOM with controls, at number x of a row. A mean of the distances from the feasible states would understate the
  * longest, which alone counts: see jet.h. */
 SHARED void take_worst_doom(const Workspace *work, const double *in, double *out, int32_t z, int32_t x) {
@@ -67,6 +66,7 @@ SHARED void take_worst_doom(const Workspace *work, const double *in, double *out
     out[z * nx + x] = worst, out[z * nx + x + 1] = slope;
 }
 
+/* Carries out, at one state, any operation up to DO_DOOM. */
 SHARED void run_at_state(const Workspace *work, int code, int feed, const void *in, void *out, int32_t z, int32_t x,
                          const double *runs, bool single) {
     int64_t state = (int64_t)z * work->shape.nx + x;
