@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
+from path_support import COHORTS, FIRMS, SAVERS, changes, varied
 from support import write
-from test_paths import COHORTS, FIRMS, SAVERS, changes, varied
 
 TWISTS = "1 + 0.5 * lag(lead(x)) + 0.3 * lead(lead(x)) - 0.2 * lag(lag(x)) + 0.1 * lag(lead(lead(x)))"
 RECURSIVE = {k: v for k, v in SAVERS.items() if k not in ("reward", "discount")} | {
