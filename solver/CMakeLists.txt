@@ -4,8 +4,9 @@ target_sources(bellman_core PRIVATE ${sources})
 
 file(GLOB simd_sources CONFIGURE_DEPENDS cpu/simd/*.c expr/simd/*.c solve/*/simd/*.c)
 # These alone may fuse products with sums: they compute no condition of a model.
-set_source_files_properties(cpu/simd/product.c solve/continuous/simd/linearised.c solve/distribution/simd/relaxation.c
-                            solve/path/simd/tangent.c PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
+set_source_files_properties(
+  cpu/simd/product.c solve/continuous/simd/linearised.c solve/distribution/simd/elimination.c
+  solve/distribution/simd/relaxation.c solve/path/simd/tangent.c PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
 
 function(add_instruction_set isa)
   add_library(simd_${isa} OBJECT ${simd_sources})

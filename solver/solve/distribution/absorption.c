@@ -35,7 +35,7 @@ static Status follow_exactly(Absorption *job) {
             int32_t fate = classes->fate[z * instance->nx + point[lumping->node[node].cell]];
             if (fate >= 0)
                 arrived[fate] = wide_plus(
-                    arrived[fate], wide_times(lumping->weight[node], wide_of(lumping_probability(lumping, node, z))));
+                    arrived[fate], wide_times(lumping->weight[node], wide_of(lumping_chances(lumping, node)[z])));
         }
     for (int32_t c = 0; c < classes->count; c++)
         job->share[c] = wide_share(arrived[c], lumping->weight[lumping->envelope.nodes - 1]);

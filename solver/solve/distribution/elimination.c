@@ -4,47 +4,79 @@
 #include "solver/base/isa.h"
 
 #define NUMBER Wide
+#define VECTOR Wide
 #define FROM_DOUBLE wide_of
 #define TO_WIDE(x) (x)
+#define FROM_WIDE(x) (x)
 #define PLUS wide_plus
 #define TIMES wide_times
-#define OVER wide_over
+#define INVERSE(x) wide_over(wide_of(1), x)
 #define IS_POSITIVE(x) ((x).digits > 0)
+#define IS_SKIPPED(x) ((x).digits == 0)
 #define IS_TINY(x) false
+#define IS_HUGE(x) false
+
+static bool drop_tiny(const Wide *x, int count, const bool *dropped) {
+    (void)dropped;
+    while (count && !IS_POSITIVE(x[count - 1]))
+        count--;
+    return count;
+}
+
 #include "solver/solve/distribution/elimination.inc"
 
 FOR_EACH_ISA(EliminationLoops, ELIMINATION_LOOPS);
 
-enum { COST_OF_A_FLOW = 40, COST_OF_A_NODE = 200 }; /* the overheads, in multiplications */
+enum { COST_OF_A_PRODUCT = 130, COST_OF_A_TILE = 1800, COST_OF_A_PANEL = 3000 }; /* the second is mostly memory */
 
-/* A row takes on the reach of the earlier rows that it leads to, so ends are made never to fall. */
+Status envelope_open(Envelope *envelope, Arena *arena, Log *log) {
+    envelope->padding = (TILE - (envelope->nodes - 1) % TILE) % TILE;
+    envelope->panels = (int32_t)(((int64_t)envelope->padding + envelope->nodes - 1) / TILE + 1);
+    envelope->first_hub =
+        envelope->body < envelope->nodes ? (envelope->padding + envelope->body) / TILE : envelope->panels;
+    NEW(arena, envelope->panel, envelope->panels, log);
+    for (int32_t i = 0; i < envelope->panels; i++)
+        envelope->panel[i] = (Panel){(int32_t)least(i, envelope->first_hub), i + 1};
+    return OK;
+}
+
+void envelope_widen(Envelope *envelope, int32_t node, int32_t first, int32_t end) {
+    Panel *panel = &envelope->panel[(node + envelope->padding) / TILE];
+    panel->first = (int32_t)least(panel->first, (first + envelope->padding) / TILE);
+    panel->end = (int32_t)greatest(panel->end, tasks_for(end + envelope->padding, TILE));
+}
+
+/* A panel takes on the reach of the earlier ones that it leads to, so ends are made never to fall. */
 Status envelope_close(Envelope *envelope, Log *log) {
     Arena scratch = {0};
-    double *before, hubs = envelope->nodes - envelope->body; /* the work of passing on a flow to each earlier node */
-    NEW(&scratch, before, envelope->nodes + 1, log);
-    envelope->entries = envelope->cost = 0;
-    for (int32_t i = 0, end = 0; i < envelope->nodes; i++) {
-        envelope->first[i] = (int32_t)least(envelope->first[i], least(i, envelope->body));
-        envelope->end[i] = end = envelope->end[i] > end ? envelope->end[i] : end;
-        double length = upper_length(envelope, i) + hubs;
-        before[i + 1] = before[i] + length + COST_OF_A_FLOW;
-        envelope->entries += i - envelope->first[i] + length;
-        envelope->cost += before[i] - before[envelope->first[i]] + 16 * length + COST_OF_A_NODE;
+    double *before, tiles = 0, products = 0; /* the first: the products that pass on a flow to each earlier panel */
+    NEW(&scratch, before, envelope->panels + 1, log);
+    for (int32_t i = 0, end = 0; i < envelope->panels; i++) {
+        Panel *panel = &envelope->panel[i];
+        panel->end = end = (int32_t)greatest(panel->end, end);
+        before[i + 1] = before[i] + tiles_of(envelope, *panel) - (i + 1 - panel->first);
+        tiles += tiles_of(envelope, *panel), products += before[i + 1] - before[panel->first];
     }
+    envelope->entries = TILE * TILE * tiles;
+    envelope->cost = COST_OF_A_PRODUCT * products + COST_OF_A_TILE * tiles + COST_OF_A_PANEL * (double)envelope->panels;
     arena_free(&scratch);
     return OK;
 }
 
+double band_cost(double nodes, double band) {
+    return nodes / TILE * (band / TILE) * (COST_OF_A_PRODUCT * band / TILE + 2 * COST_OF_A_TILE);
+}
+
 Status eliminate(const BandedChain *chain, Wide *weight) {
     Arena scratch = {0};
-    bool doubtful = false;
-    Status status = ELIMINATION_LOOPS[isa_best()]->eliminate(chain, &scratch, weight, &doubtful);
+    bool sound = false;
+    Status status = ELIMINATION_LOOPS[isa_best()]->eliminate(chain, &scratch, weight, &sound);
     arena_free(&scratch);
-    if (status != OK || !doubtful)
+    if (status != OK || sound)
         return status;
     TRY(host_require(chain->envelope->entries * sizeof(Wide), "the distribution", chain->log));
-    status = eliminate_in_type(chain, &scratch, weight, &doubtful);
+    status = eliminate_in_type(chain, &scratch, weight, &sound);
     arena_free(&scratch);
-    return status == OK && doubtful ? FAIL(chain->log, UNCONVERGED, "a closed class of the distribution falls apart")
-                                    : status;
+    return status == OK && !sound ? FAIL(chain->log, UNCONVERGED, "a closed class of the distribution falls apart")
+                                  : status;
 }

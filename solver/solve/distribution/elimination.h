@@ -6,15 +6,29 @@
 #include "solver/base/arena.h"
 #include "solver/solve/distribution/wide.h"
 
-/* Node i leads to nodes from first[i] to before end[i], and to any of the hubs, which are the nodes from `body` on. */
+enum { TILE = 8 };
+
+/* So many nodes. They lead to the panels from `first` to before `end`, and to those of the hubs. */
+typedef struct {
+    int32_t first, end;
+} Panel;
+
+/* Set the first two members, and leave the rest zero. The hubs are the nodes from `body` on. */
 typedef struct {
     int32_t nodes, body;
-    int32_t *first, *end;
-    double entries, cost; /* numbers stored; multiplications, roughly */
+    int32_t padding; /* idle nodes that go first, so that the last node has a panel to itself */
+    int32_t panels, first_hub;
+    Panel *panel;
+    double entries, cost; /* numbers stored; work, in the units of Effort */
 } Envelope;
 
-/* Widens the rows by what elimination will fill in, and counts the work. */
+Status envelope_open(Envelope *envelope, Arena *arena, Log *log);
+/* Says that a node leads to those from `first` to before `end`, and perhaps to hubs. */
+void envelope_widen(Envelope *envelope, int32_t node, int32_t first, int32_t end);
+/* Widens the panels by what elimination will fill in, and counts the work. */
 Status envelope_close(Envelope *envelope, Log *log);
+/* The least that it would cost if all nodes led so far, either way. */
+double band_cost(double nodes, double band);
 
 typedef struct {
     const Envelope *envelope;
@@ -29,19 +43,19 @@ Status eliminate(const BandedChain *chain, Wide *weight);
 
 /* ---- For elimination.inc ---- */
 
-enum { ROW_UNIT = 8 }; /* rows are padded to whole vectors */
-
-/* `doubtful` says that numbers too small for the type were dropped, and may have mattered. */
-typedef Status Eliminate(const BandedChain *chain, Arena *scratch, Wide *weight, bool *doubtful);
+/* It is not `sound` if numbers left the type's range, and may have mattered. */
+typedef Status Eliminate(const BandedChain *chain, Arena *scratch, Wide *weight, bool *sound);
 typedef struct {
     Eliminate *eliminate;
 } EliminationLoops;
 
-SHARED int32_t upper_from(int32_t node) { return (node + 1) / ROW_UNIT * ROW_UNIT; }
+/* The tiles of the hubs follow those of the band. */
+SHARED int32_t first_hub(const Envelope *envelope, Panel panel) {
+    return (int32_t)greatest(envelope->first_hub, panel.end);
+}
 
-SHARED int32_t upper_length(const Envelope *envelope, int32_t node) {
-    int32_t end = envelope->end[node];
-    return end > node + 1 ? (int32_t)tasks_for(end - upper_from(node), ROW_UNIT) * ROW_UNIT : 0;
+SHARED int32_t tiles_of(const Envelope *envelope, Panel panel) {
+    return panel.end - panel.first + envelope->panels - first_hub(envelope, panel);
 }
 
 #endif

@@ -1,125 +1,246 @@
-/* Elimination a row at a time. Include this with NUMBER for a type, its FROM_DOUBLE, TO_WIDE, PLUS, TIMES and OVER,
- * IS_POSITIVE, and IS_TINY for numbers whose products might underflow. */
+/* Elimination a panel at a time. Include this with NUMBER for a type and VECTOR for some of them side by side; their
+ * FROM_DOUBLE, TO_WIDE, FROM_WIDE, PLUS, TIMES and INVERSE; IS_POSITIVE; IS_SKIPPED, of a factor that is not
+ * worth multiplying by; and, for numbers whose products might leave
+ * the type's range, IS_TINY, IS_HUGE and drop_tiny. */
 #include "solver/solve/monitor.h"
 
 #include <string.h>
 
+enum { PARTS = TILE * sizeof(NUMBER) / sizeof(VECTOR) };
+
+typedef union {
+    NUMBER at[TILE];
+    VECTOR part[PARTS];
+} Row;
+
+typedef struct {
+    Row row[TILE];
+} Tile;
+
+/* Once a panel is eliminated its tiles hold: the flows to earlier panels; the visits that each of its nodes leads to,
+ * before the chain goes on to a later one; and where it goes then. */
 typedef struct {
     const BandedChain *chain;
-    NUMBER *row;             /* the one in hand, by node */
-    NUMBER **lower, **upper; /* for each node: its flows to earlier ones; where it goes next, the hubs last */
-    NUMBER *leave;           /* the chance that it goes on to a later node before it returns */
+    Tile **tile; /* by panel */
     bool dropped;
 } Factors;
 
-static NUMBER take(Factors *factors, NUMBER x) {
-    factors->dropped |= IS_POSITIVE(x) && IS_TINY(x);
-    return IS_TINY(x) ? FROM_DOUBLE(0) : x;
-}
-
-static void add_multiple(NUMBER *restrict row, NUMBER factor, const NUMBER *restrict other, int32_t units) {
-    for (; units--; row += ROW_UNIT, other += ROW_UNIT)
-        for (int j = 0; j < ROW_UNIT; j++)
-            row[j] = PLUS(row[j], TIMES(factor, other[j]));
-}
-
-/* Sends on whatever goes to an earlier node, as that node would. */
-static void bypass_earlier(Factors *factors, int32_t i) {
+static inline Tile *tile_at(const Factors *factors, int32_t panel, int32_t column) {
     const Envelope *envelope = factors->chain->envelope;
-    NUMBER *row = factors->row;
-    for (int32_t k = envelope->first[i]; k < i; k++) {
-        NUMBER flow = factors->lower[i][k - envelope->first[i]] = take(factors, row[k]);
-        int32_t length = upper_length(envelope, k);
-        if (!IS_POSITIVE(flow))
-            continue;
-        add_multiple(row + upper_from(k), flow, factors->upper[k], length / ROW_UNIT);
-        for (int32_t hub = envelope->body; hub < envelope->nodes; hub++)
-            row[hub] = PLUS(row[hub], TIMES(flow, factors->upper[k][length + hub - envelope->body]));
+    const Panel own = envelope->panel[panel];
+    return factors->tile[panel] + column - own.first - (column < own.end ? 0 : first_hub(envelope, own) - own.end);
+}
+
+static inline void add_row(Row *restrict sum, NUMBER factor, const Row *restrict row) {
+    for (int p = 0; p < PARTS && !IS_SKIPPED(factor); p++)
+        sum->part[p] = PLUS(sum->part[p], TIMES(factor, row->part[p]));
+}
+
+/* sum += factors x tile */
+static inline void add_rows(Row *restrict sum, const Row *restrict factors, const Tile *restrict tile) {
+    Row own = *sum;
+    for (int k = 0; k < TILE; k++)
+        add_row(&own, factors->at[k], &tile->row[k]);
+    *sum = own;
+}
+
+static void add_products(Tile *restrict sum, const Tile *restrict left, const Tile *restrict right, int32_t tiles) {
+    for (; tiles-- > 0; sum++, right++)
+        for (int r = 0; r < TILE; r++)
+            add_rows(&sum->row[r], &left->row[r], right);
+}
+
+/* Gives whether anything is left. */
+static inline bool take_rows(Factors *factors, Row *row, int rows) {
+    return drop_tiny(row->part, rows * PARTS, &factors->dropped);
+}
+
+static void load_panel(Factors *factors, int32_t panel, double *given) {
+    const BandedChain *chain = factors->chain;
+    const Envelope *envelope = chain->envelope;
+    const Panel own = envelope->panel[panel];
+    const int32_t from[2] = {own.first, first_hub(envelope, own)}, end[2] = {own.end, envelope->panels};
+    for (int r = 0, node = panel * TILE - envelope->padding; r < TILE; r++, node++) {
+        Tile *tile = factors->tile[panel];
+        if (node >= 0 && node < envelope->nodes)
+            chain->fill(chain->context, node, given + envelope->padding);
+        for (int part = 0; part < 2; part++)
+            for (double *next = given + (int64_t)from[part] * TILE; next < given + (int64_t)end[part] * TILE;
+                 next += TILE, tile++) {
+                for (int j = 0; j < TILE; j++)
+                    tile->row[r].at[j] = FROM_DOUBLE(next[j]);
+                memset(next, 0, TILE * sizeof *next);
+            }
     }
 }
 
-/* Stores where the node goes, given that it leaves, and clears the row. */
-static void store_later(Factors *factors, int32_t i) {
+/* Sends on whatever goes to an earlier panel, as that panel would. */
+static void bypass_earlier(Factors *factors, int32_t panel) {
     const Envelope *envelope = factors->chain->envelope;
-    const int32_t from[2] = {i + 1, i < envelope->body ? envelope->body : i + 1},
-                  end[2] = {envelope->end[i], envelope->nodes},
-                  origin[2] = {upper_from(i), envelope->body - upper_length(envelope, i)};
-    NUMBER *row = factors->row, leave = FROM_DOUBLE(0);
-    for (int part = 0; part < 2; part++)
-        for (int32_t j = from[part]; j < end[part]; j++)
-            leave = PLUS(leave, row[j]);
-    factors->leave[i] = leave;
-    for (int part = 0; part < 2; part++)
-        for (int32_t j = from[part]; j < end[part]; j++) {
-            if (IS_POSITIVE(row[j]))
-                factors->upper[i][j - origin[part]] = take(factors, OVER(row[j], leave));
-            row[j] = FROM_DOUBLE(0);
-        }
-    memset(row + envelope->first[i], 0, (size_t)(i + 1 - envelope->first[i]) * sizeof *row);
+    Tile *flow = factors->tile[panel];
+    for (int32_t k = envelope->panel[panel].first; k < panel; k++, flow++) {
+        const int32_t band = envelope->panel[k].end - k - 1, hub = first_hub(envelope, envelope->panel[k]);
+        const Tile *onward = tile_at(factors, k, k) + 1;
+        if (!take_rows(factors, flow->row, TILE))
+            continue;
+        add_products(flow + 1, flow, onward, band);
+        if (hub < envelope->panels)
+            add_products(tile_at(factors, panel, hub), flow, onward + band, envelope->panels - hub);
+    }
 }
 
-static void load_row(Factors *factors, int32_t i, double *given) {
-    const BandedChain *chain = factors->chain;
-    const Envelope *envelope = chain->envelope;
-    const int32_t from[2] = {envelope->first[i], envelope->body}, end[2] = {envelope->end[i], envelope->nodes};
-    chain->fill(chain->context, i, given);
-    for (int part = 0; part < 2; part++)
-        for (int32_t j = from[part]; j < end[part]; j++) {
-            factors->row[j] = FROM_DOUBLE(given[j]);
-            given[j] = 0;
+/* Replaces the chances P within a panel by (I - P)^-1, by Gauss and Jordan. Each pivot is a sum of the ways out. */
+static bool count_visits(Factors *factors, Tile *within, NUMBER *out) {
+    Tile visits = {0};
+    for (int p = 0; p < TILE; p++) {
+        Row onward = {0}, own = {0};
+        take_rows(factors, within->row, TILE);
+        NUMBER leave = out[p];
+        for (int j = p + 1; j < TILE; j++)
+            leave = PLUS(leave, within->row[p].at[j]);
+        if (!IS_POSITIVE(leave) || IS_TINY(leave))
+            return false;
+        const NUMBER stay = INVERSE(leave), gone = TIMES(stay, out[p]);
+        visits.row[p].at[p] = FROM_DOUBLE(1);
+        add_row(&onward, stay, &within->row[p]);
+        add_row(&own, stay, &visits.row[p]);
+        take_rows(factors, &own, 1);
+        for (int r = 0; r < TILE; r++) {
+            const NUMBER flow = within->row[r].at[p];
+            add_row(&within->row[r], flow, &onward);
+            add_row(&visits.row[r], flow, &own);
+            out[r] = PLUS(out[r], TIMES(flow, gone));
         }
+        within->row[p] = onward, visits.row[p] = own, out[p] = gone;
+        factors->dropped |= IS_POSITIVE(gone) && IS_TINY(gone);
+    }
+    *within = visits;
+    take_rows(factors, within->row, TILE);
+    Row most = {0};
+    for (int r = 0; r < TILE; r++)
+        add_row(&most, FROM_DOUBLE(1), &visits.row[r]);
+    bool sound = true;
+    for (int j = 0; j < TILE; j++)
+        sound &= !IS_HUGE(most.at[j]);
+    return sound;
 }
 
-static Status factorise(Factors *factors, Arena *scratch) {
+static bool eliminate_panel(Factors *factors, int32_t panel) {
+    Tile *within = tile_at(factors, panel, panel), *end = factors->tile[panel + 1], all = {0};
+    NUMBER out[TILE];
+    for (Tile *tile = within + 1; tile < end; tile++) {
+        take_rows(factors, tile->row, TILE);
+        for (int r = 0; r < TILE; r++)
+            add_row(&all.row[r], FROM_DOUBLE(1), &tile->row[r]);
+    }
+    for (int r = 0; r < TILE; r++) {
+        out[r] = FROM_DOUBLE(!panel && r < factors->chain->envelope->padding);
+        for (int j = 0; j < TILE; j++)
+            out[r] = PLUS(out[r], all.row[r].at[j]);
+    }
+    if (!count_visits(factors, within, out))
+        return false;
+    for (Tile *tile = within + 1; tile < end; tile++) {
+        all = *tile, *tile = (Tile){0};
+        add_products(tile, within, &all, 1);
+        take_rows(factors, tile->row, TILE);
+    }
+    return true;
+}
+
+static Status factorise(Factors *factors, Arena *scratch, bool *sound) {
     const BandedChain *chain = factors->chain;
     const Envelope *envelope = chain->envelope;
-    NUMBER *store;
     double *given;
-    NEW(scratch, store, envelope->entries, chain->log);
-    NEW(scratch, given, envelope->nodes, chain->log);
-    NEW(scratch, factors->row, envelope->nodes + 2 * ROW_UNIT, chain->log);
-    NEW(scratch, factors->leave, envelope->nodes, chain->log);
-    NEW(scratch, factors->lower, envelope->nodes, chain->log); /* NOLINT(bugprone-sizeof-expression) */
-    NEW(scratch, factors->upper, envelope->nodes, chain->log); /* NOLINT(bugprone-sizeof-expression) */
-    int32_t rows_a_poll = (int32_t)fmin(1 + 2e7 * envelope->nodes / envelope->cost, INT32_MAX);
-    for (int32_t i = 0; i < envelope->nodes; i++) {
-        factors->lower[i] = store;
-        factors->upper[i] = store += i - envelope->first[i];
-        store += upper_length(envelope, i) + envelope->nodes - envelope->body;
-        load_row(factors, i, given);
-        bypass_earlier(factors, i);
-        store_later(factors, i);
-        if (i % rows_a_poll == rows_a_poll - 1)
+    NEW(scratch, given, (int64_t)envelope->panels * TILE, chain->log);
+    NEW_ROOM(scratch, factors->tile, envelope->panels + 1, chain->log); /* NOLINT(bugprone-sizeof-expression) */
+    NEW_ROOM(scratch, factors->tile[0], envelope->entries / (TILE * TILE), chain->log);
+    int32_t panels_a_poll = (int32_t)fmin(1 + 2e7 * envelope->panels / envelope->cost, INT32_MAX);
+    *sound = true;
+    for (int32_t panel = 0; panel < envelope->panels && *sound; panel++) {
+        factors->tile[panel + 1] = factors->tile[panel] + tiles_of(envelope, envelope->panel[panel]);
+        load_panel(factors, panel, given);
+        bypass_earlier(factors, panel);
+        *sound = panel == envelope->panels - 1 || eliminate_panel(factors, panel);
+        if (panel % panels_a_poll == panels_a_poll - 1)
             TRY(monitor_poll(chain->monitor));
     }
     return OK;
 }
 
-/* From the last node back, what flows into each from later ones balances what leaves it. A dropped number is a flow
- * below 1e-150 of the largest mass, so it is harmless if every node's own flow is far above that. */
-static bool substitute(const Factors *factors, Wide *weight) {
+/* A panel's masses or flows, in units of a Wide with this scale. */
+typedef struct {
+    Row row;
+    int64_t scale;
+    bool begun;
+} Scaled;
+
+static Scaled scaled_from(Factors *factors, const Wide *weight) {
+    Scaled own = {.scale = INT64_MIN};
+    for (int r = 0; r < TILE; r++)
+        own.scale = weight[r].digits > 0 ? greatest(own.scale, weight[r].scale) : own.scale;
+    for (int r = 0; r < TILE; r++) {
+        own.row.at[r] = FROM_WIDE(((Wide){weight[r].digits, weight[r].digits > 0 ? weight[r].scale - own.scale : 0}));
+        factors->dropped |= weight[r].digits > 0 && !IS_POSITIVE(own.row.at[r]);
+    }
+    return own;
+}
+
+static void rescale(Factors *factors, Scaled *own, int64_t scale) {
+    if (own->begun && own->scale != scale) {
+        const NUMBER factor = FROM_WIDE(((Wide){1, own->scale - scale}));
+        Row scaled = {0};
+        take_rows(factors, &own->row, 1);
+        add_row(&scaled, factor, &own->row);
+        own->row = scaled, factors->dropped |= !IS_POSITIVE(factor);
+    }
+    own->scale = scale, own->begun = true;
+}
+
+static void add_inflow(Factors *factors, Scaled *inflow, const Scaled *mass, const Tile *flow) {
+    Scaled part = {.scale = mass->scale, .begun = true};
+    add_rows(&part.row, &mass->row, flow);
+    if (!take_rows(factors, &part.row, 1))
+        return;
+    rescale(factors, inflow, inflow->begun ? greatest(inflow->scale, part.scale) : part.scale);
+    rescale(factors, &part, inflow->scale);
+    add_row(&inflow->row, FROM_DOUBLE(1), &part.row);
+}
+
+/* From the last panel back, what flows into each from later ones gives its masses. A dropped number is a flow below
+ * 1e-110 of the largest mass, so it is harmless if every node's own flow is far above that. */
+static bool substitute(Factors *factors, Scaled *inflow, Wide *weight) {
     const Envelope *envelope = factors->chain->envelope;
     int64_t least_flow = 0, most_mass = 0; /* as scales */
-    memset(weight, 0, (size_t)envelope->nodes * sizeof *weight);
+    Scaled mass = {.row = {.at = {FROM_DOUBLE(1)}}};
     weight[envelope->nodes - 1] = wide_of(1);
-    for (int32_t i = envelope->nodes - 1; i >= 0; i--) {
-        if (i < envelope->nodes - 1 && !(IS_POSITIVE(factors->leave[i]) && weight[i].digits > 0))
-            return false;
-        least_flow = least(least_flow, weight[i].scale);
-        if (i < envelope->nodes - 1)
-            weight[i] = wide_over(weight[i], TO_WIDE(factors->leave[i]));
-        most_mass = weight[i].scale > most_mass ? weight[i].scale : most_mass;
-        const NUMBER *flow = factors->lower[i];
-        for (int32_t k = envelope->first[i]; k < i; k++, flow++)
-            if (IS_POSITIVE(*flow))
-                weight[k] = wide_plus(weight[k], wide_times(weight[i], TO_WIDE(*flow)));
+    for (int32_t panel = envelope->panels - 1; panel > 0;) {
+        for (int32_t k = envelope->panel[panel].first; k < panel; k++)
+            add_inflow(factors, &inflow[k], &mass, tile_at(factors, panel, k));
+        panel--;
+        const Tile *visits = tile_at(factors, panel, panel);
+        Row row = {0};
+        Wide own[TILE] = {0};
+        take_rows(factors, &inflow[panel].row, 1);
+        add_rows(&row, &inflow[panel].row, visits);
+        for (int r = panel ? 0 : envelope->padding; r < TILE; r++) {
+            if (!IS_POSITIVE(row.at[r]))
+                return false;
+            own[r] = TO_WIDE(row.at[r]), own[r].scale += inflow[panel].scale;
+            weight[panel * TILE + r - envelope->padding] = own[r];
+            least_flow = least(least_flow, wide_over(own[r], TO_WIDE(visits->row[r].at[r])).scale);
+            most_mass = greatest(most_mass, own[r].scale);
+        }
+        mass = scaled_from(factors, own);
     }
     return !factors->dropped || least_flow == most_mass;
 }
 
-static Status eliminate_in_type(const BandedChain *chain, Arena *scratch, Wide *weight, bool *doubtful) {
+static Status eliminate_in_type(const BandedChain *chain, Arena *scratch, Wide *weight, bool *sound) {
     Factors factors = {.chain = chain};
-    TRY(factorise(&factors, scratch));
-    *doubtful = !substitute(&factors, weight);
+    Scaled *inflow;
+    TRY(factorise(&factors, scratch, sound));
+    NEW(scratch, inflow, chain->envelope->panels, chain->log);
+    *sound = *sound && substitute(&factors, inflow, weight);
     return OK;
 }

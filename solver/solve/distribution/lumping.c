@@ -109,21 +109,21 @@ static Status number_nodes(Lumping *lumping, Arena *scratch) {
 static double measure_rows(Lumping *lumping) {
     Envelope *envelope = &lumping->envelope;
     double work = 0;
-    for (int32_t i = 0; i < envelope->nodes - lumping->open; i++) {
-        int32_t cell = lumping->node[i].cell, first = envelope->body, end = 0;
+    for (int32_t i = 0, first = 0, end = 0; i < envelope->nodes - lumping->open; i++) {
+        int32_t cell = lumping->node[i].cell;
         bool known = i && lumping->node[i - 1].cell == cell;
+        first = known ? first : envelope->body, end = known ? end : 0;
         for (int32_t at = lumping->cell_start[cell]; at < lumping->cell_start[cell + 1] && !known; at++) {
             int32_t node = lumping->move[lumping->by_cell[at]].node;
             first = node < first ? node : first;
             end = node >= end && node < envelope->body ? node + 1 : end;
         }
-        envelope->first[i] = known ? envelope->first[i - 1] : first;
-        envelope->end[i] = known ? envelope->end[i - 1] : end;
-        work += 12.0 * fmax(lumping->open ? (double)lumping->policy->instance->nz : 0,
-                            lumping->cell_start[cell + 1] - lumping->cell_start[cell]);
+        envelope_widen(envelope, i, first, end);
+        work += 12.0 * larger(lumping->open ? (double)lumping->policy->instance->nz : 0,
+                              lumping->cell_start[cell + 1] - lumping->cell_start[cell]);
     }
     if (lumping->open)
-        envelope->end[envelope->nodes - 1] = envelope->body;
+        envelope_widen(envelope, envelope->nodes - 1, 0, envelope->body);
     return work;
 }
 
@@ -171,12 +171,10 @@ static Status build(Lumping *lumping, const CellLayout *layout, Arena *scratch) 
     TRY(sort_moves(lumping, false, &lumping->arena, &lumping->by_cell, &lumping->cell_start));
     TRY(number_nodes(lumping, scratch));
     TRY(weigh_moves(lumping));
-    NEW(&lumping->arena, envelope->first, envelope->nodes, log);
-    NEW(&lumping->arena, envelope->end, envelope->nodes, log);
+    TRY(envelope_open(envelope, &lumping->arena, log));
     double filling = measure_rows(lumping), table = policy->joint ? 0 : (double)policy->kinds * policy->instance->nz;
     TRY(envelope_close(envelope, log));
     envelope->cost += filling + (table > 1e6 ? 12 * table : 0);
-    envelope->entries = fmax(envelope->entries, 1);
     lumping->bytes = (envelope->entries + table) * sizeof(double);
     return OK;
 }
@@ -200,27 +198,36 @@ bool lumping_fits(const Lumping *lumping, double budget) {
 }
 
 /* Moves from one cell come in order of their shock node, so the nodes that have none are those between. */
-static void fill_row(const void *context, int32_t node, double *row) {
+static double chance_outside(const Lumping *lumping, int32_t node) {
+    const int32_t cell = lumping->node[node].cell;
+    double chance = 0;
+    int64_t z = 0;
+    for (int32_t at = lumping->cell_start[cell]; at < lumping->cell_start[cell + 1]; at++)
+        for (const Move *move = &lumping->move[lumping->by_cell[at]]; z <= move->z; z++)
+            chance += z < move->z ? lumping_chances(lumping, node)[z] : 0;
+    for (; z < lumping->policy->instance->nz; z++)
+        chance += lumping_chances(lumping, node)[z];
+    return chance;
+}
+
+static void fill_row(const void *context, int32_t node, double *restrict row) {
     const Lumping *lumping = context;
-    int32_t outside = lumping->envelope.nodes - 1;
+    const Move *move = lumping->move;
+    const double *share = lumping->share;
+    const int32_t outside = lumping->envelope.nodes - 1;
     if (lumping->open && node == outside) {
         for (int32_t m = 0; m < lumping->moves; m++)
-            row[lumping->move[m].node] +=
-                lumping->entry[lumping->move[m].group] * (lumping->share ? lumping->share[m] : 1);
+            row[move[m].node] += lumping->entry[move[m].group] * (share ? share[m] : 1);
         return;
     }
-    int32_t cell = lumping->node[node].cell;
-    int64_t z = 0;
-    for (int32_t at = lumping->cell_start[cell]; at < lumping->cell_start[cell + 1]; at++) {
-        int32_t m = lumping->by_cell[at];
-        const Move *move = &lumping->move[m];
-        double p = lumping_probability(lumping, node, move->z);
-        row[move->node] += p > 0 && lumping->share ? fmax(p * lumping->share[m], 0x1p-1060) : p;
-        for (; lumping->open && z <= move->z; z++)
-            row[outside] += z < move->z ? lumping_probability(lumping, node, z) : 0;
+    const int32_t *start = lumping->cell_start + lumping->node[node].cell;
+    const double *joint = lumping_chances(lumping, node);
+    for (const int32_t *m = lumping->by_cell + start[0], *end = lumping->by_cell + start[1]; m < end; m++) {
+        const double p = joint[move[*m].z];
+        row[move[*m].node] += p > 0 && share ? larger(p * share[*m], 0x1p-1060) : p;
     }
-    for (; lumping->open && z < lumping->policy->instance->nz; z++)
-        row[outside] += lumping_probability(lumping, node, z);
+    if (lumping->open)
+        row[outside] += chance_outside(lumping, node);
 }
 
 Status lumping_solve(Lumping *lumping) {
@@ -241,12 +248,12 @@ void lumping_masses(const Lumping *lumping, double *mass) {
     for (int32_t g = 0; g < lumping->groups && lumping->open; g++)
         mass[g] = wide_share(lumping->weight[inside], total) * lumping->entry[g];
     for (int32_t i = 0; i < inside; i++) {
-        double own = wide_share(lumping->weight[i], total);
-        int32_t cell = lumping->node[i].cell, group = -1;
-        for (int32_t at = lumping->cell_start[cell]; at < lumping->cell_start[cell + 1]; at++) {
+        const double own = wide_share(lumping->weight[i], total), *joint = lumping_chances(lumping, i);
+        const int32_t *start = lumping->cell_start + lumping->node[i].cell;
+        for (int32_t at = start[0], group = -1; at < start[1]; at++) {
             const Move *move = &lumping->move[lumping->by_cell[at]];
-            mass[move->group] += move->group == group ? 0 : own * lumping_probability(lumping, i, move->z);
-            group = move->group;
+            if (move->group != group)
+                mass[group = move->group] += own * joint[move->z];
         }
     }
 }
@@ -266,7 +273,7 @@ static double likely_cost(const Lumping *lumping, const CellLayout *layout) {
     const LumpedPolicy *policy = lumping->policy;
     double nodes = fmin((double)lumping->states, (double)policy->kinds * (double)policy->instance->nx);
     double band = usual_move(lumping, layout) * nodes / (double)policy->instance->nx;
-    return nodes * band * band;
+    return band_cost(nodes, band);
 }
 
 Status lumping_build_exact(Lumping *lumping, double budget, bool thorough, CellLayout *layout) {

@@ -77,9 +77,10 @@ void lumping_flows(const Lumping *lumping, const double *mass, double floor, dou
 /* The mass of each group, in a set that only entrants keep full, or that none leave. They sum to 1. */
 void lumping_masses(const Lumping *lumping, double *mass);
 
-static inline double lumping_probability(const Lumping *lumping, int32_t node, int64_t z) {
+/* Of each shock node, after one of the chain's. */
+static inline const double *lumping_chances(const Lumping *lumping, int32_t node) {
     const LumpedPolicy *policy = lumping->policy;
-    return policy->joint[lumping->node[node].kind * policy->instance->nz + z];
+    return policy->joint + lumping->node[node].kind * policy->instance->nz;
 }
 
 #endif

@@ -1,0 +1,78 @@
+/* Elimination, on chains whose stationary masses are known. */
+#include "solver/base/isa.h"
+#include "solver/solve/distribution/elimination.h"
+#include "solver/solve/monitor.h"
+#include "tests/unit/solving.h"
+
+#include <stdlib.h>
+
+enum { MOST_NODES = 90 };
+
+/* Metropolis's moves keep masses of 2^height, and so does a flow round a ring, which makes the chain irreversible. */
+typedef struct {
+    int32_t nodes, body, band;
+    double height[MOST_NODES];
+    double chance[MOST_NODES][MOST_NODES];
+} KnownChain;
+
+static void draw_chain(KnownChain *chain, Random *random, double steepest) {
+    const int32_t nodes = chain->nodes = 1 + random_below(random, MOST_NODES);
+    const double unit = 0.25 / nodes;
+    chain->body = nodes - (steepest > 10 || one_in(random, 2) ? 0 : random_below(random, (int)least(nodes, 12)));
+    chain->band = 2 + random_below(random, 20);
+    for (int32_t i = 1; i < nodes; i++)
+        chain->height[i] = chain->height[i - 1] + random_between(random, -steepest, steepest);
+    for (int32_t i = 0; i < nodes; i++)
+        for (int32_t j = 0; j < i; j++) {
+            const double rise = chain->height[j] - chain->height[i];
+            bool joined = j == i - 1 || ((i - j <= chain->band || i >= chain->body) && one_in(random, 2));
+            double rate = joined && fabs(rise) < 900 ? random_between(random, unit / 10, unit) : 0;
+            chain->chance[i][j] = rate * exp2(fmin(rise, 0)), chain->chance[j][i] = rate * exp2(fmin(-rise, 0));
+        }
+    for (int32_t i = 2; i < nodes; i++) {
+        const double lowest = fmin(fmin(chain->height[i - 2], chain->height[i - 1]), chain->height[i]);
+        for (int k = 0; k < 3; k++)
+            chain->chance[i - k][i - (k + 1) % 3] += 0.2 * exp2(lowest - chain->height[i - k]);
+    }
+}
+
+static void fill(const void *context, int32_t node, double *row) {
+    const KnownChain *chain = context;
+    for (int32_t j = 0; j < chain->nodes; j++)
+        row[j] += chain->chance[node][j];
+}
+
+/* In bits from one node to the next. The last two leave the range of doubles. */
+static const double STEEPEST[] = {0, 3, 60, 450};
+
+START_TEST(every_mass_is_accurate_beside_itself) {
+    for (uint64_t seed = 0; seed < 200; seed++) {
+        KnownChain *chain = calloc(1, sizeof *chain);
+        ck_assert_ptr_nonnull(chain);
+        isa_limit((Isa)(seed % ISAS));
+        draw_chain(chain, &(Random){seed}, STEEPEST[_i]);
+        Envelope envelope = {chain->nodes, .body = chain->body};
+        Arena arena = {0};
+        Log log = {0};
+        Wide weight[MOST_NODES];
+        ck_assert_int_eq(envelope_open(&envelope, &arena, &log), OK);
+        for (int32_t i = 0; i < chain->nodes; i++)
+            envelope_widen(&envelope, i, i < chain->body ? (int32_t)greatest(i - chain->band, 0) : 0,
+                           (int32_t)least(i + chain->band + 1, chain->body));
+        ck_assert_int_eq(envelope_close(&envelope, &log), OK);
+        ck_assert_int_eq(eliminate(&(BandedChain){&envelope, fill, chain, &(Monitor){0}, &log}, weight), OK);
+        for (int32_t i = 0; i < chain->nodes; i++)
+            ck_assert_double_eq_tol(wide_log2(wide_over(weight[i], weight[0])), chain->height[i], 1e-10);
+        arena_free(&arena);
+        free(chain);
+    }
+}
+END_TEST
+
+Suite *elimination_suite(void) {
+    Suite *suite = suite_create("elimination");
+    TCase *all = tcase_create("all");
+    tcase_add_loop_test(all, every_mass_is_accurate_beside_itself, 0, ROWS(STEEPEST));
+    suite_add_tcase(suite, all);
+    return suite;
+}
