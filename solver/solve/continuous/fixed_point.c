@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { FIRST_STEPS = 8 };
+enum { MOST_FIRST_STEPS = 40, STEADY_SCALE = 4 };
 /* By how much the residual is cut on the first rung, and on later ones. */
 static const double FIRST_GAIN = 1e-3, LATER_GAIN = 2e-2;
 
@@ -13,7 +13,9 @@ static const double FIRST_GAIN = 1e-3, LATER_GAIN = 2e-2;
 static Status plan_ladder(Settling *job) {
     const Controls *controls = job->stepper.controls;
     int32_t stride[MAX_SMOOTH] = {1, 1, 1}, factor = controls->rank.axes > 1 ? 2 : 4,
-            shortest = controls->rank.axes > 1 ? 16 : 32;
+            shortest = controls->rank.axes > 1      ? 16
+                       : settling_has_one_peak(job) ? 12
+                                                    : 32;
     while (job->rungs < MOST_RUNGS) {
         bool thinner = false;
         for (int d = 0; d < controls->rank.axes && d < MAX_SMOOTH; d++)
@@ -41,6 +43,18 @@ static Status start_cold(Settling *job, Mesh *mesh) {
     return snapshot_open(&job->now, mesh, job->stepper.rank);
 }
 
+/* Residuals are relative to the values' scale, which in the first steps may grow by orders of magnitude. */
+static Status find_scale(Settling *job) {
+    const double *scale = &job->stepper.work.smooth.scale;
+    for (int steps = 0; steps < MOST_FIRST_STEPS; steps++) {
+        double before = *scale;
+        TRY(settling_step(job, steps ? STEP_ROUGH : STEP_GLOBAL));
+        if (*scale < STEADY_SCALE * before && before < STEADY_SCALE * *scale)
+            break;
+    }
+    return OK;
+}
+
 /* From the last solve's V, if that had this mesh or was a trial on a thinner one. */
 static Status start_warm(Settling *job, bool *warmed) {
     Engine *engine = job->engine;
@@ -53,7 +67,7 @@ static Status start_warm(Settling *job, bool *warmed) {
     if (!(*warmed = warm->snapshot.states == mesh->states))
         return OK;
     TRY(snapshot_copy(&job->now, mesh, job->stepper.rank, &warm->snapshot));
-    for (int64_t i = 0; i < mesh->states * (1 + job->stepper.rank.axes) && warm->trend && mesh == full; i++)
+    for (int64_t i = 0; i < mesh->states * (1 + job->stepper.rank.axes) && warm->trend; i++)
         job->now.value[i] += engine->momentum * warm->trend[i];
     settling_measure(job);
     return mesh == full ? OK : move_to(job, full, STEP_ROUGH);
@@ -102,8 +116,8 @@ static Status climb_ladder(Settling *job) {
     if (!job->plain)
         TRY(plan_ladder(job));
     TRY(start_cold(job, job->rungs ? &job->rung[job->rungs - 1] : full));
-    for (int round = 0; round < 2 && job->rungs; round++) /* until then the values do not show their scale */
-        TRY(round ? settling_iterate(job, 0, FIRST_STEPS) : settling_step(job, STEP_GLOBAL));
+    if (job->rungs)
+        TRY(find_scale(job));
     for (int r = job->rungs - 1; r >= 0; r--) {
         bool first = r == job->rungs - 1; /* mixing may leave dents on it, which only scans remove */
         TRY(settle(job, first ? FIRST_GAIN : LATER_GAIN,

@@ -7,12 +7,11 @@
 enum { STEPS_A_TURN = 2, MOST_SWEEPS = 40, FRUITLESS_TURNS = 3, MOST_SETBACKS = 3, MOST_SHORTENED = 30 };
 /* The shares of itself by which a correction may take a slope toward 0, and away. Beyond them it makes dents. */
 static const double MOST_FALL = 0.5, MOST_RISE = 3;
-/* The policy is taken anew while the residual is this large beside the values' spread, and then after each such gain.
- */
-static const double POLICY_MOVES = 1e-3, POLICY_GAIN = 1e-2;
+/* Of the values' spread: a residual at which the policy still moves much, and one at which it is not taken anew. */
+static const double POLICY_MOVES = 1e-3, POLICY_STANDS = 1e-5;
 /* Sweeps end once they move V by a share of the residual: while the policy moves, and after that. Or by a multiple of
  * the goal. */
-static const double ROUGHLY_SWEPT = 0.1, SWEPT = 5e-3, NEAR_GOAL = 3;
+static const double ROUGHLY_SWEPT = 0.1, SWEPT = 2e-2, NEAR_GOAL = 3;
 
 typedef struct {
     Settling *job;
@@ -29,12 +28,12 @@ bool newton_suits(const Settling *job) {
 }
 
 /* Leaves the last step's residual, in the slopes too. */
-static Status take_steps(Newton *newton, int steps, double goal) {
+static Status take_steps(Newton *newton, int steps) {
     Settling *job = newton->job;
     do {
         memcpy(newton->residual, job->now.value, (size_t)newton->numbers * sizeof(double));
         TRY(settling_step(job, STEP_ROUGH));
-    } while (--steps && job->residual > goal && !job->died);
+    } while (--steps && job->residual > settling_goal(job) && !job->died);
     for (int64_t i = 0; i < newton->numbers; i++)
         newton->residual[i] = job->now.value[i] - newton->residual[i];
     return OK;
@@ -67,14 +66,14 @@ static double safe_share(const Newton *newton) {
     return 1 / excess;
 }
 
-static Status correct(Newton *newton, double goal, bool *shortened) {
+static Status correct(Newton *newton, bool *shortened) {
     Settling *job = newton->job;
     bool moves = job->residual > POLICY_MOVES * job->spread;
-    if (moves || job->residual < POLICY_GAIN * newton->set_at) {
+    if (newton->set_at > POLICY_STANDS * job->spread) {
         TRY(linearised_set(&newton->map, &job->now));
         newton->set_at = job->residual;
     }
-    find_change(newton, fmax((moves ? ROUGHLY_SWEPT : SWEPT) * job->residual, NEAR_GOAL * goal));
+    find_change(newton, fmax((moves ? ROUGHLY_SWEPT : SWEPT) * job->residual, NEAR_GOAL * settling_goal(job)));
     double share = safe_share(newton);
     for (int64_t i = 0; i < newton->numbers && share > 0; i++)
         job->now.value[i] += share * newton->change[i];
@@ -94,14 +93,14 @@ static void go_back(Newton *newton, double residual) {
 }
 
 /* While corrections are shortened V is still far off, and the residual may well grow with it. */
-static Status take_turns(Newton *newton, double goal) {
+static Status take_turns(Newton *newton) {
     Settling *job = newton->job;
     double least = INFINITY;
     bool far = false;
     for (int steps = 1, fruitless = 0; job->setbacks < MOST_SETBACKS; steps = STEPS_A_TURN << job->setbacks) {
-        TRY(take_steps(newton, steps, goal));
+        TRY(take_steps(newton, steps));
         bool broken = job->died || job->diverged, shortened;
-        if (broken ? least == INFINITY : job->residual <= goal)
+        if (broken ? least == INFINITY : job->residual <= settling_goal(job))
             return OK;
         bool wild = broken || job->residual > (far ? 1e3 : 10) * least;
         fruitless = !wild && (far || job->residual < 0.7 * least) ? 0 : fruitless + 1;
@@ -114,28 +113,28 @@ static Status take_turns(Newton *newton, double goal) {
             least = job->residual;
             TRY(snapshot_copy(&job->spare, job->now.mesh, job->stepper.rank, &job->now));
         }
-        TRY(correct(newton, goal, &shortened));
+        TRY(correct(newton, &shortened));
         far = shortened && job->shortened++ < MOST_SHORTENED;
     }
     return OK;
 }
 
-static Status run(Newton *newton, double goal) {
+static Status run(Newton *newton) {
     Settling *job = newton->job;
     TRY(linearised_open(&newton->map, &job->stepper, job->now.mesh));
     NEW(&newton->map.arena, newton->residual, newton->numbers, job->engine->log);
     NEW(&newton->map.arena, newton->change, newton->numbers, job->engine->log);
     NEW(&newton->map.arena, newton->earlier, newton->numbers, job->engine->log);
-    return take_turns(newton, goal);
+    return take_turns(newton);
 }
 
-Status newton_iterate(Settling *job, double goal) {
+Status newton_iterate(Settling *job) {
     if (!newton_suits(job) || job->setbacks == MOST_SETBACKS ||
         (snapshot_has_doom(&job->now) && !settling_bears_doom(job)))
         return OK;
     int planes = 1 + job->stepper.rank.axes;
     Newton newton = {job, planes, job->now.states * planes, .set_at = INFINITY};
-    Status status = run(&newton, goal);
+    Status status = run(&newton);
     arena_free(&newton.map.arena);
     return status;
 }

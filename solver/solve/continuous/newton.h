@@ -7,6 +7,6 @@
 
 bool newton_suits(const Settling *job);
 /* Rough steps and corrections, until the residual is down to the goal or they stop gaining. It may do nothing. */
-Status newton_iterate(Settling *job, double goal);
+Status newton_iterate(Settling *job);
 
 #endif

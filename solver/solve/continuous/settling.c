@@ -31,6 +31,8 @@ static double target(const Settling *job) {
     return fmax(job->tol * job->engine->sharpening * (1 - rate) / fmax(rate, 0.5), job->noise);
 }
 
+double settling_goal(const Settling *job) { return fmax(target(job) / 2, job->enough); }
+
 static void record(Settling *job, int64_t steps) {
     Solution *solution = &job->engine->solution;
     job->steps += steps;
@@ -164,21 +166,22 @@ Status settle(Settling *job, double gain, bool trusted) {
     Patience patience = {INFINITY, 0};
     job->steps = job->setbacks = job->shortened = 0;
     TRY(settling_step(job, settling_steps_left(job, final) == 1 ? STEP_FINAL : trusted ? STEP_ROUGH : STEP_GLOBAL));
-    for (double enough = gain * job->residual; settling_steps_left(job, final) > 0;) {
-        double goal = fmax(target(job) / 2, enough), gap = fmax(1 - job->engine->period.work.modulus, 1e-4);
+    for (job->enough = gain * job->residual; settling_steps_left(job, final) > 0;) {
+        double gap = fmax(1 - job->engine->period.work.modulus, 1e-4);
         int64_t most =
             least(STEPS_A_ROUND + (int64_t)((patience.fruitless ? 10 : 2) / gap), settling_steps_left(job, final) - 1);
         trusted |= climbs_suffice(&job->stepper);
         for (int k = 0; trusted && job->died && settling_bears_doom(job) && newton_suits(job) && k < STEPS_A_ROUND;
              k++) /* until doom has spread */
             TRY(settling_step(job, STEP_ROUGH));
-        if (trusted && !job->died && job->residual > goal)
-            TRY(newton_iterate(job, goal));
+        if (trusted && !job->died && job->residual > settling_goal(job))
+            TRY(newton_iterate(job));
+        const double goal = settling_goal(job);
         if (most > 0 && (job->died || job->residual > goal))
             TRY(settling_iterate(job, trusted ? goal : fmax(goal, GLOBAL_GAIN * job->residual),
                                  trusted ? most : least(most, STEPS_A_ROUND)));
         double climbed = job->residual;
-        bool near = !job->died && climbed <= fmax(target(job), enough), exhausted = is_exhausted(job, &patience);
+        bool near = !job->died && climbed <= fmax(target(job), job->enough), exhausted = is_exhausted(job, &patience);
         bool last = final && (near || exhausted || settling_steps_left(job, final) == 1);
         if (!final && (exhausted || (snapshot_has_doom(&job->now) && !settling_bears_doom(job)) || (near && trusted)))
             return OK;

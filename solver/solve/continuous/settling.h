@@ -18,6 +18,7 @@ typedef struct {
     double residual, rate; /* of the last step; by which steps shrink it, at worst */
     double tol, noise;     /* for the values in hand; the residual that rounding leaves in them */
     double spread;
+    double enough;           /* a residual that will do on this mesh, whatever the tolerance */
     int setbacks, shortened; /* of Newton's corrections, on this mesh */
     bool died, valued, settled, diverged;
     bool plain; /* no ladder, no mixing and no corrections */
@@ -32,6 +33,7 @@ Status settling_iterate(Settling *job, double goal, int64_t most);
 void settling_measure(Settling *job); /* after V has been replaced */
 void settling_swap(Settling *job);    /* `now` and `spare` */
 double settling_estimate(const Settling *job);
+double settling_goal(const Settling *job); /* the residual to aim at, which moves with the values' scale */
 int64_t settling_steps_left(const Settling *job, bool final);
 
 /* Whether nothing in the model would make a second peak. */
