@@ -79,7 +79,7 @@ static Status make_instance(Engine *engine, const double *override) {
 static void forget_distributions(WarmStart *warm) {
     arena_free(&warm->arena);
     warm->distribution[0] = warm->distribution[1] = (Remembered){0};
-    memset(warm->precedent.halvings, 0, sizeof warm->precedent.halvings);
+    warm->precedent = (Precedent){.crawled = warm->precedent.crawled};
 }
 
 static Status open_period(Engine *engine) {

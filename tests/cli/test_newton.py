@@ -48,3 +48,30 @@ def test_corrections_reach_the_same_answer_in_far_fewer_steps(bellman, variant):
     assert_allclose(quick["value"], plain["value"], 0, 1e-7)
     assert_allclose(quick["a_next"], plain["a_next"], 0, 1e-5)
     assert quick["iterations"] < plain["iterations"] / 8
+
+
+def market(n, **changes):
+    """Savings have a pole at r = 1 / 0.96 - 1, just past the range."""
+    return (
+        SAVER
+        | {
+            "parameters": {"r": 0.01},
+            "states": {"a": ASSETS | {"max": 100, "n": n, "continuous": True}},
+            "define": {"c": "(1 + r) * a + z - a'"},
+            "discount": 0.96,
+            "aggregates": {"A": "a"},
+            "equilibrium": {"r": {"min": 0, "max": 0.0415, "zero": "A - 9"}},
+        }
+        | changes
+    )
+
+
+@pytest.mark.parametrize("reward", ["crra(c, 2)", "crra(c + 0.2, 4.5)", "-exp(-c)"])
+@pytest.mark.parametrize("n", [60, 700])
+def test_a_market_beside_a_pole_clears_in_few_trials(bellman, backend, reward, n):
+    found = bellman.solve(market(n, reward=reward), *backend)
+    fixed = market(n, reward=reward, parameters={"r": float(found["r"])}, tol=1e-11)
+    del fixed["equilibrium"]
+    assert abs(found["r_residual"]) <= 1e-8
+    assert_allclose(bellman.solve(fixed, *backend)["A"], 9, 0, 1e-6)
+    assert found["info_trials"] <= 14

@@ -22,6 +22,7 @@ typedef struct {
     double *mass, *other, *moved; /* two iterates, in which each unsolved class has mass 1, and one moved on */
     double *doubted;              /* the answer as it stood when the second start first failed to agree; or NULL */
     int64_t cycles;
+    double work; /* of those with lumping */
     Relaxation relaxation;
     bool relaxes;
 } ClassSolve;

@@ -47,7 +47,11 @@ static Hash key_of_chain(const DistributionSolve *solve) {
     return key;
 }
 
-static double slack_of_trial(const Engine *engine) { return fmax(fmax(engine->sharpening, engine->laxity), 1); }
+/* A trial that only steers needs no margin for the error of its estimate. */
+static double slack_of_trial(const Engine *engine) {
+    return fmax(fmax(engine->sharpening, engine->laxity), 1) *
+           (engine->provisional && engine->steers ? ESTIMATE_MARGIN : 1);
+}
 
 /* A trial that can start warm is never the answer: see engine_wants_details. */
 static Status solve_afresh(DistributionSolve *solve, const double *start, double *error) {
@@ -72,6 +76,20 @@ static Status solve_afresh(DistributionSolve *solve, const double *start, double
     return status;
 }
 
+/* The last distribution, moved on by as much of its last change as the search expects again. */
+static Status predict(DistributionSolve *solve, const double *last, const double *before, const double **start) {
+    const Engine *engine = solve->engine;
+    double *mass;
+    *start = last;
+    if (!last || !before || engine->momentum == 0)
+        return OK;
+    NEW_ROOM(&solve->scratch, mass, engine->instance.count, engine->log);
+    for (int64_t state = 0; state < engine->instance.count; state++)
+        mass[state] = larger(last[state] + engine->momentum * (last[state] - before[state]), last[state] / 4);
+    *start = mass;
+    return OK;
+}
+
 static Status solve_stationary(DistributionSolve *solve, double *error) {
     Engine *engine = solve->engine;
     Solution *solution = &engine->solution;
@@ -88,7 +106,10 @@ static Status solve_stationary(DistributionSolve *solve, double *error) {
         return OK;
     }
     TRY(monitor_poll(&engine->monitor));
-    TRY(solve_afresh(solve, same ? known->mass : latest.mass, error));
+    const double *start = known->mass;
+    if (!same)
+        TRY(predict(solve, latest.mass, known->mass, &start));
+    TRY(solve_afresh(solve, start, error));
     if (!known->mass)
         NEW(&engine->warm.arena, known->mass, engine->instance.count, engine->log);
     memcpy(known->mass, solve->mass, bytes);

@@ -6,6 +6,7 @@
 
 typedef struct {
     bool crawled;           /* sweeps did, with no lumping */
+    double work;            /* that the last iteration with lumping took, from one start; or 0 */
     int halvings[MAX_AXES]; /* of the first cells that were cheap enough, as in CellLayout */
 } Precedent;
 

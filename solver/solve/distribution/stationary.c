@@ -10,11 +10,15 @@
 
 enum { LIKELY_PERIODS = 240, MOST_PERIODS = 1 << 16 }; /* of a whole iteration; of one cycle */
 static const double ALWAYS_CHEAP = 1e6, AMPLE_LUMPING = 1e7, LONGEST_CYCLE = 2e10;
+static const double WARM_SHARE = 0.8; /* of the work from one start, if that is the last distribution */
+
+double period_work(const Links *links) {
+    return (16.0 + shock_nodes(&links->work.shape)) * (double)state_count(&links->work.shape);
+}
 
 Effort effort_first(const Links *links) {
-    const GridShape *shape = &links->work.shape;
-    double period = (16.0 + shock_nodes(shape)) * (double)state_count(shape);
-    return (Effort){links->backend->periods_a_cycle, fmin(4 * period, AMPLE_LUMPING + period),
+    double period = period_work(links);
+    return (Effort){links->backend->periods_a_cycle, fmin(8 * period, AMPLE_LUMPING + period),
                     LIKELY_PERIODS * period + ALWAYS_CHEAP, 0};
 }
 
@@ -149,8 +153,8 @@ static Status converge(ClassSolve *job, double *error) {
     if (job->relaxes && !job->relaxation.calls && escalate(job))
         TRY(take_on_again(job));
     for (bool second_begun = false; unsolved_count(job);) {
-        TRY(cycles_run(job, job->mass, stationary->slack * PROMISED_ERROR / 20, error));
-        bool settled = *error <= stationary->slack * PROMISED_ERROR / 20;
+        TRY(cycles_run(job, job->mass, stationary->slack * PROMISED_ERROR / ESTIMATE_MARGIN, error));
+        bool settled = *error <= stationary->slack * PROMISED_ERROR / ESTIMATE_MARGIN;
         if (settled && stationary->confirm) {
             if (!second_begun)
                 cycles_start(job, job->other, true);
@@ -185,6 +189,8 @@ static Status solve_classes(ClassSolve *job) {
     }
     if (unsolved_count(job))
         TRY(converge(job, &iteration_error));
+    if (job->work > 0 && !stationary->confirm)
+        stationary->precedent->work = job->work;
     stationary->error += iteration_error;
     add_iterate(job, stationary->mass);
     stationary->start_mattered = start_mattered(job);
@@ -208,6 +214,8 @@ Status stationary_link(Stationary *stationary) {
 Status stationary_solve(Stationary *stationary) {
     const Period *period = stationary->links->period;
     ClassSolve job = {stationary, period->instance, .effort = effort_first(stationary->links)};
+    const double one_start = stationary->precedent->work > 0 ? stationary->precedent->work : job.effort.exact / 2;
+    job.effort.exact = stationary->confirm ? 2 * one_start : WARM_SHARE * one_start;
     job.relaxes = !stationary->precedent->crawled && relaxation_pays(job.instance);
     TRY(find_closed_classes(job.instance, &stationary->flows, &stationary->arena, &stationary->classes));
     TRY(monitor_poll(period->monitor));

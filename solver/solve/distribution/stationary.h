@@ -9,6 +9,7 @@
 #include "solver/solve/links.h"
 
 static const double PROMISED_ERROR = 1e-9; /* summed over the states */
+enum { ESTIMATE_MARGIN = 20 };             /* how far below that an estimate of it has to be */
 
 typedef struct {
     Links *links;         /* open, for a policy */
@@ -35,7 +36,7 @@ void stationary_free(Stationary *stationary);
 
 /* ---- Its parts ---- */
 
-/* Work is counted in elimination's multiplications. An effort is what one cycle of an iteration may spend: it starts
+/* Work is counted in a product's multiplications. An effort is what one cycle of an iteration may spend: it starts
  * low, and is raised for as long as the iteration crawls. Elimination takes over once it costs less than the iteration
  * is likely to, so the time never jumps with the size. */
 typedef struct {
@@ -44,6 +45,7 @@ typedef struct {
     int raises;
 } Effort;
 
+double period_work(const Links *links);
 Effort effort_first(const Links *links);
 bool effort_raise(Effort *effort); /* false if that would be past all patience */
 

@@ -11,6 +11,9 @@ static const double BRACKET_WIDTH = 1e-8;
  * range by which an unknown has moved; what multiplies the conditions' on thin grids; and the size of a condition after
  * which the next trial may meet it. */
 static const double SHARP = 0.5, ROUGH = 1e3, ROUGH_A_STEP = 5e5, ROUGH_SLACK = 1e4, NEARLY_MET = 3e-6;
+/* Of its range, for each time that a grid is thinner: a step that is well within that grid's error. And what a first
+ * step leaves of a condition, by the slope from the grid before. */
+static const double UNTRIED_STEP = 1e-4, INHERITED_GAIN = 3e-3;
 /* In a bracket: the most error in a trial's distribution; and the share of the condition's size that the next may have.
  */
 static const double ROUGHEST = 1e-2, EXPECTED_FALL = 0.3;
@@ -28,14 +31,25 @@ static double measure_move(const Market *market, const Point *point, double *aga
     return sqrt(now);
 }
 
+/* By how much the next trial is likely to cut the conditions. One unknown's search gains ever faster. */
+static double likely_gain(const Market *market) {
+    bool one = market->engine->model->unknowns == 1;
+    if (market->trials < market->earlier + 2)
+        return one && market->earlier ? INHERITED_GAIN : 1;
+    return fmin(market_worst(market, &market->last) / market_worst(market, &market->before), 1) / (one ? 20 : 1);
+}
+
 /* A trial that is likely to be the last is made in full, and those far from the root roughly. */
 static Status evaluate_smooth(void *context, Point *point) {
     Market *market = context;
     Engine *engine = market->engine;
-    double last = market->trials ? market_worst(market, &market->last) : 1;
+    double last = market->trials > market->earlier ? market_worst(market, &market->last) : INFINITY;
+    double gain = likely_gain(market);
     double far = fmin(ROUGH_A_STEP * measure_move(market, point, &engine->momentum), 30 * ROUGH);
-    engine->provisional = engine->thinning > 1 || !(last < NEARLY_MET) || engine->instance.count != market->full_count;
-    engine->sharpening = !engine->provisional ? SHARP : fmax(far, engine->thinning > 1 ? ROUGH : 1);
+    engine->provisional = engine->thinning > 1 || !(last < NEARLY_MET || last * gain < CONDITION_GOAL);
+    engine->sharpening = !engine->provisional   ? SHARP
+                         : engine->thinning > 1 ? fmax(far, market->earlier ? 10 * ROUGH : ROUGH)
+                                                : fmax(fmin(far, last * gain * gain / CONDITION_GOAL / 4), 1);
     Status status = market_try(context, point);
     bool rough = engine->thinning == 1 && engine->sharpening > 1;
     engine->momentum = 0;
@@ -48,11 +62,10 @@ static Status try_smooth(Market *market, Slopes *slopes, Point *point, bool *met
     Engine *engine = market->engine;
     bool rough = engine->thinning > 1;
     market->probing = market->tolerant = market->hopeful = engine->steers = true;
-    Status status = root_smooth(evaluate_smooth, market, market->origin,
-                                rough                 ? ROUGH_SLACK
-                                : engine->finesse > 0 ? engine->finesse
-                                                      : 1,
-                                slopes, point, met);
+    SmoothSearch search = {evaluate_smooth, market, market->origin, .slack = engine->finesse > 0 ? engine->finesse : 1};
+    if (rough)
+        search.slack = ROUGH_SLACK, search.untried = UNTRIED_STEP * engine->thinning;
+    Status status = root_smooth(&search, slopes, point, met);
     market->probing = market->hopeful = engine->steers = false;
     TRY(status);
     if (*met && !rough) {
@@ -202,7 +215,6 @@ static Status read_ranges(Market *market, const double *override, Point *start) 
         market->origin[u] = -low / (high - low);
         sound = isfinite(high - low) && high > low;
     }
-    market->full_count = (int64_t)fmin(instance_points(&instance, USES_TODAY), 1e18);
     market->thinning = sound ? engine_most_thinning(market->engine, &instance) : 1;
     if (!sound)
         log_error(market->engine->log, "%.*s", (int)strlen(log_errors(&ignored)) - 1, log_errors(&ignored));
@@ -219,7 +231,7 @@ static Status solve_on_ladder(Market *market, Point point, bool *met) {
     Point before = point;
     *met = true;
     for (int rung = 0, thinning = market->thinning; thinning && *met; rung++, thinning /= THINNING) {
-        engine->thinning = thinning;
+        engine->thinning = thinning, market->earlier = market->trials;
         Status status = try_smooth(market, &slopes, &point, met);
         engine->thinning = 1;
         TRY(status);

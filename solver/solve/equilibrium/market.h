@@ -11,8 +11,8 @@ typedef struct {
     double *override, low[MAX_UNKNOWNS], high[MAX_UNKNOWNS];
     double origin[MAX_UNKNOWNS]; /* the share of its range at which each unknown is 0 */
     Point last, before;          /* the last two trials */
-    int64_t trials, full_count;
-    int thinning; /* of the first rung */
+    int64_t trials, earlier;     /* the latter: on thinner grids */
+    int thinning;                /* of the first rung */
     double start;
     size_t warnings; /* the length of the log before any trial */
     bool probing;    /* the trial is no candidate for the answer */

@@ -38,6 +38,7 @@ typedef struct {
     bool known;
     double of[MAX_UNKNOWNS][MAX_UNKNOWNS]; /* [condition][unknown], each row divided by its scale */
     double scale[MAX_UNKNOWNS], zoom[MAX_UNKNOWNS];
+    double bend; /* of one unknown's condition, where that is known: f'' / 2f', by shares of its range */
 } Slopes;
 
 Status slopes_estimate(Slopes *slopes, Evaluate *evaluate, void *context, const Point *at, double width);
@@ -49,10 +50,17 @@ bool slopes_move(const Slopes *slopes, const Point *from, const double *step, do
 /* What a smooth condition is brought down to, where rounding allows. */
 #define CONDITION_GOAL 8e-9
 
-/* From `point`, for conditions that are smooth, until they hold to within `slack` times the goal. It gives up early if
- * they are not. The slopes may be known from a like problem, and are left for the next. */
-Status root_smooth(Evaluate *evaluate, void *context, const double *origin, double slack, Slopes *slopes, Point *point,
-                   bool *met);
+typedef struct {
+    Evaluate *evaluate;
+    void *context;
+    const double *origin;
+    double slack;   /* what multiplies the goal */
+    double untried; /* a last step that is no longer than this, beside the zoom, is taken on trust */
+} SmoothSearch;
+
+/* From `point`, for conditions that are smooth, until they hold. It gives up early if they are not. The slopes may be
+ * known from a like problem, and are left for the next. */
+Status root_smooth(const SmoothSearch *search, Slopes *slopes, Point *point, bool *met);
 
 /* What a change of sign turns out to be, from the mildest. */
 typedef enum { CROSSING_NONE, CROSSING_ROOT, CROSSING_STEP, CROSSING_JUMP, CROSSING_POLE } Crossing;

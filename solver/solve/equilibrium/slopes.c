@@ -20,7 +20,7 @@ Status slopes_estimate(Slopes *slopes, Evaluate *evaluate, void *context, const 
         for (int j = 0; j < slopes->n; j++)
             slopes->of[i][j] /= slopes->scale[i];
     }
-    slopes->known = true;
+    slopes->known = true, slopes->bend = 0;
     return OK;
 }
 
