@@ -19,20 +19,28 @@ static void reverse_along(const Itinerary *itinerary, int d) {
 }
 
 /* The ways follow Gray's code, so each turns one axis round. */
-void itinerary_plan(Itinerary *itinerary) {
+static Stop *list_stops(const Itinerary *itinerary, int32_t first, int32_t end, int crosses, Stop *stop) {
     const int32_t nz = itinerary->nz, nx = itinerary->nx, *point = itinerary->point;
     const uint8_t *heading = itinerary->heading;
-    Stop *stop = itinerary->stop;
     for (int32_t x = 0; x < nx; x++)
         itinerary->point[x] = x;
     for (int turn = 0; turn < 1 << itinerary->axes; turn++) {
         if (turn)
             reverse_along(itinerary, __builtin_ctz((unsigned)turn));
-        for (int32_t i = 0, way = turn ^ turn >> 1; i < nx; i++)
-            for (int32_t z = 0, x = point[i]; z < nz; z++) {
+        for (int32_t i = 0, way = crosses | (turn ^ turn >> 1); i < nx; i++)
+            for (int32_t z = 0, x = point[i]; z < nz && x >= first && x < end; z++) {
                 *stop = (Stop){z, x};
                 stop += heading[(int64_t)z * nx + x] == way;
             }
     }
-    itinerary->stops = stop - itinerary->stop;
+    return stop;
+}
+
+void itinerary_plan(Itinerary *itinerary) {
+    Stop *stop = list_stops(itinerary, 0, itinerary->middle, 0, itinerary->stop);
+    itinerary->end[0] = stop - itinerary->stop;
+    stop = list_stops(itinerary, itinerary->middle, itinerary->nx, 0, stop);
+    itinerary->end[1] = stop - itinerary->stop;
+    itinerary->stops =
+        (itinerary->middle ? list_stops(itinerary, 0, itinerary->nx, CROSSES, stop) : stop) - itinerary->stop;
 }

@@ -9,7 +9,7 @@
 
 FOR_EACH_ISA(LinearisedLoops, LINEARISED_LOOPS);
 
-enum { PLANES = 1 + MAX_SMOOTH, MOST_ROWS = 64, STATES_A_TASK = 1024 };
+enum { PLANES = 1 + MAX_SMOOTH, MOST_ROWS = 64, STATES_A_TASK = 1024, FEWEST_HALVED = 1500 };
 /* Where shocks last less than this, a sweep gains little more than a step does. */
 static const double LEAST_PERSISTENCE = 0.3;
 static const double NEGLIGIBLE_CHANCE = 1e-30;
@@ -70,6 +70,8 @@ Status linearised_open(Linearised *map, const Stepper *stepper, const Mesh *mesh
             map->offset[corner] += corner >> d & 1 ? itinerary->step[d] : 0;
         NEW(&map->arena, map->arrival[d], mesh->states, log);
     }
+    if (axes == 1 && mesh->states >= FEWEST_HALVED) /* with more axes, halves would need twice the sweeps */
+        itinerary->middle = itinerary->nx / 2;
     TRY(itinerary_open(itinerary, &map->arena, log));
     NEW(&map->arena, map->next, mesh->states, log);
     NEW(&map->arena, map->choice, mesh->states, log);
@@ -144,6 +146,8 @@ SHARED void set_state(const Linearised *map, int axes, const GridShape *shape, S
         for (int e = 0; e < axes; e++)
             slope[e][d] = policy_slope(map->arrival[e] + state, step, list + LIST_ENTRIES, i, n);
     }
+    const int32_t middle = itinerary->middle;
+    heading |= (stop.x < middle ? lowest + map->offset[(1 << axes) - 1] >= middle : lowest < middle) ? CROSSES : 0;
     map->lowest[state] = lowest, itinerary->heading[state] = (uint8_t)heading;
     for (int k = 0; k < numbers; k++)
         own[k] = k % (planes + 1) == 0;
@@ -219,6 +223,24 @@ void linearised_start(const Linearised *map, double *change) {
     memset(map->w, 0, numbers * (size_t)map->width * sizeof *map->w);
 }
 
+typedef struct {
+    const Linearised *map;
+    const double *residual;
+    double *change, most[3];
+} Sweeping;
+
+static void sweep_part(void *context, int64_t part, int worker) {
+    Sweeping *job = context;
+    const Itinerary *itinerary = &job->map->itinerary;
+    const int64_t bound[] = {0, itinerary->end[0], itinerary->end[1], itinerary->stops};
+    (void)worker;
+    job->most[part] =
+        LINEARISED_LOOPS[isa_best()]->sweep(job->map, bound[part], bound[part + 1], job->residual, job->change);
+}
+
 double linearised_sweep(const Linearised *map, const double *residual, double *change) {
-    return LINEARISED_LOOPS[isa_best()]->sweep(map, residual, change);
+    Sweeping job = {map, residual, change, {0}};
+    sweep_part(&job, 2, 0);
+    pool_for(map->itinerary.middle ? map->mesh->environment.pool : NULL, 2, sweep_part, &job);
+    return larger(larger(job.most[0], job.most[1]), job.most[2]);
 }

@@ -34,7 +34,7 @@ void linearised_start(const Linearised *map, double *change);
 double linearised_sweep(const Linearised *map, const double *residual, double *change);
 
 typedef struct {
-    double (*sweep)(const Linearised *map, const double *residual, double *change);
+    double (*sweep)(const Linearised *map, int64_t first, int64_t end, const double *residual, double *change);
 } LinearisedLoops;
 
 #endif

@@ -27,15 +27,14 @@ bool newton_suits(const Settling *job) {
            linearised_suits(&job->stepper, job->now.mesh);
 }
 
-/* Leaves the last step's residual, in the slopes too. */
+/* Leaves the last step's residual, in the slopes too. The back end still holds the V that it was taken from. */
 static Status take_steps(Newton *newton, int steps) {
     Settling *job = newton->job;
-    do {
-        memcpy(newton->residual, job->now.value, (size_t)newton->numbers * sizeof(double));
+    for (int step = 0; step < steps && (!step || (job->residual > settling_goal(job) && !job->died)); step++)
         TRY(settling_step(job, STEP_ROUGH));
-    } while (--steps && job->residual > settling_goal(job) && !job->died);
+    const double *before = workspace_array(&job->stepper.work, ARRAY_VALUE);
     for (int64_t i = 0; i < newton->numbers; i++)
-        newton->residual[i] = job->now.value[i] - newton->residual[i];
+        newton->residual[i] = job->now.value[i] - before[i];
     return OK;
 }
 
@@ -97,7 +96,8 @@ static Status take_turns(Newton *newton) {
     Settling *job = newton->job;
     double least = INFINITY;
     bool far = false;
-    for (int steps = 1, fruitless = 0; job->setbacks < MOST_SETBACKS; steps = STEPS_A_TURN << job->setbacks) {
+    int steps = !job->stepped || job->residual > POLICY_MOVES * job->spread;
+    for (int fruitless = 0; job->setbacks < MOST_SETBACKS; steps = STEPS_A_TURN << job->setbacks) {
         TRY(take_steps(newton, steps));
         bool broken = job->died || job->diverged, shortened;
         if (broken ? least == INFINITY : job->residual <= settling_goal(job))

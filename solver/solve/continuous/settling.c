@@ -15,7 +15,7 @@ void settling_measure(Settling *job) {
     job->stepper.work.smooth.scale = measure.scale;
     job->spread = measure.spread, job->noise = measure.noise, job->tol = measure.tol;
     job->diverged |= measure.top > 1e90;
-    job->valued = true;
+    job->valued = true, job->stepped = false;
 }
 
 double settling_estimate(const Settling *job) {
@@ -52,6 +52,7 @@ Status settling_step(Settling *job, Thoroughness how) {
     job->rate = discount < 1 ? fmax(discount, 0) : job->engine->period.work.modulus < 1 ? 1 : job->rate;
     job->engine->period.work.modulus = discount;
     record(job, 1);
+    job->stepped = true;
     return OK;
 }
 

@@ -21,7 +21,8 @@ typedef struct {
     double enough;           /* a residual that will do on this mesh, whatever the tolerance */
     int setbacks, shortened; /* of Newton's corrections, on this mesh */
     bool died, valued, settled, diverged;
-    bool plain; /* no ladder, no mixing and no corrections */
+    bool stepped; /* V is one step from what the back end holds */
+    bool plain;   /* no ladder, no mixing and no corrections */
 } Settling;
 
 /* Until the residual is `gain` times the first one or, if that is 0, until the estimate is within the tolerance. */

@@ -41,7 +41,7 @@ double atoms_mean(const Atom *atom, int64_t n) {
 double atoms_sd(const Atom *atom, int64_t n, double mean) {
     double variance = 0, widest = DBL_MIN;
     for (int64_t i = 0; i < n; i++)
-        widest = fmax(widest, fabs(atom[i].value - mean));
+        widest = larger(fabs(atom[i].value - mean), widest);
     double unit = ldexp(1, -ilogb(fmin(widest, DBL_MAX))); /* or the squares could leave the range of doubles */
     for (int64_t i = 0; i < n; i++)
         variance += atom[i].mass * ((atom[i].value - mean) * unit) * ((atom[i].value - mean) * unit);
@@ -81,7 +81,7 @@ double atoms_top(const Atom *atom, int64_t n, double percent) {
     Total above = {0, 0};
     double held = 0;
     for (int64_t i = n - 1; i >= 0 && above.sum < percent / 100; i--) {
-        held += atom[i].value * fmin(atom[i].mass, percent / 100 - above.sum);
+        held += atom[i].value * -larger(-atom[i].mass, above.sum - percent / 100);
         total_add(&above, atom[i].mass);
     }
     return held;

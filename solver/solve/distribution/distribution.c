@@ -62,7 +62,6 @@ static Status solve_afresh(DistributionSolve *solve, const double *start, double
         .flows = {solution->next, solve->lottery.states ? &solve->lottery : NULL, solution->entrants},
         .start = start,
         .confirm = !engine->provisional,
-        .hasty = engine->provisional && engine->steers && engine->warm.values,
         .precedent = &engine->warm.precedent,
         .slack = slack_of_trial(engine),
         .mass = solve->mass};

@@ -27,7 +27,7 @@ static bool drop_tiny(const Wide *x, int count, const bool *dropped) {
 
 FOR_EACH_ISA(EliminationLoops, ELIMINATION_LOOPS);
 
-enum { COST_OF_A_PRODUCT = 130, COST_OF_A_TILE = 1800, COST_OF_A_PANEL = 3000 }; /* the second is mostly memory */
+enum { COST_OF_A_PRODUCT = 160, COST_OF_A_TILE = 600, COST_OF_A_NUMBER = 16, COST_OF_A_PANEL = 3000 };
 
 Status envelope_open(Envelope *envelope, Arena *arena, Log *log) {
     envelope->padding = (TILE - (envelope->nodes - 1) % TILE) % TILE;
@@ -49,22 +49,28 @@ void envelope_widen(Envelope *envelope, int32_t node, int32_t first, int32_t end
 /* A panel takes on the reach of the earlier ones that it leads to, so ends are made never to fall. */
 Status envelope_close(Envelope *envelope, Log *log) {
     Arena scratch = {0};
-    double *before, tiles = 0, products = 0; /* the first: the products that pass on a flow to each earlier panel */
+    int64_t *before, kept = 0, widest = 0; /* the first: the onward tiles of the earlier panels */
+    double products = 0;
     NEW(&scratch, before, envelope->panels + 1, log);
     for (int32_t i = 0, end = 0; i < envelope->panels; i++) {
         Panel *panel = &envelope->panel[i];
         panel->end = end = (int32_t)greatest(panel->end, end);
-        before[i + 1] = before[i] + tiles_of(envelope, *panel) - (i + 1 - panel->first);
-        tiles += tiles_of(envelope, *panel), products += before[i + 1] - before[panel->first];
+        before[i + 1] = before[i] + onward_tiles(envelope, i), widest = greatest(widest, before[i + 1] - before[i]);
+        kept += i + 1 - panel->first, products += (double)(before[i + 1] - before[panel->first]);
     }
-    envelope->entries = TILE * TILE * tiles;
-    envelope->cost = COST_OF_A_PRODUCT * products + COST_OF_A_TILE * tiles + COST_OF_A_PANEL * (double)envelope->panels;
+    for (int32_t i = envelope->panels - 1, oldest = i; i >= 0; i--) {
+        oldest = (int32_t)least(oldest, envelope->panel[i].first);
+        envelope->ring = greatest(envelope->ring, before[i + 1] - before[oldest] + widest);
+    }
+    envelope->entries = TILE * TILE * (double)(kept + envelope->ring);
+    envelope->cost = COST_OF_A_PRODUCT * products + COST_OF_A_TILE * (double)(kept + before[envelope->panels]) +
+                     COST_OF_A_NUMBER * envelope->entries + COST_OF_A_PANEL * (double)envelope->panels;
     arena_free(&scratch);
     return OK;
 }
 
 double band_cost(double nodes, double band) {
-    return nodes / TILE * (band / TILE) * (COST_OF_A_PRODUCT * band / TILE + 2 * COST_OF_A_TILE);
+    return nodes * band * (COST_OF_A_PRODUCT * band / (TILE * TILE * TILE) + COST_OF_A_NUMBER);
 }
 
 Status eliminate(const BandedChain *chain, Wide *weight) {

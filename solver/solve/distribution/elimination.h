@@ -19,6 +19,7 @@ typedef struct {
     int32_t padding; /* idle nodes that go first, so that the last node has a panel to itself */
     int32_t panels, first_hub;
     Panel *panel;
+    int64_t ring;         /* room for the onward tiles that are needed at one time */
     double entries, cost; /* numbers stored; work, in the units of Effort */
 } Envelope;
 
@@ -54,8 +55,9 @@ SHARED int32_t first_hub(const Envelope *envelope, Panel panel) {
     return (int32_t)greatest(envelope->first_hub, panel.end);
 }
 
-SHARED int32_t tiles_of(const Envelope *envelope, Panel panel) {
-    return panel.end - panel.first + envelope->panels - first_hub(envelope, panel);
+/* Those of a panel that lead to later ones. */
+SHARED int32_t onward_tiles(const Envelope *envelope, int32_t panel) {
+    return envelope->panel[panel].end - panel - 1 + envelope->panels - first_hub(envelope, envelope->panel[panel]);
 }
 
 #endif

@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-enum { PARTS = TILE * sizeof(NUMBER) / sizeof(VECTOR) };
+enum { PARTS = TILE * sizeof(NUMBER) / sizeof(VECTOR), BLOCKS = 16, LEAST_BLOCK = 1024 }; /* the last: in tiles */
 
 typedef union {
     NUMBER at[TILE];
@@ -18,22 +18,34 @@ typedef struct {
 } Tile;
 
 /* Once a panel is eliminated its tiles hold: the flows to earlier panels; the visits that each of its nodes leads to,
- * before the chain goes on to a later one; and where it goes then. */
+ * before the chain goes on to a later one; and where it goes then. The last lie in a ring, for as long as some panel
+ * that is yet to come leads to this one. */
+typedef struct {
+    Tile *visits, *onward;
+} Strip;
+
 typedef struct {
     const BandedChain *chain;
-    Tile **tile; /* by panel */
+    Strip *strip; /* by panel */
     bool dropped;
 } Factors;
 
 static inline Tile *tile_at(const Factors *factors, int32_t panel, int32_t column) {
     const Envelope *envelope = factors->chain->envelope;
     const Panel own = envelope->panel[panel];
-    return factors->tile[panel] + column - own.first - (column < own.end ? 0 : first_hub(envelope, own) - own.end);
+    const int32_t gap = column < own.end ? 0 : first_hub(envelope, own) - own.end;
+    return column <= panel ? factors->strip[panel].visits - (panel - column)
+                           : factors->strip[panel].onward + (column - gap - panel - 1);
 }
 
 static inline void add_row(Row *restrict sum, NUMBER factor, const Row *restrict row) {
     for (int p = 0; p < PARTS && !IS_SKIPPED(factor); p++)
         sum->part[p] = PLUS(sum->part[p], TIMES(factor, row->part[p]));
+}
+
+static inline NUMBER sum_of(const Row *row) {
+    const NUMBER *x = row->at;
+    return PLUS(PLUS(PLUS(x[0], x[4]), PLUS(x[2], x[6])), PLUS(PLUS(x[1], x[5]), PLUS(x[3], x[7])));
 }
 
 /* sum += factors x tile */
@@ -44,10 +56,19 @@ static inline void add_rows(Row *restrict sum, const Row *restrict factors, cons
     *sum = own;
 }
 
-static void add_products(Tile *restrict sum, const Tile *restrict left, const Tile *restrict right, int32_t tiles) {
-    for (; tiles-- > 0; sum++, right++)
+/* out = left x right, added to what it held if `adds`. It may be `right` itself. */
+static inline void multiply(Tile *out, const Tile *left, const Tile *right, bool adds) {
+    for (int p = 0; p < PARTS; p++) {
+        VECTOR sum[TILE];
         for (int r = 0; r < TILE; r++)
-            add_rows(&sum->row[r], &left->row[r], right);
+            sum[r] = adds ? out->row[r].part[p] : (VECTOR){0};
+        for (int k = 0; k < TILE; k++)
+            for (int r = 0; r < TILE; r++)
+                if (!IS_SKIPPED(left->row[r].at[k]))
+                    sum[r] = PLUS(sum[r], TIMES(left->row[r].at[k], right->row[k].part[p]));
+        for (int r = 0; r < TILE; r++)
+            out->row[r].part[p] = sum[r];
+    }
 }
 
 /* Gives whether anything is left. */
@@ -59,17 +80,20 @@ static void load_panel(Factors *factors, int32_t panel, double *given) {
     const BandedChain *chain = factors->chain;
     const Envelope *envelope = chain->envelope;
     const Panel own = envelope->panel[panel];
-    const int32_t from[2] = {own.first, first_hub(envelope, own)}, end[2] = {own.end, envelope->panels};
+    const int32_t from[] = {own.first, panel + 1, first_hub(envelope, own)};
+    const int32_t end[] = {panel + 1, own.end, envelope->panels};
+    Tile *const start[] = {tile_at(factors, panel, from[0]), factors->strip[panel].onward,
+                           factors->strip[panel].onward + (end[1] - from[1])};
     for (int r = 0, node = panel * TILE - envelope->padding; r < TILE; r++, node++) {
-        Tile *tile = factors->tile[panel];
         if (node >= 0 && node < envelope->nodes)
             chain->fill(chain->context, node, given + envelope->padding);
-        for (int part = 0; part < 2; part++)
-            for (double *next = given + (int64_t)from[part] * TILE; next < given + (int64_t)end[part] * TILE;
-                 next += TILE, tile++) {
+        for (int part = 0; part < 3; part++)
+            for (int64_t column = from[part]; column < end[part]; column++) {
+                Row row;
                 for (int j = 0; j < TILE; j++)
-                    tile->row[r].at[j] = FROM_DOUBLE(next[j]);
-                memset(next, 0, TILE * sizeof *next);
+                    row.at[j] = FROM_DOUBLE(given[column * TILE + j]);
+                start[part][column - from[part]].row[r] = row;
+                memset(given + column * TILE, 0, TILE * sizeof *given);
             }
     }
 }
@@ -77,21 +101,23 @@ static void load_panel(Factors *factors, int32_t panel, double *given) {
 /* Sends on whatever goes to an earlier panel, as that panel would. */
 static void bypass_earlier(Factors *factors, int32_t panel) {
     const Envelope *envelope = factors->chain->envelope;
-    Tile *flow = factors->tile[panel];
-    for (int32_t k = envelope->panel[panel].first; k < panel; k++, flow++) {
-        const int32_t band = envelope->panel[k].end - k - 1, hub = first_hub(envelope, envelope->panel[k]);
-        const Tile *onward = tile_at(factors, k, k) + 1;
+    for (int32_t k = envelope->panel[panel].first; k < panel; k++) {
+        const Panel earlier = envelope->panel[k];
+        const Tile *onward = factors->strip[k].onward;
+        Tile *flow = tile_at(factors, panel, k);
         if (!take_rows(factors, flow->row, TILE))
             continue;
-        add_products(flow + 1, flow, onward, band);
-        if (hub < envelope->panels)
-            add_products(tile_at(factors, panel, hub), flow, onward + band, envelope->panels - hub);
+        for (int32_t column = k + 1; column < earlier.end; column++)
+            multiply(tile_at(factors, panel, column), flow, onward++, true);
+        for (int32_t column = first_hub(envelope, earlier); column < envelope->panels; column++)
+            multiply(tile_at(factors, panel, column), flow, onward++, true);
     }
 }
 
 /* Replaces the chances P within a panel by (I - P)^-1, by Gauss and Jordan. Each pivot is a sum of the ways out. */
 static bool count_visits(Factors *factors, Tile *within, NUMBER *out) {
     Tile visits = {0};
+#pragma GCC unroll 8
     for (int p = 0; p < TILE; p++) {
         Row onward = {0}, own = {0};
         take_rows(factors, within->row, TILE);
@@ -126,26 +152,48 @@ static bool count_visits(Factors *factors, Tile *within, NUMBER *out) {
 }
 
 static bool eliminate_panel(Factors *factors, int32_t panel) {
-    Tile *within = tile_at(factors, panel, panel), *end = factors->tile[panel + 1], all = {0};
+    const Envelope *envelope = factors->chain->envelope;
+    const Strip strip = factors->strip[panel];
+    const Tile *end = strip.onward + onward_tiles(envelope, panel);
     NUMBER out[TILE];
-    for (Tile *tile = within + 1; tile < end; tile++) {
+    for (Tile *tile = strip.onward; tile < end; tile++)
         take_rows(factors, tile->row, TILE);
-        for (int r = 0; r < TILE; r++)
-            add_row(&all.row[r], FROM_DOUBLE(1), &tile->row[r]);
-    }
     for (int r = 0; r < TILE; r++) {
-        out[r] = FROM_DOUBLE(!panel && r < factors->chain->envelope->padding);
-        for (int j = 0; j < TILE; j++)
-            out[r] = PLUS(out[r], all.row[r].at[j]);
+        Row all = {0};
+        for (const Tile *tile = strip.onward; tile < end; tile++)
+            add_row(&all, FROM_DOUBLE(1), &tile->row[r]);
+        out[r] = PLUS(FROM_DOUBLE(!panel && r < envelope->padding), sum_of(&all));
     }
-    if (!count_visits(factors, within, out))
+    if (!count_visits(factors, strip.visits, out))
         return false;
-    for (Tile *tile = within + 1; tile < end; tile++) {
-        all = *tile, *tile = (Tile){0};
-        add_products(tile, within, &all, 1);
+    for (Tile *tile = strip.onward; tile < end; tile++) {
+        multiply(tile, strip.visits, tile, false);
         take_rows(factors, tile->row, TILE);
     }
     return true;
+}
+
+/* In several blocks: those of a small chain then come from the heap, and not from pages that must first be cleared. */
+static Status allot_tiles(Factors *factors, Arena *scratch) {
+    const Envelope *envelope = factors->chain->envelope;
+    const double block = larger(envelope->entries / (TILE * TILE) / BLOCKS, LEAST_BLOCK);
+    Tile *ring, *room;
+    NEW_ROOM(scratch, factors->strip, envelope->panels, factors->chain->log);
+    NEW_ROOM(scratch, ring, envelope->ring, factors->chain->log);
+    for (int64_t panel = 0, end = 0, place = 0; panel < envelope->panels;) {
+        int64_t tiles = 0;
+        for (; end < envelope->panels && (double)tiles < block; end++)
+            tiles += end + 1 - envelope->panel[end].first;
+        NEW_ROOM(scratch, room, tiles, factors->chain->log);
+        for (; panel < end; panel++) {
+            const int32_t onward = onward_tiles(envelope, (int32_t)panel);
+            place = place + onward > envelope->ring ? 0 : place;
+            room += panel + 1 - envelope->panel[panel].first;
+            factors->strip[panel] = (Strip){room - 1, ring + place};
+            place += onward;
+        }
+    }
+    return OK;
 }
 
 static Status factorise(Factors *factors, Arena *scratch, bool *sound) {
@@ -153,12 +201,10 @@ static Status factorise(Factors *factors, Arena *scratch, bool *sound) {
     const Envelope *envelope = chain->envelope;
     double *given;
     NEW(scratch, given, (int64_t)envelope->panels * TILE, chain->log);
-    NEW_ROOM(scratch, factors->tile, envelope->panels + 1, chain->log); /* NOLINT(bugprone-sizeof-expression) */
-    NEW_ROOM(scratch, factors->tile[0], envelope->entries / (TILE * TILE), chain->log);
+    TRY(allot_tiles(factors, scratch));
     int32_t panels_a_poll = (int32_t)fmin(1 + 2e7 * envelope->panels / envelope->cost, INT32_MAX);
     *sound = true;
     for (int32_t panel = 0; panel < envelope->panels && *sound; panel++) {
-        factors->tile[panel + 1] = factors->tile[panel] + tiles_of(envelope, envelope->panel[panel]);
         load_panel(factors, panel, given);
         bypass_earlier(factors, panel);
         *sound = panel == envelope->panels - 1 || eliminate_panel(factors, panel);
@@ -218,7 +264,7 @@ static bool substitute(Factors *factors, Scaled *inflow, Wide *weight) {
         for (int32_t k = envelope->panel[panel].first; k < panel; k++)
             add_inflow(factors, &inflow[k], &mass, tile_at(factors, panel, k));
         panel--;
-        const Tile *visits = tile_at(factors, panel, panel);
+        const Tile *visits = factors->strip[panel].visits;
         Row row = {0};
         Wide own[TILE] = {0};
         take_rows(factors, &inflow[panel].row, 1);

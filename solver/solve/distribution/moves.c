@@ -52,9 +52,9 @@ static int64_t count_edges(const Lumping *lumping) {
     return edges;
 }
 
-static inline void use_cell(LumpedPolicy *policy, int32_t key, int32_t *used, int32_t *cells) {
-    if (policy->cell_of[key] < 0)
-        policy->cell_of[used[(*cells)++] = key] = 0;
+static inline void use_cell(int32_t *restrict cell_of, int32_t key, int32_t *restrict used, int32_t *cells) {
+    if (cell_of[key] < 0)
+        cell_of[used[(*cells)++] = key] = 0;
 }
 
 static int rising(const void *left, const void *right) { return *(const int32_t *)left - *(const int32_t *)right; }
@@ -63,15 +63,16 @@ static int rising(const void *left, const void *right) { return *(const int32_t 
  * proportion to the set, of which there may be millions. */
 static void number_cells(Lumping *lumping, const Keys *keys, int32_t *used) {
     LumpedPolicy *policy = lumping->policy;
+    const Flows *flows = &policy->flows;
     int32_t cells = 0;
-    for (int64_t i = 0, nx = policy->instance->nx, row = 0; i < lumping->states; i++) {
+    for (int64_t i = 0, nx = policy->instance->nx, z = 0; i < lumping->states && cells < keys->range; i++) {
         int64_t state = lumping->state[i];
-        row = state - row < nx ? row : state - state % nx;
-        use_cell(policy, key_of(keys, (int32_t)(state - row)), used, &cells);
-        for (int64_t edge = first_edge(&policy->flows, state); edge < first_edge(&policy->flows, state + 1); edge++) {
-            int32_t x = edge_target(&policy->flows, (int32_t)nx, 0, edge).x;
+        z = state - z * nx < nx ? z : state / nx;
+        use_cell(policy->cell_of, key_of(keys, (int32_t)(state - z * nx)), used, &cells);
+        for (int64_t edge = first_edge(flows, state); edge < first_edge(flows, state + 1); edge++) {
+            int32_t x = edge_target(flows, (int32_t)nx, (int32_t)z, edge).x;
             if (x != LEAVES)
-                use_cell(policy, key_of(keys, x), used, &cells);
+                use_cell(policy->cell_of, key_of(keys, x), used, &cells);
         }
     }
 

@@ -64,8 +64,6 @@ static Status take_on(ClassSolve *job, Unsolved *unsolved, bool *solved) {
     double part = (double)lumping->states / (double)job->start[job->stationary->classes.count];
     double budget = part * job->effort.exact + ALWAYS_CHEAP;
     *solved = false;
-    if (job->relaxes && job->stationary->hasty)
-        return OK;
     if (job->effort.raises < 2)
         TRY(lumping_build_exact(lumping, budget, job->effort.raises, &unsolved->layout));
     else

@@ -16,7 +16,6 @@ typedef struct {
     Flows flows;          /* that policy */
     const double *start;  /* a distribution that may be near the answer, or NULL */
     bool confirm;         /* solve from a second start too */
-    bool hasty;           /* iterate even where elimination is cheap */
     Precedent *precedent; /* which it brings up to date */
     double slack;         /* what multiplies the error that is promised */
     double *mass;         /* the answer; it comes in as zeros */
@@ -28,7 +27,7 @@ typedef struct {
     Arena arena;
 } Stationary;
 
-/* Set the first eight members, and leave the rest zero. Call stationary_free whatever the status. */
+/* Set the first seven members, and leave the rest zero. Call stationary_free whatever the status. */
 Status stationary_solve(Stationary *stationary);
 /* Gives the links the policy, unless they have it. */
 Status stationary_link(Stationary *stationary);

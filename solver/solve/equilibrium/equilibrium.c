@@ -45,7 +45,7 @@ static Status evaluate_smooth(void *context, Point *point) {
     Engine *engine = market->engine;
     double last = market->trials > market->earlier ? market_worst(market, &market->last) : INFINITY;
     double gain = likely_gain(market);
-    double far = fmin(ROUGH_A_STEP * measure_move(market, point, &engine->momentum), 30 * ROUGH);
+    double far = fmin(ROUGH_A_STEP * measure_move(market, point, &engine->momentum), 200 * ROUGH);
     engine->provisional = engine->thinning > 1 || !(last < NEARLY_MET || last * gain < CONDITION_GOAL);
     engine->sharpening = !engine->provisional   ? SHARP
                          : engine->thinning > 1 ? fmax(far, market->earlier ? 10 * ROUGH : ROUGH)
@@ -70,7 +70,7 @@ static Status try_smooth(Market *market, Slopes *slopes, Point *point, bool *met
     TRY(status);
     if (*met && !rough) {
         TRY(market_return_to(market, *point, 0));
-        for (int u = 0; u < slopes->n; u++) /* a hasty trial may have missed a slow part of the distribution */
+        for (int u = 0; u < slopes->n; u++) /* a rough trial may have missed a slow part of the distribution */
             *met &= fabs(market->last.f[u] - point->f[u]) <= CONDITION_GOAL * fmax(slopes->scale[u], 1);
         engine->solution.crossing = *met ? crossing_name(CROSSING_ROOT) : NULL;
     }

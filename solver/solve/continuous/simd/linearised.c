@@ -3,13 +3,13 @@
 #include "solver/solve/blocks.h"
 #include "solver/solve/footprint.h"
 
-SHARED double sweep_states(const Linearised *map, const int axes, const int32_t width, const double *restrict residual,
-                           double *restrict change) {
+SHARED double sweep_states(const Linearised *map, int64_t first, int64_t end, const int axes, const int32_t width,
+                           const double *restrict residual, double *restrict change) {
     const Linearised own = *map;
     const int planes = 1 + axes;
     const int64_t nx = own.itinerary.nx, point = (int64_t)planes * width;
     double most = 0;
-    for (const Stop *stop = own.itinerary.stop + own.itinerary.stops; stop-- > own.itinerary.stop;) {
+    for (const Stop *stop = own.itinerary.stop + end; stop-- > own.itinerary.stop + first;) {
         const int64_t state = stop->z * nx + stop->x;
         const float *block = own.block + state * linearised_numbers(axes);
         const double *cell = own.w + own.lowest[state] * point + stop->z;
@@ -32,13 +32,13 @@ SHARED double sweep_states(const Linearised *map, const int axes, const int32_t 
     return most;
 }
 
-static double sweep(const Linearised *map, const double *residual, double *change) {
+static double sweep(const Linearised *map, int64_t first, int64_t end, const double *residual, double *change) {
     const int axes = map->itinerary.axes, width = map->width;
-    return axes == 1 && width == 2 * QUAD ? sweep_states(map, 1, 2 * QUAD, residual, change)
-           : axes == 1                    ? sweep_states(map, 1, width, residual, change)
-           : axes == 2 && width == QUAD   ? sweep_states(map, 2, QUAD, residual, change)
-           : axes == 2                    ? sweep_states(map, 2, width, residual, change)
-                                          : sweep_states(map, MAX_SMOOTH, width, residual, change);
+    return axes == 1 && width == 2 * QUAD ? sweep_states(map, first, end, 1, 2 * QUAD, residual, change)
+           : axes == 1                    ? sweep_states(map, first, end, 1, width, residual, change)
+           : axes == 2 && width == QUAD   ? sweep_states(map, first, end, 2, QUAD, residual, change)
+           : axes == 2                    ? sweep_states(map, first, end, 2, width, residual, change)
+                                          : sweep_states(map, first, end, MAX_SMOOTH, width, residual, change);
 }
 
 const LinearisedLoops SIMD(LINEARISED_LOOPS) = {sweep};
