@@ -165,7 +165,9 @@ static void release(Backend *backend) {
 static Status load_runner(Member *member, const Workspace *work) {
     Log *log = member->base.log;
     RunnerKind kind = runner_kind(work);
-    if (!member->request.runner || memcmp(&kind, &member->kind, sizeof kind) != 0)
+    if (kind.solo)
+        member->request.runner = member->request.search;
+    else if (!member->request.runner || memcmp(&kind, &member->kind, sizeof kind) != 0)
         TRY(device_module(member->stream->gpu, NULL, work, (Pause){0}, &member->request.runner, log));
     member->kind = kind;
     return work->blas ? blas_prepare(member->stream, work->single, log) : OK;
@@ -301,7 +303,8 @@ static Status create(Backend **backend, Stream *stream, Gpu *gpu, Pool *pool, Lo
                              .pace = gpu->processors * (fast_doubles ? 4e9 : 2e8),
                              .steps_a_run = STEPS_A_RUN,
                              .periods_a_cycle = 48,
-                             .breadth = BREADTH};
+                             .breadth = BREADTH,
+                             .room = gpu->room};
     member->shared.locker = STORE_SHARED, member->tables.locker = STORE_TABLES;
     member->stream = stream ? stream : &member->own_stream;
     member->stream->gpu = gpu;

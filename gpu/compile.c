@@ -15,12 +15,12 @@
 
 extern const Embedded kernel_sources[];
 
-enum { MOST_SOURCES = 64, OPTIONS = 10, LARGEST_ENTRY = 1 << 28 };
+enum { MOST_SOURCES = 64, OPTIONS = 11, LARGEST_ENTRY = 1 << 28 };
 
 typedef struct {
     const char *name[MOST_SOURCES], *text[MOST_SOURCES], *option[OPTIONS];
     int count, main;
-    char setting[8][32];
+    char setting[9][32];
     Hash key;
 } Unit;
 
@@ -35,7 +35,8 @@ static void gather_unit(Unit *unit, const Nvrtc *compiler, const char *reward, R
                    .text = {reward ? reward : ""},
                    .count = 1,
                    .option = {unit->setting[0], unit->setting[1], unit->setting[2], unit->setting[3], unit->setting[4],
-                              unit->setting[5], unit->setting[6], unit->setting[7], "--std=c++17", "--fmad=false"}};
+                              unit->setting[5], unit->setting[6], unit->setting[7], unit->setting[8], "--std=c++17",
+                              "--fmad=false"}};
     snprintf(unit->setting[0], sizeof *unit->setting, "--gpu-architecture=sm_%d", architecture);
     snprintf(unit->setting[1], sizeof *unit->setting, "-DSINGLE=%d", kind.single);
     snprintf(unit->setting[2], sizeof *unit->setting, "-DLINKS=%d", !reward && kind.links);
@@ -44,7 +45,9 @@ static void gather_unit(Unit *unit, const Nvrtc *compiler, const char *reward, R
     snprintf(unit->setting[5], sizeof *unit->setting, "-DCONTROLS=%d", kind.controls);
     snprintf(unit->setting[6], sizeof *unit->setting, "-DFORECASTS=%d", reward && kind.forecasts);
     snprintf(unit->setting[7], sizeof *unit->setting, "-DPRICES=%d", !reward && kind.prices);
+    snprintf(unit->setting[8], sizeof *unit->setting, "-DSOLO=%d", kind.solo);
     const char *main = kind.delivers   ? "gpu/kernels/deliver.cu"
+                       : kind.solo     ? "gpu/kernels/solo.cu"
                        : !reward       ? "gpu/kernels/run_script.cu"
                        : kind.controls ? "gpu/kernels/optimise.cu"
                                        : "gpu/kernels/search.cu";

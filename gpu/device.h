@@ -14,6 +14,7 @@ typedef struct Module {
     struct Module *next;
     Hash key;
     void *handle, *function;
+    int threads;  /* of a block */
     int resident; /* blocks that the card runs at once */
 } Module;
 

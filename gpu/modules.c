@@ -34,15 +34,19 @@ static Hash module_key(const Program *reward, const Workspace *work) {
                   work->smooth.rank.controls,
                   work->smooth.rank.axes,
                   (int)lottery_laws(work),
-                  work->cohort.means};
+                  work->cohort.means,
+                  kind.solo};
     return hash_bytes(reward->fingerprint, axes, sizeof axes);
 }
 
-static Status find_kernel(Gpu *gpu, bool search, Module *module, Log *log) {
-    TRY(GPU(gpu, log, cuModuleGetFunction, &module->function, module->handle, search ? "search" : "run_script"));
-    TRY(GPU(gpu, log, cuOccupancyMaxActiveBlocksPerMultiprocessor, &module->resident, module->function, THREADS, 0));
+static Status find_kernel(Gpu *gpu, bool solo, bool search, Module *module, Log *log) {
+    const char *name = solo ? "solo" : search ? "search" : "run_script";
+    module->threads = solo ? SOLO_THREADS : TEAM_THREADS;
+    TRY(GPU(gpu, log, cuModuleGetFunction, &module->function, module->handle, name));
+    TRY(GPU(gpu, log, cuOccupancyMaxActiveBlocksPerMultiprocessor, &module->resident, module->function, module->threads,
+            0));
     module->resident *= gpu->processors;
-    return search ? OK : GPU(gpu, log, cuFuncSetAttribute, module->function, MOST_DYNAMIC_MEMORY, gpu->room);
+    return search && !solo ? OK : GPU(gpu, log, cuFuncSetAttribute, module->function, MOST_DYNAMIC_MEMORY, gpu->room);
 }
 
 static const Module *find_module(const Gpu *gpu, Hash key) {
@@ -69,7 +73,7 @@ static Status open_module(const Build *build, Module *module) {
     TRY(GPU(gpu, build->log, cuModuleLoadData, &module->handle, build->cubin));
     if (!build->work)
         return GPU(gpu, build->log, cuModuleGetFunction, &module->function, module->handle, "deliver");
-    return find_kernel(gpu, build->reward, module, build->log);
+    return find_kernel(gpu, build->work->solo.room, build->reward, module, build->log);
 }
 
 static Status install(const Build *build) {
@@ -156,7 +160,7 @@ Status device_module(Gpu *gpu, const Program *reward, const Workspace *work, Pau
         return OK;
     Build own = {gpu, reward, work, .log = log};
     Errand runner = {0}, early = {0};
-    if (reward)
+    if (reward && !work->solo.room)
         start_errand(&runner, gpu, NULL, work);
     if (pause.submit)
         start_errand(&early, gpu, reward, work);

@@ -54,6 +54,8 @@ Status stream_carve(Stream *stream, size_t bytes, void **memory, Log *log) {
 static int32_t runner_blocks(const Workspace *work) {
     const GridShape *shape = &work->shape;
     int64_t count = state_count(shape), effort = count + count * shock_nodes(shape) / 16;
+    if (work->solo.room)
+        return 1;
     if (work->blas)
         return blocks_for(count);
     if (runner_kind(work).product != IN_TILES)
@@ -99,13 +101,13 @@ typedef struct {
 
 static void join_group(Group *group, const Gpu *gpu, const Request *request, bool search) {
     const Workspace *work = request->work;
-    int64_t count = state_count(&work->shape), room = count * (work->single ? 8 : 16);
     bool iterates = request->script->rule == RULE_BELLMAN;
+    int64_t count = state_count(&work->shape), room = iterates ? count * (work->single ? 8 : 16) : work->solo.room;
     int blocks = !search              ? runner_blocks(work)
                  : has_controls(work) ? blocks_for(search_extent(work) * lanes_a_state(&work->shape))
                                       : search_blocks(work, iterates ? SEARCH_ALL : work->search.method, count);
     group->blocks = blocks > group->blocks ? blocks : group->blocks;
-    if (!search && iterates && room > group->room && room <= gpu->room)
+    if (!search && room > group->room && room <= gpu->room)
         group->room = (int)room;
 }
 
@@ -117,11 +119,11 @@ static Status launch_group(Stream *stream, const Group *group, Resumption resump
     int stride = (int)least(group->blocks, share > 1 ? share : 1);
     Launch *launches = stream->device + group->first;
     void *arguments[] = {&launches, &stride, &resumed}, *function = group->module->function;
-    unsigned blocks = (unsigned)(stride * scripts);
+    unsigned blocks = (unsigned)(stride * scripts), threads = (unsigned)group->module->threads;
     if (stride == 1)
-        return GPU(gpu, log, cuLaunchKernel, function, blocks, 1, 1, THREADS, 1, 1, (unsigned)group->room,
+        return GPU(gpu, log, cuLaunchKernel, function, blocks, 1, 1, threads, 1, 1, (unsigned)group->room,
                    stream->handle, arguments, NULL);
-    return GPU(gpu, log, cuLaunchCooperativeKernel, function, blocks, 1, 1, THREADS, 1, 1, 0, stream->handle,
+    return GPU(gpu, log, cuLaunchCooperativeKernel, function, blocks, 1, 1, threads, 1, 1, 0, stream->handle,
                arguments);
 }
 

@@ -66,6 +66,7 @@ struct Backend {
     int steps_a_run;     /* steps of an iteration that are worth taking before it reports; at most MOST_RECORDED */
     int periods_a_cycle; /* periods that are worth moving mass on before the host looks at it */
     int breadth;         /* rewards that it evaluates side by side for the cost of one more pass of a search */
+    int room;            /* bytes of quick memory that a Solo may have; 0 if it takes none */
     Backend *host;       /* itself, if its steps run on the host's own threads; otherwise one whose steps do */
 };
 

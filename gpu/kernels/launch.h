@@ -2,13 +2,21 @@
  *
  * Two kernels take turns on a script. `search` holds one model's reward, and runs DO_MAXIMISE and DO_RECORD.
  * `run_script` is the same for every model: it runs all other operations and applies the rule, until it comes to one of
- * those. Each returns at once if it is not wanted, so the host can queue several turns without waiting for any. */
+ * those. Each returns at once if it is not wanted, so the host can queue several turns without waiting for any.
+ * A third, `solo`, holds a reward too, and runs DO_SOLO from end to end. */
 #ifndef BELLMAN_LAUNCH_H
 #define BELLMAN_LAUNCH_H
 
 #include "solver/kernel/script.h"
 
-enum { THREADS = 512, TILE_BYTES = 40960, NARROWEST_TILE = 8, INLINE_WORDS = 32, FEW_NODES = 8, KEY_SLOTS = 3 };
+/* A solo mostly waits on its slowest state, so its blocks are small, and several share a multiprocessor. */
+enum { TEAM_THREADS = 512, SOLO_THREADS = 128 };
+#if defined(SOLO) && SOLO
+enum { THREADS = SOLO_THREADS };
+#else
+enum { THREADS = TEAM_THREADS };
+#endif
+enum { TILE_BYTES = 40960, NARROWEST_TILE = 8, INLINE_WORDS = 32, FEW_NODES = 8, KEY_SLOTS = 3 };
 enum { ONE_BLOCK_WORK = 4096 }; /* below this, a barrier across blocks costs more than it spreads */
 
 /* What has been done elsewhere of the script's present operation, when `run_script` starts. */
@@ -57,12 +65,12 @@ SHARED int32_t tile_capacity(const GridShape *shape, int32_t item_bytes) {
 }
 
 typedef struct {
-    int32_t single, links, product, looks_ahead, controls, forecasts, prices;
+    int32_t single, links, product, looks_ahead, controls, forecasts, prices, solo;
     int32_t delivers; /* it is not `run_script` that is wanted, but `deliver` */
 } RunnerKind;
 
 SHARED RunnerKind runner_kind(const Workspace *work) {
-    RunnerKind delivery = {0, 0, 0, 0, 0, 0, 0, true};
+    RunnerKind delivery = {0, 0, 0, 0, 0, 0, 0, 0, true};
     if (!work)
         return delivery;
     bool links = work->vectors, few = has_few_nodes(&work->shape) && !links;
@@ -76,6 +84,7 @@ SHARED RunnerKind runner_kind(const Workspace *work) {
                        work->smooth.rank.controls > 0,
                        work->smooth.outlook != 0,
                        work->prices != 0,
+                       work->solo.room != 0,
                        false};
     return kind;
 }

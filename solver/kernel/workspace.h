@@ -112,6 +112,26 @@ typedef struct {
     double *term; /* [mean][state] */
 } Cohort;
 
+/* The whole stationary solve of a small model with one state, which is smooth, and one peak: V, then the best responses
+ * midway between the points, and then the distribution. The reward's tables are over the points and those between. */
+typedef struct {
+    int32_t room;               /* bytes of quick memory; 0 if the workspace is not a solo's */
+    int32_t warm;               /* V and the policy hold a start */
+    int32_t responds, balances; /* each stays set only if that was done */
+    int32_t arrival;            /* the level whose control is the next state, or -1 */
+    int32_t rising, tol_given;  /* as in Hump; as in Instance */
+    int32_t steps;              /* on the full mesh; 0 unless the last was exact, and from a concave V */
+    double tol, sharpening;
+    double residual, mass_residual;
+    const double *chain; /* [z][z'], of all shocks together */
+    double *spare;       /* SOLO_SPARE times the pitch */
+    double *response, *mass;
+    double *factors;
+    int64_t tiles; /* that those have room for, each of nz x nz */
+} Solo;
+
+enum { SOLO_SPARE = 12, MOST_SOLO_NODES = 32 };
+
 /* A sparse matrix by rows: row s has the entries from start[s] to before start[s + 1]. */
 typedef struct {
     const int64_t *start;
@@ -149,6 +169,7 @@ typedef struct {
     Future future;
     Smooth smooth;
     Cohort cohort;
+    Solo solo;
     Sparse lottery, slices; /* the latter: of that, or of the inverse of `next`; it may be all NULL */
     const double *entrants;
     const struct Prices *prices; /* NULL unless it may make the tables of forecasts */

@@ -39,6 +39,7 @@ typedef enum {
                     the vector after `out` is overwritten */
     DO_OPERAND,  /* out = the x of forecast number `in`, under the policy: see Prices */
     DO_FORECAST, /* the table of forecast number `out`, from in = discount * P x; it is measured */
+    DO_SOLO,     /* all of a Solo. Only a back end that has `room` takes it */
     /* The script does these itself. */
     DO_SWAP, /* exchanges W and W_NEXT */
     DO_AGE,  /* goes on to the Cohort's next age */

@@ -113,6 +113,17 @@ Status period_age_matrices(Period *period, Backend *backend, Workspace *work, bo
     return status;
 }
 
+double period_chance(const Period *period, int32_t z, int32_t z_next) {
+    const GridShape *shape = &period->work.shape;
+    double chance = 1;
+    for (int s = shape->shocks - 1; s >= 0; s--) {
+        const int32_t n = shape->size[SHOCK + s];
+        chance *= instance_unforeseen(period->instance, s)[z % n * n + z_next % n];
+        z /= n, z_next /= n;
+    }
+    return chance;
+}
+
 static double row_error(const Instance *instance) {
     double total = 0;
     for (int s = 0; s < instance->model->shocks; s++) {

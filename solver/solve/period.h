@@ -49,6 +49,8 @@ Status period_share_matrices(Period *period, Backend *backend, Workspace *work, 
 
 /* Replaces those that depend on the age by the instance's present ones. One workspace at a time can have them. */
 Status period_age_matrices(Period *period, Backend *backend, Workspace *work, bool transposed);
+/* Of all shocks together. */
+double period_chance(const Period *period, int32_t z, int32_t z_next);
 /* Makes V these values, and rounds them as it does. */
 Status period_put_values(Period *period, double *values);
 /* Runs one routine, with this search wherever it maximises. */

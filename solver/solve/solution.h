@@ -45,6 +45,7 @@ typedef struct {
     double regret; /* the most that a state loses by keeping its peak, where that was needed to end a cycle */
     const double **expectation; /* by node, over all periods' options */
     double *mass, mass_residual;
+    double *balanced;  /* the stationary distribution, if a solo has found it with the policy */
     double mass_error; /* estimated, over all states */
     double *alive;     /* by period: the share of a cohort that is left */
     double *entrants;  /* the distribution that `initial` gives */

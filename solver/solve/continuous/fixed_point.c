@@ -1,20 +1,17 @@
 /* The stationary problem with controls: V settles on each rung of a ladder of meshes, or from the last solve's. */
 #include "solver/kernel/optimise.h"
 #include "solver/solve/continuous/newton.h"
+#include "solver/solve/continuous/solo.h"
 #include "solver/solve/drivers.h"
 
 #include <string.h>
 
-enum { MOST_FIRST_STEPS = 40, STEADY_SCALE = 4 };
-/* By how much the residual is cut on the first rung, and on later ones. */
-static const double FIRST_GAIN = 1e-3, LATER_GAIN = 2e-2;
-
 /* From the full mesh down. The smooth states that are long enough are thinned together. */
 static Status plan_ladder(Settling *job) {
     const Controls *controls = job->stepper.controls;
-    int32_t stride[MAX_SMOOTH] = {1, 1, 1}, factor = controls->rank.axes > 1 ? 2 : 4,
+    int32_t stride[MAX_SMOOTH] = {1, 1, 1}, factor = controls->rank.axes > 1 ? 2 : LADDER_FACTOR,
             shortest = controls->rank.axes > 1      ? 16
-                       : settling_has_one_peak(job) ? 12
+                       : settling_has_one_peak(job) ? SHORTEST_RUNG
                                                     : 32;
     while (job->rungs < MOST_RUNGS) {
         bool thinner = false;
@@ -43,13 +40,12 @@ static Status start_cold(Settling *job, Mesh *mesh) {
     return snapshot_open(&job->now, mesh, job->stepper.rank);
 }
 
-/* Residuals are relative to the values' scale, which in the first steps may grow by orders of magnitude. */
 static Status find_scale(Settling *job) {
     const double *scale = &job->stepper.work.smooth.scale;
     for (int steps = 0; steps < MOST_FIRST_STEPS; steps++) {
         double before = *scale;
         TRY(settling_step(job, steps ? STEP_ROUGH : STEP_GLOBAL));
-        if (*scale < STEADY_SCALE * before && before < STEADY_SCALE * *scale)
+        if (is_steady(*scale, before))
             break;
     }
     return OK;
@@ -108,9 +104,13 @@ static Status keep_warm(Settling *job) {
 static Status climb_ladder(Settling *job) {
     Mesh *full = &job->stepper.full;
     bool few = option_count(&job->stepper.work) <= FEW_OPTIONS, warmed = false;
-    TRY(start_warm(job, &warmed));
+    bool alone = solo_suits(job);
+    if (!alone || job->engine->warm.snapshot.states == full->states) /* a solo has a ladder of its own */
+        TRY(start_warm(job, &warmed));
+    if (alone)
+        TRY(solo_settle(job, &warmed));
     if (warmed)
-        return settle(job, 0, few);
+        return job->settled ? OK : settle(job, 0, few);
     while (job->rungs)
         mesh_free(&job->rung[--job->rungs]);
     if (!job->plain)

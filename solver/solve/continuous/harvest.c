@@ -180,12 +180,17 @@ static Status measure_gaps(Harvest *harvest, int t, Arena *scratch) {
     return OK;
 }
 
+Status harvest_open_response(Harvest *harvest) {
+    if (harvest->response.mesh)
+        return OK;
+    TRY(mesh_midway(&harvest->midway, &harvest->engine->period));
+    return snapshot_room(&harvest->response, &harvest->midway, harvest->stepper->rank);
+}
+
 Status harvest_euler_errors(Harvest *harvest, const Snapshot *future, const Snapshot *snapshot, int t) {
-    if (!harvest->response.mesh) {
-        TRY(mesh_midway(&harvest->midway, &harvest->engine->period));
-        TRY(snapshot_open(&harvest->response, &harvest->midway, harvest->stepper->rank));
-    }
-    TRY(stepper_step(harvest->stepper, future, snapshot, STEP_RESPONSE, &harvest->response));
+    TRY(harvest_open_response(harvest));
+    if (!harvest->responded)
+        TRY(stepper_step(harvest->stepper, future, snapshot, STEP_RESPONSE, &harvest->response));
     Arena scratch = {0};
     Status status = measure_gaps(harvest, t, &scratch);
     arena_free(&scratch);

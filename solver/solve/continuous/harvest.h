@@ -13,6 +13,7 @@ typedef struct {
     int64_t *source; /* for each state of the grids, its place in the mesh; NULL if those are the same */
     Mesh midway;
     Snapshot response;
+    bool responded;                /* that has its controls and options already */
     double sum, errors, midpoints; /* of the finite values; of the Euler errors, and their number */
     int periods;                   /* that have been kept */
 } Harvest;
@@ -23,7 +24,8 @@ Status harvest_open(Harvest *harvest, Engine *engine, Stepper *stepper);
 void harvest_close(Harvest *harvest);
 
 Status harvest_period(Harvest *harvest, const Snapshot *snapshot, int t);
-/* After that. The snapshot must be the best response to `future`. */
+Status harvest_open_response(Harvest *harvest);
+/* After the period. The snapshot must be the best response to `future`. */
 Status harvest_euler_errors(Harvest *harvest, const Snapshot *future, const Snapshot *snapshot, int t);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "solver/base/isa.h"
 #include "solver/base/quad.h"
+#include "solver/kernel/newton.h"
 #include "solver/kernel/optimise.h"
 #include "solver/solve/footprint.h"
 
@@ -9,7 +10,7 @@
 
 FOR_EACH_ISA(LinearisedLoops, LINEARISED_LOOPS);
 
-enum { PLANES = 1 + MAX_SMOOTH, MOST_ROWS = 64, STATES_A_TASK = 1024, FEWEST_HALVED = 1500 };
+enum { MOST_ROWS = 64, STATES_A_TASK = 1024, FEWEST_HALVED = 1500 };
 /* Where shocks last less than this, a sweep gains little more than a step does. */
 static const double LEAST_PERSISTENCE = 0.3;
 static const double NEGLIGIBLE_CHANCE = 1e-30;
@@ -38,14 +39,10 @@ bool linearised_suits(const Stepper *stepper, const Mesh *mesh) {
 }
 
 static void fill_chain(Linearised *map) {
-    const GridShape *shape = &map->stepper->work.shape;
-    for (int32_t z = 0; z < shape->nz; z++)
-        for (int32_t z_next = 0; z_next < shape->nz; z_next++) {
-            double chance = map->stepper->work.discount;
-            for (int s = 0; s < shape->shocks; s++) {
-                int32_t n = shape->size[SHOCK + s], step = shock_step(shape, s);
-                chance *= instance_unforeseen(map->stepper->period->instance, s)[z / step % n * n + z_next / step % n];
-            }
+    const Workspace *work = &map->stepper->work;
+    for (int32_t z = 0; z < work->shape.nz; z++)
+        for (int32_t z_next = 0; z_next < work->shape.nz; z_next++) {
+            double chance = work->discount * period_chance(map->stepper->period, z, z_next);
             map->chain[z_next * map->width + z] = chance > NEGLIGIBLE_CHANCE ? chance : 0;
         }
 }
@@ -81,29 +78,6 @@ Status linearised_open(Linearised *map, const Stepper *stepper, const Mesh *mesh
     NEW(&map->arena, map->w, (int64_t)itinerary->nx * (1 + axes) * map->width, log);
     fill_chain(map);
     return OK;
-}
-
-/* Of the policy along an axis. The harmonic mean of the two sides is not thrown by a jump in one. */
-SHARED double policy_slope(const double *arrival, int32_t step, const double *knot, int32_t i, int32_t n) {
-    double left = i ? (arrival[0] - arrival[-step]) / (knot[i] - knot[i - 1]) : NAN;
-    double right = i + 1 < n ? (arrival[step] - arrival[0]) / (knot[i + 1] - knot[i]) : NAN;
-    left = isnan(left) ? right : left, right = isnan(right) ? left : right; /* at an end, or beside doom */
-    return left * right > 0 ? 2 * left * right / (left + right) : 0;
-}
-
-/* How dW and its slopes, at a point of a cell, follow from the numbers at one corner. Near a line the spline is
- * Hermite's cubic. */
-SHARED void weigh_corner(const Cell *cell, int axes, int corner, double local[PLANES][PLANES]) {
-    memset(local, 0, PLANES * sizeof *local);
-    local[0][0] = (1 - axes) * corner_weight(cell, axes, corner, 0);
-    for (int d = 0; d < axes; d++) {
-        double sign = corner >> d & 1 ? -1 : 1, t = corner >> d & 1 ? 1 - cell[d].share : cell[d].share, u = 1 - t;
-        double weight = corner_weight(cell, axes, corner, 1 << d);
-        local[0][0] += weight * u * u * (1 + 2 * t);
-        local[1 + d][0] = weight * sign * cell[d].width * t * u * u;
-        local[0][1 + d] = weight * -6 * sign * cell[d].fineness * t * u;
-        local[1 + d][1 + d] = weight * u * (1 - 3 * t);
-    }
 }
 
 /* By Gauss and Jordan, without pivoting. A pivot of 0 gives a change that is not finite, which is not taken. */

@@ -88,6 +88,17 @@ Status mesh_midway(Mesh *mesh, const Period *period) {
     return OK;
 }
 
+Status mesh_doubled(Mesh *mesh, const Period *period) {
+    const int variable = STATE + period->plan->controls.axis[0];
+    const double *grid = period->instance->grid[variable];
+    double *knot;
+    TRY(mesh_open(mesh, period));
+    TRY(resize(mesh, period, 0, 2 * period->instance->size[variable] - 1, &knot));
+    for (int32_t i = 0; i < mesh->size[variable]; i++)
+        knot[i] = i % 2 ? (grid[i / 2] + grid[i / 2 + 1]) / 2 : grid[i / 2];
+    return OK;
+}
+
 void mesh_free(Mesh *mesh) { arena_free(&mesh->environment.arena); }
 
 /* The list is spread out in place, one variable at a time. */

@@ -21,6 +21,7 @@ Status mesh_with_kinks(Mesh *mesh, Period *period);
 Status mesh_thinned(Mesh *mesh, const Period *period, const int32_t *stride);
 Status mesh_of_knots(Mesh *mesh, const Period *period, double *const *list);
 Status mesh_midway(Mesh *mesh, const Period *period);
+Status mesh_doubled(Mesh *mesh, const Period *period); /* the first smooth state's points, and those midway */
 void mesh_free(Mesh *mesh);
 
 /* The first state of a line along an axis of n points, which lie `step` apart. */

@@ -4,11 +4,8 @@
 
 #include <string.h>
 
-enum { STEPS_A_TURN = 2, MOST_SWEEPS = 40, FRUITLESS_TURNS = 3, MOST_SETBACKS = 3, MOST_SHORTENED = 30 };
-/* The shares of itself by which a correction may take a slope toward 0, and away. Beyond them it makes dents. */
-static const double MOST_FALL = 0.5, MOST_RISE = 3;
-/* Of the values' spread: a residual at which the policy still moves much, and one at which it is not taken anew. */
-static const double POLICY_MOVES = 1e-3, POLICY_STANDS = 1e-5;
+enum { MOST_SWEEPS = 40, MOST_SETBACKS = 3, MOST_SHORTENED = 30 };
+static const double POLICY_STANDS = 1e-5; /* of the values' spread: a residual at which it is not taken anew */
 /* Sweeps end once they move V by a share of the residual: while the policy moves, and after that. Or by a multiple of
  * the goal. */
 static const double ROUGHLY_SWEPT = 0.1, SWEPT = 2e-2, NEAR_GOAL = 3;
@@ -59,8 +56,7 @@ static double safe_share(const Newton *newton) {
         for (int p = 0; p < newton->planes; p++) {
             if (!isfinite(newton->change[i + p]))
                 return 0;
-            double share = p ? newton->change[i + p] / newton->job->now.value[i + p] : 0;
-            excess = larger(share < 0 ? -share / MOST_FALL : share / MOST_RISE, excess);
+            excess = larger(p ? excess_of(newton->change[i + p], newton->job->now.value[i + p]) : 0, excess);
         }
     return 1 / excess;
 }

@@ -27,8 +27,7 @@ double settling_estimate(const Settling *job) {
 
 /* The residual at which the estimate is within the tolerance. */
 static double target(const Settling *job) {
-    double rate = fmin(job->rate, 1 - 1e-9);
-    return fmax(job->tol * job->engine->sharpening * (1 - rate) / fmax(rate, 0.5), job->noise);
+    return residual_for(job->tol * job->engine->sharpening, fmin(job->rate, 1 - 1e-9), job->noise);
 }
 
 double settling_goal(const Settling *job) { return fmax(target(job) / 2, job->enough); }
@@ -100,6 +99,15 @@ static bool is_exhausted(const Settling *job, Patience *patience) {
 static bool is_within_tol(const Settling *job) {
     return !job->died && job->residual <= 1.5 * target(job) &&
            (settling_estimate(job) <= job->tol * fmax(job->engine->sharpening, 1) || job->residual <= 2 * job->noise);
+}
+
+void settling_adopt(Settling *job, int64_t steps, double residual) {
+    job->residual = residual, job->died = false;
+    job->rate = job->engine->period.work.modulus = job->stepper.work.discount;
+    job->stepper.exactness = (Exactness){.concave = true};
+    job->steps = 0;
+    record(job, steps);
+    job->settled = is_within_tol(job);
 }
 
 static Status settle_peaks(Settling *job) {

@@ -28,6 +28,9 @@ typedef struct {
 /* Until the residual is `gain` times the first one or, if that is 0, until the estimate is within the tolerance. */
 Status settle(Settling *job, double gain, bool trusted);
 
+/* Takes `now` for what a last step gave, from a concave V. */
+void settling_adopt(Settling *job, int64_t steps, double residual);
+
 /* Its parts. */
 Status settling_step(Settling *job, Thoroughness how);
 Status settling_iterate(Settling *job, double goal, int64_t most);

@@ -3,7 +3,6 @@
 #include "solver/base/order.h"
 #include "solver/kernel/spline.h"
 
-#include <float.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -92,8 +91,6 @@ typedef struct {
     double top[MOST_STRETCHES], bottom[MOST_STRETCHES];
 } Ranging;
 
-static bool shows_scale(double value) { return !is_penalty(value) && value != 0; }
-
 static void range_stretch(void *context, int64_t first, int64_t end, int stretch) {
     Ranging *job = context;
     double top = -INFINITY, bottom = INFINITY;
@@ -104,7 +101,6 @@ static void range_stretch(void *context, int64_t first, int64_t end, int stretch
     job->top[stretch] = top, job->bottom[stretch] = bottom;
 }
 
-/* Values may span a hundred orders of magnitude, and the policy of the rich turns on the smallest. */
 Measure snapshot_measure(const Snapshot *snapshot, Rank rank, const Instance *instance, Pool *pool) {
     int samples = 0;
     double sample[SAMPLES], top = -INFINITY, bottom = INFINITY;
@@ -120,9 +116,5 @@ Measure snapshot_measure(const Snapshot *snapshot, Rank rank, const Instance *in
     if (!samples)
         return (Measure){instance->tol, 1e300, 0, top, 0};
     qsort(sample, (size_t)samples, sizeof *sample, by_size);
-    double magnitude = fmax(top, -bottom), nearest = fmax(bottom > 0 ? bottom : top < 0 ? -top : INFINITY, 1e-250);
-    double tol =
-        instance->tol * (instance->tol_given ? 1 : fmin(fmin(fmax(top - bottom, 1e-15 * magnitude), nearest), 1));
-    double scale = fmax(1e9 * tol, fmin(100 * sample[samples / 2], 1e5 * nearest));
-    return (Measure){tol, scale, 16 * DBL_EPSILON * fmin(magnitude, scale), top, fmin(top - bottom, scale)};
+    return measure_of(top, bottom, sample[samples / 2], instance->tol, instance->tol_given);
 }

@@ -3,6 +3,7 @@
 #define BELLMAN_SNAPSHOT_H
 
 #include "solver/kernel/harvest.h"
+#include "solver/kernel/newton.h"
 #include "solver/solve/continuous/mesh.h"
 #include "solver/solve/policy.h"
 
@@ -26,13 +27,6 @@ bool snapshot_has_doom(const Snapshot *snapshot);
 void snapshot_revive(Snapshot *snapshot, int axis);
 
 /* How finely its values are to be settled, and can be. */
-typedef struct {
-    double tol;
-    double scale; /* a value larger than this counts by its relative change, times this */
-    double noise; /* the change that rounding leaves */
-    double top, spread;
-} Measure;
-
 Measure snapshot_measure(const Snapshot *snapshot, Rank rank, const Instance *instance, Pool *pool);
 
 #endif

@@ -152,6 +152,13 @@ static Status put_policy(Stepper *stepper, const Snapshot *policy) {
     return backend->operations->put(backend, smooth->option, policy->option, states * sizeof(int32_t));
 }
 
+Status stepper_put(Stepper *stepper, const Snapshot *snapshot) {
+    Backend *backend = stepper->period->backend;
+    TRY(backend->operations->put(backend, workspace_array(&stepper->work, ARRAY_VALUE), snapshot->value,
+                                 (size_t)(snapshot->states * (1 + stepper->rank.axes)) * sizeof(double)));
+    return put_policy(stepper, snapshot);
+}
+
 static Status explain(Stepper *stepper, const Snapshot *at_fault, int64_t state) {
     Instance instance = *stepper->period->instance;
     int32_t at[VARIABLES] = {0}, action = at_fault->option[state] / piece_count(&stepper->work.smooth);

@@ -45,6 +45,8 @@ typedef enum {
 /* One step from V to the mesh of `to`, which may be `from` itself. The search starts from the policy of `start`.
  * If the workspace has a Cohort, that gets the policy and the script its sums, and `to` may be left unfilled. */
 Status stepper_step(Stepper *stepper, const Snapshot *from, const Snapshot *start, Thoroughness how, Snapshot *to);
+/* Gives the back end V and the policy, and no more. */
+Status stepper_put(Stepper *stepper, const Snapshot *snapshot);
 /* The shocks' product, undiscounted, of values and slopes on the full mesh. `mean` is in the back end's memory. */
 Status stepper_expect(Stepper *stepper, double *values, double *mean);
 /* Rough steps, for as long as the rule says. */

@@ -215,6 +215,10 @@ static Status find_distribution(DistributionSolve *solve) {
     Engine *engine = solve->engine;
     Solution *solution = &engine->solution;
     double error = 0;
+    if (solution->balanced) {
+        solution->mass = solution->balanced, solution->classes = 1;
+        return distribution_average(engine, &solve->scratch);
+    }
     NEW(&solution->arena, solve->mass, solution->periods * engine->instance.count, engine->log);
     TRY(engine->instance.horizon ? links_open_near(&solve->links, &engine->period, true, &solve->scratch)
                                  : links_open(&solve->links, &engine->period, LINK_VECTORS, true, &solve->scratch));
