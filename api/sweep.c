@@ -172,6 +172,8 @@ static Status finish(bellman_sweep *sweep) {
     Account *account = &sweep->solver->account;
     Log *log = &sweep->solver->log;
     account->solve_seconds = host_seconds() - sweep->start - account->gpu.setup_seconds;
+    if (account->on_gpu)
+        gpu_end_batches(sweep->solver->gpu);
     if (sweep->book_status != OK)
         return FAIL(log, sweep->book_status, "%.*s", (int)strcspn(log_errors(&sweep->book_log), "\n"),
                     log_errors(&sweep->book_log));

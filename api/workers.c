@@ -7,12 +7,12 @@
 #include <string.h>
 
 static const double LARGE_STATES = 1 << 19; /* for the CPU: one model this size already keeps its threads busy */
-enum { MOST_BATCHES = 16 };
+enum { MOST_GPU_THREADS = 16, FEW_THREADS = 4, SMALLEST_HALF = 16 };
 
 typedef struct {
     bellman_sweep *sweep;
     bellman_exchange exchange;
-    int members; /* of each batch */
+    int members, batches; /* of each thread */
     bool in_turn, batched;
     pthread_mutex_t mutex; /* for the exchange, the solver's log, and what follows */
     Status status;
@@ -113,7 +113,7 @@ static void worker(void *context, int64_t task, int thread) {
     Backend *backend = NULL;
     locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0), outer = uselocale(plain);
     (void)task, (void)thread;
-    Status status = workers->batched         ? gpu_batch(solver->gpu, workers->members, member, workers, &log)
+    Status status = workers->batched ? gpu_batch(solver->gpu, workers->members, workers->batches, member, workers, &log)
                     : solver->account.on_gpu ? gpu_create(&backend, solver->gpu, pool, &log)
                                              : cpu_create(&backend, pool, &log);
     if (status != OK)
@@ -126,13 +126,17 @@ static void worker(void *context, int64_t task, int thread) {
         freelocale(uselocale(outer));
 }
 
+static bool may_be_solos(const Model *model) {
+    return model->controls && model->states == 1 && !field_given(model->horizon) && !model_ahead(model);
+}
+
 /* How many runs to have in hand at once. */
 static Status runs_at_once(bellman_sweep *sweep, int threads, double *runs) {
     bellman_solver *solver = sweep->solver;
     double host = sweep->run_host_bytes + 2e5, room;
     *runs = (double)sweep->shape.count;
     if (solver->account.on_gpu) {
-        *runs = fmin(*runs, gpu_batch_size(solver->gpu, sweep->states));
+        *runs = fmin(*runs, gpu_batch_size(solver->gpu, sweep->states, may_be_solos(&solver->model)));
     } else {
         host += sweep->run_bytes;
         *runs = sweep->states >= LARGE_STATES && *runs < 2 * threads ? 1 : fmin(*runs, threads);
@@ -156,12 +160,17 @@ Status sweep_work(bellman_sweep *sweep, const bellman_exchange *exchange) {
     TRY(runs_at_once(sweep, threads, &runs));
     if (runs < 1)
         return OK;
-    int count = (int)fmin(runs, solver->account.on_gpu ? fmin(threads, MOST_BATCHES) : threads);
+    int count = (int)fmin(runs, solver->account.on_gpu ? fmin(threads, MOST_GPU_THREADS) : threads);
     /* Equilibria keep the host busy, so a few are best taken as threads fall free, each with its share of the card. */
     bool singly = solver->account.on_gpu && solver->model.unknowns && count > 1 && runs < 2 * count;
     workers.members = singly ? 1 : (int)ceil(runs / count);
     workers.batched = singly || workers.members > 1;
     workers.in_turn = count == 1;
+    /* A second batch fills a thread's waits, if those are long or the threads few. Otherwise it only adds launches. */
+    workers.batches =
+        workers.members >= 2 * SMALLEST_HALF && (count <= FEW_THREADS || may_be_solos(&solver->model)) ? 2 : 1;
+    if (workers.batched)
+        gpu_expect_batches(solver->gpu, count * workers.batches);
     pool_for(solver->pool, count, worker, &workers);
     if (solver->account.on_gpu)
         solver->account.gpu = gpu_counters(solver->gpu);

@@ -22,5 +22,6 @@ void reserve_heap(void) {
         (void)skipped;
     }
     mallopt(M_MMAP_THRESHOLD, HUGE_PAGE);
+    mallopt(M_TOP_PAD, RESERVED); /* or each thread's heap would grow a page at a time, under one lock */
 #endif
 }

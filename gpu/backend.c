@@ -70,7 +70,7 @@ static Status free_store(Member *member, int store, Log *log) {
     return status;
 }
 
-/* Carved memory is not given back until the stream closes, so a store that outgrows it at least doubles. */
+/* Carved memory is not given back until the batches end, so a store that outgrows it at least doubles. */
 static Status hold_store(Member *member, int store, size_t bytes, void **memory) {
     Backend *backend = &member->base;
     size_t held = member->store[store].bytes;
@@ -256,8 +256,10 @@ static Status run(Backend *backend, Workspace *work, Script *script) {
         TRY(post_deliver(&member->stream->post, backend->log));
         return blas_run(member->stream, request, backend->log);
     }
-    return member->submit ? member->submit(member->context, request, backend->log)
-                          : stream_round(member->stream, &request, 1, backend->log);
+    if (member->submit)
+        return member->submit(member->context, request, backend->log);
+    TRY(stream_start(member->stream, &request, 1, backend->log));
+    return stream_receive(member->stream, &request, 1, backend->log);
 }
 
 static Status multiply(Backend *backend, Products products) {
@@ -313,7 +315,7 @@ static Status create(Backend **backend, Stream *stream, Gpu *gpu, Pool *pool, Lo
 
 Status gpu_create(Backend **backend, Gpu *gpu, Pool *pool, Log *log) {
     TRY(create(backend, NULL, gpu, pool, log));
-    return stream_open(((Member *)*backend)->stream, gpu, 1, log);
+    return stream_open(((Member *)*backend)->stream, gpu, 1, false, log);
 }
 
 Status member_create(Backend **backend, Stream *stream, Submit *submit, void *context, Log *log) {

@@ -58,7 +58,11 @@ int gpu_count(void) {
 Status gpu_open(Gpu **out, int ordinal, Log *log) {
     Gpu *gpu = malloc(sizeof *gpu);
     if (gpu)
-        *gpu = (Gpu){.module_mutex = BRIEF_MUTEX, .built = PTHREAD_COND_INITIALIZER, .cache_mutex = BRIEF_MUTEX};
+        *gpu = (Gpu){.module_mutex = BRIEF_MUTEX,
+                     .built = PTHREAD_COND_INITIALIZER,
+                     .cache_mutex = BRIEF_MUTEX,
+                     .on_card = {PTHREAD_MUTEX_INITIALIZER},
+                     .pinned = {PTHREAD_MUTEX_INITIALIZER, true}};
     Status status = gpu ? start(gpu, ordinal, log) : OUT_OF_MEMORY(log);
     if (status != OK)
         gpu_close(gpu);
@@ -70,7 +74,7 @@ Status gpu_open(Gpu **out, int ordinal, Log *log) {
 void gpu_close(Gpu *gpu) {
     Log ignored = {0};
     if (gpu && gpu->context) {
-        device_enter(gpu, &ignored);
+        gpu_end_batches(gpu);
         for (Module *module = gpu->modules, *next; module; module = next) {
             next = module->next;
             GPU(gpu, &ignored, cuModuleUnload, module->handle);

@@ -2,6 +2,7 @@
 #ifndef BELLMAN_DEVICE_H
 #define BELLMAN_DEVICE_H
 
+#include "gpu/depot.h"
 #include "gpu/driver.h"
 #include "gpu/gpu.h"
 #include "gpu/kernels/launch.h"
@@ -36,7 +37,9 @@ struct Gpu {
     int room; /* bytes of shared memory that run_script may have beyond its own */
     char name[128];
     atomic_llong upload_bytes, held_bytes, peak_bytes;
-    atomic_int members;           /* of all batches */
+    atomic_int members; /* of all batches */
+    int batches;        /* that are expected */
+    Depot on_card, pinned;
     pthread_mutex_t module_mutex; /* also for loading cuBLAS, and what follows */
     Module *_Atomic modules;      /* it only grows, at its head, so that reading takes no lock */
     struct Build *builds;         /* under way */

@@ -35,7 +35,7 @@ static Hash module_key(const Program *reward, const Workspace *work) {
                   work->smooth.rank.axes,
                   (int)lottery_laws(work),
                   work->cohort.means,
-                  kind.solo};
+                  kind.solo ? work->shape.nz : 0};
     return hash_bytes(reward->fingerprint, axes, sizeof axes);
 }
 

@@ -15,7 +15,8 @@ typedef struct Pinned {
 static Status make_room(Post *post, const void *sender, size_t bytes, uint32_t **goods, Log *log) {
     if (!post->pinned) {
         TRY(device_module(post->gpu, NULL, NULL, (Pause){0}, &post->module, log));
-        TRY(GPU(post->gpu, log, cuMemAllocHost, (void **)&post->pinned, sizeof *post->pinned));
+        TRY(depot_carve(post->gpu, &post->gpu->pinned, sizeof *post->pinned, post->gpu->batches, (void **)&post->pinned,
+                        log));
     }
     if (post->parcels == MOST_PARCELS || post->used + bytes > POST_BYTES)
         TRY(post_deliver(post, log));
@@ -65,5 +66,3 @@ Status post_deliver(Post *post, Log *log) {
             memcpy(pinned->host[p], pinned->parcel[p].to, (size_t)pinned->parcel[p].words * sizeof(uint32_t));
     return OK;
 }
-
-void post_close(Post *post) { device_free_pinned(post->gpu, post->pinned); }

@@ -5,7 +5,7 @@
 
 #include "gpu/device.h"
 
-enum { POST_BYTES = 4 << 20, LARGEST_PARCEL = POST_BYTES / 8, MOST_PARCELS = 2048 };
+enum { POST_BYTES = 1 << 20, LARGEST_PARCEL = POST_BYTES / 2, MOST_PARCELS = 2048 };
 
 /* Set the first two members, and leave the rest zero. */
 typedef struct {
@@ -28,6 +28,5 @@ Status post_put(Post *post, const void *sender, void *memory, const void *host, 
 /* The host's array is filled by the next delivery. */
 Status post_get(Post *post, const void *sender, void *host, const void *memory, size_t bytes, Log *log);
 Status post_deliver(Post *post, Log *log);
-void post_close(Post *post);
 
 #endif

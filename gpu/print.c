@@ -166,6 +166,7 @@ static void print_sections(const Program *program, const Workspace *work, Text *
                 "constexpr int SECTIONS = %d, AXES = %d, OUTPUTS = %d;\nconstexpr unsigned LOTTERY_LAWS = %u;\n"
                 "template <int> struct Section;\n",
                 program->sections, work->smooth.rank.axes, program->outputs, lottery_laws(work));
+    text_printf(source, "constexpr int NODES = %d;\n", work->solo.room ? work->shape.nz : 0);
     for (int p = 0; p < program->sections; p++) {
         text_printf(source,
                     "template <> struct Section<%d> {\n    static constexpr int LEVELS = %d;\n"

@@ -2,18 +2,21 @@
 
 #include <string.h>
 
-enum { NON_BLOCKING = 1, ALIGNMENT = 256, LARGEST_SLAB = 64 << 20, MIXINGS_A_ROUND = 16, AGES_A_ROUND = 64 };
+enum { NON_BLOCKING = 1, MIXINGS_A_ROUND = 16, AGES_A_ROUND = 64 };
 
 static size_t round_bytes(int count) { return (size_t)count * sizeof(Launch); }
 
-Status stream_open(Stream *stream, Gpu *gpu, int capacity, Log *log) {
-    *stream = (Stream){.gpu = gpu, .capacity = capacity};
+Status stream_open(Stream *stream, Gpu *gpu, int capacity, bool batched, Log *log) {
+    const size_t bytes = round_bytes(capacity);
+    *stream = (Stream){.gpu = gpu, .capacity = capacity, .batched = batched};
     TRY(device_enter(gpu, log));
     TRY(GPU(gpu, log, cuStreamCreate, &stream->handle, NON_BLOCKING));
     stream->post = (Post){gpu, .stream = stream->handle};
     stream->staging = (Staging){gpu, .stream = stream->handle};
-    TRY(GPU(gpu, log, cuMemAllocHost, (void **)&stream->host, round_bytes(capacity)));
-    return device_allocate(gpu, round_bytes(capacity), (void **)&stream->device, log);
+    TRY(batched ? depot_carve(gpu, &gpu->pinned, bytes, gpu->batches, (void **)&stream->host, log)
+                : GPU(gpu, log, cuMemAllocHost, (void **)&stream->host, bytes));
+    return batched ? depot_carve(gpu, &gpu->on_card, bytes, gpu->batches, (void **)&stream->device, log)
+                   : device_allocate(gpu, bytes, (void **)&stream->device, log);
 }
 
 /* As in gpu_close, faults here are of no consequence. */
@@ -21,14 +24,13 @@ void stream_close(Stream *stream) {
     Gpu *gpu = stream->gpu;
     Log ignored = {0};
     if (gpu && stream->handle && device_enter(gpu, &ignored) == OK) {
-        post_close(&stream->post);
         staging_close(&stream->staging);
         if (stream->blas)
             gpu->blas.cublasDestroy(stream->blas);
-        for (Slab *slab = stream->slab; slab; slab = slab->previous)
-            device_free(gpu, slab->memory, slab->bytes, &ignored);
-        device_free(gpu, stream->device, round_bytes(stream->capacity), &ignored);
-        device_free_pinned(gpu, stream->host);
+        if (!stream->batched) {
+            device_free(gpu, stream->device, round_bytes(stream->capacity), &ignored);
+            device_free_pinned(gpu, stream->host);
+        }
         GPU(gpu, &ignored, cuStreamDestroy, stream->handle);
     }
     arena_free(&stream->arena);
@@ -36,18 +38,8 @@ void stream_close(Stream *stream) {
 }
 
 Status stream_carve(Stream *stream, size_t bytes, void **memory, Log *log) {
-    bytes = (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
-    if (!stream->slab || stream->slab->used + bytes > stream->slab->bytes) {
-        Slab *slab;
-        NEW(&stream->arena, slab, 1, log);
-        *slab =
-            (Slab){stream->slab, NULL, bytes * (size_t)least(stream->capacity, LARGEST_SLAB / (int64_t)bytes + 1), 0};
-        TRY(device_allocate(stream->gpu, slab->bytes, (void **)&slab->memory, log));
-        stream->slab = slab;
-    }
-    *memory = stream->slab->memory + stream->slab->used;
-    stream->slab->used += bytes;
-    return OK;
+    Gpu *gpu = stream->gpu;
+    return depot_carve(gpu, &gpu->on_card, bytes, gpu->batches * stream->capacity, memory, log);
 }
 
 /* A team is as large as its products can use, since they are most of its work. */
@@ -160,7 +152,7 @@ Status stream_receive(Stream *stream, Request *const *requests, int count, Log *
 }
 
 /* Cohorts go on for many ages in a round, but a few of them do not hold up the rest of a batch. */
-Status stream_round(Stream *stream, Request *const *requests, int count, Log *log) {
+Status stream_start(Stream *stream, Request *const *requests, int count, Log *log) {
     int searches = 0;
     int64_t ages = 0;
     bool waiting = true; /* all of them, for a search */
@@ -176,5 +168,5 @@ Status stream_round(Stream *stream, Request *const *requests, int count, Log *lo
         TRY(stream_turn(stream, requests, count, NOTHING_DONE, log));
     for (int turn = 0; turn < searches; turn++)
         TRY(stream_turn(stream, requests, count, SEARCH_DONE, log));
-    return stream_receive(stream, requests, count, log);
+    return OK;
 }

@@ -5,18 +5,12 @@
 #include "gpu/post.h"
 #include "gpu/staging.h"
 
-typedef struct Slab {
-    struct Slab *previous;
-    char *memory;
-    size_t bytes, used;
-} Slab;
-
 typedef struct {
     Gpu *gpu;
     void *handle, *blas;
     int capacity;
     Launch *host, *device; /* one for each request of a round */
-    Slab *slab;            /* memory for a batch's small stores, which would be slow to allocate one by one */
+    bool batched;          /* its memory is then the depots' */
     Post post;
     Staging staging;
     bool busy; /* a member has copied often, as for each age or each step */
@@ -32,13 +26,13 @@ typedef struct Request {
 } Request;
 
 /* Call stream_close whatever the status. */
-Status stream_open(Stream *stream, Gpu *gpu, int capacity, Log *log);
+Status stream_open(Stream *stream, Gpu *gpu, int capacity, bool batched, Log *log);
 void stream_close(Stream *stream);
 Status stream_carve(Stream *stream, size_t bytes, void **memory, Log *log);
 
-/* Takes the requests' scripts on until they pause or end, or for a few searches, and waits for them. */
-Status stream_round(Stream *stream, Request *const *requests, int count, Log *log);
-/* The parts of a round: send, any number of turns, and receive. A turn of SEARCH_DONE launches both kernels. */
+/* Takes the requests' scripts on until they pause or end, or for a few searches. stream_receive waits for them. */
+Status stream_start(Stream *stream, Request *const *requests, int count, Log *log);
+/* A round is: send, any number of turns, and receive. A turn of SEARCH_DONE launches both kernels. */
 Status stream_send(Stream *stream, Request *const *requests, int count, Log *log);
 Status stream_turn(Stream *stream, Request *const *requests, int count, Resumption resumption, Log *log);
 Status stream_receive(Stream *stream, Request *const *requests, int count, Log *log);

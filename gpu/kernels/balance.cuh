@@ -2,6 +2,8 @@
 // nodes of one point, from the top down, and is kept by columns. Every node may follow every other, so the points alone
 // tell the classes. Whatever is out of the ordinary is left to the host.
 
+constexpr int AREA = NODES * NODES, TILES = THREADS / AREA; // of a tile; that a block takes at once
+
 // Beyond these a number that underflows may have mattered.
 constexpr double LEAST_PIVOT = 1e-100, LEAST_SHARE = 1e-200;
 
@@ -16,21 +18,21 @@ struct Band {
     bool fits;
 };
 
-// Where a state leads: so much of the way from a point to the next.
-struct Lot {
+// Where a state leads: so much of the way from a point to the next. They lie by points.
+struct __align__(16) Lot {
     int32_t below;
     double share;
 };
 
 __device__ __forceinline__ Lot lot_of(double arrival) {
-    const double *knots = own.work.smooth.knots[0];
+    const double *knots = knot_list();
     const int32_t below = list_below(knots, arrival);
     return {below, clamped(grid_share(knots, arrival, below), 0, 1)};
 }
 
 // The class is the only one if all above its lowest point can fall, but not past it, and all below can rise.
-__device__ __noinline__ Band find_band(Reach *reach, int64_t free_columns) {
-    const int nz = own.work.shape.nz, nx = own.work.smooth.size[0];
+__device__ __noinline__ Band find_band(Reach *reach, int64_t free_tiles) {
+    const int nx = own.work.smooth.size[0];
     Band band = {nx - 1, 0, 1, 0, 0, true};
     while (reach[band.first].low < band.first)
         band.first--;
@@ -43,114 +45,105 @@ __device__ __noinline__ Band find_band(Reach *reach, int64_t free_columns) {
         const Reach own = reach[x] = {low, max(reach[x].high, x), band.kept};
         band.kept += own.high - x + 1;
         band.slots = max(band.slots, own.high - x + 1), band.widest = max(band.widest, x - low);
-        band.fits &= (own.high - low + 2) * nz + 1 <= free_columns;
+        band.fits &= own.high - low + 3 <= free_tiles;
     }
     band.fits &= band.kept + (int64_t)band.slots * band.widest <= own.work.solo.tiles;
     return band;
 }
 
-// A panel's columns are: the sum of the onward ones; the visits; and those of the points from its lowest to its
-// highest.
+// A panel's tiles are: the ways out from each node on; the visits; and one for each point from its lowest to its
+// highest. A thread takes an entry, which is in the same row and column of each tile that it works on.
 struct Elimination {
     const Lot *lot;
     const Reach *reach;
     const Band &band;
     double *panel, *factors;
-    int nz;
+    int tile, z, j; // the thread's first entry
 
-    __device__ __forceinline__ double *column_of(int x, int point) const {
-        return panel + (1 + (1 + point - reach[x].low) * nz) * nz;
+    __device__ __forceinline__ double *tile_of(int x, int point) const {
+        return panel + (2 + point - reach[x].low) * AREA;
+    }
+    __device__ __forceinline__ double *kept(int x) const { return factors + reach[x].start * AREA; }
+    __device__ __forceinline__ double *onward(int x) const {
+        return factors + (band.kept + x % band.slots * band.widest) * AREA;
     }
 
-    __device__ __forceinline__ double *kept(int x) const { return factors + (int64_t)reach[x].start * nz * nz; }
-
-    __device__ __forceinline__ double *onward(int x) const {
-        return factors + (band.kept + (int64_t)(x % band.slots) * band.widest) * nz * nz;
+    // body(a tile, the thread's entry in the run of them); then a barrier.
+    template <typename Body> __device__ __forceinline__ void each_tile(int count, Body body) const {
+#pragma unroll 1
+        for (int t = tile < TILES ? tile : count; t < count; t += TILES)
+            body(t, t * AREA + j * NODES + z);
+        __syncthreads();
     }
 
     __device__ __forceinline__ void load(int x) const {
-        const int nx = own.work.smooth.size[0], low = reach[x].low;
-        for (int i = threadIdx.x; i < (reach[x].high - low + 2) * nz * nz; i += THREADS) {
-            const int column = i / nz, z = i - column * nz, tile = column / nz, z_next = column - tile * nz;
-            const Lot to = lot[z * nx + x];
-            const int side = low + tile - 1 - to.below;
-            const double chance = side == 0 ? 1 - to.share : side == 1 ? to.share : 0;
-            panel[nz + i] = tile ? chance * own.work.solo.chain[z * nz + z_next] : z == z_next;
-        }
-        __syncthreads();
+        const Lot to = lot[x * NODES + z];
+        const double chance = own.work.solo.chain[z * NODES + j];
+        each_tile(reach[x].high - reach[x].low + 2, [&](int t, int i) {
+            const int side = reach[x].low + t - 1 - to.below;
+            panel[AREA + i] = !t ? z == j : side == 0 ? (1 - to.share) * chance : side == 1 ? to.share * chance : 0;
+        });
     }
 
     // Sends on whatever goes to a higher point, as that point would.
     __device__ __forceinline__ void bypass(int x, int k) const {
-        const double *flow = column_of(x, k), *next = onward(k);
-        double *out = column_of(x, reach[k].low);
-        for (int i = threadIdx.x; i < (k - reach[k].low) * nz * nz; i += THREADS) {
-            const int column = i / nz, z = i - column * nz;
-            double sum = out[i];
-#pragma unroll 4
-            for (int j = 0; j < nz; j++)
-                sum = fma(flow[j * nz + z], next[column * nz + j], sum);
-            out[i] = sum;
-        }
-        __syncthreads();
+        each_tile(k - reach[k].low,
+                  [&](int, int i) { tile_of(x, reach[k].low)[i] += dot(tile_of(x, k) + z, NODES, onward(k) + i - z); });
     }
 
-    // By Gauss and Jordan, with each pivot a sum of the ways out. From the lowest point, that is to its last node.
+    // Column j gets the chance to go to a later node than j: from the lowest point, that includes its last node again.
+    __device__ __forceinline__ void sum_ways_out(int x) const {
+        const double *later = tile_of(x, reach[x].low) + z, *within = tile_of(x, x) + z;
+        each_tile(1, [&](int, int i) {
+            double out = 0;
+            for (const double *next = later; next <= within; next += AREA) {
+                double part = 0;
+#pragma unroll
+                for (int c = 0; c < NODES; c++)
+                    part += next < within || c > j || (c == NODES - 1 && x == band.first) ? next[c * NODES] : 0;
+                out += part;
+            }
+            panel[i] = out;
+        });
+    }
+
+    // By Gauss and Jordan. No step changes the pivot's row or column, so the rows are scaled only at the end.
     __device__ __forceinline__ bool eliminate(int x) const {
-        __shared__ double stay[MOST_SOLO_NODES];
-        double *within = column_of(x, x), *later = column_of(x, reach[x].low), *last = within + (nz - 1) * nz;
-        const int before = (int)(within - panel) / nz;
-        if (const int z = threadIdx.x; z < nz) {
-            double out = x == band.first ? last[z] : 0;
-            for (const double *column = later; column < within; column += nz)
-                out += column[z];
-            panel[z] = out, last[z] = x == band.first ? 0 : last[z];
-        }
-        __syncthreads();
-        for (int p = 0; p < nz; p++) {
-            double leave = panel[p];
-            for (int j = p + 1; j < nz; j++)
-                leave += within[j * nz + p];
+        double *within = tile_of(x, x), *visits = panel + AREA, stay = 0;
+        sum_ways_out(x);
+#pragma unroll
+        for (int p = 0; p < NODES; p++) {
+            const double leave = panel[p * NODES + p], periods = 1 / leave;
+            const double flow = p == NODES - 1 && x == band.first ? 0 : within[p * NODES + z] * periods;
             if (!(leave > LEAST_PIVOT))
                 return false;
-            const double periods = 1 / leave;
-            for (int c = threadIdx.x; c < before + nz; c += THREADS) {
-                const double share = panel[c * nz + p] * periods;
-                for (int z = 0; z < nz && (c < before || c > before + p); z++)
-                    if (z != p)
-                        panel[c * nz + z] = fma(within[p * nz + z], share, panel[c * nz + z]);
-            }
-            if (threadIdx.x == 0)
-                stay[p] = periods;
-            __syncthreads();
+            stay = z == p ? periods : stay;
+            each_tile(3, [&](int t, int) {
+                double *column = (t < 2 ? panel + t * AREA : within) + j * NODES;
+                if (z != p && (t == 1 || j > p))
+                    column[z] = fma(flow, column[p], column[z]);
+            });
         }
-        for (int i = threadIdx.x; i < within - later; i += THREADS)
-            onward(x)[i] = later[i] * stay[i % nz];
-        for (int i = threadIdx.x; i < (reach[x].high - x + 1) * nz * nz; i += THREADS)
-            kept(x)[i] = i < nz * nz ? panel[nz + i] * stay[i % nz] : within[i];
-        __syncthreads();
+        const int lower = x - reach[x].low;
+        each_tile(reach[x].high - reach[x].low + 1, [&](int t, int i) {
+            if (t < lower)
+                onward(x)[i] = stay * dot(visits + z, NODES, visits + AREA + i - z);
+            else
+                kept(x)[i - lower * AREA] = t == lower ? stay * visits[j * NODES + z] : visits[AREA + i];
+        });
         return true;
     }
 
     // From the lowest point up, what flows into each gives its masses. They take the panel's place, by points.
     __device__ __forceinline__ void substitute() const {
-        __shared__ double mass[MOST_SOLO_NODES];
-        for (int i = threadIdx.x; i < own.work.smooth.states; i += THREADS)
-            panel[i] = i == band.first * nz + nz - 1;
-        __syncthreads();
-        auto times_column = [&](const double *row, int x, int c) {
-            double sum = 0;
-#pragma unroll 4
-            for (int z = 0; z < nz; z++)
-                sum = fma(row[z], kept(x)[c * nz + z], sum);
-            return sum;
-        };
+        __shared__ double mass[NODES];
+        each_point([&](int i, int, int) { panel[i] = i == band.first * NODES + NODES - 1; });
         for (int x = band.first; x <= band.last; x++) {
-            if (threadIdx.x < nz)
-                mass[threadIdx.x] = times_column(panel + x * nz, x, threadIdx.x);
+            if (threadIdx.x < NODES)
+                mass[threadIdx.x] = dot(panel + x * NODES, 1, kept(x) + threadIdx.x * NODES);
             __syncthreads();
-            for (int c = threadIdx.x; c < (reach[x].high - x + 1) * nz; c += THREADS)
-                panel[x * nz + c] = c < nz ? mass[c] : panel[x * nz + c] + times_column(mass, x, c);
+            for (int c = threadIdx.x; c < (reach[x].high - x + 1) * NODES; c += THREADS)
+                panel[x * NODES + c] = c < NODES ? mass[c] : panel[x * NODES + c] + dot(mass, 1, kept(x) + c * NODES);
             __syncthreads();
         }
     }
@@ -158,18 +151,20 @@ struct Elimination {
 
 // The total change in one more period. A thread takes a row, so that its sums have one order.
 __device__ __forceinline__ double measure_balance(const Lot *lot, const double *mass) {
-    const int nz = own.work.shape.nz, nx = own.work.smooth.size[0];
+    const int nx = own.work.smooth.size[0];
     double *moved = (double *)room, change = 0;
     each_point([&](int state, int, int) { moved[state] = 0; });
-    for (int x = 0, row = threadIdx.x * nx; x < nx && threadIdx.x < nz; x++) {
-        const Lot to = lot[row + x];
-        moved[row + to.below] += (1 - to.share) * mass[row + x], moved[row + to.below + 1] += to.share * mass[row + x];
+#pragma unroll 8
+    for (int x = threadIdx.x < NODES ? 0 : nx, row = threadIdx.x * nx; x < nx; x++) {
+        const Lot to = in_global(lot)[x * NODES + threadIdx.x];
+        const double own = in_global(mass)[row + x];
+        moved[row + to.below] += (1 - to.share) * own, moved[row + to.below + 1] += to.share * own;
     }
     __syncthreads();
     each_point([&](int state, int z, int x) {
         double fresh = 0;
-        for (int k = 0; k < nz; k++)
-            fresh = fma(own.work.solo.chain[k * nz + z], moved[k * nx + x], fresh);
+        for (int k = 0; k < NODES; k++)
+            fresh = fma(own.work.solo.chain[k * NODES + z], moved[k * nx + x], fresh);
         change += fabs(fresh - mass[state]);
     });
     return block_sum(change);
@@ -179,20 +174,22 @@ __device__ __forceinline__ double measure_balance(const Lot *lot, const double *
 __device__ __noinline__ double balance(const double *arrival, Lot *lot) {
     __shared__ Band band;
     const Solo &solo = own.work.solo;
-    const int nz = own.work.shape.nz, nx = own.work.smooth.size[0];
+    const int nx = own.work.smooth.size[0];
+    const int entry = threadIdx.x % AREA;
     Reach *reach = (Reach *)room;
     double *panel = (double *)room + tasks_for(nx * sizeof(Reach), sizeof(double));
-    each_point([&](int state, int, int) { lot[state] = lot_of(arrival[state]); });
+    each_point([&](int state, int z, int x) { lot[x * NODES + z] = lot_of(arrival[state]); });
     for (int x = threadIdx.x; x < nx; x += THREADS) {
         Reach own = {nx, 0, 0};
-        for (const Lot *to = lot + x; to < lot + nz * nx; to += nx)
+        for (const Lot *to = lot + x * NODES; to < lot + (x + 1) * NODES; to++)
             own = {min(own.low, to->below + (to->share == 1)), max(own.high, to->below + (to->share > 0)), 0};
         reach[x] = own;
     }
-    alone([&] { band = find_band(reach, ((double *)room + solo.room / sizeof(double) - panel) / nz); });
+    alone([&] { band = find_band(reach, (knot_list() - panel) / AREA); });
     if (!band.fits)
         return INFINITY;
-    const Elimination job = {in_global(lot), reach, band, panel, in_global(solo.factors), nz};
+    const Elimination job = {in_global(lot),          reach,         band,         panel, in_global(solo.factors),
+                             (int)threadIdx.x / AREA, entry % NODES, entry / NODES};
     for (int x = band.last; x >= band.first; x--) {
         job.load(x);
         for (int k = reach[x].high; k > x; k--)
@@ -206,8 +203,8 @@ __device__ __noinline__ double balance(const double *arrival, Lot *lot) {
     total = block_sum(total);
     bool faint = !(total < 1 / LEAST_SHARE);
     each_point([&](int state, int z, int x) {
-        solo.mass[state] = panel[x * nz + z] / total;
-        faint |= panel[x * nz + z] > 0 && solo.mass[state] < LEAST_SHARE;
+        solo.mass[state] = panel[x * NODES + z] / total;
+        faint |= panel[x * NODES + z] > 0 && solo.mass[state] < LEAST_SHARE;
     });
     return __syncthreads_or(faint) ? INFINITY : measure_balance(lot, solo.mass);
 }

@@ -29,5 +29,19 @@ template <typename Body> __device__ __forceinline__ void each_point(Body body) {
     __syncthreads();
 }
 
+// The sum over the nodes of a[k * step] * b[k].
+__device__ __forceinline__ double dot(const double *a, int step, const double *b) {
+    double sum = 0;
+#pragma unroll
+    for (int k = 0; k < NODES; k++)
+        sum = fma(a[k * step], b[k], sum);
+    return sum;
+}
+
+// W's mesh, as a list, is at the end of the room.
+__device__ __forceinline__ double *knot_list() {
+    return (double *)room + own.work.solo.room / sizeof(double) - LIST_ENTRIES - own.work.shape.full[0];
+}
+
 // One thread changes what all read.
 template <typename Change> __device__ __forceinline__ void alone(Change change) { team.sync(change); }

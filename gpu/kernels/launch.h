@@ -10,7 +10,7 @@
 #include "solver/kernel/script.h"
 
 /* A solo mostly waits on its slowest state, so its blocks are small, and several share a multiprocessor. */
-enum { TEAM_THREADS = 512, SOLO_THREADS = 128 };
+enum { TEAM_THREADS = 512, SOLO_THREADS = 256 };
 #if defined(SOLO) && SOLO
 enum { THREADS = SOLO_THREADS };
 #else

@@ -1,6 +1,19 @@
 // DO_MAXIMISE of a model that has controls.
 #include "gpu/kernels/tries.cuh"
 
+template <int SECTION> __device__ __forceinline__ void search_section(int section, const Data &data, double *reduced) {
+    const Workspace *work = &own.work;
+    if constexpr (SECTION + 1 < SECTIONS)
+        if (section != SECTION)
+            return search_section<SECTION + 1>(section, data, reduced);
+    const int lanes = lanes_a_state(&work->shape);
+    const bool glances = takes_glance(work, RANK) && !scans_kinks(work);
+    for (int64_t state = work->search.first + team.rank() / lanes; state < work->search.last;
+         state += team.size() / lanes)
+        if (!glances || !glance_state<SECTION>(data, state, reduced))
+            choose_state<SECTION>(data, state, reduced);
+}
+
 extern "C" __global__ void __launch_bounds__(THREADS, 1) search(Launch *launches, int stride) {
     Workspace *work = &own.work;
     join_team(launches, stride, [&] {

@@ -11,7 +11,7 @@
 constexpr int LEVELS = Section<0>::LEVELS, MOST_TURNS = 40, LAST_TRIES = 3;
 
 // The spare memory, in pitches. The last holds links, lots, or a thinner mesh's places.
-enum { SPARE_KNOTS, SPARE_ARRIVAL, SPARE_IMAGE, SPARE_PLACE = 4, SPARE_OPTION = 7, SPARE_LINKS };
+enum { SPARE_ARRIVAL, SPARE_OPTION, SPARE_IMAGE, SPARE_PLACE = 4, SPARE_LINKS = 7 };
 static_assert(SPARE_LINKS + sizeof(Link) / sizeof(double) <= SOLO_SPARE, "the host has left room for so much");
 
 __shared__ struct {
@@ -19,7 +19,7 @@ __shared__ struct {
     Measure measure;
     double residual;
     bool broken; // a state is doomed or at fault
-    int steps;
+    int steps, open;
 } job;
 
 __device__ __forceinline__ double *spare(int which) { return own.work.solo.spare + which * own.work.smooth.pitch; }
@@ -28,13 +28,13 @@ __device__ __forceinline__ double2 *values() { return (double2 *)own.work.w_next
 // Of the mesh that is searched.
 __device__ __forceinline__ void set_points(int32_t n, int32_t stride) {
     own.work.smooth.size[0] = n, own.work.shape.stride[0] = stride;
-    own.work.search.last = own.work.smooth.states = (int64_t)own.work.shape.nz * n;
+    own.work.smooth.states = NODES * n;
 }
 
 // W then lies on that mesh too.
 __device__ __noinline__ void take_knots() {
     const int n = own.work.smooth.size[0];
-    double *list = spare(SPARE_KNOTS);
+    double *list = knot_list();
     for (int i = threadIdx.x; i < n; i += THREADS)
         list[LIST_ENTRIES + i] = job.knots[LIST_ENTRIES + half_index(i) / 2];
     alone([&] {
@@ -45,32 +45,58 @@ __device__ __noinline__ void take_knots() {
 }
 
 __device__ __noinline__ void expect() {
-    const int nz = own.work.shape.nz, nx = own.work.smooth.size[0];
+    const int nx = own.work.smooth.size[0];
     const double *chain = in_global(own.work.solo.chain), discount = own.work.discount;
     const double2 *value = in_global(values());
     each_point([&](int state, int z, int x) {
         double2 mean = {0, 0};
-#pragma unroll 4
-        for (int k = 0; k < nz; k++) {
+#pragma unroll 8
+        for (int k = 0; k < NODES; k++) {
             const double2 next = value[k * nx + x];
-            mean = {fma(chain[z * nz + k], next.x, mean.x), fma(chain[z * nz + k], next.y, mean.y)};
+            mean = {fma(chain[z * NODES + k], next.x, mean.x), fma(chain[z * NODES + k], next.y, mean.y)};
         }
         room[state] = {discount * mean.x, discount * mean.y};
     });
 }
 
+// Each of these gives the thread's residual, or INFINITY at a fault. A state that a glance leaves open is listed, so
+// that the few that need a Chooser share their warps.
+__device__ __noinline__ double take_glances(int32_t *open) {
+    const Data data(own.more_words ? own.more_words : own.word);
+    Reductions reductions;
+    for (int state = threadIdx.x; state < own.work.smooth.states; state += THREADS)
+        if (!glance_state<0>(data, state, reductions.of))
+            open[atomicAdd(&job.open, 1)] = state;
+    return reductions.of[REDUCED_RESIDUAL];
+}
+
+__device__ __noinline__ double take_choosers(const int32_t *open) {
+    const Data data(own.more_words ? own.more_words : own.word);
+    Reductions reductions;
+    for (int i = threadIdx.x; i < job.open; i += THREADS)
+        choose_state<0>(data, open[i], reductions.of);
+    return reductions.of[REDUCED_MINUS_FAULT] > -INFINITY ? INFINITY : reductions.of[REDUCED_RESIDUAL];
+}
+
 // Gives the residual. It is exact if the leeway is 0.
 __device__ __noinline__ double search(int method, double leeway, bool compares) {
-    alone(
-        [&] { own.work.search.method = method, own.work.smooth.leeway = leeway, own.work.smooth.compares = compares; });
-    Reductions reductions;
-    search_section<0>(0, Data(own.more_words ? own.more_words : own.word), reductions.of);
-    bool broken = reductions.of[REDUCED_MINUS_FAULT] > -INFINITY;
+    int32_t *open = (int32_t *)(room + NODES * own.work.shape.size[STATE]);
+    alone([&] {
+        own.work.search.method = method, own.work.smooth.leeway = leeway, own.work.smooth.compares = compares;
+        job.open = 0;
+    });
+    double residual = take_glances(open);
+    __syncthreads();
+    if (threadIdx.x < job.open)
+        residual = larger(take_choosers(open), residual);
+    __syncthreads();
     for (int state = threadIdx.x; state < own.work.smooth.states; state += THREADS)
-        broken |= own.work.smooth.option[state] != 0 || !(fabs(own.work.smooth.image[2 * state]) < 1e90);
-    if (__syncthreads_or(broken))
+        if (own.work.smooth.option[state] != 0 || !(fabs(own.work.smooth.image[2 * state]) < 1e90))
+            residual = INFINITY;
+    residual = block_most(residual);
+    if (residual == INFINITY)
         alone([] { job.broken = true; });
-    return compares ? larger(block_most(reductions.of[REDUCED_RESIDUAL]), 0) : INFINITY;
+    return compares ? larger(residual, 0) : INFINITY;
 }
 
 // The search's image becomes V. No typical value is looked for, which can only make the residual stricter.
@@ -216,17 +242,18 @@ extern "C" __global__ void __launch_bounds__(THREADS, TEAM_THREADS / THREADS) so
     join_team(launches, stride, [] { return 1; });
     Solo solo = own.work.solo;
     alone([] {
-        job = {own.work.smooth.knots[0], {}, INFINITY, false, 0};
-        own.work.w = room, own.work.search.first = 0;
+        job = {own.work.smooth.knots[0], {}, INFINITY, false, 0, 0};
+        own.work.w = room;
         set_points(own.work.shape.full[0], 1);
     });
+    take_knots();
     const bool settled = settle();
     const double *arrival = !settled || !solo.balances ? nullptr
                             : solo.arrival < 0         ? find_arrivals()
                                                        : own.work.smooth.control + solo.arrival * own.work.smooth.pitch;
     solo.steps = settled ? job.steps : 0, solo.residual = job.residual;
     solo.responds = solo.responds && settled && respond();
-    solo.mass_residual = arrival ? balance(arrival, (Lot *)spare(SPARE_LINKS)) : INFINITY;
+    solo.mass_residual = arrival && TILES ? balance(arrival, (Lot *)spare(SPARE_LINKS)) : INFINITY;
     solo.balances = solo.mass_residual < 1e-12;
     if (threadIdx.x == 0) {
         LaunchArguments &back = team.launch->arguments;

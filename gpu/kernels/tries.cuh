@@ -22,9 +22,9 @@ template <int SECTION> struct Tries {
 
     __device__ __forceinline__ Tries(const Data &data, int64_t state) : data(data) {
         const Workspace &work = own.work;
-        int32_t nx = (int32_t)work.smooth.states / work.shape.nz;
+        int32_t nx = SOLO ? work.smooth.size[0] : (int32_t)work.smooth.states / work.shape.nz;
         z = (int32_t)state / nx;
-        lanes = lanes_a_state(&work.shape);
+        lanes = SOLO ? 1 : lanes_a_state(&work.shape);
         locate<SHOCK, SHOCKS, false>(z, at);
         locate<STATE, STATES, false>((int32_t)state - z * nx, at, work.smooth.size);
         if constexpr (SOLO)
@@ -244,27 +244,21 @@ template <int SECTION> struct Tries {
     }
 };
 
-template <int SECTION> __device__ __forceinline__ void search_section(int section, const Data &data, double *reduced) {
-    const Workspace *work = &own.work;
-    if constexpr (SECTION + 1 < SECTIONS)
-        if (section != SECTION)
-            return search_section<SECTION + 1>(section, data, reduced);
-    const int lanes = lanes_a_state(&work->shape);
-    const bool glances = takes_glance(work, RANK) && !scans_kinks(work);
-    for (int64_t state = work->search.first + team.rank() / lanes; state < work->search.last;
-         state += team.size() / lanes) {
-        if constexpr (!FORECASTS && !LOTTERY_LAWS && AXES && AXES < MAX_SMOOTH &&
-                      Section<SECTION>::LEVELS < MAX_CONTROLS)
-            if (glances && Tries<SECTION>(data, state).glance(state, reduced))
-                continue;
-        Chooser chooser;
-        if (!chooser_start(&chooser, work, RANK, state, reduced))
-            continue;
-        Tries<SECTION> tries(data, state);
-        while (!tries.take_turn(&chooser, reduced)) {
-        }
-        if constexpr (FORECASTS)
-            if (chooser.chosen >= 0)
-                tries.keep_forecasts(chooser);
+// Gives true if a glance has done for the state.
+template <int SECTION> __device__ __forceinline__ bool glance_state(const Data &data, int64_t state, double *reduced) {
+    if constexpr (!FORECASTS && !LOTTERY_LAWS && AXES && AXES < MAX_SMOOTH && Section<SECTION>::LEVELS < MAX_CONTROLS)
+        return Tries<SECTION>(data, state).glance(state, reduced);
+    return false;
+}
+
+template <int SECTION> __device__ __forceinline__ void choose_state(const Data &data, int64_t state, double *reduced) {
+    Chooser chooser;
+    if (!chooser_start(&chooser, &own.work, RANK, state, reduced))
+        return;
+    Tries<SECTION> tries(data, state);
+    while (!tries.take_turn(&chooser, reduced)) {
     }
+    if constexpr (FORECASTS)
+        if (chooser.chosen >= 0)
+            tries.keep_forecasts(chooser);
 }

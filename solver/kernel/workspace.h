@@ -130,7 +130,7 @@ typedef struct {
     int64_t tiles; /* that those have room for, each of nz x nz */
 } Solo;
 
-enum { SOLO_SPARE = 12, MOST_SOLO_NODES = 32 };
+enum { SOLO_SPARE = 11, MOST_SOLO_NODES = 32, MOST_BALANCED_NODES = 16 };
 
 /* A sparse matrix by rows: row s has the entries from start[s] to before start[s + 1]. */
 typedef struct {

@@ -51,6 +51,14 @@ double cut_bytes(double pitch, int cuts) { return 8 * pitch * (4 * cuts + 4); }
 
 double linearised_bytes(int axes) { return 4.0 * linearised_numbers(axes) + 8 * (8 * (1 + axes) + 3); }
 
+double solo_factor_bytes(const Instance *instance) {
+    enum { TILES_A_POINT = 10, MOST_STATES = 1 << 13 };
+    const double nodes = instance_points(instance, USES_AXES(SHOCK));
+    const bool may = instance->model->controls && instance->model->states == 1 && !instance->horizon &&
+                     nodes <= MOST_BALANCED_NODES && states(instance) <= MOST_STATES;
+    return may ? 8 * TILES_A_POINT * states(instance) * nodes : 0;
+}
+
 LinkBytes link_bytes(const Instance *instance, int vectors, bool blas) {
     double count = states(instance);
     LinkBytes bytes = {aligned(fmax(partial_bytes(count), blas ? 8 * count : 0)), (vectors + 1) * 8 * count,
@@ -102,7 +110,7 @@ Footprint footprint(const Instance *instance, const Options *options) {
     if (instance->horizon || model->distribution || expectations)
         bytes.host += count * (periods * (8 + 8 * expectations + (instance->horizon ? 8 : 0)) + 16);
     if (model->distribution || expectations)
-        bytes.backend += link_bytes(instance, LINK_VECTORS, options->blas).total;
+        bytes.backend += fmax(link_bytes(instance, LINK_VECTORS, options->blas).total, solo_factor_bytes(instance));
     if (model->distribution)
         bytes.host += count * (8 * periods + (instance->horizon ? 72 : 160));
     if ((model->distribution || expectations) && instance_outcomes(instance) > 1) /* at least; many may be the same */

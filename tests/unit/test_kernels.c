@@ -24,7 +24,7 @@ static void assert_compiles(const Program *reward, const Workspace *work, int ar
 }
 
 /* The model is `json`, unless that is NULL. */
-static void assert_model_compiles(const char *json, const char *path, bool single) {
+static void assert_model_compiles(const char *json, const char *path, bool single, bool solo) {
     Log log = {0};
     Config *config;
     Model model;
@@ -50,7 +50,8 @@ static void assert_model_compiles(const char *json, const char *path, bool singl
         work.smooth.outlook = model.forecasts ? &outlook : NULL;
         memcpy(work.smooth.axis, plan.controls.axis, sizeof work.smooth.axis);
     }
-    assert_compiles(&reward, &work, 90);
+    work.solo.room = solo;
+    assert_compiles(&reward, &work, solo ? 75 : 90);
     if (plan.means.count && instance.horizon) {
         ck_assert_int_eq(program_compile(&reward, &instance.arena, &environment, plan.means.goal), OK);
         work = (Workspace){work.shape, .future = {.exists = true}, .cohort = {.means = plan.means.count}};
@@ -83,8 +84,11 @@ END_TEST
 START_TEST(gallery_compiles) {
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/%s", SOURCE_ROOT, gallery[_i].path);
-    assert_model_compiles(NULL, path, _i % 2);
+    assert_model_compiles(NULL, path, _i % 2, false);
 }
+END_TEST
+
+START_TEST(a_solo_compiles) { assert_model_compiles(NULL, SOURCE_ROOT "/models/hank.json", false, true); }
 END_TEST
 
 START_TEST(every_function_compiles) {
@@ -94,8 +98,9 @@ START_TEST(every_function_compiles) {
                           "+ (x > x') - (x == x')"
                           " + crra(x, x') + x^x' + -(x + x')^2.5 + (x + x')^0.3 + round(x / x') + mod(x, x') + "
                           "normcdf(x - x') + p[x - x'] + interp(x - x', p, p)\", \"parameters\": {\"p\": [1, 2]}}",
-                          NULL, false);
-    assert_model_compiles("{\"states\": {\"x\": {\"values\": [1, 2]}}, \"discount\": 0, \"reward\": 0}", NULL, false);
+                          NULL, false, false);
+    assert_model_compiles("{\"states\": {\"x\": {\"values\": [1, 2]}}, \"discount\": 0, \"reward\": 0}", NULL, false,
+                          false);
 }
 END_TEST
 
@@ -112,6 +117,7 @@ Suite *kernels_suite(void) {
     tcase_add_loop_test(tests, operators_compile, 0, 10);
     tcase_add_loop_test(rewards, gallery_compiles, 0, models);
     tcase_add_test(tests, every_function_compiles);
+    tcase_add_test(tests, a_solo_compiles);
     suite_add_tcase(suite, tests);
     suite_add_tcase(suite, rewards);
     return suite;

@@ -174,8 +174,8 @@ static Status conclude(Settling *job, Status status) {
 static bool is_suspect(const Settling *job, Status status) {
     const Stepper *stepper = &job->stepper;
     bool smooth = stepper->rank.axes == 1 && settling_has_one_peak(job), lives = false;
-    for (int64_t state = 0; state < job->now.states && status == OK; state++)
-        lives |= job->now.option[state] != DOOMED;
+    for (int64_t state = 0; state < job->now.states && status == OK && !lives; state++)
+        lives = job->now.option[state] != DOOMED;
     if (job->plain || job->engine->options.max_iterations)
         return false;
     return status == BAD_INPUT ||
@@ -191,7 +191,7 @@ static Status start_again(Settling *job) {
 
 static Status solve(Settling *job) {
     Engine *engine = job->engine;
-    NEW(&engine->solution.arena, engine->solution.history, LONGEST_HISTORY, engine->log);
+    NEW_ROOM(&engine->solution.arena, engine->solution.history, LONGEST_HISTORY, engine->log);
     engine->period.work.modulus = 0;
     TRY(stepper_open(&job->stepper, &engine->period));
     TRY(harvest_open(&job->harvest, engine, &job->stepper));

@@ -46,13 +46,17 @@ void harvest_close(Harvest *harvest) {
     mesh_free(&harvest->midway);
 }
 
-/* Most meshes are the grids themselves, and most states have one option. */
+/* As most have. It is then 0. */
+static bool has_one_option(const Harvest *harvest, const Snapshot *snapshot) {
+    return option_count(&harvest->stepper->work) == 1 && all_have_actions(snapshot->option, snapshot->states);
+}
+
+/* Most meshes are the grids themselves. */
 static bool copy_plainly(const Harvest *harvest, const Snapshot *snapshot, int64_t before) {
     const Stepper *stepper = harvest->stepper;
     const Solution *solution = &harvest->engine->solution;
     const int64_t count = snapshot->states, planes = 1 + stepper->rank.axes;
-    if (count != harvest->engine->instance.count || option_count(&stepper->work) > 1 ||
-        !all_have_actions(snapshot->option, count))
+    if (count != harvest->engine->instance.count || !has_one_option(harvest, snapshot))
         return false;
     memset(solution->next + before, 0, (size_t)count * sizeof *solution->next);
     for (int64_t state = 0; state < count; state++)
@@ -95,34 +99,48 @@ Status harvest_period(Harvest *harvest, const Snapshot *snapshot, int t) {
 
 typedef struct {
     Policy best, interpolated;
+    int32_t *next, *choice;
     double *mean[MAX_CONTROLS], *unit, *other, *gap;
 } Midpoints;
 
+/* So many cells in a row, and one corner of each, which is that state of the solution. */
+static void add_corner(const Solution *solution, Rank rank, int64_t state, int64_t cell, int32_t cells,
+                       Midpoints *job) {
+    int32_t *restrict next = job->next + cell;
+    for (int32_t i = 0; i < cells; i++)
+        next[i] = solution->next[state + i] == next[i] ? next[i] : DOOMED;
+    for (int32_t i = 0; i < cells && solution->choice; i++)
+        next[i] = solution->choice[state + i] == job->choice[cell + i] ? next[i] : DOOMED;
+    for (int k = 0; k < rank.controls; k++) {
+        double *restrict mean = job->mean[k] + cell;
+        const double *control = solution->control[k] + state, weight = 1.0 / (1 << rank.axes);
+        for (int32_t i = 0; i < cells; i++)
+            mean[i] += weight * control[i];
+    }
+}
+
 /* A cell counts only if its corners and its middle all take the same action on the grids. */
-static void interpolate(const Harvest *harvest, int t, int32_t *next, int32_t *choice, Midpoints *job) {
+static void interpolate(const Harvest *harvest, int t, Midpoints *job) {
     const Engine *engine = harvest->engine;
-    const Solution *solution = &engine->solution;
     const Controls *controls = harvest->stepper->controls;
     const GridShape *shape = &engine->period.work.shape;
-    const int32_t *size = harvest->midway.size;
+    const int32_t *size = harvest->midway.size + STATE, last = shape->states - 1;
     int32_t corners = 1 << controls->rank.axes, offset[1 << MAX_SMOOTH] = {0}, at[MAX_AXES] = {0};
     for (int corner = 0; corner < corners; corner++)
         for (int d = 0; d < controls->rank.axes; d++)
             offset[corner] += corner >> d & 1 ? law_step(shape, controls->axis[d]) : 0;
-    for (int64_t state = 0, z = 0; state < harvest->midway.states; state++) {
+    const bool plain = has_one_option(harvest, &harvest->response);
+    for (int64_t cell = 0; cell < harvest->midway.states && !plain; cell++)
+        job->next[cell] = split_option(&harvest->stepper->work, harvest->response.option[cell], &job->choice[cell]);
+    for (int64_t cell = 0, z = 0; cell < harvest->midway.states; cell += size[last]) {
         int64_t lowest = z;
-        for (int x = 0; x < shape->states; x++)
+        for (int x = 0; x <= last; x++)
             lowest = lowest * shape->size[STATE + x] + at[x];
-        next[state] = split_option(&harvest->stepper->work, harvest->response.option[state], &choice[state]);
-        for (int corner = 0; corner < corners; corner++) {
-            int64_t i = t * engine->instance.count + lowest + offset[corner];
-            if (solution->next[i] != next[state] || (solution->choice && solution->choice[i] != choice[state]))
-                next[state] = DOOMED;
-            for (int k = 0; k < controls->rank.controls; k++)
-                job->mean[k][state] += solution->control[k][i] / corners;
-        }
-        int x = shape->states - 1;
-        for (; x >= 0 && ++at[x] == size[STATE + x]; x--)
+        for (int corner = 0; corner < corners; corner++)
+            add_corner(&engine->solution, controls->rank, t * engine->instance.count + lowest + offset[corner], cell,
+                       size[last], job);
+        int x = last - 1;
+        for (; x >= 0 && ++at[x] == size[x]; x--)
             at[x] = 0;
         z += x < 0;
     }
@@ -137,7 +155,7 @@ static Status find_gaps(Harvest *harvest, Midpoints *job) {
     if (controls->consumption != NO_NODE) {
         TRY(evaluate(harvest, controls->consumption, &job->best, job->unit));
         TRY(evaluate(harvest, controls->consumption, &job->interpolated, job->other));
-        for (int64_t i = 0; i < harvest->midway.states; i++)
+        for (int64_t i = 0, states = harvest->midway.states; i < states; i++)
             job->gap[i] = fabs(job->other[i] / job->unit[i] - 1);
         return OK;
     }
@@ -156,26 +174,27 @@ static Status measure_gaps(Harvest *harvest, int t, Arena *scratch) {
     const Controls *controls = harvest->stepper->controls;
     Log *log = harvest->engine->log;
     int64_t states = harvest->midway.states;
-    int32_t *next, *choice;
     Midpoints job;
-    NEW(scratch, next, states, log);
-    NEW(scratch, choice, states, log);
-    NEW(scratch, job.unit, states, log);
-    NEW(scratch, job.other, states, log);
+    NEW(scratch, job.next, states, log);
+    NEW(scratch, job.choice, states, log);
+    NEW_ROOM(scratch, job.unit, states, log);
+    NEW_ROOM(scratch, job.other, states, log);
     NEW(scratch, job.gap, states, log);
-    job.best = job.interpolated = (Policy){next, .choice = choice};
+    job.best = job.interpolated = (Policy){job.next, .choice = job.choice};
     for (int k = 0; k < controls->rank.controls; k++) {
         NEW(scratch, job.mean[k], states, log);
         job.interpolated.control[k] = job.mean[k];
         job.best.control[controls->level[k].control] = harvest->response.control + k * states;
     }
-    interpolate(harvest, t, next, choice, &job);
+    interpolate(harvest, t, &job);
     TRY(find_gaps(harvest, &job));
+    double errors = harvest->errors, worst = NAN;
+    int64_t counted = 0;
     for (int64_t i = 0; i < states; i++)
-        if (next[i] >= 0 && isfinite(job.gap[i])) {
-            harvest->errors += job.gap[i], harvest->midpoints++;
-            solution->euler_max = fmax(solution->euler_max, job.gap[i]);
-        }
+        if (job.next[i] >= 0 && isfinite(job.gap[i]))
+            errors += job.gap[i], counted++, worst = larger(worst, job.gap[i]);
+    harvest->errors = errors, harvest->midpoints += (double)counted;
+    solution->euler_max = fmax(solution->euler_max, worst);
     solution->euler_mean = harvest->midpoints > 0 ? harvest->errors / harvest->midpoints : NAN;
     return OK;
 }

@@ -53,10 +53,10 @@ Status snapshot_carry_policy(const Snapshot *from, Snapshot *to, Rank rank) {
 }
 
 bool snapshot_has_doom(const Snapshot *snapshot) {
+    int32_t any = 0;
     for (int64_t state = 0; state < snapshot->states; state++)
-        if (snapshot->option[state] == DOOMED)
-            return true;
-    return false;
+        any |= snapshot->option[state] == DOOMED;
+    return any;
 }
 
 /* Along one line, in one direction. */

@@ -1,11 +1,12 @@
 #include "solver/solve/continuous/solo.h"
 
 #include "solver/kernel/optimise.h"
+#include "solver/solve/footprint.h"
 
 #include <string.h>
 
-/* Quick memory: for each state; and for a panel of so many tiles, if that is little. Tiles that are kept of a point. */
-enum { ROOM_A_STATE = 24, PANEL_TILES = 32, AMPLE_PANEL = 40 << 10, TILES_A_POINT = 10 };
+/* Quick memory, beside the knots: for each state; or for a panel of so many tiles, if that is little. */
+enum { ROOM_A_STATE = 24, PANEL_TILES = 32, AMPLE_PANEL = 40 << 10 };
 enum { SHORTEST_MESH = 8 };
 /* With a smaller chance in the chain, the host finds the distribution. */
 static const double LEAST_CHANCE = 1e-80;
@@ -20,7 +21,7 @@ typedef struct {
 
 static int64_t room_for(const Instance *instance) {
     int64_t panel = least(PANEL_TILES * instance->nz * instance->nz * (int64_t)sizeof(double), AMPLE_PANEL);
-    return greatest(ROOM_A_STATE * instance->count, panel);
+    return greatest(ROOM_A_STATE * instance->count, panel) + (LIST_ENTRIES + instance->nx) * (int64_t)sizeof(double);
 }
 
 bool solo_suits(const Settling *job) {
@@ -43,6 +44,7 @@ static void ask_for_mass(Soloing *solve) {
     for (int k = 0; k < controls->rank.controls && model->state[0].continuous; k++)
         solo->arrival = controls->level[k].control == model->state[0].control ? k : solo->arrival;
     solo->balances = model->distribution && !model->has_initial && !field_given(model->survival) &&
+                     solo_factor_bytes(&solve->job->engine->instance) > 0 &&
                      (solo->arrival >= 0 || controls->rank.controls == 1);
 }
 
@@ -84,10 +86,9 @@ static Status lay_out(Soloing *solve, bool warm) {
     work->shape.nx = 2 * (int32_t)instance->nx;
     ask_for_mass(solve);
     TRY(put_numbers(solve, smooth->residual + smooth->pitch));
-    solo->tiles = solo->balances ? TILES_A_POINT * instance->nx : 0;
-    return engine->backend->operations->hold(engine->backend, STORE_LINKS,
-                                             (size_t)(solo->tiles * instance->nz * instance->nz) * sizeof(double),
-                                             (void **)&solo->factors);
+    const size_t bytes = solo->balances ? (size_t)solo_factor_bytes(instance) : 0;
+    solo->tiles = (int64_t)(bytes / sizeof(double)) / (instance->nz * instance->nz);
+    return engine->backend->operations->hold(engine->backend, STORE_LINKS, bytes, (void **)&solo->factors);
 }
 
 static int list_levels(Copy *copy, double *host, const double *held, const Snapshot *snapshot, const Smooth *smooth) {
@@ -146,7 +147,7 @@ static Status run(Soloing *solve, bool *started) {
     job->harvest.responded = job->settled;
     engine->solution.balanced = job->settled ? engine->solution.balanced : NULL;
     engine->solution.mass_residual = engine->solution.balanced ? solo->mass_residual : NAN;
-    return monitor_poll(&engine->monitor);
+    return OK;
 }
 
 Status solo_settle(Settling *job, bool *started) {

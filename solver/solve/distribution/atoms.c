@@ -12,9 +12,41 @@ static uint64_t key_of_value(double value) {
     return bits >> 63 ? ~bits : bits | (uint64_t)1 << 63;
 }
 
-/* A radix sort, since qsort took a sixth of a large model's time. */
+static void merge(const Atom *left, const Atom *middle, const Atom *end, Atom *to) {
+    const Atom *right = middle;
+    while (left < middle && right < end) {
+        const bool crosses = right->value < left->value;
+        *to++ = *(crosses ? right : left);
+        right += crosses, left += !crosses;
+    }
+    memcpy(to, left < middle ? left : right, (size_t)(left < middle ? middle - left : end - right) * sizeof *to);
+}
+
+/* Most values rise along a grid, and so come in a few runs that are in order. Gives false if there are more. */
+static bool merge_runs(Atom *atom, int64_t n) {
+    enum { MOST_RUNS = 32 };
+    int64_t start[2 * MOST_RUNS + 1] = {0}, runs = 1;
+    for (int64_t i = 1; i < n && runs <= MOST_RUNS; i++)
+        if (!(atom[i].value >= atom[i - 1].value))
+            start[runs++] = i;
+    if (runs > MOST_RUNS)
+        return false;
+    for (int64_t r = runs; r <= 2L * MOST_RUNS; r++)
+        start[r] = n;
+    Atom *from = atom, *to = atom + n;
+    for (int64_t width = 1; width < runs; width *= 2, to = from, from = from == atom ? atom + n : atom)
+        for (int64_t r = 0; r < runs; r += 2 * width)
+            merge(from + start[r], from + start[r + width], from + start[r + 2 * width], to + start[r]);
+    if (from != atom)
+        memcpy(atom, from, (size_t)n * sizeof *atom);
+    return true;
+}
+
+/* Otherwise by radix, since qsort took a sixth of a large model's time. */
 void atoms_sort(Atom *atom, int64_t n) {
     enum { BITS = 11, DIGITS = 1 << BITS }; /* which makes an even number of passes */
+    if (merge_runs(atom, n))
+        return;
     Atom *from = atom, *to = atom + n;
     for (int shift = 0; shift < 64; shift += BITS, to = from, from = from == atom ? atom + n : atom) {
         int64_t start[DIGITS + 1] = {0};
@@ -77,12 +109,15 @@ void atoms_percentiles(const Atom *atom, int64_t n, const double *percent, int c
     }
 }
 
-double atoms_top(const Atom *atom, int64_t n, double percent) {
+void atoms_tops(const Atom *atom, int64_t n, const double *percent, int count, double *held) {
     Total above = {0, 0};
-    double held = 0;
-    for (int64_t i = n - 1; i >= 0 && above.sum < percent / 100; i--) {
-        held += atom[i].value * -larger(-atom[i].mass, above.sum - percent / 100);
-        total_add(&above, atom[i].mass);
+    double whole = 0; /* of the atoms above */
+    for (int64_t i = n - 1, k = 0; k < count; k++) {
+        const double wanted = percent[k] / 100;
+        for (; i >= 0 && atom[i].mass < wanted - above.sum; i--) {
+            whole += atom[i].value * atom[i].mass;
+            total_add(&above, atom[i].mass);
+        }
+        held[k] = whole + (i >= 0 && above.sum < wanted ? atom[i].value * (wanted - above.sum) : 0);
     }
-    return held;
 }

@@ -22,7 +22,7 @@ double atoms_whole(const Atom *atom, int64_t n, double mean);
 double atoms_spread(const Atom *atom, int64_t n, double mean);
 /* For each of the rising percents, the least value with at least that much mass at or below it. */
 void atoms_percentiles(const Atom *atom, int64_t n, const double *percent, int count, double *value);
-/* The part of the mean that the top so many percent hold. The atom at their edge is split. */
-double atoms_top(const Atom *atom, int64_t n, double percent);
+/* For each of the rising percents, the part of the mean that the top so many hold. The atom at their edge is split. */
+void atoms_tops(const Atom *atom, int64_t n, const double *percent, int count, double *held);
 
 #endif

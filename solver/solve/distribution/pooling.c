@@ -82,11 +82,11 @@ static double statistic_of(Pooling *job, Statistic statistic, double percent) {
         if (isnan(atom[i].value))
             return NAN;
     atoms_sort(atom, n);
-    if (statistic != STAT_PERCENTILE)
-        return (statistic == STAT_GINI ? atoms_spread(atom, n, mean) : atoms_top(atom, n, percent)) /
-               atoms_whole(atom, n, mean);
-    atoms_percentiles(atom, n, &percent, 1, &value);
-    return value;
+    if (statistic == STAT_GINI)
+        value = atoms_spread(atom, n, mean);
+    else
+        (statistic == STAT_PERCENTILE ? atoms_percentiles : atoms_tops)(atom, n, &percent, 1, &value);
+    return statistic == STAT_PERCENTILE ? value : value / atoms_whole(atom, n, mean);
 }
 
 Status pooling_measure(Pooling *job, const Node *statistic, double *total, double *value) {

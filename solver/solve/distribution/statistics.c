@@ -12,8 +12,9 @@ static Statistics summarise(const Atom *atom, int64_t n) {
     double whole = atoms_whole(atom, n, result.mean);
     result.gini = atoms_spread(atom, n, result.mean) / whole;
     atoms_percentiles(atom, n, PERCENTS, PERCENTILES, result.percentile);
+    atoms_tops(atom, n, TOP_PERCENTS, TOP_SHARES, result.top_share);
     for (int k = 0; k < TOP_SHARES; k++)
-        result.top_share[k] = atoms_top(atom, n, TOP_PERCENTS[k]) / whole;
+        result.top_share[k] /= whole;
     return result;
 }
 
@@ -35,13 +36,14 @@ static double describe_state(const Engine *engine, int x, const double *mass, At
     return atom[n - 1].mass;
 }
 
-static Statistics describe_values(const double *values, const double *mass, const Menu *menu, Atom *atom) {
+static Statistics describe_values(const double *values, const double *mass, Menu menu, Atom *atom) {
     int64_t n = 0;
-    for (int64_t option = 0; option < menu->count; option++) {
-        atom[n] = (Atom){values[option], mass[menu_state(menu, option)] * menu_chance(menu, option)};
-        if (atom[n].mass > 0 && !isfinite(values[option]))
+    for (int64_t option = 0; option < menu.count; option++) {
+        const double own = mass[menu_state(&menu, option)] * menu_chance(&menu, option);
+        if (own > 0 && !isfinite(values[option]))
             return undefined();
-        n += atom[n].mass > 0;
+        atom[n] = (Atom){values[option], own};
+        n += own > 0;
     }
     atoms_sort(atom, n);
     return summarise(atom, n);
@@ -53,8 +55,8 @@ static Status describe(Engine *engine, Arena *scratch) {
     int64_t count = engine->instance.count, periods = solution->periods;
     Atom *atom;
     double *values, top[MAX_AXES] = {0};
-    NEW(scratch, atom, 2 * solution_longest_menu(engine), engine->log);
-    NEW(scratch, values, solution_longest_menu(engine), engine->log);
+    NEW_ROOM(scratch, atom, 2 * solution_longest_menu(engine), engine->log);
+    NEW_ROOM(scratch, values, solution_longest_menu(engine), engine->log);
     NEW(&solution->arena, solution->statistics, (model->states + model->definitions) * periods, engine->log);
     for (int t = 0; t < periods; t++) {
         const double *mass = solution->mass + t * count;
@@ -68,7 +70,7 @@ static Status describe(Engine *engine, Arena *scratch) {
         const Menu menu = solution_menu(engine, t);
         for (int d = 0; d < model->definitions; d++) {
             TRY(solution_by_option(engine, model->definition[d].field.node, t, values));
-            solution->statistics[(model->states + d) * periods + t] = describe_values(values, mass, &menu, atom);
+            solution->statistics[(model->states + d) * periods + t] = describe_values(values, mass, menu, atom);
         }
     }
     for (int x = 0; x < model->states; x++)
