@@ -110,8 +110,9 @@ __device__ __noinline__ void take_image(double residual) {
         double *before = (double *)own.work.w_next;
         own.work.w_next = own.work.smooth.image, own.work.smooth.image = before;
         job.measure = measure_of(top, -minus_bottom, INFINITY, own.work.solo.tol, own.work.solo.tol_given);
+        job.residual = rescaled(residual, job.measure.reach, own.work.smooth.scale);
         own.work.smooth.scale = fmin(job.measure.scale, 1e300);
-        job.residual = residual, job.steps++, job.broken |= top == -INFINITY;
+        job.steps++, job.broken |= top == -INFINITY;
     });
 }
 

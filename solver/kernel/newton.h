@@ -19,18 +19,25 @@ typedef struct {
     double scale; /* a value larger than this counts by its relative change, times this */
     double noise; /* the change that rounding leaves */
     double top, spread;
+    double reach; /* the largest that a value counts for */
 } Measure;
 
 SHARED bool shows_scale(double value) { return !is_penalty(value) && value != 0; }
 
-/* From those that do. They may span a hundred orders of magnitude, and the policy of the rich turns on the smallest. */
+/* From those that do. They may span a hundred orders of magnitude, and the policy of the rich turns on the smallest,
+ * which an overshoot within the tolerance may have taken past 0. */
 SHARED Measure measure_of(double top, double bottom, double typical, double tol, bool given) {
-    double magnitude = fmax(top, -bottom), nearest = fmax(bottom > 0 ? bottom : top < 0 ? -top : INFINITY, 1e-250);
+    double magnitude = fmax(top, -bottom), across = fmin(top, -bottom);
+    double nearest = across > tol * fmin(magnitude, 1.0) ? INFINITY : fmax(fabs(across), 1e-250);
     tol *= given ? 1 : fmin(fmin(fmax(top - bottom, 1e-15 * magnitude), nearest), 1.0);
     double scale = fmax(1e9 * tol, fmin(100 * typical, 1e5 * nearest));
-    Measure measure = {tol, scale, 0x1p-48 * fmin(magnitude, scale), top, fmin(top - bottom, scale)};
+    double reach = fmin(magnitude, scale);
+    Measure measure = {tol, scale, 0x1p-48 * reach, top, fmin(top - bottom, scale), reach};
     return measure;
 }
+
+/* A residual is taken at the scale from before its step. This bounds what it would be at the new one. */
+SHARED double rescaled(double residual, double reach, double before) { return residual * fmax(reach / before, 1.0); }
 
 /* Residuals are relative to the scale, which in the first steps may grow by orders of magnitude. */
 SHARED bool is_steady(double scale, double before) { return scale < 4 * before && before < 4 * scale; }

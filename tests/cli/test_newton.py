@@ -75,3 +75,19 @@ def test_a_market_beside_a_pole_clears_in_few_trials(bellman, backend, reward, n
     assert abs(found["r_residual"]) <= 1e-8
     assert_allclose(bellman.solve(fixed, *backend)["A"], 9, 0, 1e-6)
     assert found["info_trials"] <= 14
+
+
+@pytest.mark.parametrize("feasible", [{"feasible": "c > 0"}, {}])
+@pytest.mark.parametrize("aversion, top, income", [(2, 1000, 1), (15, 80, 1), (1, 8000, 100)])
+def test_values_of_a_hundred_orders_of_magnitude_all_settle(bellman, backend, feasible, aversion, top, income):
+    """With CARA utility, far from both ends of the grid, consumption rises by the interest on wealth."""
+    model = feasible | {
+        "shocks": {"z": {"process": "rouwenhorst", "n": 5, "rho": 0.9, "sigma": 0.2, "exp": True}},
+        "states": {"a": {"min": 0, "max": top, "n": 100, "curvature": 2, "continuous": True}},
+        "define": {"c": f"1.03 * a + {income} * z - a'"},
+        "reward": f"-exp(-{aversion} * c)",
+        "discount": 0.96,
+    }
+    result = bellman.solve(model, *backend)
+    assert (result["value"] < 0).all()
+    assert_allclose((result["c"][:, 70] - result["c"][:, 60]) / (result["a"][70] - result["a"][60]), 0.03, rtol=0.1)

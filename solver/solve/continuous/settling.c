@@ -13,7 +13,7 @@ void settling_measure(Settling *job) {
     Measure measure =
         snapshot_measure(&job->now, job->stepper.rank, &job->engine->instance, job->engine->backend->pool);
     job->stepper.work.smooth.scale = measure.scale;
-    job->spread = measure.spread, job->noise = measure.noise, job->tol = measure.tol;
+    job->spread = measure.spread, job->noise = measure.noise, job->tol = measure.tol, job->reach = measure.reach;
     job->diverged |= measure.top > 1e90;
     job->valued = true, job->stepped = false;
 }
@@ -35,8 +35,10 @@ double settling_goal(const Settling *job) { return fmax(target(job) / 2, job->en
 static void record(Settling *job, int64_t steps) {
     Solution *solution = &job->engine->solution;
     job->steps += steps;
-    job->stepper.residual = job->died ? INFINITY : job->residual;
+    const double before = job->stepper.work.smooth.scale;
     settling_measure(job);
+    job->residual = rescaled(job->residual, job->reach, before);
+    job->stepper.residual = job->died ? INFINITY : job->residual;
     solution->milestones -= solution->milestones == LONGEST_HISTORY;
     solution->history[solution->milestones++] = (Milestone){settling_estimate(job), job->now.states};
     job->engine->monitor.progress = (Progress){"value", job->steps, settling_estimate(job), NAN, NULL};
@@ -106,6 +108,7 @@ void settling_adopt(Settling *job, int64_t steps, double residual) {
     job->rate = job->engine->period.work.modulus = job->stepper.work.discount;
     job->stepper.exactness = (Exactness){.concave = true};
     job->steps = 0;
+    job->stepper.work.smooth.scale = INFINITY; /* the residual has been rescaled */
     record(job, steps);
     job->settled = is_within_tol(job);
 }

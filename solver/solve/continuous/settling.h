@@ -15,9 +15,9 @@ typedef struct {
     int rungs;
     Snapshot now, spare;
     int64_t steps;
-    double residual, rate; /* of the last step; by which steps shrink it, at worst */
-    double tol, noise;     /* for the values in hand; the residual that rounding leaves in them */
-    double spread;
+    double residual, rate;   /* of the last step; by which steps shrink it, at worst */
+    double tol, noise;       /* for the values in hand; the residual that rounding leaves in them */
+    double spread, reach;    /* see Measure */
     double enough;           /* a residual that will do on this mesh, whatever the tolerance */
     int setbacks, shortened; /* of Newton's corrections, on this mesh */
     bool died, valued, settled, diverged;

@@ -114,7 +114,7 @@ Measure snapshot_measure(const Snapshot *snapshot, Rank rank, const Instance *in
         state = due > state ? due : state + 1;
     }
     if (!samples)
-        return (Measure){instance->tol, 1e300, 0, top, 0};
+        return (Measure){instance->tol, 1e300, 0, top, 0, 0};
     qsort(sample, (size_t)samples, sizeof *sample, by_size);
     return measure_of(top, bottom, sample[samples / 2], instance->tol, instance->tol_given);
 }

@@ -192,7 +192,7 @@ static Status solve_several(Market *market, Point point) {
     market_describe(market, &market->last, true, &where);
     log_error(market->engine->log,
               "no equilibrium: the conditions do not vanish together: there is no sign change in some mix of them near "
-              "the closest point found, %s",
+              "the closest point found, %s. A range far wider than its unknown may hide a root",
               log_part(market->engine->log, &where));
     text_free(&where);
     return UNCONVERGED;
