@@ -4,6 +4,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 enum { HUGE_PAGE = 2 << 20, RESERVED = 30 << 20 };
 
@@ -22,6 +23,10 @@ void reserve_heap(void) {
         (void)skipped;
     }
     mallopt(M_MMAP_THRESHOLD, HUGE_PAGE);
-    mallopt(M_TOP_PAD, RESERVED); /* or each thread's heap would grow a page at a time, under one lock */
+    /* Each thread's heap would grow a page at a time, under one lock. But untouched pages count against a ulimit. */
+    struct rlimit data = {0}, space = {0};
+    getrlimit(RLIMIT_DATA, &data), getrlimit(RLIMIT_AS, &space);
+    if (data.rlim_cur == RLIM_INFINITY && space.rlim_cur == RLIM_INFINITY)
+        mallopt(M_TOP_PAD, RESERVED);
 #endif
 }
