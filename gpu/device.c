@@ -61,8 +61,9 @@ Status gpu_open(Gpu **out, int ordinal, Log *log) {
         *gpu = (Gpu){.module_mutex = BRIEF_MUTEX,
                      .built = PTHREAD_COND_INITIALIZER,
                      .cache_mutex = BRIEF_MUTEX,
-                     .on_card = {PTHREAD_MUTEX_INITIALIZER},
-                     .pinned = {PTHREAD_MUTEX_INITIALIZER, true}};
+                     .batches = 1,
+                     .on_card = {.mutex = PTHREAD_MUTEX_INITIALIZER},
+                     .pinned = {.mutex = PTHREAD_MUTEX_INITIALIZER, .pinned = true}};
     Status status = gpu ? start(gpu, ordinal, log) : OUT_OF_MEMORY(log);
     if (status != OK)
         gpu_close(gpu);

@@ -53,7 +53,7 @@ __device__ __noinline__ Band find_band(Reach *reach, int64_t free_tiles) {
 
 // A panel's tiles are: the ways out from each node on; the visits; and one for each point from its lowest to its
 // highest. A thread takes an entry, which is in the same row and column of each tile that it works on.
-struct Elimination {
+struct Pivoting {
     const Lot *lot;
     const Reach *reach;
     const Band &band;
@@ -188,8 +188,8 @@ __device__ __noinline__ double balance(const double *arrival, Lot *lot) {
     alone([&] { band = find_band(reach, (knot_list() - panel) / AREA); });
     if (!band.fits)
         return INFINITY;
-    const Elimination job = {in_global(lot),          reach,         band,         panel, in_global(solo.factors),
-                             (int)threadIdx.x / AREA, entry % NODES, entry / NODES};
+    const Pivoting job = {in_global(lot),          reach,         band,         panel, in_global(solo.factors),
+                          (int)threadIdx.x / AREA, entry % NODES, entry / NODES};
     for (int x = band.last; x >= band.first; x--) {
         job.load(x);
         for (int k = reach[x].high; k > x; k--)

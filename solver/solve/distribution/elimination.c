@@ -36,12 +36,12 @@ Status envelope_open(Envelope *envelope, Arena *arena, Log *log) {
         envelope->body < envelope->nodes ? (envelope->padding + envelope->body) / TILE : envelope->panels;
     NEW(arena, envelope->panel, envelope->panels, log);
     for (int32_t i = 0; i < envelope->panels; i++)
-        envelope->panel[i] = (Panel){(int32_t)least(i, envelope->first_hub), i + 1};
+        envelope->panel[i] = (PanelSpan){(int32_t)least(i, envelope->first_hub), i + 1};
     return OK;
 }
 
 void envelope_widen(Envelope *envelope, int32_t node, int32_t first, int32_t end) {
-    Panel *panel = &envelope->panel[(node + envelope->padding) / TILE];
+    PanelSpan *panel = &envelope->panel[(node + envelope->padding) / TILE];
     panel->first = (int32_t)least(panel->first, (first + envelope->padding) / TILE);
     panel->end = (int32_t)greatest(panel->end, tasks_for(end + envelope->padding, TILE));
 }
@@ -53,7 +53,7 @@ Status envelope_close(Envelope *envelope, Log *log) {
     double products = 0;
     NEW(&scratch, before, envelope->panels + 1, log);
     for (int32_t i = 0, end = 0; i < envelope->panels; i++) {
-        Panel *panel = &envelope->panel[i];
+        PanelSpan *panel = &envelope->panel[i];
         panel->end = end = (int32_t)greatest(panel->end, end);
         before[i + 1] = before[i] + onward_tiles(envelope, i), widest = greatest(widest, before[i + 1] - before[i]);
         kept += i + 1 - panel->first, products += (double)(before[i + 1] - before[panel->first]);

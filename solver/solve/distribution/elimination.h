@@ -11,14 +11,14 @@ enum { TILE = 8 };
 /* So many nodes. They lead to the panels from `first` to before `end`, and to those of the hubs. */
 typedef struct {
     int32_t first, end;
-} Panel;
+} PanelSpan;
 
 /* Set the first two members, and leave the rest zero. The hubs are the nodes from `body` on. */
 typedef struct {
     int32_t nodes, body;
     int32_t padding; /* idle nodes that go first, so that the last node has a panel to itself */
     int32_t panels, first_hub;
-    Panel *panel;
+    PanelSpan *panel;
     int64_t ring;         /* room for the onward tiles that are needed at one time */
     double entries, cost; /* numbers stored; work, in the units of Effort */
 } Envelope;
@@ -51,7 +51,7 @@ typedef struct {
 } EliminationLoops;
 
 /* The tiles of the hubs follow those of the band. */
-SHARED int32_t first_hub(const Envelope *envelope, Panel panel) {
+SHARED int32_t first_hub(const Envelope *envelope, PanelSpan panel) {
     return (int32_t)greatest(envelope->first_hub, panel.end);
 }
 

@@ -15,13 +15,13 @@ typedef union {
 
 typedef struct {
     Row row[TILE];
-} Tile;
+} FlowTile;
 
 /* Once a panel is eliminated its tiles hold: the flows to earlier panels; the visits that each of its nodes leads to,
  * before the chain goes on to a later one; and where it goes then. The last lie in a ring, for as long as some panel
  * that is yet to come leads to this one. */
 typedef struct {
-    Tile *visits, *onward;
+    FlowTile *visits, *onward;
 } Strip;
 
 typedef struct {
@@ -30,9 +30,9 @@ typedef struct {
     bool dropped;
 } Factors;
 
-static inline Tile *tile_at(const Factors *factors, int32_t panel, int32_t column) {
+static inline FlowTile *tile_at(const Factors *factors, int32_t panel, int32_t column) {
     const Envelope *envelope = factors->chain->envelope;
-    const Panel own = envelope->panel[panel];
+    const PanelSpan own = envelope->panel[panel];
     const int32_t gap = column < own.end ? 0 : first_hub(envelope, own) - own.end;
     return column <= panel ? factors->strip[panel].visits - (panel - column)
                            : factors->strip[panel].onward + (column - gap - panel - 1);
@@ -49,7 +49,7 @@ static inline NUMBER sum_of(const Row *row) {
 }
 
 /* sum += factors x tile */
-static inline void add_rows(Row *restrict sum, const Row *restrict factors, const Tile *restrict tile) {
+static inline void add_rows(Row *restrict sum, const Row *restrict factors, const FlowTile *restrict tile) {
     Row own = *sum;
     for (int k = 0; k < TILE; k++)
         add_row(&own, factors->at[k], &tile->row[k]);
@@ -57,7 +57,7 @@ static inline void add_rows(Row *restrict sum, const Row *restrict factors, cons
 }
 
 /* out = left x right, added to what it held if `adds`. It may be `right` itself. */
-static inline void multiply(Tile *out, const Tile *left, const Tile *right, bool adds) {
+static inline void multiply(FlowTile *out, const FlowTile *left, const FlowTile *right, bool adds) {
     for (int p = 0; p < PARTS; p++) {
         VECTOR sum[TILE];
         for (int r = 0; r < TILE; r++)
@@ -79,11 +79,11 @@ static inline bool take_rows(Factors *factors, Row *row, int rows) {
 static void load_panel(Factors *factors, int32_t panel, double *given) {
     const BandedChain *chain = factors->chain;
     const Envelope *envelope = chain->envelope;
-    const Panel own = envelope->panel[panel];
+    const PanelSpan own = envelope->panel[panel];
     const int32_t from[] = {own.first, panel + 1, first_hub(envelope, own)};
     const int32_t end[] = {panel + 1, own.end, envelope->panels};
-    Tile *const start[] = {tile_at(factors, panel, from[0]), factors->strip[panel].onward,
-                           factors->strip[panel].onward + (end[1] - from[1])};
+    FlowTile *const start[] = {tile_at(factors, panel, from[0]), factors->strip[panel].onward,
+                               factors->strip[panel].onward + (end[1] - from[1])};
     for (int r = 0, node = panel * TILE - envelope->padding; r < TILE; r++, node++) {
         if (node >= 0 && node < envelope->nodes)
             chain->fill(chain->context, node, given + envelope->padding);
@@ -102,9 +102,9 @@ static void load_panel(Factors *factors, int32_t panel, double *given) {
 static void bypass_earlier(Factors *factors, int32_t panel) {
     const Envelope *envelope = factors->chain->envelope;
     for (int32_t k = envelope->panel[panel].first; k < panel; k++) {
-        const Panel earlier = envelope->panel[k];
-        const Tile *onward = factors->strip[k].onward;
-        Tile *flow = tile_at(factors, panel, k);
+        const PanelSpan earlier = envelope->panel[k];
+        const FlowTile *onward = factors->strip[k].onward;
+        FlowTile *flow = tile_at(factors, panel, k);
         if (!take_rows(factors, flow->row, TILE))
             continue;
         for (int32_t column = k + 1; column < earlier.end; column++)
@@ -115,8 +115,8 @@ static void bypass_earlier(Factors *factors, int32_t panel) {
 }
 
 /* Replaces the chances P within a panel by (I - P)^-1, by Gauss and Jordan. Each pivot is a sum of the ways out. */
-static bool count_visits(Factors *factors, Tile *within, NUMBER *out) {
-    Tile visits = {0};
+static bool count_visits(Factors *factors, FlowTile *within, NUMBER *out) {
+    FlowTile visits = {0};
 #pragma GCC unroll 8
     for (int p = 0; p < TILE; p++) {
         Row onward = {0}, own = {0};
@@ -154,19 +154,19 @@ static bool count_visits(Factors *factors, Tile *within, NUMBER *out) {
 static bool eliminate_panel(Factors *factors, int32_t panel) {
     const Envelope *envelope = factors->chain->envelope;
     const Strip strip = factors->strip[panel];
-    const Tile *end = strip.onward + onward_tiles(envelope, panel);
+    const FlowTile *end = strip.onward + onward_tiles(envelope, panel);
     NUMBER out[TILE];
-    for (Tile *tile = strip.onward; tile < end; tile++)
+    for (FlowTile *tile = strip.onward; tile < end; tile++)
         take_rows(factors, tile->row, TILE);
     for (int r = 0; r < TILE; r++) {
         Row all = {0};
-        for (const Tile *tile = strip.onward; tile < end; tile++)
+        for (const FlowTile *tile = strip.onward; tile < end; tile++)
             add_row(&all, FROM_DOUBLE(1), &tile->row[r]);
         out[r] = PLUS(FROM_DOUBLE(!panel && r < envelope->padding), sum_of(&all));
     }
     if (!count_visits(factors, strip.visits, out))
         return false;
-    for (Tile *tile = strip.onward; tile < end; tile++) {
+    for (FlowTile *tile = strip.onward; tile < end; tile++) {
         multiply(tile, strip.visits, tile, false);
         take_rows(factors, tile->row, TILE);
     }
@@ -177,7 +177,7 @@ static bool eliminate_panel(Factors *factors, int32_t panel) {
 static Status allot_tiles(Factors *factors, Arena *scratch) {
     const Envelope *envelope = factors->chain->envelope;
     const double block = larger(envelope->entries / (TILE * TILE) / BLOCKS, LEAST_BLOCK);
-    Tile *ring, *room;
+    FlowTile *ring, *room;
     NEW_ROOM(scratch, factors->strip, envelope->panels, factors->chain->log);
     NEW_ROOM(scratch, ring, envelope->ring, factors->chain->log);
     for (int64_t panel = 0, end = 0, place = 0; panel < envelope->panels;) {
@@ -243,7 +243,7 @@ static void rescale(Factors *factors, Scaled *own, int64_t scale) {
     own->scale = scale, own->begun = true;
 }
 
-static void add_inflow(Factors *factors, Scaled *inflow, const Scaled *mass, const Tile *flow) {
+static void add_inflow(Factors *factors, Scaled *inflow, const Scaled *mass, const FlowTile *flow) {
     Scaled part = {.scale = mass->scale, .begun = true};
     add_rows(&part.row, &mass->row, flow);
     if (!take_rows(factors, &part.row, 1))
@@ -264,7 +264,7 @@ static bool substitute(Factors *factors, Scaled *inflow, Wide *weight) {
         for (int32_t k = envelope->panel[panel].first; k < panel; k++)
             add_inflow(factors, &inflow[k], &mass, tile_at(factors, panel, k));
         panel--;
-        const Tile *visits = factors->strip[panel].visits;
+        const FlowTile *visits = factors->strip[panel].visits;
         Row row = {0};
         Wide own[TILE] = {0};
         take_rows(factors, &inflow[panel].row, 1);

@@ -53,9 +53,9 @@ typedef struct {
     Point *point, other; /* the best; the last one tried besides, or that itself */
     double distance;     /* how far the root seems to be */
     bool trusted;        /* the last step was not tried */
-} Descent;
+} Secants;
 
-static void learn(Descent *descent, const Point *trial, bool gains) {
+static void learn(Secants *descent, const Point *trial, bool gains) {
     Slopes *slopes = descent->slopes;
     const Point *point = descent->point;
     correct(slopes, point, trial);
@@ -71,7 +71,7 @@ static void learn(Descent *descent, const Point *trial, bool gains) {
     descent->other = gains ? *point : *trial;
 }
 
-static bool is_short(const Descent *descent, const double *step) {
+static bool is_short(const Secants *descent, const double *step) {
     bool all = descent->distance <= descent->search->untried;
     for (int j = 0; j < descent->slopes->n; j++)
         all &= fabs(step[j]) * descent->slopes->zoom[j] <=
@@ -80,7 +80,7 @@ static bool is_short(const Descent *descent, const double *step) {
 }
 
 /* Until a few steps in a row have failed. */
-static Status descend(Descent *descent) {
+static Status descend(Secants *descent) {
     const SmoothSearch *search = descent->search;
     Slopes *slopes = descent->slopes;
     Point *point = descent->point;
@@ -120,7 +120,7 @@ Status root_smooth(const SmoothSearch *search, Slopes *slopes, Point *point, boo
             return OK;
     for (int round = 0; round <= RENEWALS && !*met; round++) {
         Point before = *point;
-        Descent descent = {search, slopes, point, .other = before};
+        Secants descent = {search, slopes, point, .other = before};
         bool renews = round || !slopes->known, moved = false;
         for (int j = 0; j < slopes->n && renews; j++)
             slopes->zoom[j] = round ? zoom_at(point->x[j], search->origin[j]) : 1;

@@ -51,7 +51,7 @@ static Status evaluate_smooth(void *context, Point *point) {
                          : engine->thinning > 1 ? fmax(far, market->earlier ? 10 * ROUGH : ROUGH)
                                                 : fmax(fmin(far, last * gain * gain / CONDITION_GOAL / 4), 1);
     Status status = market_try(context, point);
-    bool rough = engine->thinning == 1 && engine->sharpening > 1;
+    bool rough = engine->thinning == 1 && engine->provisional;
     engine->momentum = 0;
     return status == OK && rough && market_worst(market, point) <= CONDITION_GOAL ? evaluate_smooth(context, point)
                                                                                   : status;
@@ -88,6 +88,10 @@ static Status conclude(Market *market, Point point, const Bracket *bracket) {
     TRY(bracket ? crossing_of_bracket(market_try, market, bracket, &crossing)
                 : crossing_at(market_try, market, model->unknowns, &point, &crossing, &worst));
     market->probing = false;
+    if (crossing == CROSSING_ROOT && market_worst(market, &point) <= CONDITION_GOAL) {
+        TRY(market_return_to(market, point, bracket && point.f[0] > 0));
+        point = market->last; /* made in full, it may miss */
+    }
     if (crossing == CROSSING_ROOT && market_worst(market, &point) > CONDITION_GOAL) {
         Point nearer = point;
         bool met;
