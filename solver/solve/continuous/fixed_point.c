@@ -1,18 +1,21 @@
 /* The stationary problem with controls: V settles on each rung of a ladder of meshes, or from the last solve's. */
 #include "solver/kernel/optimise.h"
+#include "solver/solve/continuous/linearised.h"
 #include "solver/solve/continuous/newton.h"
 #include "solver/solve/continuous/solo.h"
 #include "solver/solve/drivers.h"
 
 #include <string.h>
 
-/* From the full mesh down. The smooth states that are long enough are thinned together. */
+/* From the full mesh down. The smooth states that are long enough are thinned together. On the thinnest meshes cells
+ * are steep and steps dear, which pays only where Newton's method needs few. */
 static Status plan_ladder(Settling *job) {
     const Controls *controls = job->stepper.controls;
+    const bool few_steps = settling_has_one_peak(job) && linearised_suits(&job->stepper, &job->stepper.full);
     int32_t stride[MAX_SMOOTH] = {1, 1, 1}, factor = controls->rank.axes > 1 ? 2 : LADDER_FACTOR,
-            shortest = controls->rank.axes > 1      ? 16
-                       : settling_has_one_peak(job) ? SHORTEST_RUNG
-                                                    : 32;
+            shortest = controls->rank.axes > 1 ? 16
+                       : few_steps             ? SHORTEST_RUNG
+                                               : 32;
     while (job->rungs < MOST_RUNGS) {
         bool thinner = false;
         for (int d = 0; d < controls->rank.axes && d < MAX_SMOOTH; d++)

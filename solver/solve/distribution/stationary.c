@@ -212,8 +212,8 @@ Status stationary_link(Stationary *stationary) {
 Status stationary_solve(Stationary *stationary) {
     const Period *period = stationary->links->period;
     ClassSolve job = {stationary, period->instance, .effort = effort_first(stationary->links)};
-    const double one_start = stationary->precedent->work > 0 ? stationary->precedent->work : job.effort.exact / 2;
-    job.effort.exact = stationary->confirm ? 2 * one_start : WARM_SHARE * one_start;
+    if (stationary->precedent->work > 0) /* from one start, where a confirmation takes two */
+        job.effort.exact = (stationary->confirm ? 2 : WARM_SHARE) * stationary->precedent->work;
     job.relaxes = !stationary->precedent->crawled && relaxation_pays(job.instance);
     TRY(find_closed_classes(job.instance, &stationary->flows, &stationary->arena, &stationary->classes));
     TRY(monitor_poll(period->monitor));
