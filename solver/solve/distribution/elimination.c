@@ -2,6 +2,7 @@
 
 #include "solver/base/host.h"
 #include "solver/base/isa.h"
+#include "solver/solve/distribution/halves.h"
 
 #define NUMBER Wide
 #define VECTOR Wide
@@ -28,6 +29,7 @@ static bool drop_tiny(const Wide *x, int count, const bool *dropped) {
 FOR_EACH_ISA(EliminationLoops, ELIMINATION_LOOPS);
 
 enum { COST_OF_A_PRODUCT = 160, COST_OF_A_TILE = 600, COST_OF_A_NUMBER = 16, COST_OF_A_PANEL = 3000 };
+static const double COST_WORTH_HALVING = 8e6;
 
 Status envelope_open(Envelope *envelope, Arena *arena, Log *log) {
     envelope->padding = (TILE - (envelope->nodes - 1) % TILE) % TILE;
@@ -35,13 +37,17 @@ Status envelope_open(Envelope *envelope, Arena *arena, Log *log) {
     envelope->first_hub =
         envelope->body < envelope->nodes ? (envelope->padding + envelope->body) / TILE : envelope->panels;
     NEW(arena, envelope->panel, envelope->panels, log);
+    NEW_ROOM(arena, envelope->lead, envelope->nodes, log);
+    for (int32_t i = 0; i < envelope->nodes; i++)
+        envelope->lead[i] = (Stretch){i, i + 1};
     for (int32_t i = 0; i < envelope->panels; i++)
-        envelope->panel[i] = (PanelSpan){(int32_t)least(i, envelope->first_hub), i + 1};
+        envelope->panel[i] = (Stretch){(int32_t)least(i, envelope->first_hub), i + 1};
     return OK;
 }
 
 void envelope_widen(Envelope *envelope, int32_t node, int32_t first, int32_t end) {
-    PanelSpan *panel = &envelope->panel[(node + envelope->padding) / TILE];
+    Stretch *lead = &envelope->lead[node], *panel = &envelope->panel[(node + envelope->padding) / TILE];
+    *lead = (Stretch){(int32_t)least(lead->first, first), (int32_t)greatest(lead->end, end)};
     panel->first = (int32_t)least(panel->first, (first + envelope->padding) / TILE);
     panel->end = (int32_t)greatest(panel->end, tasks_for(end + envelope->padding, TILE));
 }
@@ -53,7 +59,7 @@ Status envelope_close(Envelope *envelope, Log *log) {
     double products = 0;
     NEW(&scratch, before, envelope->panels + 1, log);
     for (int32_t i = 0, end = 0; i < envelope->panels; i++) {
-        PanelSpan *panel = &envelope->panel[i];
+        Stretch *panel = &envelope->panel[i];
         panel->end = end = (int32_t)greatest(panel->end, end);
         before[i + 1] = before[i] + onward_tiles(envelope, i), widest = greatest(widest, before[i + 1] - before[i]);
         kept += i + 1 - panel->first, products += (double)(before[i + 1] - before[panel->first]);
@@ -73,16 +79,23 @@ double band_cost(double nodes, double band) {
     return nodes * band * (COST_OF_A_PRODUCT * band / (TILE * TILE * TILE) + COST_OF_A_NUMBER);
 }
 
-Status eliminate(const BandedChain *chain, Wide *weight) {
-    Arena scratch = {0};
-    bool sound = false;
-    Status status = ELIMINATION_LOOPS[isa_best()]->eliminate(chain, &scratch, weight, &sound);
-    arena_free(&scratch);
-    if (status != OK || sound)
-        return status;
+const EliminationLoops *elimination_loops(void) { return ELIMINATION_LOOPS[isa_best()]; }
+
+static Status eliminate_widely(const BandedChain *chain, Arena *scratch, Wide *weight, bool *sound) {
     TRY(host_require(chain->envelope->entries * sizeof(Wide), "the distribution", chain->log));
-    status = eliminate_in_type(chain, &scratch, weight, &sound);
-    arena_free(&scratch);
-    return status == OK && !sound ? FAIL(chain->log, UNCONVERGED, "a closed class of the distribution falls apart")
-                                  : status;
+    return eliminate_in_type(chain, scratch, weight, sound);
+}
+
+/* The number of threads has no say in the way, so the masses are the same with any. */
+Status eliminate(const BandedChain *chain, Wide *weight) {
+    Eliminate *const way[] = {eliminate_in_halves, elimination_loops()->eliminate, eliminate_widely};
+    for (int k = chain->envelope->cost < COST_WORTH_HALVING; k < 3; k++) {
+        Arena scratch = {0};
+        bool sound = false;
+        Status status = way[k](chain, &scratch, weight, &sound);
+        arena_free(&scratch);
+        if (status != OK || sound)
+            return status;
+    }
+    return FAIL(chain->log, UNCONVERGED, "a closed class of the distribution falls apart");
 }

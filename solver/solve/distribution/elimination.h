@@ -4,23 +4,24 @@
 #define BELLMAN_ELIMINATION_H
 
 #include "solver/base/arena.h"
+#include "solver/base/pool.h"
 #include "solver/solve/distribution/wide.h"
 
 enum { TILE = 8 };
 
-/* So many nodes. They lead to the panels from `first` to before `end`, and to those of the hubs. */
+/* A node leads to the nodes from `first` to before `end`, and to the hubs. A panel of TILE nodes leads so to panels. */
 typedef struct {
     int32_t first, end;
-} PanelSpan;
+} Stretch;
 
 /* Set the first two members, and leave the rest zero. The hubs are the nodes from `body` on. */
 typedef struct {
     int32_t nodes, body;
     int32_t padding; /* idle nodes that go first, so that the last node has a panel to itself */
     int32_t panels, first_hub;
-    PanelSpan *panel;
-    int64_t ring;         /* room for the onward tiles that are needed at one time */
-    double entries, cost; /* numbers stored; work, in the units of Effort */
+    Stretch *lead, *panel; /* by node, and by panel */
+    int64_t ring;          /* room for the onward tiles that are needed at one time */
+    double entries, cost;  /* numbers stored; work, in the units of Effort */
 } Envelope;
 
 Status envelope_open(Envelope *envelope, Arena *arena, Log *log);
@@ -37,21 +38,25 @@ typedef struct {
     const void *context;
     const struct Monitor *monitor;
     Log *log;
+    Pool *pool; /* two of whose threads may fill at once */
 } BandedChain;
 
-/* The last node must be reachable from all. The weights are in proportion to the masses. */
+/* Each node must be reachable from all. The weights are in proportion to the masses. */
 Status eliminate(const BandedChain *chain, Wide *weight);
 
 /* ---- For elimination.inc ---- */
 
 /* It is not `sound` if numbers left the type's range, and may have mattered. */
 typedef Status Eliminate(const BandedChain *chain, Arena *scratch, Wide *weight, bool *sound);
+struct Halves;
 typedef struct {
     Eliminate *eliminate;
+    Status (*meet)(const struct Halves *halves, Arena *scratch, Wide *weight, bool *sound);
 } EliminationLoops;
+const EliminationLoops *elimination_loops(void);
 
 /* The tiles of the hubs follow those of the band. */
-SHARED int32_t first_hub(const Envelope *envelope, PanelSpan panel) {
+SHARED int32_t first_hub(const Envelope *envelope, Stretch panel) {
     return (int32_t)greatest(envelope->first_hub, panel.end);
 }
 

@@ -4,6 +4,7 @@
  * the type's range, IS_TINY, IS_HUGE and drop_tiny. */
 #include "solver/solve/monitor.h"
 
+#include <stdalign.h>
 #include <string.h>
 
 enum { PARTS = TILE * sizeof(NUMBER) / sizeof(VECTOR), BLOCKS = 16, LEAST_BLOCK = 1024 }; /* the last: in tiles */
@@ -24,15 +25,27 @@ typedef struct {
     FlowTile *visits, *onward;
 } Strip;
 
+/* A panel's masses or flows, in units of a Wide with this scale. */
 typedef struct {
-    const BandedChain *chain;
-    Strip *strip; /* by panel */
+    Row row;
+    int64_t scale;
+    bool begun;
+} Scaled;
+
+/* Set the first two members, and leave the rest zero. */
+typedef struct {
+    alignas(64) const BandedChain *chain;
+    int32_t stop;   /* the panels from this one on are not eliminated */
+    Strip *strip;   /* by panel */
+    Scaled *inflow; /* likewise */
+    double *given;  /* a row, zero between uses */
     bool dropped;
+    int64_t least_flow, most_mass; /* as scales */
 } Factors;
 
 static inline FlowTile *tile_at(const Factors *factors, int32_t panel, int32_t column) {
     const Envelope *envelope = factors->chain->envelope;
-    const PanelSpan own = envelope->panel[panel];
+    const Stretch own = envelope->panel[panel];
     const int32_t gap = column < own.end ? 0 : first_hub(envelope, own) - own.end;
     return column <= panel ? factors->strip[panel].visits - (panel - column)
                            : factors->strip[panel].onward + (column - gap - panel - 1);
@@ -76,10 +89,11 @@ static inline bool take_rows(Factors *factors, Row *row, int rows) {
     return drop_tiny(row->part, rows * PARTS, &factors->dropped);
 }
 
-static void load_panel(Factors *factors, int32_t panel, double *given) {
+static void load_panel(Factors *factors, int32_t panel) {
+    double *given = factors->given;
     const BandedChain *chain = factors->chain;
     const Envelope *envelope = chain->envelope;
-    const PanelSpan own = envelope->panel[panel];
+    const Stretch own = envelope->panel[panel];
     const int32_t from[] = {own.first, panel + 1, first_hub(envelope, own)};
     const int32_t end[] = {panel + 1, own.end, envelope->panels};
     FlowTile *const start[] = {tile_at(factors, panel, from[0]), factors->strip[panel].onward,
@@ -101,8 +115,8 @@ static void load_panel(Factors *factors, int32_t panel, double *given) {
 /* Sends on whatever goes to an earlier panel, as that panel would. */
 static void bypass_earlier(Factors *factors, int32_t panel) {
     const Envelope *envelope = factors->chain->envelope;
-    for (int32_t k = envelope->panel[panel].first; k < panel; k++) {
-        const PanelSpan earlier = envelope->panel[k];
+    for (int32_t k = envelope->panel[panel].first; k < least(panel, factors->stop); k++) {
+        const Stretch earlier = envelope->panel[k];
         const FlowTile *onward = factors->strip[k].onward;
         FlowTile *flow = tile_at(factors, panel, k);
         if (!take_rows(factors, flow->row, TILE))
@@ -196,30 +210,26 @@ static Status allot_tiles(Factors *factors, Arena *scratch) {
     return OK;
 }
 
-static Status factorise(Factors *factors, Arena *scratch, bool *sound) {
+static Status open_factors(Factors *factors, Arena *scratch) {
     const BandedChain *chain = factors->chain;
-    const Envelope *envelope = chain->envelope;
-    double *given;
-    NEW(scratch, given, (int64_t)envelope->panels * TILE, chain->log);
-    TRY(allot_tiles(factors, scratch));
-    int32_t panels_a_poll = (int32_t)fmin(1 + 2e7 * envelope->panels / envelope->cost, INT32_MAX);
-    *sound = true;
-    for (int32_t panel = 0; panel < envelope->panels && *sound; panel++) {
-        load_panel(factors, panel, given);
-        bypass_earlier(factors, panel);
-        *sound = panel == envelope->panels - 1 || eliminate_panel(factors, panel);
-        if (panel % panels_a_poll == panels_a_poll - 1)
-            TRY(monitor_poll(chain->monitor));
-    }
-    return OK;
+    NEW(scratch, factors->given, (int64_t)chain->envelope->panels * TILE, chain->log);
+    NEW(scratch, factors->inflow, chain->envelope->panels, chain->log);
+    return allot_tiles(factors, scratch);
 }
 
-/* A panel's masses or flows, in units of a Wide with this scale. */
-typedef struct {
-    Row row;
-    int64_t scale;
-    bool begun;
-} Scaled;
+/* The work is cut into rounds, between which it can be stopped. */
+static int64_t rounds_of(const Envelope *envelope) { return (int64_t)fmin(1 + envelope->cost / 4e7, envelope->panels); }
+
+static bool factorise(Factors *factors, int64_t round, int64_t rounds) {
+    const int64_t panels = factors->chain->envelope->panels;
+    for (int32_t panel = (int32_t)(panels * round / rounds); panel < panels * (round + 1) / rounds; panel++) {
+        load_panel(factors, panel);
+        bypass_earlier(factors, panel);
+        if (panel < factors->stop && !eliminate_panel(factors, panel))
+            return false;
+    }
+    return true;
+}
 
 static Scaled scaled_from(Factors *factors, const Wide *weight) {
     Scaled own = {.scale = INT64_MIN};
@@ -253,40 +263,64 @@ static void add_inflow(Factors *factors, Scaled *inflow, const Scaled *mass, con
     add_row(&inflow->row, FROM_DOUBLE(1), &part.row);
 }
 
-/* From the last panel back, what flows into each from later ones gives its masses. A dropped number is a flow below
- * 1e-110 of the largest mass, so it is harmless if every node's own flow is far above that. */
-static bool substitute(Factors *factors, Scaled *inflow, Wide *weight) {
-    const Envelope *envelope = factors->chain->envelope;
-    int64_t least_flow = 0, most_mass = 0; /* as scales */
-    Scaled mass = {.row = {.at = {FROM_DOUBLE(1)}}};
-    weight[envelope->nodes - 1] = wide_of(1);
-    for (int32_t panel = envelope->panels - 1; panel > 0;) {
-        for (int32_t k = envelope->panel[panel].first; k < panel; k++)
-            add_inflow(factors, &inflow[k], &mass, tile_at(factors, panel, k));
-        panel--;
-        const FlowTile *visits = factors->strip[panel].visits;
-        Row row = {0};
-        Wide own[TILE] = {0};
-        take_rows(factors, &inflow[panel].row, 1);
-        add_rows(&row, &inflow[panel].row, visits);
-        for (int r = panel ? 0 : envelope->padding; r < TILE; r++) {
-            if (!IS_POSITIVE(row.at[r]))
-                return false;
-            own[r] = TO_WIDE(row.at[r]), own[r].scale += inflow[panel].scale;
-            weight[panel * TILE + r - envelope->padding] = own[r];
-            least_flow = least(least_flow, wide_over(own[r], TO_WIDE(visits->row[r].at[r])).scale);
-            most_mass = greatest(most_mass, own[r].scale);
-        }
-        mass = scaled_from(factors, own);
+static bool weigh_panel(Factors *factors, int32_t panel, Wide *weight) {
+    const int32_t padding = factors->chain->envelope->padding;
+    const FlowTile *visits = factors->strip[panel].visits;
+    Scaled *inflow = &factors->inflow[panel];
+    Row row = {0};
+    take_rows(factors, &inflow->row, 1);
+    add_rows(&row, &inflow->row, visits);
+    for (int r = panel ? 0 : padding; r < TILE; r++) {
+        if (!IS_POSITIVE(row.at[r]))
+            return false;
+        Wide own = TO_WIDE(row.at[r]);
+        own.scale += inflow->scale;
+        weight[panel * TILE + r - padding] = own;
+        factors->least_flow = least(factors->least_flow, wide_over(own, TO_WIDE(visits->row[r].at[r])).scale);
+        factors->most_mass = greatest(factors->most_mass, own.scale);
     }
-    return !factors->dropped || least_flow == most_mass;
+    return true;
+}
+
+/* From the weights of the panels that are left, backward: what flows into each from later ones gives its own. */
+static bool substitute(Factors *factors, Wide *weight) {
+    const Envelope *envelope = factors->chain->envelope;
+    for (int32_t panel = envelope->panels - 1; panel >= 0; panel--) {
+        if (panel < factors->stop && !weigh_panel(factors, panel, weight))
+            return false;
+        Wide own[TILE] = {0};
+        for (int r = 0, node = panel * TILE - envelope->padding; r < TILE && node < envelope->nodes; r++, node++)
+            if (node >= 0)
+                own[r] = weight[node];
+        const Scaled mass = scaled_from(factors, own);
+        for (int32_t k = envelope->panel[panel].first; k < least(panel, factors->stop); k++)
+            add_inflow(factors, &factors->inflow[k], &mass, tile_at(factors, panel, k));
+    }
+    return true;
+}
+
+/* A dropped number is a flow below 1e-110 of the largest mass, so it is harmless if every node's own flow is far above
+ * that. The last node has a weight of 1. */
+static bool drops_are_harmless(const Factors *factors) {
+    return !factors->dropped || factors->least_flow == factors->most_mass;
+}
+
+/* Set only the chain of the factors. */
+static Status solve_whole(Factors *factors, Arena *scratch, Wide *weight, bool *sound) {
+    const Envelope *envelope = factors->chain->envelope;
+    factors->stop = envelope->panels - 1;
+    TRY(open_factors(factors, scratch));
+    *sound = true;
+    for (int64_t round = 0, rounds = rounds_of(envelope); round < rounds && *sound; round++) {
+        if (round)
+            TRY(monitor_poll(factors->chain->monitor));
+        *sound = factorise(factors, round, rounds);
+    }
+    weight[envelope->nodes - 1] = wide_of(1);
+    *sound = *sound && substitute(factors, weight) && drops_are_harmless(factors);
+    return OK;
 }
 
 static Status eliminate_in_type(const BandedChain *chain, Arena *scratch, Wide *weight, bool *sound) {
-    Factors factors = {.chain = chain};
-    Scaled *inflow;
-    TRY(factorise(&factors, scratch, sound));
-    NEW(scratch, inflow, chain->envelope->panels, chain->log);
-    *sound = *sound && substitute(&factors, inflow, weight);
-    return OK;
+    return solve_whole(&(Factors){.chain = chain}, scratch, weight, sound);
 }

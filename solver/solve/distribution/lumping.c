@@ -235,8 +235,9 @@ Status lumping_solve(Lumping *lumping) {
     TRY(policy_join_shocks(policy));
     if (!lumping->weight)
         NEW(&lumping->arena, lumping->weight, lumping->envelope.nodes, policy->instance->log);
-    return eliminate(&(BandedChain){&lumping->envelope, fill_row, lumping, policy->monitor, policy->instance->log},
-                     lumping->weight);
+    return eliminate(
+        &(BandedChain){&lumping->envelope, fill_row, lumping, policy->monitor, policy->instance->log, policy->pool},
+        lumping->weight);
 }
 
 void lumping_masses(const Lumping *lumping, double *mass) {

@@ -19,6 +19,7 @@ typedef struct {
     int32_t kinds, *kind, *example; /* by node; a node of each kind */
     double *joint;                  /* [kind][node] */
     int32_t *cell_of, *latest;      /* scratch, by a cell's key and by kind; all -1 between uses */
+    Pool *pool;                     /* for elimination; may be NULL */
 } LumpedPolicy;
 
 /* Free the arena whatever the status. */
