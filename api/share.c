@@ -27,6 +27,7 @@ static int cards_in_use(const MachineShare *share) {
 Status share_open_gpu(bellman_solver *solver, Log *log) {
     if (solver->gpu)
         return OK;
+    pool_start(solver_pool(solver)); /* while CUDA starts */
     return gpu_open(&solver->gpu, solver->gpu_ordinal + solver->share.place % cards_in_use(&solver->share), log);
 }
 

@@ -3,6 +3,7 @@
 #include "api/sweep.h"
 
 #include "solver/cpu/cpu.h"
+#include "solver/solve/footprint.h"
 
 #include <string.h>
 
@@ -126,17 +127,13 @@ static void worker(void *context, int64_t task, int thread) {
         freelocale(uselocale(outer));
 }
 
-static bool may_be_solos(const Model *model) {
-    return model->controls && model->states == 1 && !field_given(model->horizon) && !model_ahead(model);
-}
-
 /* How many runs to have in hand at once. */
 static Status runs_at_once(bellman_sweep *sweep, int threads, double *runs) {
     bellman_solver *solver = sweep->solver;
     double host = sweep->run_host_bytes + 2e5, room;
     *runs = (double)sweep->shape.count;
     if (solver->account.on_gpu) {
-        *runs = fmin(*runs, gpu_batch_size(solver->gpu, sweep->states, may_be_solos(&solver->model)));
+        *runs = fmin(*runs, gpu_batch_size(solver->gpu, sweep->states, may_be_solo(&solver->model)));
     } else {
         host += sweep->run_bytes;
         *runs = sweep->states >= LARGE_STATES && *runs < 2 * threads ? 1 : fmin(*runs, threads);
@@ -168,7 +165,7 @@ Status sweep_work(bellman_sweep *sweep, const bellman_exchange *exchange) {
     workers.in_turn = count == 1;
     /* A second batch fills a thread's waits, if those are long or the threads few. Otherwise it only adds launches. */
     workers.batches =
-        workers.members >= 2 * SMALLEST_HALF && (count <= FEW_THREADS || may_be_solos(&solver->model)) ? 2 : 1;
+        workers.members >= 2 * SMALLEST_HALF && (count <= FEW_THREADS || may_be_solo(&solver->model)) ? 2 : 1;
     if (workers.batched)
         gpu_expect_batches(solver->gpu, count * workers.batches);
     pool_for(solver->pool, count, worker, &workers);

@@ -1,6 +1,7 @@
 /* The back end's operations on a card. */
 #include "gpu/stream.h"
 
+#include "gpu/cache.h"
 #include "solver/base/host.h"
 #include "solver/cpu/cpu.h"
 
@@ -138,8 +139,8 @@ static Status borrow(Member *member, Loans *loans, const void *array, size_t byt
     if (loans->count == MOST_SHARED)
         return FAIL(backend->log, MACHINE_FAULT, "the model has more than %d arrays for the GPU", MOST_SHARED);
     TRY(enter(backend));
-    TRY(cache_acquire(member->stream->gpu, member->stream->handle, backend->pool, array, bytes,
-                      &loans->entry[loans->count], backend->log));
+    TRY(cache_acquire(&member->stream->staging, backend->pool, array, bytes, &loans->entry[loans->count],
+                      backend->log));
     *shared = loans->entry[loans->count++]->memory;
     return OK;
 }

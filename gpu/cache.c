@@ -1,6 +1,4 @@
-/* Arrays that kernels read are sent once and then found by their contents. Kernels write only to a back end's own
- * stores, which never come from here. Past the budget, the least recently used array that no one holds is dropped. */
-#include "gpu/device.h"
+#include "gpu/cache.h"
 
 #include "solver/expr/lattice.h"
 
@@ -62,7 +60,8 @@ static Status make_room(Gpu *gpu, size_t bytes, Cached **vacant, Log *log) {
     return device_allocate(gpu, bytes, &(*vacant)->memory, log);
 }
 
-Status cache_acquire(Gpu *gpu, void *stream, Pool *pool, const void *array, size_t bytes, Cached **found, Log *log) {
+Status cache_acquire(Staging *staging, Pool *pool, const void *array, size_t bytes, Cached **found, Log *log) {
+    Gpu *gpu = staging->gpu;
     Hash key = hash_array(pool, array, bytes);
     pthread_mutex_lock(&gpu->cache_mutex);
     Cached **link = &gpu->cache;
@@ -71,8 +70,8 @@ Status cache_acquire(Gpu *gpu, void *stream, Pool *pool, const void *array, size
     Cached *entry = *link ? unlink_entry(gpu, link) : NULL;
     Status status = OK;
     if (!entry && (status = make_room(gpu, bytes, &entry, log)) == OK &&
-        (status = device_upload(gpu, stream, entry->memory, array, bytes, log)) == OK)
-        status = GPU(gpu, log, cuStreamSynchronize, stream);
+        (status = staging_put(staging, pool, entry->memory, array, bytes, log)) == OK)
+        status = GPU(gpu, log, cuStreamSynchronize, staging->stream);
     if (entry) {
         *entry =
             (Cached){gpu->cache, status == OK ? key : (Hash){0}, bytes, entry->memory, entry->users + (status == OK)};

@@ -76,7 +76,4 @@ typedef struct {
 Status device_module(Gpu *gpu, const Program *reward, const Workspace *work, Pause pause, const Module **found,
                      Log *log);
 
-Status cache_acquire(Gpu *gpu, void *stream, Pool *pool, const void *array, size_t bytes, Cached **found, Log *log);
-void cache_release(Gpu *gpu, Cached *entry);
-
 #endif

@@ -15,7 +15,8 @@ enum { SPINS = 1 << 14, STACK_BYTES = 1 << 20, SHORTEST_STRETCH = 4096, LINE = 6
 typedef struct {
     alignas(64) atomic_llong next;
     int64_t end;
-    pthread_t thread;
+    pthread_t follower[2];
+    int followers;
     Pool *pool;
 } Share;
 
@@ -32,7 +33,8 @@ struct Pool {
     atomic_bool closing;
     PoolTask *body;
     void *context;
-    int size, started;
+    int size;
+    bool started;
     Chore errand[MOST_ERRANDS]; /* a ring, which the second thread works through */
     atomic_llong sent, done;
     pthread_mutex_t mutex;
@@ -70,9 +72,31 @@ static int64_t await_change(Pool *pool, int64_t seen) {
     return pool->epoch;
 }
 
+static void *work(void *argument);
+
+/* Starting a thread takes as long as a short loop, so each starts only the next few. */
+static void start_followers(Share *leader) {
+    Pool *pool = leader->pool;
+    const int first = leader == pool->share ? 1 : 2 * (int)(leader - pool->share), end = first == 1 ? 2 : first + 2;
+    pthread_attr_t attributes;
+    if (pthread_attr_init(&attributes))
+        return;
+    pthread_attr_setstacksize(&attributes, STACK_BYTES);
+    for (int worker = first; worker < end && worker < pool->size; worker++)
+        leader->followers +=
+            !pthread_create(leader->follower + leader->followers, &attributes, work, pool->share + worker);
+    pthread_attr_destroy(&attributes);
+}
+
+static void join_followers(const Share *leader) {
+    for (int k = 0; k < leader->followers; k++)
+        pthread_join(leader->follower[k], NULL);
+}
+
 static void *work(void *argument) {
     Share *share = argument;
     Pool *pool = share->pool;
+    start_followers(share);
     for (int64_t seen = 0; !pool->closing;) {
         seen = await_change(pool, seen);
         for (; share == pool->share + 1 && pool->done < pool->sent && !pool->closing; pool->done++) {
@@ -86,6 +110,7 @@ static void *work(void *argument) {
             drain(pool, (int)(share - pool->share));
         pool->inside--;
     }
+    join_followers(share);
     return NULL;
 }
 
@@ -98,19 +123,11 @@ static void advance(Pool *pool, int step) {
     }
 }
 
-/* Threads start with the first loop that needs them. */
-static void start_threads(Pool *pool) {
-    pthread_attr_t attributes;
-    pool->started = 1;
-    if (pthread_attr_init(&attributes))
+void pool_start(Pool *pool) {
+    if (!pool || pool->started)
         return;
-    pthread_attr_setstacksize(&attributes, STACK_BYTES);
-    for (; pool->started < pool->size; pool->started++) {
-        Share *share = &pool->share[pool->started];
-        if (pthread_create(&share->thread, &attributes, work, share))
-            break;
-    }
-    pthread_attr_destroy(&attributes);
+    pool->started = true;
+    start_followers(pool->share);
 }
 
 Pool *pool_create(int threads) {
@@ -131,8 +148,7 @@ void pool_for(Pool *pool, int64_t tasks, PoolTask *body, void *context) {
             body(context, task, 0);
         return;
     }
-    if (!pool->started)
-        start_threads(pool);
+    pool_start(pool);
     pool->body = body;
     pool->context = context;
     for (int worker = 0; worker < pool->size; worker++) {
@@ -149,8 +165,7 @@ void pool_for(Pool *pool, int64_t tasks, PoolTask *body, void *context) {
 void pool_send(Pool *pool, PoolErrand *body, void *memory, size_t bytes) {
     if (!pool || pool->sent - pool->done == MOST_ERRANDS)
         return;
-    if (!pool->started)
-        start_threads(pool);
+    pool_start(pool);
     pool->errand[pool->sent % MOST_ERRANDS] = (Chore){body, memory, bytes};
     pool->sent++;
     advance(pool, 2);
@@ -197,7 +212,6 @@ void pool_destroy(Pool *pool) {
         return;
     pool->closing = true;
     advance(pool, 2);
-    for (int worker = 1; worker < pool->started; worker++)
-        pthread_join(pool->share[worker].thread, NULL);
+    join_followers(pool->share);
     free(pool);
 }

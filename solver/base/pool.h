@@ -18,6 +18,8 @@ typedef void PoolTask(void *context, int64_t task, int worker);
 
 /* NULL is a valid pool, of the calling thread alone. A thread that cannot be started is done without. */
 Pool *pool_create(int threads);
+/* Otherwise the threads start with the first loop that needs them. */
+void pool_start(Pool *pool);
 int pool_size(const Pool *pool);
 void pool_for(Pool *pool, int64_t tasks, PoolTask *body, void *context);
 void pool_destroy(Pool *pool);

@@ -54,15 +54,24 @@ static void fill_constants(Closure *closure, const double *scalar) {
         closure->constant[c] = constant_value(&closure->program->constant[c], scalar);
 }
 
+const double *known_table(const Environment *environment, int i) {
+    const Node *node = &environment->graph->node[i];
+    const Term *term = &environment->term[i];
+    if (node->op == OP_VARIABLE)
+        return environment->grid[node->index];
+    bool fresh = (term->period == *environment->period || !(node->uses & USES_PERIOD)) &&
+                 (term->edition == environment->edition || !(node->uses & USES_FORECAST));
+    return fresh ? term->values : NULL;
+}
+
 static Status tabulate(Environment *environment, int i, const double **values) {
     const Node *node = &environment->graph->node[i];
     Term *term = &environment->term[i];
+    const double *known = known_table(environment, i);
     if (node->op == OP_VARIABLE || op_is_table(node->op)) {
-        *values = op_is_table(node->op) ? environment->list[i] : environment->grid[node->index];
+        *values = op_is_table(node->op) ? environment->list[i] : known;
         return OK;
     }
-    bool known = term->values && (term->period == *environment->period || !(node->uses & USES_PERIOD)) &&
-                 (term->edition == environment->edition || !(node->uses & USES_FORECAST));
     if (!term->values)
         NEW(&environment->arena, term->values, environment_points(environment, node->uses), environment->log);
     term->period = *environment->period, term->edition = environment->edition;

@@ -27,6 +27,8 @@ typedef struct {
     bool aged; /* only its constants have changed since it was bound */
 } Closure;
 
+/* The values of a variable, or of a term that has been tabulated for the present age; otherwise NULL. */
+const double *known_table(const Environment *environment, int node);
 /* The tables belong to the environment, and those that depend on the age last until it is bound at another. */
 Status closure_bind(Closure *closure, Arena *arena, Environment *environment, Goal goal);
 /* Takes up the environment's present age and gives true, unless that needs other tables or another program. */

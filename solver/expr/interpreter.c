@@ -4,10 +4,12 @@
 
 FOR_EACH_ISA(StepLoops, STEP_LOOPS);
 
+const StepLoops *step_loops(void) { return STEP_LOOPS[isa_best()]; }
+
 Status interpreter_create(Interpreter **interpreters, int count, Arena *arena, const Program *program, Log *log) {
     NEW(arena, *interpreters, count, log);
     for (Interpreter *interpreter = *interpreters; interpreter < *interpreters + count; interpreter++) {
-        *interpreter = (Interpreter){.loops = STEP_LOOPS[isa_best()]};
+        *interpreter = (Interpreter){.loops = step_loops()};
         NEW(arena, interpreter->slot, (int64_t)program->slots * LANES, log);
         NEW(arena, interpreter->at, VARIABLES, log);
     }

@@ -26,9 +26,10 @@ typedef struct {
 /* The loops over lanes, for one instruction set. */
 typedef struct StepLoops {
     void (*steps)(Interpreter *interpreter, int from, int to, int n);
-    /* No step is taken into a lane whose `at` is 0. */
+    /* No step is taken into a lane whose `at` is 0. It may be NULL, for none. */
     Extremes (*extremes)(const double *values, const int32_t *at, int n);
 } StepLoops;
+const StepLoops *step_loops(void);
 
 /* Leaves the quotients by `size` in `rest`. Doubles divide 32-bit numbers exactly, and in vectors. */
 static inline void split_index(int32_t *restrict rest, int32_t *restrict remainder, int32_t size, int n) {

@@ -7,6 +7,8 @@ static const Survey EMPTY = {{INFINITY, -INFINITY, false}, INFINITY, -INFINITY};
 typedef struct {
     Lattice lattice;
     int variable;
+    const double *table; /* unless it is NULL, the values, which then need no lattice */
+    int64_t points;
     Survey *partial; /* one a thread */
 } Surveyor;
 
@@ -17,16 +19,21 @@ static void merge(Survey *into, const Survey *other) {
     into->greatest_step = fmax(into->greatest_step, other->greatest_step);
 }
 
+static Extremes survey_block(const Surveyor *surveyor, int worker, int64_t first, int n) {
+    if (surveyor->table)
+        return step_loops()->extremes(surveyor->table + first, NULL, n);
+    Interpreter *interpreter = lattice_seek(&surveyor->lattice, worker, first, n);
+    return interpreter->loops->extremes(interpreter_run(interpreter, n), interpreter->at[surveyor->variable], n);
+}
+
 /* Blocks overlap by one point, so that no step is missed. */
 static void survey_task(void *context, int64_t task, int worker) {
     Surveyor *surveyor = context;
     Survey total = EMPTY;
-    int64_t end = least((task + 1) * LATTICE_TASK + 1, surveyor->lattice.points);
-    for (int64_t first = task * LATTICE_TASK; first < end; first += LANES - 1) {
-        int n = (int)least(LANES, end - first);
-        Interpreter *interpreter = lattice_seek(&surveyor->lattice, worker, first, n);
-        Extremes block =
-            interpreter->loops->extremes(interpreter_run(interpreter, n), interpreter->at[surveyor->variable], n);
+    int64_t end = least((task + 1) * LATTICE_TASK + 1, surveyor->points),
+            each = surveyor->table ? LATTICE_TASK + 1 : LANES;
+    for (int64_t first = task * LATTICE_TASK; first < end; first += each - 1) {
+        Extremes block = survey_block(surveyor, worker, first, (int)least(each, end - first));
         merge(&total, &(Survey){{block.low, block.high, block.nan}, block.least_step, block.greatest_step});
     }
     merge(&surveyor->partial[worker], &total);
@@ -35,12 +42,15 @@ static void survey_task(void *context, int64_t task, int worker) {
 static Status run_survey(Surveyor *surveyor, Environment *environment, int node, Survey *survey) {
     Uses uses = environment->graph->node[node].uses;
     Pool *pool = environment->pool;
-    TRY(lattice_open(&surveyor->lattice, environment, (Goal){node, NO_NODE, COMPILE_EXACT, NULL},
-                     uses | USES(surveyor->variable), surveyor->variable));
+    surveyor->table = (uses & ~USES_PERIOD) == USES(surveyor->variable) ? known_table(environment, node) : NULL;
+    if (!surveyor->table)
+        TRY(lattice_open(&surveyor->lattice, environment, (Goal){node, NO_NODE, COMPILE_EXACT, NULL},
+                         uses | USES(surveyor->variable), surveyor->variable));
+    surveyor->points = surveyor->table ? environment->size[surveyor->variable] : surveyor->lattice.points;
     NEW(&surveyor->lattice.arena, surveyor->partial, pool_size(pool), environment->log);
     for (int worker = 0; worker < pool_size(pool); worker++)
         surveyor->partial[worker] = EMPTY;
-    pool_for(pool, tasks_for(surveyor->lattice.points, LATTICE_TASK), survey_task, surveyor);
+    pool_for(pool, tasks_for(surveyor->points, LATTICE_TASK), survey_task, surveyor);
     *survey = EMPTY;
     for (int worker = 0; worker < pool_size(pool); worker++)
         merge(survey, &surveyor->partial[worker]);
@@ -54,7 +64,7 @@ Status survey_node(Environment *environment, int node, int variable, Survey *sur
     return status;
 }
 
-enum { WORTH_SPLITTING = 1 << 15, DEEPEST_SPLIT = 5 };
+enum { WORTH_SPLITTING = 256, DEEPEST_SPLIT = 5 };
 
 static Survey reversed(Survey survey) { return (Survey){survey.range, -survey.greatest_step, -survey.least_step}; }
 
@@ -75,6 +85,14 @@ static Survey combine(Op op, Survey a, Survey b) {
                     a.greatest_step <= 0 && b.greatest_step <= 0 ? 0 : INFINITY};
 }
 
+/* Two terms of the one variable may move together though they pull apart, so they are left as one. */
+static bool splits(const Environment *environment, const Node *node, int variable) {
+    const Node *all = environment->graph->node;
+    const Uses uses = node->uses & USES_POINT;
+    return node->op >= OP_ADD && node->op <= OP_DIV && environment_points(environment, uses) > WORTH_SPLITTING &&
+           (uses != USES(variable) || !(all[node->operand[0]].uses & all[node->operand[1]].uses & uses));
+}
+
 static Status survey_terms(Environment *environment, int i, int variable, int depth, Survey *survey) {
     const Node *node = &environment->graph->node[i];
     Uses uses = node->uses & USES_POINT;
@@ -85,13 +103,13 @@ static Status survey_terms(Environment *environment, int i, int variable, int de
         *survey = (Survey){survey->range, 0, 0};
         return OK;
     }
-    if (uses != USES(variable) && node->op >= OP_ADD && node->op <= OP_DIV && depth < DEEPEST_SPLIT &&
-        environment_points(environment, uses) > WORTH_SPLITTING) {
+    if (splits(environment, node, variable) && depth < DEEPEST_SPLIT) {
         Survey a, b;
         TRY(survey_terms(environment, node->operand[0], variable, depth + 1, &a));
         TRY(survey_terms(environment, node->operand[1], variable, depth + 1, &b));
         *survey = combine(node->op, a, b);
-        if (depth || (interval_is_finite(survey->range) && (survey->least_step == 0 || survey->greatest_step == 0)))
+        bool clear = interval_is_finite(survey->range) && (survey->least_step == 0 || survey->greatest_step == 0);
+        if (clear || (depth && uses != USES(variable)))
             return OK;
     }
     return survey_node(environment, i, variable, survey);

@@ -51,11 +51,14 @@ double cut_bytes(double pitch, int cuts) { return 8 * pitch * (4 * cuts + 4); }
 
 double linearised_bytes(int axes) { return 4.0 * linearised_numbers(axes) + 8 * (8 * (1 + axes) + 3); }
 
+bool may_be_solo(const Model *model) {
+    return model->controls && model->states == 1 && !field_given(model->horizon) && !model_ahead(model);
+}
+
 double solo_factor_bytes(const Instance *instance) {
     enum { TILES_A_POINT = 10, MOST_STATES = 1 << 13 };
     const double nodes = instance_points(instance, USES_AXES(SHOCK));
-    const bool may = instance->model->controls && instance->model->states == 1 && !instance->horizon &&
-                     nodes <= MOST_BALANCED_NODES && states(instance) <= MOST_STATES;
+    const bool may = may_be_solo(instance->model) && nodes <= MOST_BALANCED_NODES && states(instance) <= MOST_STATES;
     return may ? 8 * TILES_A_POINT * states(instance) * nodes : 0;
 }
 

@@ -40,6 +40,7 @@ double cut_bytes(double pitch, int cuts);
 SHARED int linearised_numbers(int axes) { return ((1 << axes) + 1) * (1 + axes) * (1 + axes); }
 double linearised_bytes(int axes);
 static const double MOST_LINEARISED_BYTES = 1e9;
+bool may_be_solo(const Model *model);               /* as far as its structure can tell */
 double solo_factor_bytes(const Instance *instance); /* 0 if a Solo is not to find its distribution */
 LinkBytes link_bytes(const Instance *instance, int vectors, bool blas);
 Footprint footprint(const Instance *instance, const Options *options);

@@ -246,7 +246,7 @@ static Extremes extremes(const double *values, const int32_t *at, int n) {
     double low = values[0], high = values[0], smallest = INFINITY, greatest = -INFINITY, nan = isnan(values[0]);
 #pragma omp simd reduction(min : low, smallest) reduction(max : high, greatest, nan)
     for (int i = 1; i < n; i++) {
-        double x = values[i], step = x - values[i - 1], wraps = at[i] ? 0 : INFINITY, bad = x == x ? 0 : 1;
+        double x = values[i], step = x - values[i - 1], wraps = !at || at[i] ? 0 : INFINITY, bad = x == x ? 0 : 1;
         low = low < x ? low : x;
         high = high > x ? high : x;
         smallest = smallest < step + wraps ? smallest : step + wraps;

@@ -28,11 +28,11 @@ bool solo_suits(const Settling *job) {
     const Engine *engine = job->engine;
     const Stepper *stepper = &job->stepper;
     const Workspace *work = &stepper->work;
-    return engine->instance.nz <= MOST_SOLO_NODES && room_for(&engine->instance) <= engine->backend->room &&
-           engine->model->states == 1 && stepper->rank.axes == 1 && engine->instance.nx >= SHORTEST_MESH &&
-           settling_has_one_peak(job) && !work->shape.ahead && !lottery_laws(work) && !stepper->substages.cuts &&
-           !engine->plan->motion.varies && work->discount > 0 && work->discount < 1 && !work->blas && !job->plain &&
-           !engine->options.exhaustive && !engine->options.max_iterations;
+    return may_be_solo(engine->model) && engine->instance.nz <= MOST_SOLO_NODES &&
+           room_for(&engine->instance) <= engine->backend->room && stepper->rank.axes == 1 &&
+           engine->instance.nx >= SHORTEST_MESH && settling_has_one_peak(job) && !lottery_laws(work) &&
+           !stepper->substages.cuts && !engine->plan->motion.varies && work->discount > 0 && work->discount < 1 &&
+           !work->blas && !job->plain && !engine->options.exhaustive && !engine->options.max_iterations;
 }
 
 /* The lottery has to be that of the controls as they are written out, which an outer one's place need not give. */

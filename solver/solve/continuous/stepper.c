@@ -339,7 +339,7 @@ static Status choose_later(Stepper *stepper, Snapshot *to, int method, bool *sou
 }
 
 /* Of one smooth state. Terminal values have no policy to say so. */
-static bool holds_doom(const Snapshot *snapshot) {
+static bool has_penalties(const Snapshot *snapshot) {
     int64_t any = 0;
     for (int64_t state = 0; state < snapshot->states; state++)
         any |= is_penalty(snapshot->value[2 * state]);
@@ -355,7 +355,7 @@ static Status try_step(Stepper *stepper, const Snapshot *from, const Snapshot *s
     bool held = from == stepper->held;
     stepper->held = NULL;
     if (work->smooth.locates && stepper->rank.axes == 1 && how != STEP_RESPONSE)
-        work->doomed = held && stays(stepper) ? stepper->script.sum[SUM_DOOMED] > 0 : holds_doom(from);
+        work->doomed = held && stays(stepper) ? stepper->script.sum[SUM_DOOMED] > 0 : has_penalties(from);
     if (held)
         take_up_image(work);
     else if (how != STEP_RESPONSE)

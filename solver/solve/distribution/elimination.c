@@ -36,20 +36,26 @@ Status envelope_open(Envelope *envelope, Arena *arena, Log *log) {
     envelope->panels = (int32_t)(((int64_t)envelope->padding + envelope->nodes - 1) / TILE + 1);
     envelope->first_hub =
         envelope->body < envelope->nodes ? (envelope->padding + envelope->body) / TILE : envelope->panels;
-    NEW(arena, envelope->panel, envelope->panels, log);
+    NEW_ROOM(arena, envelope->panel, envelope->panels, log);
     NEW_ROOM(arena, envelope->lead, envelope->nodes, log);
     for (int32_t i = 0; i < envelope->nodes; i++)
         envelope->lead[i] = (Stretch){i, i + 1};
-    for (int32_t i = 0; i < envelope->panels; i++)
-        envelope->panel[i] = (Stretch){(int32_t)least(i, envelope->first_hub), i + 1};
     return OK;
 }
 
 void envelope_widen(Envelope *envelope, int32_t node, int32_t first, int32_t end) {
-    Stretch *lead = &envelope->lead[node], *panel = &envelope->panel[(node + envelope->padding) / TILE];
+    Stretch *lead = &envelope->lead[node];
     *lead = (Stretch){(int32_t)least(lead->first, first), (int32_t)greatest(lead->end, end)};
-    panel->first = (int32_t)least(panel->first, (first + envelope->padding) / TILE);
-    panel->end = (int32_t)greatest(panel->end, tasks_for(end + envelope->padding, TILE));
+}
+
+static Stretch panel_leads(const Envelope *envelope, int32_t panel) {
+    const int64_t padding = envelope->padding, start = (int64_t)panel * TILE - padding;
+    int64_t first = least(panel, envelope->first_hub), end = panel + 1;
+    for (int64_t node = greatest(start, 0); node < least(start + TILE, envelope->nodes); node++) {
+        first = least(first, (envelope->lead[node].first + padding) / TILE);
+        end = greatest(end, tasks_for(envelope->lead[node].end + padding, TILE));
+    }
+    return (Stretch){(int32_t)first, (int32_t)end};
 }
 
 /* A panel takes on the reach of the earlier ones that it leads to, so ends are made never to fall. */
@@ -60,6 +66,7 @@ Status envelope_close(Envelope *envelope, Log *log) {
     NEW(&scratch, before, envelope->panels + 1, log);
     for (int32_t i = 0, end = 0; i < envelope->panels; i++) {
         Stretch *panel = &envelope->panel[i];
+        *panel = panel_leads(envelope, i);
         panel->end = end = (int32_t)greatest(panel->end, end);
         before[i + 1] = before[i] + onward_tiles(envelope, i), widest = greatest(widest, before[i + 1] - before[i]);
         kept += i + 1 - panel->first, products += (double)(before[i + 1] - before[panel->first]);

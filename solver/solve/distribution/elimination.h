@@ -19,7 +19,7 @@ typedef struct {
     int32_t nodes, body;
     int32_t padding; /* idle nodes that go first, so that the last node has a panel to itself */
     int32_t panels, first_hub;
-    Stretch *lead, *panel; /* by node, and by panel */
+    Stretch *lead, *panel; /* by node; by panel, once it is closed */
     int64_t ring;          /* room for the onward tiles that are needed at one time */
     double entries, cost;  /* numbers stored; work, in the units of Effort */
 } Envelope;
@@ -27,7 +27,7 @@ typedef struct {
 Status envelope_open(Envelope *envelope, Arena *arena, Log *log);
 /* Says that a node leads to those from `first` to before `end`, and perhaps to hubs. */
 void envelope_widen(Envelope *envelope, int32_t node, int32_t first, int32_t end);
-/* Widens the panels by what elimination will fill in, and counts the work. */
+/* Finds where the panels lead, with what elimination will fill in, and counts the work. */
 Status envelope_close(Envelope *envelope, Log *log);
 /* The least that it would cost if all nodes led so far, either way. */
 double band_cost(double nodes, double band);
