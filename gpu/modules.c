@@ -35,6 +35,7 @@ static Hash module_key(const Program *reward, const Workspace *work) {
                   work->smooth.rank.axes,
                   (int)lottery_laws(work),
                   work->cohort.means,
+                  work->search.proved,
                   kind.solo ? work->shape.nz : 0};
     return hash_bytes(reward->fingerprint, axes, sizeof axes);
 }

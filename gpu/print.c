@@ -184,6 +184,7 @@ void print_reward(const Program *program, const Workspace *work, Text *source) {
                 program->steps - program->action <= 12 && !stops_at_guard(program) ? 16 : 2);
     text_printf(source, "constexpr unsigned LAWS = %u, AHEAD = %u;\nconstexpr int CORNERS = %d;\n", shape->laws,
                 shape->ahead, 1 << __builtin_popcount(shape->laws));
+    text_printf(source, "constexpr bool MONOTONE = %d;\n", work->search.proved);
     print_data(program, source);
     if (has_controls(work)) {
         print_sections(program, work, source);

@@ -37,9 +37,9 @@ template <unsigned AHEAD> __device__ __forceinline__ void locate_draw(uint32_t d
         }
 }
 
-// Printed from the model: SHOCKS, STATES, CHOICES, MEANS, LAWS and AHEAD; struct Data; and struct Today with its method
-// reward(), or draws() if it looks ahead. With controls there is instead a struct Section, with jets(), for each.
-// A solo also has the NODES of all its shocks together: with its loops over them unrolled it is much quicker.
+// Printed from the model: SHOCKS, STATES, CHOICES, MEANS, LAWS, AHEAD and MONOTONE; struct Data; and struct Today with
+// its method reward(), or draws() if it looks ahead. With controls there is instead a struct Section, with jets(), for
+// each. A solo also has the NODES of all its shocks together: with its loops over them unrolled it is much quicker.
 #include "reward.cuh"
 
 // Splits a flat index into the variables from FIRST on. THINNED says that the grids may be coarse ones.

@@ -241,9 +241,10 @@ __device__ __noinline__ void raise_roofs() {
 }
 
 // A thread for each state, of many with many actions. Apart from the other searches, scan_all has more registers.
+// It takes as long to compile as all of those, so a model that has a proof does without.
 __device__ __forceinline__ bool scan_by_threads(const Data &data, Reductions &reductions) {
     const Search &search = own.work.search;
-    bool suits = !LOOKS_AHEAD && search.method == SEARCH_ALL &&
+    bool suits = !LOOKS_AHEAD && !MONOTONE && search.method == SEARCH_ALL &&
                  search.last - search.first >= team.size() / (search.roofs.roof ? 16 : 2) &&
                  action_count(&own.work.shape) > GROUP * WIDE;
     for (int i = 0; i < STATES; i++)
@@ -354,11 +355,12 @@ extern "C" __global__ void __launch_bounds__(THREADS, 2) search(Launch *launches
         team.sync();
     }
     for (int64_t other = search.first; other < (divides ? search.last : search.first + 1) && !done; other++)
-        for (int64_t widest = divides ? first_gap(work) : 1, gap = widest; gap; gap = next_gap(work, gap)) {
+        for (int64_t widest = divides ? first_gap(work) : sole_gap(work), gap = widest; gap;
+             gap = divides ? next_gap(work, gap) : 0) {
             Pass pass = pass_of(work, (int32_t)other, gap, gap == widest);
             int64_t first = divides || verifies ? 0 : search.first,
                     end = divides || verifies ? pass.lines * pass.tasks : search.last;
-            int64_t width = verifies     ? 2
+            int64_t width = verifies     ? search.margins ? 2 : 2 * gap
                             : !divides   ? action_count(&work->shape)
                             : pass.parts ? least(gap * pass.parts, pass.n)
                                          : pass.n;
@@ -367,9 +369,9 @@ extern "C" __global__ void __launch_bounds__(THREADS, 2) search(Launch *launches
                 scan_by_blocks(data, pass, first, end, reductions);
             else
                 scan_by_warps(data, pass, first, end,
-                              divides ? lanes_for(end - first, width)
-                              : few   ? 32
-                                      : 1,
+                              divides || search.apart ? lanes_for(end - first, width)
+                              : few                   ? 32
+                                                      : 1,
                               reductions);
             if (divides)
                 team.sync();

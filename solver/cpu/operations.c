@@ -259,7 +259,7 @@ static void maximise(Loop *loop) {
         share_out(loop, 0, count, LANES, 8.0 * (double)count * work->shape.draws, search_body);
     } else if (search->method == SEARCH_VERIFY) {
         share_states(loop, STATES_A_TASK, mark_body);
-        scan(loop, 0, count, 8.0 * (double)count);
+        scan(loop, 0, loop->pass.lines * loop->pass.tasks, 8.0 * (double)count);
     } else if (search->method != SEARCH_DIVIDE) {
         scan(loop, search->first, search->last,
              (double)(search->last - search->first) * action_count(&work->shape) * work->shape.draws);

@@ -20,6 +20,7 @@ enum {
 };
 
 enum { STEPS_A_CHECK = 4, MOST_VERIFICATIONS = 8, PATIENCE = 12, DESPAIR = 2000, MOST_RECORDED = 8 };
+enum { LEAST_APART = 16, FEWEST_APART = 16 }; /* of the states that are verified on a flat objective */
 
 /* By how much the residual is cut: on the coarsest grid, on each later coarse one, by the policy evaluation of one
  * step at most and at least, and how many times more where each step pays for an exact search. */
@@ -30,7 +31,7 @@ enum { STEPS_A_CHECK = 4, MOST_VERIFICATIONS = 8, PATIENCE = 12, DESPAIR = 2000,
 #define EXACT_STEP_GAIN 10.0
 
 /* What the routine that is running will have done. */
-typedef enum { MOVED, RECENTRED, DAMPED, EVALUATED, CLIMBED, RESCUED, SEARCHED, VERIFIED, PROVED } Phase;
+typedef enum { MOVED, RECENTRED, DAMPED, EVALUATED, CLIMBED, RESCUED, SEARCHED, VERIFIED, MARGINED, PROVED } Phase;
 
 /* Set the members down to has_policy, and leave the rest zero. */
 typedef struct {
@@ -120,6 +121,7 @@ SHARED int go_on(Iteration *it, int routine, Phase phase) {
 
 SHARED int apply_bellman(Iteration *it, Workspace *work, int method, Phase phase) {
     work->search.method = it->method = method;
+    work->search.apart = work->search.margins = 0;
     return go_on(it, APPLY_BELLMAN, phase);
 }
 
@@ -172,14 +174,38 @@ SHARED int end_step(Iteration *it, Workspace *work) {
     return it->textbook && it->stalled > PATIENCE ? go_on(it, DAMP, DAMPED) : evaluate_policy(it, work);
 }
 
+/* One of the gaps of divide and conquer; or 0 if it would save little, or the stored rewards cannot show a margin. */
+SHARED int32_t gap_to_verify(const Workspace *work) {
+    int32_t gap = 1;
+    ROLLED
+    while (gap < LEAST_APART)
+        gap <<= 1 + work->search.branching;
+    bool pays = work->shape.size[STATE + work->search.axis] > FEWEST_APART * gap;
+    return pays && !work->single && !looks_ahead(work) ? gap : 0;
+}
+
 /* Makes a guessed step exact. Verifying chains comparisons from state to state, so it is trusted only where the
- * objective's curvature stands clear of rounding. */
+ * objective's curvature stands clear of rounding. Where it is flat, it may yet do so between states further apart. */
 SHARED int prove(Iteration *it, Workspace *work, bool flat) {
-    if (!it->verifiable || flat || it->passes == MOST_VERIFICATIONS)
+    if (flat)
+        work->search.apart = gap_to_verify(work);
+    if (!it->verifiable || (flat && !work->search.apart) || it->passes == MOST_VERIFICATIONS)
         return apply_bellman(it, work, it->exact, PROVED);
     work->search.method = SEARCH_VERIFY;
     it->passes++;
     return go_on(it, IMPROVE_POLICY, VERIFIED);
+}
+
+/* The choices of the states that were verified stand if their margins are clear. They then bound those between. */
+SHARED int prove_between(Iteration *it, Workspace *work, const double *reduced) {
+    if (it->phase == VERIFIED) {
+        work->search.margins = true;
+        return go_on(it, IMPROVE_POLICY, MARGINED);
+    }
+    const int32_t apart = reduced[REDUCED_FLAT] > 0 ? 0 : work->search.apart;
+    const int routine = apply_bellman(it, work, SEARCH_DIVIDE, PROVED);
+    work->search.apart = apart;
+    return routine;
 }
 
 /* A coarse grid needs no proof, but a state stuck on a lesser peak would leave a dent in every finer one. */
@@ -223,6 +249,8 @@ SHARED int iteration_next(Iteration *it, Workspace *work, const double *reduced)
         return rescue(it, work, reduced[REDUCED_LOST]);
     if (it->phase == VERIFIED && reduced[REDUCED_CHANGED] > 0)
         return prove(it, work, false);
+    if (it->phase == MARGINED || (it->phase == VERIFIED && work->search.apart))
+        return prove_between(it, work, reduced);
     if (it->phase == VERIFIED) {
         it->method = SEARCH_VERIFY;
         if (it->passes > 1)

@@ -17,7 +17,7 @@ enum {
     /* Of a search. */
     REDUCED_DIED,        /* positive if a state was newly found DOOMED */
     REDUCED_CHANGED,     /* positive if SEARCH_VERIFY moved a choice, or DO_FORECAST a price */
-    REDUCED_FLAT,        /* positive if a climb ended level, to within rounding, with both its neighbours */
+    REDUCED_FLAT,        /* positive if a climb ended level with both its neighbours, or a margin is not clear */
     REDUCED_MINUS_FAULT, /* the first state with a reward of NaN or +inf */
     REDUCED_LOST,
     REDUCTIONS,

@@ -123,6 +123,8 @@ SHARED void climb_settle(const Workspace *work, int64_t state, Candidate best, b
 
 /* ---- Scanning: every action of a window ---- */
 
+#define CLEAR_MARGIN 0x1p-48
+
 /* One pass over the states, in `lines` lines of `tasks` windows. SEARCH_DIVIDE visits the multiples of `gap` on each
  * line, with the other actions fixed at `base`. Its first pass takes the last point too, so that a line whose states
  * all choose alike, or have no choice, leaves nothing more to try. The others leave out what has been visited. */
@@ -148,6 +150,8 @@ SHARED int32_t other_actions(const Workspace *work) {
 SHARED int64_t first_gap(const Workspace *work) {
     const int64_t parts = 2 << work->search.branching, most = work->search.branching ? parts : 1;
     int64_t gap = 1;
+    if (work->search.apart)
+        return work->search.apart >> (1 + work->search.branching);
     ROLLED
     while (gap * most < work->shape.size[STATE + work->search.axis] - 1)
         gap *= parts;
@@ -159,6 +163,7 @@ SHARED int64_t next_gap(const Workspace *work, int64_t gap) { return gap >> (1 +
 
 SHARED Pass pass_of(const Workspace *work, int32_t other, int64_t gap, bool first) {
     const GridShape *shape = &work->shape;
+    first &= work->search.method != SEARCH_DIVIDE || !work->search.apart;
     Pass pass = {shape->nz, gap, shape->nx, 0, shape->nx, 1, 1, 0, work->search.method, true, true};
     if (pass.method == SEARCH_DIVIDE || pass.method == SEARCH_VERIFY) {
         pass.n = shape->size[STATE + work->search.axis];
@@ -168,9 +173,7 @@ SHARED Pass pass_of(const Workspace *work, int32_t other, int64_t gap, bool firs
         pass.lines = state_count(shape) / pass.n;
         pass.parts = first ? 0 : 2 << work->search.branching;
         int32_t between = gap >= pass.n ? 0 : (pass.n - 2) / (int32_t)gap;
-        pass.tasks = pass.method == SEARCH_VERIFY || pass.n == 1 ? pass.n
-                     : first                                     ? between + 2
-                                                                 : between - (between >> (1 + work->search.branching));
+        pass.tasks = pass.n == 1 ? 1 : first ? between + 2 : between - (between >> (1 + work->search.branching));
         pass.opens = other == 0;
         pass.closes = other == other_actions(work) - 1;
     }
@@ -178,7 +181,8 @@ SHARED Pass pass_of(const Workspace *work, int32_t other, int64_t gap, bool firs
 }
 
 /* Of any search but SEARCH_DIVIDE. */
-SHARED Pass sole_pass(const Workspace *work) { return pass_of(work, 0, 1, true); }
+SHARED int64_t sole_gap(const Workspace *work) { return work->search.apart ? work->search.apart : 1; }
+SHARED Pass sole_pass(const Workspace *work) { return pass_of(work, 0, sole_gap(work), true); }
 
 SHARED int32_t divide_point(const Pass *pass, int32_t task) {
     if (!pass->parts)
@@ -210,11 +214,20 @@ SHARED void divide_bounds(const Workspace *work, const Pass *pass, const int32_t
     *high = marks[above] < lowest ? last : marks[above];
 }
 
-SHARED void verify_bounds(const Pass *pass, const int32_t *marks, int32_t point, int32_t *low, int32_t *high) {
-    int32_t own = marks[point], below = point ? marks[point - 1] : -1,
-            above = point < pass->n - 1 ? marks[point + 1] : -1;
+/* Gives how far apart the places are that are to be tried. For margins those are the neighbours' alone. */
+SHARED int32_t verify_bounds(const Workspace *work, const Pass *pass, const int32_t *marks, int32_t point, int32_t *low,
+                             int32_t *high) {
+    const int32_t gap = (int32_t)pass->gap, last = pass->n - 1, own = marks[point];
+    int32_t below = point ? marks[(point - 1) & -gap] : -1,
+            above = point < last ? marks[last - point > gap ? point + gap : last] : -1;
     *low = below < 0 ? 0 : below < own ? below : own;
-    *high = above < 0 ? pass->n - 1 : above > own ? above : own;
+    *high = above < 0 ? last : above > own ? above : own;
+    if (!work->search.margins)
+        return 1;
+    below = below == own ? -1 : below, above = above == own ? -1 : above;
+    *high = below > above ? below : above;
+    *low = *high < 0 ? 0 : below < 0 || above < 0 ? *high : below + above - *high;
+    return *high > *low ? *high - *low : 1;
 }
 
 /* The state at a point of a line, with all its actions. */
@@ -242,22 +255,31 @@ SHARED void mark_place(const Workspace *work, const Pass *pass, int32_t z, int32
 
 SHARED Window window_of(const Workspace *work, const Pass *pass, int64_t line, int32_t task) {
     bool monotone = pass->method == SEARCH_DIVIDE || pass->method == SEARCH_VERIFY;
-    int32_t point = pass->method == SEARCH_DIVIDE ? divide_point(pass, task) : task;
+    int32_t point = monotone ? divide_point(pass, task) : task;
     Window window = whole_window(work, pass, line, point, monotone);
 
-    int32_t next = work->next[window.state], low = 0, high = pass->n - 1;
+    int32_t next = work->next[window.state], low = 0, high = pass->n - 1, skip = 1;
     if (next == DOOMED || (pass->method == SEARCH_LOST && next != UNSEARCHED)) {
         window.count = -1;
     } else if (monotone) {
         const int32_t *marks = (const int32_t *)work->scratch + line * pass->n;
         if (pass->method == SEARCH_VERIFY)
-            verify_bounds(pass, marks, point, &low, &high);
+            skip = verify_bounds(work, pass, marks, point, &low, &high);
         else if (pass->parts)
             divide_bounds(work, pass, marks, point, &low, &high);
         window.first = pass->base + (work->search.flipped ? pass->n - 1 - high : low) * pass->step;
-        window.count = high < low ? 0 : high - low + 1;
+        window.count = high < low ? 0 : skip > 1 ? 2 : high - low + 1;
+        window.step *= skip;
     }
     return window;
+}
+
+/* Whether the state's choice beats the rival by more than the rounding of both, and may narrow the search of others. */
+SHARED bool is_clear_of(const Workspace *work, const Window *window, double rival) {
+    const double reward = ((const double *)work->reward)[window->state],
+                 w = continuation(work, window->state - window->x, work->next[window->state], false);
+    const double held = action_value(reward, w), size = fabs(reward) + fabs(w) + work->search.reward_error;
+    return held - rival > CLEAR_MARGIN * size && fabs(held) <= work->search.huge;
 }
 
 SHARED void window_settle(const Workspace *work, const Pass *pass, const Window *window, Candidate best, bool single,
@@ -271,7 +293,11 @@ SHARED void window_settle(const Workspace *work, const Pass *pass, const Window 
                                                        ? UNSURE
                                                        : place_of(work, pass->n, index);
     }
-    if (window->count < 0 || (pass->method == SEARCH_VERIFY && (!found || best.action == work->next[state])))
+    if (window->count < 0)
+        return;
+    if (work->search.margins && !is_clear_of(work, window, best.objective))
+        reduced[REDUCED_FLAT] = 1;
+    if (pass->method == SEARCH_VERIFY && (work->search.margins || !found || best.action == work->next[state]))
         return;
     if (pass->method == SEARCH_VERIFY)
         reduced[REDUCED_CHANGED] = 1;

@@ -193,22 +193,24 @@ Status period_set_reward(Period *period) {
 
 void period_take_method(Period *period) {
     const Proof *proof = &period->method.proof;
-    period->work.search = (Search){.axis = proof->axis,
-                                   .flipped = proof->flipped,
-                                   .nested = proof->nested,
-                                   .bounded = !period->options->exhaustive,
-                                   .huge = huge_objective(0, 0, period->instance->tol),
-                                   .reward_error = proof->reward_error,
-                                   .reward_share = proof->reward_share,
-                                   .cost = reward_cost(period->reward.program, &period->work)};
+    period->work.search =
+        (Search){.axis = proof->axis,
+                 .flipped = proof->flipped,
+                 .nested = proof->nested,
+                 .bounded = !period->options->exhaustive,
+                 .proved = period->method.exact == SEARCH_DIVIDE && !instance_recurses(period->instance),
+                 .huge = huge_objective(0, 0, period->instance->tol),
+                 .reward_error = proof->reward_error,
+                 .reward_share = proof->reward_share,
+                 .cost = reward_cost(period->reward.program, &period->work)};
 }
 
 Status period_bind(Period *period) {
     arena_free(&period->bound);
-    TRY(period_set_reward(period));
+    TRY(period_find_reward(period));
     TRY(method_choose(&period->method, &period->bound, period->plan, &period->environment, period->options));
     period_take_method(period);
-    return OK;
+    return period_send_reward(period);
 }
 
 /* The line of the full grids that a line of the thinned ones belongs to. */

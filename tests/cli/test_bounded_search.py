@@ -100,3 +100,19 @@ def test_a_fault_among_hopeless_choices_is_found(bellman, backend, tmp_path, fau
     reward = f"0.01 * (x' != x) - 100 * x' + {fault}"
     model = {"states": {"x": {"min": 0, "max": 1, "n": 20_001}}, "reward": reward, "discount": 0.5, "horizon": 2}
     assert "x' = 0.9" in bellman("solve", write(tmp_path / "model.json", model), *backend, expect=2).stderr
+
+
+@pytest.mark.parametrize("curvature", [1e-7, 1e-10, 1e-13], ids=["clear", "neighbours tie", "all that are near tie"])
+@pytest.mark.parametrize("sign", ["+", "-"], ids=["rising", "falling"])
+def test_a_flat_objective_loses_no_more_than_the_bound(bellman, backend, curvature, sign):
+    model = {
+        "shocks": {"z": {"values": [0, 0.1], "transition": [[0.9, 0.1], [0.2, 0.8]]}},
+        "states": {"a": {"min": -1, "max": 1, "n": 1500}},
+        "reward": f"1 - {curvature} * (z {sign} 0.8 * a - a')^2",
+        "discount": 0.5,
+        "tol": 1e-13,
+    }
+    result = bellman.solve(model, *backend)
+    assert result["info_search"] == "proved monotone"
+    every = bellman.solve(model, "--search", "exhaustive", *backend)
+    assert abs(result["value"] - every["value"]).max() <= result["error_bound"] + every["error_bound"]

@@ -109,6 +109,60 @@ static void check_choose(Bench *bench) {
     backend->pace = pace;
 }
 
+/* Gives whether the search sets that reduction. */
+static bool search_apart(Bench *bench, SearchMethod method, int32_t apart, bool margins, int reduction) {
+    Period *period = &bench->period;
+    Script script = {0};
+    script_add(&script, stages_improve(&bench->plan.stages), 1);
+    period->work.search.method = method;
+    script_begin(&script, &period->work, period->backend);
+    period->work.search.apart = apart, period->work.search.margins = margins;
+    while (script.state != SCRIPT_DONE)
+        SUCCEED(script_resume(&script, &period->work, period->backend, period->monitor));
+    return script.reduced[reduction] > 0;
+}
+
+/* Gives the lowest choice to the states that are `apart`, or to all the others. */
+static void spoil_policy(Bench *bench, const int32_t *best, int32_t apart, bool those) {
+    int32_t *next = room_for(bench, sizeof *next);
+    for (int64_t state = 0, x = 0; state < bench->count; x = ++state % bench->nx)
+        next[state] = best[state] >= 0 && (x % apart == 0 || x == bench->nx - 1) == those ? 0 : best[state];
+    Backend *backend = bench->period.backend;
+    SUCCEED(backend->operations->put(backend, bench->period.work.next, next, (size_t)bench->count * sizeof *next));
+}
+
+/* It is ragged, but the choices still differ from state to state. */
+static void put_rising_w(Bench *bench) {
+    double *w = random_values(bench, 0);
+    for (int64_t state = 0; state < bench->count; state++)
+        w[state] = w[state] / 1000 + bench->instance.grid[STATE][state % bench->nx];
+    SUCCEED(period_put_values(&bench->period, w));
+    workspace_swap(&bench->period.work);
+}
+
+static void check_states_apart(Bench *bench) {
+    Workspace *work = &bench->period.work;
+    Script script;
+    for (int32_t branching = 0; branching <= 2 && !bench->model.choices; branching++) {
+        const int32_t apart = branching < 2 ? 16 : 8;
+        put_rising_w(bench);
+        work->search.branching = branching;
+        SUCCEED(period_run(&bench->period, stages_improve(&bench->plan.stages), SEARCH_ALL, &script));
+        const int32_t *best = fetch(bench, work->next, 4);
+        spoil_policy(bench, best, apart, false);
+        ck_assert(!search_apart(bench, SEARCH_VERIFY, apart, false, REDUCED_CHANGED));
+        ck_assert(!search_apart(bench, SEARCH_VERIFY, apart, true, REDUCED_FLAT));
+        ck_assert(!search_apart(bench, SEARCH_DIVIDE, apart, false, REDUCED_DIED));
+        ck_assert_mem_eq(fetch(bench, work->next, 4), best, (size_t)bench->count * sizeof *best);
+        work->search.reward_error = 1e17;
+        ck_assert(!search_apart(bench, SEARCH_VERIFY, apart, false, REDUCED_CHANGED));
+        ck_assert(search_apart(bench, SEARCH_VERIFY, apart, true, REDUCED_FLAT));
+        work->search.reward_error = 0;
+        spoil_policy(bench, best, apart, true);
+        ck_assert(search_apart(bench, SEARCH_VERIFY, apart, false, REDUCED_CHANGED));
+    }
+}
+
 static void check_expect(Bench *bench) {
     for (int doomed_one_in = 0; doomed_one_in <= 40; doomed_one_in += 40) {
         double *value = random_values(bench, doomed_one_in);
@@ -265,6 +319,8 @@ START_TEST(roofs_lie_over_every_reward) { on_machine(_i, MODELS, false, check_ro
 
 START_TEST(choose_takes_the_best_action) { on_machine(_i, MODELS, true, check_choose); }
 END_TEST
+START_TEST(states_that_are_verified_bound_those_between) { on_machine(_i, MODELS, false, check_states_apart); }
+END_TEST
 START_TEST(expect_averages_and_passes_on_doom) { on_machine(_i, MODELS, true, check_expect); }
 END_TEST
 START_TEST(the_fused_step_is_one_stage_after_the_other) { on_machine(_i, MODELS, true, check_fused_step); }
@@ -277,9 +333,13 @@ START_TEST(samples_follow_the_link) { on_machine(ISA_BASE, MODELS, false, check_
 END_TEST
 
 Suite *stages_suite(void) {
-    const TTest *tests[] = {roofs_lie_over_every_reward,        choose_takes_the_best_action,
-                            expect_averages_and_passes_on_doom, the_fused_step_is_one_stage_after_the_other,
-                            each_link_and_its_transpose_agree,  vectors_combine};
+    const TTest *tests[] = {roofs_lie_over_every_reward,
+                            choose_takes_the_best_action,
+                            expect_averages_and_passes_on_doom,
+                            the_fused_step_is_one_stage_after_the_other,
+                            each_link_and_its_transpose_agree,
+                            vectors_combine,
+                            states_that_are_verified_bound_those_between};
     Suite *suite = suite_on_machines("stages", tests, ROWS(tests));
     TCase *sampling = tcase_create("sampling");
     tcase_set_timeout(sampling, 300);

@@ -197,7 +197,7 @@ static void scan(const Workspace *work, const Pass *shared, Interpreter *interpr
     Window window[LANES];
     Candidate best[LANES];
     int32_t doubted[LANES];
-    bool sifts = pass->method == SEARCH_VERIFY && pass->n == work->shape.nx && !work->search.order;
+    bool sifts = pass->method == SEARCH_VERIFY && pass->gap == 1 && pass->n == work->shape.nx && !work->search.order;
     if (sifts && !(n = find_doubts(work, shared, interpreter, first, n, doubted, reduced)))
         return;
     start_lanes(&lanes, work, interpreter, reduced);
