@@ -147,7 +147,7 @@ static void check_states_apart(Bench *bench) {
         const int32_t apart = branching < 2 ? 16 : 8;
         put_rising_w(bench);
         work->search.branching = branching;
-        SUCCEED(period_run(&bench->period, stages_improve(&bench->plan.stages), SEARCH_ALL, &script));
+        choose(bench, SEARCH_ALL, &script);
         const int32_t *best = fetch(bench, work->next, 4);
         spoil_policy(bench, best, apart, false);
         ck_assert(!search_apart(bench, SEARCH_VERIFY, apart, false, REDUCED_CHANGED));
