@@ -35,6 +35,8 @@ struct Pool {
     void *context;
     int size;
     bool started;
+    cpu_set_t allowed;
+    int home;                   /* the core of the first thread, when it started the others */
     Chore errand[MOST_ERRANDS]; /* a ring, which the second thread works through */
     atomic_llong sent, done;
     pthread_mutex_t mutex;
@@ -74,6 +76,21 @@ static int64_t await_change(Pool *pool, int64_t seen) {
 
 static void *work(void *argument);
 
+/* Linux may leave a new thread waiting behind its maker for longer than a small model takes. So it is moved to a core
+ * of its own, and then let go. */
+static void seat(const Pool *pool, pthread_t thread, int worker) {
+    const int cores = CPU_COUNT(&pool->allowed);
+    if (cores < 2 || pool->home < 0)
+        return;
+    int core = pool->home;
+    for (int left = worker % cores; left; left -= CPU_ISSET(core, &pool->allowed))
+        core = (core + 1) % CPU_SETSIZE;
+    cpu_set_t one = {0};
+    CPU_SET(core, &one);
+    pthread_setaffinity_np(thread, sizeof one, &one);
+    pthread_setaffinity_np(thread, sizeof pool->allowed, &pool->allowed);
+}
+
 /* Starting a thread takes as long as a short loop, so each starts only the next few. */
 static void start_followers(Share *leader) {
     Pool *pool = leader->pool;
@@ -83,8 +100,8 @@ static void start_followers(Share *leader) {
         return;
     pthread_attr_setstacksize(&attributes, STACK_BYTES);
     for (int worker = first; worker < end && worker < pool->size; worker++)
-        leader->followers +=
-            !pthread_create(leader->follower + leader->followers, &attributes, work, pool->share + worker);
+        if (!pthread_create(leader->follower + leader->followers, &attributes, work, pool->share + worker))
+            seat(pool, leader->follower[leader->followers++], worker);
     pthread_attr_destroy(&attributes);
 }
 
@@ -127,6 +144,7 @@ void pool_start(Pool *pool) {
     if (!pool || pool->started)
         return;
     pool->started = true;
+    pool->home = sched_getaffinity(0, sizeof pool->allowed, &pool->allowed) ? -1 : sched_getcpu();
     start_followers(pool->share);
 }
 
