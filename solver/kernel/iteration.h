@@ -31,7 +31,19 @@ enum { LEAST_APART = 16, FEWEST_APART = 16 }; /* of the states that are verified
 #define EXACT_STEP_GAIN 10.0
 
 /* What the routine that is running will have done. */
-typedef enum { MOVED, RECENTRED, DAMPED, EVALUATED, CLIMBED, RESCUED, SEARCHED, VERIFIED, MARGINED, PROVED } Phase;
+typedef enum {
+    MOVED,
+    RECENTRED,
+    DAMPED,
+    EVALUATED,
+    CLIMBED,
+    RESCUED,
+    SEARCHED,
+    RECLIMBED,
+    VERIFIED,
+    MARGINED,
+    PROVED
+} Phase;
 
 /* Set the members down to has_policy, and leave the rest zero. */
 typedef struct {
@@ -247,8 +259,12 @@ SHARED int iteration_next(Iteration *it, Workspace *work, const double *reduced)
         return evaluate_policy(it, work);
     if (it->phase == CLIMBED && reduced[REDUCED_LOST] > 0)
         return rescue(it, work, reduced[REDUCED_LOST]);
-    if (it->phase == VERIFIED && reduced[REDUCED_CHANGED] > 0)
-        return prove(it, work, false);
+    if (it->phase == VERIFIED && reduced[REDUCED_CHANGED] > 0 && !work->search.apart) {
+        work->search.method = SEARCH_CLIMB;
+        return go_on(it, IMPROVE_POLICY, RECLIMBED);
+    }
+    if (it->phase == RECLIMBED || (it->phase == VERIFIED && reduced[REDUCED_CHANGED] > 0))
+        return prove(it, work, reduced[REDUCED_FLAT] > 0);
     if (it->phase == MARGINED || (it->phase == VERIFIED && work->search.apart))
         return prove_between(it, work, reduced);
     if (it->phase == VERIFIED) {

@@ -90,9 +90,15 @@ SHARED int32_t climb_propose(Climb *climb, const GridShape *shape) {
 
 SHARED bool is_level(double objective, double other) { return fabs(objective - other) <= 1e-15 * fabs(objective); }
 
+/* The lower of two neighbours wins a tie, unless the ground has already been found level. So a climb that does not
+ * end as flat ends on an action that beats both of its neighbours, which SEARCH_VERIFY relies on. */
+SHARED bool climb_gains(double objective, double held, bool steps_down, bool was_level) {
+    return (objective > held) | ((objective == held) & (held > -INFINITY) & steps_down & !was_level);
+}
+
 SHARED void climb_observe(Climb *climb, Candidate tried) {
     bool level = is_level(climb->best.objective, tried.objective) && climb->best.objective > -INFINITY;
-    if (tried.objective > climb->best.objective) {
+    if (climb_gains(tried.objective, climb->best.objective, climb->reach == -1, climb->ties > 0)) {
         bool grows = ++climb->hits >= 3 && climb->reach < 1 << 29 && climb->reach > -(1 << 29);
         climb->best = tried;
         climb->at = climb->to;
@@ -230,6 +236,10 @@ SHARED int32_t verify_bounds(const Workspace *work, const Pass *pass, const int3
     return *high > *low ? *high - *low : 1;
 }
 
+SHARED bool climb_has_tried(int32_t low, int32_t own, int32_t high) {
+    return ((low | own | high) >= 0) & (own - low <= 1) & (high - own <= 1);
+}
+
 /* The state at a point of a line, with all its actions. */
 SHARED Window whole_window(const Workspace *work, const Pass *pass, int64_t line, int32_t point, bool monotone) {
     Window window = {0, line * pass->n + point, (int32_t)line, point, 0, pass->step, action_count(&work->shape)};
@@ -270,6 +280,8 @@ SHARED Window window_of(const Workspace *work, const Pass *pass, int64_t line, i
         window.first = pass->base + (work->search.flipped ? pass->n - 1 - high : low) * pass->step;
         window.count = high < low ? 0 : skip > 1 ? 2 : high - low + 1;
         window.step *= skip;
+        if (pass->method == SEARCH_VERIFY && pass->gap == 1 && climb_has_tried(low, marks[point], high))
+            window.count = -1;
     }
     return window;
 }

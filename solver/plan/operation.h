@@ -58,7 +58,7 @@ typedef enum {
     SEARCH_ALL,    /* every action */
     SEARCH_LOST,   /* every action, where a climb found nothing feasible */
     SEARCH_DIVIDE, /* divide and conquer along the monotone axis, for each value of the other actions */
-    SEARCH_VERIFY, /* between the neighbours' choices; under monotonicity a policy that stays put is the best of all */
+    SEARCH_VERIFY, /* after a climb, between the neighbours' choices: under monotonicity, what stays put is best */
     SEARCH_NEAR,   /* of controls: the peak that is uphill from the present policy */
     SEARCH_GLOBAL, /* of controls: the best of all peaks */
 } SearchMethod;

@@ -116,3 +116,12 @@ def test_a_flat_objective_loses_no_more_than_the_bound(bellman, backend, curvatu
     assert result["info_search"] == "proved monotone"
     every = bellman.solve(model, "--search", "exhaustive", *backend)
     assert abs(result["value"] - every["value"]).max() <= result["error_bound"] + every["error_bound"]
+
+
+@pytest.mark.parametrize("slope", [0, 1, 3, -2])
+def test_the_lower_of_two_neighbours_wins_a_tie(bellman, backend, slope):
+    best = f"300 + {slope} * (a - 300)"
+    model = {"states": {"a": {"min": 0, "max": 600, "n": 601}}, "reward": f"-(a' - ({best}) - 0.5)^2", "discount": 0}
+    result = bellman.solve(model, *backend)
+    assert result["info_search"] == "proved monotone"
+    assert (result["a_next"] == (300 + slope * (result["a"] - 300)).clip(0, 600)).all()

@@ -21,9 +21,10 @@ static void try_neighbour(Lanes *restrict lanes, int n, int side, const double *
                old_reward = top->reward[i];
         int64_t action = lanes->action[i], old_action = top->action[i];
         top->ties[i] += is_level(height[i], objective) & (action != top->start[i]) & (height[i] > -INFINITY);
-        top->reward[i] = blend(objective > held, reward, old_reward);
-        top->action[i] = blend_bits(objective > held, action, old_action);
-        top->objective[i] = blend(objective > held, objective, held);
+        bool gains = climb_gains(objective, held, side < 0, false);
+        top->reward[i] = blend(gains, reward, old_reward);
+        top->action[i] = blend_bits(gains, action, old_action);
+        top->objective[i] = blend(gains, objective, held);
     }
 }
 
@@ -44,8 +45,9 @@ static int step_on(Lanes *restrict lanes, int active, Summits *restrict top) {
     for (int k = 0; k < active; k++) {
         int i = lanes->lane[k];
         double objective = lanes->objective[k], held = top->objective[i];
-        bool gains = objective > held, level = is_level(held, objective) & (lanes->action[k] != top->action[i]);
-        top->ties[i] = blend_bits(gains, 0, top->ties[i]) + level;
+        bool gains = climb_gains(objective, held, lanes->action[k]<top->action[i], top->ties[i]> 0),
+             level = is_level(held, objective) & (lanes->action[k] != top->action[i]);
+        top->ties[i] = blend_bits(objective > held, 0, top->ties[i]) + level;
         top->reward[i] = blend(gains, lanes->reward[k], top->reward[i]);
         top->action[i] = blend_bits(gains, lanes->action[k], top->action[i]);
         top->objective[i] = larger(objective, held);
@@ -125,7 +127,7 @@ static void climb_states(const Workspace *shared, Interpreter *interpreter, int6
     int64_t goes_on[LANES];
     for (int i = 0; i < n; i++) {
         goes_on[i] = (next[i] != DOOMED) & (!one_axis | (top.action[i] != top.start[i]));
-        top.ties[i] = blend_bits(goes_on[i], 0, top.ties[i]);
+        top.ties[i] = blend_bits(top.objective[i] > height[i], 0, top.ties[i]);
     }
     int active = list_lanes(lanes.lane, goes_on, n);
     for (int steps = 0; steps < PLAIN_STEPS && one_axis && active; steps++)

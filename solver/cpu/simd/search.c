@@ -162,30 +162,16 @@ static void keep_best(Lanes *lanes, int n, Candidate *best) {
     }
 }
 
-/* Of a verifying pass over consecutive states. Most windows reach no further than a state's two neighbouring actions,
- * and vectors show that it beats those. Gives how many states are still in doubt, with their lanes. */
-static int find_doubts(const Workspace *work, const Pass *pass, Interpreter *interpreter, int64_t first, int n,
-                       int32_t *restrict doubted, double *reduced) {
-    const int32_t *restrict marks = (const int32_t *)work->scratch + first, *restrict next = work->next + first;
-    const int32_t last = pass->n - 1;
-    Lanes lanes;
-    double height[LANES];
+/* Of a verifying pass over consecutive states. Most windows hold nothing that the climb has not tried, and vectors show
+ * which. Gives how many states are still in doubt, with their lanes. */
+static int find_doubts(const Workspace *work, const Pass *pass, int64_t first, int n, int32_t *restrict doubted) {
+    const int32_t *restrict marks = (const int32_t *)work->scratch + first;
     int64_t doubts[LANES] = {0};
-    start_lanes(&lanes, work, interpreter, reduced);
-    load_chosen(&lanes, first, NULL, n, first);
-    evaluate(&lanes, NULL, n);
-    for (int i = 0; i < n; i++)
-        height[i] = lanes.objective[i], doubts[i] = (lanes.x[i] == 0) | (lanes.x[i] == last) | !(height[i] > -INFINITY);
-    for (int i = first ? 0 : 1, end = (int)least(n, state_count(&work->shape) - first - 1); i < end; i++)
-        doubts[i] |= ((marks[i - 1] | marks[i] | marks[i + 1]) < 0) | (marks[i] - marks[i - 1] > 1) |
-                     (marks[i + 1] - marks[i] > 1);
-    for (int side = -1; side <= 1; side += 2) {
-        for (int i = 0; i < n; i++)
-            lanes.action[i] = next[i] + side < 0 ? 0 : next[i] + side > last ? last : next[i] + side;
-        evaluate(&lanes, NULL, n);
-        for (int i = 0; i < n; i++)
-            doubts[i] |= (lanes.objective[i] >= height[i]) & (lanes.action[i] != next[i]);
-    }
+    for (int i = first ? 0 : 1, end = (int)least(n, pass->lines * pass->n - first - 1); i < end; i++)
+        doubts[i] = !climb_has_tried(marks[i - 1], marks[i], marks[i + 1]);
+    for (int64_t start = -(first % pass->n); start <= n; start += pass->n) /* the ends of the lines */
+        for (int64_t i = greatest(start - 1, 0); i <= least(start, n - 1); i++)
+            doubts[i] = true;
     return list_lanes(doubted, doubts, n);
 }
 
@@ -197,8 +183,8 @@ static void scan(const Workspace *work, const Pass *shared, Interpreter *interpr
     Window window[LANES];
     Candidate best[LANES];
     int32_t doubted[LANES];
-    bool sifts = pass->method == SEARCH_VERIFY && pass->gap == 1 && pass->n == work->shape.nx && !work->search.order;
-    if (sifts && !(n = find_doubts(work, shared, interpreter, first, n, doubted, reduced)))
+    bool sifts = pass->method == SEARCH_VERIFY && pass->gap == 1;
+    if (sifts && !(n = find_doubts(work, shared, first, n, doubted)))
         return;
     start_lanes(&lanes, work, interpreter, reduced);
     int64_t line = first / pass->tasks;
