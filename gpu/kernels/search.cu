@@ -351,7 +351,12 @@ extern "C" __global__ void __launch_bounds__(THREADS, 2) search(Launch *launches
     bool done = climbs || scan_by_threads(data, reductions);
     if (verifies) {
         Pass pass = sole_pass(work);
-        each_state([&](int64_t, int32_t z, int32_t x) { mark_place(work, &pass, z, x); });
+        int32_t within;
+#pragma unroll 1
+        for (int64_t task = team.rank(), line; task < pass.lines * pass.tasks; task += team.size()) {
+            split(task, pass.tasks, line, within);
+            mark_place(work, &pass, line, within);
+        }
         team.sync();
     }
     for (int64_t other = search.first; other < (divides ? search.last : search.first + 1) && !done; other++)

@@ -69,7 +69,6 @@ static void share_states(Loop *loop, int64_t each, LoopBody *body) {
 STATE_BODY(pointwise_body, run_at_state(work, operation.code, operation.feed, in, out, z, x, NULL, work->single))
 STATE_BODY(doom_body, take_worst_doom(work, in, out, z, x))
 STATE_BODY(unpack_body, set_action(work, state, ((int32_t *)work->scratch)[state]))
-STATE_BODY(mark_body, mark_place(work, &loop->pass, z, x))
 STATE_BODY(operand_body, ((double *)out)[state] = operand_at(work, operation.in, z, x))
 
 static void forecast_body(const Loop *loop, int64_t first, int n, int worker) {
@@ -197,6 +196,15 @@ static void add_up(Loop *loop, LoopBody *body, int sums, double *sum) {
 
 /* ---- Searches ---- */
 
+static void mark_body(const Loop *loop, int64_t first, int n, int worker) {
+    const Workspace work = *loop->work;
+    const Pass pass = loop->pass;
+    int64_t line = first / pass.tasks;
+    (void)worker;
+    for (int32_t task = (int32_t)(first % pass.tasks); n--; task = task + 1 < pass.tasks ? task + 1 : (line++, 0))
+        mark_place(&work, &pass, line, task);
+}
+
 static void search_body(const Loop *loop, int64_t first, int n, int worker) {
     const SearchLoops *searches = loop->cores->searches;
     Interpreter *interpreter = &loop->cores->interpreter[worker];
@@ -258,8 +266,9 @@ static void maximise(Loop *loop) {
     if (search->method == SEARCH_CLIMB) {
         share_out(loop, 0, count, LANES, 8.0 * (double)count * work->shape.draws, search_body);
     } else if (search->method == SEARCH_VERIFY) {
-        share_states(loop, STATES_A_TASK, mark_body);
-        scan(loop, 0, loop->pass.lines * loop->pass.tasks, 8.0 * (double)count);
+        const int64_t verified = loop->pass.lines * loop->pass.tasks;
+        share_out(loop, 0, verified, STATES_A_TASK, (double)verified, mark_body);
+        scan(loop, 0, verified, 8.0 * (double)count);
     } else if (search->method != SEARCH_DIVIDE) {
         scan(loop, search->first, search->last,
              (double)(search->last - search->first) * action_count(&work->shape) * work->shape.draws);

@@ -20,7 +20,8 @@ enum {
 };
 
 enum { STEPS_A_CHECK = 4, MOST_VERIFICATIONS = 8, PATIENCE = 12, DESPAIR = 2000, MOST_RECORDED = 8 };
-enum { LEAST_APART = 16, FEWEST_APART = 16 }; /* of the states that are verified on a flat objective */
+/* Of the states that are verified on a flat objective. The first is a gap of divide and conquer at any branching. */
+enum { APART = 64, FEWEST_APART = 16 };
 
 /* By how much the residual is cut: on the coarsest grid, on each later coarse one, by the policy evaluation of one
  * step at most and at least, and how many times more where each step pays for an exact search. */
@@ -186,21 +187,16 @@ SHARED int end_step(Iteration *it, Workspace *work) {
     return it->textbook && it->stalled > PATIENCE ? go_on(it, DAMP, DAMPED) : evaluate_policy(it, work);
 }
 
-/* One of the gaps of divide and conquer; or 0 if it would save little, or the stored rewards cannot show a margin. */
-SHARED int32_t gap_to_verify(const Workspace *work) {
-    int32_t gap = 1;
-    ROLLED
-    while (gap < LEAST_APART)
-        gap <<= 1 + work->search.branching;
-    bool pays = work->shape.size[STATE + work->search.axis] > FEWEST_APART * gap;
-    return pays && !work->single && !looks_ahead(work) ? gap : 0;
+/* Margins are read from the stored rewards, which must be whole. */
+SHARED bool may_verify_apart(const Workspace *work) {
+    return work->shape.size[STATE + work->search.axis] > FEWEST_APART * APART && !work->single && !looks_ahead(work);
 }
 
 /* Makes a guessed step exact. Verifying chains comparisons from state to state, so it is trusted only where the
  * objective's curvature stands clear of rounding. Where it is flat, it may yet do so between states further apart. */
 SHARED int prove(Iteration *it, Workspace *work, bool flat) {
-    if (flat)
-        work->search.apart = gap_to_verify(work);
+    if (flat && may_verify_apart(work))
+        work->search.apart = APART;
     if (!it->verifiable || (flat && !work->search.apart) || it->passes == MOST_VERIFICATIONS)
         return apply_bellman(it, work, it->exact, PROVED);
     work->search.method = SEARCH_VERIFY;
@@ -208,13 +204,15 @@ SHARED int prove(Iteration *it, Workspace *work, bool flat) {
     return go_on(it, IMPROVE_POLICY, VERIFIED);
 }
 
-/* The choices of the states that were verified stand if their margins are clear. They then bound those between. */
+/* The verified states bound those between. Each margin that is not clear may lose as much to rounding as a level of
+ * divide and conquer, so there may be as many as the levels that are spared. */
 SHARED int prove_between(Iteration *it, Workspace *work, const double *reduced) {
     if (it->phase == VERIFIED) {
         work->search.margins = true;
         return go_on(it, IMPROVE_POLICY, MARGINED);
     }
-    const int32_t apart = reduced[REDUCED_FLAT] > 0 ? 0 : work->search.apart;
+    const int spared = halvings(work->shape.size[STATE + work->search.axis] / APART) - 1;
+    const int32_t apart = reduced[REDUCED_FLAT] > 0 || reduced[REDUCED_LOST] >= spared ? 0 : APART;
     const int routine = apply_bellman(it, work, SEARCH_DIVIDE, PROVED);
     work->search.apart = apart;
     return routine;

@@ -17,9 +17,9 @@ enum {
     /* Of a search. */
     REDUCED_DIED,        /* positive if a state was newly found DOOMED */
     REDUCED_CHANGED,     /* positive if SEARCH_VERIFY moved a choice, or DO_FORECAST a price */
-    REDUCED_FLAT,        /* positive if a climb ended level with both its neighbours, or a margin is not clear */
+    REDUCED_FLAT,        /* positive if a climb ended level with both its neighbours, or a choice is huge */
     REDUCED_MINUS_FAULT, /* the first state with a reward of NaN or +inf */
-    REDUCED_LOST,
+    REDUCED_LOST,        /* how many climbs found nothing feasible, or margins are not clear */
     REDUCTIONS,
     /* Of a search for controls, in place of two that it has no use for. */
     REDUCED_RESIDUAL = REDUCED_CHANGED, /* the greatest change in V */

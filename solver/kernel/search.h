@@ -254,11 +254,9 @@ SHARED Window whole_window(const Workspace *work, const Pass *pass, int64_t line
     return window;
 }
 
-/* Before SEARCH_VERIFY, every state's place is copied, so that neighbours read the old policy. This does item x of row
- * z of the marks, which lie line by line. */
-SHARED void mark_place(const Workspace *work, const Pass *pass, int32_t z, int32_t x) {
-    int32_t per_row = pass->n == work->shape.nx ? 1 : work->shape.nx / pass->n, within = per_row > 1 ? x / pass->n : 0;
-    Window window = whole_window(work, pass, (int64_t)z * per_row + within, x - within * pass->n, true);
+/* Before SEARCH_VERIFY, the place of each of its states is copied, so that neighbours read the old policy. */
+SHARED void mark_place(const Workspace *work, const Pass *pass, int64_t line, int32_t task) {
+    Window window = whole_window(work, pass, line, (int32_t)least(task * pass->gap, pass->n - 1), true);
     int32_t next = work->next[window.state];
     ((int32_t *)work->scratch)[window.mark] = next < 0 ? NO_PLACE : place_of(work, pass->n, next);
 }
@@ -286,12 +284,15 @@ SHARED Window window_of(const Workspace *work, const Pass *pass, int64_t line, i
     return window;
 }
 
-/* Whether the state's choice beats the rival by more than the rounding of both, and may narrow the search of others. */
-SHARED bool is_clear_of(const Workspace *work, const Window *window, double rival) {
+/* Counts a choice that beats its rival by no more than rounding. One that is huge may not narrow the search of others.
+ */
+SHARED void judge_margin(const Workspace *work, const Window *window, double rival, double *reduced) {
     const double reward = ((const double *)work->reward)[window->state],
                  w = continuation(work, window->state - window->x, work->next[window->state], false);
     const double held = action_value(reward, w), size = fabs(reward) + fabs(w) + work->search.reward_error;
-    return held - rival > CLEAR_MARGIN * size && fabs(held) <= work->search.huge;
+    reduced[REDUCED_LOST] += !(held - rival > CLEAR_MARGIN * size);
+    if (fabs(held) > work->search.huge)
+        reduced[REDUCED_FLAT] = 1;
 }
 
 SHARED void window_settle(const Workspace *work, const Pass *pass, const Window *window, Candidate best, bool single,
@@ -307,8 +308,8 @@ SHARED void window_settle(const Workspace *work, const Pass *pass, const Window 
     }
     if (window->count < 0)
         return;
-    if (work->search.margins && !is_clear_of(work, window, best.objective))
-        reduced[REDUCED_FLAT] = 1;
+    if (work->search.margins)
+        judge_margin(work, window, best.objective, reduced);
     if (pass->method == SEARCH_VERIFY && (work->search.margins || !found || best.action == work->next[state]))
         return;
     if (pass->method == SEARCH_VERIFY)

@@ -102,7 +102,7 @@ def test_a_fault_among_hopeless_choices_is_found(bellman, backend, tmp_path, fau
     assert "x' = 0.9" in bellman("solve", write(tmp_path / "model.json", model), *backend, expect=2).stderr
 
 
-@pytest.mark.parametrize("curvature", [1e-7, 1e-10, 1e-13], ids=["clear", "neighbours tie", "all that are near tie"])
+@pytest.mark.parametrize("curvature", [1e-7, 1e-10, 1e-14], ids=["clear", "neighbours tie", "all that are near tie"])
 @pytest.mark.parametrize("sign", ["+", "-"], ids=["rising", "falling"])
 def test_a_flat_objective_loses_no_more_than_the_bound(bellman, backend, curvature, sign):
     model = {

@@ -151,12 +151,12 @@ static void check_states_apart(Bench *bench) {
         const int32_t *best = fetch(bench, work->next, 4);
         spoil_policy(bench, best, apart, false);
         ck_assert(!search_apart(bench, SEARCH_VERIFY, apart, false, REDUCED_CHANGED));
-        ck_assert(!search_apart(bench, SEARCH_VERIFY, apart, true, REDUCED_FLAT));
+        ck_assert(!search_apart(bench, SEARCH_VERIFY, apart, true, REDUCED_LOST));
         ck_assert(!search_apart(bench, SEARCH_DIVIDE, apart, false, REDUCED_DIED));
         ck_assert_mem_eq(fetch(bench, work->next, 4), best, (size_t)bench->count * sizeof *best);
         work->search.reward_error = 1e17;
         ck_assert(!search_apart(bench, SEARCH_VERIFY, apart, false, REDUCED_CHANGED));
-        ck_assert(search_apart(bench, SEARCH_VERIFY, apart, true, REDUCED_FLAT));
+        ck_assert(search_apart(bench, SEARCH_VERIFY, apart, true, REDUCED_LOST));
         work->search.reward_error = 0;
         spoil_policy(bench, best, apart, true);
         ck_assert(search_apart(bench, SEARCH_VERIFY, apart, false, REDUCED_CHANGED));
