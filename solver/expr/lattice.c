@@ -14,7 +14,7 @@ static void lay_patterns(Lattice *lattice) {
     }
 }
 
-Status lattice_open(Lattice *lattice, Environment *environment, Goal goal, Uses over, int fastest) {
+static Status open_for_tasks(Lattice *lattice, Environment *environment, Goal goal, Uses over, int fastest, int each) {
     *lattice = (Lattice){.points = (int64_t)environment_points(environment, over)};
     for (int v = 0; v < VARIABLES; v++)
         if (over & USES(v) && v != fastest && environment->size[v] > 1)
@@ -23,7 +23,7 @@ Status lattice_open(Lattice *lattice, Environment *environment, Goal goal, Uses 
         lattice->variable[lattice->count++] = fastest;
     TRY(closure_bind(&lattice->closure, &lattice->arena, environment, goal));
     lay_patterns(lattice);
-    int workers = lattice->points > LATTICE_TASK ? pool_size(environment->pool) : 1;
+    int workers = lattice->points > each ? pool_size(environment->pool) : 1;
     TRY(interpreter_create(&lattice->interpreter, workers, &lattice->arena, lattice->closure.program,
                            environment->log));
     interpreter_set(lattice->interpreter, workers, &lattice->closure);
@@ -35,6 +35,10 @@ Status lattice_open(Lattice *lattice, Environment *environment, Goal goal, Uses 
         lattice->interpreter[i / LANES].input[INPUT_CUT] = lattice->cut;
     }
     return OK;
+}
+
+Status lattice_open(Lattice *lattice, Environment *environment, Goal goal, Uses over, int fastest) {
+    return open_for_tasks(lattice, environment, goal, over, fastest, LATTICE_TASK);
 }
 
 void lattice_close(Lattice *lattice) { arena_free(&lattice->arena); }
@@ -61,6 +65,8 @@ Interpreter *lattice_seek(const Lattice *lattice, int worker, int64_t first, int
     return interpreter;
 }
 
+enum { FILL_TASK = LATTICE_TASK / 4 }; /* what is worth a table is costly */
+
 typedef struct {
     const Lattice *lattice;
     double *values;
@@ -68,8 +74,8 @@ typedef struct {
 
 static void fill_task(void *context, int64_t task, int worker) {
     const Filling *filling = context;
-    int64_t end = least((task + 1) * LATTICE_TASK, filling->lattice->points);
-    for (int64_t first = task * LATTICE_TASK; first < end; first += LANES) {
+    int64_t end = least((task + 1) * FILL_TASK, filling->lattice->points);
+    for (int64_t first = task * FILL_TASK; first < end; first += LANES) {
         int n = (int)least(LANES, end - first);
         const double *values = interpreter_run(lattice_seek(filling->lattice, worker, first, n), n);
         memcpy(filling->values + first, values, (size_t)n * sizeof *values);
@@ -78,9 +84,9 @@ static void fill_task(void *context, int64_t task, int worker) {
 
 Status lattice_tabulate(Environment *environment, int node, Uses over, Compilation how, double *values) {
     Lattice lattice;
-    Status status = lattice_open(&lattice, environment, (Goal){node, NO_NODE, how, NULL}, over, -1);
+    Status status = open_for_tasks(&lattice, environment, (Goal){node, NO_NODE, how, NULL}, over, -1, FILL_TASK);
     if (status == OK)
-        pool_for(environment->pool, tasks_for(lattice.points, LATTICE_TASK), fill_task, &(Filling){&lattice, values});
+        pool_for(environment->pool, tasks_for(lattice.points, FILL_TASK), fill_task, &(Filling){&lattice, values});
     lattice_close(&lattice);
     return status;
 }

@@ -209,6 +209,11 @@ SHARED bool close_level(Reading *at, Rank rank, int k, double leeway, double cle
     return ended | settled;
 }
 
+/* Of a reading of -inf that no limit explains. Halving between two such would take long, and point nowhere. */
+SHARED bool is_blind(const Reading *at, int k) {
+    return is_penalty(at->jet[0]) && at->jet[jet_slope(k)] != at->jet[jet_slope(k)];
+}
+
 /* Goes on from the level's best reading, which `at` is. If that is the peak, gives true. */
 SHARED bool climb_on(Ascent *ascent, Rank rank, int k, Reading *at) {
     Level *level = &ascent->level[k];
@@ -217,6 +222,7 @@ SHARED bool climb_on(Ascent *ascent, Rank rank, int k, Reading *at) {
     double place = at->place[k], margin = margin_of(rank, k), end = leads_up(at, k) ? 1 - margin : margin;
     double step = step_to_peak(at, rank, k), limit = level->bracketed ? level->far.place[k] : end;
     bool idle = fabs((limit - place) * at->jet[jet_slope(k)]) < 1e-4 * ascent->leeway && ascent->leeway < INFINITY;
+    idle |= level->bracketed && level->tries > 2 && is_blind(at, k) && is_blind(&level->far, k);
     if (((fabs(limit - place) <= 2.5 * HAIR || idle) && level->bracketed) || level->tries >= MOST_TRIES) {
         if (level->bracketed)
             stop_at_kink(at, &level->far, rank, k);

@@ -10,6 +10,7 @@
 
 /* With more options than this, SEARCH_NEAR keeps the action that it has. */
 enum { FEW_OPTIONS = 32 };
+#define BLENDED_SHARE 0.1 /* of a cell */
 
 typedef struct {
     int64_t state;
@@ -173,6 +174,27 @@ SHARED bool beats_top(const Chooser *chooser, const Smooth *smooth, Rank rank, c
     return beside && !is_higher(&chooser->top, at);
 }
 
+/* The mean width of the cells beside a state, along a smooth one. */
+SHARED double width_at(const Workspace *work, int d, int64_t state) {
+    const int32_t n = work->smooth.size[work->smooth.axis[d]];
+    const int32_t i = (int32_t)state / axis_step(&work->shape, work->smooth.axis[d]) % n;
+    const double *knot = work->smooth.knots[d] + LIST_ENTRIES;
+    return (knot[i + (i + 1 < n)] - knot[i - (i > 0)]) / 2;
+}
+
+/* Slopes that leap with the choice between two options can undo that choice, and so leave no fixed point. With several
+ * smooth states many points lie close to such a change, so there the slopes pass over gradually. */
+SHARED void blend_slopes(Reading *a, Reading *b, const Workspace *work, Rank rank, int64_t state) {
+    double *own = a->jet + jet_slope(rank.controls), *other = b->jet + jet_slope(rank.controls), reach = 0;
+    for (int d = 0; d < rank.axes; d++)
+        reach += BLENDED_SHARE * fabs(own[d] - other[d]) * width_at(work, d, state);
+    const double lead = a->jet[0] - b->jet[0];
+    if (!(fabs(lead) < reach && reach < 1e-20 * STEEP) || is_penalty(a->jet[0]))
+        return;
+    for (int d = 0; d < rank.axes; d++)
+        own[d] = other[d] += (own[d] - other[d]) * (0.5 + lead / (2 * reach));
+}
+
 /* Opens one more ascent, of the innermost control alone, if an outer one has stopped short of its end. */
 SHARED bool open_landing(Chooser *chooser, const Smooth *smooth, Rank rank) {
     int fixed = single_points(smooth, rank, chooser->chosen), outer = ((1 << rank.controls) - 1) / 2;
@@ -259,6 +281,8 @@ SHARED bool chooser_observe(Chooser *chooser, const Workspace *work, Rank rank, 
             open_option(chooser, smooth, rank);
             return false;
         }
+        if (rank.axes > 1 && smooth->unproved && smooth->compares && !smooth->locates && chooser->chosen != UNSEARCHED)
+            blend_slopes(&chooser->top, at, work, rank, chooser->state);
         if (beats_top(chooser, smooth, rank, at))
             chooser->top = *at, chooser->chosen = chooser->option;
         if (++chooser->option < chooser->end) {

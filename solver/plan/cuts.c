@@ -185,6 +185,15 @@ static const char *first_obstacle(const Graph *graph, const Controls *controls, 
                                                            : NULL;
 }
 
+static const char *cause_of_no_cut(const Graph *graph, const Optimisation *period) {
+    for (int at = OUTPUT_LAWS; at < period->search.count; at++) {
+        const Uses uses = uses_of(graph, period->search.node[at]);
+        if (uses & USES_AXES(CHOICE) && !(uses & USES_CONTROLS))
+            return "a choice on a grid moves another state by its law (choosing that state itself may be quicker)";
+    }
+    return "tomorrow does not depend on the state and the choices through one linear amount";
+}
+
 Status cuts_find(Cuts *cuts, Model *model, const Optimisation *period, Log *log) {
     Graph *graph = &model->graph;
     const Controls *controls = &period->controls;
@@ -205,6 +214,6 @@ Status cuts_find(Cuts *cuts, Model *model, const Optimisation *period, Log *log)
     if (cuts->count)
         add_substage(cuts, model, &cutter.rest);
     else
-        cuts->obstacle = "tomorrow does not depend on the state and the choices through one linear amount";
+        cuts->obstacle = cause_of_no_cut(graph, period);
     return OK;
 }

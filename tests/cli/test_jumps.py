@@ -122,3 +122,25 @@ def test_a_notch_in_todays_benefit_leaves_no_spike_in_the_value(bellman, backend
     value, lives = result["value"][0], result["value"][0] > -np.inf
     later = np.interp(result["a_next"][0], result["a"], result["value"][1])
     assert_allclose(value[lives], (np.log(result["c"][0] - 1.45 * result["l"][0] ** 2) + 0.86 * later)[lives], 0, 0.02)
+
+
+def durable(a, d, moves):
+    return {
+        "shocks": {"y": {"process": "rouwenhorst", "n": 2, "rho": 0.9, "sigma": 0.2, "exp": True}},
+        "states": {"a": {"min": 0, "max": 6, "curvature": 2} | a, "d": d},
+        "define": {"c": f"y + 1.0125 * a + 0.95 * d - a' - d' - 0.05 * d * ({moves})"},
+        "feasible": "c > 0",
+        "reward": "crra(c^0.8 * d'^0.2, 2)",
+        "discount": 0.9,
+    }
+
+
+@pytest.mark.sanitized_cases(0)
+def test_a_durable_with_a_fee_settles_on_grids_from_0(bellman, backend):
+    """Choices on grids can do no better, and lose little where one step down is a period's wear."""
+    worn = {"values": [0, *(5 * 0.95 ** np.arange(70))[::-1]]}
+    fine = bellman.solve(durable({"n": 111}, worn, "abs(d' - 0.95 * d) > 1e-9"))
+    result = bellman.solve(durable({"n": 12, "continuous": True}, span(0, 5, 14), "d' != 0.95 * d"), *backend)
+    assert "back and forth" not in str(result["info_warnings"])
+    assert result["iterations"] < 500
+    assert_allclose(result["value"][:, :, [0, -1]], fine["value"][:, ::10, [0, -1]], 2e-3)

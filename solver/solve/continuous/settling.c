@@ -81,6 +81,10 @@ static bool climbs_suffice(const Stepper *stepper) {
     return !stepper->work.smooth.unproved && option_count(&stepper->work) <= FEW_OPTIONS;
 }
 
+/* With several smooth states, V is interpolated as if concave until a global step finds otherwise. Where there are
+ * options that is soon worth asking. */
+static bool may_be_dented(const Stepper *stepper) { return stepper->rank.axes > 1 && option_count(&stepper->work) > 1; }
+
 int64_t settling_steps_left(const Settling *job, bool final) {
     int64_t cap = job->engine->options.max_iterations;
     return cap && final ? cap - job->steps : INT32_MAX;
@@ -113,8 +117,8 @@ void settling_adopt(Settling *job, int64_t steps, double residual) {
     job->settled = is_within_tol(job);
 }
 
-static Status settle_peaks(Settling *job) {
-    job->stepper.work.smooth.frozen = true;
+static Status settle_peaks(Settling *job, bool frozen) {
+    job->stepper.work.smooth.frozen = frozen;
     Status status = settling_iterate(job, target(job) / 2, STEPS_A_ROUND + (int64_t)(20 / fmax(1 - job->rate, 1e-3)));
     if (status == OK)
         status = settling_step(job, STEP_NEAR);
@@ -150,10 +154,12 @@ static Status settle_beside_doom(Settling *job) {
 
 /* Policy iteration on the choice of peak. Where two nearly tie, V's slopes leap with that choice, and may undo it:
  * there is then no fixed point, and once rounds have stopped gaining each state keeps the peak that it has. */
-static Status break_cycle(Settling *job) {
+static Status break_cycle(Settling *job, bool frozen) {
     double least = INFINITY;
     for (int round = 0, fruitless = 0; round < MOST_PEAK_ROUNDS; round++) {
-        TRY(settle_peaks(job));
+        TRY(settle_peaks(job, frozen));
+        if (!is_within_tol(job) && !frozen)
+            return break_cycle(job, true);
         if (!is_within_tol(job))
             return OK;
         TRY(snapshot_open(&job->spare, job->now.mesh, job->stepper.rank));
@@ -162,8 +168,9 @@ static Status break_cycle(Settling *job) {
         if (job->stepper.reduced[REDUCED_DIED] > 0)
             return OK;
         fruitless = regret < 0.9 * least ? 0 : fruitless + 1;
+        const bool cycles = fruitless >= FRUITLESS_ROUNDS || fabs(regret - least) < 1e-3 * regret;
         least = fmin(least, regret);
-        if (regret <= 1.5 * target(job) || (fruitless >= FRUITLESS_ROUNDS && regret < SMALL_CYCLE * job->spread)) {
+        if (regret <= 1.5 * target(job) || (cycles && regret < SMALL_CYCLE * job->spread)) {
             job->settled = true;
             job->engine->solution.regret = regret;
             return OK;
@@ -180,8 +187,9 @@ Status settle(Settling *job, double gain, bool trusted) {
     TRY(settling_step(job, settling_steps_left(job, final) == 1 ? STEP_FINAL : trusted ? STEP_ROUGH : STEP_GLOBAL));
     for (job->enough = gain * job->residual; settling_steps_left(job, final) > 0;) {
         double gap = fmax(1 - job->engine->period.work.modulus, 1e-4);
-        int64_t most =
-            least(STEPS_A_ROUND + (int64_t)((patience.fruitless ? 10 : 2) / gap), settling_steps_left(job, final) - 1);
+        const bool doubts = final && may_be_dented(&job->stepper) && !job->stepper.dented;
+        int64_t most = (doubts ? 0 : STEPS_A_ROUND) + (int64_t)((patience.fruitless ? 10 : 2) / gap);
+        most = least(most, settling_steps_left(job, final) - 1);
         trusted |= climbs_suffice(&job->stepper);
         for (int k = 0; trusted && job->died && settling_bears_doom(job) && newton_suits(job) && k < STEPS_A_ROUND;
              k++) /* until doom has spread */
@@ -197,9 +205,10 @@ Status settle(Settling *job, double gain, bool trusted) {
         bool last = final && (near || exhausted || settling_steps_left(job, final) == 1);
         if (!final && (exhausted || (snapshot_has_doom(&job->now) && !settling_bears_doom(job)) || (near && trusted)))
             return OK;
-        if (last || !trusted || patience.fruitless)
+        if (last || !trusted || patience.fruitless || doubts)
             TRY(settling_step(job, last ? STEP_FINAL : STEP_GLOBAL));
         trusted = job->residual <= 2 * climbed;
+        job->stepper.dented = final && may_be_dented(&job->stepper) && job->stepper.work.smooth.unproved;
         job->settled = last && is_within_tol(job);
         if (last && !job->settled && !job->died && patience.fruitless && !job->engine->options.max_iterations &&
             snapshot_has_doom(&job->now))
@@ -207,7 +216,7 @@ Status settle(Settling *job, double gain, bool trusted) {
         if (final && !job->settled && patience.fruitless == CYCLING_ROUNDS && !job->engine->options.max_iterations &&
             job->residual < SMALL_CYCLE * job->spread &&
             (job->stepper.work.smooth.unproved || option_count(&job->stepper.work) > 1))
-            TRY(break_cycle(job));
+            TRY(break_cycle(job, !near || job->stepper.rank.axes < 2));
         if (job->settled || exhausted)
             return OK;
     }

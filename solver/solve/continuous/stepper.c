@@ -367,7 +367,7 @@ static Status try_step(Stepper *stepper, const Snapshot *from, const Snapshot *s
     bool concave = false;
     if (held && stays(stepper))
         TRY(review(stepper, from, &concave));
-    if (how != STEP_NEAR && how != STEP_RESPONSE)
+    if (how != STEP_NEAR && how != STEP_RESPONSE && !(how == STEP_ROUGH && stepper->dented))
         choose_walks(stepper, from, how >= STEP_GLOBAL && !concave);
     work->search.method = method;
     work->smooth.leeway = exact ? 0 : stepper->residual;

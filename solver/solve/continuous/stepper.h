@@ -22,6 +22,7 @@ typedef struct {
     const double *value;     /* unless it is NULL, the V whose concavity counts, where a step is not from V itself */
     const Snapshot *held;    /* with a horizon, the last step's result, if the next goes on from it as it is; or NULL */
     Exactness exactness;
+    bool dented; /* V is not concave, so rough steps must not interpolate it as if it were */
 } Stepper;
 
 /* Call stepper_close whatever the status. */
