@@ -116,18 +116,28 @@ SHARED bool power_edge(double v0, double d0, double v1, double d1, double chord,
     return true;
 }
 
-/* Given `steep`, it only notes there that the edge is one. */
+/* Given `steep`, it only notes there that the edge is one. The power takes over gradually, from a threefold change of
+ * slope to a fourfold one: a cell that leapt from one curve to the other could leave no fixed point. */
 SHARED Curve edge_at(const double *w, int d, const Cell *cell, bool *steep) {
     double v0 = w[0], d0 = w[1 + d], v1 = w[cell->step], d1 = w[cell->step + 1 + d];
     double chord = chord_slope(v0, d0, v1, d1, cell);
-    Curve curve;
+    double share = 0; /* of the power */
+    Curve power = {0, 0, 0};
     if (steep)
         *steep |= is_steep(d0, d1);
-    else if (is_steep(d0, d1) && power_edge(v0, d0, v1, d1, chord, cell, &curve))
-        return curve;
+    else if (is_steep(d0, d1) && power_edge(v0, d0, v1, d1, chord, cell, &power))
+        share = is_unbounded(d0, d1) ? 1 : larger(d0 / d1, d1 / d0) - 3;
     else if (is_unbounded(d0, d1))
         d0 = d1 = chord;
-    return rational_edge(v0, d0, v1, d1, chord, cell->share, cell->width, cell->fineness);
+    if (share >= 1)
+        return power;
+    Curve curve = rational_edge(v0, d0, v1, d1, chord, cell->share, cell->width, cell->fineness);
+    if (share > 0) {
+        curve.value += share * (power.value - curve.value);
+        curve.slope += share * (power.slope - curve.slope);
+        curve.curvature += share * (power.curvature - curve.curvature);
+    }
+    return curve;
 }
 
 SHARED int32_t corner_offset(const Cell *cell, int axes, int corner) {

@@ -179,3 +179,11 @@ def test_walls_and_jumps_in_a_state_agree_with_a_fine_grid(bellman, backend, key
     assert np.isfinite(got[finite]).all()
     assert_allclose(got[finite], want[finite], 0, 0.03)
     assert np.abs(got[finite] - want[finite]).mean() < 1e-3
+
+
+@pytest.mark.parametrize(("n", "gammas"), [(8, "1:8:300"), (40, "10:30:100")])
+@pytest.mark.sanitized_cases(0)
+def test_no_cell_leaps_between_the_curves_that_interpolate_it(bellman, backend, n, gammas):
+    model = household({"min": 0, "max": 80, "n": n, "curvature": 2}, "crra(c, gamma)", parameters={"gamma": 2})
+    model["shocks"]["y"] = {"process": "rouwenhorst", "n": 5, "rho": 0.9, "sigma": 0.2, "exp": True}
+    assert bellman.result_of("sweep", model, "--vary", f"gamma={gammas}", *backend)["converged"].all()
