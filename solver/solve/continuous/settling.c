@@ -6,8 +6,9 @@
 enum { CYCLING_ROUNDS = 2, MOST_PEAK_ROUNDS = 30, FRUITLESS_ROUNDS = 4, STEPS_A_ROUND = 150, HAIRS = 4 };
 /* By how much the residual is cut between global steps that find something. */
 static const double GLOBAL_GAIN = 1e-2;
-/* Of the values' spread: a cycle no larger than this is put down to choices that nearly tie. */
-static const double SMALL_CYCLE = 1e-3;
+/* Of the values' spread: a cycle no larger than this is put down to choices that nearly tie. Between the points of
+ * several smooth states, values stray further from their slopes. */
+static const double SMALL_CYCLE[] = {1e-3, 1e-2};
 
 void settling_measure(Settling *job) {
     Measure measure =
@@ -117,7 +118,14 @@ void settling_adopt(Settling *job, int64_t steps, double residual) {
     job->settled = is_within_tol(job);
 }
 
+static bool is_small_cycle(const Settling *job, double size) {
+    return size < SMALL_CYCLE[job->stepper.rank.axes > 1] * job->spread;
+}
+
+/* Where only V's dents speak against one peak, a rough step has it interpolated without them. */
 static Status settle_peaks(Settling *job, bool frozen) {
+    if (job->stepper.rank.axes > 1 && settling_has_one_peak(job))
+        TRY(settling_step(job, STEP_ROUGH));
     job->stepper.work.smooth.frozen = frozen;
     Status status = settling_iterate(job, target(job) / 2, STEPS_A_ROUND + (int64_t)(20 / fmax(1 - job->rate, 1e-3)));
     if (status == OK)
@@ -170,7 +178,7 @@ static Status break_cycle(Settling *job, bool frozen) {
         fruitless = regret < 0.9 * least ? 0 : fruitless + 1;
         const bool cycles = fruitless >= FRUITLESS_ROUNDS || fabs(regret - least) < 1e-3 * regret;
         least = fmin(least, regret);
-        if (regret <= 1.5 * target(job) || (cycles && regret < SMALL_CYCLE * job->spread)) {
+        if (regret <= 1.5 * target(job) || (cycles && is_small_cycle(job, regret))) {
             job->settled = true;
             job->engine->solution.regret = regret;
             return OK;
@@ -214,7 +222,7 @@ Status settle(Settling *job, double gain, bool trusted) {
             snapshot_has_doom(&job->now))
             TRY(settle_beside_doom(job));
         if (final && !job->settled && patience.fruitless == CYCLING_ROUNDS && !job->engine->options.max_iterations &&
-            job->residual < SMALL_CYCLE * job->spread &&
+            is_small_cycle(job, job->residual) &&
             (job->stepper.work.smooth.unproved || option_count(&job->stepper.work) > 1))
             TRY(break_cycle(job, !near || job->stepper.rank.axes < 2));
         if (job->settled || exhausted)
