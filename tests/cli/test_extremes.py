@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from support import write
+from support import ROOT, write
 
 INCOME = {"values": [0.5, 1.5], "transition": [[0.9, 0.1], [0.1, 0.9]]}
 
@@ -187,3 +187,12 @@ def test_no_cell_leaps_between_the_curves_that_interpolate_it(bellman, backend, 
     model = household({"min": 0, "max": 80, "n": n, "curvature": 2}, "crra(c, gamma)", parameters={"gamma": 2})
     model["shocks"]["y"] = {"process": "rouwenhorst", "n": 5, "rho": 0.9, "sigma": 0.2, "exp": True}
     assert bellman.result_of("sweep", model, "--vary", f"gamma={gammas}", *backend)["converged"].all()
+
+
+@pytest.mark.sanitized_cases(0)
+def test_dents_that_a_coarse_grid_makes_cost_no_more_than_its_error(bellman):
+    model = (ROOT / "models" / "two-assets-continuous.json", "--set", "gamma=4.93", "--set", "ra=0.02")
+    coarse = bellman.solve(*model, "--set", "na=20", "--set", "nb=16")
+    fine = bellman.solve(*model, "--set", "na=77", "--set", "nb=61")
+    assert "one of each is kept" in str(coarse["info_warnings"])
+    assert_allclose(coarse["c"], fine["c"][:, ::4, ::4], 0.02)

@@ -4,6 +4,7 @@
 #include "solver/solve/continuous/newton.h"
 
 enum { CYCLING_ROUNDS = 2, MOST_PEAK_ROUNDS = 30, FRUITLESS_ROUNDS = 4, STEPS_A_ROUND = 150, HAIRS = 4 };
+enum { MOST_ATTEMPTS = 4, NEAR_MISS = 1000 };
 /* By how much the residual is cut between global steps that find something. */
 static const double GLOBAL_GAIN = 1e-2;
 /* Of the values' spread: a cycle no larger than this is put down to choices that nearly tie. Between the points of
@@ -122,14 +123,23 @@ static bool is_small_cycle(const Settling *job, double size) {
     return size < SMALL_CYCLE[job->stepper.rank.axes > 1] * job->spread;
 }
 
+/* The residual does not fall at every step, so the exact one that follows may just miss. */
+static Status approach_fixed_point(Settling *job) {
+    for (int attempt = 1;; attempt++) {
+        const double goal = target(job) / (1 << attempt);
+        TRY(settling_iterate(job, goal, STEPS_A_ROUND + (int64_t)(20 / fmax(1 - job->rate, 1e-3))));
+        TRY(settling_step(job, STEP_NEAR));
+        if (is_within_tol(job) || job->residual > NEAR_MISS * goal || attempt == MOST_ATTEMPTS)
+            return OK;
+    }
+}
+
 /* Where only V's dents speak against one peak, a rough step has it interpolated without them. */
 static Status settle_peaks(Settling *job, bool frozen) {
     if (job->stepper.rank.axes > 1 && settling_has_one_peak(job))
         TRY(settling_step(job, STEP_ROUGH));
     job->stepper.work.smooth.frozen = frozen;
-    Status status = settling_iterate(job, target(job) / 2, STEPS_A_ROUND + (int64_t)(20 / fmax(1 - job->rate, 1e-3)));
-    if (status == OK)
-        status = settling_step(job, STEP_NEAR);
+    Status status = approach_fixed_point(job);
     job->stepper.work.smooth.frozen = false;
     return status;
 }
