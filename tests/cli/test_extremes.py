@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from support import ROOT, write
+from support import MODELS, write
 
 INCOME = {"values": [0.5, 1.5], "transition": [[0.9, 0.1], [0.1, 0.9]]}
 
@@ -191,7 +191,7 @@ def test_no_cell_leaps_between_the_curves_that_interpolate_it(bellman, backend, 
 
 @pytest.mark.sanitized_cases(0)
 def test_dents_that_a_coarse_grid_makes_cost_no_more_than_its_error(bellman):
-    model = (ROOT / "models" / "two-assets-continuous.json", "--set", "gamma=4.93", "--set", "ra=0.02")
+    model = (MODELS / "two-assets-continuous.json", "--set", "gamma=4.93", "--set", "ra=0.02")
     coarse = bellman.solve(*model, "--set", "na=20", "--set", "nb=16")
     fine = bellman.solve(*model, "--set", "na=77", "--set", "nb=61")
     assert "one of each is kept" in str(coarse["info_warnings"])
