@@ -235,14 +235,14 @@ def cpu_continuous(bellman: Bellman) -> None:
 
 
 def gpu_continuous(bellman: Bellman) -> None:
-    ours = bellman.median(
-        f"sweep bench/continuous-household.json --vary beta=0.93:0.96:100 --vary gamma=1.5:5:100 {GPU}"
-    )
+    command = f"sweep bench/continuous-household.json --vary beta=0.93:0.96:100 --vary gamma=1.5:5:100 {GPU}"
+    ours = bellman.median(command)
     peer = jax_peer("egm 200 10000") if bellman.peer else None
     if peer:
         require_near(bellman.first("A"), peer[1], 2e-3)
     baseline = f"JAX ({peer[0] * 1e3:.0f} ms)" if peer else ""
     row("10,000 continuous households, 200 x 7", ours, baseline, peer[0] / ours.solve if peer else None)
+    row("the same with no kernel cached", replace(bellman, cold=True, repeats=1).median(command))
 
 
 def default_model(bellman: Bellman) -> str:

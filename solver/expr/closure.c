@@ -54,13 +54,13 @@ static void fill_constants(Closure *closure, const double *scalar) {
         closure->constant[c] = constant_value(&closure->program->constant[c], scalar);
 }
 
-const double *known_table(const Environment *environment, int i) {
-    const Node *node = &environment->graph->node[i];
-    const Term *term = &environment->term[i];
-    if (node->op == OP_VARIABLE)
-        return environment->grid[node->index];
-    bool fresh = (term->period == *environment->period || !(node->uses & USES_PERIOD)) &&
-                 (term->edition == environment->edition || !(node->uses & USES_FORECAST));
+const double *known_table(const Environment *environment, int node) {
+    const Node *own = &environment->graph->node[node];
+    const Term *term = &environment->term[node];
+    if (own->op == OP_VARIABLE)
+        return environment->grid[own->index];
+    bool fresh = (term->period == *environment->period || !(own->uses & USES_PERIOD)) &&
+                 (term->edition == environment->edition || !(own->uses & USES_FORECAST));
     return fresh ? term->values : NULL;
 }
 
