@@ -107,6 +107,25 @@ def test_cake_eating_at_high_risk_aversion(bellman, backend):
 
 
 @pytest.mark.sanitized_cases(0)
+def test_a_durable_with_a_fee_is_often_kept_and_settles_without_a_cycle(bellman, backend):
+    model = {
+        "shocks": {"y": {"values": [0.6, 1.4], "transition": INCOME["transition"]}},
+        "states": {
+            "a": {"min": 0, "max": 10, "n": 15, "curvature": 2, "continuous": True},
+            "d": {"min": 0.2, "max": 5, "n": 15, "continuous": True},
+        },
+        "define": {"c": "1.02 * a + y + 0.9 * d - d' - a' - 0.09 * d * (d' != 0.9 * d)"},
+        "feasible": "c > 0",
+        "reward": "crra(c^0.75 * d'^0.25, 2)",
+        "discount": 0.94,
+    }
+    result = bellman.solve(model, *backend)
+    assert "one of each is kept" not in str(result["info_warnings"])
+    keeps = np.isclose(result["d_next"], 0.9 * result["d"], 0, 1e-12)
+    assert 0.1 < keeps.mean() < 0.9
+
+
+@pytest.mark.sanitized_cases(0)
 def test_a_cycle_between_choices_that_tie_is_ended_with_a_warning(bellman, backend):
     model = {
         "shocks": {"y": {"process": "rouwenhorst", "n": 3, "rho": 0.9, "sigma": 0.2, "exp": True}},
@@ -121,7 +140,7 @@ def test_a_cycle_between_choices_that_tie_is_ended_with_a_warning(bellman, backe
     }
     result = bellman.solve(model, *backend)
     assert "one of each is kept" in str(result["info_warnings"])
-    assert 0.05 < np.isclose(result["deposit"], 0, 0, 1e-12).mean() < 0.9
+    assert 0.1 < np.isclose(result["deposit"], 0, 0, 1e-12).mean() < 0.9
 
 
 @pytest.mark.parametrize("utility", ["crra(c^0.6 * (1 - h)^0.4, 3)", "-c^-1.2 * (1 - h)^-0.8 / 2"])
