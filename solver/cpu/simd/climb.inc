@@ -45,8 +45,10 @@ static int step_on(Lanes *restrict lanes, int active, Summits *restrict top) {
     for (int k = 0; k < active; k++) {
         int i = lanes->lane[k];
         double objective = lanes->objective[k], held = top->objective[i];
-        bool gains = climb_gains(objective, held, lanes->action[k]<top->action[i], top->ties[i]> 0),
-             level = is_level(held, objective) & (lanes->action[k] != top->action[i]);
+        bool steps_down = lanes->action[k] < top->action[i];
+        bool was_level = top->ties[i] > 0;
+        bool gains = climb_gains(objective, held, steps_down, was_level);
+        bool level = is_level(held, objective) & (lanes->action[k] != top->action[i]);
         top->ties[i] = blend_bits(objective > held, 0, top->ties[i]) + level;
         top->reward[i] = blend(gains, lanes->reward[k], top->reward[i]);
         top->action[i] = blend_bits(gains, lanes->action[k], top->action[i]);
