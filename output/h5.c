@@ -33,6 +33,14 @@ void h5_leave(H5Visit visit) {
     pthread_mutex_unlock(&hdf5_mutex);
 }
 
+static void start(void *unused, size_t bytes) {
+    (void)unused, (void)bytes;
+    if (h5_has_room())
+        h5_leave(h5_enter());
+}
+
+void h5_start_soon(Pool *pool) { pool_send(pool, start, NULL, 0); }
+
 bool h5_close(hid_t id) { return id >= 0 && H5Idec_ref(id) >= 0; }
 
 /* Results are replaced by renaming and never changed in place, so locks add nothing, and clusters refuse them. */
@@ -57,12 +65,10 @@ hid_t h5_type(Type type) {
     return copy;
 }
 
-bool h5_set_attribute(hid_t object, const char *name, hid_t item, int length, const void *value) {
-    hid_t space = length ? H5Screate_simple(1, &(hsize_t){(hsize_t)length}, NULL) : H5Screate(H5S_SCALAR);
+bool h5_set_attribute(hid_t object, const char *name, hid_t item, hid_t space, const void *value) {
     hid_t attribute = H5Acreate2(object, name, item, space, H5P_DEFAULT, H5P_DEFAULT);
     bool sound = attribute >= 0 && H5Awrite(attribute, item, value) >= 0;
-    sound &= h5_close(attribute);
-    return h5_close(space) && sound;
+    return h5_close(attribute) && sound;
 }
 
 /* The largest box that starts at `first` and holds at most `most` consecutive items. Returns how many it holds. */

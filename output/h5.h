@@ -3,6 +3,7 @@
 #define BELLMAN_H5_H
 
 #include "output/column.h"
+#include "solver/base/pool.h"
 
 #include <hdf5.h>
 
@@ -16,14 +17,15 @@ typedef struct {
 bool h5_has_room(void);
 H5Visit h5_enter(void); /* clears errno */
 void h5_leave(H5Visit visit);
+/* Has an idle thread start HDF5, which takes as long as a small model's trial. */
+void h5_start_soon(Pool *pool);
 
 /* Closes any kind of identifier. A negative one, left by a failed call, gives false. */
 bool h5_close(hid_t id);
 hid_t h5_file_access(void);
 hid_t h5_type(Type type); /* a copy, to be closed */
 
-/* A list of `length` items, or a scalar if that is 0. */
-bool h5_set_attribute(hid_t object, const char *name, hid_t item, int length, const void *value);
+bool h5_set_attribute(hid_t object, const char *name, hid_t item, hid_t space, const void *value);
 
 /* Reads or writes `count` items from position `first` in C order. */
 bool h5_transfer(hid_t dataset, const Column *column, int64_t first, int64_t count, Type type, void *data, bool write);

@@ -23,6 +23,12 @@ typedef struct {
     hid_t user_type, axis_type;
 } Scales;
 
+static bool set_list(hid_t dataset, const char *name, hid_t item, hsize_t length, const void *items) {
+    hid_t space = H5Screate_simple(1, &length, NULL);
+    bool sound = h5_set_attribute(dataset, name, item, space, items);
+    return h5_close(space) && sound;
+}
+
 static bool mark_scale(Scales *scales, int c) {
     names_put(&scales->index, scales->columns[c].name, c);
     return !scales->index.failed && H5DSset_scale(scales->datasets[c], scales->columns[c].name) >= 0;
@@ -42,13 +48,13 @@ static bool list_axes(Scales *scales, int c) {
         user.dimension = d;
         text_append(&scales->users[scale], (const char *)&user, sizeof user);
     }
-    return h5_set_attribute(scales->datasets[c], DIMENSION_LIST, scales->axis_type, column->rank, axes);
+    return set_list(scales->datasets[c], DIMENSION_LIST, scales->axis_type, (hsize_t)column->rank, axes);
 }
 
 static bool list_users(const Scales *scales, int c) {
     const Text *users = &scales->users[c];
-    return !users->failed && (!users->length || h5_set_attribute(scales->datasets[c], REFERENCE_LIST, scales->user_type,
-                                                                 (int)(users->length / sizeof(User)), users->data));
+    return !users->failed && (!users->length || set_list(scales->datasets[c], REFERENCE_LIST, scales->user_type,
+                                                         users->length / sizeof(User), users->data));
 }
 
 static bool attach(Scales *scales) {

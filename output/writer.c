@@ -15,8 +15,8 @@ struct Writer {
     Log *log;
     const Column *columns;
     int count;
-    bool starved; /* an allocation has failed inside HDF5 */
-    hid_t driver, file, dataset[];
+    bool starved;                                /* an allocation has failed inside HDF5 */
+    hid_t driver, file, text, scalar, dataset[]; /* `text` and `scalar`: the type and the space of most attributes */
 };
 
 /* HDF5 may get past a failed allocation and founder on it in a later call, so errno keeps naming that cause. */
@@ -35,14 +35,8 @@ static Status report(Writer *writer, bool sound) {
                 cause ? strerror(cause) : "HDF5 reported a failure");
 }
 
-static bool set_attribute(hid_t object, const char *name, Type type, const void *value) {
-    hid_t item = h5_type(type);
-    bool sound = h5_set_attribute(object, name, item, 0, value);
-    return h5_close(item) && sound;
-}
-
-static bool set_text(hid_t object, const char *name, const char *text) {
-    return !text || set_attribute(object, name, TYPE_TEXT, &text);
+static bool set_text(const Writer *writer, hid_t object, const char *name, const char *text) {
+    return !text || h5_set_attribute(object, name, writer->text, writer->scalar, &text);
 }
 
 static bool create_file(Writer *writer, const Heading *heading) {
@@ -58,18 +52,20 @@ static bool create_file(Writer *writer, const Heading *heading) {
     bool sound = h5_close(creation);
     sound &= h5_close(access);
     hid_t file = writer->file;
-    return sound && file >= 0 && set_attribute(file, "format_version", TYPE_I32, &format) &&
-           set_text(file, "bellman_version", heading->version) && set_text(file, "kind", heading->kind) &&
-           set_text(file, "backend", heading->backend) && set_text(file, "device", heading->device) &&
-           set_text(file, "name", heading->name) && set_text(file, "description", heading->description);
+    return sound && file >= 0 && h5_set_attribute(file, "format_version", H5T_NATIVE_INT32, writer->scalar, &format) &&
+           set_text(writer, file, "bellman_version", heading->version) &&
+           set_text(writer, file, "kind", heading->kind) && set_text(writer, file, "backend", heading->backend) &&
+           set_text(writer, file, "device", heading->device) && set_text(writer, file, "name", heading->name) &&
+           set_text(writer, file, "description", heading->description);
 }
 
-static bool describe(hid_t dataset, const Column *column) {
+static bool describe(const Writer *writer, hid_t dataset, const Column *column) {
     Text axes = {0};
     for (int d = 0; d < column->rank; d++)
         text_printf(&axes, d ? " %s" : "%s", column->axis[d]);
-    bool sound = !axes.failed && set_text(dataset, "role", role_name(column->role)) &&
-                 set_text(dataset, "axis_names", axes.data) && set_text(dataset, "long_name", column->description);
+    bool sound = !axes.failed && set_text(writer, dataset, "role", role_name(column->role)) &&
+                 set_text(writer, dataset, "axis_names", axes.data) &&
+                 set_text(writer, dataset, "long_name", column->description);
     text_free(&axes);
     return sound;
 }
@@ -84,7 +80,7 @@ static bool create_dataset(Writer *writer, int c, hid_t link, hid_t creation) {
     writer->dataset[c] = H5Dcreate2(writer->file, column->name, item, space, link, creation, H5P_DEFAULT);
     bool sound = h5_close(item);
     sound &= h5_close(space);
-    return sound && writer->dataset[c] >= 0 && describe(writer->dataset[c], column);
+    return sound && writer->dataset[c] >= 0 && describe(writer, writer->dataset[c], column);
 }
 
 static bool create_datasets(Writer *writer) {
@@ -102,8 +98,8 @@ Status writer_open(Writer **out, const char *path, const Heading *heading, const
     *out = NULL;
     if (!writer)
         return OUT_OF_MEMORY(log);
-    *writer =
-        (Writer){.log = log, .columns = columns, .count = count, .driver = H5I_INVALID_HID, .file = H5I_INVALID_HID};
+    *writer = (Writer){.log = log, .columns = columns, .count = count};
+    writer->driver = writer->file = writer->text = writer->scalar = H5I_INVALID_HID;
     for (int c = 0; c < count; c++)
         writer->dataset[c] = H5I_INVALID_HID;
     Status status = draft_begin(&writer->draft, path, log);
@@ -116,6 +112,7 @@ Status writer_open(Writer **out, const char *path, const Heading *heading, const
     if (writer->seal.file < 0)
         return FAIL(log, MACHINE_FAULT, "%s: cannot write: %s", writer->draft.path, strerror(errno));
     H5Visit visit = enter(writer);
+    writer->text = h5_type(TYPE_TEXT), writer->scalar = H5Screate(H5S_SCALAR);
     bool sound = create_file(writer, heading) && create_datasets(writer);
     status = report(writer, sound && scales_attach(writer->columns, writer->dataset, count));
     h5_leave(visit);
@@ -139,7 +136,7 @@ Status writer_close(Writer *writer, Status status) {
     for (int c = 0; c < writer->count; c++)
         sound &= h5_close(writer->dataset[c]);
     sound &= writer->file >= 0 && H5Fclose(writer->file) >= 0;
-    h5_close(writer->driver);
+    h5_close(writer->driver), h5_close(writer->text), h5_close(writer->scalar);
     if (status == OK)
         status = report(writer, sound);
     h5_leave(visit);

@@ -32,9 +32,10 @@ ValueBytes value_bytes(const Instance *instance, bool single, bool blas) {
 
 /* Arrays start 4 KiB and a line apart, or their streams would crowd the same sets of the cache. */
 SmoothBytes smooth_bytes(double states, Rank rank, bool ages) {
-    SmoothBytes bytes = {ceil(states / 512) * 512 + 40, ages ? 1 : MIXED, 0};
+    SmoothBytes bytes = {ceil(states / 512) * 512 + 40, .slots = ages ? 1 : MIXED};
     double planes = 1 + rank.axes, knots = states + 3 * MAX_SMOOTH;
-    bytes.total = 8 * (bytes.pitch * (3 * planes + bytes.slots * (planes + 1) + 2 * rank.controls + 0.5) + knots);
+    bytes.options = ceil((bytes.pitch / 2 + knots) / 8) * 8;
+    bytes.total = 8 * (bytes.pitch * (3 * planes + bytes.slots * (planes + 1) + 2 * rank.controls) + bytes.options);
     return bytes;
 }
 

@@ -28,6 +28,7 @@ ValueBytes value_bytes(const Instance *instance, bool single, bool blas);
 typedef struct {
     double pitch; /* as in Smooth */
     int slots;
+    double options; /* the numbers that they take, with the knots that follow them */
     double total;
 } SmoothBytes;
 

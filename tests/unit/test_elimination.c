@@ -36,11 +36,11 @@ static void draw_chain(KnownChain *chain, Random *random, int most_nodes, double
     }
 }
 
-static void fill(const void *context, int32_t node, double *row) {
+static void fill(const void *context, int32_t node, double *row, int64_t step) {
     const KnownChain *chain = context;
     for (int32_t j = 0; j < chain->nodes; j++)
         if (chain->chance[node][j] > 0)
-            row[j] += chain->chance[node][j];
+            row[step * j] += chain->chance[node][j];
 }
 
 /* In bits from one node to the next. The last two leave the range of doubles. */

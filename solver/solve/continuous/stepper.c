@@ -30,11 +30,12 @@ static Status lay_out(Stepper *stepper) {
     work->w = memory;
     work->w_next = memory += array;
     work->scratch = memory += array;
-    smooth->image = memory += array;
-    smooth->residual = memory += array * bytes.slots;
-    smooth->place = memory += pitch * bytes.slots;
+    smooth->place = memory += array;
     smooth->control = memory += pitch * stepper->rank.controls;
-    smooth->option = (int32_t *)(memory + pitch * stepper->rank.controls);
+    smooth->option = (int32_t *)(memory += pitch * stepper->rank.controls);
+    /* Only mixing touches more than the first slot of these, so their other pages are often never faulted in. */
+    smooth->residual = memory += (int64_t)bytes.options;
+    smooth->image = memory + pitch * bytes.slots;
     return OK;
 }
 

@@ -34,7 +34,8 @@ double band_cost(double nodes, double band);
 
 typedef struct {
     const Envelope *envelope;
-    void (*fill)(const void *context, int32_t node, double *row); /* adds the node's probabilities to `row` */
+    /* Adds the node's chance of each node j to row[step * j]. */
+    void (*fill)(const void *context, int32_t node, double *row, int64_t step);
     const void *context;
     const struct Monitor *monitor;
     Log *log;

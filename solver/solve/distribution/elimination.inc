@@ -7,7 +7,7 @@
 #include <stdalign.h>
 #include <string.h>
 
-enum { PARTS = TILE * sizeof(NUMBER) / sizeof(VECTOR), BLOCKS = 16, LEAST_BLOCK = 1024 }; /* the last: in tiles */
+enum { PARTS = TILE * sizeof(NUMBER) / sizeof(VECTOR), BLOCKS = 16, LEAST_BLOCK = 1024, AHEAD = 12 }; /* in tiles */
 
 typedef union {
     NUMBER at[TILE];
@@ -49,6 +49,12 @@ static inline FlowTile *tile_at(const Factors *factors, int32_t panel, int32_t c
     const int32_t gap = column < own.end ? 0 : first_hub(envelope, own) - own.end;
     return column <= panel ? factors->strip[panel].visits - (panel - column)
                            : factors->strip[panel].onward + (column - gap - panel - 1);
+}
+
+/* The tiles of a long band outgrow the cache, and those of one panel lie next to the next's. */
+static inline void prefetch_tile(const FlowTile *near, int64_t tiles) {
+    for (int r = 0; r < TILE; r++)
+        __builtin_prefetch((const char *)near->row[r].at + tiles * (int64_t)sizeof *near);
 }
 
 static inline void add_row(Row *restrict sum, NUMBER factor, const Row *restrict row) {
@@ -100,7 +106,7 @@ static void load_panel(Factors *factors, int32_t panel) {
                                factors->strip[panel].onward + (end[1] - from[1])};
     for (int r = 0, node = panel * TILE - envelope->padding; r < TILE; r++, node++) {
         if (node >= 0 && node < envelope->nodes)
-            chain->fill(chain->context, node, given + envelope->padding);
+            chain->fill(chain->context, node, given + envelope->padding, 1);
         for (int part = 0; part < 3; part++)
             for (int64_t column = from[part]; column < end[part]; column++) {
                 Row row;
@@ -119,6 +125,7 @@ static void bypass_earlier(Factors *factors, int32_t panel) {
         const Stretch earlier = envelope->panel[k];
         const FlowTile *onward = factors->strip[k].onward;
         FlowTile *flow = tile_at(factors, panel, k);
+        prefetch_tile(flow, panel + 1 - envelope->panel[panel].first);
         if (!take_rows(factors, flow->row, TILE))
             continue;
         for (int32_t column = k + 1; column < earlier.end; column++)
@@ -293,8 +300,11 @@ static bool substitute(Factors *factors, Wide *weight) {
             if (node >= 0)
                 own[r] = weight[node];
         const Scaled mass = scaled_from(factors, own);
-        for (int32_t k = envelope->panel[panel].first; k < least(panel, factors->stop); k++)
-            add_inflow(factors, &factors->inflow[k], &mass, tile_at(factors, panel, k));
+        for (int32_t k = (int32_t)least(panel, factors->stop) - 1; k >= envelope->panel[panel].first; k--) {
+            const FlowTile *flow = tile_at(factors, panel, k);
+            prefetch_tile(flow, -AHEAD);
+            add_inflow(factors, &factors->inflow[k], &mass, flow);
+        }
     }
     return true;
 }

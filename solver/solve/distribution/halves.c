@@ -36,21 +36,19 @@ static Stretch lead_in_half(const Half *half, int32_t node) {
     return lead;
 }
 
-static void fill_half(const void *context, int32_t node, double *restrict row) {
+static void fill_half(const void *context, int32_t node, double *restrict row, int64_t step) {
     const Half *half = context;
     const BandedChain *whole = half->whole;
-    if (!half->upper && node < half->outer) {
-        whole->fill(whole->context, node, row);
+    row += step * mirrored(half, 0), step = half->upper ? -step : step;
+    if (node < half->outer) {
+        whole->fill(whole->context, mirrored(half, node), row, step);
         return;
     }
     const Stretch all = whole->envelope->lead[mirrored(half, node)], own = lead_in_half(half, node);
     double *restrict given = half->row;
-    const int32_t last = whole->envelope->nodes - 1;
-    whole->fill(whole->context, mirrored(half, node), given);
-    for (int32_t j = own.first; j < own.end && half->upper; j++)
-        row[last - j] += given[j];
-    for (int32_t j = own.first; j < own.end && !half->upper; j++)
-        row[j] += given[j];
+    whole->fill(whole->context, mirrored(half, node), given, 1);
+    for (int32_t j = own.first; j < own.end; j++)
+        row[step * j] += given[j];
     for (int32_t j = all.first; j < all.end; j++)
         given[j] = 0;
 }

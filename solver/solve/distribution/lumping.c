@@ -210,24 +210,24 @@ static double chance_outside(const Lumping *lumping, int32_t node) {
     return chance;
 }
 
-static void fill_row(const void *context, int32_t node, double *restrict row) {
+static void fill_row(const void *context, int32_t node, double *restrict row, int64_t step) {
     const Lumping *lumping = context;
     const Move *move = lumping->move;
     const double *share = lumping->share;
     const int32_t outside = lumping->envelope.nodes - 1;
     if (lumping->open && node == outside) {
         for (int32_t m = 0; m < lumping->moves; m++)
-            row[move[m].node] += lumping->entry[move[m].group] * (share ? share[m] : 1);
+            row[step * move[m].node] += lumping->entry[move[m].group] * (share ? share[m] : 1);
         return;
     }
     const int32_t *start = lumping->cell_start + lumping->node[node].cell;
     const double *joint = lumping_chances(lumping, node);
     for (const int32_t *m = lumping->by_cell + start[0], *end = lumping->by_cell + start[1]; m < end; m++) {
         const double p = joint[move[*m].z];
-        row[move[*m].node] += p > 0 && share ? larger(p * share[*m], 0x1p-1060) : p;
+        row[step * move[*m].node] += p > 0 && share ? larger(p * share[*m], 0x1p-1060) : p;
     }
     if (lumping->open)
-        row[outside] += chance_outside(lumping, node);
+        row[step * outside] += chance_outside(lumping, node);
 }
 
 Status lumping_solve(Lumping *lumping) {

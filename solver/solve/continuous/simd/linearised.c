@@ -9,7 +9,9 @@ SHARED double sweep_states(const Linearised *map, int64_t first, int64_t end, co
     const int planes = 1 + axes;
     const int64_t nx = own.itinerary.nx, point = (int64_t)planes * width;
     double most = 0;
-    for (const Stop *stop = own.itinerary.stop + end; stop-- > own.itinerary.stop + first;) {
+    const int64_t half = (end - first + 1) / 2; /* along one axis each state waits for the last, so two take turns */
+    for (int64_t i = end - first; i--;) {
+        const Stop *stop = own.itinerary.stop + first + (axes == 1 ? (i >> 1) + (i & 1) * half : i);
         const int64_t state = stop->z * nx + stop->x;
         const float *block = own.block + state * linearised_numbers(axes);
         const double *cell = own.w + own.lowest[state] * point + stop->z;

@@ -48,14 +48,14 @@ static void substitute_half(void *context, int64_t h, int worker) {
     job->sound[h] = substitute(&job->factors[h], job->weight[h]);
 }
 
-static void fill_middle(const void *context, int32_t node, double *row) {
+static void fill_middle(const void *context, int32_t node, double *row, int64_t step) {
     const Junction *job = context;
     for (int h = 0; h < 2; h++) {
         const Half *half = &job->halves->half[h];
         const int32_t cut = job->halves->half[0].outer, from = mirrored(half, cut + node) + half->envelope.padding;
         for (int32_t j = 0; j < job->halves->middle.nodes; j++) {
             const int32_t to = mirrored(half, cut + j) + half->envelope.padding;
-            row[j] += tile_at(&job->factors[h], from / TILE, to / TILE)->row[from % TILE].at[to % TILE];
+            row[step * j] += tile_at(&job->factors[h], from / TILE, to / TILE)->row[from % TILE].at[to % TILE];
         }
     }
 }
