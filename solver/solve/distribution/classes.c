@@ -188,8 +188,8 @@ static Status walk_all(Walk *walk, Arena *arena) {
     int64_t pairs = walk->door + 1;
     NEW(arena, walk->rank, pairs, instance->log);
     NEW(arena, walk->fate, pairs, instance->log);
-    NEW(arena, walk->open, pairs, instance->log);
-    NEW(arena, walk->visit, pairs, instance->log);
+    NEW_ROOM(arena, walk->open, pairs, instance->log);
+    NEW_ROOM(arena, walk->visit, pairs, instance->log);
     if (walk->flows.entrants) { /* a first pass finds the states that entrants reach */
         NEW(arena, walk->reached, instance->count, instance->log);
         for (int64_t state = 0; state < instance->count; state++)

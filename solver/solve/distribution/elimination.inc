@@ -177,14 +177,14 @@ static bool eliminate_panel(Factors *factors, int32_t panel) {
     const Strip strip = factors->strip[panel];
     const FlowTile *end = strip.onward + onward_tiles(envelope, panel);
     NUMBER out[TILE];
-    for (FlowTile *tile = strip.onward; tile < end; tile++)
+    FlowTile all = {0};
+    for (FlowTile *tile = strip.onward; tile < end; tile++) {
         take_rows(factors, tile->row, TILE);
-    for (int r = 0; r < TILE; r++) {
-        Row all = {0};
-        for (const FlowTile *tile = strip.onward; tile < end; tile++)
-            add_row(&all, FROM_DOUBLE(1), &tile->row[r]);
-        out[r] = PLUS(FROM_DOUBLE(!panel && r < envelope->padding), sum_of(&all));
+        for (int r = 0; r < TILE; r++)
+            add_row(&all.row[r], FROM_DOUBLE(1), &tile->row[r]);
     }
+    for (int r = 0; r < TILE; r++)
+        out[r] = PLUS(FROM_DOUBLE(!panel && r < envelope->padding), sum_of(&all.row[r]));
     if (!count_visits(factors, strip.visits, out))
         return false;
     for (FlowTile *tile = strip.onward; tile < end; tile++) {

@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-enum { FEW_STATES = 1000 };
+enum { FEW_STATES = 1000, NODES_AT_ONCE = 32 };
 
 /* Gives each row the number of the first that equals it, counting those that differ. */
 static int32_t find_kinds(const double *p, int64_t n, int32_t *kind, int32_t *example) {
@@ -69,7 +69,7 @@ static int32_t sort_key(const Lumping *lumping, const Move *move, bool by_target
 /* A counting sort of the moves by their cell or their target. */
 static Status sort_moves(const Lumping *lumping, bool by_target, Arena *arena, int32_t **sorted, int32_t **start) {
     const Move *move = lumping->move;
-    NEW(arena, *sorted, lumping->moves, lumping->policy->instance->log);
+    NEW_ROOM(arena, *sorted, lumping->moves, lumping->policy->instance->log);
     NEW(arena, *start, lumping->cells + 2, lumping->policy->instance->log);
     for (int32_t m = 0; m < lumping->moves; m++)
         (*start)[sort_key(lumping, &move[m], by_target)]++;
@@ -84,7 +84,7 @@ static Status number_nodes(Lumping *lumping, Arena *scratch) {
     LumpedPolicy *policy = lumping->policy;
     int32_t *by_target, *start, nodes = 0;
     TRY(sort_moves(lumping, true, scratch, &by_target, &start));
-    NEW(&lumping->arena, lumping->node, lumping->moves, policy->instance->log);
+    NEW_ROOM(&lumping->arena, lumping->node, lumping->moves, policy->instance->log);
     for (int32_t c = 0; c < lumping->cells; c++) {
         int32_t first = nodes;
         for (int32_t at = start[c]; at < start[c + 1]; at++) {
@@ -150,7 +150,7 @@ static Status weigh_moves(Lumping *lumping) {
     const Flows *flows = &lumping->policy->flows;
     Log *log = lumping->policy->instance->log;
     if (flows->lottery) {
-        NEW(&lumping->arena, lumping->share, lumping->moves, log);
+        NEW_ROOM(&lumping->arena, lumping->share, lumping->moves, log);
         lumping_flows(lumping, NULL, 0, lumping->share);
     }
     if (!lumping->open)
@@ -234,7 +234,7 @@ Status lumping_solve(Lumping *lumping) {
     LumpedPolicy *policy = lumping->policy;
     TRY(policy_join_shocks(policy));
     if (!lumping->weight)
-        NEW(&lumping->arena, lumping->weight, lumping->envelope.nodes, policy->instance->log);
+        NEW_ROOM(&lumping->arena, lumping->weight, lumping->envelope.nodes, policy->instance->log);
     return eliminate(
         &(BandedChain){&lumping->envelope, fill_row, lumping, policy->monitor, policy->instance->log, policy->pool},
         lumping->weight);
@@ -248,13 +248,21 @@ void lumping_masses(const Lumping *lumping, double *mass) {
     int32_t inside = lumping->envelope.nodes - lumping->open;
     for (int32_t g = 0; g < lumping->groups && lumping->open; g++)
         mass[g] = wide_share(lumping->weight[inside], total) * lumping->entry[g];
-    for (int32_t i = 0; i < inside; i++) {
-        const double own = wide_share(lumping->weight[i], total), *joint = lumping_chances(lumping, i);
-        const int32_t *start = lumping->cell_start + lumping->node[i].cell;
+    for (int32_t i = 0, nodes; i < inside; i += nodes) {
+        const int32_t cell = lumping->node[i].cell, *start = lumping->cell_start + cell;
+        const double *joint[NODES_AT_ONCE];
+        double own[NODES_AT_ONCE];
+        for (nodes = 0; nodes < NODES_AT_ONCE && i + nodes < inside && lumping->node[i + nodes].cell == cell; nodes++)
+            own[nodes] = wide_share(lumping->weight[i + nodes], total),
+            joint[nodes] = lumping_chances(lumping, i + nodes);
         for (int32_t at = start[0], group = -1; at < start[1]; at++) {
             const Move *move = &lumping->move[lumping->by_cell[at]];
-            if (move->group != group)
-                mass[group = move->group] += own * joint[move->z];
+            if (move->group == group)
+                continue;
+            double sum = mass[group = move->group];
+            for (int32_t k = 0; k < nodes; k++)
+                sum += own[k] * joint[k][move->z];
+            mass[group] = sum;
         }
     }
 }

@@ -190,12 +190,12 @@ Status find_moves(Lumping *lumping, const CellLayout *layout, Arena *scratch) {
     NEW(scratch, used, most_cells, instance->log);
     NEW(scratch, last, most_cells, instance->log);
     NEW(scratch, reach, most_cells, instance->log);
-    NEW(scratch, earlier, most_moves, instance->log);
-    NEW(&lumping->arena, lumping->move, most_moves, instance->log);
-    NEW(&lumping->arena, lumping->edge_move, edges, instance->log);
+    NEW_ROOM(scratch, earlier, most_moves, instance->log);
+    NEW_ROOM(&lumping->arena, lumping->move, most_moves, instance->log);
+    NEW_ROOM(&lumping->arena, lumping->edge_move, edges, instance->log);
     lumping->move_of = lumping->edge_move;
     if (lottery)
-        NEW(&lumping->arena, lumping->move_of, lumping->states, instance->log);
+        NEW_ROOM(&lumping->arena, lumping->move_of, lumping->states, instance->log);
     number_cells(lumping, &keys, used);
     list_moves(lumping, &keys, last, earlier);
     for (int32_t c = 0; c < lumping->cells; c++)

@@ -11,10 +11,10 @@ SHARED double sweep_states(const Linearised *map, int64_t first, int64_t end, co
     double most = 0;
     const int64_t half = (end - first + 1) / 2; /* along one axis each state waits for the last, so two take turns */
     for (int64_t i = end - first; i--;) {
-        const Stop *stop = own.itinerary.stop + first + (axes == 1 ? (i >> 1) + (i & 1) * half : i);
-        const int64_t state = stop->z * nx + stop->x;
+        const Stop stop = own.itinerary.stop[first + (axes == 1 ? (i >> 1) + (i & 1) * half : i)];
+        const int64_t state = stop.z * nx + stop.x;
         const float *block = own.block + state * linearised_numbers(axes);
-        const double *cell = own.w + own.lowest[state] * point + stop->z;
+        const double *cell = own.w + own.lowest[state] * point + stop.z;
         Quad gap;
         interpolate_blocks(block, (Corners){cell, own.offset, point, width}, axes, &gap);
         block += planes * planes << axes;
@@ -26,7 +26,7 @@ SHARED double sweep_states(const Linearised *map, int64_t first, int64_t end, co
         UNROLLED
         for (int p = 0; p < planes; p++) {
             change[state * planes + p] += move[p];
-            add_multiple(own.w + stop->x * point + (int64_t)p * width, move[p], own.chain + (int64_t)stop->z * width,
+            add_multiple(own.w + stop.x * point + (int64_t)p * width, move[p], own.chain + (int64_t)stop.z * width,
                          width);
         }
         most = larger(most, fabs(move[0]));
