@@ -3,7 +3,6 @@
 
 #include "config/normal.h"
 #include "config/number.h"
-#include "output/h5.h"
 #include "output/result.h"
 #include "solver/base/draft.h"
 #include "solver/base/host.h"
@@ -295,9 +294,6 @@ static Status run_engine(bellman_solver *solver, Reader *reader, Job *job, void 
     if (solver->init.length)
         TRY(read_guess(solver, reader, &guess));
     TRY(attach_backend(solver));
-    if (solver->will_save)
-        h5_start_soon(solver_pool(solver));
-    solver->will_save = false;
     engine->options = solver->options;
     engine->guess = guess.value ? &guess : NULL;
     engine->setup_seconds = engine->finesse = 0, engine->hands_back = false;
@@ -369,7 +365,6 @@ static Status check_output(bellman_solver *solver, const char *path, const char 
         return FAIL(&solver->log, BAD_INPUT,
                     "%s: is the same file as the input %s, which writing would destroy; name another output", path,
                     input);
-    solver->will_save = true;
     return draft_probe(path, &solver->log);
 }
 

@@ -43,7 +43,6 @@ struct bellman_solver {
     int threads, gpu_ordinal;
     MachineShare share;
     Text init;
-    bool will_save; /* an output has been checked since the last solve */
     bellman_progress_callback *callback;
     void *callback_context;
     Pool *pool;

@@ -33,14 +33,6 @@ void h5_leave(H5Visit visit) {
     pthread_mutex_unlock(&hdf5_mutex);
 }
 
-static void start(void *unused, size_t bytes) {
-    (void)unused, (void)bytes;
-    if (h5_has_room())
-        h5_leave(h5_enter());
-}
-
-void h5_start_soon(Pool *pool) { pool_send(pool, start, NULL, 0); }
-
 bool h5_close(hid_t id) { return id >= 0 && H5Idec_ref(id) >= 0; }
 
 /* Results are replaced by renaming and never changed in place, so locks add nothing, and clusters refuse them. */

@@ -3,7 +3,6 @@
 #define BELLMAN_H5_H
 
 #include "output/column.h"
-#include "solver/base/pool.h"
 
 #include <hdf5.h>
 
@@ -17,8 +16,6 @@ typedef struct {
 bool h5_has_room(void);
 H5Visit h5_enter(void); /* clears errno */
 void h5_leave(H5Visit visit);
-/* Has an idle thread start HDF5, which takes as long as a small model's trial. */
-void h5_start_soon(Pool *pool);
 
 /* Closes any kind of identifier. A negative one, left by a failed call, gives false. */
 bool h5_close(hid_t id);

@@ -52,7 +52,10 @@ static bool create_file(Writer *writer, const Heading *heading) {
     bool sound = h5_close(creation);
     sound &= h5_close(access);
     hid_t file = writer->file;
-    return sound && file >= 0 && h5_set_attribute(file, "format_version", H5T_NATIVE_INT32, writer->scalar, &format) &&
+    if (!sound || file < 0)
+        return false;
+    writer->text = h5_type(TYPE_TEXT), writer->scalar = H5Screate(H5S_SCALAR);
+    return h5_set_attribute(file, "format_version", H5T_NATIVE_INT32, writer->scalar, &format) &&
            set_text(writer, file, "bellman_version", heading->version) &&
            set_text(writer, file, "kind", heading->kind) && set_text(writer, file, "backend", heading->backend) &&
            set_text(writer, file, "device", heading->device) && set_text(writer, file, "name", heading->name) &&
@@ -112,7 +115,6 @@ Status writer_open(Writer **out, const char *path, const Heading *heading, const
     if (writer->seal.file < 0)
         return FAIL(log, MACHINE_FAULT, "%s: cannot write: %s", writer->draft.path, strerror(errno));
     H5Visit visit = enter(writer);
-    writer->text = h5_type(TYPE_TEXT), writer->scalar = H5Screate(H5S_SCALAR);
     bool sound = create_file(writer, heading) && create_datasets(writer);
     status = report(writer, sound && scales_attach(writer->columns, writer->dataset, count));
     h5_leave(visit);

@@ -30,7 +30,7 @@ static Status follow_exactly(Absorption *job) {
                 point[cell] = edge_target(flows, (int32_t)instance->nx, 0, edge).x;
         }
 
-    for (int32_t node = 0; node < lumping->envelope.nodes - 1; node++)
+    for (int32_t node = 0; node < lumping->front.nodes - 1; node++)
         for (int64_t z = 0; z < instance->nz; z++) {
             int32_t fate = classes->fate[z * instance->nx + point[lumping->node[node].cell]];
             if (fate >= 0)
@@ -38,7 +38,7 @@ static Status follow_exactly(Absorption *job) {
                     arrived[fate], wide_times(lumping->weight[node], wide_of(lumping_chances(lumping, node)[z])));
         }
     for (int32_t c = 0; c < classes->count; c++)
-        job->share[c] = wide_share(arrived[c], lumping->weight[lumping->envelope.nodes - 1]);
+        job->share[c] = wide_share(arrived[c], lumping->weight[lumping->front.nodes - 1]);
     return OK;
 }
 

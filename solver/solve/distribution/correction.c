@@ -17,15 +17,15 @@ Status correction_open(Correction *correction, CellLayout layout, double budget,
     correction->lumped = false;
     if (halvings && memcmp(halvings, layout.halvings, sizeof layout.halvings) != 0) {
         CellLayout likely = layout;
-        double cost = lumping->envelope.cost;
+        double cost = lumping->front.cost;
         memcpy(likely.halvings, halvings, sizeof likely.halvings);
         TRY(build(correction, &likely, budget));
-        correction->lumped &= lumping->envelope.cost > budget / MOST_SAVED;
-        lumping->envelope.cost = correction->lumped ? lumping->envelope.cost : cost;
+        correction->lumped &= lumping->front.cost > budget / MOST_SAVED;
+        lumping->front.cost = correction->lumped ? lumping->front.cost : cost;
     }
     while (!correction->lumped) {
         double saved = 1;
-        while ((saved == 1 || saved * budget < lumping->envelope.cost) && layout_coarsen(&layout, instance))
+        while ((saved == 1 || saved * budget < lumping->front.cost) && layout_coarsen(&layout, instance))
             saved *= MOST_SAVED;
         if (saved == 1)
             return OK;
@@ -132,8 +132,8 @@ Status correction_doubt(const Correction *correction, double *doubt) {
     double *pass = height + cells;
     for (int32_t c = 0; c < cells; c++)
         height[c] = -INFINITY;
-    for (int32_t i = 0; i < lumping->envelope.nodes; i++) {
-        int32_t cell = i < lumping->envelope.nodes - lumping->open ? lumping->node[i].cell : lumping->cells;
+    for (int32_t i = 0; i < lumping->front.nodes; i++) {
+        int32_t cell = i < lumping->front.nodes - lumping->open ? lumping->node[i].cell : lumping->cells;
         height[cell] = larger(height[cell], wide_log2(lumping->weight[i]));
     }
     find_passes(lumping, height, pass);

@@ -4,10 +4,13 @@
  * the type's range, IS_TINY, IS_HUGE and drop_tiny. */
 #include "solver/solve/monitor.h"
 
-#include <stdalign.h>
 #include <string.h>
 
-enum { PARTS = TILE * sizeof(NUMBER) / sizeof(VECTOR), BLOCKS = 16, LEAST_BLOCK = 1024, AHEAD = 12 }; /* in tiles */
+enum { PARTS = TILE * sizeof(NUMBER) / sizeof(VECTOR) };
+/* Rows are kept in blocks that are small enough to come from the heap, and not from pages that must first be cleared.
+ */
+enum { ROWS_A_BLOCK = 4096 };
+static const double WORK_A_POLL = 4e7;
 
 typedef union {
     NUMBER at[TILE];
@@ -18,44 +21,32 @@ typedef struct {
     Row row[TILE];
 } FlowTile;
 
-/* Once a panel is eliminated its tiles hold: the flows to earlier panels; the visits that each of its nodes leads to,
- * before the chain goes on to a later one; and where it goes then. The last lie in a ring, for as long as some panel
- * that is yet to come leads to this one. */
+/* What is kept of a panel that has gone. */
 typedef struct {
-    FlowTile *visits, *onward;
-} Strip;
+    FlowTile visits; /* that each of its nodes leads to, before the chain goes on to one that is left */
+    Row *flow;       /* into it, from each of those */
+    int32_t *source, sources;
+} Panel;
 
-/* A panel's masses or flows, in units of a Wide with this scale. */
+/* A node's row in the front: its chance of each column. */
 typedef struct {
-    Row row;
-    int64_t scale;
-    bool begun;
-} Scaled;
+    int32_t node;
+    Row *chance;
+} HeldRow;
 
 /* Set the first two members, and leave the rest zero. */
 typedef struct {
-    alignas(64) const BandedChain *chain;
-    int32_t stop;   /* the panels from this one on are not eliminated */
-    Strip *strip;   /* by panel */
-    Scaled *inflow; /* likewise */
-    double *given;  /* a row, zero between uses */
+    const FrontalChain *chain;
+    Arena *arena;
+    int32_t *row_of, *column_of; /* by node; the latter is -1 until it has one */
+    HeldRow *held;               /* those after the first `rows` are spare, and zero */
+    char *used;                  /* by column */
+    int32_t rows, width, vacant; /* all columns from `width` on are unused, and none before `vacant` */
+    FlowTile *onward;            /* where the present panel's nodes go, by column */
+    int32_t *edge_column;        /* of the present step */
+    Panel *panel, room;          /* the latter: for its `sources` more */
     bool dropped;
-    int64_t least_flow, most_mass; /* as scales */
 } Factors;
-
-static inline FlowTile *tile_at(const Factors *factors, int32_t panel, int32_t column) {
-    const Envelope *envelope = factors->chain->envelope;
-    const Stretch own = envelope->panel[panel];
-    const int32_t gap = column < own.end ? 0 : first_hub(envelope, own) - own.end;
-    return column <= panel ? factors->strip[panel].visits - (panel - column)
-                           : factors->strip[panel].onward + (column - gap - panel - 1);
-}
-
-/* The tiles of a long band outgrow the cache, and those of one panel lie next to the next's. */
-static inline void prefetch_tile(const FlowTile *near, int64_t tiles) {
-    for (int r = 0; r < TILE; r++)
-        __builtin_prefetch((const char *)near->row[r].at + tiles * (int64_t)sizeof *near);
-}
 
 static inline void add_row(Row *restrict sum, NUMBER factor, const Row *restrict row) {
     for (int p = 0; p < PARTS && !IS_SKIPPED(factor); p++)
@@ -75,18 +66,16 @@ static inline void add_rows(Row *restrict sum, const Row *restrict factors, cons
     *sum = own;
 }
 
-/* out = left x right, added to what it held if `adds`. It may be `right` itself. */
-static inline void multiply(FlowTile *out, const FlowTile *left, const FlowTile *right, bool adds) {
+/* tile = left x tile */
+static inline void multiply(FlowTile *tile, const FlowTile *left) {
     for (int p = 0; p < PARTS; p++) {
-        VECTOR sum[TILE];
-        for (int r = 0; r < TILE; r++)
-            sum[r] = adds ? out->row[r].part[p] : (VECTOR){0};
+        VECTOR sum[TILE] = {0};
         for (int k = 0; k < TILE; k++)
             for (int r = 0; r < TILE; r++)
                 if (!IS_SKIPPED(left->row[r].at[k]))
-                    sum[r] = PLUS(sum[r], TIMES(left->row[r].at[k], right->row[k].part[p]));
+                    sum[r] = PLUS(sum[r], TIMES(left->row[r].at[k], tile->row[k].part[p]));
         for (int r = 0; r < TILE; r++)
-            out->row[r].part[p] = sum[r];
+            tile->row[r].part[p] = sum[r];
     }
 }
 
@@ -95,43 +84,89 @@ static inline bool take_rows(Factors *factors, Row *row, int rows) {
     return drop_tiny(row->part, rows * PARTS, &factors->dropped);
 }
 
-static void load_panel(Factors *factors, int32_t panel) {
-    double *given = factors->given;
-    const BandedChain *chain = factors->chain;
-    const Envelope *envelope = chain->envelope;
-    const Stretch own = envelope->panel[panel];
-    const int32_t from[] = {own.first, panel + 1, first_hub(envelope, own)};
-    const int32_t end[] = {panel + 1, own.end, envelope->panels};
-    FlowTile *const start[] = {tile_at(factors, panel, from[0]), factors->strip[panel].onward,
-                               factors->strip[panel].onward + (end[1] - from[1])};
-    for (int r = 0, node = panel * TILE - envelope->padding; r < TILE; r++, node++) {
-        if (node >= 0 && node < envelope->nodes)
-            chain->fill(chain->context, node, given + envelope->padding, 1);
-        for (int part = 0; part < 3; part++)
-            for (int64_t column = from[part]; column < end[part]; column++) {
-                Row row;
-                for (int j = 0; j < TILE; j++)
-                    row.at[j] = FROM_DOUBLE(given[column * TILE + j]);
-                start[part][column - from[part]].row[r] = row;
-                memset(given + column * TILE, 0, TILE * sizeof *given);
-            }
+static inline NUMBER *entry_at(Row *row, uint32_t column) { return (NUMBER *)row + column; }
+
+/* A new column is the first that is unused, which keeps the front narrow. */
+static inline int32_t find_column(Factors *factors, int32_t node) {
+    if (factors->column_of[node] < 0) {
+        while (factors->used[factors->vacant])
+            factors->vacant++;
+        factors->used[factors->column_of[node] = factors->vacant++] = true;
+        factors->width = (int32_t)greatest(factors->width, factors->vacant);
+    }
+    return factors->column_of[node];
+}
+
+static void free_columns(Factors *factors, const int32_t *column, int count) {
+    for (int k = 0; k < count; k++)
+        factors->used[column[k]] = false, factors->vacant = (int32_t)least(factors->vacant, column[k]);
+    while (factors->width && !factors->used[factors->width - 1])
+        factors->width--;
+}
+
+static inline Row *add_node(Factors *factors, int32_t node) {
+    HeldRow *held = &factors->held[factors->row_of[node] = factors->rows++];
+    held->node = node;
+    return held->chance;
+}
+
+static inline void add_chance(Row *row, uint32_t column, double chance) {
+    *entry_at(row, column) = PLUS(*entry_at(row, column), FROM_DOUBLE(chance));
+}
+
+static void take_in(Factors *factors, int32_t step) {
+    const FrontalChain *chain = factors->chain;
+    const Front *front = chain->front;
+    const int32_t first = front->first_edge[step], edges = front->first_edge[step + 1] - first;
+    const int32_t *restrict shock = chain->shock + first;
+    const double *restrict share = chain->share + first;
+    int32_t *restrict column = factors->edge_column;
+    for (int32_t edge = 0; edge < edges && front->first_node[step] < front->first_node[step + 1]; edge++)
+        column[edge] = find_column(factors, front->target[first + edge]);
+    for (int32_t node = front->first_node[step]; node < front->first_node[step + 1]; node++) {
+        Row *row = add_node(factors, node);
+        const double *restrict chance = chain->chance[node];
+        for (int32_t edge = 0; edge < edges; edge++) {
+            const double own = chance[shock[edge]];
+            add_chance(row, column[edge], larger(own * share[edge], own < LEAST_CHANCE ? own : LEAST_CHANCE));
+        }
+        if (front->open)
+            add_chance(row, find_column(factors, front->nodes - 1), chain->exit[node]);
     }
 }
 
-/* Sends on whatever goes to an earlier panel, as that panel would. */
-static void bypass_earlier(Factors *factors, int32_t panel) {
-    const Envelope *envelope = factors->chain->envelope;
-    for (int32_t k = envelope->panel[panel].first; k < least(panel, factors->stop); k++) {
-        const Stretch earlier = envelope->panel[k];
-        const FlowTile *onward = factors->strip[k].onward;
-        FlowTile *flow = tile_at(factors, panel, k);
-        prefetch_tile(flow, panel + 1 - envelope->panel[panel].first);
-        if (!take_rows(factors, flow->row, TILE))
-            continue;
-        for (int32_t column = k + 1; column < earlier.end; column++)
-            multiply(tile_at(factors, panel, column), flow, onward++, true);
-        for (int32_t column = first_hub(envelope, earlier); column < envelope->panels; column++)
-            multiply(tile_at(factors, panel, column), flow, onward++, true);
+/* Moves the nodes' columns out of the front. A short panel is filled up from a column that is never used. */
+static void take_columns(Factors *factors, const int32_t *node, int count, Row *restrict flow) {
+    const FrontalChain *chain = factors->chain;
+    int32_t column[TILE];
+    for (int k = 0; k < TILE; k++)
+        column[k] = k < count ? find_column(factors, node[k]) : chain->front->columns;
+    for (int32_t i = 0, rows = factors->rows; i < rows; i++) {
+        Row *restrict row = factors->held[i].chance;
+        for (int k = 0; k < TILE; k++)
+            flow[i].at[k] = *entry_at(row, column[k]), *entry_at(row, column[k]) = FROM_DOUBLE(0);
+    }
+    for (int k = 0; k < count && chain->front->open; k++)
+        flow[0].at[k] = PLUS(flow[0].at[k], FROM_DOUBLE(chain->entry[node[k]]));
+    free_columns(factors, column, count);
+}
+
+/* Moves their rows out too: into the panel's `visits`, and `onward`. */
+static void take_own_rows(Factors *factors, const int32_t *node, int count, Panel *panel) {
+    const int64_t tiles = tasks_for(factors->width, TILE);
+    for (int k = count; k < TILE; k++) {
+        panel->visits.row[k] = (Row){0};
+        for (int64_t t = 0; t < tiles; t++)
+            factors->onward[t].row[k] = (Row){0};
+    }
+    for (int k = 0; k < count; k++) {
+        const int32_t i = factors->row_of[node[k]], last = --factors->rows;
+        const HeldRow own = factors->held[i];
+        for (int64_t t = 0; t < tiles; t++)
+            factors->onward[t].row[k] = own.chance[t], own.chance[t] = (Row){0};
+        panel->visits.row[k] = panel->flow[i], panel->flow[i] = panel->flow[last];
+        factors->held[i] = factors->held[last], factors->held[last] = own;
+        factors->row_of[factors->held[i].node] = i;
     }
 }
 
@@ -172,165 +207,148 @@ static bool count_visits(Factors *factors, FlowTile *within, NUMBER *out) {
     return sound;
 }
 
-static bool eliminate_panel(Factors *factors, int32_t panel) {
-    const Envelope *envelope = factors->chain->envelope;
-    const Strip strip = factors->strip[panel];
-    const FlowTile *end = strip.onward + onward_tiles(envelope, panel);
+/* Makes `onward` where the chain goes once it has left the panel. */
+static bool find_exits(Factors *factors, int count, Panel *panel) {
+    const FlowTile *end = factors->onward + tasks_for(factors->width, TILE);
     NUMBER out[TILE];
     FlowTile all = {0};
-    for (FlowTile *tile = strip.onward; tile < end; tile++) {
+    for (FlowTile *tile = factors->onward; tile < end; tile++) {
         take_rows(factors, tile->row, TILE);
         for (int r = 0; r < TILE; r++)
             add_row(&all.row[r], FROM_DOUBLE(1), &tile->row[r]);
     }
     for (int r = 0; r < TILE; r++)
-        out[r] = PLUS(FROM_DOUBLE(!panel && r < envelope->padding), sum_of(&all.row[r]));
-    if (!count_visits(factors, strip.visits, out))
+        out[r] = PLUS(FROM_DOUBLE(r >= count), sum_of(&all.row[r]));
+    if (!count_visits(factors, &panel->visits, out))
         return false;
-    for (FlowTile *tile = strip.onward; tile < end; tile++) {
-        multiply(tile, strip.visits, tile, false);
+    for (FlowTile *tile = factors->onward; tile < end; tile++) {
+        multiply(tile, &panel->visits);
         take_rows(factors, tile->row, TILE);
     }
     return true;
 }
 
-/* In several blocks: those of a small chain then come from the heap, and not from pages that must first be cleared. */
-static Status allot_tiles(Factors *factors, Arena *scratch) {
-    const Envelope *envelope = factors->chain->envelope;
-    const double block = larger(envelope->entries / (TILE * TILE) / BLOCKS, LEAST_BLOCK);
-    FlowTile *ring, *room;
-    NEW_ROOM(scratch, factors->strip, envelope->panels, factors->chain->log);
-    NEW_ROOM(scratch, ring, envelope->ring, factors->chain->log);
-    for (int64_t panel = 0, end = 0, place = 0; panel < envelope->panels;) {
-        int64_t tiles = 0;
-        for (; end < envelope->panels && (double)tiles < block; end++)
-            tiles += end + 1 - envelope->panel[end].first;
-        NEW_ROOM(scratch, room, tiles, factors->chain->log);
-        for (; panel < end; panel++) {
-            const int32_t onward = onward_tiles(envelope, (int32_t)panel);
-            place = place + onward > envelope->ring ? 0 : place;
-            room += panel + 1 - envelope->panel[panel].first;
-            factors->strip[panel] = (Strip){room - 1, ring + place};
-            place += onward;
+/* Sends on whatever went to the panel, as the panel would. Only the flows that are not zero are kept. */
+static void bypass(Factors *factors, Panel *panel) {
+    const FlowTile *restrict onward = factors->onward;
+    const int64_t tiles = tasks_for(factors->width, TILE);
+    int32_t kept = 0;
+    for (int32_t i = 0, rows = factors->rows; i < rows; i++) {
+        Row *restrict row = factors->held[i].chance, *flow = panel->flow + kept;
+        *flow = panel->flow[i];
+        if (!take_rows(factors, flow, 1))
+            continue;
+        panel->source[kept++] = factors->held[i].node;
+        for (int64_t t = 0; t < tiles; t++)
+            add_rows(row + t, flow, onward + t);
+    }
+    panel->sources = kept;
+}
+
+static Status eliminate_panel(Factors *factors, int32_t first, bool *sound) {
+    const Front *front = factors->chain->front;
+    const int count = (int)least(TILE, front->nodes - 1 - first);
+    Panel *panel = &factors->panel[first / TILE], *room = &factors->room;
+    if (room->sources < factors->rows) {
+        room->sources = (int32_t)greatest(least(ROWS_A_BLOCK, (int64_t)front->entries / TILE), 4L * factors->rows);
+        NEW_ROOM(factors->arena, room->flow, room->sources, factors->chain->log);
+        NEW_ROOM(factors->arena, room->source, room->sources, factors->chain->log);
+    }
+    panel->flow = room->flow, panel->source = room->source;
+    take_columns(factors, front->order + first, count, panel->flow);
+    take_own_rows(factors, front->order + first, count, panel);
+    if (!(*sound = find_exits(factors, count, panel)))
+        return OK;
+    bypass(factors, panel);
+    room->flow += panel->sources, room->source += panel->sources, room->sources -= panel->sources;
+    return OK;
+}
+
+static Status open_factors(Factors *factors) {
+    const Front *front = factors->chain->front;
+    const int64_t tiles = front->columns / TILE + 1;
+    Log *log = factors->chain->log;
+    Row *rows;
+    NEW(factors->arena, rows, front->rows * tiles, log);
+    NEW(factors->arena, factors->used, front->columns + 1, log);
+    NEW_ROOM(factors->arena, factors->held, front->rows, log);
+    NEW_ROOM(factors->arena, factors->onward, tiles, log);
+    NEW_ROOM(factors->arena, factors->row_of, front->nodes, log);
+    NEW_ROOM(factors->arena, factors->column_of, front->nodes, log);
+    NEW_ROOM(factors->arena, factors->edge_column, front->edges, log);
+    NEW_ROOM(factors->arena, factors->panel, tasks_for(front->nodes - 1, TILE), log);
+    memset(factors->column_of, -1, (size_t)front->nodes * sizeof *factors->column_of);
+    for (int32_t i = 0; i < front->rows; i++)
+        factors->held[i].chance = rows + i * tiles;
+    if (front->open)
+        add_node(factors, front->nodes - 1);
+    return OK;
+}
+
+static Status factorise(Factors *factors, bool *sound) {
+    const Front *front = factors->chain->front;
+    double work = 0;
+    for (int32_t step = 0, gone = 0; step < front->steps && *sound; step++) {
+        take_in(factors, step);
+        for (; gone < front->gone[step] && *sound; gone += TILE) {
+            TRY(eliminate_panel(factors, gone, sound));
+            if ((work += panel_cost(factors->rows, factors->width)) < WORK_A_POLL)
+                continue;
+            TRY(monitor_poll(factors->chain->monitor));
+            work = 0;
         }
     }
     return OK;
 }
 
-static Status open_factors(Factors *factors, Arena *scratch) {
-    const BandedChain *chain = factors->chain;
-    NEW(scratch, factors->given, (int64_t)chain->envelope->panels * TILE, chain->log);
-    NEW(scratch, factors->inflow, chain->envelope->panels, chain->log);
-    return allot_tiles(factors, scratch);
-}
-
-/* The work is cut into rounds, between which it can be stopped. */
-static int64_t rounds_of(const Envelope *envelope) { return (int64_t)fmin(1 + envelope->cost / 4e7, envelope->panels); }
-
-static bool factorise(Factors *factors, int64_t round, int64_t rounds) {
-    const int64_t panels = factors->chain->envelope->panels;
-    for (int32_t panel = (int32_t)(panels * round / rounds); panel < panels * (round + 1) / rounds; panel++) {
-        load_panel(factors, panel);
-        bypass_earlier(factors, panel);
-        if (panel < factors->stop && !eliminate_panel(factors, panel))
+/* What flows into a panel from the nodes that it left gives its own weights. */
+static bool weigh_panel(Factors *factors, int32_t first, Wide *weight) {
+    const Front *front = factors->chain->front;
+    const Panel *panel = &factors->panel[first / TILE];
+    Row inflow = {0}, own = {0};
+    int64_t scale = INT64_MIN;
+    for (int32_t i = 0; i < panel->sources; i++)
+        scale = greatest(scale, weight[panel->source[i]].scale);
+    for (int32_t i = 0; i < panel->sources; i++) {
+        const Wide source = weight[panel->source[i]];
+        const NUMBER factor = FROM_WIDE(((Wide){source.digits, source.scale - scale}));
+        factors->dropped |= !IS_POSITIVE(factor);
+        add_row(&inflow, factor, &panel->flow[i]);
+    }
+    take_rows(factors, &inflow, 1);
+    add_rows(&own, &inflow, &panel->visits);
+    for (int r = 0; r < TILE && first + r < front->nodes - 1; r++) {
+        if (!IS_POSITIVE(own.at[r]))
             return false;
-    }
-    return true;
-}
-
-static Scaled scaled_from(Factors *factors, const Wide *weight) {
-    Scaled own = {.scale = INT64_MIN};
-    for (int r = 0; r < TILE; r++)
-        own.scale = weight[r].digits > 0 ? greatest(own.scale, weight[r].scale) : own.scale;
-    for (int r = 0; r < TILE; r++) {
-        own.row.at[r] = FROM_WIDE(((Wide){weight[r].digits, weight[r].digits > 0 ? weight[r].scale - own.scale : 0}));
-        factors->dropped |= weight[r].digits > 0 && !IS_POSITIVE(own.row.at[r]);
-    }
-    return own;
-}
-
-static void rescale(Factors *factors, Scaled *own, int64_t scale) {
-    if (own->begun && own->scale != scale) {
-        const NUMBER factor = FROM_WIDE(((Wide){1, own->scale - scale}));
-        Row scaled = {0};
-        take_rows(factors, &own->row, 1);
-        add_row(&scaled, factor, &own->row);
-        own->row = scaled, factors->dropped |= !IS_POSITIVE(factor);
-    }
-    own->scale = scale, own->begun = true;
-}
-
-static void add_inflow(Factors *factors, Scaled *inflow, const Scaled *mass, const FlowTile *flow) {
-    Scaled part = {.scale = mass->scale, .begun = true};
-    add_rows(&part.row, &mass->row, flow);
-    if (!take_rows(factors, &part.row, 1))
-        return;
-    rescale(factors, inflow, inflow->begun ? greatest(inflow->scale, part.scale) : part.scale);
-    rescale(factors, &part, inflow->scale);
-    add_row(&inflow->row, FROM_DOUBLE(1), &part.row);
-}
-
-static bool weigh_panel(Factors *factors, int32_t panel, Wide *weight) {
-    const int32_t padding = factors->chain->envelope->padding;
-    const FlowTile *visits = factors->strip[panel].visits;
-    Scaled *inflow = &factors->inflow[panel];
-    Row row = {0};
-    take_rows(factors, &inflow->row, 1);
-    add_rows(&row, &inflow->row, visits);
-    for (int r = panel ? 0 : padding; r < TILE; r++) {
-        if (!IS_POSITIVE(row.at[r]))
-            return false;
-        Wide own = TO_WIDE(row.at[r]);
-        own.scale += inflow->scale;
-        weight[panel * TILE + r - padding] = own;
-        factors->least_flow = least(factors->least_flow, wide_over(own, TO_WIDE(visits->row[r].at[r])).scale);
-        factors->most_mass = greatest(factors->most_mass, own.scale);
-    }
-    return true;
-}
-
-/* From the weights of the panels that are left, backward: what flows into each from later ones gives its own. */
-static bool substitute(Factors *factors, Wide *weight) {
-    const Envelope *envelope = factors->chain->envelope;
-    for (int32_t panel = envelope->panels - 1; panel >= 0; panel--) {
-        if (panel < factors->stop && !weigh_panel(factors, panel, weight))
-            return false;
-        Wide own[TILE] = {0};
-        for (int r = 0, node = panel * TILE - envelope->padding; r < TILE && node < envelope->nodes; r++, node++)
-            if (node >= 0)
-                own[r] = weight[node];
-        const Scaled mass = scaled_from(factors, own);
-        for (int32_t k = (int32_t)least(panel, factors->stop) - 1; k >= envelope->panel[panel].first; k--) {
-            const FlowTile *flow = tile_at(factors, panel, k);
-            prefetch_tile(flow, -AHEAD);
-            add_inflow(factors, &factors->inflow[k], &mass, flow);
-        }
+        Wide *found = &weight[front->order[first + r]];
+        *found = TO_WIDE(own.at[r]), found->scale += scale;
     }
     return true;
 }
 
 /* A dropped number is a flow below 1e-110 of the largest mass, so it is harmless if every node's own flow is far above
- * that. The last node has a weight of 1. */
-static bool drops_are_harmless(const Factors *factors) {
-    return !factors->dropped || factors->least_flow == factors->most_mass;
-}
-
-/* Set only the chain of the factors. */
-static Status solve_whole(Factors *factors, Arena *scratch, Wide *weight, bool *sound) {
-    const Envelope *envelope = factors->chain->envelope;
-    factors->stop = envelope->panels - 1;
-    TRY(open_factors(factors, scratch));
-    *sound = true;
-    for (int64_t round = 0, rounds = rounds_of(envelope); round < rounds && *sound; round++) {
-        if (round)
-            TRY(monitor_poll(factors->chain->monitor));
-        *sound = factorise(factors, round, rounds);
+ * that. */
+static bool drops_are_harmless(const Factors *factors, const Wide *weight) {
+    enum { MOST_BITS = 256 };
+    const Front *front = factors->chain->front;
+    int64_t least_flow = 0, most_mass = 0;
+    for (int32_t i = 0; i < front->nodes - 1; i++) {
+        const int64_t bits = wide_bits(weight[front->order[i]]);
+        const NUMBER visits = factors->panel[i / TILE].visits.row[i % TILE].at[i % TILE];
+        least_flow = least(least_flow, bits - wide_bits(TO_WIDE(visits))), most_mass = greatest(most_mass, bits);
     }
-    weight[envelope->nodes - 1] = wide_of(1);
-    *sound = *sound && substitute(factors, weight) && drops_are_harmless(factors);
-    return OK;
+    return most_mass - least_flow <= MOST_BITS;
 }
 
-static Status eliminate_in_type(const BandedChain *chain, Arena *scratch, Wide *weight, bool *sound) {
-    return solve_whole(&(Factors){.chain = chain}, scratch, weight, sound);
+static Status eliminate_in_type(const FrontalChain *chain, Arena *scratch, Wide *weight, bool *sound) {
+    const Front *front = chain->front;
+    Factors factors = {chain, .arena = scratch};
+    *sound = true;
+    TRY(open_factors(&factors));
+    TRY(factorise(&factors, sound));
+    weight[front->order[front->nodes - 1]] = wide_of(1);
+    for (int32_t panel = (int32_t)tasks_for(front->nodes - 1, TILE); panel-- && *sound;)
+        *sound = weigh_panel(&factors, panel * TILE, weight);
+    *sound = *sound && (!factors.dropped || drops_are_harmless(&factors, weight));
+    return OK;
 }

@@ -55,7 +55,7 @@ Status policy_join_shocks(LumpedPolicy *policy) {
             const double *p =
                 instance_unforeseen(instance, (int)s) + policy->example[kind] / (instance->nz / nodes / n) % n * n;
             for (int64_t z = nodes * n - 1; z >= 0; z--)
-                row[z] = row[z / n] > 0 && p[z % n] > 0 ? fmax(row[z / n] * p[z % n], 0x1p-1060) : 0;
+                row[z] = row[z / n] > 0 && p[z % n] > 0 ? fmax(row[z / n] * p[z % n], LEAST_CHANCE) : 0;
         }
     }
     return OK;
@@ -85,6 +85,7 @@ static Status number_nodes(Lumping *lumping, Arena *scratch) {
     int32_t *by_target, *start, nodes = 0;
     TRY(sort_moves(lumping, true, scratch, &by_target, &start));
     NEW_ROOM(&lumping->arena, lumping->node, lumping->moves, policy->instance->log);
+    NEW(&lumping->arena, lumping->first_node, lumping->cells + 1, policy->instance->log);
     for (int32_t c = 0; c < lumping->cells; c++) {
         int32_t first = nodes;
         for (int32_t at = start[c]; at < start[c + 1]; at++) {
@@ -96,35 +97,24 @@ static Status number_nodes(Lumping *lumping, Arena *scratch) {
         }
         for (; first < nodes; first++)
             policy->latest[lumping->node[first].kind] = -1;
-        if (c < lumping->cells - lumping->hubs)
-            lumping->envelope.body = nodes;
+        lumping->first_node[c + 1] = nodes;
     }
     for (int32_t at = start[lumping->cells]; at < lumping->moves; at++)
         lumping->move[by_target[at]].node = nodes;
-    lumping->envelope.nodes = nodes + lumping->open;
     return OK;
 }
 
-/* A node may lead wherever a move from its cell does. Returns the work of filling the rows. */
-static double measure_rows(Lumping *lumping) {
-    Envelope *envelope = &lumping->envelope;
-    double work = 0;
-    for (int32_t i = 0, first = 0, end = 0; i < envelope->nodes - lumping->open; i++) {
-        int32_t cell = lumping->node[i].cell;
-        bool known = i && lumping->node[i - 1].cell == cell;
-        first = known ? first : envelope->body, end = known ? end : 0;
-        for (int32_t at = lumping->cell_start[cell]; at < lumping->cell_start[cell + 1] && !known; at++) {
-            int32_t node = lumping->move[lumping->by_cell[at]].node;
-            first = node < first ? node : first;
-            end = node >= end && node < envelope->body ? node + 1 : end;
-        }
-        envelope_widen(envelope, i, first, end);
-        work += 12.0 * larger(lumping->open ? (double)lumping->policy->instance->nz : 0,
-                              lumping->cell_start[cell + 1] - lumping->cell_start[cell]);
-    }
-    if (lumping->open)
-        envelope_widen(envelope, envelope->nodes - 1, 0, envelope->body);
-    return work;
+static Status plan_front(Lumping *lumping) {
+    Log *log = lumping->policy->instance->log;
+    int32_t *target, inside = lumping->first_node[lumping->cells];
+    NEW_ROOM(&lumping->arena, target, lumping->moves, log);
+    NEW_ROOM(&lumping->arena, lumping->shock, lumping->moves, log);
+    for (int32_t at = 0; at < lumping->moves; at++)
+        target[at] = lumping->move[lumping->by_cell[at]].node,
+        lumping->shock[at] = lumping->move[lumping->by_cell[at]].z;
+    lumping->front = (Front){inside + lumping->open, lumping->cells,      lumping->open,
+                             lumping->first_node,    lumping->cell_start, .target = target};
+    return front_plan(&lumping->front, &lumping->arena, log);
 }
 
 void lumping_flows(const Lumping *lumping, const double *mass, double floor, double *flow) {
@@ -165,17 +155,15 @@ static Status weigh_moves(Lumping *lumping) {
 
 static Status build(Lumping *lumping, const CellLayout *layout, Arena *scratch) {
     const LumpedPolicy *policy = lumping->policy;
-    Envelope *envelope = &lumping->envelope;
-    Log *log = policy->instance->log;
+    Front *front = &lumping->front;
     TRY(find_moves(lumping, layout, scratch));
     TRY(sort_moves(lumping, false, &lumping->arena, &lumping->by_cell, &lumping->cell_start));
     TRY(number_nodes(lumping, scratch));
     TRY(weigh_moves(lumping));
-    TRY(envelope_open(envelope, &lumping->arena, log));
-    double filling = measure_rows(lumping), table = policy->joint ? 0 : (double)policy->kinds * policy->instance->nz;
-    TRY(envelope_close(envelope, log));
-    envelope->cost += filling + (table > 1e6 ? 12 * table : 0);
-    lumping->bytes = (envelope->entries + table) * sizeof(double);
+    TRY(plan_front(lumping));
+    double nz = (double)policy->instance->nz, table = policy->joint ? 0 : policy->kinds * nz;
+    front->cost += 12 * ((lumping->open ? front->nodes * nz : 0) + (table > 1e6 ? table : 0));
+    lumping->bytes = (front->entries + table) * sizeof(double);
     return OK;
 }
 
@@ -194,7 +182,7 @@ Status lumping_build(Lumping *lumping, const CellLayout *layout) {
 }
 
 bool lumping_fits(const Lumping *lumping, double budget) {
-    return lumping->envelope.cost <= budget && host_can_spare(lumping->bytes);
+    return lumping->front.cost <= budget && host_can_spare(lumping->bytes);
 }
 
 /* Moves from one cell come in order of their shock node, so the nodes that have none are those between. */
@@ -210,42 +198,52 @@ static double chance_outside(const Lumping *lumping, int32_t node) {
     return chance;
 }
 
-static void fill_row(const void *context, int32_t node, double *restrict row, int64_t step) {
-    const Lumping *lumping = context;
-    const Move *move = lumping->move;
-    const double *share = lumping->share;
-    const int32_t outside = lumping->envelope.nodes - 1;
-    if (lumping->open && node == outside) {
-        for (int32_t m = 0; m < lumping->moves; m++)
-            row[step * move[m].node] += lumping->entry[move[m].group] * (share ? share[m] : 1);
-        return;
-    }
-    const int32_t *start = lumping->cell_start + lumping->node[node].cell;
-    const double *joint = lumping_chances(lumping, node);
-    for (const int32_t *m = lumping->by_cell + start[0], *end = lumping->by_cell + start[1]; m < end; m++) {
-        const double p = joint[move[*m].z];
-        row[step * move[*m].node] += p > 0 && share ? larger(p * share[*m], 0x1p-1060) : p;
-    }
+static Status open_ends(const Lumping *lumping, Arena *scratch, FrontalChain *chain) {
+    double *exit, *entry;
+    NEW_ROOM(scratch, exit, lumping->front.nodes, chain->log);
+    NEW(scratch, entry, lumping->front.nodes, chain->log);
+    for (int32_t node = 0; node < lumping->front.nodes - 1; node++)
+        exit[node] = chance_outside(lumping, node);
+    for (int32_t m = 0; m < lumping->moves; m++)
+        entry[lumping->move[m].node] +=
+            lumping->entry[lumping->move[m].group] * (lumping->share ? lumping->share[m] : 1);
+    chain->exit = exit, chain->entry = entry;
+    return OK;
+}
+
+static Status solve(Lumping *lumping, Arena *scratch) {
+    Log *log = lumping->policy->instance->log;
+    const double **chance;
+    double *share;
+    NEW_ROOM(scratch, chance, lumping->front.nodes, log);
+    NEW_ROOM(scratch, share, lumping->moves, log);
+    for (int32_t node = 0; node < lumping->front.nodes - lumping->open; node++)
+        chance[node] = lumping_chances(lumping, node);
+    for (int32_t at = 0; at < lumping->moves; at++)
+        share[at] = lumping->share ? lumping->share[lumping->by_cell[at]] : 1;
+    FrontalChain chain = {&lumping->front, chance, lumping->shock, share, .monitor = lumping->policy->monitor,
+                          .log = log};
     if (lumping->open)
-        row[step * outside] += chance_outside(lumping, node);
+        TRY(open_ends(lumping, scratch, &chain));
+    return eliminate(&chain, lumping->weight);
 }
 
 Status lumping_solve(Lumping *lumping) {
-    LumpedPolicy *policy = lumping->policy;
-    TRY(policy_join_shocks(policy));
+    Arena scratch = {0};
+    TRY(policy_join_shocks(lumping->policy));
     if (!lumping->weight)
-        NEW_ROOM(&lumping->arena, lumping->weight, lumping->envelope.nodes, policy->instance->log);
-    return eliminate(
-        &(BandedChain){&lumping->envelope, fill_row, lumping, policy->monitor, policy->instance->log, policy->pool},
-        lumping->weight);
+        NEW_ROOM(&lumping->arena, lumping->weight, lumping->front.nodes, lumping->policy->instance->log);
+    Status status = solve(lumping, &scratch);
+    arena_free(&scratch);
+    return status;
 }
 
 void lumping_masses(const Lumping *lumping, double *mass) {
     Wide total = {0};
-    for (int32_t i = 0; i < lumping->envelope.nodes; i++)
+    for (int32_t i = 0; i < lumping->front.nodes; i++)
         total = wide_plus(total, lumping->weight[i]);
     memset(mass, 0, (size_t)lumping->groups * sizeof *mass);
-    int32_t inside = lumping->envelope.nodes - lumping->open;
+    int32_t inside = lumping->front.nodes - lumping->open;
     for (int32_t g = 0; g < lumping->groups && lumping->open; g++)
         mass[g] = wide_share(lumping->weight[inside], total) * lumping->entry[g];
     for (int32_t i = 0, nodes; i < inside; i += nodes) {
@@ -272,8 +270,8 @@ static Status find_best_order(Lumping *lumping, CellLayout *layout) {
     for (int order = 0; order <= 2 * lumping->policy->instance->model->states; order++) {
         CellLayout tried = {.outer = (order - 1) / 2, .reversed = order % 2, .by_distance = !order};
         TRY(lumping_build(lumping, &tried));
-        if (lumping->envelope.cost < least_cost)
-            least_cost = lumping->envelope.cost, *layout = tried;
+        if (lumping->front.cost < least_cost)
+            least_cost = lumping->front.cost, *layout = tried;
     }
     return OK;
 }
@@ -282,7 +280,7 @@ static double likely_cost(const Lumping *lumping, const CellLayout *layout) {
     const LumpedPolicy *policy = lumping->policy;
     double nodes = fmin((double)lumping->states, (double)policy->kinds * (double)policy->instance->nx);
     double band = usual_move(lumping, layout) * nodes / (double)policy->instance->nx;
-    return band_cost(nodes, band);
+    return nodes / TILE * panel_cost(band / 2, band / 2);
 }
 
 Status lumping_build_exact(Lumping *lumping, double budget, bool thorough, CellLayout *layout) {
@@ -292,7 +290,7 @@ Status lumping_build_exact(Lumping *lumping, double budget, bool thorough, CellL
         layout->outer = instance->size[STATE + x] > instance->size[STATE + layout->outer] ? x : layout->outer;
     if (thorough)
         TRY(find_best_order(lumping, layout));
-    else if (lumping->states > FEW_STATES && (lumping->envelope.cost = likely_cost(lumping, layout)) > 2 * budget)
+    else if (lumping->states > FEW_STATES && (lumping->front.cost = likely_cost(lumping, layout)) > 2 * budget)
         return OK;
     return lumping_build(lumping, layout);
 }

@@ -19,7 +19,6 @@ typedef struct {
     int32_t kinds, *kind, *example; /* by node; a node of each kind */
     double *joint;                  /* [kind][node] */
     int32_t *cell_of, *latest;      /* scratch, by a cell's key and by kind; all -1 between uses */
-    Pool *pool;                     /* for elimination; may be NULL */
 } LumpedPolicy;
 
 /* Free the arena whatever the status. */
@@ -52,17 +51,19 @@ typedef struct {
     int64_t states;
     bool open; /* mass leaves the set. It comes back as the flows' entrants do, through one more node */
     Arena arena;
-    int32_t cells, hubs, groups, moves;
+    int32_t cells, groups, moves;
     int32_t *move_of;   /* by place in `state`: that of its first edge */
     int32_t *edge_move; /* that of each edge of each state in turn */
     double *entry;      /* of an open set: each group's share of the mass that comes back */
     Move *move;
     int32_t *by_cell, *cell_start; /* the moves from cell c are by_cell[cell_start[c]..cell_start[c + 1]) */
     ChainNode *node;
-    Envelope envelope;
-    double bytes;  /* that solving takes */
-    double *share; /* of each move in its group; NULL while each is all of it */
-    Wide *weight;  /* of each node, once solved */
+    int32_t *first_node; /* likewise its nodes */
+    int32_t *shock;      /* the z of each of by_cell */
+    Front front;         /* whose steps are the cells */
+    double bytes;        /* that solving takes */
+    double *share;       /* of each move in its group; NULL while each is all of it */
+    Wide *weight;        /* of each node, once solved */
 } Lumping;
 
 /* Replaces what the lumping held. */

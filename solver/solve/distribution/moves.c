@@ -3,8 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_HUBS = 64 };
-
 static int32_t cells_along(const CellLayout *layout, const Instance *instance, int axis) {
     return ((instance->size[STATE + axis] - 1) >> layout->halvings[axis]) + 1;
 }
@@ -126,34 +124,11 @@ static void renumber(Lumping *lumping, const int32_t *number) {
         move->cell = number[move->cell], move->target = move->target == LEAVES ? LEAVES : number[move->target];
 }
 
-/* A cell that is chosen from afar, as where the newborn start, would widen the band to its own reach. As a hub it
- * widens it by one. `reach` is overwritten with each cell's new number. */
-static void put_hubs_last(Lumping *lumping, int32_t *reach) {
-    int32_t longest[MOST_HUBS + 2] = {0};
-    for (const Move *move = lumping->move; move < lumping->move + lumping->moves; move++)
-        if (abs(end_of(move) - move->cell) > reach[end_of(move)])
-            reach[move->target] = abs(move->target - move->cell);
-    for (int32_t c = 0; c < lumping->cells; c++) {
-        int place = MOST_HUBS + 1;
-        for (; place > 0 && longest[place - 1] < reach[c]; place--)
-            longest[place] = longest[place - 1];
-        longest[place] = reach[c];
-    }
-    int hubs = 0;
-    for (int h = 1; h <= MOST_HUBS; h++)
-        hubs = longest[h] + 2 * h < longest[hubs] + 2 * hubs && 2 * longest[h] < longest[0] ? h : hubs;
-    if (!hubs)
-        return;
-    lumping->hubs = hubs;
-    for (int32_t c = 0, body = 0, hub = lumping->cells - hubs; c < lumping->cells; c++)
-        reach[c] = reach[c] > longest[hubs] ? hub++ : body++;
-    renumber(lumping, reach);
-}
-
 /* Breadth first, along moves either way (Cuthill and McKee 1969). It makes a band of long moves that are all alike, as
  * on a ring. The second search starts where the first ended, which is far from the middle. */
-static Status number_by_distance(Lumping *lumping, int32_t *number, Arena *scratch) {
-    int32_t *latest, *earlier, *queue, cells = lumping->cells; /* each cell's list of the ends of moves */
+static Status number_by_distance(Lumping *lumping, Arena *scratch) {
+    int32_t *number, *latest, *earlier, *queue, cells = lumping->cells; /* each cell's list of the ends of moves */
+    NEW(scratch, number, cells, lumping->policy->instance->log);
     NEW(scratch, latest, cells, lumping->policy->instance->log);
     NEW(scratch, queue, cells, lumping->policy->instance->log);
     NEW(scratch, earlier, 2 * (int64_t)lumping->moves + 1, lumping->policy->instance->log);
@@ -186,10 +161,9 @@ Status find_moves(Lumping *lumping, const CellLayout *layout, Arena *scratch) {
     int64_t edges = count_edges(lumping), most_cells = least(lumping->states + edges, keys.range);
     double targets = lottery ? (double)keys.range * lumping->policy->kinds + 1 : keys.range;
     int64_t most_moves = (int64_t)fmin((double)edges, (double)instance->nz * keys.range * targets);
-    int32_t *used, *last, *earlier, *reach;
+    int32_t *used, *last, *earlier;
     NEW(scratch, used, most_cells, instance->log);
     NEW(scratch, last, most_cells, instance->log);
-    NEW(scratch, reach, most_cells, instance->log);
     NEW_ROOM(scratch, earlier, most_moves, instance->log);
     NEW_ROOM(&lumping->arena, lumping->move, most_moves, instance->log);
     NEW_ROOM(&lumping->arena, lumping->edge_move, edges, instance->log);
@@ -200,10 +174,7 @@ Status find_moves(Lumping *lumping, const CellLayout *layout, Arena *scratch) {
     list_moves(lumping, &keys, last, earlier);
     for (int32_t c = 0; c < lumping->cells; c++)
         lumping->policy->cell_of[used[c]] = -1;
-    if (layout->by_distance && lumping->moves < INT32_MAX / 2)
-        return number_by_distance(lumping, reach, scratch);
-    put_hubs_last(lumping, reach);
-    return OK;
+    return layout->by_distance && lumping->moves < INT32_MAX / 2 ? number_by_distance(lumping, scratch) : OK;
 }
 
 double usual_move(const Lumping *lumping, const CellLayout *layout) {

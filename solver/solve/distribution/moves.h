@@ -4,8 +4,7 @@
 
 #include "solver/solve/distribution/lumping.h"
 
-/* Finds the cells, groups and moves. Cells are numbered so that moves are short, and the hubs that break that are last.
- */
+/* Finds the cells, groups and moves. Cells are numbered so that moves are short. */
 Status find_moves(Lumping *lumping, const CellLayout *layout, Arena *scratch);
 
 /* How many cells the median state's longest move spans, from a sample. */

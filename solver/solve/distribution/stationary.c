@@ -218,7 +218,6 @@ Status stationary_solve(Stationary *stationary) {
     TRY(find_closed_classes(job.instance, &stationary->flows, &stationary->arena, &stationary->classes));
     TRY(monitor_poll(period->monitor));
     TRY(policy_open(&stationary->policy, job.instance, &stationary->flows, period->monitor));
-    stationary->policy.pool = period->backend->pool;
     Status status = solve_classes(&job);
     for (size_t i = 0; i < unsolved_count(&job); i++)
         arena_free(&unsolved_at(&job, i)->correction.lumping.arena);

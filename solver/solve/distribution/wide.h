@@ -34,6 +34,7 @@ SHARED Wide wide_plus(Wide a, Wide b) {
                        a.scale);
 }
 
+SHARED int64_t wide_bits(Wide a) { return ilogb(a.digits) + 256 * a.scale; }
 SHARED double wide_log2(Wide a) { return log2(a.digits) + 256 * (double)a.scale; }
 
 /* a / total, where that is at most 1. */
