@@ -66,17 +66,13 @@ static inline void add_rows(Row *restrict sum, const Row *restrict factors, cons
     *sum = own;
 }
 
-/* tile = left x tile */
-static inline void multiply(FlowTile *tile, const FlowTile *left) {
-    for (int p = 0; p < PARTS; p++) {
-        VECTOR sum[TILE] = {0};
+/* sum += left x right, for TILE rows of `left` */
+static inline void multiply(FlowTile *restrict sum, const Row *restrict left, const FlowTile *restrict right) {
+    for (int p = 0; p < PARTS; p++)
         for (int k = 0; k < TILE; k++)
             for (int r = 0; r < TILE; r++)
-                if (!IS_SKIPPED(left->row[r].at[k]))
-                    sum[r] = PLUS(sum[r], TIMES(left->row[r].at[k], tile->row[k].part[p]));
-        for (int r = 0; r < TILE; r++)
-            tile->row[r].part[p] = sum[r];
-    }
+                if (!IS_SKIPPED(left[r].at[k]))
+                    sum->row[r].part[p] = PLUS(sum->row[r].part[p], TIMES(left[r].at[k], right->row[k].part[p]));
 }
 
 /* Gives whether anything is left. */
@@ -222,27 +218,49 @@ static bool find_exits(Factors *factors, int count, Panel *panel) {
     if (!count_visits(factors, &panel->visits, out))
         return false;
     for (FlowTile *tile = factors->onward; tile < end; tile++) {
-        multiply(tile, &panel->visits);
-        take_rows(factors, tile->row, TILE);
+        FlowTile exits = {0};
+        multiply(&exits, panel->visits.row, tile);
+        take_rows(factors, exits.row, TILE);
+        *tile = exits;
     }
     return true;
 }
 
-/* Sends on whatever went to the panel, as the panel would. Only the flows that are not zero are kept. */
-static void bypass(Factors *factors, Panel *panel) {
-    const FlowTile *restrict onward = factors->onward;
-    const int64_t tiles = tasks_for(factors->width, TILE);
+/* Leaves out the flows that are zero. */
+static void list_sources(Factors *factors, Panel *panel) {
     int32_t kept = 0;
     for (int32_t i = 0, rows = factors->rows; i < rows; i++) {
-        Row *restrict row = factors->held[i].chance, *flow = panel->flow + kept;
-        *flow = panel->flow[i];
-        if (!take_rows(factors, flow, 1))
-            continue;
-        panel->source[kept++] = factors->held[i].node;
-        for (int64_t t = 0; t < tiles; t++)
-            add_rows(row + t, flow, onward + t);
+        Row flow = panel->flow[i];
+        const bool counts = take_rows(factors, &flow, 1);
+        panel->flow[kept] = flow, panel->source[kept] = factors->held[i].node;
+        kept += counts;
     }
     panel->sources = kept;
+}
+
+/* Sends on whatever went to the panel, as the panel would. */
+static void bypass(const Factors *factors, const Panel *panel) {
+    const int64_t tiles = tasks_for(factors->width, TILE);
+    const FlowTile *onward = factors->onward;
+    const Row *flow = panel->flow;
+    int32_t i = 0;
+    for (Row *row[TILE]; i + TILE <= panel->sources; i += TILE) {
+        for (int r = 0; r < TILE; r++)
+            row[r] = factors->held[factors->row_of[panel->source[i + r]]].chance;
+        for (int64_t t = 0; t < tiles; t++) {
+            FlowTile sum;
+            for (int r = 0; r < TILE; r++)
+                sum.row[r] = row[r][t];
+            multiply(&sum, flow + i, onward + t);
+            for (int r = 0; r < TILE; r++)
+                row[r][t] = sum.row[r];
+        }
+    }
+    for (; i < panel->sources; i++) {
+        Row *row = factors->held[factors->row_of[panel->source[i]]].chance;
+        for (int64_t t = 0; t < tiles; t++)
+            add_rows(row + t, flow + i, onward + t);
+    }
 }
 
 static Status eliminate_panel(Factors *factors, int32_t first, bool *sound) {
@@ -259,6 +277,7 @@ static Status eliminate_panel(Factors *factors, int32_t first, bool *sound) {
     take_own_rows(factors, front->order + first, count, panel);
     if (!(*sound = find_exits(factors, count, panel)))
         return OK;
+    list_sources(factors, panel);
     bypass(factors, panel);
     room->flow += panel->sources, room->source += panel->sources, room->sources -= panel->sources;
     return OK;

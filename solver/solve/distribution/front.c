@@ -1,7 +1,6 @@
 #include "solver/solve/distribution/front.h"
 
-enum { COST_OF_A_PANEL = 2500, COST_OF_A_ROW = 90, COST_OF_A_COLUMN = 50, COST_OF_AN_EDGE = 10 };
-static const double COST_OF_AN_ENTRY = 2.2;
+enum { COST_OF_A_PANEL = 4500, COST_OF_A_ROW = 160, COST_OF_A_COLUMN = 90, COST_OF_AN_ENTRY = 4, COST_OF_AN_EDGE = 18 };
 
 double panel_cost(double rows, double columns) {
     return COST_OF_A_PANEL + COST_OF_A_ROW * rows + (COST_OF_A_COLUMN + COST_OF_AN_ENTRY * rows) * columns;
