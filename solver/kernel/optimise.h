@@ -189,7 +189,7 @@ SHARED void blend_slopes(Reading *a, Reading *b, const Workspace *work, Rank ran
     for (int d = 0; d < rank.axes; d++)
         reach += BLENDED_SHARE * fabs(own[d] - other[d]) * width_at(work, d, state);
     const double lead = a->jet[0] - b->jet[0];
-    if (!(fabs(lead) < reach && reach < 1e-20 * STEEP) || is_penalty(a->jet[0]))
+    if (!(fabs(lead) < reach) || is_unbounded(reach, 0) || is_penalty(a->jet[0]))
         return;
     for (int d = 0; d < rank.axes; d++)
         own[d] = other[d] += (own[d] - other[d]) * (0.5 + lead / (2 * reach));

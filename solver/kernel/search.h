@@ -186,8 +186,9 @@ SHARED Pass pass_of(const Workspace *work, int32_t other, int64_t gap, bool firs
     return pass;
 }
 
-/* Of any search but SEARCH_DIVIDE. */
 SHARED int64_t sole_gap(const Workspace *work) { return work->search.apart ? work->search.apart : 1; }
+
+/* Of any search but SEARCH_DIVIDE. */
 SHARED Pass sole_pass(const Workspace *work) { return pass_of(work, 0, sole_gap(work), true); }
 
 SHARED int32_t divide_point(const Pass *pass, int32_t task) {
@@ -220,17 +221,22 @@ SHARED void divide_bounds(const Workspace *work, const Pass *pass, const int32_t
     *high = marks[above] < lowest ? last : marks[above];
 }
 
-/* Gives how far apart the places are that are to be tried. For margins those are the neighbours' alone. */
-SHARED int32_t verify_bounds(const Workspace *work, const Pass *pass, const int32_t *marks, int32_t point, int32_t *low,
-                             int32_t *high) {
-    const int32_t gap = (int32_t)pass->gap, last = pass->n - 1, own = marks[point];
-    int32_t below = point ? marks[(point - 1) & -gap] : -1,
-            above = point < last ? marks[last - point > gap ? point + gap : last] : -1;
-    *low = below < 0 ? 0 : below < own ? below : own;
-    *high = above < 0 ? last : above > own ? above : own;
-    if (!work->search.margins)
-        return 1;
-    below = below == own ? -1 : below, above = above == own ? -1 : above;
+/* The places of the verified states on either side. They are negative where there is none. */
+SHARED void neighbours_of(const Pass *pass, const int32_t *marks, int32_t point, int32_t *below, int32_t *above) {
+    const int32_t gap = (int32_t)pass->gap, last = pass->n - 1;
+    *below = point ? marks[(point - 1) & -gap] : -1;
+    *above = point < last ? marks[last - point > gap ? point + gap : last] : -1;
+}
+
+/* Widens those to take in the state's own place, and an end of the grid where there is no neighbour. */
+SHARED void verify_bounds(const Pass *pass, int32_t own, int32_t *low, int32_t *high) {
+    *low = *low < 0 ? 0 : *low < own ? *low : own;
+    *high = *high < 0 ? pass->n - 1 : *high > own ? *high : own;
+}
+
+/* Leaves those of them that differ from its own, in order, and gives how far apart they are. */
+SHARED int32_t margin_rivals(int32_t own, int32_t *low, int32_t *high) {
+    const int32_t below = *low == own ? -1 : *low, above = *high == own ? -1 : *high;
     *high = below > above ? below : above;
     *low = *high < 0 ? 0 : below < 0 || above < 0 ? *high : below + above - *high;
     return *high > *low ? *high - *low : 1;
@@ -256,7 +262,7 @@ SHARED Window whole_window(const Workspace *work, const Pass *pass, int64_t line
 
 /* Before SEARCH_VERIFY, the place of each of its states is copied, so that neighbours read the old policy. */
 SHARED void mark_place(const Workspace *work, const Pass *pass, int64_t line, int32_t task) {
-    Window window = whole_window(work, pass, line, (int32_t)least(task * pass->gap, pass->n - 1), true);
+    Window window = whole_window(work, pass, line, divide_point(pass, task), true);
     int32_t next = work->next[window.state];
     ((int32_t *)work->scratch)[window.mark] = next < 0 ? NO_PLACE : place_of(work, pass->n, next);
 }
@@ -271,10 +277,15 @@ SHARED Window window_of(const Workspace *work, const Pass *pass, int64_t line, i
         window.count = -1;
     } else if (monotone) {
         const int32_t *marks = (const int32_t *)work->scratch + line * pass->n;
-        if (pass->method == SEARCH_VERIFY)
-            skip = verify_bounds(work, pass, marks, point, &low, &high);
-        else if (pass->parts)
+        if (pass->method == SEARCH_VERIFY) {
+            neighbours_of(pass, marks, point, &low, &high);
+            if (work->search.margins)
+                skip = margin_rivals(marks[point], &low, &high);
+            else
+                verify_bounds(pass, marks[point], &low, &high);
+        } else if (pass->parts) {
             divide_bounds(work, pass, marks, point, &low, &high);
+        }
         window.first = pass->base + (work->search.flipped ? pass->n - 1 - high : low) * pass->step;
         window.count = high < low ? 0 : skip > 1 ? 2 : high - low + 1;
         window.step *= skip;

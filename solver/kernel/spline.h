@@ -49,8 +49,10 @@ typedef struct {
 
 SHARED bool is_unbounded(double d0, double d1) { return fabs(d0) + fabs(d1) > 1e-20 * STEEP; }
 
+enum { STEEP_RATIO = 3 };
+
 SHARED bool is_steep(double d0, double d1) {
-    return (fabs(d0) > 3 * fabs(d1)) | (fabs(d1) > 3 * fabs(d0)) | is_unbounded(d0, d1);
+    return (fabs(d0) > STEEP_RATIO * fabs(d1)) | (fabs(d1) > STEEP_RATIO * fabs(d0)) | is_unbounded(d0, d1);
 }
 
 /* A chord's slope, with as much of its rounding taken off as brings it nearer to the mean of the ends' slopes. Where W
@@ -126,7 +128,7 @@ SHARED Curve edge_at(const double *w, int d, const Cell *cell, bool *steep) {
     if (steep)
         *steep |= is_steep(d0, d1);
     else if (is_steep(d0, d1) && power_edge(v0, d0, v1, d1, chord, cell, &power))
-        share = is_unbounded(d0, d1) ? 1 : larger(d0 / d1, d1 / d0) - 3;
+        share = is_unbounded(d0, d1) ? 1 : larger(d0 / d1, d1 / d0) - STEEP_RATIO;
     else if (is_unbounded(d0, d1))
         d0 = d1 = chord;
     if (share >= 1)

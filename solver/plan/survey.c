@@ -23,7 +23,7 @@ static Extremes survey_block(const Surveyor *surveyor, int worker, int64_t first
     if (surveyor->table)
         return step_loops()->extremes(surveyor->table + first, NULL, n);
     Interpreter *interpreter = lattice_seek(&surveyor->lattice, worker, first, n);
-    return interpreter->loops->extremes(interpreter_run(interpreter, n), interpreter->at[surveyor->variable], n);
+    return step_loops()->extremes(interpreter_run(interpreter, n), interpreter->at[surveyor->variable], n);
 }
 
 /* Blocks overlap by one point, so that no step is missed. */
