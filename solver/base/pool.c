@@ -160,13 +160,14 @@ Pool *pool_create(int threads) {
 
 int pool_size(const Pool *pool) { return pool ? pool->size : 1; }
 
-void pool_for(Pool *pool, int64_t tasks, PoolTask *body, void *context) {
+void pool_begin(Pool *pool, int64_t tasks, PoolTask *body, void *context) {
     if (!pool || tasks < 2) {
         for (int64_t task = 0; task < tasks; task++)
             body(context, task, 0);
         return;
     }
     pool_start(pool);
+    pool_end(pool);
     pool->body = body;
     pool->context = context;
     for (int worker = 0; worker < pool->size; worker++) {
@@ -174,10 +175,21 @@ void pool_for(Pool *pool, int64_t tasks, PoolTask *body, void *context) {
         pool->share[worker].end = tasks * (worker + 1) / pool->size;
     }
     advance(pool, 1);
+}
+
+void pool_end(Pool *pool) {
+    if (!pool || pool->epoch % 2 == 0)
+        return;
     drain(pool, 0);
     pool->epoch++;
     for (int spin = 0; pool->inside; spin++)
         relax(spin);
+}
+
+void pool_for(Pool *pool, int64_t tasks, PoolTask *body, void *context) {
+    pool_begin(pool, tasks, body, context);
+    if (tasks > 1)
+        pool_end(pool);
 }
 
 void pool_send(Pool *pool, PoolErrand *body, void *memory, size_t bytes) {

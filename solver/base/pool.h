@@ -22,6 +22,9 @@ Pool *pool_create(int threads);
 void pool_start(Pool *pool);
 int pool_size(const Pool *pool);
 void pool_for(Pool *pool, int64_t tasks, PoolTask *body, void *context);
+/* The two halves of that. The other threads work in between, and another loop that needs them ends this first. */
+void pool_begin(Pool *pool, int64_t tasks, PoolTask *body, void *context);
+void pool_end(Pool *pool);
 void pool_destroy(Pool *pool);
 
 /* Has an idle thread do early what the caller would otherwise wait for. It may be done at any later time, or never. */

@@ -198,6 +198,7 @@ static Status start(Ladder *ladder, Routine *opening) {
         return change_grid(ladder, 0, 1, opening);
     if (plain)
         plan_ladder(ladder);
+    TRY(roofs_begin(ladder->period));
     TRY(period_set_grids(ladder->period, ladder->stride));
     return open_iteration(engine, opening);
 }
@@ -303,6 +304,7 @@ Status solve_fixed_point(Engine *engine) {
     Status status;
     do { /* a constant that differs between rows, as for permanent types, widens the scale but decides no choice */
         status = climb_ladder(&ladder);
+        roofs_drop(period);
         if (status != OK && status != CANCELLED)
             return status;
         TRY(finish_unwatched(&ladder, status == CANCELLED));

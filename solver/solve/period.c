@@ -2,7 +2,6 @@
 
 #include "solver/solve/fault.h"
 #include "solver/solve/footprint.h"
-#include "solver/solve/roofs.h"
 
 #include <float.h>
 #include <string.h>

@@ -3,12 +3,13 @@
 #define BELLMAN_PERIOD_H
 
 #include "solver/plan/method.h"
+#include "solver/solve/roofs.h"
 #include "solver/solve/scripts.h"
 
 static const double UNDECIDED = 1e-4; /* an error of this share of the values' scale may decide a policy */
 
 /* Set the first six members, and leave the rest zero. */
-typedef struct {
+typedef struct Period {
     Plan *plan;
     Instance *instance;
     const Options *options;
@@ -20,6 +21,7 @@ typedef struct {
     Method method;
     double row_error, discount_error; /* together they are Problem's row_error */
     Workspace work;
+    Roofing roofing;
     Arena matrices, numbers, bound; /* the last two are the reward's and the method's */
 } Period;
 
