@@ -19,6 +19,19 @@ bool grid_approximates(const Instance *instance, int variable) {
     return n >= (grid->continuous ? 2 : SMALLEST_TRUE_GRID) && !(counts && is_index(instance->model, variable));
 }
 
+int longest_chosen_grid(const Instance *instance, int shortest) {
+    int axis = -1;
+    for (int x = 0; x < instance->model->states; x++)
+        if (instance->points[NEXT + x] >= shortest && grid_approximates(instance, STATE + x) &&
+            (axis < 0 || instance->points[NEXT + x] > instance->points[NEXT + axis]))
+            axis = x;
+    return axis;
+}
+
+int32_t shorter_grid(const Instance *instance, int state) {
+    return 2 * (int32_t)ceil((instance->points[STATE + state] - 1) / 16) + 1;
+}
+
 Regrid grid_finer(const Instance *instance, int variable, double times) {
     return (Regrid){variable, (instance->points[variable] - 1) * times + 1, NAN, NAN, NAN};
 }

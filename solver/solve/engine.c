@@ -25,10 +25,13 @@ void engine_drop_solution(Engine *engine) {
     instance_free(&engine->instance);
 }
 
-static Status admit(Engine *engine) {
-    Footprint bytes = footprint(&engine->instance, &engine->options);
-    if (bytes.backend + bytes.host > engine->admitted)
-        TRY(engine->backend->operations->admit(engine->backend, bytes.backend, bytes.host));
+Status engine_admit(Engine *engine, const Instance *instance) {
+    Footprint bytes = footprint(instance, &engine->options);
+    Status status = bytes.backend + bytes.host > engine->admitted
+                        ? engine->backend->operations->admit(engine->backend, bytes.backend, bytes.host)
+                        : OK;
+    engine->too_large = status == MACHINE_FAULT;
+    TRY(status);
     engine->admitted = fmax(engine->admitted, bytes.backend + bytes.host);
     return OK;
 }
@@ -66,7 +69,7 @@ static Status make_instance(Engine *engine, const double *override) {
         if (engine->rung[x])
             engine->instance.points[NEXT + x] = engine->instance.points[STATE + x] = engine->rung[x];
     if (status == OK)
-        status = admit(engine);
+        status = engine_admit(engine, &engine->instance);
     engine->too_large = status == MACHINE_FAULT;
     TRY(status);
     TRY(instance_build(&engine->instance));

@@ -76,6 +76,8 @@ Status engine_step_back(Engine *engine, const double *override);
 Status engine_renumber(Engine *engine, const double *override);
 /* What only a result needs: the schedules, and the statistics of the distribution. */
 Status engine_describe(Engine *engine);
+/* Refuses an instance that there is no room for. It need only have been checked. */
+Status engine_admit(Engine *engine, const Instance *instance);
 enum { THINNING = 4 };
 /* The greatest power of that which leaves the instance's smooth states points enough. */
 int engine_most_thinning(const Engine *engine, const Instance *instance);

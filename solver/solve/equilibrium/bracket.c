@@ -4,26 +4,39 @@
 
 #include <float.h>
 
-enum { MOST_TRIALS = 256 }; /* bisection would need 67 */
+enum { MOST_TRIALS = 256, MOST_BOLD_TRIALS = 64 }; /* bisection would need 67 */
+/* Of strides in search of a change of sign, which are shares of the range. */
+static const double STRIDE_GROWTH = 4, OVERSHOOT = 1.5, LEAST_STRIDE = 1e-4, LONGEST_STRIDE = 0.2;
 
 typedef struct {
     double x, f;
 } Sounding;
 
-/* The share of the way from a to b at which to look next; c is the point that a replaced. */
-static double next_share(const Point *a, const Point *b, const Point *c, int i) {
+typedef struct {
+    Evaluate *evaluate;
+    void *context;
+    int i;
+    double width, origin;
+    int trials;
+    Sounding tried[MOST_TRIALS];
+} Soundings;
+
+/* The share of the way from a to b at which to look next; c is the point that a replaced. Two points close by the
+ * root look rough on the small steps of a grid, with b still far off. A `bold` search then strides past the root. */
+static double next_share(const Point *a, const Point *b, const Point *c, int i, bool bold) {
     double fa = a->f[i], fb = b->f[i], fc = c->f[i];
     double xi = (a->x[i] - b->x[i]) / (c->x[i] - b->x[i]), phi = (fa - fb) / (fc - fb);
     if (!(phi * phi < xi && (1 - phi) * (1 - phi) < 1 - xi))
-        return 0.5;
+        return bold ? fmin(STRIDE_GROWTH * fmax(fa / (fa - fb), 1 / xi - 1), 0.5) : 0.5;
     return fa / (fb - fa) * fc / (fb - fc) +
            (c->x[i] - a->x[i]) / (b->x[i] - a->x[i]) * fa / (fc - fa) * fb / (fc - fb);
 }
 
 /* Of the trials that lie on one side of `end` and well clear of the bracket, the nearest gives the slope. */
-static double slope_beside(const Sounding *tried, int trials, const Point *end, const Point *other, int i) {
+static double slope_beside(const Soundings *search, const Point *end, const Point *other) {
+    const int i = search->i;
     double outward = end->x[i] - other->x[i], nearest = INFINITY, slope = 0;
-    for (const Sounding *point = tried; point < tried + trials; point++) {
+    for (const Sounding *point = search->tried; point < search->tried + search->trials; point++) {
         double widths = (point->x - end->x[i]) / outward;
         if (widths >= 100 && widths < nearest)
             nearest = widths, slope = (fabs(point->f) - fabs(end->f[i])) / fabs(point->x - end->x[i]);
@@ -46,24 +59,19 @@ static Status confirm_end(Evaluate *evaluate, void *context, const Point *end, i
     return OK;
 }
 
-Status root_bracket(Evaluate *evaluate, void *context, Point start, int i, double width, double origin,
-                    Bracket *bracket) {
-    Sounding tried[MOST_TRIALS];
-    int trials = 0;
-    for (int end = 0; end < 2; end++) {
-        bracket->ends[end] = start;
-        bracket->ends[end].x[i] = end;
-        TRY(evaluate(context, &bracket->ends[end]));
-        tried[trials++] = (Sounding){end, bracket->ends[end].f[i]};
-    }
-    Point a = bracket->ends[1], b = bracket->ends[0], c;
-    bracket->found = (a.f[i] <= 0 && b.f[i] >= 0) || (a.f[i] >= 0 && b.f[i] <= 0);
-    bracket->slope = INFINITY;
-    if (!bracket->found && (ends_at_root(&a, &b, i) || ends_at_root(&b, &a, i)))
-        return confirm_end(evaluate, context, ends_at_root(&a, &b, i) ? &a : &b, i, width, bracket);
-    for (double share = 0.5; bracket->found && a.f[i] != 0 && b.f[i] != 0 && trials < MOST_TRIALS;) {
+static Status sound(Soundings *search, Point *point) {
+    TRY(search->evaluate(search->context, point));
+    search->tried[search->trials++] = (Sounding){point->x[search->i], point->f[search->i]};
+    return OK;
+}
+
+/* From a, which is first left by this share of the way to b. */
+static Status narrow(Soundings *search, Point a, Point b, double share, Bracket *bracket) {
+    const int i = search->i;
+    for (Point c; bracket->found && a.f[i] != 0 && b.f[i] != 0 && search->trials < MOST_TRIALS;) {
         double length = fabs(b.x[i] - a.x[i]);
-        double goal = fmax(width * fmax(zoom_at(a.x[i], origin), zoom_at(b.x[i], origin)), 4 * DBL_EPSILON * a.x[i]);
+        double zoom = fmax(zoom_at(a.x[i], search->origin), zoom_at(b.x[i], search->origin));
+        double goal = fmax(search->width * zoom, 4 * DBL_EPSILON * a.x[i]);
         if (length <= goal)
             break;
         if (length >= 0.01)
@@ -71,19 +79,57 @@ Status root_bracket(Evaluate *evaluate, void *context, Point start, int i, doubl
         double margin = 0.45 * goal / length;
         Point fresh = a;
         fresh.x[i] += fmin(fmax(share, margin), 1 - margin) * (b.x[i] - a.x[i]);
-        TRY(evaluate(context, &fresh));
-        tried[trials++] = (Sounding){fresh.x[i], fresh.f[i]};
+        TRY(sound(search, &fresh));
         bracket->found = !isnan(fresh.f[i]);
         if ((fresh.f[i] > 0) == (a.f[i] > 0))
             c = a;
         else
             c = b, b = a;
         a = fresh;
-        share = next_share(&a, &b, &c, i);
+        share = next_share(&a, &b, &c, i, search->trials < MOST_BOLD_TRIALS);
     }
     bool nearer = fabs(a.f[i]) <= fabs(b.f[i]) || isnan(b.f[i]);
     bracket->point = nearer ? a : b;
     bracket->other = nearer ? b : a;
-    bracket->beside = fmax(slope_beside(tried, trials, &a, &b, i), slope_beside(tried, trials, &b, &a, i));
+    bracket->beside = fmax(slope_beside(search, &a, &b), slope_beside(search, &b, &a));
     return OK;
+}
+
+static bool changes_sign(double a, double b) { return (a <= 0 && b >= 0) || (a >= 0 && b <= 0); }
+
+Status root_bracket(Evaluate *evaluate, void *context, Point start, int i, double width, double origin,
+                    Bracket *bracket) {
+    Soundings search = {evaluate, context, i, width, origin, .trials = 0};
+    for (int end = 0; end < 2; end++) {
+        bracket->ends[end] = start;
+        bracket->ends[end].x[i] = end;
+        TRY(sound(&search, &bracket->ends[end]));
+    }
+    Point a = bracket->ends[1], b = bracket->ends[0];
+    bracket->found = changes_sign(a.f[i], b.f[i]);
+    bracket->slope = INFINITY;
+    if (!bracket->found && (ends_at_root(&a, &b, i) || ends_at_root(&b, &a, i)))
+        return confirm_end(evaluate, context, ends_at_root(&a, &b, i) ? &a : &b, i, width, bracket);
+    return narrow(&search, a, b, 0.5, bracket);
+}
+
+Status root_bracket_again(Evaluate *evaluate, void *context, double width, double origin, Bracket *bracket) {
+    Soundings search = {evaluate, context, 0, width, origin, .trials = 0};
+    Point a = bracket->point, b = bracket->other;
+    const double slope = (b.f[0] - a.f[0]) / (b.x[0] - a.x[0]);
+    bracket->found = false;
+    if (!isnormal(slope) || !changes_sign(a.f[0], b.f[0]))
+        return OK;
+    a.x[0] -= a.f[0] / slope;
+    TRY(sound(&search, &a));
+    for (double stride = LEAST_STRIDE * zoom_at(a.x[0], origin); !bracket->found; stride *= STRIDE_GROWTH) {
+        b = a;
+        stride = fmax(stride, OVERSHOOT * fabs(b.f[0] / slope));
+        a.x[0] = fmin(fmax(b.x[0] - copysign(stride, b.f[0] / slope), 0), 1);
+        if (!isfinite(b.f[0]) || a.x[0] == b.x[0] || stride > LONGEST_STRIDE)
+            return OK;
+        TRY(sound(&search, &a));
+        bracket->found = changes_sign(a.f[0], b.f[0]);
+    }
+    return narrow(&search, a, b, isfinite(a.f[0]) ? a.f[0] / (a.f[0] - b.f[0]) : 0.5, bracket);
 }

@@ -1,12 +1,10 @@
 #include "solver/solve/equilibrium/equilibrium.h"
 
 #include "solver/base/host.h"
-#include "solver/solve/distribution/stationary.h"
-#include "solver/solve/equilibrium/market.h"
+#include "solver/solve/equilibrium/lax.h"
 
 #include <string.h>
 
-static const double BRACKET_WIDTH = 1e-8;
 /* Of smooth conditions: what multiplies the values' tolerance at the end, on thin grids, and for each share of its
  * range by which an unknown has moved; what multiplies the conditions' on thin grids; and the size of a condition after
  * which the next trial may meet it. */
@@ -14,9 +12,6 @@ static const double SHARP = 0.5, ROUGH = 1e3, ROUGH_A_STEP = 5e5, ROUGH_SLACK = 
 /* Of its range, for each time that a grid is thinner: a step that is well within that grid's error. And what a first
  * step leaves of a condition, by the slope from the grid before. */
 static const double UNTRIED_STEP = 1e-4, INHERITED_GAIN = 3e-3;
-/* In a bracket: the most error in a trial's distribution; and the share of the condition's size that the next may have.
- */
-static const double ROUGHEST = 1e-2, EXPECTED_FALL = 0.3;
 
 /* How far the point lies from the last trial; and how many times the move before that is, if it is short and in line.
  */
@@ -119,57 +114,11 @@ static Status conclude(Market *market, Point point, const Bracket *bracket) {
     return crossing == CROSSING_POLE ? UNCONVERGED : OK;
 }
 
-/* The error in the distribution that leaves a condition of this size its sign, if the whole mass could move it by no
- * more than it moves over the range. Since that is a guess, the bracket's last ends are tried again in full. */
-static double laxity_for(const Market *market, double size) {
-    return fmin(size / market->farthest, ROUGHEST) / PROMISED_ERROR;
-}
-
-static Status evaluate_laxly(void *context, Point *point) {
-    Market *market = context;
-    Engine *engine = market->engine;
-    bool inside = point->x[0] > 0 && point->x[0] < 1;
-    double wanted = inside ? laxity_for(market, EXPECTED_FALL * fmin(market->nearest[0], market->nearest[1]))
-                           : ROUGHEST / PROMISED_ERROR;
-    Status status;
-    do {
-        engine->laxity = wanted;
-        status = market_try(market, point);
-        market->farthest = inside ? market->farthest : fmax(market->farthest, fabs(point->f[0]));
-        wanted = laxity_for(market, fabs(point->f[0])) / 2;
-    } while (status == OK && engine->solution.mass_error > PROMISED_ERROR * fmax(2 * wanted, 1));
-    market->nearest[point->f[0] > 0] = fabs(point->f[0]);
-    market->lax |= engine->solution.mass_error > PROMISED_ERROR;
-    engine->laxity = 1;
-    return status;
-}
-
-/* Whether it has the same sign in a trial that is not lax. */
-static Status confirm_sign(Market *market, Point *point, bool *holds) {
-    Point lax = *point;
-    TRY(market_restore_values(market, lax.f[0] > 0));
-    TRY(market_try(market, point));
-    *holds &= lax.f[0] != 0 && (point->f[0] > 0) == (lax.f[0] > 0);
-    return OK;
-}
-
-static Status find_bracket(Market *market, Bracket *bracket) {
-    const Point start = {{0}, {0}};
-    bool holds = market->engine->provisional;
-    if (holds)
-        TRY(root_bracket(evaluate_laxly, market, start, 0, BRACKET_WIDTH, market->origin[0], bracket));
-    if (holds && market->lax && (holds = bracket->found)) {
-        TRY(confirm_sign(market, &bracket->other, &holds));
-        TRY(confirm_sign(market, &bracket->point, &holds));
-    }
-    return holds ? OK : root_bracket(market_try, market, start, 0, BRACKET_WIDTH, market->origin[0], bracket);
-}
-
 static Status solve_one(Market *market) {
     const Model *model = market->engine->model;
     const char *name = model->parameter[model->unknown[0].parameter].name;
     Bracket bracket;
-    TRY(find_bracket(market, &bracket));
+    TRY(lax_bracket(market, &bracket));
     Point failed = isnan(bracket.ends[0].f[0]) ? bracket.ends[0] : market->last;
     if (bracket.found)
         return conclude(market, bracket.point, &bracket);
@@ -202,6 +151,12 @@ static Status solve_several(Market *market, Point point) {
     return UNCONVERGED;
 }
 
+/* They are not to put off a refusal of the full grids. */
+static Status plan_thin_trials(Market *market, const Instance *instance) {
+    lax_choose_rung(market, instance);
+    return engine_admit(market->engine, instance);
+}
+
 /* The file's values of the unknowns are only a first guess, so they need not make sense themselves. */
 static Status read_ranges(Market *market, const double *override, Point *start) {
     const Model *model = market->engine->model;
@@ -222,9 +177,11 @@ static Status read_ranges(Market *market, const double *override, Point *start) 
     market->thinning = sound ? engine_most_thinning(market->engine, &instance) : 1;
     if (!sound)
         log_error(market->engine->log, "%.*s", (int)strlen(log_errors(&ignored)) - 1, log_errors(&ignored));
+    else
+        status = status == OK ? plan_thin_trials(market, &instance) : OK;
     log_free(&ignored);
     instance_free(&instance);
-    return sound ? OK : status;
+    return status;
 }
 
 /* Continuous choices make the conditions smooth, as a rule. Most trials are then made on thinner grids, whose root and
@@ -269,6 +226,8 @@ Status equilibrium_solve(Engine *engine, const double *override) {
     Status status = solve(&market, override);
     if (status == OK && engine->solution.start_mattered) /* so the trials' distributions were not to be trusted */
         status = solve(&market, override);
+    if (status == CANCELLED && market.thin && engine->solution.exists)
+        log_warning(engine->log, "the interrupted result is that of a trial on thinner grids");
     engine->provisional = false;
     engine->solution.converged &= status == OK;
     arena_free(&market.arena);

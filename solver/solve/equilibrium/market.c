@@ -102,6 +102,7 @@ Status market_try(void *context, Point *point) {
         TRY(start_between(market, point->x[0]));
     Status status = engine_trial(engine, market->override);
     engine->solution.trials = ++market->trials;
+    market->thin = engine->thinning > 1 || engine->rung;
     if (status == OK)
         status = read_conditions(engine, point);
     market->before = market->last, market->last = *point;

@@ -13,6 +13,9 @@ typedef struct {
     Point last, before;          /* the last two trials */
     int64_t trials, earlier;     /* the latter: on thinner grids */
     int thinning;                /* of the first rung */
+    bool has_rung;               /* choices are on a grid, and a thinner one comes first */
+    int32_t rung[MAX_AXES];      /* as in Engine, for that */
+    bool thin;                   /* the last trial was on thinner grids */
     double start;
     size_t warnings; /* the length of the log before any trial */
     bool probing;    /* the trial is no candidate for the answer */

@@ -26,6 +26,8 @@ static inline double zoom_at(double x, double origin) { return fmin(fmax(50 * fa
 /* Brings f[i] to a change of sign within `width` times the zoom, by moving x[i] alone. */
 Status root_bracket(Evaluate *evaluate, void *context, Point start, int i, double width, double origin,
                     Bracket *bracket);
+/* The same for one unknown, from the bracket of a like condition. It finds none unless there is one near that. */
+Status root_bracket_again(Evaluate *evaluate, void *context, double width, double origin, Bracket *bracket);
 
 /* From `point`, as near to a joint zero as the jumps allow. `keep` is called whenever the last point evaluated becomes
  * the answer so far. Found means that some mix of the conditions' values within 1% of the ranges around it is zero. */

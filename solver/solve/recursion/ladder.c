@@ -4,21 +4,17 @@
 
 #include <string.h>
 
-enum { FEWER = 8, SHORTEST_THINNED = 600, MOST_COARSE_STEPS = 60 };
+enum { SHORTEST_THINNED = 600, MOST_COARSE_STEPS = 60 };
 
 /* The longest of the states that are chosen on a grid; -1 if none is worth thinning. Smooth models take few steps
  * anyway. */
 static int longest_axis(const Engine *engine) {
     const Instance *instance = &engine->instance;
     const Model *model = engine->model;
-    int axis = -1;
     bool kinked = model->forecasts && !model->controls && !model->has_objective && !instance_has_taste(instance);
     if (!kinked || instance->horizon || engine->tomorrow || engine->options.textbook)
         return -1;
-    for (int x = 0, longest = SHORTEST_THINNED - 1; x < model->states; x++)
-        if (instance->size[NEXT + x] > longest && grid_approximates(instance, STATE + x))
-            axis = x, longest = instance->size[NEXT + x];
-    return axis;
+    return longest_chosen_grid(instance, SHORTEST_THINNED);
 }
 
 /* An iterate is lines along the axis, whose points lie `step` apart. */
@@ -59,8 +55,7 @@ static Status refine(Engine *engine, const Engine *coarse, int axis) {
     return OK;
 }
 
-/* The shorter grid keeps the middle point, where a debt of 0 often lies. What is wrong with it is not the model's
- * fault. */
+/* What is wrong with the shorter grid is not the model's fault. */
 Status ladder_find_start(Engine *engine) {
     const int axis = longest_axis(engine);
     const size_t warnings = engine->log->warnings.length;
@@ -69,7 +64,7 @@ Status ladder_find_start(Engine *engine) {
         return OK;
     if (engine->rung)
         memcpy(rung, engine->rung, sizeof rung);
-    rung[axis] = (int32_t)(2 * tasks_for(engine->instance.size[STATE + axis] - 1, 2 * (int64_t)FEWER) + 1);
+    rung[axis] = shorter_grid(&engine->instance, axis);
     Engine coarse = {engine->model,   engine->plan, engine->options, engine->backend,          engine->log,
                      engine->monitor, .rung = rung, .sharpening = 1, .dating = engine->dating, .hands_back = true};
     coarse.options.max_iterations = MOST_COARSE_STEPS;
