@@ -23,10 +23,13 @@ static StageNeeds needs_of(const Model *model, const Motion *motion) {
 static Status plan_controls(Plan *plan, Model *model, Log *log) {
     TRY(forecasts_find(&plan->forecasts, model, log));
     TRY(controls_find(&plan->controls, model, &plan->motion, log));
+    const bool offsets = !plan->motion.varies && !model_recurses(model) && !model_has_taste(model);
+    plan->reward_offset = offsets ? offset_take(&model->graph, &plan->controls.reward) : NO_NODE;
     Optimisation period = {plan->controls, plan->motion.search, model_ahead(model), .discounts = true,
                            .forecasts = &plan->forecasts};
     objective_add(&plan->objective, model, &period);
     objective_terminal(plan->terminal, model, &plan->controls);
+    plan->terminal_offset = offsets ? offset_take(&model->graph, plan->terminal) : NO_NODE;
     plan->reward = objective_goal(&plan->objective);
     for (int k = 0; k < plan->objective.count && !model->graph.failed; k++)
         plan->reward_ages |= (model->graph.node[plan->objective.node[k]].uses & USES_PERIOD) != 0;
@@ -47,7 +50,7 @@ static Status plan_controls(Plan *plan, Model *model, Log *log) {
  * is rewritten only after they have been found. */
 Status plan_create(Plan *plan, Model *model, Log *log) {
     const Motion *motion = &plan->motion;
-    *plan = (Plan){.model = model};
+    *plan = (Plan){.model = model, .reward_offset = NO_NODE, .terminal_offset = NO_NODE};
     if (!model->controls)
         TRY(forecasts_find(&plan->forecasts, model, log));
     int feasible = field_given(model->feasible) ? model->feasible.node : NO_NODE;

@@ -11,6 +11,7 @@
 #include "solver/plan/indices.h"
 #include "solver/plan/means.h"
 #include "solver/plan/objective.h"
+#include "solver/plan/offset.h"
 #include "solver/plan/schedules.h"
 #include "solver/plan/stage.h"
 
@@ -29,6 +30,7 @@ typedef struct {
     Controls controls;
     Outputs objective;
     int terminal[1 + MAX_SMOOTH];
+    int reward_offset, terminal_offset; /* which those two lack */
     Hump hump[MAX_CONTROLS];
     Cuts cuts;
     Endogenous endogenous;

@@ -23,7 +23,7 @@ typedef struct {
 typedef struct {
     Arena arena;
     bool exists, converged;
-    bool tied; /* see period_find_ties */
+    bool tied; /* see period_find_ties and snapshot_is_blurred */
     bool held; /* a life cycle's policies stay on the back end, as a Cohort, and its values are not kept */
     int periods;
     double error_bound, value_mean;
@@ -33,6 +33,7 @@ typedef struct {
     double unresolved; /* what the iteration left to gain, as a share of the values' scale */
     double magnitude;  /* of the values */
     double shift;      /* to add to the back end's values */
+    double offset;     /* of plan/offset.h, in the values of the period that was solved last */
     int64_t iterations, trials, doomed, at_end[MAX_AXES][2];
     int64_t undefined; /* a point of the forecasts' tables at which one is NaN, plus 1; or 0 */
     Exactness exactness;

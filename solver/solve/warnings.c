@@ -128,6 +128,10 @@ void warn_of_solution(const Engine *engine) {
                     "rounding in %s precision puts tol %.3g out of reach: every state has settled at its own rounding "
                     "level, and the error bound is %.3g",
                     engine->period.work.single ? "single" : "double", engine->instance.tol, solution->error_bound);
+    if (solution->converged && solution->magnitude == 0 && !solution->held && !engine->model->has_objective &&
+        (engine->model->controls || action_count(&engine->period.work.shape) > 1))
+        log_warning(engine->log, "every value is 0; if that is because the reward underflows, all choices tie and the "
+                                 "policy means nothing: use units nearer 1");
     if (solution->converged && solution->tied && solution->unresolved <= UNDECIDED)
         log_warning(engine->log, "the values differ by little more than their rounding, which may decide the policy; "
                                  "drop any constant from the reward, or use units nearer 1");

@@ -4,6 +4,8 @@
 #include "solver/solve/continuous/terminal.h"
 #include "solver/solve/drivers.h"
 
+#include <float.h>
+
 typedef struct {
     Engine *engine;
     Stepper stepper;
@@ -13,7 +15,7 @@ typedef struct {
 
 /* Takes V from the next date, and the policy at the same age there for a start. */
 static Status resume(Life *life, int t, Snapshot **tomorrow, Thoroughness *how) {
-    const Engine *engine = life->engine;
+    Engine *engine = life->engine;
     const Rank rank = life->stepper.rank;
     Mesh *mesh = &life->stepper.full;
     Handover same_age = handover_of(engine->tomorrow, t),
@@ -23,6 +25,7 @@ static Status resume(Life *life, int t, Snapshot **tomorrow, Thoroughness *how) 
         TRY(snapshot_open(*tomorrow, mesh, rank));
     if ((lent || handover_policies(&same_age, rank, *tomorrow, 1)) && engine->keeps_peaks)
         *how = STEP_NEAR;
+    engine->solution.offset = older.offset;
     *tomorrow = lent ? &life->lent : *tomorrow;
     return lent ? OK : handover_iterate(&older, engine, mesh, mesh->states * (1 + rank.axes), (*tomorrow)->value);
 }
@@ -30,16 +33,19 @@ static Status resume(Life *life, int t, Snapshot **tomorrow, Thoroughness *how) 
 static Status induct(Life *life) {
     Engine *engine = life->engine;
     int periods = engine->solution.periods;
-    double start = host_seconds();
+    double start = host_seconds(), *offset = &engine->solution.offset;
     for (int t = periods - 1; t >= 0; t--) {
         Snapshot *today = &life->snapshot[t % 2], *tomorrow = &life->snapshot[1 - t % 2];
         instance_set_period(&engine->instance, t);
         TRY(stepper_age(&life->stepper));
         Thoroughness how = STEP_FINAL;
-        if (t == engine->instance.horizon - 1)
+        if (t == engine->instance.horizon - 1) {
             TRY(terminal_on_mesh(&life->stepper, tomorrow->value, today->value));
-        else if (engine->tomorrow)
+            *offset = offset_value(&engine->instance, engine->plan->terminal_offset);
+        } else if (engine->tomorrow) {
             TRY(resume(life, t, &tomorrow, &how));
+        }
+        *offset = offset_today(&engine->instance, engine->plan->reward_offset, *offset);
         TRY(stepper_step(&life->stepper, tomorrow, tomorrow, how, today));
         TRY(harvest_period(&life->harvest, today, t));
         if (engine_wants_details(engine))
@@ -73,7 +79,8 @@ static Status solve(Life *life) {
     else if (status == OK && !solution->held)
         solution->error_estimate =
             engine->instance.horizon *
-            snapshot_measure(&life->snapshot[0], life->stepper.rank, &engine->instance, NULL).noise / 16;
+            (snapshot_measure(&life->snapshot[0], life->stepper.rank, &engine->instance, NULL).noise / 16 +
+             DBL_EPSILON * fabs(solution->offset));
     return status;
 }
 

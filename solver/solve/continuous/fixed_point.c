@@ -5,6 +5,7 @@
 #include "solver/solve/continuous/solo.h"
 #include "solver/solve/drivers.h"
 
+#include <float.h>
 #include <string.h>
 
 /* From the full mesh down. The smooth states that are long enough are thinned together. On the thinnest meshes cells
@@ -147,12 +148,22 @@ static Status wind_up(Settling *job) {
     return status;
 }
 
+/* The textbook's steps from 0 gather it only gradually. */
+static double offset_of_values(const Settling *job) {
+    const Engine *engine = job->engine;
+    const double offset = offset_value(&engine->instance, engine->plan->reward_offset);
+    const double discount = job->stepper.work.discount;
+    const double steps = engine->options.textbook && !job->settled ? (double)job->steps : INFINITY;
+    return offset == 0 ? 0 : offset * (1 - pow(discount, steps)) / (1 - discount);
+}
+
 static Status conclude(Settling *job, Status status) {
     Engine *engine = job->engine;
     Solution *solution = &engine->solution;
+    solution->offset = offset_of_values(job);
     TRY(harvest_period(&job->harvest, &job->now, 0));
     solution->iterations = job->steps;
-    solution->error_estimate = status == OK ? settling_estimate(job) : INFINITY;
+    solution->error_estimate = status == OK ? settling_estimate(job) + DBL_EPSILON * fabs(solution->offset) : INFINITY;
     solution->converged =
         status == OK && (job->settled || (!job->died && job->residual <= 1e3 * job->noise && job->rate < 1));
     solution->tol =

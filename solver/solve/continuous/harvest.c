@@ -60,7 +60,7 @@ static bool copy_plainly(const Harvest *harvest, const Snapshot *snapshot, int64
         return false;
     memset(solution->next + before, 0, (size_t)count * sizeof *solution->next);
     for (int64_t state = 0; state < count; state++)
-        solution->value[before + state] = snapshot->value[state * planes];
+        solution->value[before + state] = snapshot->value[state * planes] + solution->offset;
     for (int k = 0; k < stepper->rank.controls; k++) {
         double *restrict control = solution->control[stepper->controls->level[k].control] + before;
         for (int64_t state = 0; state < count; state++) /* adding 0 turns -0 into 0 */
@@ -87,11 +87,12 @@ Status harvest_period(Harvest *harvest, const Snapshot *snapshot, int t) {
         bool doomed = snapshot->option[from] < 0;
         solution->next[at] =
             split_option(&stepper->work, snapshot->option[from], solution->choice ? solution->choice + at : NULL);
-        solution->value[at] = doomed ? -INFINITY : snapshot->value[from * (1 + stepper->rank.axes)];
+        solution->value[at] = doomed ? -INFINITY : snapshot->value[from * (1 + stepper->rank.axes)] + solution->offset;
         for (int k = 0; k < stepper->rank.controls; k++)
             solution->control[stepper->controls->level[k].control][at] =
                 doomed ? NAN : snapshot->control[k * snapshot->states + from] + 0.0;
     }
+    solution->tied = !t && engine_wants_details(engine) && snapshot_is_blurred(snapshot, stepper->rank);
     harvest->sum += solution_add_period(engine, t);
     solution->value_mean = harvest->sum / (double)(harvest->periods * engine->instance.count - solution->doomed);
     return handover_keep(engine, t, snapshot->value, snapshot->states * (1 + stepper->rank.axes), snapshot, 1);

@@ -25,6 +25,8 @@ Status snapshot_carry_policy(const Snapshot *from, Snapshot *to, Rank rank);
 bool snapshot_has_doom(const Snapshot *snapshot);
 /* Puts doomed states on the tangents of their living neighbours along the only smooth state, if they have any. */
 void snapshot_revive(Snapshot *snapshot, int axis);
+/* Whether, at many states, V's slopes are so slight that rounding hides them in its values. */
+bool snapshot_is_blurred(const Snapshot *snapshot, Rank rank);
 
 /* How finely its values are to be settled, and can be. */
 Measure snapshot_measure(const Snapshot *snapshot, Rank rank, const Instance *instance, Pool *pool);

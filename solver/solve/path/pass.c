@@ -55,14 +55,17 @@ static Status go_briefly(Path *path) {
 static Status step_back_to_start(Path *path, Arena *scratch) {
     Engine *first = path->ends.first;
     Handover *handover = first->solution.handover;
-    double *steady = handover->iterate, *moved;
+    const Handover steady = *handover;
+    double *moved;
     int64_t numbers = news_numbers(&path->responses.jacobian.news);
     NEW(scratch, moved, numbers, first->log);
     TRY(responses_add_values(&path->responses, &path->timeline,
-                             memcpy(moved, steady, (size_t)numbers * sizeof *moved)));
+                             memcpy(moved, steady.iterate, (size_t)numbers * sizeof *moved)));
     handover->iterate = moved;
+    for (int t = path->timeline.dates - 1; t > 0; t--)
+        handover->offset = offset_today(&path->date[t].instance, first->plan->reward_offset, handover->offset);
     Status status = date_choose(path->date, path->timeline.override, path->timeline.dating, first);
-    handover->iterate = steady;
+    *handover = steady;
     return status;
 }
 
