@@ -1,6 +1,7 @@
 /* Estimates the grids' error by solving again with one grid at a time finer, or wider. With q(k) the answer on k times
  * the cells, a grid's error is taken as |q(1) - q(4)| + |q(2) - q(4)| / 2. That is within 13% of it at the first and at
- * the second order, and needs two coincidences to be far too small where the error is ragged. */
+ * the second order, and needs two coincidences to be far too small where the error is ragged. A range's error
+ * is what a wider one changes, and what further ones would, if a heavy tail makes that much. */
 #include "api/solver.h"
 
 #include "solver/solve/warnings.h"
@@ -8,11 +9,14 @@
 #include <string.h>
 
 enum { MOST_ROUNDS = 8, MOST_PROBES = 2 * MAX_AXES };
-static const double LEAST_WITHIN = 1e-12, MOST_POINTS = 4e6;
+static const double LEAST_WITHIN = 1e-12, MOST_POINTS = 4e6, WIDENING = 4;
+/* The relative error at which a range is widened again; and the most of one widening's change that the next is taken
+ * to make. */
+static const double WORTH_WIDENING = 1e-3, SLOWEST_DECAY = 0.8;
 
 /* What is tried of one grid, and the greatest relative error that it showed. */
 typedef struct {
-    Regrid twice, fourfold, wider;
+    Regrid twice, fourfold, wider, widest;
     const char *name;
     double error[CAUSES];
 } Probe;
@@ -153,8 +157,11 @@ static Status list_probes(Audit *job) {
         Probe *probe = &job->probe[job->probes++];
         *probe = (Probe){grid_finer(instance, v, 2), grid_finer(instance, v, 4),
                          .name = arena_printf(arena, "%s", model_variable_name(engine->model, v))};
-        if (v < NEXT)
-            probe->wider = grid_wider(instance, v, bottom_is_reached(engine, v - STATE));
+        if (v < NEXT) {
+            const bool lower = bottom_is_reached(engine, v - STATE);
+            probe->wider = grid_wider(instance, v, WIDENING, lower);
+            probe->widest = grid_wider(instance, v, WIDENING * WIDENING, lower);
+        }
         if (!probe->name)
             return OUT_OF_MEMORY(engine->log);
     }
@@ -228,15 +235,40 @@ static double gap_at(const Audit *job, const double *a, const double *b, int64_t
     return job->of_values ? mean_gap(a, b, job->numbers, true) : !isfinite(job->base[i]) ? 0 : fabs(a[i] - b[i]);
 }
 
-static void add_errors(Audit *job, Probe *probe, Cause cause) {
+/* From the answers in `twice` and `fourfold`, which for a range are those of a wider one and of the widest tried. */
+static double error_at(const Audit *job, Cause cause, int64_t i) {
+    const double whole = gap_at(job, job->base, job->fourfold, i), last = gap_at(job, job->twice, job->fourfold, i);
+    const double decay = fmin(last / gap_at(job, job->base, job->twice, i), SLOWEST_DECAY);
+    return whole + last * (cause == CAUSE_GRID ? 0.5 : decay / (1 - decay));
+}
+
+/* Gives the greatest relative error. */
+static double find_errors(Audit *job, Cause cause, bool adds) {
+    double greatest_error = 0;
     int64_t i = 0;
     for (Uncertain *quantity = job->found.quantity; quantity < job->found.quantity + job->found.count; quantity++)
         for (int t = 0; t < quantity->periods; t++, i++) {
-            double error = gap_at(job, job->base, job->fourfold, i) +
-                           (cause == CAUSE_GRID ? gap_at(job, job->twice, job->fourfold, i) / 2 : 0);
-            quantity->error[cause][t] += error;
-            probe->error[cause] = fmax(probe->error[cause], error > 0 ? error / quantity->size : 0);
+            double error = error_at(job, cause, i);
+            quantity->error[cause][t] += adds ? error : 0;
+            greatest_error = fmax(greatest_error, error > 0 ? error / quantity->size : 0);
         }
+    return greatest_error;
+}
+
+/* The widest is tried only if it has no more points than the finest, and is done without if it fails. */
+static Status survey_range(Audit *job, Probe *probe, Text *notes) {
+    const size_t bytes = (size_t)job->numbers * sizeof(double);
+    TRY(try_grid(job, probe, probe->wider, CAUSE_RANGE, job->twice, notes));
+    const size_t before = notes->length;
+    memcpy(job->fourfold, job->twice, bytes);
+    if (find_errors(job, CAUSE_RANGE, false) > WORTH_WIDENING && probe->widest.n > probe->wider.n &&
+        probe->widest.n <= probe->fourfold.n)
+        TRY(try_grid(job, probe, probe->widest, CAUSE_RANGE, job->fourfold, notes));
+    if (notes->length > before)
+        memcpy(job->fourfold, job->twice, bytes);
+    text_truncate(notes, before);
+    probe->error[CAUSE_RANGE] = find_errors(job, CAUSE_RANGE, true);
+    return OK;
 }
 
 static Status survey(Audit *job, Text *notes) {
@@ -247,11 +279,9 @@ static Status survey(Audit *job, Text *notes) {
         TRY(try_grid(job, probe, probe->twice, CAUSE_GRID, job->twice, notes));
         if (notes->length == before)
             TRY(try_grid(job, probe, probe->fourfold, CAUSE_GRID, job->fourfold, notes));
-        add_errors(job, probe, CAUSE_GRID);
-        if (probe->wider.n == 0)
-            continue;
-        TRY(try_grid(job, probe, probe->wider, CAUSE_RANGE, job->fourfold, notes));
-        add_errors(job, probe, CAUSE_RANGE);
+        probe->error[CAUSE_GRID] = find_errors(job, CAUSE_GRID, true);
+        if (probe->wider.n > 0)
+            TRY(survey_range(job, probe, notes));
     }
     return OK;
 }

@@ -1,6 +1,6 @@
 #include "solver/model/regrid.h"
 
-static const double WIDENING = 4;
+enum { MOST_GROWTH = 4 }; /* of a formula's points */
 
 static bool is_index(const Model *model, int variable) {
     Uses uses = USES(variable) | (variable < NEXT ? USES(variable - STATE + NEXT) : 0);
@@ -37,23 +37,23 @@ Regrid grid_finer(const Instance *instance, int variable, double times) {
 }
 
 /* A formula's steps are taken to grow as its last two do. */
-static double cells_to_reach(const double *point, int32_t cells) {
-    double step = point[cells] - point[cells - 1], reach = point[cells] - point[0], goal = WIDENING * reach;
+static double cells_to_reach(const double *point, int32_t cells, double times) {
+    double step = point[cells] - point[cells - 1], reach = point[cells] - point[0], goal = times * reach;
     double growth = cells > 1 ? fmax(step / (point[cells - 1] - point[cells - 2]), 1) : 1, more = cells;
-    for (; reach < goal && more < WIDENING * cells; more++)
+    for (; reach < goal && more < (double)MOST_GROWTH * cells; more++)
         reach += step *= growth;
     return more;
 }
 
-Regrid grid_wider(const Instance *instance, int variable, bool lower) {
+Regrid grid_wider(const Instance *instance, int variable, double times, bool lower) {
     const Grid *grid = model_grid(instance->model, variable);
     const double *end = instance->end[variable], cells = instance->points[variable] - 1;
     if (field_given(grid->point)) {
-        double more = cells_to_reach(instance->grid[variable], (int32_t)cells);
+        double more = cells_to_reach(instance->grid[variable], (int32_t)cells, times);
         return (Regrid){variable, more + 1, NAN, NAN, more / cells};
     }
     double curvature = instance_value(instance, grid->curvature, 1);
-    double more = ceil(cells * pow(WIDENING, 1 / fmax(curvature, 1)));
-    return (Regrid){variable, more + 1, lower && end[0] > 0 ? end[0] / WIDENING : NAN,
+    double more = ceil(cells * pow(times, 1 / fmax(curvature, 1)));
+    return (Regrid){variable, more + 1, lower && end[0] > 0 ? end[0] / times : NAN,
                     end[0] + (end[1] - end[0]) * pow(more / cells, curvature), NAN};
 }

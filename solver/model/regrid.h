@@ -23,6 +23,6 @@ int32_t shorter_grid(const Instance *instance, int state);
 
 /* Both keep the points that there are, unless the bottom is lowered. */
 Regrid grid_finer(const Instance *instance, int variable, double times);
-Regrid grid_wider(const Instance *instance, int variable, bool lower);
+Regrid grid_wider(const Instance *instance, int variable, double times, bool lower);
 
 #endif

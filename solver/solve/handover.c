@@ -23,7 +23,8 @@ Status handover_keep(Engine *engine, int t, const double *iterate, int64_t size,
     if (!solution->handover)
         NEW(arena, solution->handover, solution->periods, engine->log);
     Handover *kept = &solution->handover[t];
-    *kept = (Handover){copy_of(arena, iterate, size, sizeof *iterate, &failed), size, states, solution->offset, .searches = searches};
+    *kept = (Handover){copy_of(arena, iterate, size, sizeof *iterate, &failed), size, states, solution->offset,
+                       .searches = searches};
     for (int d = 0; d < rank.axes && searches; d++) {
         kept->knots[d] = (int32_t)search->mesh->knots[d][LIST_COLUMNS];
         kept->knot[d] = copy_of(arena, search->mesh->knots[d] + LIST_ENTRIES, kept->knots[d], sizeof(double), &failed);

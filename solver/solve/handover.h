@@ -8,7 +8,7 @@
 typedef struct {
     double *iterate; /* as in recursion/recursion.h */
     int64_t size, states;
-    double offset; /* which its values lack: see plan/offset.h */
+    double offset;             /* which its values lack: see plan/offset.h */
     int32_t knots[MAX_SMOOTH]; /* of its mesh, if it has one */
     double *knot[MAX_SMOOTH];
     int32_t searches; /* for controls; each left a policy, from which its like may start */

@@ -4,6 +4,7 @@
 #include "solver/solve/scan.h"
 
 static const double SMALLEST_SINGLE = 1e-30;
+static const double NEGLIGIBLE_MASS = 1e-12, NOTICEABLE_SHARE = 1e-4; /* the latter: of a state's mean size */
 
 /* Over all periods. */
 static double mass_choosing_end(const Engine *engine, int x, bool top) {
@@ -14,13 +15,26 @@ static double mass_choosing_end(const Engine *engine, int x, bool top) {
     return mass;
 }
 
+/* Of a mass at an end of state x. Under a heavy tail, very few there may hold much of the whole. */
+static bool is_noticeable(const Engine *engine, int x, double end, double mass) {
+    const Instance *instance = &engine->instance;
+    const int64_t step = axis_step(&engine->period.work.shape, x), n = instance->size[STATE + x];
+    if (!(mass > NEGLIGIBLE_MASS && mass <= NOTICEABLE_MASS))
+        return mass > NOTICEABLE_MASS;
+    double held = 0;
+    for (int64_t i = 0; i < engine->solution.periods * instance->count; i++)
+        held += fmax(engine->solution.mass[i], 0) * fabs(instance->grid[STATE + x][i / step % n]);
+    return mass * fabs(end) > NOTICEABLE_SHARE * held / engine->solution.periods;
+}
+
 /* A distribution says who is there. Without one, a state or two that stay at an end, where the rest move away from it,
  * only show the policy being rounded to the grid. */
 static void warn_of_end(const Engine *engine, int x, bool top, double end) {
     const Solution *solution = &engine->solution;
     const int64_t states = solution->at_end[x][top], n = engine->instance.size[STATE + x];
     const double mass = states && solution->mass ? mass_choosing_end(engine, x, top) : 0;
-    if (solution->mass ? !(mass > NOTICEABLE_MASS) : states < engine->instance.count / n && states <= 1 + n / 10000)
+    if (solution->mass ? !is_noticeable(engine, x, end, mass)
+                       : states < engine->instance.count / n && states <= 1 + n / 10000)
         return;
     Text share = {0};
     if (solution->mass)
@@ -80,7 +94,7 @@ static void warn_of_estimates(const Engine *engine) {
         log_warning(
             engine->log,
             "some choices tie more closely than the grids can tell, and the iteration went back and forth between "
-            "them; one of each is kept, which may lose %.2g of value",
+            "them; one of each is kept, which may lose %.2g of value, and less on more points",
             solution->regret);
     if (solution->undefined)
         warn_of_undefined(engine);
@@ -184,7 +198,8 @@ static Status warn_of_law(Engine *engine, int x, double *chance) {
     for (int top = 0; top < 2; top++) {
         Overshoot found = {0};
         TRY(find_overshoot(engine, engine->plan->motion.beyond[x][top], chance, &found));
-        if (found.mass > NOTICEABLE_MASS)
+        if (engine->solution.mass ? is_noticeable(engine, x, engine->instance.end[STATE + x][top], found.mass)
+                                  : found.mass > 0)
             log_warning(engine->log,
                         "under the policy, the next value of %s passes the %s end of its grid (%.6g) from %s state%s, "
                         "and is held there; widen the grid, or write the limit with %s(...) if it is meant",

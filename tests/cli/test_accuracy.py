@@ -33,6 +33,25 @@ def test_a_short_range_is_told_from_few_points(bellman, backend):
     assert result["stat_grid_error_A"] < result["stat_range_error_A"] / 20
 
 
+def heirs(top):
+    """Wealth earns 3% until a death that has a chance of 4%, so its tail is Pareto's."""
+    return {
+        "states": {"a": {"n": 400, "point": f"{top + 1}^u - 1", "next": "1.03 * a + 1"}},
+        "reward": "a",
+        "discount": 0.5,
+        "survival": 0.96,
+        "initial": {"a": 0},
+        "aggregates": {"A": "a"},
+    }
+
+
+@pytest.mark.parametrize("top", [1e3, 1e7])
+def test_a_heavy_tail_is_followed_beyond_the_range(bellman, backend, top):
+    result, _ = accuracy(bellman, heirs(top), *backend)
+    assert result["stat_range_error_A"] == pytest.approx(0.96 / (1 - 0.96 * 1.03) - result["A"], rel=0.2)
+    assert "passes the top end" in str(result["info_warnings"])
+
+
 def test_within_refines_until_it_is_met(bellman):
     model = draw_household(3)
     result, printed = accuracy(bellman, model, "--within", 1e-4)

@@ -78,6 +78,80 @@ def test_a_jump_that_tomorrow_brings_is_found(bellman, backend, search):
     assert_allclose(result["c"][0][1:], np.where(a < 3.520812, np.minimum(a, (a + 1) / 2), a / 2), 0, 1e-6)
 
 
+def in_dollars(reward, **keys):
+    model = household(reward=reward, define={"c": "(1 + r) * a + 5e4 * y - a'"}, **keys)
+    model["states"]["a"]["max"] = 2e6
+    model["parameters"]["g"] = 5
+    return model
+
+
+TEXTBOOK_UTILITIES = [
+    "(c^(1 - g) - 1) / (1 - g)",
+    "1 / (g - 1) - c^(1 - g) * (1 / (g - 1))",
+    "if(g == 1, log(c), (c^(1 - g) - 1) / (1 - g))",
+    "if(y > 1, (c^(1 - g) - 1) / (1 - g), -(c^(1 - g) - 1) / 4)",
+]
+
+
+@pytest.mark.parametrize("reward", TEXTBOOK_UTILITIES)
+def test_a_constant_that_swamps_the_reward_moves_no_policy(bellman, backend, reward):
+    plain, moved = (bellman.solve(in_dollars(spelling), *backend) for spelling in ("crra(c, g)", reward))
+    assert_allclose(moved["c"], plain["c"], 1e-8)
+    assert_allclose(moved["value"], 0.25 / 0.05, 1e-14)
+    assert "rounding" not in str(moved["info_warnings"])
+
+
+def test_constants_add_up_over_the_ages(bellman, backend):
+    keys = {"horizon": 6, "initial": {"a": 0}, "discount": "beta - 0.1 * t"}
+    plain = bellman.solve(in_dollars("crra(c, g)", terminal="crra(a + 1e4, g)", **keys), *backend)
+    moved = bellman.solve(in_dollars("crra(c, g) + t", terminal="crra(a + 1e4, g) + 7", **keys), *backend)
+    assert_allclose(moved["c"], plain["c"], 1e-8)
+    value = 7
+    for t in reversed(range(6)):
+        value = t + (0.95 - 0.1 * t) * value
+        assert_allclose(moved["value"][t], value, 1e-14)
+
+
+def test_the_textbook_method_gathers_a_constant_step_by_step(bellman, backend):
+    options = ("--method", "vfi", "--max-iterations", 4, *backend)
+    plain, moved = (bellman.solve(household(reward=f"crra(c, 2) + {k}"), *options, expect=3) for k in (0, 3))
+    assert_allclose(moved["value"], plain["value"] + 3 * (1 + 0.95 + 0.95**2 + 0.95**3), 1e-12)
+
+
+def test_a_constant_that_cancels_the_rest_stays_with_it(bellman, backend):
+    near = bellman.solve(household(reward="(c^-1e-6 - 1) / -1e-6"), *backend)
+    assert_allclose(near["value"], bellman.solve(household(reward="log(c)"), *backend)["value"], 0, 1e-4)
+    assert "rounding" not in str(near["info_warnings"])
+
+
+@pytest.mark.parametrize("keys", [{}, {"horizon": 30, "initial": {"a": 0}}])
+def test_a_constant_that_differs_between_states_is_reported(bellman, backend, keys):
+    assert "may decide the policy" in str(bellman.solve(in_dollars("crra(c, g) + y", **keys), *backend)["info_warnings"])
+
+
+def test_a_constant_that_is_no_number_is_refused(bellman, backend):
+    model = write(bellman.folder / "model.json", household(reward="crra(c, 2) + log(-r)"))
+    assert "NaN" in bellman("solve", model, "--no-write", *backend, expect=2).stderr
+
+
+@pytest.mark.parametrize("continuous", [False, True])
+def test_a_reward_that_underflows_is_reported(bellman, backend, continuous):
+    model = in_dollars("-exp(-2 * (c + 1000))")
+    model["states"]["a"]["continuous"] = continuous
+    assert "underflows" in str(bellman.solve(model, *backend)["info_warnings"])
+
+
+def test_cells_within_an_outer_choices_margin_do_not_undo_concavity(bellman, backend):
+    """Saving is searched no nearer to its limit than the width of the first cell."""
+    model = household(
+        states={"a": {"min": 0, "max": 5000, "n": 1000, "curvature": 3, "continuous": True}},
+        choices={"h": {"min": 0, "max": 1}},
+        define={"c": "(1 + r) * a + 0.2 * y * h + 0.05 - a'"},
+        reward="crra(c^0.35 * (1 - h)^0.65, 2)",
+    )
+    assert bellman.solve(model, *backend)["info_search"] == "concave, so the peak is global"
+
+
 @pytest.mark.parametrize("constant", [1.2, -1000])
 def test_a_constant_in_the_reward_moves_no_policy(bellman, backend, constant):
     plain = bellman.solve(household(), *backend)

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from pytest import approx
 from scipy import sparse
 from scipy.sparse.linalg import spsolve
-from support import MODELS
+from support import MODELS, write
 
 INCOME = {"values": [0.3, 1, 1.4], "transition": [[0.6, 0.4, 0], [0.1, 0.7, 0.2], [0.05, 0.15, 0.8]]}
 
@@ -202,12 +202,49 @@ def test_rough_trials_still_end_at_a_change_of_sign(bellman, backend, condition)
     assert below["miss"] <= found["r_residual"] <= above["miss"]
 
 
+def never_thinned(model):
+    """A grid that is listed has no thinner one."""
+    grid = model["states"]["a"]
+    return model | {"states": {"a": {"values": (grid["max"] * np.linspace(0, 1, grid["n"]) ** 2).tolist()}}}
+
+
 @pytest.mark.parametrize("side", [-1, 1])
 def test_a_sign_that_a_rough_trial_mistakes_is_found_out(bellman, backend, side):
     """The second trial inside the range is at 0.0375, where the condition turns on the eighth digit."""
-    level = bellman.solve(cleared_by("A"), "--fix", "r=0.0375", *backend)["A"] + side * 3e-8
-    found = bellman.solve(cleared_by(f"if(A > {level:.17g}, 1, -1)"), *backend)
+    level = bellman.solve(never_thinned(cleared_by("A")), "--fix", "r=0.0375", *backend)["A"] + side * 3e-8
+    found = bellman.solve(never_thinned(cleared_by(f"if(A > {level:.17g}, 1, -1)")), *backend)
     assert 0 <= side * (found["r"] - 0.0375) < 1e-6
+
+
+# The last three fail on the thinner grid: it has no change of sign, one far from the true one, or no start.
+THIN_STARTS = {
+    "a step": ("A - 3", {}),
+    "a root": ("r - 0.0123", {}),
+    "a jump": ("if(A > 3, 1, -1)", {}),
+    "no root there": ("if(step > 1e-5, 1, A - 3)", {}),
+    "another root there": ("A - if(step > 1e-5, 0.5, 5)", {}),
+    "a fault there": ("A - 3", {"initial": {"a": "a.max / 4999^2"}}),
+}
+
+
+@pytest.mark.sanitized_cases(1)
+@pytest.mark.parametrize("name", THIN_STARTS)
+def test_a_start_on_a_thinner_grid_changes_no_equilibrium(bellman, backend, name):
+    condition, keys = THIN_STARTS[name]
+    model = cleared_by(condition) | keys
+    model["moments"]["step"] = "entrants(slope(a^2, a))"
+    model["initial"] = keys.get("initial", {"a": 0})
+    thin, plain = bellman.solve(model, *backend), bellman.solve(never_thinned(model), *backend)
+    assert thin["a"].size == 5000
+    assert thin["r"] == approx(plain["r"], abs=2e-9)
+    assert ("jumps across zero" in str(thin["info_warnings"])) == (name == "a jump")
+
+
+def test_thin_trials_do_not_put_off_a_refusal(bellman):
+    model = cleared_by("A - 3")
+    model["states"]["a"]["n"] = 2e9
+    run = bellman("solve", write(bellman.folder / "model.json", model), "--backend", "cpu", "--no-write", expect=4)
+    assert "memory" in run.stderr and "trial" not in run.stderr
 
 
 def test_trials_are_shown(bellman, backend):

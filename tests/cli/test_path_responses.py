@@ -45,6 +45,23 @@ def test_a_sum_of_responses_is_the_linear_path_that_passes_find(bellman, backend
     assert (weight * abs(summed["c"] - passed["c"][0])).sum() < 1e-3 * abs(passed["C"] - passed["stat_before_C"]).max()
 
 
+@pytest.mark.parametrize("options", [(), ("--linear",), ("--keep", "all")])
+@pytest.mark.parametrize("rise", [0, 1])
+def test_a_constant_in_the_reward_adds_up_along_a_path(bellman, backend, options, rise):
+    periods = 300
+    change = {"Z": "Z * (1 + 0.001 * 0.6^period)", "beta": "beta + 0.001 * (period == 3)"}
+    change |= {"joy": f"joy + {rise} * (period < 3)"} if rise else {}
+    model = {**varied(UNDOOMED, joy=2), "path": {"periods": periods, "change": change}}
+    plain = bellman.path_of(model, *options, *backend)
+    moved = bellman.path_of({**model, "reward": "crra(c, 2) + joy"}, *options, *backend)
+    assert rise or (moved["iterations"] == 0) == ("--linear" in options)
+    value = 2 / (1 - 0.9)
+    for t in reversed(range(periods)):
+        value = 2 + rise * (t < 3) + (0.9 + 0.001 * (t == 3)) * value
+    gain = moved["value"] - plain["value"]
+    np.testing.assert_allclose(gain[0] if "all" in options else gain, value, rtol=1e-7)
+
+
 def fading(model, shock, **more):
     return {**model, "path": {"periods": 300, "change": {"Z": f"Z * (1 + {shock} * 0.6^period)"}}, **more}
 

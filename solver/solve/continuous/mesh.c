@@ -1,6 +1,7 @@
 #include "solver/solve/continuous/mesh.h"
 
 #include "solver/base/isa.h"
+#include "solver/kernel/ascent.h"
 #include "solver/kernel/spline.h"
 #include "solver/solve/continuous/chords.h"
 
@@ -123,8 +124,12 @@ typedef struct {
     int axes;
     int32_t size[MAX_SMOOTH], at[MAX_SMOOTH];
     int64_t step[MAX_SMOOTH]; /* in numbers */
-    double tolerance;
+    double slack;
+    double narrow; /* a cell that is no wider lies within the margin that an outer control keeps from its ends */
 } Tangents;
+
+/* By which a value may stray from a tangent, as a share of the rise: where slopes are those of the values, and not. */
+static const double EXACT_STRAY = 1e-6, ROUGH_STRAY = 5e-3;
 
 /* What a value may stray by goes with the steps along every axis, since all of them enter its interpolation.
  * A doomed neighbour must be doomed as far as the end, or the finite values would not lie in a convex set. */
@@ -148,7 +153,10 @@ static bool lies_below(const Tangents *tangents, const double *here, const int *
     }
     if (is_penalty(*there))
         return moves > 1 || is_penalty(*end);
-    return *there <= *here + rise + tangents->tolerance * gross + 1e-12 * (fabs(*here) + fabs(*there));
+    const bool rough =
+        tangents->axes > 1 || (gross <= tangents->narrow * fabs(here[1]) && move[0] * (there[1] - here[1]) <= 0);
+    return *there <= *here + rise + (rough ? ROUGH_STRAY : EXACT_STRAY) * gross + tangents->slack +
+                         1e-12 * (fabs(*here) + fabs(*there));
 }
 
 static bool all_lie_below(Tangents tangents, const double *value, int (*move)[MAX_SMOOTH], int moves, unsigned rising) {
@@ -182,9 +190,10 @@ static bool chords_lie_between(const Tangents *tangents, const double *value, bo
     return n > 1;
 }
 
-bool mesh_is_concave(const Mesh *mesh, const Controls *controls, const double *value, unsigned axes, unsigned rising) {
+bool mesh_is_concave(const Mesh *mesh, const Controls *controls, const double *value, unsigned axes, unsigned rising,
+                     double slack) {
     int planes = 1 + controls->rank.axes, move[27][MAX_SMOOTH], moves = 0;
-    Tangents tangents = {mesh, controls->rank.axes, .tolerance = controls->rank.axes > 1 ? 5e-3 : 1e-6};
+    Tangents tangents = {mesh, controls->rank.axes, .slack = controls->rank.axes == 1 ? slack : 0};
     for (int d = 0; d < tangents.axes; d++) {
         tangents.size[d] = mesh->size[STATE + controls->axis[d]];
         tangents.step[d] = planes;
@@ -193,6 +202,8 @@ bool mesh_is_concave(const Mesh *mesh, const Controls *controls, const double *v
     }
     if (tangents.axes == 1 && chords_lie_between(&tangents, value, rising & 1))
         return true;
+    if (tangents.axes == 1 && controls->rank.controls > 1)
+        tangents.narrow = 10 * MARGIN * knot_extent(mesh, 0);
     for (int code = 1; code < 27; code++) {
         unsigned moved = 0;
         for (int d = 0, rest = code; d < MAX_SMOOTH; d++, rest /= 3)

@@ -3,6 +3,7 @@
 #ifndef BELLMAN_MESH_H
 #define BELLMAN_MESH_H
 
+#include "solver/expr/functions.h"
 #include "solver/solve/continuous/kinks.h"
 
 /* It must stay where it is. */
@@ -30,8 +31,15 @@ static inline int64_t line_start(int64_t line, int32_t n, int32_t step) { return
 /* For each state of the grids in `onto`, the one of `from` that is nearest. */
 Status mesh_nearest(const Environment *from, const Environment *onto, Arena *arena, int64_t **nearest);
 
+/* From the first knot of smooth state d to its last. */
+static inline double knot_extent(const Mesh *mesh, int d) {
+    const double *knot = mesh->knots[d] + LIST_ENTRIES;
+    return knot[(int64_t)mesh->knots[d][LIST_COLUMNS] - 1] - *knot;
+}
+
 /* Whether V, a value and its slopes at each state, lies below each of its tangents at the neighbouring knots along the
- * smooth states in `axes`, and rises along those in `rising`. */
-bool mesh_is_concave(const Mesh *mesh, const Controls *controls, const double *value, unsigned axes, unsigned rising);
+ * smooth states in `axes`, and rises along those in `rising`. With one smooth state, a dent may be `slack` deep. */
+bool mesh_is_concave(const Mesh *mesh, const Controls *controls, const double *value, unsigned axes, unsigned rising,
+                     double slack);
 
 #endif

@@ -48,6 +48,7 @@ static void record(Settling *job, int64_t steps) {
 
 Status settling_step(Settling *job, Thoroughness how) {
     job->stepper.exactness = (Exactness){0};
+    job->stepper.slack = job->valued ? target(job) : 0;
     TRY(stepper_step(&job->stepper, &job->now, &job->now, how, &job->now));
     const double *reduced = job->stepper.reduced, discount = reduced[REDUCED_DISCOUNT] * job->stepper.work.discount;
     job->residual = fmax(reduced[REDUCED_RESIDUAL], 0);
@@ -160,10 +161,8 @@ static Status settle_beside_doom(Settling *job) {
     for (int64_t state = 0; state < now->states; state++) {
         const double *own = now->value + state * (1 + rank.axes), fresh = job->spare.value[state * (1 + rank.axes)];
         double blur = 0;
-        for (int d = 0; d < rank.axes && !is_unbounded(own[1 + d], 0); d++) {
-            const double *list = now->mesh->knots[d], *knot = list + LIST_ENTRIES;
-            blur += HAIRS * HAIR * (knot[(int64_t)list[LIST_COLUMNS] - 1] - *knot) * fabs(own[1 + d]);
-        }
+        for (int d = 0; d < rank.axes && !is_unbounded(own[1 + d], 0); d++)
+            blur += HAIRS * HAIR * knot_extent(now->mesh, d) * fabs(own[1 + d]);
         job->settled &= is_penalty(*own) || fabs(fresh - *own) <= blur ||
                         fabs(residual_of(fresh, *own, job->stepper.work.smooth.scale)) <= 1.5 * target(job);
     }

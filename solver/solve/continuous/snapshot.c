@@ -87,17 +87,12 @@ void snapshot_revive(Snapshot *snapshot, int axis) {
 
 bool snapshot_is_blurred(const Snapshot *snapshot, Rank rank) {
     const double faint = 1e-9, many = 0.1;
-    double extent[MAX_SMOOTH];
     int64_t blurred = 0;
-    for (int d = 0; d < rank.axes; d++) {
-        const double *list = snapshot->mesh->knots[d], *knot = list + LIST_ENTRIES;
-        extent[d] = knot[(int64_t)list[LIST_COLUMNS] - 1] - *knot;
-    }
     for (int64_t state = 0; state < snapshot->states; state++) {
         const double *own = snapshot->value + state * (1 + rank.axes);
         double rise = 0;
         for (int d = 0; d < rank.axes; d++)
-            rise += fabs(own[1 + d]) * extent[d];
+            rise += fabs(own[1 + d]) * knot_extent(snapshot->mesh, d);
         blurred += rise > 0 && rise < faint * fabs(*own) && !is_penalty(*own);
     }
     return (double)blurred > many * (double)snapshot->states;

@@ -204,7 +204,7 @@ static void choose_walks(Stepper *stepper, const Snapshot *from, bool checks) {
         concave = !hump->obstacle &&
                   (concave || !checks ||
                    mesh_is_concave(from->mesh, stepper->controls, stepper->value ? stepper->value : from->value,
-                                   hump->axes, hump->rising));
+                                   hump->axes, hump->rising, stepper->slack));
         smooth->unproved |= !concave << k;
         double points = 1 / LONGEST_STRIDE;
         for (int d = 0; d < stepper->rank.axes; d++)

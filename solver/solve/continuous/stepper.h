@@ -19,6 +19,7 @@ typedef struct {
     Arena numbers;           /* the closure's */
     Hump hump[MAX_CONTROLS]; /* at the present age */
     double residual;         /* the last one, which is as much as a rough step may be off by */
+    double slack;            /* a dent in V that is no deeper may be the iteration's own */
     const double *value;     /* unless it is NULL, the V whose concavity counts, where a step is not from V itself */
     const Snapshot *held;    /* with a horizon, the last step's result, if the next goes on from it as it is; or NULL */
     Exactness exactness;
