@@ -119,6 +119,8 @@ static Status solve_rung(Ladder *ladder) {
         TRY(script_resume(&ladder->script, &period->work, period->backend, period->monitor));
         TRY(period_check_rewards(period, &ladder->script));
         record(ladder, host_seconds() - start);
+        if (ladder->rungs) /* not sooner, since a card's first launch wants a free core */
+            TRY(roofs_begin(period));
         if (ladder->script.state == SCRIPT_DONE)
             return OK;
         if (ladder->script.routine != OPEN) /* until then there is no W to wind up */
@@ -198,7 +200,6 @@ static Status start(Ladder *ladder, Routine *opening) {
         return change_grid(ladder, 0, 1, opening);
     if (plain)
         plan_ladder(ladder);
-    TRY(roofs_begin(ladder->period));
     TRY(period_set_grids(ladder->period, ladder->stride));
     return open_iteration(engine, opening);
 }
