@@ -11,32 +11,32 @@ static const double LARGEST_FACTOR = 100, LARGEST_OFFSET = 1e30;
 /* A node as a sum of two. Either may be NO_NODE, for 0. */
 typedef struct {
     int rest, constant;
-} Parts;
+} Summands;
 
 static bool is_constant(const Graph *graph, int node) { return !(graph->node[node].uses & USES_POINT); }
 
 static int size_of(Graph *graph, int node) { return graph_fold(graph, OP_ABS, node, NO_NODE); }
 
 /* The same sum, with another constant. */
-static Parts with_constant(Graph *graph, Parts parts, int constant) {
+static Summands with_constant(Graph *graph, Summands parts, int constant) {
     int kept = parts.constant == constant ? NO_NODE : graph_fold(graph, OP_SUB, parts.constant, constant);
-    return (Parts){graph_fold(graph, OP_ADD, parts.rest, kept), constant};
+    return (Summands){graph_fold(graph, OP_ADD, parts.rest, kept), constant};
 }
 
 /* Leaves the constant in the rest, unless `number` compares so with the bound. */
-static Parts only_if(Graph *graph, Parts parts, int number, Op op, double bound) {
+static Summands only_if(Graph *graph, Summands parts, int number, Op op, double bound) {
     int holds = graph_or_zero(graph, graph_fold(graph, op, size_of(graph, number), graph_number(graph, bound)));
     return with_constant(graph, parts, graph_if(graph, holds, parts.constant, NO_NODE));
 }
 
-static Parts scaled(Graph *graph, Parts parts, Op op, int factor) {
+static Summands scaled(Graph *graph, Summands parts, Op op, int factor) {
     parts = op == OP_MUL ? only_if(graph, parts, factor, OP_LE, LARGEST_FACTOR)
                          : only_if(graph, parts, factor, OP_GE, 1 / LARGEST_FACTOR);
-    return (Parts){graph_fold(graph, op, parts.rest, factor), graph_fold(graph, op, parts.constant, factor)};
+    return (Summands){graph_fold(graph, op, parts.rest, factor), graph_fold(graph, op, parts.constant, factor)};
 }
 
 /* Branches that differ from point to point share the smaller constant, since the other may be a penalty. */
-static Parts branched(Graph *graph, int condition, Parts a, Parts b) {
+static Summands branched(Graph *graph, int condition, Summands a, Summands b) {
     if (!is_constant(graph, condition)) {
         int smaller = graph_fold(graph, OP_LT, size_of(graph, a.constant), size_of(graph, b.constant));
         int constant = a.constant == NO_NODE || b.constant == NO_NODE
@@ -44,7 +44,7 @@ static Parts branched(Graph *graph, int condition, Parts a, Parts b) {
                            : graph_if(graph, graph_or_zero(graph, smaller), a.constant, b.constant);
         a = with_constant(graph, a, constant), b = with_constant(graph, b, constant);
     }
-    return (Parts){graph_if(graph, condition, a.rest, b.rest), graph_if(graph, condition, a.constant, b.constant)};
+    return (Summands){graph_if(graph, condition, a.rest, b.rest), graph_if(graph, condition, a.constant, b.constant)};
 }
 
 /* A bit for each operand whose constant comes through. */
@@ -61,29 +61,30 @@ static int linear_operands(const Graph *graph, int i) {
     }
 }
 
-static Parts split(Graph *graph, int i, const Parts *of) {
+static Summands split(Graph *graph, int i, const Summands *of) {
     const Node node = graph->node[i];
     const int linear = linear_operands(graph, i);
-    Parts in[3] = {{NO_NODE, NO_NODE}, {NO_NODE, NO_NODE}, {NO_NODE, NO_NODE}};
+    Summands in[3] = {{NO_NODE, NO_NODE}, {NO_NODE, NO_NODE}, {NO_NODE, NO_NODE}};
     bool any = false;
     if (is_constant(graph, i))
-        return (Parts){NO_NODE, node.op == OP_NUMBER && node.number == 0 ? NO_NODE : i};
+        return (Summands){NO_NODE, node.op == OP_NUMBER && node.number == 0 ? NO_NODE : i};
     for (int k = 0; k < 3; k++)
         if (linear >> k & 1)
             in[k] = of[node.operand[k]], any |= in[k].constant != NO_NODE;
     if (!any)
-        return (Parts){i, NO_NODE};
-    Parts parts = node.op == OP_IF ? branched(graph, node.operand[0], in[1], in[2])
-                  : node.op == OP_MUL || node.op == OP_DIV
-                      ? scaled(graph, in[linear / 2], node.op, node.operand[1 - linear / 2])
-                      : (Parts){graph_fold(graph, node.op, in[0].rest, in[1].rest),
-                                graph_fold(graph, node.op, in[0].constant, in[1].constant)};
-    return parts.constant == NO_NODE ? (Parts){i, NO_NODE} : parts;
+        return (Summands){i, NO_NODE};
+    const bool first = linear & 1;
+    Summands parts = node.op == OP_IF ? branched(graph, node.operand[0], in[1], in[2])
+                     : node.op == OP_MUL || node.op == OP_DIV
+                         ? scaled(graph, first ? in[0] : in[1], node.op, node.operand[first])
+                         : (Summands){graph_fold(graph, node.op, in[0].rest, in[1].rest),
+                                      graph_fold(graph, node.op, in[0].constant, in[1].constant)};
+    return parts.constant == NO_NODE ? (Summands){i, NO_NODE} : parts;
 }
 
 int offset_take(Graph *graph, int *node) {
     const int root = *node;
-    Parts *of = calloc((size_t)root + 1, sizeof *of), whole = {root, NO_NODE};
+    Summands *of = calloc((size_t)root + 1, sizeof *of), whole = {root, NO_NODE};
     bool *reached = calloc((size_t)root + 1, sizeof *reached);
     if (of && reached && !graph->failed) {
         reached[root] = true;

@@ -39,7 +39,7 @@ Status roofs_begin(Period *period) {
     job->work = period->work;
     job->work.shape = shape_of(period->instance);
     job->work.search.roofs = lay_out(period, &job->work);
-    if (!job->work.search.roofs.boxes)
+    if (!job->work.search.roofs.line)
         return OK;
     const int threads = pool_size(backend->pool);
     TRY(interpreter_create(&job->interpreter, threads, &job->arena, period->reward.program, backend->log));

@@ -126,7 +126,9 @@ def test_a_constant_that_cancels_the_rest_stays_with_it(bellman, backend):
 
 @pytest.mark.parametrize("keys", [{}, {"horizon": 30, "initial": {"a": 0}}])
 def test_a_constant_that_differs_between_states_is_reported(bellman, backend, keys):
-    assert "may decide the policy" in str(bellman.solve(in_dollars("crra(c, g) + y", **keys), *backend)["info_warnings"])
+    assert "may decide the policy" in str(
+        bellman.solve(in_dollars("crra(c, g) + y", **keys), *backend)["info_warnings"]
+    )
 
 
 def test_a_constant_that_is_no_number_is_refused(bellman, backend):

@@ -26,7 +26,7 @@ typedef struct {
     FlowTile visits; /* that each of its nodes leads to, before the chain goes on to one that is left */
     Row *flow;       /* into it, from each of those */
     int32_t *source, sources;
-} Panel;
+} PivotPanel;
 
 /* A node's row in the front: its chance of each column. */
 typedef struct {
@@ -44,7 +44,7 @@ typedef struct {
     int32_t rows, width, vacant; /* all columns from `width` on are unused, and none before `vacant` */
     FlowTile *onward;            /* where the present panel's nodes go, by column */
     int32_t *edge_column;        /* of the present step */
-    Panel *panel, room;          /* the latter: for its `sources` more */
+    PivotPanel *panel, room;     /* the latter: for its `sources` more */
     bool dropped;
 } Factors;
 
@@ -148,7 +148,7 @@ static void take_columns(Factors *factors, const int32_t *node, int count, Row *
 }
 
 /* Moves their rows out too: into the panel's `visits`, and `onward`. */
-static void take_own_rows(Factors *factors, const int32_t *node, int count, Panel *panel) {
+static void take_own_rows(Factors *factors, const int32_t *node, int count, PivotPanel *panel) {
     const int64_t tiles = tasks_for(factors->width, TILE);
     for (int k = count; k < TILE; k++) {
         panel->visits.row[k] = (Row){0};
@@ -204,7 +204,7 @@ static bool count_visits(Factors *factors, FlowTile *within, NUMBER *out) {
 }
 
 /* Makes `onward` where the chain goes once it has left the panel. */
-static bool find_exits(Factors *factors, int count, Panel *panel) {
+static bool find_exits(Factors *factors, int count, PivotPanel *panel) {
     const FlowTile *end = factors->onward + tasks_for(factors->width, TILE);
     NUMBER out[TILE];
     FlowTile all = {0};
@@ -227,7 +227,7 @@ static bool find_exits(Factors *factors, int count, Panel *panel) {
 }
 
 /* Leaves out the flows that are zero. */
-static void list_sources(Factors *factors, Panel *panel) {
+static void list_sources(Factors *factors, PivotPanel *panel) {
     int32_t kept = 0;
     for (int32_t i = 0, rows = factors->rows; i < rows; i++) {
         Row flow = panel->flow[i];
@@ -239,7 +239,7 @@ static void list_sources(Factors *factors, Panel *panel) {
 }
 
 /* Sends on whatever went to the panel, as the panel would. */
-static void bypass(const Factors *factors, const Panel *panel) {
+static void bypass(const Factors *factors, const PivotPanel *panel) {
     const int64_t tiles = tasks_for(factors->width, TILE);
     const FlowTile *onward = factors->onward;
     const Row *flow = panel->flow;
@@ -266,7 +266,7 @@ static void bypass(const Factors *factors, const Panel *panel) {
 static Status eliminate_panel(Factors *factors, int32_t first, bool *sound) {
     const Front *front = factors->chain->front;
     const int count = (int)least(TILE, front->nodes - 1 - first);
-    Panel *panel = &factors->panel[first / TILE], *room = &factors->room;
+    PivotPanel *panel = &factors->panel[first / TILE], *room = &factors->room;
     if (room->sources < factors->rows) {
         room->sources = (int32_t)greatest(least(ROWS_A_BLOCK, (int64_t)front->entries / TILE), 4L * factors->rows);
         NEW_ROOM(factors->arena, room->flow, room->sources, factors->chain->log);
@@ -323,7 +323,7 @@ static Status factorise(Factors *factors, bool *sound) {
 /* What flows into a panel from the nodes that it left gives its own weights. */
 static bool weigh_panel(Factors *factors, int32_t first, Wide *weight) {
     const Front *front = factors->chain->front;
-    const Panel *panel = &factors->panel[first / TILE];
+    const PivotPanel *panel = &factors->panel[first / TILE];
     Row inflow = {0}, own = {0};
     int64_t scale = INT64_MIN;
     for (int32_t i = 0; i < panel->sources; i++)
