@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { DEEPEST_SUM = 6 };
+enum { DEEPEST_SUM = 6, MOST_ADDENDS = 64 };
 
 static bool is_number(const Graph *graph, int node) { return node == NO_NODE || graph->node[node].op == OP_NUMBER; }
 static double number_of(const Graph *graph, int node) { return node == NO_NODE ? 0 : graph->node[node].number; }
@@ -174,6 +174,56 @@ int graph_derivative(Graph *graph, int node, int leaf) {
 
 int graph_replace(Graph *graph, int node, int leaf, int image) {
     graph_substitute(graph, &node, 1, &(Seed){leaf, graph_or_zero(graph, image)}, 1);
+    return node;
+}
+
+typedef struct {
+    int node[MOST_ADDENDS], count, seen;
+    bool negative[MOST_ADDENDS], cancels;
+} Addends;
+
+/* It gives up once it has seen too many nodes. */
+static void list_addends(const Graph *graph, int i, bool negative, Addends *sum) {
+    const Node *node = &graph->node[i];
+    if (++sum->seen > MOST_ADDENDS)
+        return;
+    if (node->op == OP_ADD || node->op == OP_SUB || node->op == OP_NEG) {
+        list_addends(graph, node->operand[0], negative != (node->op == OP_NEG), sum);
+        if (node->op != OP_NEG)
+            list_addends(graph, node->operand[1], negative != (node->op == OP_SUB), sum);
+        return;
+    }
+    for (int k = 0; k < sum->count; k++)
+        if (sum->node[k] == i && sum->negative[k] != negative) {
+            sum->node[k] = NO_NODE, sum->cancels = true;
+            return;
+        }
+    sum->node[sum->count] = i, sum->negative[sum->count++] = negative;
+}
+
+int graph_cancel(Graph *graph, int node) {
+    int seeds = 0;
+    bool *reached = calloc((size_t)graph->count, sizeof *reached);
+    Seed *seed = malloc((size_t)graph->count * sizeof *seed);
+    graph->failed |= !reached || !seed;
+    if (!graph->failed && node != NO_NODE) {
+        reached[node] = true;
+        graph_mark_terms(graph, reached);
+    }
+    for (int i = 0; i <= node && !graph->failed; i++) {
+        Addends sum = {.count = 0};
+        int image = NO_NODE;
+        if (reached[i])
+            list_addends(graph, i, false, &sum);
+        if (!sum.cancels || sum.seen > MOST_ADDENDS)
+            continue;
+        for (int k = 0; k < sum.count; k++)
+            image = graph_fold(graph, sum.negative[k] ? OP_SUB : OP_ADD, image, sum.node[k]);
+        seed[seeds++] = (Seed){i, graph_or_zero(graph, image)};
+    }
+    graph_substitute(graph, &node, 1, seed, seeds);
+    free(reached);
+    free(seed);
     return node;
 }
 

@@ -16,6 +16,9 @@ void graph_substitute(Graph *graph, int *nodes, int count, const Seed *seed, int
 int graph_derivative(Graph *graph, int node, int leaf);
 int graph_replace(Graph *graph, int node, int leaf, int image);
 
+/* The same, with each sum rid of the terms that it both adds and subtracts, as m - (m - s) is of m. */
+int graph_cancel(Graph *graph, int node);
+
 /* A function of the point, with each number in it as in a path's first steady state. */
 int graph_steady(Graph *graph, int node);
 

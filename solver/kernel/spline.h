@@ -23,7 +23,8 @@ typedef struct {
     bool held;    /* it is past an end */
     bool trusts;  /* slopes before values: see chord_slope */
     double share, width, fineness;
-    double past; /* how far it is beyond an end, as long as that may be rounding */
+    double past;   /* how far it is beyond an end, as long as that may be rounding */
+    double beyond; /* the same in cells, however far */
 } Cell;
 
 SHARED void place_in_cell(Cell *cell, double low, double high, double x) {
@@ -31,13 +32,14 @@ SHARED void place_in_cell(Cell *cell, double low, double high, double x) {
     cell->fineness = 1 / cell->width;
     double share = (x - low) * cell->fineness, above = share < 0 ? 0 : share;
     cell->share = above > 1 ? 1 : above;
-    double beyond = share - cell->share;
+    const double beyond = cell->beyond = share - cell->share;
     cell->held = fabs(beyond) > 1e-10;
     cell->past = (cell->held ? copysign(1e-10, beyond) : beyond) * cell->width;
 }
 
 SHARED Cell cell_of(const double *list, int32_t below, int32_t step, bool trusts, double x) {
-    Cell cell = {list + LIST_ENTRIES + below, below, (int32_t)list[LIST_COLUMNS], step, true, trusts, x - x, 1, 0, 0};
+    Cell cell = {
+        list + LIST_ENTRIES + below, below, (int32_t)list[LIST_COLUMNS], step, true, trusts, x - x, 1, 0, 0, 0};
     if (step)
         place_in_cell(&cell, cell.knot[0], cell.knot[1], x);
     return cell;
@@ -289,13 +291,13 @@ SHARED double fineness_near_kinks(const Cell *cell) {
 }
 
 /* Past an end, W is level. If it rises up to there, a peak may lie on that kink, and is found only if the value bends
- * just where the slope does. */
+ * just where the slope does. A scan out there may stride as far as the grid is away. */
 SHARED void level_past_ends(int axes, const Cell *cell, double *local) {
     UNROLLED
     for (int d = 0; d < axes; d++) {
         double gain = local[LOCAL_SLOPE + d] * cell[d].past;
         local[0] += ((gain > 0) & !is_unbounded(local[LOCAL_SLOPE + d], 0)) ? gain : 0;
-        local[LOCAL_FINENESS + d] = cell[d].fineness;
+        local[LOCAL_FINENESS + d] = cell[d].fineness / (1 + fabs(cell[d].beyond));
         local[LOCAL_SLOPE + d] = cell[d].held ? 0 : local[LOCAL_SLOPE + d];
         for (int e = 0; e < axes; e++)
             local[LOCAL_CURVATURE + triangle(d, e)] = cell[d].held ? 0 : local[LOCAL_CURVATURE + triangle(d, e)];

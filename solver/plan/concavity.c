@@ -32,8 +32,21 @@ static int at_some_corner(Graph *graph, const Controls *controls, int condition)
     return condition;
 }
 
+/* What a rule keeps a node above, whatever the controls; or else the node itself. */
+static int least_allowed(Graph *graph, const Controls *controls, int node) {
+    for (int r = 0; r < controls->rules; r++) {
+        int limit = graph_or_zero(graph, graph_cancel(graph, graph_fold(graph, OP_SUB, node, controls->slack[r])));
+        if (controls->slack[r] != NO_NODE && !holds(graph, limit, USES_CONTROLS))
+            return limit;
+    }
+    return node;
+}
+
 static void add_risk(Hump *hump, Graph *graph, const Controls *controls, int low, int floor) {
     int risk = at_some_corner(graph, controls, graph_compare(graph, OP_LT, low, floor));
+    const int limit = least_allowed(graph, controls, low);
+    if (limit != low)
+        risk = graph_both(graph, risk, graph_compare(graph, OP_LT, limit, floor));
     hump->obstacle = risk == NO_NODE ? "the range of a choice is not linear in the others" : hump->obstacle;
     hump->risk = graph_either(graph, hump->risk, risk);
 }
@@ -200,6 +213,7 @@ typedef struct {
     Interval factor;
     double rising, falling; /* the sums of the positive and of the negative exponents */
     bool sound;
+    int base, bases; /* the last, and how often it has changed */
 } Monomial;
 
 static void multiply(const Composer *composer, int i, double power, Uses uses, int depth, Monomial *product) {
@@ -215,22 +229,26 @@ static void multiply(const Composer *composer, int i, double power, Uses uses, i
         multiply(composer, node->operand[1], node->op == OP_MUL ? power : -power, uses, depth + 1, product);
     } else if (isfinite(composer->power[i])) {
         *(power * composer->power[i] > 0 ? &product->rising : &product->falling) += power * composer->power[i];
+        product->bases += 2;
     } else {
         bool raised = node->op == OP_SQRT || exponent.low == exponent.high;
         int base = raised ? node->operand[0] : i;
         power *= !raised ? 1 : node->op == OP_SQRT ? 0.5 : exponent.low;
         *(power > 0 ? &product->rising : &product->falling) += power;
+        product->bases += base != product->base, product->base = base;
         product->sound &=
             composer->curvature[base] & CONCAVE && (composer->range[base].low >= 0 || power != floor(power));
     }
 }
 
-/* Cobb and Douglas's function is concave, and a product of negative powers is convex. */
+/* Cobb and Douglas's function is concave, and a product of negative powers is convex. So is h * h * h. */
 static Convexity of_product(const Composer *composer, int i, Uses uses) {
-    Monomial product = {interval_point(1), .sound = true};
+    Monomial product = {interval_point(1), .sound = true, .base = NO_NODE};
     multiply(composer, i, 1, uses, 0, &product);
+    bool raised =
+        product.bases == 1 && composer->curvature[product.base] == AFFINE && product.rising + product.falling >= 1;
     Convexity own = !product.sound                                        ? BENT
-                    : product.rising == 0                                 ? CONVEX
+                    : product.rising == 0 || raised                       ? CONVEX
                     : product.falling == 0 && product.rising <= 1 + 1e-12 ? CONCAVE
                                                                           : BENT;
     return scaled(own, product.factor);

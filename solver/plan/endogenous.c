@@ -28,15 +28,32 @@ static int find_spending(Graph *graph, int marginal, const Control *level, Uses 
     return found;
 }
 
-/* Gives a sum less its terms that depend on what `varies` through the arrival alone, and makes `bequest` their sum. In
+/* The innermost amount of which the arrival is an affine function, such as what is saved before interest and income.
+ * Its image is that amount, with INPUT_CUT for the arrival. */
+static Seed find_saving(Graph *graph, int arrival, Uses varies) {
+    const int cut = graph_leaf(graph, OP_INPUT, INPUT_CUT);
+    int saving = arrival;
+    while (!graph->failed) {
+        const Node *node = &graph->node[saving];
+        const bool first = uses_of(graph, node->operand[0]) & varies,
+                   second = uses_of(graph, node->operand[1]) & varies;
+        if (first == second || !(node->op == OP_NEG || (node->op >= OP_ADD && node->op <= OP_DIV)))
+            break;
+        saving = node->operand[second];
+    }
+    const int rest = graph_fold(graph, OP_SUB, cut, graph_replace(graph, arrival, saving, NO_NODE));
+    return (Seed){saving, graph_fold(graph, OP_DIV, rest, graph_derivative(graph, arrival, saving))};
+}
+
+/* Gives a sum less its terms that depend on what `varies` through the saving alone, and makes `bequest` their sum. In
  * that, INPUT_CUT stands for the arrival. */
-static int without_bequest(Graph *graph, int sum, int arrival, Uses varies, int depth, int *bequest) {
+static int without_bequest(Graph *graph, int sum, Seed saving, Uses varies, int depth, int *bequest) {
     enum { DEEPEST_SUM = 8 };
     *bequest = NO_NODE;
     if (graph->failed || !(graph->node[sum].uses & varies))
         return sum;
     const Node node = graph->node[sum];
-    int own = graph_or_zero(graph, graph_replace(graph, sum, arrival, graph_leaf(graph, OP_INPUT, INPUT_CUT)));
+    int own = graph_or_zero(graph, graph_replace(graph, sum, saving.node, saving.image));
     if (depth && !graph->failed && !(graph->node[own].uses & varies)) {
         *bequest = own;
         return NO_NODE;
@@ -45,7 +62,7 @@ static int without_bequest(Graph *graph, int sum, int arrival, Uses varies, int 
         return sum;
     int rest[2], part[2];
     for (int k = 0; k < 2; k++)
-        rest[k] = without_bequest(graph, node.operand[k], arrival, varies, depth + 1, &part[k]);
+        rest[k] = without_bequest(graph, node.operand[k], saving, varies, depth + 1, &part[k]);
     if (part[0] == NO_NODE && part[1] == NO_NODE)
         return sum;
     *bequest = graph_fold(graph, node.op, part[0], part[1]);
@@ -81,10 +98,12 @@ void endogenous_find(Endogenous *endogenous, Model *model, const Optimisation *f
     if (endogenous->obstacle)
         return;
     Uses varies = level->uses | USES(STATE + controls->axis[0]);
-    int marginal = graph_or_zero(graph, graph_derivative(graph, controls->reward, level->leaf));
+    int marginal = endogenous->slope = graph_or_zero(graph, graph_derivative(graph, controls->reward, level->leaf));
     int spent = find_spending(graph, marginal, level, varies), open = NO_NODE, bequest = NO_NODE;
     if (spent == NO_NODE) {
-        marginal = graph_or_zero(graph, without_bequest(graph, marginal, controls->law[0], varies, 0, &bequest));
+        const Seed saving = find_saving(graph, graph_cancel(graph, controls->law[0]), varies);
+        marginal = without_bequest(graph, graph_cancel(graph, marginal), saving, varies, 0, &bequest);
+        marginal = graph_or_zero(graph, marginal);
         spent = find_spending(graph, marginal, level, varies);
     }
     endogenous->speed = graph_or_zero(graph, graph_derivative(graph, controls->law[0], level->leaf));

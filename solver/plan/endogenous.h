@@ -16,7 +16,8 @@ typedef struct {
     int start, speed; /* arrival = start + speed * control */
     int discount;
     int reward;   /* -inf if the choice is infeasible */
-    int marginal; /* its slope but for the bequest's, with spending in the control's place */
+    int slope;    /* of that, by the control */
+    int marginal; /* the same but for the bequest's, with spending in the control's place */
     int bequest;  /* that slope, with the arrival in the control's place; or NO_NODE */
 } Endogenous;
 

@@ -143,6 +143,59 @@ def test_a_reward_that_underflows_is_reported(bellman, backend, continuous):
     assert "underflows" in str(bellman.solve(model, *backend)["info_warnings"])
 
 
+@pytest.mark.parametrize("reward", ["if(a' < 0, -1e10, crra(c, 2))", "crra(c, 2) - 1e6 * max(0, -a')"])
+def test_a_penalty_may_stand_for_a_limit(bellman, backend, reward):
+    """Most of the range of c leads below the grid, whose first cell is far too narrow for a scan's stride."""
+    grid = {"min": 0, "max": 30, "n": 120, "curvature": 5}
+    limited = bellman.solve(household(states={"a": grid | {"continuous": True}}), *backend)
+    model = household(
+        states={"a": grid | {"next": "(1 + r) * a + y - c"}}, choices={"c": {"min": 0, "max": 40}}, reward=reward
+    )
+    del model["define"], model["feasible"]
+    assert_allclose(bellman.solve(model, *backend)["c"], limited["c"], 1e-6)
+
+
+@pytest.mark.parametrize("limit", ["a' >= 0", "c <= y * h + (1 + r) * a"])
+@pytest.mark.parametrize("toil", ["h^3", "h * h * h"])
+def test_hours_keep_their_proof_however_they_are_written(bellman, backend, limit, toil):
+    keys = {"choices": {"h": {"min": 0, "max": 3}}, "define": {"c": "(1 + r) * a + y * h - a'"}}
+    plain = bellman.solve(household(reward="crra(c, 2) - h^3 / 3", **keys), *backend)
+    model = household(
+        states={"a": {"min": 0, "max": 30, "n": 120, "curvature": 2, "next": "(1 + r) * a + y * h - c"}},
+        choices={"c": {"min": 0, "max": 40}, "h": {"min": 0, "max": 3}},
+        define={},
+        feasible=limit,
+        reward=f"crra(c, 2) - {toil} / 3",
+    )
+    result = bellman.solve(model, *backend)
+    assert result["info_search"] == "concave, so the peak is global"
+    assert_allclose(result["h"], plain["h"], 1e-6)
+
+
+def test_a_limit_below_the_grid_proves_nothing(bellman):
+    model = household(
+        states={"a": {"min": 0, "max": 30, "n": 40, "next": "(1 + r) * a + y - c"}},
+        choices={"c": {"min": 0, "max": 40}},
+        define={},
+        feasible="a' >= -1",
+    )
+    assert "not proved concave" in str(bellman.solve(model)["info_search"])
+
+
+def test_types_that_differ_in_patience_each_keep_their_policy(bellman, backend):
+    """The constant sets their values far apart, beside what wealth adds to either."""
+    model = household(
+        reward="(c^-4 - 1) / -4", define={"c": "(1 + r) * a + 30 * y - a'"}, discount="patience", initial={"a": 0}
+    )
+    model["states"]["a"]["max"] = 900
+    model["shocks"]["patience"] = {"values": [0.9, 0.95], "transition": [[1, 0], [0, 1]]}
+    model["initial"]["patience"] = [0.5, 0.5]
+    both = bellman.solve(model, *backend)
+    del model["shocks"]["patience"], model["initial"]
+    for kind, discount in enumerate([0.9, 0.95]):
+        assert_allclose(both["c"][:, kind], bellman.solve(model | {"discount": discount}, *backend)["c"], 1e-4)
+
+
 def test_cells_within_an_outer_choices_margin_do_not_undo_concavity(bellman, backend):
     """Saving is searched no nearer to its limit than the width of the first cell."""
     model = household(

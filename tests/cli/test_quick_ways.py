@@ -114,6 +114,40 @@ def test_a_spelling_changes_neither_the_way_nor_the_answer(bellman, law):
     assert np.abs(got["c"][:100] / want["c"][:100] - 1).mean() < 5e-5
 
 
+def retiree(**keys):
+    """Transfers keep cash above a floor, so the value is not concave. The rich would save past the grid's top."""
+    return {
+        "horizon": 6,
+        "shocks": {"bill": {"values": [0, 1.5], "transition": [[0.8, 0.2], [0.4, 0.6]]}},
+        "reward": "crra(c, 3) + 30 * crra(2 + x - c, 3)",
+        "discount": 0.95,
+    } | keys
+
+
+CASH = "max(0.2, 1.1 * a + 1 - bill)"
+ASSETS = {"min": 0, "max": 10, "n": 80, "curvature": 2}
+BEQUESTS = {
+    "saving chosen": retiree(
+        states={"a": ASSETS | {"continuous": True}}, define={"x": CASH, "c": "x - a'"}, feasible="c > 0"
+    ),
+    "consumption chosen": retiree(
+        states={"a": ASSETS | {"next": "x - c"}}, define={"x": CASH}, choices={"c": {"min": 0, "max": "x"}}
+    ),
+    "left before interest": retiree(
+        states={"a": ASSETS | {"next": "1.3 * (x - c) + 0.5"}},
+        define={"x": CASH},
+        choices={"c": {"min": 0, "max": "x"}},
+    ),
+}
+
+
+@pytest.mark.parametrize("name", BEQUESTS)
+def test_a_bequest_of_what_is_left_keeps_the_envelope(bellman, backend, name):
+    quick, general = (bellman.solve(BEQUESTS[name], *backend, *way) for way in ((), GENERAL))
+    assert "endogenous grids" in str(quick["info_search"])
+    assert_allclose(quick["value"], general["value"], 1e-7)
+
+
 def test_saving_may_be_chosen_in_place_of_consumption(bellman):
     model = consumer("R * saved * luck' + pay'")
     model.update(choices={"saved": {"min": 0, "max": 60}}, define={"c": "m - saved"})

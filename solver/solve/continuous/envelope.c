@@ -92,16 +92,29 @@ static Status judge(Candidates *job) {
     return OK;
 }
 
+static Status judge_own_peaks(Candidates *job) {
+    for (int64_t s = 0; s < job->mesh->states; s++)
+        job->trial[s] = (job->low[s] + job->high[s]) / 2;
+    for (int halving = 2; halving < 2 + HALVINGS; halving++) {
+        double share = ldexp(1, -halving);
+        TRY(evaluate(job, job->form->slope, job->trial, job->value));
+        for (int64_t s = 0; s < job->mesh->states; s++)
+            job->trial[s] += (job->value[s] > 0 ? share : -share) * (job->high[s] - job->low[s]);
+    }
+    return judge(job);
+}
+
 /* Past its ends W is level, so there is no peak there but one of the reward's own. */
-static Status check_level_ground(Candidates *job) {
+static Status judge_level_ground(Candidates *job) {
+    bool peaked = job->form->bequest != NO_NODE;
     for (int end = 0; end < 2; end++) {
         for (int64_t s = 0; s < job->mesh->states; s++)
             job->trial[s] = job->floor[s] + (end ? 1 - 1e-9 : 1e-9) * (job->ceiling[s] - job->floor[s]);
         TRY(evaluate(job, job->form->marginal, job->trial, end ? job->value : job->root));
     }
     for (int64_t s = 0; s < job->mesh->states; s++)
-        job->suits &= !(job->root[s] > 0 && job->value[s] < 0);
-    return OK;
+        peaked |= job->root[s] > 0 && job->value[s] < 0;
+    return peaked ? judge_own_peaks(job) : OK;
 }
 
 static Status judge_ends(Candidates *job) {
@@ -122,8 +135,7 @@ static Status judge_ends(Candidates *job) {
             TRY(judge(job));
         passes |= any;
     }
-    job->suits &= !passes || job->form->bequest == NO_NODE;
-    return passes ? check_level_ground(job) : OK;
+    return passes ? judge_level_ground(job) : OK;
 }
 
 /* The spending at which the marginal reward offsets each knot's slope. */

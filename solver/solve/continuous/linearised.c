@@ -2,6 +2,7 @@
 
 #include "solver/base/isa.h"
 #include "solver/base/quad.h"
+#include "solver/expr/lattice.h"
 #include "solver/kernel/newton.h"
 #include "solver/kernel/optimise.h"
 #include "solver/solve/footprint.h"
@@ -30,21 +31,31 @@ static double persistence(const Instance *instance) {
 
 bool linearised_suits(const Stepper *stepper, const Mesh *mesh) {
     const Workspace *work = &stepper->work;
+    const Period *period = stepper->period;
+    const Uses discounts_by = field_uses(period->plan->model, period->plan->model->discount) & USES_POINT;
     bool suits = stepper->rank.axes && !work->shape.ahead && !lottery_laws(work) && !stepper->substages.cuts &&
-                 !stepper->period->plan->motion.varies && work->discount < 1 && work->shape.nz <= MOST_ROWS &&
+                 !(discounts_by & ~USES_AXES(SHOCK)) && (discounts_by ? period->work.modulus : work->discount) < 1 &&
+                 work->shape.nz <= MOST_ROWS &&
                  (double)stepper->full.states * linearised_bytes(stepper->rank.axes) <= MOST_LINEARISED_BYTES;
     for (int d = 0; d < stepper->rank.axes; d++)
         suits &= mesh->size[STATE + stepper->controls->axis[d]] > 2;
-    return suits && persistence(stepper->period->instance) > LEAST_PERSISTENCE;
+    return suits && persistence(period->instance) > LEAST_PERSISTENCE;
 }
 
-static void fill_chain(Linearised *map) {
+static Status fill_chain(Linearised *map) {
     const Workspace *work = &map->stepper->work;
+    Period *period = map->stepper->period;
+    const Plan *plan = period->plan;
+    double discount[MOST_ROWS];
+    if (plan->motion.varies)
+        TRY(lattice_tabulate(&period->environment, plan->model->discount.node, USES_AXES(SHOCK), COMPILE_PLAIN,
+                             discount));
     for (int32_t z = 0; z < work->shape.nz; z++)
         for (int32_t z_next = 0; z_next < work->shape.nz; z_next++) {
-            double chance = work->discount * period_chance(map->stepper->period, z, z_next);
+            double chance = (plan->motion.varies ? discount[z] : work->discount) * period_chance(period, z, z_next);
             map->chain[z_next * map->width + z] = chance > NEGLIGIBLE_CHANCE ? chance : 0;
         }
+    return OK;
 }
 
 static GridShape shape_on_mesh(const Linearised *map) {
@@ -76,8 +87,7 @@ Status linearised_open(Linearised *map, const Stepper *stepper, const Mesh *mesh
     NEW(&map->arena, map->block, mesh->states * linearised_numbers(axes) + QUAD, log);
     NEW(&map->arena, map->chain, nz * map->width, log);
     NEW(&map->arena, map->w, (int64_t)itinerary->nx * (1 + axes) * map->width, log);
-    fill_chain(map);
-    return OK;
+    return fill_chain(map);
 }
 
 /* By Gauss and Jordan, without pivoting. A pivot of 0 gives a change that is not finite, which is not taken. */

@@ -6,7 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { SAMPLES = 33 };
+enum { SAMPLES = 33, FEW_IN = 10 };
+static const double GOLDEN_SHARE = 0.6180339887498949; /* its multiples fall evenly on any grids */
+static const double FAINT_RISE = 1e-8;                 /* of V: rounding begins to tell on the policy */
 
 Status snapshot_room(Snapshot *snapshot, Mesh *mesh, Rank rank) {
     Log *log = mesh->environment.log;
@@ -85,17 +87,33 @@ void snapshot_revive(Snapshot *snapshot, int axis) {
     }
 }
 
+static double rise_at(const Snapshot *snapshot, Rank rank, int64_t state) {
+    const double *own = snapshot->value + state * (1 + rank.axes);
+    double rise = 0;
+    for (int d = 0; d < rank.axes && !is_penalty(*own); d++)
+        rise += fabs(own[1 + d]) * knot_extent(snapshot->mesh, d);
+    return rise;
+}
+
 bool snapshot_is_blurred(const Snapshot *snapshot, Rank rank) {
-    const double faint = 1e-9, many = 0.1;
     int64_t blurred = 0;
     for (int64_t state = 0; state < snapshot->states; state++) {
-        const double *own = snapshot->value + state * (1 + rank.axes);
-        double rise = 0;
-        for (int d = 0; d < rank.axes; d++)
-            rise += fabs(own[1 + d]) * knot_extent(snapshot->mesh, d);
-        blurred += rise > 0 && rise < faint * fabs(*own) && !is_penalty(*own);
+        const double rise = rise_at(snapshot, rank, state);
+        blurred += rise > 0 && rise < FAINT_RISE * fabs(snapshot->value[state * (1 + rank.axes)]);
     }
-    return (double)blurred > many * (double)snapshot->states;
+    return blurred > snapshot->states / FEW_IN;
+}
+
+double snapshot_slight_rise(const Snapshot *snapshot, Rank rank) {
+    double rise[SAMPLES];
+    int samples = 0;
+    for (int k = 1; k <= SAMPLES; k++) {
+        const int64_t state = (int64_t)(fmod(k * GOLDEN_SHARE, 1) * (double)snapshot->states);
+        rise[samples] = rise_at(snapshot, rank, state);
+        samples += rise[samples] > 1e-3 * FAINT_RISE * fabs(snapshot->value[state * (1 + rank.axes)]);
+    }
+    qsort(rise, (size_t)samples, sizeof *rise, by_size);
+    return samples ? rise[samples / FEW_IN] : INFINITY;
 }
 
 typedef struct {

@@ -25,8 +25,10 @@ Status snapshot_carry_policy(const Snapshot *from, Snapshot *to, Rank rank);
 bool snapshot_has_doom(const Snapshot *snapshot);
 /* Puts doomed states on the tangents of their living neighbours along the only smooth state, if they have any. */
 void snapshot_revive(Snapshot *snapshot, int axis);
-/* Whether, at many states, V's slopes are so slight that rounding hides them in its values. */
+/* A state's rise is how much its slopes would change V over the whole mesh. The first says whether, at many states,
+ * rounding hides that. The second gives one that all but a few exceed, of those that show at all. */
 bool snapshot_is_blurred(const Snapshot *snapshot, Rank rank);
+double snapshot_slight_rise(const Snapshot *snapshot, Rank rank);
 
 /* How finely its values are to be settled, and can be. */
 Measure snapshot_measure(const Snapshot *snapshot, Rank rank, const Instance *instance, Pool *pool);
