@@ -28,32 +28,48 @@ static int find_spending(Graph *graph, int marginal, const Control *level, Uses 
     return found;
 }
 
-/* The innermost amount of which the arrival is an affine function, such as what is saved before interest and income.
- * Its image is that amount, with INPUT_CUT for the arrival. */
-static Seed find_saving(Graph *graph, int arrival, Uses varies) {
-    const int cut = graph_leaf(graph, OP_INPUT, INPUT_CUT);
-    int saving = arrival;
+/* The innermost amount of which the arrival is an affine function, such as what is saved before interest and income;
+ * and the control. Each has its formula, with INPUT_CUT for the arrival. */
+typedef struct {
+    Seed amount, control;
+} Saving;
+
+/* Of a node that is affine in `part`: that part, where the node is `wanted`. */
+static Seed solve_for(Graph *graph, int part, int node, int wanted) {
+    const int rest = graph_fold(graph, OP_SUB, wanted, graph_replace(graph, node, part, NO_NODE));
+    return (Seed){part, graph_fold(graph, OP_DIV, rest, graph_derivative(graph, node, part))};
+}
+
+static Saving find_saving(Graph *graph, int arrival, int control, Uses varies) {
+    int amount = arrival;
     while (!graph->failed) {
-        const Node *node = &graph->node[saving];
+        const Node *node = &graph->node[amount];
         const bool first = uses_of(graph, node->operand[0]) & varies,
                    second = uses_of(graph, node->operand[1]) & varies;
         if (first == second || !(node->op == OP_NEG || (node->op >= OP_ADD && node->op <= OP_DIV)))
             break;
-        saving = node->operand[second];
+        amount = node->operand[second];
     }
-    const int rest = graph_fold(graph, OP_SUB, cut, graph_replace(graph, arrival, saving, NO_NODE));
-    return (Seed){saving, graph_fold(graph, OP_DIV, rest, graph_derivative(graph, arrival, saving))};
+    const Seed saved = solve_for(graph, amount, arrival, graph_leaf(graph, OP_INPUT, INPUT_CUT));
+    return (Saving){saved, solve_for(graph, control, amount, saved.image)};
+}
+
+/* The amount may be written out anew, and then the state cancels. */
+static int by_arrival(Graph *graph, int term, Saving saving) {
+    term = graph_replace(graph, term, saving.amount.node, saving.amount.image);
+    return graph_or_zero(graph,
+                         graph_cancel(graph, graph_replace(graph, term, saving.control.node, saving.control.image)));
 }
 
 /* Gives a sum less its terms that depend on what `varies` through the saving alone, and makes `bequest` their sum. In
  * that, INPUT_CUT stands for the arrival. */
-static int without_bequest(Graph *graph, int sum, Seed saving, Uses varies, int depth, int *bequest) {
+static int without_bequest(Graph *graph, int sum, Saving saving, Uses varies, int depth, int *bequest) {
     enum { DEEPEST_SUM = 8 };
     *bequest = NO_NODE;
     if (graph->failed || !(graph->node[sum].uses & varies))
         return sum;
     const Node node = graph->node[sum];
-    int own = graph_or_zero(graph, graph_replace(graph, sum, saving.node, saving.image));
+    int own = by_arrival(graph, sum, saving);
     if (depth && !graph->failed && !(graph->node[own].uses & varies)) {
         *bequest = own;
         return NO_NODE;
@@ -101,9 +117,8 @@ void endogenous_find(Endogenous *endogenous, Model *model, const Optimisation *f
     int marginal = endogenous->slope = graph_or_zero(graph, graph_derivative(graph, controls->reward, level->leaf));
     int spent = find_spending(graph, marginal, level, varies), open = NO_NODE, bequest = NO_NODE;
     if (spent == NO_NODE) {
-        const Seed saving = find_saving(graph, graph_cancel(graph, controls->law[0]), varies);
-        marginal = without_bequest(graph, graph_cancel(graph, marginal), saving, varies, 0, &bequest);
-        marginal = graph_or_zero(graph, marginal);
+        const Saving saving = find_saving(graph, graph_cancel(graph, controls->law[0]), level->leaf, varies);
+        marginal = graph_or_zero(graph, without_bequest(graph, marginal, saving, varies, 0, &bequest));
         spent = find_spending(graph, marginal, level, varies);
     }
     endogenous->speed = graph_or_zero(graph, graph_derivative(graph, controls->law[0], level->leaf));
