@@ -267,10 +267,27 @@ bool graph_is_affine(Graph *graph, int node, Uses uses) {
     return verdict;
 }
 
+static int magnitude(Graph *graph, int i, int depth);
+
+/* Of those that hold a control. Any other may be a limit that is far off. */
+static int magnitude_of_branches(Graph *graph, Node node, int depth) {
+    int most = NO_NODE;
+    for (int k = node.op == OP_IF; k < 3 && node.operand[k] != NO_NODE && !graph->failed; k++)
+        if (graph->node[node.operand[k]].uses & USES_CONTROLS)
+            most = graph_fold(graph, OP_MAX, most, magnitude(graph, node.operand[k], depth + 1));
+    return graph_or_zero(graph, most);
+}
+
 /* What the node would be if nothing in it cancelled. */
 static int magnitude(Graph *graph, int i, int depth) {
     Node node = graph->node[i];
     bool sum = node.op == OP_ADD || node.op == OP_SUB;
+    if (depth < DEEPEST_SUM && node.uses & USES_CONTROLS) {
+        if (node.op == OP_ABS || node.op == OP_MIN || node.op == OP_MAX || node.op == OP_IF)
+            return magnitude_of_branches(graph, node, depth);
+        if (node.op == OP_EXP)
+            return graph_or_zero(graph, plus(graph, i, times(graph, i, magnitude(graph, node.operand[0], depth + 1))));
+    }
     if (depth == DEEPEST_SUM || !(node.uses & USES_POINT) ||
         !(sum || node.op == OP_MUL || node.op == OP_DIV || node.op == OP_NEG))
         return graph_or_zero(graph, unary(graph, OP_ABS, i));
@@ -287,6 +304,14 @@ int graph_compare(Graph *graph, Op op, int a, int b) {
         a = graph_apply(graph, OP_SNAP, a, b, graph_or_zero(graph, plus(graph, size, magnitude(graph, b, 0))));
     }
     return graph_apply(graph, op, a, b, NO_NODE);
+}
+
+int graph_condition(Graph *graph, int node) {
+    for (int k = 0; k < MAX_CONTROLS && !graph->failed; k++)
+        if (graph->node[node].uses & USES_CONTROL(k) &&
+            graph_derivative(graph, node, graph_leaf(graph, OP_INPUT, INPUT_CONTROL + k)) != NO_NODE)
+            return graph_compare(graph, OP_NE, node, graph_number(graph, 0));
+    return node;
 }
 
 int graph_compared(const Graph *graph, int comparison) {

@@ -34,6 +34,8 @@ int graph_or_zero(Graph *graph, int node);
 /* A comparison. If it holds a control, sides that differ only by rounding are equal: a control can be put on a limit or
  * a kink no more exactly than that. */
 int graph_compare(Graph *graph, Op op, int a, int b);
+/* A number that stands for a condition. If it moves with a control, it becomes such a comparison with 0. */
+int graph_condition(Graph *graph, int node);
 /* The left side of a comparison, as it was written. */
 int graph_compared(const Graph *graph, int comparison);
 

@@ -214,8 +214,8 @@ static int make_statistic(Parser *parser, const Function *function, const Token 
     if (by_percentage && !graph->failed && graph->node[second].uses & (USES_POINT | USES_PERIOD))
         return COMPLAIN(parser, name->text, "the second argument of %s is a percentage, so it may use only parameters",
                         function->name);
-    return graph_statistic(graph, function->statistic, argument[0], second,
-                           count == function->most ? argument[function->least == 2 ? 2 : 1] : graph_number(graph, 1));
+    int condition = count == function->most ? argument[function->least == 2 ? 2 : 1] : graph_number(graph, 1);
+    return graph_statistic(graph, function->statistic, argument[0], second, graph_condition(graph, condition));
 }
 
 static int make_slope(Parser *parser, const Token *name, const int *argument) {
@@ -353,6 +353,8 @@ static int call(Parser *parser) {
         return make_expectation(parser, first, argument[0]);
     if (function->op == OP_SLOPE)
         return make_slope(parser, &name, argument);
+    if (function->op == OP_IF)
+        argument[0] = graph_condition(graph, argument[0]);
     return graph_apply(graph, function->op, argument[0], argument[1], argument[2]);
 }
 
@@ -374,7 +376,8 @@ static int prefixed(Parser *parser) {
         return node;
     if (op == OP_SUB && graph->node[node].op == OP_NUMBER)
         return graph_number(graph, -graph->node[node].number);
-    return graph_apply(graph, op == OP_NOT ? OP_NOT : OP_NEG, node, NO_NODE, NO_NODE);
+    return op == OP_NOT ? graph_apply(graph, OP_NOT, graph_condition(graph, node), NO_NODE, NO_NODE)
+                        : graph_apply(graph, OP_NEG, node, NO_NODE, NO_NODE);
 }
 
 static int operand(Parser *parser) {
@@ -415,6 +418,8 @@ static int expression(Parser *parser, int loosest) {
     for (int binds; (binds = binding(&parser->token)) >= loosest;) {
         Op op = advance(parser).op;
         int right = op == OP_POW ? nested(parser, binds) : expression(parser, binds + 1);
+        if (op == OP_AND || op == OP_OR)
+            left = graph_condition(parser->scope->graph, left), right = graph_condition(parser->scope->graph, right);
         left = op_is_comparison(op) ? graph_compare(parser->scope->graph, op, left, right)
                                     : graph_apply(parser->scope->graph, op, left, right, NO_NODE);
         if (binds == BINDS_COMPARISON && binding(&parser->token) == BINDS_COMPARISON)

@@ -32,11 +32,13 @@ static int at_some_corner(Graph *graph, const Controls *controls, int condition)
     return condition;
 }
 
-/* What a rule keeps a node above, whatever the controls; or else the node itself. */
+/* What a rule or the end of a range keeps a node above, whatever the controls; or else the node itself. */
 static int least_allowed(Graph *graph, const Controls *controls, int node) {
-    for (int r = 0; r < controls->rules; r++) {
-        int limit = graph_or_zero(graph, graph_cancel(graph, graph_fold(graph, OP_SUB, node, controls->slack[r])));
-        if (controls->slack[r] != NO_NODE && !holds(graph, limit, USES_CONTROLS))
+    for (int r = 0; r < controls->rules + controls->rank.controls; r++) {
+        const Control *level = &controls->level[r < controls->rules ? 0 : r - controls->rules];
+        int slack = r < controls->rules ? controls->slack[r] : graph_fold(graph, OP_SUB, level->max, level->leaf);
+        int limit = graph_or_zero(graph, graph_cancel(graph, graph_fold(graph, OP_SUB, node, slack)));
+        if (!holds(graph, limit, USES_CONTROLS))
             return limit;
     }
     return node;

@@ -59,8 +59,40 @@ static int switch_of(Graph *graph, int i) {
                                                     : NO_NODE;
 }
 
+/* What one operand has to be for the node to be `wanted`; false if that cannot be told. */
+static bool undo(Graph *graph, Node node, int k, int *wanted) {
+    const int other = node.operand[!k], own = *wanted;
+    switch (node.op) {
+    case OP_NEG: *wanted = graph_fold(graph, OP_NEG, own, NO_NODE); return true;
+    case OP_EXP: *wanted = graph_fold(graph, OP_LOG, own, NO_NODE); return true;
+    case OP_LOG: *wanted = graph_fold(graph, OP_EXP, own, NO_NODE); return true;
+    case OP_ADD: *wanted = graph_fold(graph, OP_SUB, own, other); return true;
+    case OP_SUB: *wanted = graph_fold(graph, k ? OP_SUB : OP_ADD, other, own); return true;
+    case OP_MUL: *wanted = graph_fold(graph, OP_DIV, own, other); return true;
+    case OP_DIV: *wanted = graph_fold(graph, k ? OP_DIV : OP_MUL, other, own); return true;
+    default: return false;
+    }
+}
+
+/* Something that is 0 where `change` is, and affine in its innermost control if that is held only once, as it is in
+ * exp(k') - exp(k) for a state in logarithms. */
+static int unwrapped(Graph *graph, const Controls *controls, int change) {
+    const int k = level_of(controls, uses_of(graph, change));
+    int inner = change, wanted = NO_NODE;
+    while (k >= 0 && !graph->failed && !is_limit(graph, controls, inner)) {
+        const Node node = graph->node[inner];
+        const bool first = uses_of(graph, node.operand[0]) & controls->level[k].uses,
+                   second = uses_of(graph, node.operand[1]) & controls->level[k].uses;
+        if (first == second || !undo(graph, node, second, &wanted))
+            return change;
+        inner = node.operand[second];
+    }
+    return graph_fold(graph, OP_SUB, inner, wanted);
+}
+
 /* Gives whether the place at which `change` is 0 is now among the stops. */
 static bool add_stop(Graph *graph, Controls *controls, int change, int condition) {
+    change = unwrapped(graph, controls, change);
     if (uses_of(graph, change) & USES_AHEAD || !is_limit(graph, controls, change))
         return false;
     Control *level = &controls->level[level_of(controls, uses_of(graph, change))];

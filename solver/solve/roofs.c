@@ -13,8 +13,6 @@ static void roof_task(void *context, int64_t block, int worker) {
                                   job->roof + block * job->work.search.roofs.boxes);
 }
 
-static int64_t block_count(const Workspace *work) { return roof_block(&work->search.roofs, state_count(&work->shape)); }
-
 /* Boxes cut the slowest of the actions, so that each is a run of them. There are none if they would not pay. */
 static Roofs lay_out(const Period *period, const Workspace *work) {
     const GridShape *shape = &work->shape;
@@ -39,13 +37,15 @@ Status roofs_begin(Period *period) {
     job->work = period->work;
     job->work.shape = shape_of(period->instance);
     job->work.search.roofs = lay_out(period, &job->work);
-    if (!job->work.search.roofs.line)
+    const Roofs *roofs = &job->work.search.roofs;
+    if (!roofs->line)
         return OK;
+    job->blocks = roof_block(roofs, period->instance->count);
     const int threads = pool_size(backend->pool);
     TRY(interpreter_create(&job->interpreter, threads, &job->arena, period->reward.program, backend->log));
     interpreter_set(job->interpreter, threads, &period->reward);
-    NEW(&job->arena, job->roof, block_count(&job->work) * job->work.search.roofs.boxes, backend->log);
-    pool_begin(backend->pool, block_count(&job->work), roof_task, job);
+    NEW(&job->arena, job->roof, job->blocks * roofs->boxes, backend->log);
+    pool_begin(backend->pool, job->blocks, roof_task, job);
     return OK;
 }
 
@@ -54,7 +54,7 @@ static Status send_roofs(Period *period) {
     const Roofing *job = &period->roofing;
     Roofs *roofs = &period->work.search.roofs;
     *roofs = job->work.search.roofs;
-    size_t bytes = (size_t)(block_count(&job->work) * roofs->boxes) * sizeof(Roof);
+    size_t bytes = (size_t)(job->blocks * roofs->boxes) * sizeof(Roof);
     TRY(backend->operations->hold(backend, STORE_ROOFS, bytes, (void **)&roofs->roof));
     pool_end(backend->pool);
     return backend->operations->put(backend, roofs->roof, job->roof, bytes);

@@ -11,6 +11,7 @@
 typedef struct {
     Workspace work; /* on the full grids */
     Interpreter *interpreter;
+    int64_t blocks;
     Roof *roof; /* NULL unless they are being found */
     atomic_bool dropped;
     Arena arena;

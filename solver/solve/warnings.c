@@ -109,7 +109,8 @@ static void warn_of_estimates(const Engine *engine) {
         log_warning(
             engine->log,
             "a condition on a continuous choice is not linear in it, or is one of more than %d, so a jump there "
-            "may be missed; to meet it exactly, make its side a choice on a grid, and tie the two in \"feasible\"",
+            "may be missed; to meet it exactly, make its side a choice on a grid, and tie the two in \"feasible\" by "
+            "an inequality; an == or a != has to be linear",
             MOST_STOPS);
     if (solution->converged && engine->model->has_objective && solution->magnitude == 0)
         log_warning(engine->log, "every value is 0, which this objective never leaves; give a \"terminal\" above 0");

@@ -172,6 +172,42 @@ def test_hours_keep_their_proof_however_they_are_written(bellman, backend, limit
     assert_allclose(result["h"], plain["h"], 1e-6)
 
 
+def planner(**keys):
+    return {
+        "shocks": {"z": {"values": [0.97, 1.03], "transition": [[0.95, 0.05], [0.05, 0.95]]}},
+        "states": {"k": {"min": 3, "max": 30, "n": 80, "continuous": True}},
+        "choices": {"n": {"min": 0, "max": 1}},
+        "define": {"y": "z * k^0.36 * n^0.64 + 0.975 * k", "c": "y - k'"},
+        "feasible": "c > 0",
+        "reward": "log(c) + 1.75 * log(1 - n)",
+        "discount": 0.99,
+    } | keys
+
+
+def test_the_end_of_a_range_may_keep_a_law_on_its_grid(bellman, backend):
+    model = planner(states={"k": {"min": 3, "max": 30, "n": 80, "next": "y - c"}})
+    model["choices"]["c"] = {"min": 0, "max": "y - 3"}
+    del model["define"]["c"]
+    result = bellman.solve(model, *backend)
+    assert result["info_search"] == "concave, so the peak is global"
+    assert_allclose(result["n"], bellman.solve(planner(), *backend)["n"], 1e-6)
+
+
+def test_a_value_that_is_convex_in_a_logarithm_takes_no_plain_steps(bellman, backend):
+    levels = bellman.solve(planner(), *backend)
+    logs = planner(states={"x": {"values": np.log(levels["k"]).tolist(), "continuous": True}})
+    logs["define"] |= {"k": "exp(x)", "c": "y - exp(x')"}
+    result = bellman.solve(logs, *backend)
+    assert_allclose(result["value"], levels["value"], 0, 1e-4)
+    assert result["iterations"] < 500  # plain steps need 2,000
+
+
+def test_a_constant_that_swamps_an_objective_is_reported(bellman, backend):
+    model = in_dollars("", objective="(c^-3 - 1) / -3 + beta * E(value)")
+    del model["reward"], model["discount"]
+    assert "may decide the policy" in str(bellman.solve(model, *backend)["info_warnings"])
+
+
 def test_a_limit_below_the_grid_proves_nothing(bellman):
     model = household(
         states={"a": {"min": 0, "max": 30, "n": 40, "next": "(1 + r) * a + y - c"}},

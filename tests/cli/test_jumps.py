@@ -74,6 +74,57 @@ def test_a_firm_stops_where_it_would_have_to_pay_for_equity(bellman, backend):
     assert "may be missed" not in str(result["info_warnings"])
 
 
+def lumpy_firm(fee, **keys):
+    return {
+        "shocks": {"z": {"process": "rouwenhorst", "n": 3, "rho": 0.7, "sigma": 0.25, "exp": True}},
+        "states": {"k": span(1, 150, 100) | {"curvature": 2}},
+        "define": {"i": "k' - 0.931 * k"},
+        "reward": f"z * k^0.6 - max(i, 0.8 * i) - {fee}",
+        "discount": 0.95,
+        "aggregates": {"Idle": "abs(i) < 1e-8"},
+    } | keys
+
+
+@pytest.mark.parametrize(
+    "fee",
+    [
+        "if(i, 0.02 * k, 0)",
+        "0.02 * k * (1 - (not i))",
+        "0.02 * k * (i and z)",
+        "0.02 * k * (abs(i) > 0)",
+        "0.02 * k * (max(i, 0) + max(-i, 0) > 0)",
+    ],
+)
+def test_inaction_is_free_however_the_fee_is_written(bellman, backend, fee):
+    plain, other = (bellman.solve(lumpy_firm(spelling), *backend) for spelling in ("0.02 * k * (i != 0)", fee))
+    assert_allclose(other["value"], plain["value"], 0, 1e-7)
+
+
+def test_inaction_is_counted_however_it_is_asked_for(bellman, backend):
+    asked = {
+        "Now": "mean(i == 0)",
+        "Next": "mean(E(i == 0))",
+        "Bare": "mean(E(not i))",
+        "Rest": "1 - mean(E(if(i, 1, 0)))",
+    }
+    result = bellman.solve(
+        lumpy_firm("0.02 * k * (i != 0)", moments=asked | {"Among": "mean(abs(i) < 1e-8, i)"}), *backend
+    )
+    assert result["Idle"] > 0.5
+    assert_allclose([result[name] for name in asked], result["Idle"], 1e-8)
+    assert result["Among"] == 0
+
+
+def test_a_state_in_logarithms_keeps_its_inaction(bellman, backend):
+    logs = {"states": {"x": span(0, 5, 80)}, "define": {"k": "exp(x)", "i": "exp(x') - 0.931 * k"}}
+    written, linear = (
+        bellman.solve(lumpy_firm(f"0.02 * k * ({test})", horizon=8, initial={"x": 3}, **logs), *backend)
+        for test in ("i != 0", "x' != x + log(0.931)")
+    )
+    assert_allclose(written["value"], linear["value"], 1e-9)
+    assert "may be missed" not in str(written["info_warnings"])
+
+
 def test_a_jump_that_cannot_be_placed_draws_a_warning_and_its_remedy_does_not(bellman):
     model = {**FIRM, "define": {"d": "0.4 * k^0.6 + 0.85 * k - k' - 0.01 * k'^2 + b' / (1.04 + 0.01 * b') - b"}}
     assert "a jump there may be missed" in str(bellman.solve(model)["info_warnings"])

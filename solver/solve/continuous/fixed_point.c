@@ -8,6 +8,8 @@
 #include <float.h>
 #include <string.h>
 
+static const double WIDELY_CONVEX = 0.25; /* of the states */
+
 /* From the full mesh down. The smooth states that are long enough are thinned together. On the thinnest meshes cells
  * are steep and steps dear, which pays only where Newton's method needs few. */
 static Status plan_ladder(Settling *job) {
@@ -183,17 +185,23 @@ static Status conclude(Settling *job, Status status) {
     return keep_warm(job);
 }
 
-/* Mixing can overshoot into doom or overflow, or settle on a V that plain steps would never reach. That shows as dents
- * where nothing in the model would make any. */
-static bool is_suspect(const Settling *job, Status status) {
+/* Where nothing in the model would make any. A V that is convex far and wide, as in a logarithm of wealth, has none. */
+static bool has_stray_dents(const Settling *job) {
     const Stepper *stepper = &job->stepper;
-    bool smooth = stepper->rank.axes == 1 && settling_has_one_peak(job), lives = false;
+    const int x = stepper->controls->axis[0];
+    return stepper->rank.axes == 1 && settling_has_one_peak(job) && stepper->work.smooth.unproved &&
+           snapshot_convex_share(&job->now, axis_step(&stepper->work.shape, x), job->now.mesh->size[STATE + x]) <
+               WIDELY_CONVEX;
+}
+
+/* Mixing can overshoot into doom or overflow, or settle on a V that plain steps would never reach. */
+static bool is_suspect(const Settling *job, Status status) {
+    bool lives = false;
     for (int64_t state = 0; state < job->now.states && status == OK && !lives; state++)
         lives = job->now.option[state] != DOOMED;
     if (job->plain || job->engine->options.max_iterations)
         return false;
-    return status == BAD_INPUT ||
-           (status == OK && (!lives || job->diverged || (smooth && stepper->work.smooth.unproved)));
+    return status == BAD_INPUT || (status == OK && (!lives || job->diverged || has_stray_dents(job)));
 }
 
 static Status start_again(Settling *job) {

@@ -7,7 +7,6 @@ enum { CYCLING_ROUNDS = 2, MOST_PEAK_ROUNDS = 30, FRUITLESS_ROUNDS = 4, STEPS_A_
 enum { MOST_ATTEMPTS = 4, NEAR_MISS = 1000 };
 /* By how much the residual is cut between global steps that find something. */
 static const double GLOBAL_GAIN = 1e-2;
-static const double RESOLVED_RISE = 1e-6; /* the tolerance is at most this share of a slight one */
 /* Of the values' spread: a cycle no larger than this is put down to choices that nearly tie. Between the points of
  * several smooth states, values stray further from their slopes. */
 static const double SMALL_CYCLE[] = {1e-3, 1e-2};
@@ -17,9 +16,6 @@ void settling_measure(Settling *job) {
         snapshot_measure(&job->now, job->stepper.rank, &job->engine->instance, job->engine->backend->pool);
     job->stepper.work.smooth.scale = measure.scale;
     job->spread = measure.spread, job->noise = measure.noise, job->tol = measure.tol, job->reach = measure.reach;
-    if (!job->engine->instance
-             .tol_given) /* a constant that differs between states widens the scale, but decides nothing */
-        job->tol = fmin(job->tol, RESOLVED_RISE * snapshot_slight_rise(&job->now, job->stepper.rank));
     job->diverged |= measure.top > 1e90;
     job->valued = true, job->stepped = false;
 }

@@ -8,7 +8,8 @@
 
 enum { SAMPLES = 33, FEW_IN = 10 };
 static const double GOLDEN_SHARE = 0.6180339887498949; /* its multiples fall evenly on any grids */
-static const double FAINT_RISE = 1e-8;                 /* of V: rounding begins to tell on the policy */
+/* Below this share of V, rounding in a rise begins to tell on the policy. And the tolerance's most, in slight rises. */
+static const double FAINT_RISE = 1e-8, RESOLVED_RISE = 1e-6;
 
 Status snapshot_room(Snapshot *snapshot, Mesh *mesh, Rank rank) {
     Log *log = mesh->environment.log;
@@ -87,6 +88,7 @@ void snapshot_revive(Snapshot *snapshot, int axis) {
     }
 }
 
+/* How much a state's slopes would change V over the whole mesh; 0 if it is doomed. */
 static double rise_at(const Snapshot *snapshot, Rank rank, int64_t state) {
     const double *own = snapshot->value + state * (1 + rank.axes);
     double rise = 0;
@@ -104,7 +106,16 @@ bool snapshot_is_blurred(const Snapshot *snapshot, Rank rank) {
     return blurred > snapshot->states / FEW_IN;
 }
 
-double snapshot_slight_rise(const Snapshot *snapshot, Rank rank) {
+double snapshot_convex_share(const Snapshot *snapshot, int32_t step, int32_t knots) {
+    int64_t convex = 0;
+    for (int64_t state = 0; state < snapshot->states; state++)
+        convex += state / step % knots + 1 < knots &&
+                  snapshot->value[2 * (state + step) + 1] > snapshot->value[2 * state + 1];
+    return (double)convex / (double)snapshot->states;
+}
+
+/* One that all but a few states exceed, of those that rounding lets show. */
+static double slight_rise(const Snapshot *snapshot, Rank rank) {
     double rise[SAMPLES];
     int samples = 0;
     for (int k = 1; k <= SAMPLES; k++) {
@@ -147,5 +158,9 @@ Measure snapshot_measure(const Snapshot *snapshot, Rank rank, const Instance *in
     if (!samples)
         return (Measure){instance->tol, 1e300, 0, top, 0, 0};
     qsort(sample, (size_t)samples, sizeof *sample, by_size);
-    return measure_of(top, bottom, sample[samples / 2], instance->tol, instance->tol_given);
+    Measure measure = measure_of(top, bottom, sample[samples / 2], instance->tol, instance->tol_given);
+    if (!instance->tol_given &&
+        rank.axes) /* a constant that differs between states widens the scale, but decides nothing */
+        measure.tol = fmin(measure.tol, RESOLVED_RISE * slight_rise(snapshot, rank));
+    return measure;
 }

@@ -25,12 +25,12 @@ Status snapshot_carry_policy(const Snapshot *from, Snapshot *to, Rank rank);
 bool snapshot_has_doom(const Snapshot *snapshot);
 /* Puts doomed states on the tangents of their living neighbours along the only smooth state, if they have any. */
 void snapshot_revive(Snapshot *snapshot, int axis);
-/* A state's rise is how much its slopes would change V over the whole mesh. The first says whether, at many states,
- * rounding hides that. The second gives one that all but a few exceed, of those that show at all. */
+/* Whether, at many states, V's slopes are so slight that rounding hides them in its values. */
 bool snapshot_is_blurred(const Snapshot *snapshot, Rank rank);
-double snapshot_slight_rise(const Snapshot *snapshot, Rank rank);
+/* Along the only smooth state: the share of the states at which the slope rises to the next knot. */
+double snapshot_convex_share(const Snapshot *snapshot, int32_t step, int32_t knots);
 
-/* How finely its values are to be settled, and can be. */
+/* How finely its values are to be settled, and can be. Without smooth states it needs no mesh. */
 Measure snapshot_measure(const Snapshot *snapshot, Rank rank, const Instance *instance, Pool *pool);
 
 #endif

@@ -200,6 +200,7 @@ static Status conclude(Recursion *recursion, int t) {
     engine->solution.exactness.climbed = true;
     if (!engine_wants_details(engine) || engine->period.monitor != &engine->monitor)
         return OK;
+    engine->solution.tied = !t && snapshot_is_blurred(recursion->search, job->stepper.rank);
     for (int64_t state = 0; state < recursion->states; state++) {
         const Snapshot *leader = &recursion->search[leading_search(recursion, state)];
         job->future.option[state] = leader->option[state];

@@ -41,7 +41,8 @@ void yardstick_set(Yardstick *yardstick, const double *iterate) {
     const Recursion *recursion = yardstick->recursion;
     const Instance *instance = &recursion->engine->instance;
     Pool *pool = recursion->engine->backend->pool;
-    Snapshot values = {.states = recursion->states, .value = (double *)iterate};
+    Snapshot values = {
+        .mesh = recursion->searches ? recursion->search->mesh : NULL, recursion->states, .value = (double *)iterate};
     Measure measure = yardstick->measure = snapshot_measure(&values, (Rank){0, recursion->planes - 1}, instance, pool);
     Weighing job = {iterate, yardstick->weight, recursion->planes, LEAST_VALUE, measure.scale, .size = measure.scale};
     pool_stretches(pool, recursion->states, weigh_stretch, &job);
