@@ -13,6 +13,8 @@ enum { LADDER_FACTOR = 4, SHORTEST_RUNG = 12, MOST_FIRST_STEPS = 40 };
 #define LATER_GAIN 2e-2
 /* Of the values' spread: a residual at which the policy still moves much. */
 #define POLICY_MOVES 1e-3
+/* Smaller values are about to underflow, and are not settled. */
+#define SMALLEST_SCALE 1e-250
 
 typedef struct {
     double tol;
@@ -28,7 +30,7 @@ SHARED bool shows_scale(double value) { return !is_penalty(value) && value != 0;
  * which an overshoot within the tolerance may have taken past 0. */
 SHARED Measure measure_of(double top, double bottom, double typical, double tol, bool given) {
     double magnitude = fmax(top, -bottom), across = fmin(top, -bottom);
-    double nearest = across > tol * fmin(magnitude, 1.0) ? INFINITY : fmax(fabs(across), 1e-250);
+    double nearest = across > tol * fmin(magnitude, 1.0) ? INFINITY : fmax(fabs(across), SMALLEST_SCALE);
     tol *= given ? 1 : fmin(fmin(fmax(top - bottom, 1e-15 * magnitude), nearest), 1.0);
     double scale = fmax(1e9 * tol, fmin(100 * typical, 1e5 * nearest));
     double reach = fmin(magnitude, scale);

@@ -46,6 +46,7 @@ def heirs(top):
 
 
 @pytest.mark.parametrize("top", [1e3, 1e7])
+@pytest.mark.sanitized_cases(1)
 def test_a_heavy_tail_is_followed_beyond_the_range(bellman, backend, top):
     result, _ = accuracy(bellman, heirs(top), *backend)
     assert result["stat_range_error_A"] == pytest.approx(0.96 / (1 - 0.96 * 1.03) - result["A"], rel=0.2)

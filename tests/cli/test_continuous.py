@@ -94,6 +94,7 @@ TEXTBOOK_UTILITIES = [
 
 
 @pytest.mark.parametrize("reward", TEXTBOOK_UTILITIES)
+@pytest.mark.sanitized_cases(1)
 def test_a_constant_that_swamps_the_reward_moves_no_policy(bellman, backend, reward):
     plain, moved = (bellman.solve(in_dollars(spelling), *backend) for spelling in ("crra(c, g)", reward))
     assert_allclose(moved["c"], plain["c"], 1e-8)
@@ -125,6 +126,7 @@ def test_a_constant_that_cancels_the_rest_stays_with_it(bellman, backend):
 
 
 @pytest.mark.parametrize("keys", [{}, {"horizon": 30, "initial": {"a": 0}}])
+@pytest.mark.sanitized_cases(1)
 def test_a_constant_that_differs_between_states_is_reported(bellman, backend, keys):
     assert "may decide the policy" in str(
         bellman.solve(in_dollars("crra(c, g) + y", **keys), *backend)["info_warnings"]
@@ -143,7 +145,15 @@ def test_a_reward_that_underflows_is_reported(bellman, backend, continuous):
     assert "underflows" in str(bellman.solve(model, *backend)["info_warnings"])
 
 
+@pytest.mark.sanitized_cases(0)
+def test_values_that_underflow_among_the_rich_are_reported(bellman, backend):
+    model = household(reward="-exp(-20 * c)")
+    model["states"]["a"] |= {"max": 1500, "n": 200}
+    assert "may decide the policy" in str(bellman.solve(model, *backend)["info_warnings"])
+
+
 @pytest.mark.parametrize("reward", ["if(a' < 0, -1e10, crra(c, 2))", "crra(c, 2) - 1e6 * max(0, -a')"])
+@pytest.mark.sanitized_cases(1)
 def test_a_penalty_may_stand_for_a_limit(bellman, backend, reward):
     """Most of the range of c leads below the grid, whose first cell is far too narrow for a scan's stride."""
     grid = {"min": 0, "max": 30, "n": 120, "curvature": 5}
@@ -157,6 +167,7 @@ def test_a_penalty_may_stand_for_a_limit(bellman, backend, reward):
 
 @pytest.mark.parametrize("limit", ["a' >= 0", "c <= y * h + (1 + r) * a"])
 @pytest.mark.parametrize("toil", ["h^3", "h * h * h"])
+@pytest.mark.sanitized_cases(1)
 def test_hours_keep_their_proof_however_they_are_written(bellman, backend, limit, toil):
     keys = {"choices": {"h": {"min": 0, "max": 3}}, "define": {"c": "(1 + r) * a + y * h - a'"}}
     plain = bellman.solve(household(reward="crra(c, 2) - h^3 / 3", **keys), *backend)

@@ -95,6 +95,7 @@ def lumpy_firm(fee, **keys):
         "0.02 * k * (max(i, 0) + max(-i, 0) > 0)",
     ],
 )
+@pytest.mark.sanitized_cases(1)
 def test_inaction_is_free_however_the_fee_is_written(bellman, backend, fee):
     plain, other = (bellman.solve(lumpy_firm(spelling), *backend) for spelling in ("0.02 * k * (i != 0)", fee))
     assert_allclose(other["value"], plain["value"], 0, 1e-7)

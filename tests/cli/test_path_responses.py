@@ -47,6 +47,7 @@ def test_a_sum_of_responses_is_the_linear_path_that_passes_find(bellman, backend
 
 @pytest.mark.parametrize("options", [(), ("--linear",), ("--keep", "all")])
 @pytest.mark.parametrize("rise", [0, 1])
+@pytest.mark.sanitized_cases(1)
 def test_a_constant_in_the_reward_adds_up_along_a_path(bellman, backend, options, rise):
     periods = 300
     change = {"Z": "Z * (1 + 0.001 * 0.6^period)", "beta": "beta + 0.001 * (period == 3)"}

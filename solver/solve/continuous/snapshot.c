@@ -100,8 +100,10 @@ static double rise_at(const Snapshot *snapshot, Rank rank, int64_t state) {
 bool snapshot_is_blurred(const Snapshot *snapshot, Rank rank) {
     int64_t blurred = 0;
     for (int64_t state = 0; state < snapshot->states; state++) {
-        const double rise = rise_at(snapshot, rank, state);
-        blurred += rise > 0 && rise < FAINT_RISE * fabs(snapshot->value[state * (1 + rank.axes)]);
+        const double rise = rise_at(snapshot, rank, state), size = fabs(snapshot->value[state * (1 + rank.axes)]);
+        if (size > 0 && size < SMALLEST_SCALE)
+            return true;
+        blurred += rise > 0 && rise < FAINT_RISE * size;
     }
     return blurred > snapshot->states / FEW_IN;
 }

@@ -25,7 +25,7 @@ Status snapshot_carry_policy(const Snapshot *from, Snapshot *to, Rank rank);
 bool snapshot_has_doom(const Snapshot *snapshot);
 /* Puts doomed states on the tangents of their living neighbours along the only smooth state, if they have any. */
 void snapshot_revive(Snapshot *snapshot, int axis);
-/* Whether, at many states, V's slopes are so slight that rounding hides them in its values. */
+/* Whether, at many states, V's slopes are so slight that rounding hides them in its values; or some underflow. */
 bool snapshot_is_blurred(const Snapshot *snapshot, Rank rank);
 /* Along the only smooth state: the share of the states at which the slope rises to the next knot. */
 double snapshot_convex_share(const Snapshot *snapshot, int32_t step, int32_t knots);
