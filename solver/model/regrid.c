@@ -29,7 +29,8 @@ int longest_chosen_grid(const Instance *instance, int shortest) {
 }
 
 int32_t shorter_grid(const Instance *instance, int state) {
-    return 2 * (int32_t)ceil((instance->points[STATE + state] - 1) / 16) + 1;
+    double points = fmin(instance->points[STATE + state], INT32_MAX); /* a longer grid is yet to be refused */
+    return 2 * (int32_t)ceil((points - 1) / 16) + 1;
 }
 
 Regrid grid_finer(const Instance *instance, int variable, double times) {
