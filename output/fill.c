@@ -134,17 +134,19 @@ static Status fill_policy(Engine *engine, Arena *scratch, int variable, Type typ
     bool alone = (variable < CHOICE ? engine->period.work.shape.nn : instance->nh) == n;
     for (int v = variable + 1; v % MAX_AXES; v++)
         step *= instance->size[v];
-    NEW(scratch, next, count, engine->log);
+    NEW_ROOM(scratch, next, count, engine->log);
     if (variable >= CHOICE)
-        NEW(scratch, choice, count, engine->log);
+        NEW_ROOM(scratch, choice, count, engine->log);
     TRY(solution_policy(engine, t, first, count, next, choice));
-    for (int64_t i = 0; i < count; i++) {
-        int32_t flat = choice ? choice[i] : next[i], index = next[i] < 0 ? -1 : alone ? flat : flat / step % n;
-        if (type == TYPE_I32)
-            ((int32_t *)out)[i] = index;
-        else
-            ((double *)out)[i] = index < 0 ? NAN : instance->grid[variable][index];
-    }
+    const int32_t *flat = choice ? choice : next;
+    const double *grid = instance->grid[variable];
+    int32_t *index = type == TYPE_I32 ? out : next;
+    for (int64_t i = 0; i < count; i++)
+        index[i] = next[i] < 0 ? -1 : flat[i];
+    for (int64_t i = 0; i < count && !alone; i++)
+        index[i] = index[i] < 0 ? -1 : index[i] / step % n;
+    for (int64_t i = 0; i < count && type != TYPE_I32; i++)
+        ((double *)out)[i] = index[i] < 0 ? NAN : grid[index[i]];
     return OK;
 }
 

@@ -5,7 +5,7 @@
 #include "solver/base/portable.h"
 #include "solver/base/simd.h"
 
-#ifdef __AVX512F__
+#ifdef __AVX2__
 #include <immintrin.h>
 #endif
 
@@ -14,6 +14,8 @@ enum { WINDOW = 2 * DOUBLES, GATHERS_WINDOWS = VECTOR_BYTES == 64 };
 static inline bool any_lane(Masks mask) {
 #ifdef __AVX512F__
     return _mm512_movepi64_mask((__m512i)mask);
+#elif defined(__AVX2__)
+    return _mm256_movemask_pd((__m256d)mask);
 #else
     long any = 0;
     for (int i = 0; i < DOUBLES; i++)
@@ -30,6 +32,15 @@ static inline int list_lanes(int32_t *restrict lane, const int64_t *restrict fla
         __m512i flags = _mm512_loadu_si512(flag + i);
         __mmask8 mask = _mm512_test_epi64_mask(flags, flags);
         *(Indices *)(lane + count) = (Indices)_mm256_maskz_compress_epi32(mask, (__m256i)own);
+        count += __builtin_popcount(mask);
+    }
+#elif defined(__AVX2__)
+    static const Indices listed[1 << DOUBLES] = {{0},    {0},       {1},       {0, 1},      {2},    {0, 2},
+                                                 {1, 2}, {0, 1, 2}, {3},       {0, 3},      {1, 3}, {0, 1, 3},
+                                                 {2, 3}, {0, 2, 3}, {1, 2, 3}, {0, 1, 2, 3}};
+    for (; i + DOUBLES <= n; i += DOUBLES) {
+        int mask = _mm256_movemask_pd((__m256d)((Masks)_mm256_loadu_si256((const void *)(flag + i)) != 0));
+        *(Indices *)(lane + count) = listed[mask] + i;
         count += __builtin_popcount(mask);
     }
 #endif

@@ -13,6 +13,7 @@ enum {
     TILE_NUMBERS = 16384,
     PREFETCHED_TILE_NUMBERS = 2048,
     WIDEST_TILE = 1024,
+    CACHE_WAYS = 8,
     STATES_A_TASK = 4096,
     SMALLEST_SHARED_LOOP = 2048,
     NODES_A_PASS = 32,
@@ -67,6 +68,7 @@ static void share_states(Loop *loop, int64_t each, LoopBody *body) {
     }
 
 STATE_BODY(pointwise_body, run_at_state(work, operation.code, operation.feed, in, out, z, x, NULL, work->single))
+STATE_BODY(value_body, run_at_state(work, DO_VALUE, DO_NOTHING, in, out, z, x, NULL, work->single))
 STATE_BODY(doom_body, take_worst_doom(work, in, out, z, x))
 STATE_BODY(unpack_body, set_action(work, state, ((int32_t *)work->scratch)[state]))
 STATE_BODY(operand_body, ((double *)out)[state] = operand_at(work, operation.in, z, x))
@@ -95,15 +97,35 @@ static void lottery_body(const Loop *loop, int64_t first, int n, int worker) {
     }
 }
 
-static void refine_body(const Loop *loop, int64_t first, int n, int worker) {
-    const Workspace copy = *loop->work, *work = &copy;
-    Stencil stencil[LANES];
-    (void)worker;
+/* Away from the ends of a lone axis, each coarse cell has the stencils of the one before. */
+static void find_stencils(const Workspace *work, int32_t first, int n, Stencil *stencil) {
+    const int32_t cell = work->shape.states == 1 ? work->coarser.stride / work->shape.stride[0] : 0;
+    const bool inside = cell > 1 && first >= 2 * cell && (first + n) / cell < work->coarser.size - 4;
     for (int i = 0; i < n; i++)
-        stencil[i] = stencil_of(work, (int32_t)first + i);
+        if (inside && i >= cell)
+            stencil[i] = stencil[i - cell], stencil[i].left++, stencil[i].first++;
+        else
+            stencil[i] = stencil_of(work, first + i);
+}
+
+SHARED void refine_columns(const Workspace *work, const Stencil *stencil, int32_t first, int n) {
     for (int32_t z = 0; z < work->shape.nz; z++)
         for (int i = 0; i < n; i++)
-            refine_state(work, &stencil[i], z, (int32_t)first + i, work->single);
+            refine_state(work, &stencil[i], z, first + i, work->single);
+}
+
+static void refine_body(const Loop *loop, int64_t first, int n, int worker) {
+    Workspace work = *loop->work;
+    Stencil stencil[LANES];
+    (void)worker;
+    find_stencils(loop->work, (int32_t)first, n, stencil);
+    if (work.shape.states > 1 || work.shape.laws || work.choice || work.single) {
+        refine_columns(&work, stencil, (int32_t)first, n);
+        return;
+    }
+    /* These hold already. Told so, the compiler makes a loop that is twice as quick. */
+    work.shape.states = work.shape.nh = 1, work.coarser.axis = 0;
+    refine_columns(&work, stencil, (int32_t)first, n);
 }
 
 /* One thread takes all the states, so that each sum has one order. */
@@ -127,13 +149,20 @@ static double *chunk_sums(const Loop *loop, int64_t first, int sums) {
 static void summary_body(const Loop *loop, int64_t first, int n, int worker) {
     const Workspace copy = *loop->work, *work = &copy;
     const void *values = workspace_array(work, loop->operation.in);
-    int sums = summary_sums(&work->shape);
+    const int sums = summary_sums(&work->shape);
+    double *out = chunk_sums(loop, first, sums), sum[SUM_AT_ENDS] = {0};
     (void)worker;
-    for (int k = 0; k < sums; k++) {
-        double sum = 0;
-        for (int i = 0; i < n; i++)
-            sum += summary_term(work, values, k, first + i, work->single);
-        chunk_sums(loop, first, sums)[k] = sum;
+    for (int64_t state = first; state < first + n; state++) {
+        UNROLLED
+        for (int k = 0; k < SUM_AT_ENDS; k++)
+            sum[k] += summary_term(work, values, k, state, work->single);
+    }
+    memcpy(out, sum, sizeof sum);
+    for (int k = SUM_AT_ENDS; k < sums; k++) {
+        int count = 0;
+        for (int64_t state = first; state < first + n; state++)
+            count += summary_term(work, values, k, state, false) > 0;
+        out[k] = count;
     }
 }
 
@@ -283,10 +312,12 @@ static void maximise(Loop *loop) {
 
 /* ---- Products with the shocks' matrices ---- */
 
+/* A product reads down a tile's columns. Rows a power of two apart would all fall in the same few sets of the cache,
+ * so where there are more of them than its ways, the width is an odd number of units. */
 static int64_t tile_width(const GridShape *shape) {
     int64_t numbers = outgrows_cache(shape) ? PREFETCHED_TILE_NUMBERS : TILE_NUMBERS;
-    int64_t width = least(numbers / shape->nz, shape->nx / 8 + TILE_UNIT - 1) / TILE_UNIT * TILE_UNIT;
-    return width < TILE_UNIT ? TILE_UNIT : width > WIDEST_TILE ? WIDEST_TILE : width;
+    int64_t units = least(least(numbers / shape->nz, shape->nx / 8 + TILE_UNIT - 1), WIDEST_TILE) / TILE_UNIT;
+    return (shape->nz > CACHE_WAYS ? units | 1 : greatest(units, 1)) * TILE_UNIT;
 }
 
 size_t desk_bytes(const Workspace *work) {
@@ -332,6 +363,7 @@ void cores_run(const Cores *cores, const Workspace *work, Script *script) {
     case DO_COMPARE: add_up(&loop, compare_body, compared_sums(&work->smooth), script->sum); break;
     case DO_HARVEST: add_up(&loop, harvest_body, HARVEST_SUMS, script->sum); break;
     case DO_WEIGH: add_up(&loop, weigh_body, work->cohort.means, work->cohort.mean); break;
+    case DO_VALUE: share_states(&loop, STATES_A_TASK, value_body); break;
     case DO_SCATTER: scatter(work, operation); break;
     case DO_OPERAND: share_states(&loop, STATES_A_TASK, operand_body); break;
     case DO_FORECAST:
