@@ -92,6 +92,8 @@ static int add_law(Motion *motion, Model *model, int x) {
     motion->arrival[x] = weighed(graph, chance, graph_on_grid(graph, OP_HELD, x, next.node, below, share));
     motion->beyond[x][0] = weighed(graph, chance, with_number(graph, OP_LT, share, 0));
     motion->beyond[x][1] = weighed(graph, chance, with_number(graph, OP_GT, share, 1));
+    motion->between[x] = weighed(
+        graph, chance, graph_both(graph, with_number(graph, OP_GT, share, 0), with_number(graph, OP_LT, share, 1)));
     return weight;
 }
 

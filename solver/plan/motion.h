@@ -34,6 +34,7 @@ typedef struct {
     int next[MAX_AXES];      /* of each law; these alone do not hold the chance */
     int arrival[MAX_AXES];   /* of each law: the next value, held within the grid */
     int beyond[MAX_AXES][2]; /* it was below the grid, or above */
+    int between[MAX_AXES];   /* it is between two points */
     int demands;
     Demand demand[MOST_DEMANDS];
 } Motion;

@@ -70,6 +70,7 @@ Status plan_create(Plan *plan, Model *model, Log *log) {
     if (round.operation[round.count - 1].feed != DO_VALUE) /* no other is measured, so there would be no bound */
         return FAIL(log, MACHINE_FAULT, "%s: the stages of a period do not fuse into one product", model->source);
 
+    TRY(bunching_find(plan->bunching, model, motion, log));
     TRY(index_checks_find(&plan->indices, model, motion, log));
     if (model->controls)
         TRY(plan_controls(plan, model, log));

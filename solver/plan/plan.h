@@ -4,6 +4,7 @@
 
 #include "solver/expr/closure.h"
 #include "solver/model/instance.h"
+#include "solver/plan/bunching.h"
 #include "solver/plan/concavity.h"
 #include "solver/plan/endogenous.h"
 #include "solver/plan/forecasts.h"
@@ -24,6 +25,7 @@ typedef struct {
     Motion motion;
     int open_discount; /* the motion's, but NaN at a choice that is ruled out */
     bool reward_ages;  /* the reward, a constraint or the motion depends on t */
+    Bunching bunching[MAX_AXES];
     IndexChecks indices;
     Form form[MAX_AXES];
     /* These only if the model has controls. The reward is then the objective of the general search. */

@@ -210,6 +210,38 @@ static Status warn_of_law(Engine *engine, int x, double *chance) {
     return OK;
 }
 
+static Status warn_of_bunching(Engine *engine, int x, double *chance) {
+    const Bunching *bunching = &engine->plan->bunching[x];
+    const Solution *solution = &engine->solution;
+    const int64_t count = engine->instance.count;
+    double most = 0, likeliest = 1, place;
+    int64_t worst = 0; /* among the states of all periods */
+    if (bunching->chance == NO_NODE || !solution->mass)
+        return OK;
+    for (int t = 0; t < solution->periods - (engine->instance.horizon > 0); t++) {
+        const double *mass = solution->mass + t * count;
+        double split = 0;
+        TRY(solution_expect(engine, bunching->chance, t, 0, count, chance));
+        for (int64_t i = 0; i < count; i++)
+            split += mass[i] * chance[i] > 0 ? mass[i] * chance[i] : 0;
+        for (int64_t i = 0, heaviest = -1; i < count && split > most; i++)
+            if (chance[i] > 0 && (heaviest < 0 || mass[i] > mass[heaviest]))
+                heaviest = i, worst = t * count + i, likeliest = chance[i];
+        most = fmax(most, split);
+    }
+    if (most <= NOTICEABLE_MASS)
+        return OK;
+    TRY(solution_expect(engine, bunching->place, (int)(worst / count), worst % count, 1, &place));
+    const double *end = engine->instance.end[STATE + x], unit = 1e-9 * (end[1] - end[0]);
+    log_warning(
+        engine->log,
+        "%.2g of the mass lands on %s = %.6g, where an aggregate, a moment or the reward jumps, but the grid has "
+        "no point there. The lottery puts it on either side, an error that bellman accuracy may miss; put a "
+        "point there",
+        most, engine->model->state[x].name, fabs(place / likeliest) < unit ? 0 : place / likeliest);
+    return OK;
+}
+
 Status warn_of_laws(Engine *engine) {
     Arena scratch = {0};
     Status status = OK;
@@ -217,10 +249,11 @@ Status warn_of_laws(Engine *engine) {
     if (!engine->period.work.shape.laws || !engine->solution.converged)
         return OK;
     NEW(&scratch, chance, engine->instance.count, engine->log);
-    for (int x = 0; x < engine->model->states && status == OK; x++)
-        status = law_given(&engine->model->state[x].law) && !engine->model->state[x].continuous
-                     ? warn_of_law(engine, x, chance)
-                     : OK;
+    for (int x = 0; x < engine->model->states && status == OK; x++) {
+        if (law_given(&engine->model->state[x].law) && !engine->model->state[x].continuous)
+            status = warn_of_law(engine, x, chance);
+        status = status == OK ? warn_of_bunching(engine, x, chance) : status;
+    }
     arena_free(&scratch);
     return status;
 }

@@ -9,7 +9,7 @@ static const double NOTICEABLE_MASS = 1e-6; /* less, on an end of a grid, is not
 
 void warn_of_solution(const Engine *engine);
 void warn_of_ends(const Engine *engine); /* a part of that: choices at an end of their grid */
-/* Of next values that are held at an end of their grid. */
+/* Of next values that are held at an end of their grid, or that bunch on a jump between its points. */
 Status warn_of_laws(Engine *engine);
 /* Of a condition such as b' == 0, where the grid has no 0. */
 Status warn_of_missed_points(Engine *engine);

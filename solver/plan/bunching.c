@@ -1,0 +1,79 @@
+#include "solver/plan/bunching.h"
+
+#include "solver/expr/calculus.h"
+
+enum { MOST_THRESHOLDS = 64 };
+static const double ROUNDED_JUMP = 1e-12;
+static const Uses KNOWN_LATER = USES_EXPECTATION | USES_VALUE | USES_FORECAST | USES_AGGREGATE;
+
+typedef struct {
+    Model *model;
+    const Motion *motion;
+    int thresholds;
+    int split[MAX_AXES]; /* the condition that the next value is on a jump */
+} Finder;
+
+static int size_of(Graph *graph, int node) { return graph_fold(graph, OP_ABS, node, NO_NODE); }
+
+/* Today's shocks and choices stand in for tomorrow's, which is enough to tell a jump from a kink. */
+static int lands_on_jump(const Finder *finder, int root, int comparison, int x) {
+    Graph *graph = &finder->model->graph;
+    int at[] = {graph->node[comparison].operand[0], graph->node[comparison].operand[1],
+                graph_replace(graph, root, comparison, NO_NODE),
+                graph_replace(graph, root, comparison, graph_number(graph, 1))};
+    graph_substitute(graph, at, 4, &(Seed){graph_leaf(graph, OP_VARIABLE, STATE + x), finder->motion->next[x]}, 1);
+    const int span =
+        graph_fold(graph, OP_SUB, graph_leaf(graph, OP_GRID_MAX, STATE + x), graph_leaf(graph, OP_GRID_MIN, STATE + x));
+    const int rounding = graph_fold(graph, OP_MUL, graph_number(graph, ROUNDED_JUMP),
+                                    graph_fold(graph, OP_ADD, span, size_of(graph, at[2])));
+    const int jump = size_of(graph, graph_fold(graph, OP_SUB, at[3], at[2]));
+    return graph_both(graph, graph_compare(graph, OP_EQ, at[0], at[1]), graph_fold(graph, OP_GT, jump, rounding));
+}
+
+/* The state with a law that a comparison holds, if it holds nothing else that varies; or -1. */
+static int state_compared(const Finder *finder, const Node *node) {
+    for (int x = 0; x < finder->model->states && op_is_comparison(node->op); x++)
+        if ((node->uses & USES_POINT) == USES(STATE + x) && law_given(&finder->model->state[x].law) &&
+            !(uses_of(&finder->model->graph, finder->motion->next[x]) & KNOWN_LATER))
+            return x;
+    return -1;
+}
+
+static Status add_thresholds(Finder *finder, int root, Log *log) {
+    Graph *graph = &finder->model->graph;
+    Arena scratch = {0};
+    bool *inside;
+    if (!(uses_of(graph, root) & USES_AXES(STATE)) || uses_of(graph, root) & (KNOWN_LATER | USES_AHEAD))
+        return OK;
+    NEW(&scratch, inside, graph->count, log);
+    inside[root] = true;
+    graph_mark_terms(graph, inside);
+    for (int i = 0; i <= root && finder->thresholds < MOST_THRESHOLDS && !graph->failed; i++) {
+        const int x = inside[i] ? state_compared(finder, &graph->node[i]) : -1;
+        if (x < 0)
+            continue;
+        finder->split[x] = graph_either(graph, finder->split[x], lands_on_jump(finder, root, i, x));
+        finder->thresholds++;
+    }
+    arena_free(&scratch);
+    return OK;
+}
+
+Status bunching_find(Bunching *bunching, Model *model, const Motion *motion, Log *log) {
+    Graph *graph = &model->graph;
+    Finder finder = {.model = model, .motion = motion};
+    for (int x = 0; x < MAX_AXES; x++)
+        finder.split[x] = NO_NODE;
+    for (int a = 0; a < model->aggregates && motion->moves; a++)
+        TRY(add_thresholds(&finder, model->aggregate[a].field.node, log));
+    for (int i = 0, nodes = graph->count; i < nodes && motion->moves && !graph->failed; i++)
+        for (int k = 0; k < 3 && graph->node[i].op == OP_STATISTIC; k++)
+            TRY(add_thresholds(&finder, graph->node[i].operand[k], log));
+    TRY(motion->moves ? add_thresholds(&finder, model->reward.node, log) : OK);
+    for (int x = 0; x < model->states; x++) {
+        const int split = finder.split[x];
+        bunching[x].chance = split == NO_NODE ? NO_NODE : graph_if(graph, split, motion->between[x], NO_NODE);
+        bunching[x].place = split == NO_NODE ? NO_NODE : graph_fold(graph, OP_MUL, bunching[x].chance, motion->next[x]);
+    }
+    return OK;
+}
