@@ -264,6 +264,26 @@ static void drop_uncertain_definitions(Model *model) {
     model->definitions = kept;
 }
 
+/* A state that costs nothing to move is more often a missing prime than a model. */
+static void warn_of_free_states(const Loader *loader) {
+    const Model *model = loader->model;
+    Uses uses =
+        field_uses(model, model->reward) | field_uses(model, model->feasible) | field_uses(model, model->discount);
+    for (int h = 0; h < model->choices; h++)
+        uses |= field_uses(model, model->choice[h].min) | field_uses(model, model->choice[h].max);
+    for (int x = 0; x < model->states; x++) {
+        const Law *law = &model->state[x].law;
+        uses |= law->values.count ? USES_CONTROLS : model->state[x].continuous ? 0 : field_uses(model, law->value);
+    }
+    for (const Grid *state = model->state; state < model->state + model->states; state++)
+        if (state->continuous && !(uses & (USES_CONTROL(state->control) | USES_EXPECTATION)))
+            log_warning(
+                loader->log,
+                "%s: states.%s: is chosen at no cost, since the reward and the constraints never hold %s'; is a "
+                "prime missing?",
+                model->source, state->name, state->name);
+}
+
 Status read_model_file(Loader *loader, const cJSON *root) {
     Model *model = loader->model;
     const cJSON *states = json_keyword(root, "states");
@@ -298,5 +318,7 @@ Status read_model_file(Loader *loader, const cJSON *root) {
     check_changes(loader);
     check_estimated(loader);
     check_statistics(loader);
+    if (!loader->mistaken && !loader_failed(loader))
+        warn_of_free_states(loader);
     return OK;
 }

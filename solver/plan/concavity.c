@@ -16,7 +16,9 @@ static bool holds(const Graph *graph, int node, Uses uses) {
     return node != NO_NODE && !graph->failed && graph->node[node].uses & uses;
 }
 
-/* The condition that it holds at some corner of the controls' ranges; NO_NODE if those are not known. */
+/* The condition that it holds at some corner of the controls' ranges; NO_NODE if those are not known. Where a range is
+ * empty its lower corner does not count. Its upper one does if other controls can open it, since the corner at which
+ * they do lies between two such. */
 static int at_some_corner(Graph *graph, const Controls *controls, int condition) {
     for (int k = controls->rank.controls - 1; k >= 0; k--) {
         const Control *level = &controls->level[k];
@@ -26,8 +28,12 @@ static int at_some_corner(Graph *graph, const Controls *controls, int condition)
             if (!graph_is_affine(graph, end[top], USES_CONTROLS))
                 return NO_NODE;
         }
-        int at_low = graph_replace(graph, condition, level->leaf, end[0]);
-        condition = graph_either(graph, at_low, graph_replace(graph, condition, level->leaf, end[1]));
+        const bool moves = holds(graph, end[0], USES_CONTROLS) || holds(graph, end[1], USES_CONTROLS);
+        const int open = graph_compare(graph, OP_LE, moves ? end[0] : level->min, moves ? end[1] : level->max);
+        const int at_low = graph_replace(graph, condition, level->leaf, end[0]),
+                  at_high = graph_replace(graph, condition, level->leaf, end[1]);
+        condition = moves ? graph_either(graph, graph_both(graph, open, at_low), at_high)
+                          : graph_both(graph, open, graph_either(graph, at_low, at_high));
     }
     return condition;
 }

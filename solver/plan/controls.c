@@ -56,6 +56,32 @@ static void add_rule(Graph *graph, Controls *controls, int condition) {
     }
 }
 
+/* `waived or h == 0`, with the inequality `op` in place of the equality; NO_NODE for any other condition. One that
+ * holds a state is left to be a stop, which moves with that state even at the ends of the range. */
+static int half_of_pin(Graph *graph, int condition, Op op) {
+    const Node node = graph->node[condition];
+    const int side = side_of_limit(graph, condition);
+    if (side >= 0) {
+        const int half = half_of_pin(graph, node.operand[side], op);
+        return half == NO_NODE ? NO_NODE : graph_either(graph, node.operand[!side], half);
+    }
+    if (node.op != OP_EQ || node.uses & (USES_AXES(STATE) | USES_FORECAST))
+        return NO_NODE;
+    const int left = graph_compared(graph, condition);
+    return __builtin_popcountll(node.uses & USES_CONTROLS) == 1 &&
+                   graph_is_affine(graph, graph_fold(graph, OP_SUB, left, node.operand[1]), USES_CONTROLS)
+               ? graph_compare(graph, op, left, node.operand[1])
+               : NO_NODE;
+}
+
+static void add_condition(Graph *graph, Controls *controls, int condition) {
+    const int lower = side_of_limit(graph, condition) < 0 ? NO_NODE : half_of_pin(graph, condition, OP_GE);
+    const bool splits = lower != NO_NODE && controls->rules + 2 <= MOST_RULES - MOST_CONDITIONS;
+    add_rule(graph, controls, splits ? lower : condition);
+    if (splits)
+        add_rule(graph, controls, half_of_pin(graph, condition, OP_LE));
+}
+
 static bool is_guarded(const Controls *controls, int c) {
     for (int r = 0; r < controls->rules; r++)
         if (controls->slack[r] == c)
@@ -95,7 +121,7 @@ static void find_rules(Controls *controls, Model *model) {
         if (uses_of(&model->graph, form.condition[c].node) & USES_AHEAD)
             controls->reward = model->reward.node;
         else
-            add_rule(&model->graph, controls, form.condition[c].node);
+            add_condition(&model->graph, controls, form.condition[c].node);
     if (!form.possible && field_given(model->feasible))
         add_rule(&model->graph, controls, model->feasible.node);
     find_utilities(&model->graph, controls, controls->reward, 0);
@@ -137,21 +163,44 @@ static Control declared(Model *model, int control) {
     return level;
 }
 
-/* A control that has jumps of its own goes outside, where no other can shift them. Other things equal, one that the
- * reward does not hold, such as a portfolio share, goes inside. */
-static void choose_order(Controls *controls, Model *model, const bool *needed, int nodes) {
+/* Whether the budget holds every control, and some law is curved in the innermost. */
+static bool curves_inside(Model *model, const Motion *motion, const Controls *controls) {
+    const Uses all = USES_CONTROL(model->controls) - USES_CONTROL(0), inner = controls->level[model->controls - 1].uses;
+    bool curves = false;
+    for (int x = 0; x < model->states && (uses_of(&model->graph, controls->consumption) & all) == all; x++)
+        curves |= law_given(&model->state[x].law) && !graph_is_affine(&model->graph, motion->next[x], inner);
+    return curves;
+}
+
+/* Whether the outermost control moves no state, and no limit that may bind ties it to another. */
+static bool stands_apart(const Graph *graph, const Motion *motion, const Controls *controls) {
+    const Uses own = controls->level->uses;
+    bool apart = !(motion->uses & own);
+    for (int r = 0; r < controls->rules && !graph->failed; r++) {
+        const Uses uses = uses_of(graph, controls->rule[r]) & USES_CONTROLS;
+        apart &= !(uses & own) || uses == own || !may_bind(graph, controls, r);
+    }
+    return apart;
+}
+
+/* A control that has jumps of its own goes outside, where no other can shift them, unless it stands apart. Other things
+ * equal, one that the reward does not hold, such as a portfolio share, goes inside; and then one in which a law is
+ * curved goes outside, since a control that needs a scan makes all outside it need one. */
+static void choose_order(Controls *controls, Model *model, const Motion *motion, const bool *needed, int nodes) {
     static const int orders[][MAX_CONTROLS] = {{0, 1, 2}, {1, 0, 2}, {0, 2, 1}, {1, 2, 0}, {2, 0, 1}, {2, 1, 0}};
+    Graph *graph = &model->graph;
     int n = model->controls, best = -1;
     Controls trial = *controls;
     for (int o = 0; o < (n == 3 ? 6 : n); o++) {
         for (int k = 0; k < n; k++)
             trial.level[k] = declared(model, orders[o][k]);
-        int merit = merit_of(&model->graph, &trial);
-        merit = merit < 0 ? merit
-                          : 2 * merit + !(direct_controls(&model->graph, controls->reward) & trial.level[n - 1].uses);
-        for (int i = 0; i < nodes && merit >= 0 && !model->graph.failed; i++)
-            merit +=
-                3 * (needed[i] && !level_of(&trial, model->graph.node[i].uses) && may_jump(&model->graph, &trial, i));
+        int merit = merit_of(graph, &trial);
+        if (merit < 0)
+            continue;
+        merit = 4 * merit + 2 * !(direct_controls(graph, controls->reward) & trial.level[n - 1].uses) +
+                !curves_inside(model, motion, &trial);
+        for (int i = 0; i < nodes && !stands_apart(graph, motion, &trial) && !graph->failed; i++)
+            merit += 6 * (needed[i] && !level_of(&trial, graph->node[i].uses) && may_jump(graph, &trial, i));
         if (merit > best)
             memcpy(controls->level, trial.level, sizeof trial.level), best = merit;
     }
@@ -221,7 +270,7 @@ static Status arrange(Controls *controls, Model *model, const Motion *motion, Ar
     bool *needed;
     NEW(scratch, needed, nodes, log);
     mark_problem(controls, model, motion, needed);
-    choose_order(controls, model, needed, nodes);
+    choose_order(controls, model, motion, needed, nodes);
     TRY(find_axes(controls, model, motion, log));
     TRY(stops_find(controls, graph, needed, nodes, scratch, log));
     for (int k = 0; k < model->controls; k++)

@@ -74,15 +74,21 @@ static int without_bequest(Graph *graph, int sum, Saving saving, Uses varies, in
         *bequest = own;
         return NO_NODE;
     }
-    if ((node.op != OP_ADD && node.op != OP_SUB) || depth == DEEPEST_SUM)
+    const bool first = uses_of(graph, node.operand[0]) & varies, second = uses_of(graph, node.operand[1]) & varies;
+    const bool branches = node.op == OP_IF && !first,
+               scales = (node.op == OP_MUL && first != second) || (node.op == OP_DIV && !second);
+    if (!(node.op == OP_ADD || node.op == OP_SUB || branches || scales) || depth == DEEPEST_SUM)
         return sum;
     int rest[2], part[2];
     for (int k = 0; k < 2; k++)
-        rest[k] = without_bequest(graph, node.operand[k], saving, varies, depth + 1, &part[k]);
+        rest[k] = without_bequest(graph, node.operand[branches + k], saving, varies, depth + 1, &part[k]);
     if (part[0] == NO_NODE && part[1] == NO_NODE)
         return sum;
-    *bequest = graph_fold(graph, node.op, part[0], part[1]);
-    return graph_fold(graph, node.op, rest[0], rest[1]);
+    if (scales)
+        part[first] = rest[first];
+    *bequest =
+        branches ? graph_if(graph, node.operand[0], part[0], part[1]) : graph_fold(graph, node.op, part[0], part[1]);
+    return branches ? graph_if(graph, node.operand[0], rest[0], rest[1]) : graph_fold(graph, node.op, rest[0], rest[1]);
 }
 
 static const char *find_obstacle(Graph *graph, const Optimisation *first, const Cuts *cuts) {

@@ -154,19 +154,19 @@ static Status add_branches(Graph *graph, Controls *controls, int change, int dep
     return OK;
 }
 
-/* A strict limit, or one at which nothing is consumed, is never the answer. */
+bool may_bind(const Graph *graph, const Controls *controls, int r) {
+    const Op op = graph->node[controls->rule[r]].op;
+    return op != OP_GT && op != OP_LT && controls->slack[r] != controls->consumption;
+}
+
 static void find_shifts(const Graph *graph, Controls *controls, int k) {
     Control *level = &controls->level[k];
     Uses uses = uses_of(graph, level->min) | uses_of(graph, level->max);
     for (int s = 0; s < level->stops; s++)
         uses |= uses_of(graph, level->stop[s]);
-    for (int r = 0; r < controls->rules && !graph->failed; r++) {
-        const int slack = controls->slack[r];
-        const Op op = graph->node[controls->rule[r]].op;
-        if (op != OP_GT && op != OP_LT && slack != controls->consumption &&
-            level_of(controls, uses_of(graph, slack)) == k)
-            uses |= uses_of(graph, slack);
-    }
+    for (int r = 0; r < controls->rules && !graph->failed; r++)
+        if (may_bind(graph, controls, r) && level_of(controls, uses_of(graph, controls->slack[r])) == k)
+            uses |= uses_of(graph, controls->slack[r]);
     level->shifted_by = level->stops ? uses & USES_CONTROLS & ~level->uses : 0;
 }
 

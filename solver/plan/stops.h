@@ -10,5 +10,7 @@ void mark_problem(const Controls *controls, const Model *model, const Motion *mo
 bool may_jump(Graph *graph, const Controls *controls, int i);
 /* Among the first `nodes`, as marked, once the order and the axes are known. Adds nodes to the graph. */
 Status stops_find(Controls *controls, Graph *graph, bool *needed, int nodes, Arena *scratch, Log *log);
+/* Of rule r. A strict limit, or one at which nothing is consumed, is never the answer. */
+bool may_bind(const Graph *graph, const Controls *controls, int r);
 
 #endif

@@ -218,3 +218,104 @@ def test_check_names_the_stages(bellman):
     model = model_in(MODELS / "portfolio.json")
     assert "c; then share, stocks'; then luck'" in plan(bellman, model)
     assert "in one, since the search is to be exhaustive" in plan(bellman, model, *GENERAL)
+
+
+WEIGHED = {
+    "by a factor": "keen * ({u} + {b})",
+    "by a divisor": "({u} + {b}) / (1 + keen)",
+    "by a branch": "if(keen, {u} + {b}, 0.5 * {u})",
+    "where consumption is worthless": "if(keen, {u}, {b} - 0.1 * a')",
+}
+
+
+@pytest.mark.parametrize("name", WEIGHED)
+@pytest.mark.sanitized_cases(1)
+def test_a_bequest_that_a_shock_weighs_keeps_the_envelope(bellman, name):
+    model = draw_worker(0) | {"shocks": {"keen": {"values": [0, 1], "transition": [[0.6, 0.4], [0.2, 0.8]]}}}
+    model["reward"] = WEIGHED[name].format(u="log(c)", b="0.3 * log(a' + 1)") + " - 0.4 * worked'"
+    model["states"]["a"]["n"] = 120
+    quick, general = (bellman.solve(model, *way) for way in ((), GENERAL))
+    assert "endogenous grids" in str(quick["info_search"])
+    model["states"]["a"]["n"] = 4 * 119 + 1
+    truth = bellman.solve(model, *GENERAL)["value"][..., ::4]
+    ours, theirs = (np.abs(result["value"] - truth) for result in (quick, general))
+    assert ours.max() < 1.2 * theirs.max() < 1e-3
+    assert ours.mean() < 1.2 * theirs.mean()
+
+
+def worker_with(assets, **keys):
+    """The employed pay a tax, which some could not without working."""
+    return {
+        "shocks": {"e": {"values": [0, 1], "transition": [[0.2, 0.8], [0.1, 0.9]]}},
+        "states": {"a": {"min": -1, "max": 20, "n": 60, "curvature": 2} | assets},
+        "choices": {"h": {"min": 0, "max": 1}},
+        "define": {"cash": "a + e * h + if(e, -0.1, 0.2)", "c": "cash - a' / 1.02"},
+        "feasible": "c > 0",
+        "reward": "crra(c, 3) + 2 * crra(1 - h, 1.5)",
+        "discount": 0.95,
+    } | keys
+
+
+HOURS = {
+    "consumption chosen": worker_with(
+        {"next": "1.02 * (cash - c)"},
+        choices={"h": {"min": 0, "max": 1}, "c": {"min": 0, "max": "cash + 1 / 1.02"}},
+        define={"cash": "a + e * h + if(e, -0.1, 0.2)"},
+    ),
+    "pinned by a constraint": worker_with({"continuous": True}, feasible="c > 0 and (e == 1 or h == 0)"),
+    "pinned the other way round": worker_with(
+        {"continuous": True}, feasible="(0 == 2 * h or e > 0.5 or a > 99) and c > 0"
+    ),
+}
+
+
+@pytest.mark.parametrize("name", HOURS)
+@pytest.mark.sanitized_cases(1)
+def test_a_spelling_of_hours_needs_no_scan(bellman, name):
+    got, want = bellman.solve(HOURS[name]), bellman.solve(worker_with({"continuous": True}))
+    assert str(got["info_search"]) == str(want["info_search"])
+    assert "scan" not in str(got["info_search"])
+    for dataset in ("value", "c", "h"):
+        assert_allclose(got[dataset], want[dataset], 0, 1e-6)
+
+
+def test_a_budget_that_lets_the_law_pass_the_bottom_is_scanned(bellman):
+    model = copy.deepcopy(HOURS["consumption chosen"])
+    model["choices"]["c"]["max"] = "cash + 1.01 / 1.02"
+    assert "may pass the bottom" in plan(bellman, model)
+
+
+def test_a_choice_that_needs_a_scan_is_searched_outside_one_that_does_not(bellman):
+    model = {
+        "horizon": 3,
+        "states": {
+            "a": {"min": 0, "max": 8, "n": 12, "continuous": True},
+            "h": {"min": 0.5, "max": 3, "n": 9, "next": "0.97 * h + 0.25 * (s * h)^0.7"},
+        },
+        "choices": {"s": {"min": 0, "max": 1}},
+        "define": {"c": "1.06 * a + h * (1 - s) - a'"},
+        "reward": "crra(c, 2)",
+        "discount": 0.94,
+    }
+    outer, inner = plan(bellman, model).splitlines()
+    assert "s: a scan" in outer
+    assert "a': Newton's method" in inner
+
+
+def test_a_time_cost_of_work_may_be_written_with_the_hours(bellman):
+    jumps = worker_with({"continuous": True}, horizon=5, reward="crra(c, 3) + 2 * crra(1 - h - 0.2 * (h > 0), 1.5)")
+    chosen = jumps | {
+        "choices": {"works": {"values": [0, 1]}, "h": {"min": 0, "max": "works"}},
+        "reward": "crra(c, 3) + 2 * crra(1 - h - 0.2 * works, 1.5)",
+    }
+    assert plan(bellman, jumps).startswith("search    a'")
+    got, want = bellman.solve(jumps), bellman.solve(chosen)
+    assert 0.1 < (want["h"][:, 1] > 0).mean() < 0.9
+    assert_allclose(got["value"], want["value"], 0, 1e-6)
+
+
+def test_a_missing_prime_is_named(bellman):
+    model = worker_with({"continuous": True})
+    assert "prime" not in bellman("check", write(bellman.folder / "right.json", model)).stderr
+    model["define"]["c"] = "cash - a / 1.02"
+    assert "never hold a'; is a prime missing?" in bellman("check", write(bellman.folder / "wrong.json", model)).stderr
