@@ -172,13 +172,14 @@ static bool curves_inside(Model *model, const Motion *motion, const Controls *co
     return curves;
 }
 
-/* Whether the outermost control moves no state, and no limit that may bind ties it to another. */
+/* Whether the outermost control moves no state, and meets only plain limits, of which none that may bind ties it to
+ * another. */
 static bool stands_apart(const Graph *graph, const Motion *motion, const Controls *controls) {
     const Uses own = controls->level->uses;
     bool apart = !(motion->uses & own);
     for (int r = 0; r < controls->rules && !graph->failed; r++) {
         const Uses uses = uses_of(graph, controls->rule[r]) & USES_CONTROLS;
-        apart &= !(uses & own) || uses == own || !may_bind(graph, controls, r);
+        apart &= !(uses & own) || (controls->slack[r] != NO_NODE && (uses == own || !may_bind(graph, controls, r)));
     }
     return apart;
 }

@@ -309,6 +309,7 @@ def test_a_time_cost_of_work_may_be_written_with_the_hours(bellman):
         "reward": "crra(c, 3) + 2 * crra(1 - h - 0.2 * works, 1.5)",
     }
     assert plan(bellman, jumps).startswith("search    a'")
+    assert plan(bellman, jumps | {"feasible": "h == 0 or h >= 0.3"}).startswith("search    h")
     got, want = bellman.solve(jumps), bellman.solve(chosen)
     assert 0.1 < (want["h"][:, 1] > 0).mean() < 0.9
     assert_allclose(got["value"], want["value"], 0, 1e-6)
