@@ -6,34 +6,44 @@ typedef REAL TYPED(Vector) __attribute__((vector_size(VECTOR_BYTES), aligned(siz
 #define COLUMN TYPED(Vector)
 #include "solver/kernel/chain.inc"
 
-/* out = matrix * in, for n rows of `width` vectors. */
-static void TYPED(multiply)(const TYPED(Weights) *restrict matrix, int32_t n, const COLUMN *restrict in,
-                            COLUMN *restrict out, int32_t width) {
+/* out = scale * matrix * in, for n rows of `width` vectors. Those of `out` are `pitch` numbers apart. */
+static inline void TYPED(multiply)(const TYPED(Weights) *restrict matrix, int32_t n, const COLUMN *restrict in,
+                                   int32_t width, REAL scale, REAL *restrict out, int64_t pitch) {
     for (int32_t column = 0; column < width; column += COLUMNS)
         for (int32_t row = 0; row < n; row += 4) {
             COLUMN sum[4][COLUMNS] = {{{0}}};
             TYPED(chain_rows)(matrix + row / 4, padded(n) / 4, n, in + column, width, sum);
             for (int r = 0; r < 4; r++)
                 for (int c = 0; c < COLUMNS && row + r < n; c++)
-                    out[(int64_t)(row + r) * width + column + c] = sum[r][c];
+                    ((COLUMN *)(out + (row + r) * pitch))[column + c] = scale * sum[r][c];
         }
 }
 
-/* One shock after another, never their Kronecker product. Returns whichever buffer holds the result. */
-static const REAL *TYPED(apply_shocks)(const Tile *tile) {
+/* One shock after another, never their Kronecker product, and then the discount. The last shock of a whole tile goes
+ * straight to `fresh`, so that its sums overlap the waits for that memory. */
+static void TYPED(apply_shocks)(const Tile *tile, REAL *fresh) {
+    enum { NUMBERS = VECTOR_BYTES / sizeof(REAL) };
     const Workspace *work = tile->work;
-    int32_t row_width = tile->width / (int32_t)(VECTOR_BYTES / sizeof(REAL));
-    int64_t total = (int64_t)work->shape.nz * row_width;
-    COLUMN *in = tile->buffer, *out = in + total;
+    const int64_t nx = work->shape.nx, total = (int64_t)work->shape.nz * tile->width;
+    const REAL discount = (REAL)work->discount;
+    REAL *in = tile->buffer, *out = in + total;
     for (int s = 0; s < work->shape.shocks; s++) {
-        int32_t n = work->shape.size[SHOCK + s], width = shock_step(&work->shape, s) * row_width;
+        const void *matrix = product_matrix(work, tile->operation, s);
+        const int32_t n = work->shape.size[SHOCK + s], width = shock_step(&work->shape, s) * tile->width;
+        if (s == work->shape.shocks - 1 && tile->count == tile->width) {
+            for (int64_t z = 0; z < work->shape.nz; z += n)
+                TYPED(multiply)(matrix, n, (COLUMN *)(in + z * width), width / NUMBERS, discount, fresh + z * nx, nx);
+            return;
+        }
         for (int64_t at = 0; at < total; at += (int64_t)n * width)
-            TYPED(multiply)(product_matrix(work, tile->operation, s), n, in + at, out + at, width);
-        COLUMN *done = out;
+            TYPED(multiply)(matrix, n, (COLUMN *)(in + at), width / NUMBERS, 1, out + at, width);
+        REAL *done = out;
         out = in;
         in = done;
     }
-    return (const REAL *)in;
+    for (int64_t z = 0; z < work->shape.nz; z++, in += tile->width, fresh += nx)
+        for (int32_t i = 0; i < tile->count; i++)
+            fresh[i] = discount * in[i];
 }
 
 static void TYPED(measure)(const REAL *restrict fresh, const REAL *restrict w, int32_t n, double noise,
@@ -131,7 +141,7 @@ static void TYPED(prefetch)(const Tile *tile, int32_t z, const REAL *in, REAL *o
 static void TYPED(product)(const Tile *tile) {
     const Workspace *work = tile->work;
     const Operation operation = tile->operation;
-    const REAL *in = workspace_array(work, operation.in), discount = (REAL)work->discount;
+    const REAL *in = workspace_array(work, operation.in);
     REAL *out = workspace_array(work, operation.out), *value = tile->buffer;
     const int32_t n = tile->count;
     for (int32_t z = 0; z < work->shape.nz; z++, value += tile->width) {
@@ -140,13 +150,11 @@ static void TYPED(product)(const Tile *tile) {
         if (operation.measured == MEASURED)
             TYPED(measure_size)(value, n, tile->reduced);
     }
-    const REAL *mean = TYPED(apply_shocks)(tile);
+    TYPED(apply_shocks)(tile, out + tile->first);
     const bool doomed = keeps_doom(work, operation);
-    for (int64_t z = 0; z < work->shape.nz; z++, mean += tile->width) {
+    for (int64_t z = 0; z < work->shape.nz; z++) {
         const REAL *restrict old = in + z * work->shape.nx + tile->first;
         REAL *restrict fresh = out + z * work->shape.nx + tile->first;
-        for (int32_t i = 0; i < n; i++)
-            fresh[i] = discount * mean[i];
         for (int32_t i = 0; i < n && doomed; i++)
             fresh[i] = old[i] == -INFINITY ? old[i] : fresh[i];
         if (operation.measured)
