@@ -8,7 +8,9 @@
 
 /* Each takes at most LANES consecutive states, or windows of the pass. */
 typedef struct {
-    void (*climb)(const Workspace *work, Interpreter *interpreter, int64_t first, int n, double *reduced);
+    /* `rewarded` says that the workspace holds the policy's rewards, in double precision. */
+    void (*climb)(const Workspace *work, Interpreter *interpreter, int64_t first, int n, bool rewarded,
+                  double *reduced);
     void (*search_all)(const Workspace *work, Interpreter *interpreter, int64_t first, int n, double *reduced);
     void (*scan)(const Workspace *work, const Pass *pass, Interpreter *interpreter, int64_t first, int n,
                  double *reduced);

@@ -28,6 +28,7 @@ struct Loop {
     const Workspace *work;
     Operation operation;
     Pass pass;
+    bool rewarded;
     int64_t first, end, each;
     LoopBody *body;
 };
@@ -239,7 +240,7 @@ static void search_body(const Loop *loop, int64_t first, int n, int worker) {
     Interpreter *interpreter = &loop->cores->interpreter[worker];
     double *reduced = loop->cores->desk[worker].reduced;
     if (loop->pass.method == SEARCH_CLIMB)
-        searches->climb(loop->work, interpreter, first, n, reduced);
+        searches->climb(loop->work, interpreter, first, n, loop->rewarded, reduced);
     else if (loop->pass.method == SEARCH_ALL && loop->each == LANES)
         searches->search_all(loop->work, interpreter, first, n, reduced);
     else
@@ -343,10 +344,16 @@ static void join_reductions(const Cores *cores, double *reduced) {
     }
 }
 
+/* Those of the policy, which an earlier step on this grid has stored. */
+static bool holds_rewards(const Workspace *work, const Script *script) {
+    return script->rule == RULE_BELLMAN && (script->iteration.steps > 0 || script->iteration.phase == RECLIMBED) &&
+           !work->single && !looks_ahead(work);
+}
+
 void cores_run(const Cores *cores, const Workspace *work, Script *script) {
     Operation operation = script_operation(script);
     const GridShape *shape = &work->shape;
-    Loop loop = {.cores = cores, .work = work, .operation = operation};
+    Loop loop = {.cores = cores, .work = work, .operation = operation, .rewarded = holds_rewards(work, script)};
     switch (operation.code) {
     case DO_EXPECT:
     case DO_SPREAD:

@@ -107,7 +107,8 @@ static void settle_climbs(const Workspace *restrict work, int64_t first, int n, 
             climb_settle(work, first + i, summit(top, i), top->ties[i] >= 2, work->single, reduced);
 }
 
-static void climb_states(const Workspace *shared, Interpreter *interpreter, int64_t first, int n, double *reduced) {
+static void climb_states(const Workspace *shared, Interpreter *interpreter, int64_t first, int n, bool rewarded,
+                         double *reduced) {
     const Workspace copy = *shared, *work = &copy; /* a local, which stores cannot alias */
     const int32_t *next = work->next + first;
     bool one_axis = work->shape.controls == 1;
@@ -117,7 +118,12 @@ static void climb_states(const Workspace *shared, Interpreter *interpreter, int6
     start_lanes(&lanes, shared, interpreter, reduced);
     load_run(&lanes, first, n);
     load_policy_actions(&lanes, first, n);
-    evaluate(&lanes, NULL, n);
+    if (rewarded && all_have_actions(next, n)) {
+        lanes.reward = (const double *)work->reward + first;
+        add_continuation(&lanes, NULL, next, n);
+    } else {
+        evaluate(&lanes, NULL, n);
+    }
     for (int i = 0; i < n; i++) {
         top.objective[i] = height[i] = lanes.objective[i];
         top.reward[i] = lanes.reward[i];

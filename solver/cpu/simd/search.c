@@ -17,6 +17,22 @@ static void note_faults(Lanes *lanes, const int32_t *lane, int n) {
     }
 }
 
+/* Of a model that does not look ahead: the objective, from the rewards. */
+static inline void add_continuation(Lanes *lanes, const int32_t *lane, const int32_t *restrict next, int n) {
+    const double *restrict reward = lanes->reward;
+    const void *w = lanes->work->w;
+    const bool single = lanes->work->single;
+    if (lanes->one_row && !single) {
+        gather(lanes->objective, (const double *)w + lanes->row[0], lanes->work->shape.nx, next, n);
+        for (int i = 0; i < n; i++)
+            lanes->objective[i] = action_value(reward[i], lanes->objective[i]);
+    } else {
+        for (int i = 0; i < n; i++)
+            lanes->objective[i] =
+                action_value(reward[i], load_real(w, lanes->row[lane ? lane[i] : i] + next[i], single));
+    }
+}
+
 /* The reward and objective of n actions. With `lane` NULL, action i is state i's and the states are already carried. */
 static void evaluate(Lanes *lanes, const int32_t *lane, int n) {
     int32_t buffer[LANES];
@@ -30,19 +46,11 @@ static void evaluate(Lanes *lanes, const int32_t *lane, int n) {
         lanes->reward = lanes->total;
         return;
     }
-    const void *w = lanes->work->w;
-    bool single = lanes->work->single;
     if (looks_ahead(lanes->work)) {
-        look_ahead(lanes, lane, next, n, w, NULL);
+        look_ahead(lanes, lane, next, n, lanes->work->w, NULL);
         memcpy(lanes->objective, lanes->total, (size_t)n * sizeof *reward);
-    } else if (lanes->one_row && !single) {
-        gather(lanes->objective, (const double *)w + lanes->row[0], lanes->work->shape.nx, next, n);
-        for (int i = 0; i < n; i++)
-            lanes->objective[i] = action_value(reward[i], lanes->objective[i]);
     } else {
-        for (int i = 0; i < n; i++)
-            lanes->objective[i] =
-                action_value(reward[i], load_real(w, lanes->row[lane ? lane[i] : i] + next[i], single));
+        add_continuation(lanes, lane, next, n);
     }
     note_faults(lanes, lane, n);
 }
