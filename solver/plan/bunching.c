@@ -9,19 +9,19 @@ static const Uses KNOWN_LATER = USES_EXPECTATION | USES_VALUE | USES_FORECAST | 
 typedef struct {
     Model *model;
     const Motion *motion;
-    int thresholds;
+    int count;
     int split[MAX_AXES]; /* the condition that the next value is on a jump */
-} Finder;
+} Thresholds;
 
 static int size_of(Graph *graph, int node) { return graph_fold(graph, OP_ABS, node, NO_NODE); }
 
 /* Today's shocks and choices stand in for tomorrow's, which is enough to tell a jump from a kink. */
-static int lands_on_jump(const Finder *finder, int root, int comparison, int x) {
-    Graph *graph = &finder->model->graph;
+static int lands_on_jump(const Thresholds *found, int root, int comparison, int x) {
+    Graph *graph = &found->model->graph;
     int at[] = {graph->node[comparison].operand[0], graph->node[comparison].operand[1],
                 graph_replace(graph, root, comparison, NO_NODE),
                 graph_replace(graph, root, comparison, graph_number(graph, 1))};
-    graph_substitute(graph, at, 4, &(Seed){graph_leaf(graph, OP_VARIABLE, STATE + x), finder->motion->next[x]}, 1);
+    graph_substitute(graph, at, 4, &(Seed){graph_leaf(graph, OP_VARIABLE, STATE + x), found->motion->next[x]}, 1);
     const int span =
         graph_fold(graph, OP_SUB, graph_leaf(graph, OP_GRID_MAX, STATE + x), graph_leaf(graph, OP_GRID_MIN, STATE + x));
     const int rounding = graph_fold(graph, OP_MUL, graph_number(graph, ROUNDED_JUMP),
@@ -31,16 +31,16 @@ static int lands_on_jump(const Finder *finder, int root, int comparison, int x) 
 }
 
 /* The state with a law that a comparison holds, if it holds nothing else that varies; or -1. */
-static int state_compared(const Finder *finder, const Node *node) {
-    for (int x = 0; x < finder->model->states && op_is_comparison(node->op); x++)
-        if ((node->uses & USES_POINT) == USES(STATE + x) && law_given(&finder->model->state[x].law) &&
-            !(uses_of(&finder->model->graph, finder->motion->next[x]) & KNOWN_LATER))
+static int state_compared(const Thresholds *found, const Node *node) {
+    for (int x = 0; x < found->model->states && op_is_comparison(node->op); x++)
+        if ((node->uses & USES_POINT) == USES(STATE + x) && law_given(&found->model->state[x].law) &&
+            !(uses_of(&found->model->graph, found->motion->next[x]) & KNOWN_LATER))
             return x;
     return -1;
 }
 
-static Status add_thresholds(Finder *finder, int root, Log *log) {
-    Graph *graph = &finder->model->graph;
+static Status add_thresholds(Thresholds *found, int root, Log *log) {
+    Graph *graph = &found->model->graph;
     Arena scratch = {0};
     bool *inside;
     if (!(uses_of(graph, root) & USES_AXES(STATE)) || uses_of(graph, root) & (KNOWN_LATER | USES_AHEAD))
@@ -48,12 +48,12 @@ static Status add_thresholds(Finder *finder, int root, Log *log) {
     NEW(&scratch, inside, graph->count, log);
     inside[root] = true;
     graph_mark_terms(graph, inside);
-    for (int i = 0; i <= root && finder->thresholds < MOST_THRESHOLDS && !graph->failed; i++) {
-        const int x = inside[i] ? state_compared(finder, &graph->node[i]) : -1;
+    for (int i = 0; i <= root && found->count < MOST_THRESHOLDS && !graph->failed; i++) {
+        const int x = inside[i] ? state_compared(found, &graph->node[i]) : -1;
         if (x < 0)
             continue;
-        finder->split[x] = graph_either(graph, finder->split[x], lands_on_jump(finder, root, i, x));
-        finder->thresholds++;
+        found->split[x] = graph_either(graph, found->split[x], lands_on_jump(found, root, i, x));
+        found->count++;
     }
     arena_free(&scratch);
     return OK;
@@ -61,17 +61,17 @@ static Status add_thresholds(Finder *finder, int root, Log *log) {
 
 Status bunching_find(Bunching *bunching, Model *model, const Motion *motion, Log *log) {
     Graph *graph = &model->graph;
-    Finder finder = {.model = model, .motion = motion};
+    Thresholds found = {.model = model, .motion = motion};
     for (int x = 0; x < MAX_AXES; x++)
-        finder.split[x] = NO_NODE;
+        found.split[x] = NO_NODE;
     for (int a = 0; a < model->aggregates && motion->moves; a++)
-        TRY(add_thresholds(&finder, model->aggregate[a].field.node, log));
+        TRY(add_thresholds(&found, model->aggregate[a].field.node, log));
     for (int i = 0, nodes = graph->count; i < nodes && motion->moves && !graph->failed; i++)
         for (int k = 0; k < 3 && graph->node[i].op == OP_STATISTIC; k++)
-            TRY(add_thresholds(&finder, graph->node[i].operand[k], log));
-    TRY(motion->moves ? add_thresholds(&finder, model->reward.node, log) : OK);
+            TRY(add_thresholds(&found, graph->node[i].operand[k], log));
+    TRY(motion->moves ? add_thresholds(&found, model->reward.node, log) : OK);
     for (int x = 0; x < model->states; x++) {
-        const int split = finder.split[x];
+        const int split = found.split[x];
         bunching[x].chance = split == NO_NODE ? NO_NODE : graph_if(graph, split, motion->between[x], NO_NODE);
         bunching[x].place = split == NO_NODE ? NO_NODE : graph_fold(graph, OP_MUL, bunching[x].chance, motion->next[x]);
     }
