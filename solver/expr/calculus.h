@@ -27,6 +27,7 @@ bool graph_is_affine(Graph *graph, int node, Uses uses);
 
 /* graph_apply, but with numbers worked out, and with sums with 0 and products with 1 left out. */
 int graph_fold(Graph *graph, Op op, int a, int b);
+static inline int graph_abs(Graph *graph, int a) { return graph_fold(graph, OP_ABS, a, NO_NODE); }
 int graph_if(Graph *graph, int condition, int a, int b);
 /* A node for what may be NO_NODE. */
 int graph_or_zero(Graph *graph, int node);

@@ -13,8 +13,6 @@ typedef struct {
     int split[MAX_AXES]; /* the condition that the next value is on a jump */
 } Thresholds;
 
-static int size_of(Graph *graph, int node) { return graph_fold(graph, OP_ABS, node, NO_NODE); }
-
 /* Today's shocks and choices stand in for tomorrow's, which is enough to tell a jump from a kink. */
 static int lands_on_jump(const Thresholds *found, int root, int comparison, int x) {
     Graph *graph = &found->model->graph;
@@ -25,8 +23,8 @@ static int lands_on_jump(const Thresholds *found, int root, int comparison, int 
     const int span =
         graph_fold(graph, OP_SUB, graph_leaf(graph, OP_GRID_MAX, STATE + x), graph_leaf(graph, OP_GRID_MIN, STATE + x));
     const int rounding = graph_fold(graph, OP_MUL, graph_number(graph, ROUNDED_JUMP),
-                                    graph_fold(graph, OP_ADD, span, size_of(graph, at[2])));
-    const int jump = size_of(graph, graph_fold(graph, OP_SUB, at[3], at[2]));
+                                    graph_fold(graph, OP_ADD, span, graph_abs(graph, at[2])));
+    const int jump = graph_abs(graph, graph_fold(graph, OP_SUB, at[3], at[2]));
     return graph_both(graph, graph_compare(graph, OP_EQ, at[0], at[1]), graph_fold(graph, OP_GT, jump, rounding));
 }
 
@@ -59,17 +57,24 @@ static Status add_thresholds(Thresholds *found, int root, Log *log) {
     return OK;
 }
 
+static Status find_thresholds(Thresholds *found, Log *log) {
+    const Model *model = found->model;
+    const Graph *graph = &model->graph;
+    for (int a = 0; a < model->aggregates; a++)
+        TRY(add_thresholds(found, model->aggregate[a].field.node, log));
+    for (int i = 0, nodes = graph->count; i < nodes && !graph->failed; i++)
+        for (int k = 0; k < 3 && graph->node[i].op == OP_STATISTIC; k++)
+            TRY(add_thresholds(found, graph->node[i].operand[k], log));
+    return add_thresholds(found, model->reward.node, log);
+}
+
 Status bunching_find(Bunching *bunching, Model *model, const Motion *motion, Log *log) {
     Graph *graph = &model->graph;
     Thresholds found = {.model = model, .motion = motion};
     for (int x = 0; x < MAX_AXES; x++)
         found.split[x] = NO_NODE;
-    for (int a = 0; a < model->aggregates && motion->moves; a++)
-        TRY(add_thresholds(&found, model->aggregate[a].field.node, log));
-    for (int i = 0, nodes = graph->count; i < nodes && motion->moves && !graph->failed; i++)
-        for (int k = 0; k < 3 && graph->node[i].op == OP_STATISTIC; k++)
-            TRY(add_thresholds(&found, graph->node[i].operand[k], log));
-    TRY(motion->moves ? add_thresholds(&found, model->reward.node, log) : OK);
+    if (motion->moves)
+        TRY(find_thresholds(&found, log));
     for (int x = 0; x < model->states; x++) {
         const int split = found.split[x];
         bunching[x].chance = split == NO_NODE ? NO_NODE : graph_if(graph, split, motion->between[x], NO_NODE);

@@ -166,8 +166,10 @@ static Control declared(Model *model, int control) {
 /* Whether the budget holds every control, and some law is curved in the innermost. */
 static bool curves_inside(Model *model, const Motion *motion, const Controls *controls) {
     const Uses all = USES_CONTROL(model->controls) - USES_CONTROL(0), inner = controls->level[model->controls - 1].uses;
+    if ((uses_of(&model->graph, controls->consumption) & all) != all)
+        return false;
     bool curves = false;
-    for (int x = 0; x < model->states && (uses_of(&model->graph, controls->consumption) & all) == all; x++)
+    for (int x = 0; x < model->states; x++)
         curves |= law_given(&model->state[x].law) && !graph_is_affine(&model->graph, motion->next[x], inner);
     return curves;
 }
@@ -200,7 +202,8 @@ static void choose_order(Controls *controls, Model *model, const Motion *motion,
             continue;
         merit = 4 * merit + 2 * !(direct_controls(graph, controls->reward) & trial.level[n - 1].uses) +
                 !curves_inside(model, motion, &trial);
-        for (int i = 0; i < nodes && !stands_apart(graph, motion, &trial) && !graph->failed; i++)
+        const bool apart = stands_apart(graph, motion, &trial);
+        for (int i = 0; i < nodes && !apart && !graph->failed; i++)
             merit += 6 * (needed[i] && !level_of(&trial, graph->node[i].uses) && may_jump(graph, &trial, i));
         if (merit > best)
             memcpy(controls->level, trial.level, sizeof trial.level), best = merit;

@@ -12,8 +12,8 @@ static int leaves_range(Graph *graph, int i) {
     Node node = graph->node[i];
     if (!(node.uses & USES_POINT) || (node.op != OP_POW && node.op != OP_CRRA && node.op != OP_EXP))
         return NO_NODE;
-    int size = graph_fold(graph, OP_ABS, i, NO_NODE), base = node.operand[0];
-    int ordinary = compare(graph, OP_LT, graph_fold(graph, OP_ABS, base, NO_NODE), INFINITY);
+    int size = graph_abs(graph, i), base = node.operand[0];
+    int ordinary = compare(graph, OP_LT, graph_abs(graph, base), INFINITY);
     if (node.op != OP_EXP)
         ordinary = graph_both(graph, ordinary,
                               graph_both(graph, compare(graph, OP_GT, base, 0), compare(graph, OP_NE, base, 1)));

@@ -15,8 +15,6 @@ typedef struct {
 
 static bool is_constant(const Graph *graph, int node) { return !(graph->node[node].uses & USES_POINT); }
 
-static int size_of(Graph *graph, int node) { return graph_fold(graph, OP_ABS, node, NO_NODE); }
-
 /* The same sum, with another constant. */
 static Summands with_constant(Graph *graph, Summands parts, int constant) {
     int kept = parts.constant == constant ? NO_NODE : graph_fold(graph, OP_SUB, parts.constant, constant);
@@ -25,7 +23,7 @@ static Summands with_constant(Graph *graph, Summands parts, int constant) {
 
 /* Leaves the constant in the rest, unless `number` compares so with the bound. */
 static Summands only_if(Graph *graph, Summands parts, int number, Op op, double bound) {
-    int holds = graph_or_zero(graph, graph_fold(graph, op, size_of(graph, number), graph_number(graph, bound)));
+    int holds = graph_or_zero(graph, graph_fold(graph, op, graph_abs(graph, number), graph_number(graph, bound)));
     return with_constant(graph, parts, graph_if(graph, holds, parts.constant, NO_NODE));
 }
 
@@ -38,7 +36,7 @@ static Summands scaled(Graph *graph, Summands parts, Op op, int factor) {
 /* Branches that differ from point to point share the smaller constant, since the other may be a penalty. */
 static Summands branched(Graph *graph, int condition, Summands a, Summands b) {
     if (!is_constant(graph, condition)) {
-        int smaller = graph_fold(graph, OP_LT, size_of(graph, a.constant), size_of(graph, b.constant));
+        int smaller = graph_fold(graph, OP_LT, graph_abs(graph, a.constant), graph_abs(graph, b.constant));
         int constant = a.constant == NO_NODE || b.constant == NO_NODE
                            ? NO_NODE
                            : graph_if(graph, graph_or_zero(graph, smaller), a.constant, b.constant);
