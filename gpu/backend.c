@@ -8,7 +8,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_SHARED = 128, LARGEST_CARVED = 4 << 20, LOCKER_BYTES = 32 << 10, LOCKER_STEP = 128, STEPS_A_RUN = 6 };
+enum {
+    MOST_SHARED = 128,
+    LARGEST_CARVED = 4 << 20,
+    LOCKER_BYTES = 32 << 10,
+    LOCKER_STEP = 128,
+    STEPS_A_RUN = 9,
+    CROWDED = 256
+};
 enum { STORE_SHARED = STORES, STORE_TABLES, STORE_FORECASTS, STORE_MATRICES, ALL_STORES };
 /* A member that copies less often than this has no use for the post. */
 enum { COPIES_A_RUN = 8 };
@@ -58,7 +65,7 @@ static Status admit(Backend *backend, double bytes, double host_bytes) {
     return host_require(host_bytes, "the model", backend->log);
 }
 
-static bool posts(const Member *member) { return member->stream->busy && member->submit; }
+static bool posts(const Member *member) { return member->stream->busy && member->stream->capacity > 1; }
 
 static Status free_store(Member *member, int store, Log *log) {
     if (posts(member) && member->store[store].memory && !member->store[store].carved)
@@ -115,10 +122,15 @@ static Status get(Backend *backend, const Copy *copy, int copies) {
     Member *member = (Member *)backend;
     Stream *stream = member->stream;
     bool waits = false, posted;
+    if (stream->capacity == 1) {
+        stream->busy |= (member->copies += copies) > COPIES_A_RUN;
+        TRY(enter(backend));
+        return staging_get(&stream->staging, backend->pool, copy, copies, backend->log);
+    }
     for (const Copy *end = copy + copies; copy < end; copy++, waits |= posted) {
         TRY(route(member, copy->memory, copy->bytes, &posted));
         TRY(posted ? post_get(&stream->post, member, copy->host, copy->memory, copy->bytes, backend->log)
-                   : staging_get(&stream->staging, backend->pool, copy->host, copy->memory, copy->bytes, backend->log));
+                   : staging_get(&stream->staging, backend->pool, copy, 1, backend->log));
     }
     return waits ? member->submit(member->context, NULL, backend->log) : OK;
 }
@@ -304,7 +316,7 @@ static Status create(Backend **backend, Stream *stream, Gpu *gpu, Pool *pool, Lo
                              .log = log,
                              .pool = pool,
                              .pace = gpu->processors * (fast_doubles ? 4e9 : 2e8),
-                             .steps_a_run = STEPS_A_RUN,
+                             .steps_a_run = stream && stream->capacity > CROWDED ? MOST_RECORDED : STEPS_A_RUN,
                              .periods_a_cycle = 48,
                              .breadth = BREADTH,
                              .room = gpu->room};

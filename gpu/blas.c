@@ -86,7 +86,7 @@ Status blas_run(Stream *stream, Request *request, Log *log) {
                                                                  : NOTHING_DONE;
         if (resumption == GEMMS_DONE)
             TRY(apply_shocks(stream, request->work, operation, log));
-        TRY(stream_turn(stream, &request, 1, resumption, log));
+        TRY(stream_turns(stream, &request, 1, resumption, 1, log));
         TRY(stream_receive(stream, &request, 1, log));
     }
     return OK;

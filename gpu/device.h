@@ -11,12 +11,16 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+typedef struct {
+    int threads;  /* of a block */
+    int resident; /* blocks that the card runs at once */
+} Occupancy;
+
 typedef struct Module {
     struct Module *next;
     Hash key;
     void *handle, *function;
-    int threads;  /* of a block */
-    int resident; /* blocks that the card runs at once */
+    Occupancy alone, shared; /* the latter: of a team on a card that others use */
 } Module;
 
 /* An array on the card that kernels only read, known by its contents. */

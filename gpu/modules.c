@@ -40,13 +40,22 @@ static Hash module_key(const Program *reward, const Workspace *work) {
     return hash_bytes(reward->fingerprint, axes, sizeof axes);
 }
 
+static Status find_occupancy(Gpu *gpu, const Module *module, int threads, Occupancy *occupancy, Log *log) {
+    int each = 0;
+    TRY(GPU(gpu, log, cuOccupancyMaxActiveBlocksPerMultiprocessor, &each, module->function, threads, 0));
+    *occupancy = (Occupancy){threads, each * gpu->processors};
+    return OK;
+}
+
+/* A whole multiprocessor is seldom free on a shared card, so there a run_script that would fill one has half the
+ * threads. */
 static Status find_kernel(Gpu *gpu, bool solo, bool search, Module *module, Log *log) {
     const char *name = solo ? "solo" : search ? "search" : "run_script";
-    module->threads = solo ? SOLO_THREADS : TEAM_THREADS;
     TRY(GPU(gpu, log, cuModuleGetFunction, &module->function, module->handle, name));
-    TRY(GPU(gpu, log, cuOccupancyMaxActiveBlocksPerMultiprocessor, &module->resident, module->function, module->threads,
-            0));
-    module->resident *= gpu->processors;
+    TRY(find_occupancy(gpu, module, solo ? SOLO_THREADS : TEAM_THREADS, &module->alone, log));
+    module->shared = module->alone;
+    if (!search && module->alone.resident <= gpu->processors)
+        TRY(find_occupancy(gpu, module, TEAM_THREADS / 2, &module->shared, log));
     return search && !solo ? OK : GPU(gpu, log, cuFuncSetAttribute, module->function, MOST_DYNAMIC_MEMORY, gpu->room);
 }
 

@@ -1,51 +1,80 @@
 #include "gpu/staging.h"
 
-enum { BUFFER_BYTES = 4 << 20, SMALLEST_STAGED = 1 << 20, FEWEST_THREADS = 4 };
-static const double WORTH_PINNING = 3e7; /* bytes that the driver copies in the time that pinning takes */
+#include <string.h>
 
-/* Gives whether a copy is to be staged. */
-static Status prepare(Staging *staging, const Pool *pool, size_t bytes, bool *staged, Log *log) {
-    *staged = bytes >= SMALLEST_STAGED && pool_size(pool) >= FEWEST_THREADS &&
-              (staging->unstaged += (double)bytes) > WORTH_PINNING;
-    return *staged && !staging->pinned
-               ? GPU(staging->gpu, log, cuMemAllocHost, (void **)&staging->pinned, 2 * (size_t)BUFFER_BYTES)
-               : OK;
+enum { WORTH_THREADS = 768 << 10, BYTES_A_TASK = 64 << 10 };
+
+static char *take_turn(Staging *staging) {
+    return staging->pinned + (size_t)(staging->turn ^= 1) * (staging->bytes / 2);
+}
+static size_t piece_of(const Staging *staging, size_t left) {
+    return left < staging->bytes / 2 ? left : staging->bytes / 2;
+}
+static Status await(const Staging *staging, Log *log) {
+    return GPU(staging->gpu, log, cuStreamSynchronize, staging->stream);
 }
 
-static char *take_turn(Staging *staging) { return staging->pinned + (size_t)(staging->turn ^= 1) * BUFFER_BYTES; }
-static size_t piece_of(size_t left) { return left < BUFFER_BYTES ? left : BUFFER_BYTES; }
+static Status fetch(const Staging *staging, void *host, const void *memory, size_t bytes, Log *log) {
+    return GPU(staging->gpu, log, cuMemcpyDtoHAsync, host, memory, bytes, staging->stream);
+}
+
+static void copy_task(void *context, int64_t task, int worker) {
+    const Copy *copy = context;
+    const int64_t first = task * BYTES_A_TASK;
+    (void)worker;
+    memcpy((char *)copy->host + first, (const char *)copy->memory + first,
+           (size_t)least(BYTES_A_TASK, (int64_t)copy->bytes - first));
+}
+
+static void copy_piece(Pool *pool, void *to, const void *from, size_t bytes) {
+    pool_for(bytes < WORTH_THREADS ? NULL : pool, tasks_for((int64_t)bytes, BYTES_A_TASK), copy_task,
+             &(Copy){to, from, bytes});
+}
 
 Status staging_put(Staging *staging, Pool *pool, void *memory, const void *host, size_t bytes, Log *log) {
-    bool staged;
-    TRY(prepare(staging, pool, bytes, &staged, log));
-    for (size_t done = 0; done < bytes && staged; done += BUFFER_BYTES) {
+    if (!staging->bytes || bytes <= BYTES_A_TASK)
+        return device_upload(staging->gpu, staging->stream, memory, host, bytes, log);
+    for (size_t done = 0; done < bytes; done += staging->bytes / 2) {
         char *buffer = take_turn(staging);
-        pool_copy(pool, buffer, (const char *)host + done, piece_of(bytes - done));
-        TRY(GPU(staging->gpu, log, cuStreamSynchronize, staging->stream));
-        TRY(device_upload(staging->gpu, staging->stream, (char *)memory + done, buffer, piece_of(bytes - done), log));
-    }
-    return staged ? OK : device_upload(staging->gpu, staging->stream, memory, host, bytes, log);
-}
-
-Status staging_get(Staging *staging, Pool *pool, void *host, const void *memory, size_t bytes, Log *log) {
-    Gpu *gpu = staging->gpu;
-    bool staged;
-    TRY(prepare(staging, pool, bytes, &staged, log));
-    if (!staged) {
-        TRY(GPU(gpu, log, cuMemcpyDtoHAsync, host, memory, bytes, staging->stream));
-        return GPU(gpu, log, cuStreamSynchronize, staging->stream);
-    }
-    char *buffer = take_turn(staging);
-    TRY(GPU(gpu, log, cuMemcpyDtoHAsync, buffer, memory, piece_of(bytes), staging->stream));
-    for (size_t done = 0, next = BUFFER_BYTES; done < bytes; done = next, next += BUFFER_BYTES) {
-        const char *arrived = buffer;
-        TRY(GPU(gpu, log, cuStreamSynchronize, staging->stream));
-        if (next < bytes)
-            TRY(GPU(gpu, log, cuMemcpyDtoHAsync, buffer = take_turn(staging), (const char *)memory + next,
-                    piece_of(bytes - next), staging->stream));
-        pool_copy(pool, (char *)host + done, arrived, piece_of(bytes - done));
+        copy_piece(pool, buffer, (const char *)host + done, piece_of(staging, bytes - done));
+        TRY(await(staging, log));
+        TRY(device_upload(staging->gpu, staging->stream, (char *)memory + done, buffer, piece_of(staging, bytes - done),
+                          log));
     }
     return OK;
 }
 
-void staging_close(Staging *staging) { device_free_pinned(staging->gpu, staging->pinned); }
+static Status get_in_pieces(Staging *staging, Pool *pool, Copy copy, Log *log) {
+    if (!staging->bytes) {
+        TRY(fetch(staging, copy.host, copy.memory, copy.bytes, log));
+        return await(staging, log);
+    }
+    char *buffer = take_turn(staging);
+    TRY(fetch(staging, buffer, copy.memory, piece_of(staging, copy.bytes), log));
+    for (size_t done = 0, next = staging->bytes / 2; done < copy.bytes; done = next, next += staging->bytes / 2) {
+        const char *arrived = buffer;
+        TRY(await(staging, log));
+        if (next < copy.bytes)
+            TRY(fetch(staging, buffer = take_turn(staging), (const char *)copy.memory + next,
+                      piece_of(staging, copy.bytes - next), log));
+        copy_piece(pool, (char *)copy.host + done, arrived, piece_of(staging, copy.bytes - done));
+    }
+    return OK;
+}
+
+Status staging_get(Staging *staging, Pool *pool, const Copy *copy, int copies, Log *log) {
+    size_t bytes = 0;
+    for (int c = 0; c < copies; c++)
+        bytes += copy[c].bytes;
+    if (bytes > staging->bytes) {
+        for (int c = 0; c < copies; c++)
+            TRY(get_in_pieces(staging, pool, copy[c], log));
+        return OK;
+    }
+    for (size_t c = 0, at = 0; c < (size_t)copies; at += copy[c++].bytes)
+        TRY(fetch(staging, staging->pinned + at, copy[c].memory, copy[c].bytes, log));
+    TRY(await(staging, log));
+    for (size_t c = 0, at = 0; c < (size_t)copies; at += copy[c++].bytes)
+        copy_piece(pool, copy[c].host, staging->pinned + at, copy[c].bytes);
+    return OK;
+}

@@ -3,18 +3,21 @@
 #include <string.h>
 
 enum { NON_BLOCKING = 1, MIXINGS_A_ROUND = 16, AGES_A_ROUND = 64 };
+enum { FEWEST_THREADS = 128, STATES_A_THREAD = 16 };
 
 static size_t round_bytes(int count) { return (size_t)count * sizeof(Launch); }
 
 Status stream_open(Stream *stream, Gpu *gpu, int capacity, bool batched, Log *log) {
-    const size_t bytes = round_bytes(capacity);
+    const size_t bytes = round_bytes(capacity), staged = capacity > 1 ? 0 : batched ? STAGING_BYTES / 2 : STAGING_BYTES;
     *stream = (Stream){.gpu = gpu, .capacity = capacity, .batched = batched};
+    NEW(&stream->arena, stream->runner, capacity, log);
+    NEW(&stream->arena, stream->search, capacity, log);
     TRY(device_enter(gpu, log));
     TRY(GPU(gpu, log, cuStreamCreate, &stream->handle, NON_BLOCKING));
     stream->post = (Post){gpu, .stream = stream->handle};
-    stream->staging = (Staging){gpu, .stream = stream->handle};
-    TRY(batched ? depot_carve(gpu, &gpu->pinned, bytes, gpu->batches, (void **)&stream->host, log)
-                : GPU(gpu, log, cuMemAllocHost, (void **)&stream->host, bytes));
+    TRY(batched ? depot_carve(gpu, &gpu->pinned, bytes + staged, gpu->batches, (void **)&stream->host, log)
+                : GPU(gpu, log, cuMemAllocHost, (void **)&stream->host, bytes + staged));
+    stream->staging = (Staging){gpu, stream->handle, (char *)stream->host + bytes, .bytes = staged};
     return batched ? depot_carve(gpu, &gpu->on_card, bytes, gpu->batches, (void **)&stream->device, log)
                    : device_allocate(gpu, bytes, (void **)&stream->device, log);
 }
@@ -24,7 +27,6 @@ void stream_close(Stream *stream) {
     Gpu *gpu = stream->gpu;
     Log ignored = {0};
     if (gpu && stream->handle && device_enter(gpu, &ignored) == OK) {
-        staging_close(&stream->staging);
         if (stream->blas)
             gpu->blas.cublasDestroy(stream->blas);
         if (!stream->batched) {
@@ -50,9 +52,82 @@ static int32_t runner_blocks(const Workspace *work) {
         return 1;
     if (work->blas)
         return blocks_for(count);
-    if (runner_kind(work).product != IN_TILES)
-        return shape->nx <= 2 * THREADS + 1 ? 1 : blocks_for(shape->nx);
+    if (has_few_nodes(shape) && !work->vectors)
+        return count - shape->nz <= ONE_BLOCK_WORK ? 1 : blocks_for(tasks_for(count, 4));
     return effort <= ONE_BLOCK_WORK ? 1 : blocks_for(least(effort / 2, (int64_t)shape->nx * THREADS / NARROWEST_TILE));
+}
+
+/* The most turns of `search` that a script can want before it pauses, or as many as are worth queueing. */
+static int searches_ahead(const Request *request) {
+    const Script *script = request->script;
+    const Future *future = &request->work->future;
+    if (script->rule == RULE_BELLMAN)
+        return (int)greatest(script->steps_a_run, !future->exists ? 0 : future->slots ? 12 : 36);
+    int searches = 0, mixes = script->rule == RULE_MIXING;
+    for (int at = mixes ? 0 : script->at, stale = future->stale; at < script->start[script->routines]; at++) {
+        int code = script->operation[at].code;
+        searches += code == DO_RECORD ? stale : code == DO_MAXIMISE;
+        stale = code == DO_RECORD ? !future->slots : stale || code == DO_MAXIMISE || code == DO_REFINE;
+    }
+    return mixes ? searches * MIXINGS_A_ROUND : searches;
+}
+
+/* On a crowded card, a model with few states takes a small block, so that more of them run at once. */
+static int runner_threads(const Gpu *gpu, const Request *request) {
+    const Workspace *work = request->work;
+    int threads = request->runner->alone.threads;
+    while (threads > FEWEST_THREADS && !work->solo.room && gpu->members > request->runner->alone.resident &&
+           state_count(&work->shape) <= threads / 2 * STATES_A_THREAD)
+        threads /= 2;
+    return threads;
+}
+
+static void join_group(Group *group, const Gpu *gpu, const Request *request, bool search) {
+    const Workspace *work = request->work;
+    const bool searches = searches_ahead(request);
+    group->end++, group->searches |= searches;
+    if (search && !searches)
+        return;
+    bool iterates = request->script->rule == RULE_BELLMAN;
+    int64_t count = state_count(&work->shape), room = iterates ? count * (work->single ? 8 : 16) : work->solo.room;
+    int blocks = !search              ? runner_blocks(work)
+                 : has_controls(work) ? blocks_for(search_extent(work) * lanes_a_state(&work->shape))
+                                      : search_blocks(work, iterates ? SEARCH_ALL : work->search.method, count);
+    group->blocks = blocks > group->blocks ? blocks : group->blocks;
+    group->threads =
+        (int)greatest(group->threads, search ? group->module->alone.threads : runner_threads(gpu, request));
+    if (!search && room > group->room && room <= gpu->room)
+        group->room = (int)room;
+}
+
+/* Scripts share the card evenly with those of other threads. Teams of one block need no cooperative launch. */
+static Status launch_group(Stream *stream, const Group *group, Resumption resumption, Log *log) {
+    Gpu *gpu = stream->gpu;
+    if (resumption == SEARCH_DONE && !group->searches)
+        return OK;
+    int members = gpu->members, scripts = group->end - group->first, resumed = resumption;
+    const Occupancy team = members > 1 ? group->module->shared : group->module->alone;
+    int share = team.resident / (members > scripts ? members : scripts);
+    int stride = (int)least(group->blocks, share > 1 ? share : 1);
+    Launch *launches = stream->device + group->first;
+    void *arguments[] = {&launches, &stride, &resumed}, *function = group->module->function;
+    unsigned blocks = (unsigned)(stride * scripts), threads = (unsigned)(stride == 1 ? group->threads : team.threads);
+    if (stride == 1)
+        return GPU(gpu, log, cuLaunchKernel, function, blocks, 1, 1, threads, 1, 1, (unsigned)group->room,
+                   stream->handle, arguments, NULL);
+    return GPU(gpu, log, cuLaunchCooperativeKernel, function, blocks, 1, 1, threads, 1, 1, 0, stream->handle,
+               arguments);
+}
+
+static int find_groups(const Gpu *gpu, Request *const *requests, int count, bool search, Group *group) {
+    int groups = 0;
+    for (int i = 0; i < count; i++) {
+        const Module *module = search ? requests[i]->search : requests[i]->runner;
+        if (!groups || module != group[groups - 1].module)
+            group[groups++] = (Group){module, .first = i, .end = i};
+        join_group(&group[groups - 1], gpu, requests[i], search);
+    }
+    return groups;
 }
 
 Status stream_send(Stream *stream, Request *const *requests, int count, Log *log) {
@@ -69,76 +144,16 @@ Status stream_send(Stream *stream, Request *const *requests, int count, Log *log
     return GPU(stream->gpu, log, cuMemcpyHtoDAsync, stream->device, stream->host, round_bytes(count), stream->handle);
 }
 
-/* The most turns of `search` that a script can want before it pauses, or as many as are worth queueing. */
-static int searches_ahead(const Request *request) {
-    const Script *script = request->script;
-    const Future *future = &request->work->future;
-    if (script->rule == RULE_BELLMAN)
-        return script->steps_a_run * (!future->exists ? 1 : future->slots ? 2 : 6);
-    int searches = 0, mixes = script->rule == RULE_MIXING;
-    for (int at = mixes ? 0 : script->at, stale = future->stale; at < script->start[script->routines]; at++) {
-        int code = script->operation[at].code;
-        searches += code == DO_RECORD ? stale : code == DO_MAXIMISE;
-        stale = code == DO_RECORD ? !future->slots : stale || code == DO_MAXIMISE || code == DO_REFINE;
-    }
-    return mixes ? searches * MIXINGS_A_ROUND : searches;
-}
-
-/* Consecutive requests that have the same code. */
-typedef struct {
-    const Module *module;
-    int first, end;
-    int blocks, room; /* the most that any of them could use */
-} Group;
-
-static void join_group(Group *group, const Gpu *gpu, const Request *request, bool search) {
-    const Workspace *work = request->work;
-    bool iterates = request->script->rule == RULE_BELLMAN;
-    int64_t count = state_count(&work->shape), room = iterates ? count * (work->single ? 8 : 16) : work->solo.room;
-    int blocks = !search              ? runner_blocks(work)
-                 : has_controls(work) ? blocks_for(search_extent(work) * lanes_a_state(&work->shape))
-                                      : search_blocks(work, iterates ? SEARCH_ALL : work->search.method, count);
-    group->blocks = blocks > group->blocks ? blocks : group->blocks;
-    if (!search && room > group->room && room <= gpu->room)
-        group->room = (int)room;
-}
-
-/* Scripts share the card evenly with those of other threads. Teams of one block need no cooperative launch. */
-static Status launch_group(Stream *stream, const Group *group, Resumption resumption, Log *log) {
-    Gpu *gpu = stream->gpu;
-    int members = gpu->members, scripts = group->end - group->first, resumed = resumption;
-    int share = group->module->resident / (members > scripts ? members : scripts);
-    int stride = (int)least(group->blocks, share > 1 ? share : 1);
-    Launch *launches = stream->device + group->first;
-    void *arguments[] = {&launches, &stride, &resumed}, *function = group->module->function;
-    unsigned blocks = (unsigned)(stride * scripts), threads = (unsigned)group->module->threads;
-    if (stride == 1)
-        return GPU(gpu, log, cuLaunchKernel, function, blocks, 1, 1, threads, 1, 1, (unsigned)group->room,
-                   stream->handle, arguments, NULL);
-    return GPU(gpu, log, cuLaunchCooperativeKernel, function, blocks, 1, 1, threads, 1, 1, 0, stream->handle,
-               arguments);
-}
-
-static Status launch(Stream *stream, Request *const *requests, int count, bool search, Resumption resumption,
-                     Log *log) {
-    for (int first = 0; first < count;) {
-        Group group = {search ? requests[first]->search : requests[first]->runner, first, first, 0, 0};
-        for (;
-             group.end < count && (search ? requests[group.end]->search : requests[group.end]->runner) == group.module;
-             group.end++)
-            if (resumption != SEARCH_DONE || searches_ahead(requests[group.end]))
-                join_group(&group, stream->gpu, requests[group.end], search);
-        if (group.blocks)
-            TRY(launch_group(stream, &group, resumption, log));
-        first = group.end;
+Status stream_turns(Stream *stream, Request *const *requests, int count, Resumption resumption, int turns, Log *log) {
+    const int searches = find_groups(stream->gpu, requests, count, true, stream->search),
+              runners = find_groups(stream->gpu, requests, count, false, stream->runner);
+    for (; turns--; resumption = SEARCH_DONE) {
+        for (int g = 0; g < searches && resumption == SEARCH_DONE; g++)
+            TRY(launch_group(stream, &stream->search[g], resumption, log));
+        for (int g = 0; g < runners; g++)
+            TRY(launch_group(stream, &stream->runner[g], resumption, log));
     }
     return OK;
-}
-
-Status stream_turn(Stream *stream, Request *const *requests, int count, Resumption resumption, Log *log) {
-    if (resumption == SEARCH_DONE)
-        TRY(launch(stream, requests, count, true, resumption, log));
-    return launch(stream, requests, count, false, resumption, log);
 }
 
 Status stream_receive(Stream *stream, Request *const *requests, int count, Log *log) {
@@ -164,9 +179,5 @@ Status stream_start(Stream *stream, Request *const *requests, int count, Log *lo
     }
     searches = (int)greatest(searches, tasks_for(ages, count));
     TRY(stream_send(stream, requests, count, log));
-    if (!waiting)
-        TRY(stream_turn(stream, requests, count, NOTHING_DONE, log));
-    for (int turn = 0; turn < searches; turn++)
-        TRY(stream_turn(stream, requests, count, SEARCH_DONE, log));
-    return OK;
+    return stream_turns(stream, requests, count, waiting ? SEARCH_DONE : NOTHING_DONE, searches + !waiting, log);
 }

@@ -5,12 +5,21 @@
 #include "gpu/post.h"
 #include "gpu/staging.h"
 
+/* Consecutive requests that have the same code. */
+typedef struct {
+    const Module *module;
+    int first, end;
+    int blocks, threads, room; /* the most that any of them could use */
+    bool searches;             /* some may come to a search */
+} Group;
+
 typedef struct {
     Gpu *gpu;
     void *handle, *blas;
     int capacity;
-    Launch *host, *device; /* one for each request of a round */
-    bool batched;          /* its memory is then the depots' */
+    Launch *host, *device;  /* one for each request of a round */
+    Group *runner, *search; /* of that round */
+    bool batched;           /* its memory is then the depots' */
     Post post;
     Staging staging;
     bool busy; /* a member has copied often, as for each age or each step */
@@ -32,9 +41,10 @@ Status stream_carve(Stream *stream, size_t bytes, void **memory, Log *log);
 
 /* Takes the requests' scripts on until they pause or end, or for a few searches. stream_receive waits for them. */
 Status stream_start(Stream *stream, Request *const *requests, int count, Log *log);
-/* A round is: send, any number of turns, and receive. A turn of SEARCH_DONE launches both kernels. */
+/* A round is: send, any number of turns, and receive. A turn of SEARCH_DONE launches both kernels, and
+ * all but the first are such. */
 Status stream_send(Stream *stream, Request *const *requests, int count, Log *log);
-Status stream_turn(Stream *stream, Request *const *requests, int count, Resumption resumption, Log *log);
+Status stream_turns(Stream *stream, Request *const *requests, int count, Resumption resumption, int turns, Log *log);
 Status stream_receive(Stream *stream, Request *const *requests, int count, Log *log);
 
 /* A request whose products go through cuBLAS. */

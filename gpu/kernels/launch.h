@@ -16,15 +16,16 @@ enum { THREADS = SOLO_THREADS };
 #else
 enum { THREADS = TEAM_THREADS };
 #endif
-enum { TILE_BYTES = 40960, NARROWEST_TILE = 8, INLINE_WORDS = 32, FEW_NODES = 8, KEY_SLOTS = 3 };
+enum { TILE_BYTES = 40960, NARROWEST_TILE = 8, INLINE_WORDS = 32, FEW_NODES = 32, KEY_SLOTS = 3 };
 enum { ONE_BLOCK_WORK = 4096 }; /* below this, a barrier across blocks costs more than it spreads */
 
 /* What has been done elsewhere of the script's present operation, when `run_script` starts. */
 typedef enum { NOTHING_DONE, SEARCH_DONE, GEMMS_DONE } Resumption;
 
 /* `run_script` is compiled for one kind of workspace, given as SINGLE, LINKS, PRODUCT, LOOKS_AHEAD, CONTROLS and
- * PRICES, since that is several times quicker than for all, and leaves each operation more registers. */
-typedef enum { IN_TILES, IN_4_REGISTERS, IN_8_REGISTERS, BY_GEMMS } ProductMethod;
+ * PRICES, since that is several times quicker than for all, and leaves each operation more registers. PRODUCT is one of
+ * these or, for one shock of few nodes, their number rounded up. */
+enum { BY_GEMMS = -1, IN_TILES };
 
 /* Each block works on a copy of this. */
 typedef struct {
@@ -73,13 +74,12 @@ SHARED RunnerKind runner_kind(const Workspace *work) {
     RunnerKind delivery = {0, 0, 0, 0, 0, 0, 0, 0, true};
     if (!work)
         return delivery;
-    bool links = work->vectors, few = has_few_nodes(&work->shape) && !links;
+    const int32_t nodes = work->shape.nz <= 4 ? 4 : (work->shape.nz + 7) & ~7;
     RunnerKind kind = {work->single,
-                       links,
-                       work->blas            ? BY_GEMMS
-                       : !few                ? IN_TILES
-                       : work->shape.nz <= 4 ? IN_4_REGISTERS
-                                             : IN_8_REGISTERS,
+                       work->vectors != 0,
+                       work->blas                    ? BY_GEMMS
+                       : has_few_nodes(&work->shape) ? nodes
+                                                     : IN_TILES,
                        work->future.exists,
                        work->smooth.rank.controls > 0,
                        work->smooth.outlook != 0,

@@ -9,6 +9,8 @@
 
 #define OPERATION __device__ __noinline__ void
 
+constexpr bool ON_GRIDS = !LINKS && !CONTROLS;
+
 // Where very many states flow to one, their masses are first summed in runs, so that no one thread adds them all.
 __device__ __forceinline__ const double *sum_runs(int code, const void *mass) {
     const Workspace &work = own.work;
@@ -36,97 +38,103 @@ OPERATION locate_doom(const double *in, double *out) {
 
 OPERATION at_each_state(Operation operation, const real *in, real *out) {
     const double *runs = sum_runs(operation.code, in);
-    each_state([&](int64_t, int32_t z, int32_t x) {
+    each_state([&](int64_t state, int32_t z, int32_t x) {
+        if (operation.code == DO_VALUE) {
+            prefetch(own.work.next, state + 2 * team.size());
+            prefetch((const real *)own.work.reward, state + 2 * team.size());
+        }
         run_at_state(&own.work, operation.code, operation.feed, in, out, z, x, runs, SINGLE);
     });
 }
 
-// The two ends of a product. Its members are copied out of shared memory into registers. One that is UNMEASURED reads
-// nothing where it writes, and so cannot keep doom.
-template <Measurement HOW> struct Ends {
+template <bool NARROW> struct IndexType { typedef int64_t type; };
+template <> struct IndexType<true> { typedef uint32_t type; };
+typedef IndexType<(PRODUCT > 0)>::type Index; // of a state: 32 bits take a third fewer instructions
+
+// The two ends of a product. Each takes several states at once, so that their loads overlap. Most of the time goes on
+// PLAIN ones: steps of policy evaluation that are not measured and keep no doom. One more copy serves all the rest.
+template <bool PLAIN> struct Ends {
+    const Operation operation;
     const real *in;
     real *out;
-    int32_t nx;
-    real discount;
-    bool doomed;
+    const uint32_t nx = own.work.shape.nx;
+    const real discount = (real)own.work.discount;
+    const int measured = ON_GRIDS && !PLAIN ? operation.measured : UNMEASURED;
+    const bool doomed = ON_GRIDS && !PLAIN && keeps_doom(&own.work, operation),
+               fed = PLAIN || operation.feed == DO_VALUE;
+    const real *const reward = (const real *)own.work.reward;
+    const int32_t *const next = own.work.next;
+    const double *const runs = sum_runs(operation.feed, in);
     Reductions reductions;
 
-    __device__ __forceinline__ Ends(Operation operation, const real *in, real *out)
-        : in(in), out(out), nx(own.work.shape.nx), discount((real)own.work.discount),
-          doomed(keeps_doom(&own.work, operation)) {}
+    __device__ __forceinline__ Index state_at(Place at) const { return (Index)at.z * nx + at.x; }
 
-    __device__ __forceinline__ real take(real value) {
-        if (HOW == MEASURED)
-            reductions.of[REDUCED_MAGNITUDE] = larger(reductions.of[REDUCED_MAGNITUDE], fabs(value));
-        return value;
+    // A step with unsearched states is never used, so any state with no action is taken for doomed.
+    __device__ __forceinline__ real input(Place at) const {
+        const Index state = state_at(at);
+        if (LINKS && operation.feed == DO_INFLOW)
+            return (real)inflow(&own.work, (const double *)in, at.z, at.x, runs);
+        if (!ON_GRIDS)
+            return in[state];
+        const int32_t chosen = fed ? in_global(next)[state] : at.x;
+        if (LOOKS_AHEAD)
+            return chosen < 0 ? 0 : fed ? (real)recorded_value(&own.work, in, state, SINGLE) : in[state];
+        const real value =
+            (real)action_value(fed ? in_global(reward)[state] : 0, in[state_at(Place{at.z, max(chosen, 0)})]);
+        return chosen < 0 ? 0 : value;
     }
 
-    __device__ __forceinline__ void settle(int z, int x, real mean) {
-        Index state = (Index)z * nx + x;
-        real fresh = discount * mean;
-        if (HOW != UNMEASURED) {
-            real old = in[state];
-            fresh = doomed && old == (real)-INFINITY ? old : fresh;
-            reduce_change(reductions.of, change_of(fresh, old, own.work.noise));
+    template <int COUNT, typename Where> __device__ __forceinline__ void gather(real (&value)[COUNT], Where place) {
+#pragma unroll
+        for (int j = 0; j < COUNT; j++)
+            value[j] = PLAIN ? input(place(j)) : (real)finite_part(input(place(j)));
+        if (measured == MEASURED)
+#pragma unroll
+            for (int j = 0; j < COUNT; j++)
+                reductions.of[REDUCED_MAGNITUDE] = larger(reductions.of[REDUCED_MAGNITUDE], fabs(value[j]));
+    }
+
+    template <int COUNT, typename Where> __device__ __forceinline__ void settle(real (&mean)[COUNT], Where place) {
+#pragma unroll
+        for (int j = 0; j < COUNT; j++)
+            mean[j] *= discount;
+        if (measured || doomed) {
+            real old[COUNT];
+#pragma unroll
+            for (int j = 0; j < COUNT; j++) {
+                old[j] = place(j).exists ? in[state_at(place(j))] : (real)-INFINITY;
+                mean[j] = doomed && old[j] == (real)-INFINITY ? old[j] : mean[j];
+                reduce_span(reductions.of, change_of(mean[j], old[j], own.work.noise));
+            }
+            if (measured == MEASURED)
+#pragma unroll
+                for (int j = 0; j < COUNT; j++)
+                    reduce_rest(reductions.of, change_of(mean[j], old[j], own.work.noise));
         }
-        out[state] = fresh;
-    }
-
-    __device__ __forceinline__ void publish(uint64_t *keys) {
-        if (HOW == MEASURED)
-            reductions.publish<REDUCED_HIGH, REDUCED_DIED>(keys);
-        else if (HOW == SPANNED)
-            reductions.publish<REDUCED_CLEAR_HIGH, REDUCED_TOP>(keys);
+#pragma unroll
+        for (int j = 0; j < COUNT; j++)
+            if (place(j).exists)
+                out[state_at(place(j))] = mean[j];
     }
 };
 
-// DO_EXPECT fed by DO_VALUE, where most of the time goes. A step with unsearched states is never used, so any state
-// with no action is taken for doomed.
-template <Measurement HOW>
-__device__ __forceinline__ void evaluate_policy(Operation operation, const real *in, real *out, uint64_t *keys) {
-    Ends<HOW> ends(operation, in, out);
-    const real *reward = in_global((const real *)own.work.reward);
-    const int32_t *next = in_global(own.work.next);
-    auto gather = [&](int z, int x) {
-        Index row = (Index)z * ends.nx, state = row + x;
-        int32_t chosen = next[state];
-        real value = (real)(LOOKS_AHEAD ? recorded_value(&own.work, in, state, SINGLE)
-                                        : policy_value(reward, in, state, (Index)(row + max(chosen, 0)), SINGLE));
-        return ends.take(chosen < 0 ? 0 : value);
-    };
-    auto store = [&](int z, int x, real mean) { ends.settle(z, x, mean); };
-    apply_shocks<4>(operation, gather, store);
-    if (operation.measured)
-        ends.publish(keys);
-}
-
-// Any other product. It is never measured.
-template <int FEED> __device__ __forceinline__ void product(Operation operation, const real *in, real *out) {
-    Ends<UNMEASURED> ends(operation, in, out);
-    const double *runs = sum_runs(FEED, in);
-    apply_shocks<1>(
-        operation,
-        [&](int z, int x) { return ends.take((real)finite_part(pointwise(&own.work, FEED, in, z, x, runs, SINGLE))); },
-        [&](int z, int x, real mean) { ends.settle(z, x, mean); });
-}
-
-// What goes before cuBLAS's part of a product, and what comes after it.
-OPERATION gather_for_gemms(Operation operation, const real *in, uint64_t *keys) {
-    Ends<MEASURED> ends(operation, in, nullptr);
-    each_state([&](int64_t state, int32_t z, int32_t x) {
-        ((real *)own.work.scratch)[state] =
-            ends.take((real)finite_part(pointwise(&own.work, operation.feed, in, z, x, nullptr, SINGLE)));
-    });
-    if (operation.measured)
-        ends.publish(keys);
-}
-
-OPERATION settle_gemms(Operation operation, const real *in, real *out, uint64_t *keys) {
-    Ends<MEASURED> ends(operation, in, out);
-    const real *mean = (const real *)gemm_result(&own.work, operation);
-    each_state([&](int64_t state, int32_t z, int32_t x) { ends.settle(z, x, mean[state]); });
-    if (operation.measured)
-        ends.publish(keys);
+// With cuBLAS it is what goes before the library's part, or else what comes after it.
+template <bool PLAIN>
+__device__ __forceinline__ void product(Operation operation, const real *in, real *out, uint64_t *keys) {
+    Ends<PLAIN> ends = {operation, in, out};
+    if constexpr (PRODUCT == BY_GEMMS)
+        each_state([&](int64_t state, int32_t z, int32_t x) {
+            real value[] = {own.gathered ? ((const real *)gemm_result(&own.work, operation))[state] : 0};
+            const auto place = [&](int) { return Place{z, x}; };
+            if (own.gathered)
+                return ends.settle(value, place);
+            ends.gather(value, place);
+            ((real *)own.work.scratch)[state] = *value;
+        });
+    else
+        apply_shocks(operation, ends);
+    if (ends.measured)
+        ends.reductions.template publish<REDUCED_HIGH, REDUCED_DIED>(keys, ends.measured == MEASURED);
 }
 
 OPERATION find_operand(int k, double *out) {
@@ -154,27 +162,49 @@ OPERATION refine() {
          item += team.size()) {
         split(item, work->shape.nx, band, x);
         Stencil stencil = stencil_of(work, x);
-        for (int64_t z = band * rows; z < min((band + 1) * rows, (int64_t)nz); z++)
-            refine_state(work, &stencil, (int32_t)z, x, SINGLE);
+#pragma unroll 1
+        for (int64_t z = band * rows; z < min((band + 1) * rows, (int64_t)nz); z++) {
+            prefetch((const real *)work->w, (z + 2) * stencil.coarse_nx + stencil.left);
+            prefetch(work->next, (z + 2) * stencil.coarse_nx + stencil.left);
+            refine_state(work, &stencil, (int32_t)z, x, in_global(work->w_next), in_global(work->scratch), SINGLE);
+        }
     }
     team.sync();
-    each_state([&](int64_t state, int32_t, int32_t) { set_action(work, state, ((int32_t *)work->scratch)[state]); });
+#pragma unroll 1
+    for (int64_t state = team.rank(); state < state_count(&work->shape); state += team.size()) {
+        prefetch((const int32_t *)work->scratch, state + 8 * team.size());
+        set_action(work, state, ((const int32_t *)work->scratch)[state]);
+    }
 }
 
-// Each of `sums` sums of term(k, state), in an order that only the number of states decides.
-template <int DEPTH = 8, typename Term>
-__device__ __forceinline__ void add_up(int sums, int64_t count, Term term,
-                                       double *out = team.launch->arguments.script.sum) {
+// A lane's share of the terms in one chunk of `count`. DEPTH of them are loaded at once.
+template <int DEPTH, typename Term>
+__device__ __forceinline__ double chunk_sum(int64_t chunk, int64_t count, Term term) {
+    const int64_t first = chunk * SUM_CHUNK;
+    const int length = (int)least(count - first, SUM_CHUNK);
+    double sum = 0;
+#pragma unroll 1
+    for (int i = threadIdx.x % 32; i < length; i += 32 * DEPTH) {
+        double x[DEPTH];
+#pragma unroll
+        for (int d = 0; d < DEPTH; d++)
+            x[d] = term(first + min(i + 32 * d, length - 1));
+#pragma unroll
+        for (int d = 0; d < DEPTH; d++)
+            sum += i + 32 * d < length ? x[d] : 0;
+    }
+    return sum;
+}
+
+// Each of `sums` sums of share(k, chunk), in an order that only the number of states decides.
+template <typename Share>
+__device__ __forceinline__ void add_chunks(int sums, int64_t count, Share share, double *out) {
     int64_t chunks = (count - 1) / SUM_CHUNK + 1, chunk;
     int32_t lane = threadIdx.x % 32, k;
     double *partial = (double *)own.work.scratch;
     for (int64_t item = team.rank() / 32; item < chunks * sums; item += team.size() / 32) {
         split(item, sums, chunk, k);
-        double sum = 0;
-#pragma unroll DEPTH
-        for (int i = 0; i < SUM_CHUNK; i += 32)
-            sum += chunk * SUM_CHUNK + lane + i < count ? term(k, chunk * SUM_CHUNK + lane + i) : 0;
-        sum = warp_sum(sum);
+        double sum = warp_reduce(REDUCED_LOST, share(k, chunk));
         if (lane == 0)
             partial[k * chunks + chunk] = sum;
     }
@@ -184,25 +214,38 @@ __device__ __forceinline__ void add_up(int sums, int64_t count, Term term,
 #pragma unroll 4
         for (chunk = lane; chunk < chunks; chunk += 32)
             total_add(&total, partial[which * chunks + chunk]);
-        double sum = warp_sum(total.sum);
+        double sum = warp_reduce(REDUCED_LOST, total.sum);
         if (lane == 0)
             out[which] = sum;
     }
 }
 
-__device__ __noinline__ double rare_term(const real *values, int k, int64_t state) {
-    return summary_term(&own.work, values, k, state, SINGLE);
+template <typename Term>
+__device__ __forceinline__ void add_up(int sums, int64_t count, Term term,
+                                       double *out = team.launch->arguments.script.sum) {
+    const auto share = [&](int k, int64_t chunk) {
+        return chunk_sum<8>(chunk, count, [&](int64_t state) { return term(k, state); });
+    };
+    add_chunks(sums, count, share, out);
 }
 
-// The loop is unrolled, so the terms that are long to compile are called.
+// Each kind of term has a loop of its own, which is then short.
 OPERATION summarise(const real *values) {
-    const GridShape &shape = own.work.shape;
-    add_up<4>(summary_sums(&shape), state_count(&shape), [&](int k, int64_t state) {
+    const Workspace *work = &own.work;
+    const int64_t count = state_count(&work->shape);
+    const auto share = [&](int k, int64_t chunk) {
         if (k == SUM_FINENESS)
-            return state < shape.nz ? rare_term(values, k, state) : 0;
-        return k >= SUM_AT_ENDS && shape.states > 1 ? rare_term(values, k, state)
-                                                    : summary_term(&own.work, values, k, state, SINGLE);
-    });
+            return chunk_sum<1>(chunk, work->shape.nz,
+                                [&](int64_t z) { return row_fineness(work, values, z, SINGLE); });
+        if (k < SUM_AT_ENDS)
+            return chunk_sum<8>(chunk, count, [&](int64_t state) { return value_term(k, values[state]); });
+        const GridEnd end = grid_end(&work->shape, k);
+        const int32_t *next = in_global(work->next);
+        return k < SUM_AT_ENDS + 2
+                   ? chunk_sum<8>(chunk, count, [&](int64_t state) { return is_at_end(end, next[state], true); })
+                   : chunk_sum<1>(chunk, count, [&](int64_t state) { return is_at_end(end, next[state], false); });
+    };
+    add_chunks(summary_sums(&work->shape), count, share, team.launch->arguments.script.sum);
 }
 
 OPERATION combine(Operation operation, double *out) {

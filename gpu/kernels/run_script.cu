@@ -4,8 +4,6 @@
 
 #include "gpu/kernels/operations.cuh"
 
-constexpr bool ON_GRIDS = !LINKS && !CONTROLS;
-
 // A small model that has a block to itself evaluates its policy in shared memory, if the launch left room.
 extern __shared__ real room[];
 __shared__ bool fits, resident;
@@ -20,23 +18,32 @@ __device__ __forceinline__ bool fits_room() {
            2 * state_count(&own.work.shape) * sizeof(real) <= bytes;
 }
 
-OPERATION move_iterates(bool inward) {
-    int count = (int)state_count(&own.work.shape);
-    for (int name = ARRAY_W; name <= ARRAY_W_NEXT; name++) {
-        real *home = in_global((real *)workspace_array(&own.work, name)), *near = room + name * count;
-#pragma unroll 4
-        for (int i = threadIdx.x; i < count; i += THREADS)
-            (inward ? near : home)[i] = (inward ? home : near)[i];
+// The workspace then names the copies, and `home` the arrays that they came from. Between routines only W is of use.
+OPERATION move_iterates() {
+    __shared__ real *home[2];
+    const int count = (int)state_count(&own.work.shape),
+              last = own.script.at == own.script.start[own.script.routine] ? ARRAY_W : ARRAY_W_NEXT;
+#pragma unroll 1
+    for (int name = ARRAY_W; name <= last; name++) {
+        const real *from = (const real *)workspace_array(&own.work, name);
+        real *to = resident ? home[name] : room + name * count;
+#pragma unroll 1
+        for (int first = threadIdx.x; first < count; first += 4 * blockDim.x) {
+            real x[4];
+#pragma unroll
+            for (int d = 0; d < 4; d++)
+                x[d] = from[min(first + d * blockDim.x, count - 1)];
+#pragma unroll
+            for (int d = 0; d < 4; d++)
+                if (first + d * blockDim.x < count)
+                    to[first + d * blockDim.x] = x[d];
+        }
     }
-    __syncthreads();
-    if (threadIdx.x == 0)
-        resident = inward;
-    __syncthreads();
-}
-
-__device__ __forceinline__ real *array_of(int name) {
-    return resident && name <= ARRAY_W_NEXT ? room + name * state_count(&own.work.shape)
-                                            : (real *)workspace_array(&own.work, name);
+    team.sync([count] {
+        if ((resident = !resident))
+            home[ARRAY_W] = (real *)own.work.w, home[ARRAY_W_NEXT] = (real *)own.work.w_next;
+        own.work.w = resident ? room : home[ARRAY_W], own.work.w_next = resident ? room + count : home[ARRAY_W_NEXT];
+    });
 }
 
 __device__ __forceinline__ uint64_t *keys_of(Operation operation) {
@@ -45,18 +52,14 @@ __device__ __forceinline__ uint64_t *keys_of(Operation operation) {
 }
 
 __device__ __forceinline__ void run_operation(Operation operation) {
-    real *in = array_of(operation.in), *out = array_of(operation.out);
+    real *in = (real *)workspace_array(&own.work, operation.in),
+         *out = (real *)workspace_array(&own.work, operation.out);
     uint64_t *keys = keys_of(operation);
-    if (PRODUCT == BY_GEMMS && is_product(operation.code))
-        own.gathered ? settle_gemms(operation, in, out, keys) : gather_for_gemms(operation, in, keys);
-    else if (PRODUCT != BY_GEMMS && ON_GRIDS && operation.code == DO_EXPECT && operation.feed == DO_VALUE)
-        operation.measured == MEASURED          ? evaluate_policy<MEASURED>(operation, in, out, keys)
-        : operation.measured || own.work.doomed ? evaluate_policy<SPANNED>(operation, in, out, keys)
-                                                : evaluate_policy<UNMEASURED>(operation, in, out, keys);
-    else if (PRODUCT != BY_GEMMS && LINKS && is_product(operation.code) && operation.feed == DO_INFLOW)
-        product<DO_INFLOW>(operation, in, out);
-    else if (PRODUCT != BY_GEMMS && is_product(operation.code) && operation.feed == DO_NOTHING)
-        product<DO_NOTHING>(operation, in, out);
+    if (PRODUCT != BY_GEMMS && ON_GRIDS && is_product(operation.code) && operation.feed == DO_VALUE &&
+        !operation.measured && !own.work.doomed)
+        product<true>(operation, in, out, keys);
+    else if (is_product(operation.code))
+        product<false>(operation, in, out, keys);
     else if (ON_GRIDS && operation.code == DO_REFINE)
         refine();
     else if (ON_GRIDS && operation.code == DO_SUMMARISE)
@@ -91,8 +94,9 @@ OPERATION advance() {
 }
 
 __device__ __forceinline__ void clear_keys(uint64_t *keys, int count) {
-    for (int i = 0; i < count && team.block == 0; i++)
-        keys[i] = 0;
+    if (team.block == 0)
+        for (int i = 0; i < count; i++)
+            in_global(keys)[i] = 0;
 }
 
 // A product by cuBLAS is in two halves, and the host's part comes between them.
@@ -113,16 +117,19 @@ __device__ __forceinline__ void conclude(Operation operation) {
 
 __device__ __forceinline__ bool wants_search() { return runs_model(script_operation(&own.script).code); }
 
-extern "C" __global__ void __launch_bounds__(THREADS, 2) run_script(Launch *launches, int stride, int resumption) {
+// Policy evaluation over more than four nodes gains more from registers than from a second block.
+constexpr int BLOCKS_A_PROCESSOR = ON_GRIDS && PRODUCT != 4 && PRODUCT != BY_GEMMS ? 1 : 2;
+
+extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS_A_PROCESSOR)
+    run_script(Launch *launches, int stride, int resumption) {
     join_team(launches, stride, [&] {
         bool waits = (wants_search() && resumption != SEARCH_DONE) || (own.gathered && resumption != GEMMS_DONE);
         return own.script.state != SCRIPT_RUNNING || waits ? 0 : own.blocks;
     });
     if (team.block >= team.blocks)
         return;
-    stage_matrix();
     if (threadIdx.x == 0) {
-        fits = fits_room(), resident = false, slot = 0;
+        fits = fits_room(), resident = false, slot = 0, staged = nullptr;
         if (wants_search())
             collect<REDUCED_DIED, REDUCTIONS>(team.launch->meeting.searched);
         clear_keys(team.launch->meeting.measured[0], KEY_SLOTS * REDUCED_DIED);
@@ -133,12 +140,12 @@ extern "C" __global__ void __launch_bounds__(THREADS, 2) run_script(Launch *laun
             advance();
     });
     while (own.script.state == SCRIPT_RUNNING && !wants_search()) {
-        if (fits && resident != (own.script.routine == EVALUATE_POLICY || own.script.routine == DAMP))
-            move_iterates(!resident);
+        if (ON_GRIDS && fits && resident != (own.script.routine == EVALUATE_POLICY || own.script.routine == DAMP))
+            move_iterates();
         int at = own.script.at;
         for (;; at++) { // the rule is one thread's work, which all the others wait for
             run_operation(own.script.operation[at]);
-            if (PRODUCT == BY_GEMMS || !script_runs_on(&own.script, at))
+            if (PRODUCT == BY_GEMMS || !own.script.operation[at].runs_on)
                 break;
             team.sync();
         }
@@ -149,8 +156,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, 2) run_script(Launch *laun
         if (own.gathered)
             break;
     }
-    if (resident)
-        move_iterates(false);
+    if (ON_GRIDS && resident)
+        move_iterates();
     if (team.block == 0)
         copy_words(&team.launch->arguments, &own, sizeof own - sizeof own.script.sum);
 }

@@ -265,6 +265,41 @@ __device__ __forceinline__ bool scan_by_threads(const Data &data, Reductions &re
     return true;
 }
 
+// Most windows of a verifying pass hold nothing that the climb has not tried, which takes far less to see than to make
+// them.
+__device__ __forceinline__ bool is_in_doubt(const Pass &pass, int64_t task) {
+    const int32_t *marks = in_global((const int32_t *)own.work.scratch);
+    int64_t line;
+    int32_t point;
+    split(task, pass.n, line, point);
+    prefetch(marks, task + 4 * team.size());
+    return !point || point == pass.n - 1 || !climb_has_tried(marks[task - 1], marks[task], marks[task + 1]);
+}
+
+// Where each task is the state of that number, several are loaded at once.
+__device__ __forceinline__ void mark_places(const Pass &pass) {
+    constexpr int DEPTH = 4;
+    const int64_t tasks = pass.lines * pass.tasks;
+    const bool in_order = pass.gap == 1 && pass.n == own.work.shape.nx && !own.work.search.order;
+    int32_t within, next[DEPTH];
+#pragma unroll 1
+    for (int64_t task = team.rank(), line; task < tasks; task += team.size()) {
+        if (in_order && task + (DEPTH - 1) * team.size() < tasks) {
+#pragma unroll
+            for (int d = 0; d < DEPTH; d++)
+                next[d] = own.work.next[task + d * team.size()];
+#pragma unroll
+            for (int d = 0; d < DEPTH; d++)
+                ((int32_t *)own.work.scratch)[task + d * team.size()] = mark_of(&own.work, &pass, next[d]);
+            task += (DEPTH - 1) * team.size();
+        } else {
+            split(task, pass.tasks, line, within);
+            mark_place(&own.work, &pass, line, within);
+        }
+    }
+    team.sync();
+}
+
 // A window goes to `lanes` threads of a warp. One that is wide for so few then has the whole warp.
 __device__ __forceinline__ void scan_by_warps(const Data &data, const Pass &pass, int64_t first, int64_t end, int lanes,
                                               Reductions &reductions) {
@@ -272,6 +307,8 @@ __device__ __forceinline__ void scan_by_warps(const Data &data, const Pass &pass
     const int most = pass.method == SEARCH_ALL || lanes == 32 ? 0x7fffffff : WIDE * lanes;
     for (int64_t task = warp_start(first, end, each); task < end; task += team.size() / 32 * each) {
         bool mine = task + (lane >> shift) < end;
+        if (is_sifted(&pass) && !__any_sync(WHOLE_WARP, mine && is_in_doubt(pass, task + (lane >> shift))))
+            continue;
         Window window = {0, 0, 0, 0, 0, pass.step, -1};
         if (mine)
             window = window_at(pass, task + (lane >> shift));
@@ -308,6 +345,7 @@ __device__ __forceinline__ void climb(const Data &data, Reductions &reductions) 
     const Workspace *work = &own.work;
     each_state([&](int64_t index, int32_t z, int32_t x) {
         int32_t next = work->next[index];
+        prefetch(work->next, index + team.size());
         if (next == DOOMED)
             return;
         State state(data, z, x);
@@ -349,16 +387,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, 2) search(Launch *launches
     if (climbs)
         climb(data, reductions);
     bool done = climbs || scan_by_threads(data, reductions);
-    if (verifies) {
-        Pass pass = sole_pass(work);
-        int32_t within;
-#pragma unroll 1
-        for (int64_t task = team.rank(), line; task < pass.lines * pass.tasks; task += team.size()) {
-            split(task, pass.tasks, line, within);
-            mark_place(work, &pass, line, within);
-        }
-        team.sync();
-    }
+    if (verifies)
+        mark_places(sole_pass(work));
     for (int64_t other = search.first; other < (divides ? search.last : search.first + 1) && !done; other++)
         for (int64_t widest = divides ? first_gap(work) : sole_gap(work), gap = widest; gap;
              gap = divides ? next_gap(work, gap) : 0) {

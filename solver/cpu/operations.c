@@ -112,7 +112,7 @@ static void find_stencils(const Workspace *work, int32_t first, int n, Stencil *
 SHARED void refine_columns(const Workspace *work, const Stencil *stencil, int32_t first, int n) {
     for (int32_t z = 0; z < work->shape.nz; z++)
         for (int i = 0; i < n; i++)
-            refine_state(work, &stencil[i], z, first + i, work->single);
+            refine_state(work, &stencil[i], z, first + i, work->w_next, work->scratch, work->single);
 }
 
 static void refine_body(const Loop *loop, int64_t first, int n, int worker) {
@@ -154,15 +154,17 @@ static void summary_body(const Loop *loop, int64_t first, int n, int worker) {
     double *out = chunk_sums(loop, first, sums), sum[SUM_AT_ENDS] = {0};
     (void)worker;
     for (int64_t state = first; state < first + n; state++) {
-        UNROLLED
-        for (int k = 0; k < SUM_AT_ENDS; k++)
-            sum[k] += summary_term(work, values, k, state, work->single);
+        const double value = load_real(values, state, work->single);
+        sum[SUM_VALUES] += value_term(SUM_VALUES, value), sum[SUM_FINITE] += value_term(SUM_FINITE, value);
     }
+    for (int64_t z = first; z < least(first + n, work->shape.nz); z++)
+        sum[SUM_FINENESS] += row_fineness(work, values, z, work->single);
     memcpy(out, sum, sizeof sum);
     for (int k = SUM_AT_ENDS; k < sums; k++) {
+        const GridEnd end = grid_end(&work->shape, k);
         int count = 0;
         for (int64_t state = first; state < first + n; state++)
-            count += summary_term(work, values, k, state, false) > 0;
+            count += is_at_end(end, work->next[state], k < SUM_AT_ENDS + 2);
         out[k] = count;
     }
 }

@@ -19,7 +19,7 @@ enum {
     ROUTINES
 };
 
-enum { STEPS_A_CHECK = 4, MOST_VERIFICATIONS = 8, PATIENCE = 12, DESPAIR = 2000, MOST_RECORDED = 8 };
+enum { MOST_VERIFICATIONS = 8, PATIENCE = 12, DESPAIR = 2000, MOST_RECORDED = 18 };
 /* Of the states that are verified on a flat objective. The first is a gap of divide and conquer at any branching. */
 enum { APART = 64, FEWEST_APART = 16 };
 

@@ -50,14 +50,22 @@ SHARED Change change_of(double fresh, double w, double noise) {
     return change;
 }
 
-SHARED void reduce_change(double *reduced, Change change) {
-    reduced[REDUCED_HIGH] = larger(reduced[REDUCED_HIGH], change.high);
-    reduced[REDUCED_MINUS_LOW] = larger(reduced[REDUCED_MINUS_LOW], change.minus_low);
+SHARED void reduce_span(double *reduced, Change change) {
     reduced[REDUCED_CLEAR_HIGH] = larger(reduced[REDUCED_CLEAR_HIGH], change.clear_high);
     reduced[REDUCED_MINUS_CLEAR_LOW] = larger(reduced[REDUCED_MINUS_CLEAR_LOW], change.minus_clear_low);
+}
+
+SHARED void reduce_rest(double *reduced, Change change) {
+    reduced[REDUCED_HIGH] = larger(reduced[REDUCED_HIGH], change.high);
+    reduced[REDUCED_MINUS_LOW] = larger(reduced[REDUCED_MINUS_LOW], change.minus_low);
     reduced[REDUCED_TOP] = larger(reduced[REDUCED_TOP], change.top);
     reduced[REDUCED_MINUS_BOTTOM] = larger(reduced[REDUCED_MINUS_BOTTOM], change.minus_bottom);
     reduced[REDUCED_MAGNITUDE] = larger(reduced[REDUCED_MAGNITUDE], change.magnitude);
+}
+
+SHARED void reduce_change(double *reduced, Change change) {
+    reduce_span(reduced, change);
+    reduce_rest(reduced, change);
 }
 
 SHARED double span_above_rounding(const double *reduced) {

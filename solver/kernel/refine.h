@@ -82,11 +82,13 @@ SHARED int32_t refined_action(const Workspace *work, const Stencil *stencil, int
     return (rest + (fine < n ? fine : n - 1) * inner) * shape->nh + choice;
 }
 
-/* Leaves the action in the scratch array, since other states still read the coarse policy. */
-SHARED void refine_state(const Workspace *work, const Stencil *stencil, int32_t z, int32_t x, bool single) {
+/* Into W_NEXT and, since other states still read the coarse policy, the scratch array. */
+SHARED void refine_state(const Workspace *work, const Stencil *stencil, int32_t z, int32_t x, void *w_next,
+                         void *scratch, bool single) {
     int64_t row = (int64_t)z * stencil->coarse_nx, state = (int64_t)z * work->shape.nx + x;
-    store_real(work->w_next, state, refined_value(work, stencil, row, single), single);
-    ((int32_t *)work->scratch)[state] = refined_action(work, stencil, row, x);
+    const double value = refined_value(work, stencil, row, single);
+    ((int32_t *)scratch)[state] = refined_action(work, stencil, row, x);
+    store_real(w_next, state, value, single);
 }
 
 #endif

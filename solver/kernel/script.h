@@ -112,17 +112,6 @@ SHARED void script_seek(Script *script, Workspace *work) {
     }
 }
 
-SHARED bool is_plain_pass(int code) {
-    return code < DO_DOOM || is_product(code) || code == DO_MIX || code == DO_WEIGH || code == DO_SCATTER ||
-           code == DO_OPERAND || code == DO_FORECAST;
-}
-
-/* Whether the operation after the one at `at` is sure to follow it, so that a back end need not advance in between. */
-SHARED bool script_runs_on(const Script *script, int at) {
-    return at + 1 < script->start[script->routine + 1] && !script->operation[at].measured &&
-           is_plain_pass(script->operation[at].code) && is_plain_pass(script->operation[at + 1].code);
-}
-
 SHARED double pass_work(const Workspace *work) {
     return (double)state_count(&work->shape) * (1 + work->shape.nz * 0.0625);
 }

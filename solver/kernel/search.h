@@ -242,6 +242,9 @@ SHARED int32_t margin_rivals(int32_t own, int32_t *low, int32_t *high) {
     return *high > *low ? *high - *low : 1;
 }
 
+/* In such a pass, a window that the climb has tried is passed over. */
+SHARED bool is_sifted(const Pass *pass) { return pass->method == SEARCH_VERIFY && pass->gap == 1; }
+
 SHARED bool climb_has_tried(int32_t low, int32_t own, int32_t high) {
     return ((low | own | high) >= 0) & (own - low <= 1) & (high - own <= 1);
 }
@@ -260,11 +263,14 @@ SHARED Window whole_window(const Workspace *work, const Pass *pass, int64_t line
     return window;
 }
 
+SHARED int32_t mark_of(const Workspace *work, const Pass *pass, int32_t next) {
+    return next < 0 ? NO_PLACE : place_of(work, pass->n, next);
+}
+
 /* Before SEARCH_VERIFY, the place of each of its states is copied, so that neighbours read the old policy. */
 SHARED void mark_place(const Workspace *work, const Pass *pass, int64_t line, int32_t task) {
     Window window = whole_window(work, pass, line, divide_point(pass, task), true);
-    int32_t next = work->next[window.state];
-    ((int32_t *)work->scratch)[window.mark] = next < 0 ? NO_PLACE : place_of(work, pass->n, next);
+    ((int32_t *)work->scratch)[window.mark] = mark_of(work, pass, work->next[window.state]);
 }
 
 SHARED Window window_of(const Workspace *work, const Pass *pass, int64_t line, int32_t task) {
@@ -289,7 +295,7 @@ SHARED Window window_of(const Workspace *work, const Pass *pass, int64_t line, i
         window.first = pass->base + (work->search.flipped ? pass->n - 1 - high : low) * pass->step;
         window.count = high < low ? 0 : skip > 1 ? 2 : high - low + 1;
         window.step *= skip;
-        if (pass->method == SEARCH_VERIFY && pass->gap == 1 && climb_has_tried(low, marks[point], high))
+        if (is_sifted(pass) && climb_has_tried(low, marks[point], high))
             window.count = -1;
     }
     return window;

@@ -22,18 +22,24 @@ SHARED double row_fineness(const Workspace *work, const void *values, int64_t z,
     return top - bottom > 1e-290 ? 1 / (top - bottom) : 0;
 }
 
-/* One state's term in sum k. */
-SHARED double summary_term(const Workspace *work, const void *values, int k, int64_t state, bool single) {
-    if (k == SUM_FINENESS)
-        return state < work->shape.nz ? row_fineness(work, values, state, single) : 0;
-    if (k < SUM_AT_ENDS) {
-        double value = load_real(values, state, single);
-        return value == -INFINITY ? 0 : k == SUM_VALUES ? value : 1;
-    }
-    int32_t axis = (k - SUM_AT_ENDS) / 2, n = work->shape.size[NEXT + axis], next = work->next[state];
-    if (work->shape.states > 1 && next >= 0)
-        next = next / next_step(&work->shape, axis) % n;
-    return !(work->shape.laws >> axis & 1) && next == ((k - SUM_AT_ENDS) % 2 ? n - 1 : 0);
+SHARED double value_term(int k, double value) { return value == -INFINITY ? 0 : k == SUM_VALUES ? value : 1; }
+
+/* The next states that lie at one end of a grid: of each `period` of them, `width` from `first` on. */
+typedef struct {
+    uint32_t first, width, period;
+} GridEnd;
+
+SHARED GridEnd grid_end(const GridShape *shape, int k) {
+    const int axis = (k - SUM_AT_ENDS) / 2;
+    const uint32_t step = (uint32_t)next_step(shape, axis), period = step * (uint32_t)shape->size[NEXT + axis];
+    GridEnd end = {(k - SUM_AT_ENDS) % 2 ? period - step : 0, shape->laws >> axis & 1 ? 0 : step, period};
+    return end;
+}
+
+/* Along the first axis there is but one period, which spares a division. */
+SHARED bool is_at_end(GridEnd end, int32_t next, bool first_axis) {
+    return first_axis ? (uint32_t)next - end.first < end.width
+                      : next >= 0 && (uint32_t)next % end.period - end.first < end.width;
 }
 
 #endif

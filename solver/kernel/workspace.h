@@ -224,9 +224,10 @@ SHARED uint32_t lottery_laws(const Workspace *work) {
 }
 
 SHARED void *workspace_array(const Workspace *work, int name) {
-    return name == ARRAY_W        ? work->w
-           : name == ARRAY_W_NEXT ? work->w_next
-                                  : (void *)(work->vectors + (name - ARRAY_VECTOR) * state_count(&work->shape));
+    return name == ARRAY_W ? work->w
+           : name == ARRAY_W_NEXT || !has_links(work)
+               ? work->w_next
+               : (void *)(work->vectors + (name - ARRAY_VECTOR) * state_count(&work->shape));
 }
 
 SHARED void workspace_swap(Workspace *work) {

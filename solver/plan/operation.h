@@ -47,10 +47,12 @@ typedef enum {
 
 /* Policy evaluation needs only the span of a step above rounding, which costs much less than all its reductions. */
 typedef enum { UNMEASURED, MEASURED, SPANNED } Measurement;
+enum { STEPS_A_CHECK = 4 };
 
 /* A product, or DO_DOOM, may read the result of its `feed` on `in`, which is then never stored: see can_feed. */
-typedef struct {
+typedef struct __attribute__((aligned(8))) {
     uint8_t code, feed, in, out, measured;
+    uint8_t runs_on; /* in a script: the next is sure to follow, so that a back end need not advance in between */
 } Operation;
 
 typedef enum {

@@ -58,6 +58,7 @@ Status plan_create(Plan *plan, Model *model, Log *log) {
     if (model->graph.failed)
         return OUT_OF_MEMORY(log);
     plan->stages = stages_plan(needs_of(model, motion));
+    plan->iteration = stages_iteration(&plan->stages);
     plan->reward = (Goal){model->reward.node, feasible, plan->forecasts.simple ? COMPILE_PRICED : COMPILE_SEARCH,
                           motion->exists ? &motion->search : NULL};
     plan->reward_ages =
@@ -66,8 +67,8 @@ Status plan_create(Plan *plan, Model *model, Log *log) {
         motion->varies && motion->open != NO_NODE
             ? graph_apply(&model->graph, OP_IF, motion->open, motion->discount, graph_number(&model->graph, NAN))
             : motion->discount;
-    Routine round = stages_evaluate(&plan->stages, ARRAY_W, ARRAY_W_NEXT, MEASURED);
-    if (round.operation[round.count - 1].feed != DO_VALUE) /* no other is measured, so there would be no bound */
+    const Routine *round = &plan->iteration.measure_step;
+    if (round->operation[round->count - 1].feed != DO_VALUE) /* no other is measured, so there would be no bound */
         return FAIL(log, MACHINE_FAULT, "%s: the stages of a period do not fuse into one product", model->source);
 
     TRY(bunching_find(plan->bunching, model, motion, log));

@@ -19,6 +19,7 @@
 typedef struct {
     const Model *model;
     Stages stages;
+    PolicyIteration iteration;
     Goal reward;
     Forecasts forecasts;
     Schedules schedules;

@@ -191,6 +191,22 @@ Routine stages_doom(const Stages *stages) {
     return routine;
 }
 
+PolicyIteration stages_iteration(const Stages *stages) {
+    Routine steps = {0};
+    for (int step = 1; step <= STEPS_A_CHECK; step++)
+        steps = routine_join(steps, stages_evaluate(stages, step % 2 ? ARRAY_W : ARRAY_W_NEXT,
+                                                    step % 2 ? ARRAY_W_NEXT : ARRAY_W,
+                                                    step == STEPS_A_CHECK ? SPANNED : UNMEASURED));
+    return (PolicyIteration){.apply_bellman = stages_bellman(stages),
+                             .improve_policy = stages_improve(stages),
+                             .measure_step = stages_evaluate(stages, ARRAY_W, ARRAY_W_NEXT, MEASURED),
+                             .mark_doom = routine_join(stages_doom(stages), routine_of(DO_SWAP, 0, 0)),
+                             .recentre = routine_of(DO_SHIFT, ARRAY_W, ARRAY_W),
+                             .evaluate_policy = steps,
+                             .damp = routine_join(stages_evaluate(stages, ARRAY_W, ARRAY_W_NEXT, UNMEASURED),
+                                                  routine_of(DO_MEAN, ARRAY_W_NEXT, ARRAY_W))};
+}
+
 Routine stages_link(const Stages *stages, int in, int between, int out) {
     Opcode codes[MOST_STAGES] = {0};
     for (int i = 0; i < stages->count; i++)

@@ -6,8 +6,8 @@
 #include "solver/model/model.h"
 #include "solver/plan/operation.h"
 
-/* Policy evaluation goes four times round the period, and no routine is longer. */
-enum { MOST_STAGES = 4, LONGEST_ROUTINE = 4 * MOST_STAGES };
+/* No routine is longer than policy evaluation. */
+enum { MOST_STAGES = 4, LONGEST_ROUTINE = STEPS_A_CHECK * MOST_STAGES };
 
 /* Any of the operations may be DO_NOTHING. */
 typedef struct {
@@ -56,6 +56,13 @@ Routine stages_evaluate(const Stages *stages, int in, int out, Measurement measu
 Routine stages_bellman(const Stages *stages);
 /* Puts in W_NEXT the -inf that stages_evaluate leaves out. */
 Routine stages_doom(const Stages *stages);
+
+/* The routines of modified policy iteration, as in kernel/iteration.h. */
+typedef struct {
+    Routine apply_bellman, improve_policy, measure_step, mark_doom, recentre, evaluate_policy, damp;
+} PolicyIteration;
+
+PolicyIteration stages_iteration(const Stages *stages);
 
 /* The period's link and its transpose. `between` is overwritten, where stages do not fuse. */
 Routine stages_link(const Stages *stages, int in, int between, int out);

@@ -59,12 +59,14 @@ static Status put_terminal(Engine *engine, Induction *induction) {
 static Status find_values(Engine *engine, Induction *induction, int t, Script *script) {
     Period *period = &engine->period;
     const Stages *stages = &engine->plan->stages;
-    double *value = induction->value + t * engine->instance.count;
+    const int64_t before = t * engine->instance.count;
+    double *value = induction->value + before;
     for (Routine routine = stages_backward(stages);; routine = stages_choices(stages)) {
         double assumed = period->work.search.huge = induction->huge;
         TRY(period_run(period, routine_join(routine, routine_of(DO_SUMMARISE, ARRAY_VALUE, 0)), period->method.exact,
                        script));
-        TRY(solution_values(engine, t, 0, engine->instance.count, value));
+        TRY(solution_fetch(engine, value, induction->next + before,
+                           induction->choice ? induction->choice + before : NULL));
         Interval range = range_of(value, engine->instance.count);
         induction->magnitude = magnitude_of(range);
         induction->scale = fmin(value_scale(range.low, range.high), period->work.shape.nz / script->sum[SUM_FINENESS]);
@@ -77,15 +79,13 @@ static Status find_values(Engine *engine, Induction *induction, int t, Script *s
 static Status step_back(Engine *engine, Induction *induction, int t) {
     Solution *solution = &engine->solution;
     Period *period = &engine->period;
-    int64_t count = engine->instance.count, doomed_before = solution->doomed;
+    int64_t doomed_before = solution->doomed;
     TRY(period_age_matrices(period, period->backend, &period->work, false));
     double discount = period->work.modulus, tomorrow = induction->magnitude;
     Script script;
     TRY(find_values(engine, induction, t, &script));
     induction->sum += solution_add_summary(solution, &period->work.shape, script.sum);
     period->work.doomed = solution->doomed > doomed_before;
-    TRY(solution_policy(engine, t, 0, count, induction->next + t * count,
-                        induction->choice ? induction->choice + t * count : NULL));
     double magnitude = fmax(discount * tomorrow, induction->magnitude);
     TRY(period_check_magnitude(period, fmax(magnitude, tomorrow)));
     induction->error = discount * (1 + period_leak(period)) * induction->error +

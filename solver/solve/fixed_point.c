@@ -61,16 +61,15 @@ static Status refine(Ladder *ladder, Routine *opening) {
 static void write_script(Ladder *ladder, Routine opening, bool first_rung) {
     const Engine *engine = ladder->engine;
     const Method *method = &ladder->period->method;
-    const Stages *stages = ladder->stages;
-    Routine routine[ROUTINES] = {[OPEN] = opening,
-                                 [APPLY_BELLMAN] = stages_bellman(stages),
-                                 [IMPROVE_POLICY] = stages_improve(stages),
-                                 [MEASURE_STEP] = stages_evaluate(stages, ARRAY_W, ARRAY_W_NEXT, MEASURED),
-                                 [MARK_DOOM] = routine_join(stages_doom(stages), routine_of(DO_SWAP, 0, 0)),
-                                 [RECENTRE] = routine_of(DO_SHIFT, ARRAY_W, ARRAY_W),
-                                 [EVALUATE_POLICY] = period_evaluation(ladder->period),
-                                 [DAMP] = routine_join(stages_evaluate(stages, ARRAY_W, ARRAY_W_NEXT, UNMEASURED),
-                                                       routine_of(DO_MEAN, ARRAY_W_NEXT, ARRAY_W))};
+    const PolicyIteration *planned = &engine->plan->iteration;
+    const Routine *routine[ROUTINES] = {[OPEN] = &opening,
+                                        [APPLY_BELLMAN] = &planned->apply_bellman,
+                                        [IMPROVE_POLICY] = &planned->improve_policy,
+                                        [MEASURE_STEP] = &planned->measure_step,
+                                        [MARK_DOOM] = &planned->mark_doom,
+                                        [RECENTRE] = &planned->recentre,
+                                        [EVALUATE_POLICY] = &planned->evaluate_policy,
+                                        [DAMP] = &planned->damp};
     Iteration iteration = {.most_tol = engine->instance.tol,
                            .most_scale = ladder->row_scale > 0 ? ladder->row_scale : 1,
                            .scaled = !engine->instance.tol_given,
@@ -87,7 +86,7 @@ static void write_script(Ladder *ladder, Routine opening, bool first_rung) {
                            .has_policy = opening.operation[0].code == DO_REFINE};
     ladder->script = (Script){.rule = RULE_BELLMAN, .iteration = iteration};
     for (int r = 0; r < ROUTINES; r++)
-        script_add(&ladder->script, routine[r], 1);
+        script_add(&ladder->script, *routine[r], 1);
 }
 
 /* Takes the bounds of the last run's steps into the history, and the last of them into the progress. */

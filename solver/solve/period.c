@@ -328,15 +328,6 @@ Status period_run(Period *period, Routine routine, SearchMethod method, Script *
     return period_check_rewards(period, script);
 }
 
-Routine period_evaluation(const Period *period) {
-    Routine routine = {0};
-    for (int step = 1; step <= STEPS_A_CHECK; step++)
-        routine = routine_join(routine, stages_evaluate(&period->plan->stages, step % 2 ? ARRAY_W : ARRAY_W_NEXT,
-                                                        step % 2 ? ARRAY_W_NEXT : ARRAY_W,
-                                                        step == STEPS_A_CHECK ? SPANNED : UNMEASURED));
-    return routine;
-}
-
 /* A round is as long as the last one's rate of gain suggests. What all of W gains alike it would go on gaining, so that
  * is left in the workspace's `shift`. */
 Status period_evaluate(Period *period, double goal) {
@@ -346,7 +337,7 @@ Status period_evaluate(Period *period, double goal) {
     Script script;
     for (int checks = 2, done = 0; done < MOST_CHECKS; before = span) {
         script = (Script){0};
-        script_add(&script, period_evaluation(period), checks);
+        script_add(&script, period->plan->iteration.evaluate_policy, checks);
         TRY(script_run(&script, &period->work, period->backend, period->monitor));
         span = span_above_rounding(script.reduced), done += checks;
         if (!(span > 2 * goal && span < before))

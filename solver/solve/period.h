@@ -57,9 +57,7 @@ double period_chance(const Period *period, int32_t z, int32_t z_next);
 Status period_put_values(Period *period, double *values);
 /* Runs one routine, with this search wherever it maximises. */
 Status period_run(Period *period, Routine routine, SearchMethod method, Script *script);
-/* STEPS_A_CHECK steps under the policy, from W back to W, the last of them spanned. */
-Routine period_evaluation(const Period *period);
-/* Repeats that until a step would move W by no more than `goal`, but for a constant. */
+/* Evaluates the policy until a step would move W by no more than `goal`, but for a constant. */
 Status period_evaluate(Period *period, double goal);
 /* After that: adds the constant, and gives V. */
 Routine period_settled_values(const Period *period);

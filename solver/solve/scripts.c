@@ -2,11 +2,22 @@
 
 #include "solver/base/host.h"
 
+#include <string.h>
+
 static const double RUN_SECONDS = 0.1;
 
+static bool is_plain_pass(int code) {
+    return code < DO_DOOM || is_product(code) || code == DO_MIX || code == DO_WEIGH || code == DO_SCATTER ||
+           code == DO_OPERAND || code == DO_FORECAST;
+}
+
 void script_extend(Script *script, Routine routine) {
-    for (int i = 0; i < routine.count; i++)
-        script->operation[script->start[script->routines]++] = routine.operation[i];
+    const int first = script->start[script->routines - 1], end = script->start[script->routines];
+    Operation *added = memcpy(script->operation + end, routine.operation, (size_t)routine.count * sizeof *added);
+    for (int i = end == first; i < routine.count; i++)
+        added[i - 1].runs_on =
+            !added[i - 1].measured && is_plain_pass(added[i - 1].code) && is_plain_pass(added[i].code);
+    script->start[script->routines] += (uint8_t)routine.count;
 }
 
 void script_add(Script *script, Routine routine, int repeats) {

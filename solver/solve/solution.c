@@ -34,23 +34,51 @@ Status solution_open(Engine *engine) {
     return OK;
 }
 
+static Copy values_copy(const Workspace *work, int64_t first, int64_t count, double *values) {
+    const size_t size = work->single ? sizeof(float) : sizeof(double);
+    return (Copy){values, (const char *)workspace_array(work, ARRAY_VALUE) + (size_t)first * size,
+                  (size_t)count * size};
+}
+
+/* Floats are widened in place, from the end. */
+static void finish_values(const Engine *engine, int64_t count, double *values) {
+    const bool single = engine->period.work.single;
+    const double shift = engine->solution.shift;
+    for (int64_t i = count - 1; i >= 0 && single; i--) {
+        float narrow;
+        memcpy(&narrow, (const char *)values + (size_t)i * sizeof narrow, sizeof narrow);
+        values[i] = (float)(narrow + shift);
+    }
+    for (int64_t i = 0; i < count && !single; i++)
+        values[i] += shift;
+}
+
+/* No search writes the choice of a state that has no action. */
+static void finish_policy(int64_t count, const int32_t *next, int32_t *choice) {
+    for (int64_t i = 0; i < count && choice; i++)
+        choice[i] = next[i] < 0 ? 0 : choice[i];
+}
+
+Status solution_fetch(Engine *engine, double *values, int32_t *next, int32_t *choice) {
+    const Workspace *work = &engine->period.work;
+    const int64_t count = engine->instance.count;
+    const size_t bytes = (size_t)count * sizeof *next;
+    const Copy copy[] = {values_copy(work, 0, count, values), {next, work->next, bytes}, {choice, work->choice, bytes}};
+    TRY(engine->backend->operations->get(engine->backend, copy, choice ? 3 : 2));
+    finish_values(engine, count, values);
+    finish_policy(count, next, choice);
+    return OK;
+}
+
 Status solution_values(Engine *engine, int t, int64_t first, int64_t count, double *values) {
     const Solution *solution = &engine->solution;
     if (solution->value) {
         memcpy(values, solution->value + t * engine->instance.count + first, (size_t)count * sizeof *values);
         return OK;
     }
-    bool single = engine->period.work.single;
-    size_t size = single ? sizeof(float) : sizeof(double);
-    const char *from = (const char *)workspace_array(&engine->period.work, ARRAY_VALUE) + (size_t)first * size;
-    TRY(backend_get(engine->backend, values, from, (size_t)count * size));
-    for (int64_t i = count - 1; i >= 0 && single; i--) { /* widened in place, from the end */
-        float narrow;
-        memcpy(&narrow, (const char *)values + (size_t)i * size, sizeof narrow);
-        values[i] = (float)(narrow + solution->shift);
-    }
-    for (int64_t i = 0; i < count && !single; i++)
-        values[i] += solution->shift;
+    const Copy copy = values_copy(&engine->period.work, first, count, values);
+    TRY(engine->backend->operations->get(engine->backend, &copy, 1));
+    finish_values(engine, count, values);
     return OK;
 }
 
@@ -70,8 +98,7 @@ Status solution_policy(Engine *engine, int t, int64_t first, int64_t count, int3
     TRY(fetch_indices(engine, engine->solution.next, engine->period.work.next, t, first, count, next));
     if (choice)
         TRY(fetch_indices(engine, engine->solution.choice, engine->period.work.choice, t, first, count, choice));
-    for (int64_t i = 0; i < count && choice; i++) /* no search writes the choice of a state that has no action */
-        choice[i] = next[i] < 0 ? 0 : choice[i];
+    finish_policy(count, next, choice);
     return OK;
 }
 

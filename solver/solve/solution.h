@@ -73,6 +73,8 @@ Status solution_open(struct Engine *engine);
 /* Each reads `count` states of period t from `first` on. `choice` may be NULL. */
 Status solution_values(struct Engine *engine, int t, int64_t first, int64_t count, double *values);
 Status solution_policy(struct Engine *engine, int t, int64_t first, int64_t count, int32_t *next, int32_t *choice);
+/* Both, whole and in one wait, as the back end has just left them. `choice` is NULL if there is none. */
+Status solution_fetch(struct Engine *engine, double *values, int32_t *next, int32_t *choice);
 /* Any node at the optimal action, or its mean over the options; NaN where there is none. One that holds tomorrow's
  * variables is taken at the environment's draw. */
 Status solution_evaluate(struct Engine *engine, int node, int t, int64_t first, int64_t count, double *values);

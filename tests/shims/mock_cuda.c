@@ -33,7 +33,7 @@ static bool is_named(const char *variable, const char *name) {
 }
 
 static int oblige(const char *name, void *first, void *second) {
-    static _Alignas(64) char pinned[1 << 20];
+    static _Alignas(64) char pinned[1 << 21];
     if (!strcmp(name, "cuMemAllocHost"))
         *(void **)first = pinned;
     else if (!strcmp(name, "nvrtcGetCUBINSize"))

@@ -70,11 +70,11 @@ START_TEST(operators_compile) {
     const Prices prices = {0};
     const Workspace kinds[] = {{.single = false},
                                {.single = true, .shape = {.shocks = 1, .nz = 4}},
-                               {.shape = {.shocks = 1, .nz = 7}},
+                               {.shape = {.shocks = 1, .nz = 27}},
                                {.blas = true},
                                {.shape = {.shocks = 1, .nz = 7}, .future = {.exists = true}},
                                {.shape = {.shocks = 1, .nz = 7}, .smooth = {{1, 1}, .pitch = 1}},
-                               {.vectors = &vector, .future = {.exists = true}},
+                               {.shape = {.shocks = 1, .nz = 7}, .vectors = &vector, .future = {.exists = true}},
                                {.vectors = &vector, .blas = true},
                                {.prices = &prices, .future = {.exists = true}}};
     assert_compiles(NULL, _i < 9 ? &kinds[_i] : NULL, _i == 1 ? 75 : 90);

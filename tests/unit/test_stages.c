@@ -4,7 +4,7 @@
 #include "solver/solve/simulation/economy.h"
 #include "tests/unit/bench.h"
 
-/* All have the reward of plain_reward. The last two are large enough for several threads or blocks. */
+/* All have the reward of plain_reward. The last three are large enough for several threads or blocks. */
 #define SAVER(shocks, z, n, rest)                                                                                      \
     "{`shocks`: {" shocks "}, `states`: {`a`: {`min`: 0, `max`: 4, `n`: " #n "}}, " rest " `discount`: 0.9, "          \
     "`define`: {`c`: `" z " + a - a'`}, `feasible`: `c > 0.75`}"
@@ -17,6 +17,9 @@ static const char *const MODELS[] = {
     SAVER(SPARSE, "y", 45, PLAIN),
     SAVER(AR1(7), "z", 70, "`choices`: {`h`: {`values`: [0, 1, 2]}}, `reward`: `-1 / c - (h - a) * (h - a)`,"),
     SAVER(AR1(5) ", " SPARSE, "z + y", 33, PLAIN),
+    SAVER(AR1(13), "z", 21, PLAIN),
+    SAVER(AR1(19), "z", 9, PLAIN),
+    SAVER(AR1(29), "z", 171, PLAIN),
     SAVER(AR1(4), "z", 1500, PLAIN),
     SAVER(SPARSE ", " AR1(11), "y + z", 300, PLAIN),
     NULL,

@@ -191,7 +191,7 @@ static void scan(const Workspace *work, const Pass *shared, Interpreter *interpr
     Window window[LANES];
     Candidate best[LANES];
     int32_t doubted[LANES];
-    bool sifts = pass->method == SEARCH_VERIFY && pass->gap == 1;
+    bool sifts = is_sifted(pass);
     if (sifts && !(n = find_doubts(work, shared, first, n, doubted)))
         return;
     start_lanes(&lanes, work, interpreter, reduced);
