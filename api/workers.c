@@ -14,6 +14,7 @@ typedef struct {
     bellman_sweep *sweep;
     bellman_exchange exchange;
     int members, batches; /* of each thread */
+    int doubled;          /* so many threads have twice as many of both */
     bool in_turn, batched;
     pthread_mutex_t mutex; /* for the exchange, the solver's log, and what follows */
     Status status;
@@ -113,8 +114,10 @@ static void worker(void *context, int64_t task, int thread) {
     Log log = {0};
     Backend *backend = NULL;
     locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0), outer = uselocale(plain);
-    (void)task, (void)thread;
-    Status status = workers->batched ? gpu_batch(solver->gpu, workers->members, workers->batches, member, workers, &log)
+    const int times = task < workers->doubled ? 2 : 1;
+    (void)thread;
+    Status status = workers->batched ? gpu_batch(solver->gpu, times * workers->members, times * workers->batches,
+                                                 member, workers, &log)
                     : solver->account.on_gpu ? gpu_create(&backend, solver->gpu, pool, &log)
                                              : cpu_create(&backend, pool, &log);
     if (status != OK)
@@ -158,16 +161,18 @@ Status sweep_work(bellman_sweep *sweep, const bellman_exchange *exchange) {
     if (runs < 1)
         return OK;
     int count = (int)fmin(runs, solver->account.on_gpu ? fmin(threads, MOST_GPU_THREADS) : threads);
-    /* Equilibria keep the host busy, so a few are best taken as threads fall free, each with its share of the card. */
+    /* Equilibria keep the host busy, so a few are best kept apart, each with its share of the card. A thread that has
+     * two works on one while it would wait for the other. */
     bool singly = solver->account.on_gpu && solver->model.unknowns && count > 1 && runs < 2 * count;
     workers.members = singly ? 1 : (int)ceil(runs / count);
+    workers.doubled = singly ? (int)runs - count : 0;
     workers.batched = singly || workers.members > 1;
     workers.in_turn = count == 1;
     /* A second batch fills a thread's waits, if those are long or the threads few. Otherwise it only adds launches. */
     workers.batches =
         workers.members >= 2 * SMALLEST_HALF && (count <= FEW_THREADS || may_be_solo(&solver->model)) ? 2 : 1;
     if (workers.batched)
-        gpu_expect_batches(solver->gpu, count * workers.batches);
+        gpu_expect_batches(solver->gpu, count * workers.batches + workers.doubled);
     pool_for(solver->pool, count, worker, &workers);
     if (solver->account.on_gpu)
         solver->account.gpu = gpu_counters(solver->gpu);

@@ -133,10 +133,10 @@ static void *work(void *argument) {
 
 static void advance(Pool *pool, int step) {
     pool->epoch += step;
-    if (pool->sleepers) {
+    if (pool->sleepers) { /* were the mutex held meanwhile, they would fall asleep on that, and wake one by one */
         pthread_mutex_lock(&pool->mutex);
-        pthread_cond_broadcast(&pool->wake);
         pthread_mutex_unlock(&pool->mutex);
+        pthread_cond_broadcast(&pool->wake);
     }
 }
 
@@ -152,7 +152,7 @@ Pool *pool_create(int threads) {
     Pool *pool = threads > 1 ? aligned_alloc(alignof(Pool), sizeof(Pool) + (size_t)threads * sizeof(Share)) : NULL;
     if (!pool)
         return NULL;
-    *pool = (Pool){.size = threads, .mutex = PTHREAD_MUTEX_INITIALIZER, .wake = PTHREAD_COND_INITIALIZER};
+    *pool = (Pool){.size = threads, .mutex = BRIEF_MUTEX, .wake = PTHREAD_COND_INITIALIZER};
     for (int worker = 0; worker < threads; worker++)
         pool->share[worker] = (Share){.pool = pool};
     return pool;
