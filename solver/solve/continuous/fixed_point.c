@@ -127,7 +127,7 @@ static Status climb_ladder(Settling *job) {
     for (int r = job->rungs - 1; r >= 0; r--) {
         bool first = r == job->rungs - 1; /* mixing may leave dents on it, which only scans remove */
         TRY(settle(job, first ? FIRST_GAIN : LATER_GAIN,
-                   first ? settling_has_one_peak(job) && newton_suits(job) : few));
+                   first ? settling_has_one_peak_a_piece(job) && newton_suits(job) : few));
         if (job->diverged || !can_start_from(job)) {
             job->diverged = false;
             TRY(start_cold(job, full));

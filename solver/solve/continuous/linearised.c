@@ -5,6 +5,7 @@
 #include "solver/expr/lattice.h"
 #include "solver/kernel/newton.h"
 #include "solver/kernel/optimise.h"
+#include "solver/solve/continuous/kinks.h"
 #include "solver/solve/footprint.h"
 
 #include <string.h>
@@ -126,6 +127,7 @@ SHARED void set_state(const Linearised *map, int axes, const GridShape *shape, S
         const double *list = map->mesh->knots[d], arrival = map->arrival[d][state];
         int32_t n = itinerary->size[d], step = itinerary->step[d], i = n == itinerary->nx ? stop.x : stop.x / step % n;
         cell[d] = cell_of(list, cell_near(list, cell[d].below, arrival), 1, false, arrival);
+        cell[d].held |= cell[d].width < 2 * kink_gap(list + LIST_ENTRIES, n); /* a kink holds agents as an end does */
         lowest += cell[d].below * step, heading |= (cell[d].below < i) << d;
         for (int e = 0; e < axes; e++)
             slope[e][d] = policy_slope(map->arrival[e] + state, step, list + LIST_ENTRIES, i, n);

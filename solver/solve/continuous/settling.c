@@ -71,12 +71,16 @@ Status settling_iterate(Settling *job, double goal, int64_t most) {
     return OK;
 }
 
-bool settling_has_one_peak(const Settling *job) {
+bool settling_has_one_peak_a_piece(const Settling *job) {
     const Stepper *stepper = &job->stepper;
-    bool one = option_count(&stepper->work) == 1 && !stepper->controls->bends;
+    bool one = action_count(&stepper->work.shape) == 1 && option_count(&stepper->work) <= FEW_OPTIONS;
     for (int k = 0; k < stepper->rank.controls; k++)
         one &= !stepper->hump[k].obstacle;
     return one;
+}
+
+bool settling_has_one_peak(const Settling *job) {
+    return option_count(&job->stepper.work) == 1 && !job->stepper.controls->bends && settling_has_one_peak_a_piece(job);
 }
 
 /* A climb finds the best choice only if there is one peak, and few options. */
@@ -93,16 +97,18 @@ int64_t settling_steps_left(const Settling *job, bool final) {
     return cap && final ? cap - job->steps : INT32_MAX;
 }
 
-/* Where a round gains nothing, what is left is rounding, a cycle, or values that grow without end. */
+/* Where a round gains nothing, what is left is rounding, a cycle, or values that grow without end. A thin mesh only
+ * gives a start, so it is left sooner. */
 typedef struct {
     double least;
     int fruitless;
 } Patience;
 
-static bool is_exhausted(const Settling *job, Patience *patience) {
+static bool is_exhausted(const Settling *job, Patience *patience, bool final) {
     patience->fruitless = job->died || job->residual < 0.9 * patience->least ? 0 : patience->fruitless + 1;
     patience->least = job->died ? INFINITY : fmin(patience->least, job->residual);
-    return job->diverged || patience->fruitless > FRUITLESS_ROUNDS * (climbs_suffice(&job->stepper) ? 1 : 3);
+    return job->diverged ||
+           patience->fruitless > (!final ? CYCLING_ROUNDS : FRUITLESS_ROUNDS * (climbs_suffice(&job->stepper) ? 1 : 3));
 }
 
 static bool is_within_tol(const Settling *job) {
@@ -218,7 +224,8 @@ Status settle(Settling *job, double gain, bool trusted) {
             TRY(settling_iterate(job, trusted ? goal : fmax(goal, GLOBAL_GAIN * job->residual),
                                  trusted ? most : least(most, STEPS_A_ROUND)));
         double climbed = job->residual;
-        bool near = !job->died && climbed <= fmax(target(job), job->enough), exhausted = is_exhausted(job, &patience);
+        bool near = !job->died && climbed <= fmax(target(job), job->enough),
+             exhausted = is_exhausted(job, &patience, final);
         bool last = final && (near || exhausted || settling_steps_left(job, final) == 1);
         if (!final && (exhausted || (snapshot_has_doom(&job->now) && !settling_bears_doom(job)) || (near && trusted)))
             return OK;

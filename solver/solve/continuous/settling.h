@@ -42,6 +42,8 @@ int64_t settling_steps_left(const Settling *job, bool final);
 
 /* Whether nothing in the model would make a second peak. */
 bool settling_has_one_peak(const Settling *job);
+/* The same within each of a few pieces, between the kinks that the model writes. */
+bool settling_has_one_peak_a_piece(const Settling *job);
 /* Whether the quick ways may go on beside doom. Other models may then have several fixed points, and plain steps from
  * a cold start find the best. */
 static inline bool settling_bears_doom(const Settling *job) {
