@@ -273,7 +273,8 @@ static void warn_of_free_states(const Loader *loader) {
         uses |= field_uses(model, model->choice[h].min) | field_uses(model, model->choice[h].max);
     for (int x = 0; x < model->states; x++) {
         const Law *law = &model->state[x].law;
-        uses |= law->values.count ? USES_CONTROLS : model->state[x].continuous ? 0 : field_uses(model, law->value);
+        uses |= list_uses(model, &law->values) | list_uses(model, &law->weights) |
+                (model->state[x].continuous ? 0 : field_uses(model, law->value));
     }
     for (const Grid *state = model->state; state < model->state + model->states; state++)
         if (state->continuous && !(uses & (USES_CONTROL(state->control) | USES_EXPECTATION)))
