@@ -330,7 +330,8 @@ static Convexity curvature_of(const Composer *composer, int i, Uses uses) {
         if (!second)
             return scaled(x[0], composer->range[of[1]]);
         return first ? of_product(composer, i, uses)
-                     : scaled(of_power(x[1], composer->range[of[1]], interval_point(-1)), composer->range[of[0]]);
+                     : scaled(of_power(x[1], composer->range[of[1]], interval_point(-1)), composer->range[of[0]]) |
+                           of_product(composer, i, uses);
     case OP_EXP: return x[0] & CONVEX;
     case OP_LOG: return composer->power[of[0]] < 0 ? CONVEX : x[0] & CONCAVE;
     case OP_SQRT: return x[0] & CONCAVE;

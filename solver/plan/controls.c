@@ -170,7 +170,8 @@ static bool curves_inside(Model *model, const Motion *motion, const Controls *co
         return false;
     bool curves = false;
     for (int x = 0; x < model->states; x++)
-        curves |= law_given(&model->state[x].law) && !graph_is_affine(&model->graph, motion->next[x], inner);
+        curves |= law_given(&model->state[x].law) &&
+                  !graph_is_affine(&model->graph, without_holds(model, x, motion->next[x]), inner);
     return curves;
 }
 
@@ -236,6 +237,20 @@ static void find_limits(Graph *graph, Controls *controls, int k) {
     level->high = graph_or_zero(graph, graph_fold(graph, OP_MAX, level->high, level->low));
 }
 
+int without_holds(const Model *model, int x, int law) {
+    const Node *node = &model->graph.node[law];
+    if (!(node->uses & USES_CONTROLS))
+        return law;
+    const Field *end = node->op == OP_MIN ? &model->state[x].max : &model->state[x].min;
+    for (int k = 0; k < 2 && (node->op == OP_MIN || node->op == OP_MAX); k++) {
+        const Node *limit = &model->graph.node[node->operand[k]];
+        if ((limit->op == (node->op == OP_MIN ? OP_GRID_MAX : OP_GRID_MIN) && limit->index == STATE + x) ||
+            (field_given(*end) && end->node == node->operand[k]))
+            return without_holds(model, x, node->operand[!k]);
+    }
+    return law;
+}
+
 static bool moves_with(Graph *graph, int node, Op op, int index) {
     return graph_derivative(graph, node, graph_leaf(graph, op, index)) != NO_NODE;
 }
@@ -262,7 +277,7 @@ static Status find_axes(Controls *controls, Model *model, const Motion *motion, 
                     "%s: states.%s: at most %d states may move with the continuous choices, or with a state that does",
                     model->source, model->state[x].name, MAX_SMOOTH);
             found |= 1U << x;
-            controls->law[controls->rank.axes] = motion->next[x];
+            controls->law[controls->rank.axes] = without_holds(model, x, motion->next[x]);
             controls->axis[controls->rank.axes++] = x;
         }
     return OK;

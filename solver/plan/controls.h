@@ -55,6 +55,9 @@ int side_of_limit(const Graph *graph, int condition);
 int level_of(const Controls *controls, Uses uses);
 /* Whether a node is affine in that control. */
 bool is_limit(Graph *graph, const Controls *controls, int slack);
+/* W is level past a grid's ends, so min(..., x.max) or max(..., x.min) around a law of x that holds a control adds no
+ * kink. */
+int without_holds(const Model *model, int x, int law);
 /* Of a node that is affine in the leaf. */
 int root_of(Graph *graph, int node, int leaf, int slope);
 

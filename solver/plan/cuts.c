@@ -87,19 +87,6 @@ static int take_chances(Cutter *cutter, Uses draws, int *chance) {
     return taken;
 }
 
-/* W is level past a grid's ends, so min(..., x.max) or max(..., x.min) around x's law adds no kink. */
-static int without_holds(const Model *model, int x, int law) {
-    const Node *node = &model->graph.node[law];
-    const Field *end = node->op == OP_MIN ? &model->state[x].max : &model->state[x].min;
-    for (int k = 0; k < 2 && (node->op == OP_MIN || node->op == OP_MAX); k++) {
-        const Node *limit = &model->graph.node[node->operand[k]];
-        if ((limit->op == (node->op == OP_MIN ? OP_GRID_MAX : OP_GRID_MIN) && limit->index == STATE + x) ||
-            (field_given(*end) && end->node == node->operand[k]))
-            return without_holds(model, x, node->operand[!k]);
-    }
-    return law;
-}
-
 /* Tries to make a substage of what is `early`, which includes the outermost `levels` controls and perhaps some draws.
  */
 static Status try_cut(Cuts *cuts, Cutter *cutter, int levels, Uses early, Log *log) {
@@ -120,11 +107,9 @@ static Status try_cut(Cuts *cuts, Cutter *cutter, int levels, Uses early, Log *l
     int *where[MOST_OUTPUTS], root[MOST_OUTPUTS], roots = future_of(&trial, levels, where), cut;
     for (int r = 0; r < roots; r++)
         root[r] = *where[r];
-    int inner = root[0] = without_holds(cutter->model, later->axis[0], *where[0]);
     TRY(narrows_find(graph, root, roots, early, late, &cut, log));
     if (cut == NO_NODE)
         return OK;
-    root[0] = graph_or_zero(graph, graph_replace(graph, *where[0], inner, root[0]));
     graph_substitute(graph, root, roots, &(Seed){cut, graph_leaf(graph, OP_INPUT, INPUT_CUT)}, 1);
     for (int r = 0; r < roots; r++)
         *where[r] = root[r];

@@ -1,6 +1,7 @@
 #include "solver/plan/endogenous.h"
 
 #include "solver/expr/calculus.h"
+#include "solver/plan/objective.h"
 #include "solver/plan/operation.h"
 
 #include <stdlib.h>
@@ -91,6 +92,23 @@ static int without_bequest(Graph *graph, int sum, Saving saving, Uses varies, in
     return branches ? graph_if(graph, node.operand[0], rest[0], rest[1]) : graph_fold(graph, node.op, rest[0], rest[1]);
 }
 
+/* Whether a node may have a jump in the control or, with `kinks`, one of those. */
+static bool is_broken(Graph *graph, int root, Uses uses, bool kinks) {
+    bool *needed = calloc((size_t)graph->count, sizeof *needed), broken = false;
+    graph->failed |= !needed;
+    if (needed && !graph->failed) {
+        needed[root] = true;
+        graph_mark_operands(graph, needed);
+    }
+    for (int i = 0; i <= root && needed; i++) {
+        const Op op = graph->node[i].op;
+        broken |= needed[i] && graph->node[i].uses & uses &&
+                  (op_is_comparison(op) || (kinks && (op == OP_MIN || op == OP_MAX)));
+    }
+    free(needed);
+    return broken;
+}
+
 static const char *find_obstacle(Graph *graph, const Optimisation *first, const Cuts *cuts) {
     const Controls *controls = &first->controls;
     const Control *level = controls->level;
@@ -100,8 +118,8 @@ static const char *find_obstacle(Graph *graph, const Optimisation *first, const 
         return "the reward holds more than one continuous choice";
     if (cuts->obstacle)
         return cuts->obstacle;
-    if (level->stops)
-        return "the model writes a kink, which has to be met exactly";
+    if (level->stops && is_broken(graph, controls->reward, level->uses, false)) /* V may then jump between knots */
+        return "the model writes a kink or a jump by a condition on it";
     for (int r = 0; r < controls->rules; r++)
         if (graph->node[controls->rule[r]].uses & level->uses &&
             (controls->slack[r] == NO_NODE || !graph_is_affine(graph, controls->slack[r], level->uses)))
@@ -115,8 +133,8 @@ void endogenous_find(Endogenous *endogenous, Model *model, const Optimisation *f
     Graph *graph = &model->graph;
     const Controls *controls = &first->controls;
     const Control *level = controls->level;
-    *endogenous = (Endogenous){graph->failed ? "" : find_obstacle(graph, first, cuts), level->control, level->low,
-                               level->high, .discount = first->search.node[OUTPUT_DISCOUNT]};
+    *endogenous = (Endogenous){graph->failed ? "" : find_obstacle(graph, first, cuts), level->control,
+                               .discount = first->search.node[OUTPUT_DISCOUNT]};
     if (endogenous->obstacle)
         return;
     Uses varies = level->uses | USES(STATE + controls->axis[0]);
@@ -132,6 +150,13 @@ void endogenous_find(Endogenous *endogenous, Model *model, const Optimisation *f
         endogenous->obstacle = "the reward does not depend on it and on the state through one linear amount";
         return;
     }
+    if (level->stops > 1 && is_broken(graph, marginal, level->uses, true)) { /* a piece may then span that kink */
+        endogenous->obstacle = "the model writes several kinks, and one is in the reward's slope";
+        return;
+    }
+    endogenous->pieces = 2 * level->stops + 1;
+    for (int p = 0; p < endogenous->pieces; p++)
+        piece_ends(graph, level, p, &endogenous->low[p], &endogenous->high[p]);
     int price = graph_derivative(graph, spent, level->leaf);
     endogenous->spending =
         graph_or_zero(graph, graph_fold(graph, OP_DIV, graph_replace(graph, spent, level->leaf, NO_NODE), price));

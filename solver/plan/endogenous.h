@@ -11,9 +11,9 @@
 typedef struct {
     const char *obstacle; /* NULL if they apply, so long as the reward is concave */
     int control;
-    int low, high;    /* of its range */
-    int spending;     /* where it is 0 */
-    int start, speed; /* arrival = start + speed * control */
+    int pieces, low[2 * MOST_STOPS + 1], high[2 * MOST_STOPS + 1]; /* of its range */
+    int spending;                                                  /* where it is 0 */
+    int start, speed;                                              /* arrival = start + speed * control */
     int discount;
     int reward;   /* -inf if the choice is infeasible */
     int slope;    /* of that, by the control */

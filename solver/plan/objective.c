@@ -53,20 +53,26 @@ static int piece_is_there(Graph *graph, const Controls *controls, int k) {
     return apply(graph, OP_GE, room, NO_NODE);
 }
 
+void piece_ends(Graph *graph, const Control *level, int p, int *from, int *to) {
+    int stop[MOST_STOPS] = {0};
+    int size =
+        apply(graph, OP_ADD, apply(graph, OP_ABS, level->low, NO_NODE), apply(graph, OP_ABS, level->high, NO_NODE));
+    int gap = apply(graph, OP_MUL, graph_number(graph, CLEARANCE), size);
+    sort_stops(graph, level, true, stop);
+    *from = p % 2 ? stop[p / 2]
+            : p   ? apply(graph, OP_MIN, apply(graph, OP_ADD, stop[p / 2 - 1], gap), level->high)
+                  : level->low;
+    *to = p % 2                  ? *from
+          : p / 2 < level->stops ? apply(graph, OP_MAX, apply(graph, OP_SUB, stop[p / 2], gap), *from)
+                                 : level->high;
+}
+
 /* The ends are exact at places 0 and 1. `at_end` gains the condition that the whole piece lies at an end of the range.
  */
 static int placed_control(Graph *graph, const Control *level, int k, int *at_end) {
-    int stop[MOST_STOPS] = {0}, low = level->low, high = level->high, piece = input(graph, INPUT_PIECE + k);
-    int size = apply(graph, OP_ADD, apply(graph, OP_ABS, low, NO_NODE), apply(graph, OP_ABS, high, NO_NODE));
-    int gap = apply(graph, OP_MUL, graph_number(graph, CLEARANCE), size);
-    sort_stops(graph, level, true, stop);
-    for (int p = 0; p <= 2 * level->stops && level->stops; p++) {
-        int from = p % 2 ? stop[p / 2]
-                   : p   ? apply(graph, OP_MIN, apply(graph, OP_ADD, stop[p / 2 - 1], gap), level->high)
-                         : level->low;
-        int to = p % 2                  ? from
-                 : p / 2 < level->stops ? apply(graph, OP_MAX, apply(graph, OP_SUB, stop[p / 2], gap), from)
-                                        : level->high;
+    int low = level->low, high = level->high, piece = input(graph, INPUT_PIECE + k);
+    for (int p = 0, from, to; p <= 2 * level->stops && level->stops; p++) {
+        piece_ends(graph, level, p, &from, &to);
         int here = p ? apply(graph, OP_EQ, piece, graph_number(graph, p)) : graph_number(graph, 1);
         low = graph_if(graph, here, from, low);
         high = graph_if(graph, here, to, high);

@@ -25,4 +25,7 @@ static inline Goal objective_goal(const Outputs *outputs) {
     return (Goal){outputs->node[0], NO_NODE, COMPILE_SEARCH, outputs};
 }
 
+/* Of piece p of a control's range. An odd one is a stop. */
+void piece_ends(Graph *graph, const Control *level, int p, int *from, int *to);
+
 #endif

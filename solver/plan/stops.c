@@ -41,7 +41,7 @@ void mark_problem(const Controls *controls, const Model *model, const Motion *mo
     for (int x = 0; x < model->states; x++) {
         const Law *law = &model->state[x].law;
         if (law_given(law))
-            needed[motion->next[x]] = true;
+            needed[without_holds(model, x, motion->next[x])] = true;
         for (int64_t k = 0; k < law->weights.count && law->weights.node; k++)
             if (law->weights.node[k] != NO_NODE)
                 needed[law->weights.node[k]] = true;

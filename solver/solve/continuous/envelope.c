@@ -3,23 +3,32 @@
 #include "solver/kernel/optimise.h"
 #include "solver/solve/policy.h"
 
-enum { HALVINGS = 30 };
+#include <stdlib.h>
 
-/* Arrays are by state, for one action. Along a line of the mesh, `root` is by knot instead. */
+enum { HALVINGS = 30 };
+static const double NARROW = 1e-9; /* of the knots' extent: a cell no wider is one at a kink */
+
+typedef struct {
+    double gap; /* spending less the arrival, in the control's units, which the control does not change */
+    int64_t state;
+} Spender;
+
+/* Arrays are by state, for one option. Along a line of the mesh, `root` is by knot instead. */
 typedef struct {
     const Endogenous *form;
     Mesh *mesh;
     GridShape shape; /* in points */
     const double *knots, *w;
-    int32_t n, step, action, end;
+    int32_t n, step, tried, end; /* the last two count options */
     int64_t lines;
     int32_t *next, *choice, *seen;
     int64_t *origin; /* where in W the state's line starts */
+    Spender *queue;  /* the states of each line in turn, by falling gap */
     double *low, *high, *spending, *start, *speed, *discount;
     double *floor, *ceiling, *root, *trial, *value;
     double *best, *place;
     int32_t *option;
-    bool suits;
+    bool suits, jumps;
 } Candidates;
 
 static Status evaluate(const Candidates *job, int node, const double *control, double *values) {
@@ -31,16 +40,40 @@ static const double *knot_of(const Candidates *job, int64_t state, int32_t j) {
     return job->w + 2 * (job->origin[state] + (int64_t)j * job->step);
 }
 
-/* The top of a jump is a peak at which no first-order condition holds. */
-static bool has_jump(const Candidates *job, int64_t first) {
-    bool jumps = false;
-    for (int32_t j = 1; j < job->n; j++) {
-        const double *low = knot_of(job, first, j - 1), *high = knot_of(job, first, j),
-                     *knot = job->knots + LIST_ENTRIES + j;
-        double most = 4 * (knot[0] - knot[-1]) * (fabs(low[1]) + fabs(high[1])) + 1e-10 * fabs(*low);
-        jumps |= !is_penalty(*low) && !is_penalty(*high) && fabs(*high - *low) > most;
+static double gap_of(const Candidates *job, int64_t state) {
+    return job->spending[state] - job->start[state] / job->speed[state];
+}
+
+static double narrow_width(const Candidates *job) {
+    return NARROW * (job->knots[LIST_ENTRIES + job->n - 1] - job->knots[LIST_ENTRIES]);
+}
+
+/* Of W, in the cell below knot j. */
+static bool has_jump(const Candidates *job, int64_t first, int32_t j) {
+    const double *low = knot_of(job, first, j - 1), *high = knot_of(job, first, j),
+                 *knot = job->knots + LIST_ENTRIES + j;
+    double most = 4 * (knot[0] - knot[-1]) * (fabs(low[1]) + fabs(high[1])) + 1e-10 * fabs(*low);
+    return !is_penalty(*low) && !is_penalty(*high) && fabs(*high - *low) > most;
+}
+
+static int by_falling_gap(const void *left, const void *right) {
+    const Spender *a = left, *b = right;
+    return a->gap != b->gap ? (a->gap < b->gap) - (a->gap > b->gap) : (a->state < b->state) - (a->state > b->state);
+}
+
+/* The grid's order mostly serves, one way or the other. It does not at a cliff, or where rounding roughens a floor. */
+static void line_up(Candidates *job, int64_t first, Spender *queue) {
+    const int64_t last = first + (job->n - 1LL) * job->step;
+    const bool reversed = gap_of(job, last) > gap_of(job, first);
+    bool sorted = true;
+    for (int64_t k = 0; k < job->n; k++) {
+        const int64_t state = reversed ? last - k * job->step : first + k * job->step;
+        queue[k] = (Spender){gap_of(job, state), state};
+        job->suits &= !isnan(queue[k].gap);
+        sorted &= !k || queue[k].gap <= queue[k - 1].gap;
     }
-    return jumps;
+    if (!sorted && job->suits)
+        qsort(queue, (size_t)job->n, sizeof *queue, by_falling_gap);
 }
 
 /* Its spending lies between the least and the most that any of its states can afford. */
@@ -57,15 +90,21 @@ static void open_line(Candidates *job, int64_t first) {
         }
     for (int64_t s = first; s < end; s += job->step)
         job->origin[s] = origin, job->floor[s] = floor, job->ceiling[s] = ceiling;
-    job->suits &= job->speed[first] != 0 && isfinite(job->speed[first]) && !has_jump(job, first);
+    job->suits &= job->speed[first] != 0 && isfinite(job->speed[first]);
+    for (int32_t j = 1; j < job->n; j++)
+        if (has_jump(job, first, j)) { /* in a wide cell, the spline makes peaks of its own of one */
+            job->jumps = true;
+            job->suits &= job->knots[LIST_ENTRIES + j] - job->knots[LIST_ENTRIES + j - 1] <= narrow_width(job);
+        }
 }
 
-static Status open_action(Candidates *job) {
+static Status take_up_option(Candidates *job) {
     const Endogenous *form = job->form;
-    int node[] = {form->low, form->high, form->spending, form->start, form->speed, form->discount};
+    const int32_t action = job->tried / form->pieces, piece = job->tried % form->pieces;
+    int node[] = {form->low[piece], form->high[piece], form->spending, form->start, form->speed, form->discount};
     double *array[] = {job->low, job->high, job->spending, job->start, job->speed, job->discount};
     for (int64_t s = 0; s < job->mesh->states; s++)
-        job->next[s] = job->action / job->shape.nh, job->choice[s] = job->action % job->shape.nh;
+        job->next[s] = action / job->shape.nh, job->choice[s] = action % job->shape.nh;
     for (size_t k = 0; k < sizeof node / sizeof *node; k++)
         TRY(evaluate(job, node[k], NULL, array[k]));
     for (int64_t line = 0; line < job->lines; line++)
@@ -86,7 +125,7 @@ static Status judge(Candidates *job) {
         job->suits &= value < INFINITY;
         if (is_penalty(local[0]) || !(value > job->best[s]))
             continue;
-        job->best[s] = value, job->option[s] = job->action;
+        job->best[s] = value, job->option[s] = job->tried;
         job->place[s] = job->high[s] > job->low[s] ? (job->trial[s] - job->low[s]) / (job->high[s] - job->low[s]) : 0;
     }
     return OK;
@@ -138,6 +177,36 @@ static Status judge_ends(Candidates *job) {
     return passes ? judge_level_ground(job) : OK;
 }
 
+/* The top of a line's jump of this rank, a little way back from the edge; NaN if there is none. */
+static double jump_top(const Candidates *job, int64_t first, int32_t rank) {
+    for (int32_t j = 1; j < job->n; j++)
+        if (has_jump(job, first, j) && !rank--) {
+            const bool up = *knot_of(job, first, j) > *knot_of(job, first, j - 1);
+            return job->knots[LIST_ENTRIES + j - !up] + (up ? 1 : -1) * narrow_width(job);
+        }
+    return NAN;
+}
+
+/* Each is a peak at which no first-order condition holds. */
+static Status judge_jumps(Candidates *job) {
+    for (int32_t rank = 0; job->jumps; rank++) {
+        bool any = false;
+        for (int64_t line = 0; line < job->lines; line++) {
+            const int64_t first = line_start(line, job->n, job->step);
+            const double top = jump_top(job, first, rank);
+            any |= !isnan(top);
+            for (int64_t s = first; s < first + (int64_t)job->n * job->step; s += job->step) {
+                const double control = (top - job->start[s]) / job->speed[s];
+                job->trial[s] = control > job->low[s] && control < job->high[s] ? control : NAN;
+            }
+        }
+        if (!any)
+            break;
+        TRY(judge(job));
+    }
+    return OK;
+}
+
 /* The spending at which the marginal reward offsets each knot's slope. */
 static Status invert(Candidates *job) {
     int64_t states = job->mesh->states;
@@ -160,31 +229,25 @@ static Status invert(Candidates *job) {
     return OK;
 }
 
-/* Spending less the arrival, in the control's units, which the control does not change. */
-static double gap_of(const Candidates *job, int64_t state) {
-    return job->spending[state] - job->start[state] / job->speed[state];
-}
-
 typedef struct {
     double arrival, gap; /* of the state that would choose it */
     bool doomed;
     int32_t richer; /* how many states have a gap no less */
 } Knot;
 
-/* The states of a line, by falling gap. */
 typedef struct {
     Candidates *job;
-    int64_t top, down;
-    int32_t rank; /* of the peaks that are wanted */
+    const Spender *spender; /* of one line */
+    int32_t rank;           /* of the peaks that are wanted */
     bool any;
 } Queue;
 
 /* It counts the richer from a knot that is near. */
 static Knot knot_near(const Queue *queue, Knot near, double arrival, double gap) {
     Knot knot = {arrival, gap, false, near.richer};
-    while (knot.richer < queue->job->n && gap_of(queue->job, queue->top + knot.richer * queue->down) >= gap)
+    while (knot.richer < queue->job->n && queue->spender[knot.richer].gap >= gap)
         knot.richer++;
-    while (knot.richer && gap_of(queue->job, queue->top + (knot.richer - 1) * queue->down) < gap)
+    while (knot.richer && queue->spender[knot.richer - 1].gap < gap)
         knot.richer--;
     return knot;
 }
@@ -192,7 +255,7 @@ static Knot knot_near(const Queue *queue, Knot near, double arrival, double gap)
 static void propose_in_cell(Queue *queue, Knot before, Knot here) {
     Candidates *job = queue->job;
     for (int64_t k = before.doomed ? 0 : before.richer; k < here.richer && !(before.doomed && here.doomed); k++) {
-        int64_t s = queue->top + k * queue->down;
+        int64_t s = queue->spender[k].state;
         double share = before.doomed ? 1 : here.doomed ? 0 : (before.gap - gap_of(job, s)) / (before.gap - here.gap);
         double control = before.arrival + share * (here.arrival - before.arrival) - job->start[s] / job->speed[s];
         double cell = here.arrival - before.arrival, inset = 1e-3 * fmin(cell, job->high[s] - job->low[s]);
@@ -203,12 +266,9 @@ static void propose_in_cell(Queue *queue, Knot before, Knot here) {
 
 /* Makes each state's peak of this rank its trial. Knots go by rising control. A cell in which the spending turns back
  * holds a kink, so the branch from each side goes on into it, at the rate of the last cell that had none. */
-static bool propose_in_line(Candidates *job, int64_t first, int32_t rank) {
-    int64_t last = first + (job->n - 1LL) * job->step;
-    bool reversed = gap_of(job, last) > gap_of(job, first);
-    Queue queue = {job, reversed ? last : first, reversed ? -job->step : job->step, .rank = rank};
-    for (int64_t i = 1; i < job->n && !rank; i++)
-        job->suits &= gap_of(job, queue.top + i * queue.down) <= gap_of(job, queue.top + (i - 1) * queue.down);
+static bool propose_in_line(Candidates *job, int64_t line, int32_t rank) {
+    const int64_t first = line_start(line, job->n, job->step);
+    Queue queue = {job, job->queue + line * job->n, .rank = rank};
     Knot before = {.doomed = true};
     double rate = 1;
     for (int32_t i = 0; i < job->n; i++) {
@@ -232,12 +292,14 @@ static bool propose_in_line(Candidates *job, int64_t first, int32_t rank) {
 }
 
 static Status judge_peaks(Candidates *job) {
+    for (int64_t line = 0; line < job->lines; line++)
+        line_up(job, line_start(line, job->n, job->step), job->queue + line * job->n);
     for (int32_t rank = 0; job->suits; rank++) {
         bool any = false;
         for (int64_t s = 0; s < job->mesh->states; s++)
             job->trial[s] = NAN, job->seen[s] = 0;
         for (int64_t line = 0; line < job->lines; line++)
-            any |= propose_in_line(job, line_start(line, job->n, job->step), rank);
+            any |= propose_in_line(job, line, rank);
         if (!any)
             return OK;
         TRY(judge(job));
@@ -256,11 +318,15 @@ static Status find(Candidates *job, Period *period, Arena *scratch) {
     NEW(scratch, job->choice, states, log);
     NEW(scratch, job->seen, states, log);
     NEW(scratch, job->origin, states, log);
+    NEW(scratch, job->queue, states, log);
     for (int64_t s = 0; s < states; s++)
         job->best[s] = -INFINITY, job->option[s] = UNSEARCHED;
-    for (; job->action < job->end && job->suits; job->action++) {
-        TRY(open_action(job));
+    for (; job->tried < job->end && job->suits; job->tried++) {
+        TRY(take_up_option(job));
         TRY(judge_ends(job));
+        if (job->tried % job->form->pieces % 2) /* a single point */
+            continue;
+        TRY(judge_jumps(job));
         TRY(invert(job));
         TRY(judge_peaks(job));
         TRY(monitor_poll(period->monitor));
@@ -278,8 +344,8 @@ Status envelope_find(Period *period, Mesh *mesh, const GridShape *shape, int32_t
                       w,
                       shape->size[STATE + axis],
                       axis_step(shape, axis),
-                      only ? only - 1 : 0,
-                      only ? only : action_count(shape),
+                      (only ? only - 1 : 0) * period->plan->endogenous.pieces,
+                      (only ? only : action_count(shape)) * period->plan->endogenous.pieces,
                       .lines = mesh->states / shape->size[STATE + axis],
                       .place = place,
                       .option = option};
