@@ -38,11 +38,16 @@ SHARED void harvest_state(const Workspace *work, int64_t state) {
             option < 0 ? INFINITY - INFINITY : smooth->control[k * smooth->pitch + from] + 0.0;
 }
 
+/* Positive if a slope rises by more than noise. Only that shows a convex kink whose knots are too close for their
+ * values to differ. */
+SHARED double slope_excess(double low, double high) { return high - low - 1e-5 * fabs(low); }
+
 /* Of a cell along the only smooth state, from the value and the slope at each end. It is positive unless both ends live
  * and the chord lies between their slopes. */
 SHARED double chord_excess(const double *low, const double *high, double width) {
     double rise = *high - *low, slack = 1e-12 * fabs(*low);
-    return larger(larger(rise - low[1] * width, high[1] * width - rise) - slack, LEAST_VALUE + larger(-*low, -*high));
+    double bend = larger(larger(rise - low[1] * width, high[1] * width - rise) - slack, slope_excess(low[1], high[1]));
+    return larger(bend, LEAST_VALUE + larger(-*low, -*high));
 }
 
 /* Whether a state of the mesh, or the cell below it, counts in sum k. It is at knot i of the first smooth state, whose

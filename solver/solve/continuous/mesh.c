@@ -2,6 +2,7 @@
 
 #include "solver/base/isa.h"
 #include "solver/kernel/ascent.h"
+#include "solver/kernel/harvest.h"
 #include "solver/kernel/spline.h"
 #include "solver/solve/continuous/chords.h"
 
@@ -136,7 +137,7 @@ static const double EXACT_STRAY = 1e-6, ROUGH_STRAY = 5e-3;
 static bool lies_below(const Tangents *tangents, const double *here, const int *move) {
     const double *there = here, *end = here;
     double rise = 0, gross = 0;
-    int moves = 0;
+    int moves = 0, kinked = -1; /* the axis along which it moves up across a kink */
     for (int d = 0; d < tangents->axes; d++) {
         int32_t from = tangents->at[d], to = from + move[d];
         if (to < 0 || to == tangents->size[d] || (move[d] && fabs(here[1 + d]) == STEEP))
@@ -149,10 +150,14 @@ static bool lies_below(const Tangents *tangents, const double *here, const int *
         rise += here[1 + d] * (knot[to] - knot[from]);
         there += move[d] * tangents->step[d];
         end += (move[d] > 0 ? tangents->size[d] - 1 - from : -from) * tangents->step[d];
+        kinked = move[d] > 0 && knot[to] - knot[from] < 2 * kink_gap(knot, tangents->size[d]) ? d : kinked;
         moves++;
     }
     if (is_penalty(*there))
         return moves > 1 || is_penalty(*end);
+    if (moves == 1 && kinked >= 0 && fabs(there[1 + kinked]) != STEEP &&
+        slope_excess(here[1 + kinked], there[1 + kinked]) > 0)
+        return false;
     const bool rough =
         tangents->axes > 1 || (gross <= tangents->narrow * fabs(here[1]) && move[0] * (there[1] - here[1]) <= 0);
     return *there <= *here + rise + (rough ? ROUGH_STRAY : EXACT_STRAY) * gross + tangents->slack +
