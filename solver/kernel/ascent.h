@@ -22,6 +22,7 @@
 #define HAIR 1e-13
 #define MARGIN 1e-9
 #define LONGEST_STRIDE 0.0625
+#define CRAWL 1e-6 /* a walk's step that is shorter is one at a kink */
 
 enum { MOST_TRIES = 200 };
 
@@ -39,7 +40,7 @@ typedef struct {
 typedef struct {
     int32_t tries; /* in this climb */
     bool walks, walked, bracketed, peaked;
-    double last_step;
+    double last_step, least_stride;
     Reading best, far; /* the slope at `best` points to `far`, and a peak lies between */
     Reading cursor, top;
 } Level;
@@ -150,14 +151,17 @@ SHARED double value_at_end(const Reading *at, Rank rank, int k, bool up) {
 }
 
 /* At a kink, or against a wall, the slopes of the two sides mix so that the control's own is 0. On top of a jump they
- * are alike. If that jump is in W, the control moves with the state so as to stay there. */
+ * are alike. If that jump is in W, the control moves with the state and with outer controls so as to stay there. */
 SHARED void stop_at_kink(Reading *at, const Reading *far, Rank rank, int k) {
     double own = at->jet[jet_slope(k)], other = far->jet[jet_slope(k)];
     double smooth_fall = fabs((own + other) * (far->place[k] - at->place[k])) + 1e-12 * fabs(at->jet[0]);
     double fall = at->jet[0] - far->jet[0];
     bool jumps = own * other > 0 && fall > 1e3 * smooth_fall && fabs(at->later - far->later - fall) < 1e-3 * fall;
-    if (jumps && rank.axes == 1 && !is_penalty(at->jet[0]) && fabs(own * at->lean[k]) < INFINITY)
+    if (jumps && rank.axes == 1 && !is_penalty(at->jet[0]) && fabs(own * at->lean[k]) < INFINITY) {
         at->jet[jet_slope(rank.controls)] -= own * at->lean[k];
+        for (int j = 0; j < k; j++)
+            at->jet[jet_slope(j)] -= fabs(at->lean[j]) > 0 ? own * at->lean[k] / at->lean[j] : 0;
+    }
     bool levels = other == 0 && own != 0 && fabs(fall) <= 1e3 * smooth_fall; /* as W does past the end of a grid */
     if (!(own * other < 0 || levels) || fabs(own) == INFINITY || fabs(other) == INFINITY)
         return;
@@ -267,13 +271,17 @@ SHARED void note_peak(Level *level, const Reading *peak) {
     level->peaked = true;
 }
 
-/* Takes the next step of a walk, which is no longer than a step of the grids that it leads to. */
+/* Takes the next step of a walk, which is no longer than a step of the grids that it leads to. An inner level may hold
+ * the next state on a kink whatever this one does, so a crawl that does not get past gathers speed. */
 SHARED bool walk_on(Ascent *ascent, Rank rank, int k, Reading *at) {
     Level *level = &ascent->level[k];
     double place = level->cursor.place[k], end = 1 - margin_of(rank, k), density = level->cursor.density[k];
     level->tries = 0;
     if (place < end) {
-        double stride = density > 1 / LONGEST_STRIDE ? larger(1 / density, 10 * HAIR) : LONGEST_STRIDE;
+        level->least_stride = density > 1 / CRAWL ? 8 * level->least_stride : HAIR / 8;
+        double stride = density > 1 / LONGEST_STRIDE
+                            ? clamped(larger(1 / density, level->least_stride), 10 * HAIR, LONGEST_STRIDE)
+                            : LONGEST_STRIDE;
         move_level(ascent, rank, k, &level->cursor, clamped(place + stride, place, end));
         return false;
     }
@@ -311,7 +319,7 @@ SHARED bool walk_level(Ascent *ascent, Rank rank, int k, Reading *at) {
             return false;
     } else if (!level->walked) {
         level->cursor = *at;
-        level->walked = true;
+        level->walked = true, level->least_stride = HAIR / 8;
         if ((peaked = !leads_up(at, k)))
             at->jet[0] = value_at_end(at, rank, k, false);
     } else {

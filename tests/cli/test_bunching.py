@@ -35,6 +35,7 @@ def split(result):
     ],
 )
 @pytest.mark.sanitized_cases(1)
+@pytest.mark.usefixtures("on_each_backend")
 def test_a_count_at_a_kink_between_points_draws_a_warning_and_its_remedy_does_not(bellman, keys):
     result = bellman.solve(borrower(MISSES, **keys))
     mass, place = split(result)

@@ -71,6 +71,7 @@ def test_the_envelope_finds_the_peaks_that_a_scan_does(bellman, backend, seed):
 
 @pytest.mark.parametrize("seed", [0, 1, 2, 3, 5])
 @pytest.mark.sanitized_cases(1)
+@pytest.mark.usefixtures("on_each_backend")
 def test_a_bequest_keeps_the_envelope(bellman, seed):
     model = draw_worker(seed)
     model["reward"] += " + 0.3 * log(saved + 1)" if "shocks" in model else f" + 0.3 * crra(a' + {seed}, 1.5)"
@@ -230,6 +231,7 @@ WEIGHED = {
 
 @pytest.mark.parametrize("name", WEIGHED)
 @pytest.mark.sanitized_cases(1)
+@pytest.mark.usefixtures("on_each_backend")
 def test_a_bequest_that_a_shock_weighs_keeps_the_envelope(bellman, name):
     model = draw_worker(0) | {"shocks": {"keen": {"values": [0, 1], "transition": [[0.6, 0.4], [0.2, 0.8]]}}}
     model["reward"] = WEIGHED[name].format(u="log(c)", b="0.3 * log(a' + 1)") + " - 0.4 * worked'"
@@ -271,6 +273,7 @@ HOURS = {
 
 @pytest.mark.parametrize("name", HOURS)
 @pytest.mark.sanitized_cases(1)
+@pytest.mark.usefixtures("on_each_backend")
 def test_a_spelling_of_hours_needs_no_scan(bellman, name):
     got, want = bellman.solve(HOURS[name]), bellman.solve(worker_with({"continuous": True}))
     assert str(got["info_search"]) == str(want["info_search"])
@@ -302,6 +305,7 @@ def test_a_choice_that_needs_a_scan_is_searched_outside_one_that_does_not(bellma
     assert "a': Newton's method" in inner
 
 
+@pytest.mark.usefixtures("on_each_backend")
 def test_a_time_cost_of_work_may_be_written_with_the_hours(bellman):
     jumps = worker_with({"continuous": True}, horizon=5, reward="crra(c, 3) + 2 * crra(1 - h - 0.2 * (h > 0), 1.5)")
     chosen = jumps | {
@@ -320,3 +324,5 @@ def test_a_missing_prime_is_named(bellman):
     assert "prime" not in bellman("check", write(bellman.folder / "right.json", model)).stderr
     model["define"]["c"] = "cash - a / 1.02"
     assert "never hold a'; is a prime missing?" in bellman("check", write(bellman.folder / "wrong.json", model)).stderr
+    model["states"]["kind"] = {"values": [0, 1], "next": {"values": [0, 1], "weights": [0.5, 0.5]}}
+    assert "is a prime missing?" in bellman("check", write(bellman.folder / "drawn.json", model)).stderr
