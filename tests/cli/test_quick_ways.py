@@ -326,3 +326,19 @@ def test_a_missing_prime_is_named(bellman):
     assert "never hold a'; is a prime missing?" in bellman("check", write(bellman.folder / "wrong.json", model)).stderr
     model["states"]["kind"] = {"values": [0, 1], "next": {"values": [0, 1], "weights": [0.5, 0.5]}}
     assert "is a prime missing?" in bellman("check", write(bellman.folder / "drawn.json", model)).stderr
+
+
+def test_the_envelope_tries_the_top_of_a_small_jump_between_knots(bellman, backend):
+    """With bounded utility, the value jumps where a house first becomes affordable."""
+    model = {
+        "horizon": 6,
+        "shocks": {"z": {"process": "rouwenhorst", "n": 3, "rho": 0, "sigma": 0.177, "exp": True}},
+        "states": {"a": {"min": 0, "max": 8, "n": 81, "curvature": 2, "continuous": True}, "owns": {"values": [0, 1]}},
+        "define": {"c": "1.02 * a + z - a' - 1.991 * (owns' - owns) - 0.1 * (owns' != owns)"},
+        "feasible": "c > 0",
+        "reward": "-exp(-c) + 0.282 * owns'",
+        "discount": 0.919,
+    }
+    quick, general = (bellman.solve(model, *backend, *way) for way in ((), GENERAL))
+    assert "endogenous grids" in str(quick["info_search"])
+    assert_allclose(quick["value"], general["value"], 0, 1e-4)

@@ -6,6 +6,8 @@
 #include <stdlib.h>
 
 enum { HALVINGS = 30 };
+/* By how many times a chord is steeper than W is at its ends. */
+static const double SMALL_JUMP = 1.1, LARGE_JUMP = 8;
 static const double NARROW = 1e-9; /* of the knots' extent: a cell no wider is one at a kink */
 
 typedef struct {
@@ -49,10 +51,10 @@ static double narrow_width(const Candidates *job) {
 }
 
 /* Of W, in the cell below knot j. */
-static bool has_jump(const Candidates *job, int64_t first, int32_t j) {
+static bool has_jump(const Candidates *job, int64_t first, int32_t j, double size) {
     const double *low = knot_of(job, first, j - 1), *high = knot_of(job, first, j),
                  *knot = job->knots + LIST_ENTRIES + j;
-    double most = 4 * (knot[0] - knot[-1]) * (fabs(low[1]) + fabs(high[1])) + 1e-10 * fabs(*low);
+    double most = size * (knot[0] - knot[-1]) * fmax(fabs(low[1]), fabs(high[1])) + 1e-10 * fabs(*low);
     return !is_penalty(*low) && !is_penalty(*high) && fabs(*high - *low) > most;
 }
 
@@ -92,9 +94,11 @@ static void open_line(Candidates *job, int64_t first) {
         job->origin[s] = origin, job->floor[s] = floor, job->ceiling[s] = ceiling;
     job->suits &= job->speed[first] != 0 && isfinite(job->speed[first]);
     for (int32_t j = 1; j < job->n; j++)
-        if (has_jump(job, first, j)) { /* in a wide cell, the spline makes peaks of its own of one */
+        if (has_jump(job, first, j,
+                     SMALL_JUMP)) { /* of a large one in a wide cell, the spline makes peaks of its own */
             job->jumps = true;
-            job->suits &= job->knots[LIST_ENTRIES + j] - job->knots[LIST_ENTRIES + j - 1] <= narrow_width(job);
+            job->suits &= job->knots[LIST_ENTRIES + j] - job->knots[LIST_ENTRIES + j - 1] <= narrow_width(job) ||
+                          !has_jump(job, first, j, LARGE_JUMP);
         }
 }
 
@@ -180,7 +184,7 @@ static Status judge_ends(Candidates *job) {
 /* The top of a line's jump of this rank, a little way back from the edge; NaN if there is none. */
 static double jump_top(const Candidates *job, int64_t first, int32_t rank) {
     for (int32_t j = 1; j < job->n; j++)
-        if (has_jump(job, first, j) && !rank--) {
+        if (has_jump(job, first, j, SMALL_JUMP) && !rank--) {
             const bool up = *knot_of(job, first, j) > *knot_of(job, first, j - 1);
             return job->knots[LIST_ENTRIES + j - !up] + (up ? 1 : -1) * narrow_width(job);
         }
