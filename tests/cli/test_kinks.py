@@ -76,8 +76,8 @@ def test_a_floor_is_seen_beside_a_second_asset(bellman, backend):
 @pytest.mark.sanitized_cases(0)
 def test_a_scan_of_hours_gets_past_a_saving_that_stays_on_a_kink(bellman, backend):
     def earner(hours):
-        keys = {"choices": {"h": hours}, "reward": "log(c) - h^2", "terminal": "0.2 * a + 0.5 * (a > 1.9 * z)", "horizon": 2}
-        return saver("max(a + 0.2 + 1.5 * z * h, 1.4)", **keys)
+        keys = {"choices": {"h": hours}, "reward": "log(c) - h^2", "terminal": "0.2 * a + 0.5 * (a > 1.9 * z)"}
+        return saver("max(a + 0.2 + 1.5 * z * h, 1.4)", horizon=2, **keys)
 
     free, listed = (bellman.solve(earner({"min": 0, "max": 1} | more), *backend) for more in ({}, {"n": 401}))
     gain = free["value"][1] - listed["value"][1]
