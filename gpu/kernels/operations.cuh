@@ -67,10 +67,10 @@ template <bool PLAIN> struct Ends {
     const double *const runs = sum_runs(operation.feed, in);
     Reductions reductions;
 
-    __device__ __forceinline__ Index state_at(Place at) const { return (Index)at.z * nx + at.x; }
+    __device__ __forceinline__ Index state_at(Position at) const { return (Index)at.z * nx + at.x; }
 
     // A step with unsearched states is never used, so any state with no action is taken for doomed.
-    __device__ __forceinline__ real input(Place at) const {
+    __device__ __forceinline__ real input(Position at) const {
         const Index state = state_at(at);
         if (LINKS && operation.feed == DO_INFLOW)
             return (real)inflow(&own.work, (const double *)in, at.z, at.x, runs);
@@ -80,7 +80,7 @@ template <bool PLAIN> struct Ends {
         if (LOOKS_AHEAD)
             return chosen < 0 ? 0 : fed ? (real)recorded_value(&own.work, in, state, SINGLE) : in[state];
         const real value =
-            (real)action_value(fed ? in_global(reward)[state] : 0, in[state_at(Place{at.z, max(chosen, 0)})]);
+            (real)action_value(fed ? in_global(reward)[state] : 0, in[state_at(Position{at.z, max(chosen, 0)})]);
         return chosen < 0 ? 0 : value;
     }
 
@@ -125,7 +125,7 @@ __device__ __forceinline__ void product(Operation operation, const real *in, rea
     if constexpr (PRODUCT == BY_GEMMS)
         each_state([&](int64_t state, int32_t z, int32_t x) {
             real value[] = {own.gathered ? ((const real *)gemm_result(&own.work, operation))[state] : 0};
-            const auto place = [&](int) { return Place{z, x}; };
+            const auto place = [&](int) { return Position{z, x}; };
             if (own.gathered)
                 return ends.settle(value, place);
             ends.gather(value, place);

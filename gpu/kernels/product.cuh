@@ -15,14 +15,14 @@
 #define CHAIN_UNROLL _Pragma("unroll")
 #include "solver/kernel/chain.inc"
 
-struct Place {
+struct Position {
     int32_t z, x;
     bool exists = true;
 };
 
-struct Rows {
+struct RowGroup {
     int32_t first, step, count, x;
-    __device__ __forceinline__ Place operator()(int r) const { return {first + r * step, x, r < count}; }
+    __device__ __forceinline__ Position operator()(int r) const { return {first + r * step, x, r < count}; }
 };
 
 __shared__ real tile_memory[TILE_BYTES / sizeof(real)];
@@ -50,7 +50,7 @@ __device__ __forceinline__ void apply_shock(Operation operation, int shock, int 
         }
         real sum[4][1] = {};
         chain_rows_in_tile(matrix + group, groups, n, in + (row << shift) + column, inner << shift, sum);
-        store((real(&)[4])sum, Rows{row + 4 * group * inner, inner, n - 4 * group, column});
+        store((real(&)[4])sum, RowGroup{row + 4 * group * inner, inner, n - 4 * group, column});
     }
 }
 
@@ -65,7 +65,7 @@ template <int DEPTH, typename Ends> __device__ __forceinline__ void product_in_t
             real value[DEPTH];
             ends.gather(value, [&](int d) {
                 int i = base + d * blockDim.x < total ? base + d * blockDim.x : base;
-                return Place{i >> shift, (int)first + min(i & ((1 << shift) - 1), last_column)};
+                return Position{i >> shift, (int)first + min(i & ((1 << shift) - 1), last_column)};
             });
 #pragma unroll
             for (int d = 0; d < DEPTH; d++)
@@ -74,7 +74,7 @@ template <int DEPTH, typename Ends> __device__ __forceinline__ void product_in_t
         }
         __syncthreads();
         for (int s = 0; s < shape.shocks - 1; s++) {
-            apply_shock(operation, s, shift, in, [&](real(&sum)[4], Rows rows) {
+            apply_shock(operation, s, shift, in, [&](real(&sum)[4], RowGroup rows) {
 #pragma unroll
                 for (int r = 0; r < 4; r++)
                     if (rows(r).exists)
@@ -86,13 +86,13 @@ template <int DEPTH, typename Ends> __device__ __forceinline__ void product_in_t
             __syncthreads();
         }
         if (shape.shocks)
-            apply_shock(operation, shape.shocks - 1, shift, in, [&](real(&sum)[4], Rows rows) {
+            apply_shock(operation, shape.shocks - 1, shift, in, [&](real(&sum)[4], RowGroup rows) {
                 if (rows.x <= last_column)
-                    ends.settle(sum, Rows{rows.first, rows.step, rows.count, (int)first + rows.x});
+                    ends.settle(sum, RowGroup{rows.first, rows.step, rows.count, (int)first + rows.x});
             });
         for (int column = threadIdx.x; column <= last_column && !shape.shocks; column += blockDim.x) {
             real same[] = {in[column]};
-            ends.settle(same, Rows{0, 0, 1, (int)first + column});
+            ends.settle(same, RowGroup{0, 0, 1, (int)first + column});
         }
         __syncthreads();
     }
@@ -129,7 +129,7 @@ __device__ __forceinline__ void stage_matrix(const real *matrix) {
 template <int N, typename Ends> __device__ __forceinline__ void product_by_threads(Ends &ends) {
     const int n = own.work.shape.nz;
     for (uint32_t x = team.rank(); x < ends.nx; x += team.size()) {
-        const auto place = [&](int z) { return Place{z, (int)x, z <= N - 4 || z < n}; };
+        const auto place = [&](int z) { return Position{z, (int)x, z <= N - 4 || z < n}; };
         real value[N], sum[N / 4][4][1] = {};
         ends.gather(value, [&](int z) { return place(place(z).exists ? z : 0); });
 #pragma unroll
@@ -157,12 +157,12 @@ template <int N, typename Ends> __device__ __forceinline__ void product_by_warps
         const uint32_t first = task * WIDTH + lane / 4;
         const auto place = [&](int j) {
             const uint32_t z = lane_node(lane, j % DEPTH), x = first + j / DEPTH * 8;
-            return Place{(int)z, (int)x, (j % DEPTH < DEPTH - 2 || z < n) && x < ends.nx};
+            return Position{(int)z, (int)x, (j % DEPTH < DEPTH - 2 || z < n) && x < ends.nx};
         };
         double value[SETS * DEPTH], sum[SETS * DEPTH] = {};
         ends.gather(value, [&](int j) {
-            return Place{j % DEPTH < DEPTH - 2 ? place(j).z : min(place(j).z, n - 1),
-                         (int)min((uint32_t)place(j).x, ends.nx - 1)};
+            return Position{j % DEPTH < DEPTH - 2 ? place(j).z : min(place(j).z, n - 1),
+                            (int)min((uint32_t)place(j).x, ends.nx - 1)};
         });
         __syncwarp(); // or the compiler puts each load off until it is needed
 #pragma unroll
