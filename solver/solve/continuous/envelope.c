@@ -58,6 +58,16 @@ static bool has_jump(const Candidates *job, int64_t first, int32_t j, double siz
     return !is_penalty(*low) && !is_penalty(*high) && fabs(*high - *low) > most;
 }
 
+/* Of a large jump in a wide cell, the spline makes peaks of its own. */
+static void note_jumps(Candidates *job, int64_t first) {
+    const double *knot = job->knots + LIST_ENTRIES;
+    for (int32_t j = 1; j < job->n; j++)
+        if (has_jump(job, first, j, SMALL_JUMP)) {
+            job->jumps = true;
+            job->suits &= knot[j] - knot[j - 1] <= narrow_width(job) || !has_jump(job, first, j, LARGE_JUMP);
+        }
+}
+
 static int by_falling_gap(const void *left, const void *right) {
     const Spender *a = left, *b = right;
     return a->gap != b->gap ? (a->gap < b->gap) - (a->gap > b->gap) : (a->state < b->state) - (a->state > b->state);
@@ -93,13 +103,7 @@ static void open_line(Candidates *job, int64_t first) {
     for (int64_t s = first; s < end; s += job->step)
         job->origin[s] = origin, job->floor[s] = floor, job->ceiling[s] = ceiling;
     job->suits &= job->speed[first] != 0 && isfinite(job->speed[first]);
-    for (int32_t j = 1; j < job->n; j++)
-        if (has_jump(job, first, j,
-                     SMALL_JUMP)) { /* of a large one in a wide cell, the spline makes peaks of its own */
-            job->jumps = true;
-            job->suits &= job->knots[LIST_ENTRIES + j] - job->knots[LIST_ENTRIES + j - 1] <= narrow_width(job) ||
-                          !has_jump(job, first, j, LARGE_JUMP);
-        }
+    note_jumps(job, first);
 }
 
 static Status take_up_option(Candidates *job) {
@@ -260,7 +264,9 @@ static void propose_in_cell(Queue *queue, Knot before, Knot here) {
     Candidates *job = queue->job;
     for (int64_t k = before.doomed ? 0 : before.richer; k < here.richer && !(before.doomed && here.doomed); k++) {
         int64_t s = queue->spender[k].state;
-        double share = before.doomed ? 1 : here.doomed ? 0 : (before.gap - gap_of(job, s)) / (before.gap - here.gap);
+        double share = before.doomed ? 1
+                       : here.doomed ? 0
+                                     : (before.gap - queue->spender[k].gap) / (before.gap - here.gap);
         double control = before.arrival + share * (here.arrival - before.arrival) - job->start[s] / job->speed[s];
         double cell = here.arrival - before.arrival, inset = 1e-3 * fmin(cell, job->high[s] - job->low[s]);
         if (control >= job->low[s] - cell && control <= job->high[s] + cell && job->seen[s]++ == queue->rank)

@@ -8,6 +8,8 @@ enum { MOST_KINKS = 256, MOST_EXTRA_KNOTS = 3 * MOST_KINKS };
 
 /* How far a side knot lies from its kink. */
 static inline double kink_gap(const double *grid, int32_t n) { return 1e-13 * fmax(fabs(grid[0]), fabs(grid[n - 1])); }
+/* Whether a cell of this width lies between a kink and a side knot. */
+static inline bool is_kink_cell(const double *grid, int32_t n, double width) { return width < 2 * kink_gap(grid, n); }
 
 /* On a path, a kink that has hardly moved by tomorrow is taken not to have, since a search cannot tell the two apart.
  */

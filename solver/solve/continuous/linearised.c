@@ -127,7 +127,7 @@ SHARED void set_state(const Linearised *map, int axes, const GridShape *shape, S
         const double *list = map->mesh->knots[d], arrival = map->arrival[d][state];
         int32_t n = itinerary->size[d], step = itinerary->step[d], i = n == itinerary->nx ? stop.x : stop.x / step % n;
         cell[d] = cell_of(list, cell_near(list, cell[d].below, arrival), 1, false, arrival);
-        cell[d].held |= cell[d].width < 2 * kink_gap(list + LIST_ENTRIES, n); /* a kink holds agents as an end does */
+        cell[d].held |= is_kink_cell(list + LIST_ENTRIES, n, cell[d].width); /* a kink holds agents as an end does */
         lowest += cell[d].below * step, heading |= (cell[d].below < i) << d;
         for (int e = 0; e < axes; e++)
             slope[e][d] = policy_slope(map->arrival[e] + state, step, list + LIST_ENTRIES, i, n);

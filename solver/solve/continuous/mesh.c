@@ -150,7 +150,7 @@ static bool lies_below(const Tangents *tangents, const double *here, const int *
         rise += here[1 + d] * (knot[to] - knot[from]);
         there += move[d] * tangents->step[d];
         end += (move[d] > 0 ? tangents->size[d] - 1 - from : -from) * tangents->step[d];
-        kinked = move[d] > 0 && knot[to] - knot[from] < 2 * kink_gap(knot, tangents->size[d]) ? d : kinked;
+        kinked = move[d] > 0 && is_kink_cell(knot, tangents->size[d], knot[to] - knot[from]) ? d : kinked;
         moves++;
     }
     if (is_penalty(*there))
