@@ -10,6 +10,8 @@
 #define VECTOR_BYTES 16
 #endif
 
+#define EACH_LANE _Pragma("omp simd") for (int i = 0; i < n; i++)
+
 #define JOIN_NOW(a, b) a##_##b
 #define JOIN(a, b) JOIN_NOW(a, b)
 #define SIMD(name) JOIN(name, ISA)

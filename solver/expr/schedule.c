@@ -83,8 +83,8 @@ static Status assign_slots(Program *program, Arena *scratch, Log *log) {
 static void place_operands(Program *program) {
     for (int s = 0; s < program->steps; s++) {
         Instruction *own = &program->instruction[s];
-        bool in_blocks =
-            own->op > BEFORE_PAIRS || (own->op < STEP_CONSTANT && own->op != OP_BELOW && own->op != OP_SHARE);
+        bool in_blocks = own->op > BEFORE_PAIRS ||
+                         (own->op < STEP_CONSTANT && own->op != OP_BELOW && own->op != OP_SHARE && own->op != OP_POW);
         own->out = program->step[s].slot * LANES;
         for (int k = 0; k < 3; k++) {
             const Step *from = &program->step[own->in[k] == NO_NODE ? s : own->in[k]];

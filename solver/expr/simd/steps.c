@@ -2,10 +2,9 @@
  * leftovers: so a point gives the same bits in whichever lane it falls. */
 #include "solver/expr/interpreter.h"
 #include "solver/expr/simd/cells.h"
+#include "solver/expr/simd/powers.h"
 
 #include <string.h>
-
-#define EACH_LANE _Pragma("omp simd") for (int i = 0; i < n; i++)
 
 /* glibc's vector logarithm and exponential, by the names that the x86-64 vector ABI gives them. */
 #ifdef HAVE_LIBMVEC
@@ -207,6 +206,7 @@ __attribute__((noinline)) static void other_step(Interpreter *interpreter, const
         break;
     case OP_BELOW: find_intervals(interpreter->closure->table[index], out, a, n); break;
     case OP_SHARE: find_shares(interpreter->closure->table[index], out, a, b, n); break;
+    case OP_POW: real_powers(out, a, b, n); break;
     case STEP_LOOSE_POWER:
     case STEP_HALF_POWER: power(out, a, NULL, index, whole); break;
     case STEP_UTILITY: power(out, a, b, index, whole); break;
@@ -234,9 +234,9 @@ static void steps(Interpreter *interpreter, int from, int to, int n) {
         const double *restrict x = slot + now->in[0], *restrict y = slot + now->in[1], *restrict z = slot + now->in[2];
         const int64_t stride[3] = {now->stride[0], now->stride[1], now->stride[2]};
         double *restrict out = slot + now->out;
-        switch (now->op) {
-            PURE_FUNCTIONS(CASE) /* NOLINT(clang-analyzer-deadcode.DeadStores): likewise */
-            PAIRS(PAIR_CASE)     /* NOLINT(clang-analyzer-deadcode.DeadStores): likewise */
+        switch (now->op == OP_POW ? NO_NODE : now->op) { /* it has loops of its own */
+            PURE_FUNCTIONS(CASE)                         /* NOLINT(clang-analyzer-deadcode.DeadStores): likewise */
+            PAIRS(PAIR_CASE)                             /* NOLINT(clang-analyzer-deadcode.DeadStores): likewise */
         default: other_step(interpreter, now, step->index, n);
         }
     }
