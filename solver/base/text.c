@@ -38,10 +38,14 @@ void text_append(Text *text, const char *bytes, size_t length) {
 void text_vprintf(Text *text, const char *format, va_list arguments) {
     va_list again;
     va_copy(again, arguments);
-    int length = vsnprintf(NULL, 0, format, arguments);
+    char line[256];
+    int length = vsnprintf(line, sizeof line, format, arguments);
     text->failed |= length < 0;
-    if (reserve(text, (size_t)length))
-        text->length += (size_t)vsnprintf(text->data + text->length, (size_t)length + 1, format, again);
+    char *room = text_extend(text, (size_t)length);
+    if (room && (size_t)length < sizeof line)
+        memcpy(room, line, (size_t)length);
+    else if (room)
+        vsnprintf(room, (size_t)length + 1, format, again);
     va_end(again);
 }
 

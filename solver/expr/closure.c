@@ -5,6 +5,8 @@
 
 #include <string.h>
 
+enum { LONGEST_SHELVED = 1 << 14 };
+
 typedef struct Compiled {
     struct Compiled *next;
     Goal goal;
@@ -12,12 +14,15 @@ typedef struct Compiled {
 } Compiled;
 
 Status programs_open(Programs *programs, const Graph *graph, Log *log) {
-    *programs = (Programs){.mutex = BRIEF_MUTEX};
+    *programs = (Programs){.mutex = BRIEF_MUTEX, .tables = {.mutex = BRIEF_MUTEX}};
     NEW(&programs->arena, programs->of_node, graph->count, log); /* NOLINT(bugprone-sizeof-expression) */
     return OK;
 }
 
-void programs_close(Programs *programs) { arena_free(&programs->arena); }
+void programs_close(Programs *programs) {
+    shelf_close(&programs->tables);
+    arena_free(&programs->arena);
+}
 
 static const Program *find(const Environment *environment, Goal goal) {
     const Compiled *compiled = environment->programs->of_node[goal.node];
@@ -64,6 +69,53 @@ const double *known_table(const Environment *environment, int node) {
     return fresh ? term->values : NULL;
 }
 
+static bool is_worth_shelving(const Program *program) {
+    for (const Step *step = program->step; step < program->step + program->steps; step++)
+        if (step->op == OP_POW || step->op == OP_CRRA || step->op == OP_LOG || step->op == OP_EXP ||
+            step->op == OP_NORMCDF)
+            return true;
+    return false;
+}
+
+/* The key of a node's table on the shelf; zeros if it is not to go there. */
+static Status find_key(Environment *environment, int node, Arena *scratch, Hash *key) {
+    const Uses uses = environment->graph->node[node].uses;
+    const double points = environment_points(environment, uses);
+    Closure closure;
+    *key = (Hash){0};
+    if (points < LANES || points > LONGEST_SHELVED || uses & ((USES_POINT & ~USES_VARIABLES) | USES_FORECAST))
+        return OK;
+    TRY(closure_bind(&closure, scratch, environment, (Goal){node, NO_NODE, COMPILE_PLAIN, NULL}));
+    if (!is_worth_shelving(closure.program))
+        return OK;
+    *key = hash_bytes(closure.program->fingerprint, closure.size, sizeof closure.size);
+    *key = hash_bytes(*key, closure.constant, (size_t)closure.program->constants * sizeof(double));
+    for (int t = 0; t < closure.program->tables; t++)
+        *key = hash_bytes(*key, closure.table[t], (size_t)closure.table_count[t] * sizeof(double));
+    key->high ^= (uint64_t)node;
+    return OK;
+}
+
+static Status fill_term(Environment *environment, int node, Term *term) {
+    const Uses uses = environment->graph->node[node].uses;
+    const int64_t points = (int64_t)environment_points(environment, uses);
+    Shelf *shelf = &environment->programs->tables;
+    Arena scratch = {0};
+    Hash key;
+    const Status status = find_key(environment, node, &scratch, &key);
+    arena_free(&scratch);
+    TRY(status);
+    if ((term->values = shelf_find(shelf, key)))
+        return OK;
+    if (!term->room)
+        NEW_ROOM(&environment->arena, term->room, points, environment->log);
+    TRY(lattice_tabulate(environment, node, uses, COMPILE_PLAIN, term->room));
+    term->values = term->room;
+    if (!hash_equal(key, (Hash){0}))
+        shelf_offer(shelf, key, term->values, points);
+    return OK;
+}
+
 static Status tabulate(Environment *environment, int i, const double **values) {
     const Node *node = &environment->graph->node[i];
     Term *term = &environment->term[i];
@@ -72,11 +124,11 @@ static Status tabulate(Environment *environment, int i, const double **values) {
         *values = op_is_table(node->op) ? environment->list[i] : known;
         return OK;
     }
-    if (!term->values)
-        NEW(&environment->arena, term->values, environment_points(environment, node->uses), environment->log);
+    if (!known)
+        TRY(fill_term(environment, i, term));
     term->period = *environment->period, term->edition = environment->edition;
     *values = term->values;
-    return known ? OK : lattice_tabulate(environment, i, node->uses, COMPILE_PLAIN, term->values);
+    return OK;
 }
 
 Status closure_bind(Closure *closure, Arena *arena, Environment *environment, Goal goal) {
@@ -89,6 +141,9 @@ Status closure_bind(Closure *closure, Arena *arena, Environment *environment, Go
     const Program *program = closure->program;
     memcpy(closure->size, environment->size, sizeof closure->size);
     NEW(arena, closure->constant, program->constants, environment->log);
+    NEW_ROOM(arena, closure->table, program->tables, environment->log);
+    NEW_ROOM(arena, closure->table_count, 2 * program->tables, environment->log);
+    closure->edition = closure->table_count + program->tables;
     fill_constants(closure, environment->scalar);
     closure->aged = false;
     for (int t = 0; t < program->tables; t++) {

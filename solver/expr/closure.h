@@ -3,6 +3,7 @@
 #define BELLMAN_CLOSURE_H
 
 #include "solver/expr/program.h"
+#include "solver/expr/shelf.h"
 
 /* Every program compiled for one graph. Threads may share it. */
 typedef struct Programs {
@@ -10,6 +11,7 @@ typedef struct Programs {
     Arena arena;
     struct Compiled *_Atomic *of_node; /* lists that only grow, at their heads, so that reading takes no lock */
     int count;
+    Shelf tables;
 } Programs;
 
 Status programs_open(Programs *programs, const Graph *graph, Log *log);
@@ -20,9 +22,9 @@ enum { HELD_TABLE = -1 }; /* the edition of a table that lies in a back end's ow
 typedef struct {
     const Program *program;
     double *constant;
-    const double *table[MOST_TABLES];
-    int64_t table_count[MOST_TABLES];
-    int64_t edition[MOST_TABLES]; /* of a table that holds a forecast: it is never 0, and changes when that does */
+    const double **table;
+    int64_t *table_count;
+    int64_t *edition; /* of a table that holds a forecast: it is never 0, and changes when that does */
     int32_t size[VARIABLES];
     bool aged; /* only its constants have changed since it was bound */
 } Closure;

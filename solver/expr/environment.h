@@ -9,7 +9,8 @@
 /* A node's values over the variables that it uses. The search, the proof and the definitions tend to tabulate the
  * same ones, so they are kept. */
 typedef struct {
-    double *values;
+    const double *values; /* in `room`, or on a shelf */
+    double *room;
     int period;
     int64_t edition;
 } Term;

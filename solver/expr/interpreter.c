@@ -2,18 +2,29 @@
 
 #include "solver/base/isa.h"
 
+#include <string.h>
+
 FOR_EACH_ISA(StepLoops, STEP_LOOPS);
 
 const StepLoops *step_loops(void) { return STEP_LOOPS[isa_best()]; }
 
-Status interpreter_create(Interpreter **interpreters, int count, Arena *arena, const Program *program, Log *log) {
+Status interpreter_create_over(Interpreter **interpreters, int count, Arena *arena, const Program *program, Uses over,
+                               Log *log) {
+    for (const Lookup *table = program->table; table < program->table + program->tables; table++)
+        over |= table->uses;
     NEW(arena, *interpreters, count, log);
     for (Interpreter *interpreter = *interpreters; interpreter < *interpreters + count; interpreter++) {
         *interpreter = (Interpreter){.loops = step_loops()};
         NEW(arena, interpreter->slot, (int64_t)program->slots * LANES, log);
-        NEW(arena, interpreter->at, VARIABLES, log);
+        NEW_ROOM(arena, interpreter->at, VARIABLES, log);
+        for (Uses left = over & USES_VARIABLES; left; left &= left - 1)
+            memset(interpreter->at[__builtin_ctzll(left)], 0, sizeof *interpreter->at);
     }
     return OK;
+}
+
+Status interpreter_create(Interpreter **interpreters, int count, Arena *arena, const Program *program, Log *log) {
+    return interpreter_create_over(interpreters, count, arena, program, USES_VARIABLES, log);
 }
 
 /* Most are as they were, and then stay in the cache of the thread that reads them. */

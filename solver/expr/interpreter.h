@@ -5,7 +5,7 @@
 #include "solver/expr/closure.h"
 
 typedef struct {
-    const Closure *closure;
+    _Alignas(ARENA_ALIGNMENT) const Closure *closure; /* so that no two threads' share a cache line */
     const struct StepLoops *loops;
     double *slot;
     int32_t (*at)[LANES];             /* at[variable][lane]: the point, as indices into the full grids */
@@ -43,6 +43,9 @@ static inline void split_index(int32_t *restrict rest, int32_t *restrict remaind
 
 /* One interpreter for each of `count` threads, with room for the program. */
 Status interpreter_create(Interpreter **interpreters, int count, Arena *arena, const Program *program, Log *log);
+/* The same, but quicker: `at` starts as zeros only for these variables, and those that the program reads. */
+Status interpreter_create_over(Interpreter **interpreters, int count, Arena *arena, const Program *program, Uses over,
+                               Log *log);
 /* Gives them a closure of that program, or of one with its fingerprint, which must stay where it is. */
 void interpreter_set(Interpreter *interpreters, int count, const Closure *closure);
 

@@ -16,16 +16,16 @@ static void lay_patterns(Lattice *lattice) {
 
 static Status open_for_tasks(Lattice *lattice, Environment *environment, Goal goal, Uses over, int fastest, int each) {
     *lattice = (Lattice){.points = (int64_t)environment_points(environment, over)};
-    for (int v = 0; v < VARIABLES; v++)
-        if (over & USES(v) && v != fastest && environment->size[v] > 1)
-            lattice->variable[lattice->count++] = v;
+    for (Uses left = over & USES_VARIABLES; left; left &= left - 1)
+        if (__builtin_ctzll(left) != fastest && environment->size[__builtin_ctzll(left)] > 1)
+            lattice->variable[lattice->count++] = __builtin_ctzll(left);
     if (fastest >= 0)
         lattice->variable[lattice->count++] = fastest;
     TRY(closure_bind(&lattice->closure, &lattice->arena, environment, goal));
     lay_patterns(lattice);
     int workers = lattice->points > each ? pool_size(environment->pool) : 1;
-    TRY(interpreter_create(&lattice->interpreter, workers, &lattice->arena, lattice->closure.program,
-                           environment->log));
+    TRY(interpreter_create_over(&lattice->interpreter, workers, &lattice->arena, lattice->closure.program, over,
+                                environment->log));
     interpreter_set(lattice->interpreter, workers, &lattice->closure);
     for (int v = CHOICE; v < VARIABLES; v++)
         for (int i = 0; i < workers * LANES && environment->draw[v]; i++)

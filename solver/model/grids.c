@@ -149,7 +149,7 @@ Status grid_build(Instance *instance, int variable) {
     int32_t n = instance->size[variable];
     double low = instance->end[variable][0], high = instance->end[variable][1];
     double curvature = instance_value(instance, grid->curvature, 1), *points;
-    NEW(&instance->arena, points, n, instance->log);
+    NEW_ROOM(&instance->arena, points, n, instance->log);
     if (field_given(grid->point))
         TRY(formula_points(instance, grid->point, n, instance->like ? instance->like->grid[variable] : NULL, points));
     else if (curvature == 1)

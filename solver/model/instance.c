@@ -320,8 +320,8 @@ bool instance_has_taste(const Instance *instance) {
 
 double instance_points(const Instance *instance, Uses uses) {
     double points = 1;
-    for (int v = 0; v < VARIABLES; v++)
-        points *= uses & USES(v) ? instance->points[v] : 1;
+    for (uses &= USES_VARIABLES; uses; uses &= uses - 1)
+        points *= instance->points[__builtin_ctzll(uses)];
     return points;
 }
 

@@ -5,7 +5,7 @@
 static const Survey EMPTY = {{INFINITY, -INFINITY, false}, INFINITY, -INFINITY};
 
 typedef struct {
-    Lattice lattice;
+    const Lattice *lattice;
     int variable;
     const double *table; /* unless it is NULL, the values, which then need no lattice */
     int64_t points;
@@ -22,7 +22,7 @@ static void merge(Survey *into, const Survey *other) {
 static Extremes survey_block(const Surveyor *surveyor, int worker, int64_t first, int n) {
     if (surveyor->table)
         return step_loops()->extremes(surveyor->table + first, NULL, n);
-    Interpreter *interpreter = lattice_seek(&surveyor->lattice, worker, first, n);
+    Interpreter *interpreter = lattice_seek(surveyor->lattice, worker, first, n);
     return step_loops()->extremes(interpreter_run(interpreter, n), interpreter->at[surveyor->variable], n);
 }
 
@@ -39,28 +39,36 @@ static void survey_task(void *context, int64_t task, int worker) {
     merge(&surveyor->partial[worker], &total);
 }
 
-static Status run_survey(Surveyor *surveyor, Environment *environment, int node, Survey *survey) {
-    Uses uses = environment->graph->node[node].uses;
-    Pool *pool = environment->pool;
-    surveyor->table = (uses & ~USES_PERIOD) == USES(surveyor->variable) ? known_table(environment, node) : NULL;
-    if (!surveyor->table)
-        TRY(lattice_open(&surveyor->lattice, environment, (Goal){node, NO_NODE, COMPILE_EXACT, NULL},
-                         uses | USES(surveyor->variable), surveyor->variable));
-    surveyor->points = surveyor->table ? environment->size[surveyor->variable] : surveyor->lattice.points;
-    NEW(&surveyor->lattice.arena, surveyor->partial, pool_size(pool), environment->log);
+static Status run_survey(Surveyor *surveyor, const Environment *environment, Survey *survey) {
+    Pool *pool = surveyor->points > LATTICE_TASK ? environment->pool : NULL;
+    Arena scratch = {0};
+    surveyor->partial = survey;
+    if (pool)
+        NEW(&scratch, surveyor->partial, pool_size(pool), environment->log);
     for (int worker = 0; worker < pool_size(pool); worker++)
         surveyor->partial[worker] = EMPTY;
     pool_for(pool, tasks_for(surveyor->points, LATTICE_TASK), survey_task, surveyor);
-    *survey = EMPTY;
-    for (int worker = 0; worker < pool_size(pool); worker++)
+    *survey = surveyor->partial[0];
+    for (int worker = 1; worker < pool_size(pool); worker++)
         merge(survey, &surveyor->partial[worker]);
+    arena_free(&scratch);
     return OK;
 }
 
 Status survey_node(Environment *environment, int node, int variable, Survey *survey) {
-    Surveyor surveyor = {.variable = variable};
-    Status status = run_survey(&surveyor, environment, node, survey);
-    lattice_close(&surveyor.lattice);
+    const Uses uses = environment->graph->node[node].uses;
+    Surveyor surveyor = {.variable = variable,
+                         .points = environment->size[variable],
+                         .table = (uses & ~USES_PERIOD) == USES(variable) ? known_table(environment, node) : NULL};
+    if (surveyor.table)
+        return run_survey(&surveyor, environment, survey);
+    Lattice lattice;
+    Status status = lattice_open(&lattice, environment, (Goal){node, NO_NODE, COMPILE_EXACT, NULL},
+                                 uses | USES(variable), variable);
+    surveyor.lattice = &lattice, surveyor.points = lattice.points;
+    if (status == OK)
+        status = run_survey(&surveyor, environment, survey);
+    lattice_close(&lattice);
     return status;
 }
 
@@ -101,6 +109,11 @@ static Status survey_terms(Environment *environment, int i, int variable, int de
         if (uses)
             TRY(survey_node(environment, i, __builtin_ctzll(uses), survey));
         *survey = (Survey){survey->range, 0, 0};
+        return OK;
+    }
+    if (node->op == OP_VARIABLE && variable >= STATE && variable < TOMORROW && environment->size[variable] > 1) {
+        const double *grid = environment->grid[variable]; /* which rises */
+        *survey = (Survey){{grid[0], grid[environment->size[variable] - 1], false}, 0, INFINITY};
         return OK;
     }
     if (splits(environment, node, variable) && depth < DEEPEST_SPLIT) {

@@ -26,7 +26,9 @@ static Status search_actions(const Lattice *lattice, bool condition, int32_t *at
         for (int i = 0; i < n; i++)
             if (condition ? values[i] > 0 : !(values[i] < INFINITY)) {
                 for (int v = NEXT; v < VARIABLES; v++)
-                    at[v] = interpreter->at[v][i];
+                    at[v] = 0;
+                for (const int *v = lattice->variable; v < lattice->variable + lattice->count; v++)
+                    at[*v] = interpreter->at[*v][i];
                 *found = values[i];
                 return OK;
             }

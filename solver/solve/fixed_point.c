@@ -293,7 +293,7 @@ Status solve_fixed_point(Engine *engine) {
     Solution *solution = &engine->solution;
     Period *period = &engine->period;
     Ladder ladder = full_grids(engine);
-    NEW(&solution->arena, solution->history, LONGEST_HISTORY, engine->log);
+    NEW_ROOM(&solution->arena, solution->history, LONGEST_HISTORY, engine->log);
     TRY(check_choice_indices(period));
     TRY(period_bind(period));
     exactness_note(&solution->exactness, &period->method);

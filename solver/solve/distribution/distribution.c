@@ -1,5 +1,6 @@
 #include "solver/solve/distribution/distribution.h"
 
+#include "solver/expr/lattice.h"
 #include "solver/model/markov.h"
 #include "solver/solve/distribution/cohort.h"
 #include "solver/solve/distribution/start.h"
@@ -200,10 +201,14 @@ Status distribution_average(Engine *engine, Arena *scratch) {
     NEW(&solution->arena, means, (int64_t)engine->model->aggregates * solution->periods, engine->log);
     for (int a = 0; a < engine->model->aggregates; a++) {
         bool wanted = !engine->moments_only || model_reads_aggregate(engine->model, a);
+        const int node = engine->model->aggregate[a].field.node;
+        const bool ageless = solution->periods > 1 && !(engine->model->graph.node[node].uses & ~USES_TODAY);
+        if (wanted && ageless)
+            TRY(lattice_tabulate(&engine->period.environment, node, USES_TODAY, COMPILE_FAST, values));
         for (int t = 0; t < solution->periods; t++) {
             const double *mass = solution->mass + t * count;
-            if (wanted)
-                TRY(solution_evaluate_under(engine, engine->model->aggregate[a].field.node, t, mass, values));
+            if (wanted && !ageless)
+                TRY(solution_evaluate_under(engine, node, t, mass, values));
             means[a * solution->periods + t] = wanted ? mean_under(mass, values, count) : NAN;
         }
     }
