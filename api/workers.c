@@ -8,7 +8,7 @@
 #include <string.h>
 
 static const double LARGE_STATES = 1 << 19; /* for the CPU: one model this size already keeps its threads busy */
-enum { MOST_GPU_THREADS = 16, FEW_THREADS = 4, SMALLEST_HALF = 16 };
+enum { MOST_GPU_THREADS = 16, FEW_THREADS = 4, SMALLEST_BATCH = 16 };
 
 typedef struct {
     bellman_sweep *sweep;
@@ -130,13 +130,28 @@ static void worker(void *context, int64_t task, int thread) {
         freelocale(uselocale(outer));
 }
 
+/* A GPU solves one in a round for each grid of its ladder. */
+static bool is_bare_fixed_point(const Model *model) {
+    return !field_given(model->horizon) && !model->controls && !model->distribution && !model_recurses(model) &&
+           !model_has_taste(model);
+}
+
+/* More batches fill a thread's waits, if those are long or the threads few. Otherwise they only add launches. */
+static int batches_a_thread(const Model *model, int threads, int members) {
+    const int wanted = threads <= FEW_THREADS / 2 && is_bare_fixed_point(model) ? MOST_BATCHES
+                       : threads <= FEW_THREADS || may_be_solo(model)           ? 2
+                                                                                : 1;
+    return (int)greatest(least(wanted, members / SMALLEST_BATCH), 1);
+}
+
 /* How many runs to have in hand at once. */
 static Status runs_at_once(bellman_sweep *sweep, int threads, double *runs) {
     bellman_solver *solver = sweep->solver;
     double host = sweep->run_host_bytes + 2e5, room;
     *runs = (double)sweep->shape.count;
     if (solver->account.on_gpu) {
-        *runs = fmin(*runs, gpu_batch_size(solver->gpu, sweep->states, may_be_solo(&solver->model)));
+        *runs = fmin(*runs, gpu_batch_size(solver->gpu, sweep->states,
+                                           may_be_solo(&solver->model) || is_bare_fixed_point(&solver->model)));
     } else {
         host += sweep->run_bytes;
         *runs = sweep->states >= LARGE_STATES && *runs < 2 * threads ? 1 : fmin(*runs, threads);
@@ -168,9 +183,7 @@ Status sweep_work(bellman_sweep *sweep, const bellman_exchange *exchange) {
     workers.doubled = singly ? (int)runs - count : 0;
     workers.batched = singly || workers.members > 1;
     workers.in_turn = count == 1;
-    /* A second batch fills a thread's waits, if those are long or the threads few. Otherwise it only adds launches. */
-    workers.batches =
-        workers.members >= 2 * SMALLEST_HALF && (count <= FEW_THREADS || may_be_solo(&solver->model)) ? 2 : 1;
+    workers.batches = batches_a_thread(&solver->model, count, workers.members);
     if (workers.batched)
         gpu_expect_batches(solver->gpu, count * workers.batches + workers.doubled);
     pool_for(solver->pool, count, worker, &workers);

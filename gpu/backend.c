@@ -2,21 +2,16 @@
 #include "gpu/stream.h"
 
 #include "gpu/cache.h"
+#include "gpu/kit.h"
 #include "solver/base/host.h"
 #include "solver/cpu/cpu.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    MOST_SHARED = 128,
-    LARGEST_CARVED = 4 << 20,
-    LOCKER_BYTES = 32 << 10,
-    LOCKER_STEP = 128,
-    STEPS_A_RUN = 9,
-    CROWDED = 256
-};
+enum { MOST_SHARED = 128, LARGEST_CARVED = 4 << 20, LOCKER_BYTES = 32 << 10, LOCKER_STEP = 128 };
 enum { STORE_SHARED = STORES, STORE_TABLES, STORE_FORECASTS, STORE_MATRICES, ALL_STORES };
+enum { MOST_QUEUED_STATES = LARGEST_PARCEL / 32 };
 /* A member that copies less often than this has no use for the post. */
 enum { COPIES_A_RUN = 8 };
 /* It is the same for every card, and in a batch, so that a run breaks ties alike in any company. */
@@ -40,14 +35,14 @@ typedef struct {
         size_t bytes;
         bool carved;
     } store[ALL_STORES];
-    int copies;      /* since the last release */
-    RunnerKind kind; /* of request.runner */
+    int copies; /* since the last release */
+    Kit kit;
     Loans shared, tables;
     const Program *sent_for;   /* whose tables of forecasts are in their store; or NULL */
     int64_t sent[MOST_TABLES]; /* their editions */
 } Member;
 
-/* A solver may move between threads, but a batch stays on the one that opened its stream. */
+/* A solver may move between threads, but each thread that runs a batch has entered already. */
 static Status enter(Backend *backend) {
     const Member *member = (Member *)backend;
     return member->submit ? OK : device_enter(member->stream->gpu, backend->log);
@@ -65,7 +60,17 @@ static Status admit(Backend *backend, double bytes, double host_bytes) {
     return host_require(host_bytes, "the model", backend->log);
 }
 
-static bool posts(const Member *member) { return member->stream->busy && member->stream->capacity > 1; }
+static bool posts(const Member *member) {
+    return member->stream->capacity > 1 ? member->stream->busy : member->stream->queuing;
+}
+
+static Status finish_queue(Member *member) {
+    if (!member->stream->queuing)
+        return OK;
+    member->stream->queuing = false;
+    TRY(enter(&member->base));
+    return post_deliver(&member->stream->post, member->base.log);
+}
 
 static Status free_store(Member *member, int store, Log *log) {
     if (posts(member) && member->store[store].memory && !member->store[store].carved)
@@ -114,7 +119,7 @@ static Status put(Backend *backend, void *memory, const void *host, size_t bytes
     Stream *stream = member->stream;
     bool posted;
     TRY(route(member, memory, bytes, &posted));
-    return posted ? post_put(&stream->post, member, memory, host, bytes, backend->log)
+    return posted ? post_put(&stream->post, stream->queuing ? NULL : member, memory, host, bytes, backend->log)
                   : staging_put(&stream->staging, backend->pool, memory, host, bytes, backend->log);
 }
 
@@ -124,6 +129,7 @@ static Status get(Backend *backend, const Copy *copy, int copies) {
     bool waits = false, posted;
     if (stream->capacity == 1) {
         stream->busy |= (member->copies += copies) > COPIES_A_RUN;
+        TRY(finish_queue(member));
         TRY(enter(backend));
         return staging_get(&stream->staging, backend->pool, copy, copies, backend->log);
     }
@@ -165,7 +171,7 @@ static void give_back(Member *member, Loans *loans) {
 
 static Status share(Backend *backend, const void *array, size_t bytes, const void **shared) {
     Member *member = (Member *)backend;
-    return borrow(member, &member->shared, array, bytes, posts(member), shared);
+    return borrow(member, &member->shared, array, bytes, member->submit && posts(member), shared);
 }
 
 static void release(Backend *backend) {
@@ -175,23 +181,12 @@ static void release(Backend *backend) {
     give_back(member, &member->tables);
 }
 
-static Status load_runner(Member *member, const Workspace *work) {
-    Log *log = member->base.log;
-    RunnerKind kind = runner_kind(work);
-    if (kind.solo)
-        member->request.runner = member->request.search;
-    else if (!member->request.runner || memcmp(&kind, &member->kind, sizeof kind) != 0)
-        TRY(device_module(member->stream->gpu, NULL, work, (Pause){0}, &member->request.runner, log));
-    member->kind = kind;
-    return work->blas ? blas_prepare(member->stream, work->single, log) : OK;
-}
-
 static Status load(Backend *backend, const Program *reward, const Workspace *work) {
     Member *member = (Member *)backend;
     member->stream->busy |= member->submit && has_controls(work);
     TRY(enter(backend));
-    return device_module(member->stream->gpu, reward, work, (Pause){member->submit, member->context},
-                         &member->request.search, backend->log);
+    return kit_load(&member->kit, member->stream->gpu, reward, work, (Pause){member->submit, member->context},
+                    backend->log);
 }
 
 static size_t table_bytes(const Closure *reward, int t) { return (size_t)reward->table_count[t] * sizeof(double); }
@@ -243,6 +238,8 @@ static Status set(Backend *backend, const Closure *reward) {
         memcpy(request->word, reward->constant, (size_t)reward->program->constants * sizeof *request->word);
         return OK;
     }
+    if (member->tables.count) /* once given back, they may be overwritten */
+        TRY(finish_queue(member));
     give_back(member, &member->tables);
     request->more_words = NULL;
     if (count <= INLINE_WORDS)
@@ -258,21 +255,41 @@ static Status set(Backend *backend, const Closure *reward) {
     return status;
 }
 
+static Status write_request(Member *member, Workspace *work, Script *script) {
+    member->request.work = work;
+    member->request.script = script;
+    TRY(enter(&member->base));
+    return kit_equip(&member->kit, member->stream->gpu, &member->request, member->base.log);
+}
+
 static Status run(Backend *backend, Workspace *work, Script *script) {
     Member *member = (Member *)backend;
     Request *request = &member->request;
-    TRY(enter(backend));
-    TRY(load_runner(member, work));
-    request->work = work;
-    request->script = script;
+    TRY(finish_queue(member));
+    TRY(write_request(member, work, script));
     if (work->blas) {
+        TRY(blas_prepare(member->stream, work->single, backend->log));
         TRY(post_deliver(&member->stream->post, backend->log));
         return blas_run(member->stream, request, backend->log);
     }
-    if (member->submit)
-        return member->submit(member->context, request, backend->log);
-    TRY(stream_start(member->stream, &request, 1, backend->log));
-    return stream_receive(member->stream, &request, 1, backend->log);
+    stream_pack(member->stream, request);
+    if (member->submit) {
+        TRY(member->submit(member->context, request, backend->log));
+    } else {
+        TRY(stream_start(member->stream, &request, 1, backend->log));
+        TRY(stream_wait(member->stream, backend->log));
+    }
+    stream_unpack(member->stream, request);
+    return OK;
+}
+
+static Status queue(Backend *backend, const Workspace *work, Script *script, const Copy *copy, int copies) {
+    Member *member = (Member *)backend;
+    TRY(write_request(member, (Workspace *)work, script));
+    TRY(stream_queue(member->stream, &member->request, backend->log));
+    for (; copies--; copy++)
+        TRY(post_get(&member->stream->post, NULL, copy->host, copy->memory, copy->bytes, backend->log));
+    return OK;
 }
 
 static Status multiply(Backend *backend, Products products) {
@@ -305,8 +322,8 @@ static void destroy(Backend *backend) {
 }
 
 static Status create(Backend **backend, Stream *stream, Gpu *gpu, Pool *pool, Log *log) {
-    static const BackendOperations operations = {load, set, admit, hold,     share,        release,
-                                                 put,  get, run,   multiply, prefers_blas, destroy};
+    static const BackendOperations operations = {load, set, admit, hold,     share,        release, put,
+                                                 get,  run, queue, multiply, prefers_blas, destroy};
     Member *member = calloc(1, sizeof *member);
     *backend = (Backend *)member;
     if (!member)
@@ -316,10 +333,11 @@ static Status create(Backend **backend, Stream *stream, Gpu *gpu, Pool *pool, Lo
                              .log = log,
                              .pool = pool,
                              .pace = gpu->processors * (fast_doubles ? 4e9 : 2e8),
-                             .steps_a_run = stream && stream->capacity > CROWDED ? MOST_RECORDED : STEPS_A_RUN,
+                             .steps_a_run = MOST_RECORDED,
                              .periods_a_cycle = 48,
                              .breadth = BREADTH,
-                             .room = gpu->room};
+                             .room = gpu->room,
+                             .queues = stream ? 0 : MOST_QUEUED_STATES};
     member->shared.locker = STORE_SHARED, member->tables.locker = STORE_TABLES;
     member->stream = stream ? stream : &member->own_stream;
     member->stream->gpu = gpu;
@@ -328,11 +346,14 @@ static Status create(Backend **backend, Stream *stream, Gpu *gpu, Pool *pool, Lo
 
 Status gpu_create(Backend **backend, Gpu *gpu, Pool *pool, Log *log) {
     TRY(create(backend, NULL, gpu, pool, log));
-    return stream_open(((Member *)*backend)->stream, gpu, 1, false, log);
+    TRY(stream_open(((Member *)*backend)->stream, gpu, 1, false, log));
+    pool_start(pool);
+    return OK;
 }
 
-Status member_create(Backend **backend, Stream *stream, Submit *submit, void *context, Log *log) {
+Status member_create(Backend **backend, Stream *stream, int place, Submit *submit, void *context, Log *log) {
     TRY(create(backend, stream, stream->gpu, NULL, log));
+    ((Member *)*backend)->request.place = place;
     ((Member *)*backend)->submit = submit;
     ((Member *)*backend)->context = context;
     return OK;

@@ -1,9 +1,11 @@
 /* Batches small models without the solver knowing. Each runs as a coroutine, in ordinary sequential code, and pauses
  * when it has a script to run; once all have paused, their scripts go in one round of launches. So values,
- * distributions and equilibria are all batched, whatever stage each model has reached. A thread may have two such
- * batches, and works on one while the card does the other. */
+ * distributions and equilibria are all batched, whatever stage each model has reached. A thread may have several
+ * such batches, and works on one while the card does the others. */
 #undef _FORTIFY_SOURCE /* its longjmp refuses to change stacks */
 #include "gpu/stream.h"
+
+#include "solver/base/host.h"
 
 #include <setjmp.h>
 #include <stdlib.h>
@@ -11,10 +13,12 @@
 #include <sys/mman.h>
 #include <ucontext.h>
 
-enum { STACK_BYTES = 256 << 10, GUARD_BYTES = 64 << 10, SCRIPTS_A_PROCESSOR = 16, SOLOS_A_PROCESSOR = 8 };
+enum { STACK_BYTES = 256 << 10, GUARD_BYTES = 64 << 10, SCRIPTS_A_PROCESSOR = 16, LONG_SCRIPTS_A_PROCESSOR = 8 };
+enum { MEMBERS_A_TURN = 16 };
 static const double STATES_IN_FLIGHT = 3e7;
 
 typedef struct Batch Batch;
+typedef enum { ON_HOST, ON_CARD, ENDED } BatchPhase;
 
 typedef struct {
     Batch *batch;
@@ -26,13 +30,18 @@ typedef struct {
 } Coroutine;
 
 struct Batch {
+    Offer offer; /* first, so that it stands for the batch */
     Stream stream;
     BatchBody *body;
     void *context;
     jmp_buf scheduler;
     Coroutine *member;
     Request **round;
-    int members, started; /* the latter: requests that the card has in hand */
+    int members, waiting; /* the latter: requests in the round */
+    BatchPhase phase;
+    double rank;  /* on the host, the seconds that it still needs; on the card, when it left */
+    int next;     /* the member to resume */
+    bool copying; /* one before that waits for the post */
     char *stacks;
     Status status;
     Log *log;
@@ -71,7 +80,7 @@ static Status hire(Batch *batch, int i, Log *log) {
     Coroutine *self = &batch->member[i];
     char *stack = batch->stacks + (size_t)i * STACK_BYTES;
     self->batch = batch;
-    TRY(member_create(&self->backend, &batch->stream, submit, self, log));
+    TRY(member_create(&self->backend, &batch->stream, i, submit, self, log));
     if (getcontext(&self->start) || mprotect(stack, GUARD_BYTES, PROT_NONE))
         return OUT_OF_MEMORY(log);
     self->start.uc_stack = (stack_t){.ss_sp = stack + GUARD_BYTES, .ss_size = STACK_BYTES - GUARD_BYTES};
@@ -86,45 +95,58 @@ static int compare_addresses(const void *a, const void *b) {
 
 static int by_code(const void *left, const void *right) {
     const Request *a = *(Request *const *)left, *b = *(Request *const *)right;
-    return a->runner != b->runner ? compare_addresses(a->runner, b->runner) : compare_addresses(a->search, b->search);
+    int order = 0;
+    for (int duty = DUTIES - 1; duty >= 0 && !order; duty--)
+        order = compare_addresses(a->appetite[duty].module, b->appetite[duty].module);
+    return order;
 }
 
 static void note(Batch *batch, Status status) { batch->status = batch->status == OK ? status : batch->status; }
 
-/* Until each has ended or has a script to run. Gives how many have. */
-static int gather_round(Batch *batch, Log *log) {
-    const int members = batch->members;
-    int waiting = 0;
-    for (int i = 0; i < members; i++)
-        batch->member[i].queued = false;
-    for (bool copying = true; copying;) {
-        copying = false;
-        for (Coroutine *self = batch->member; self < batch->member + members; self++) {
-            if (self->done || self->queued)
-                continue;
-            resume(self);
-            if ((self->queued = !self->done && self->request))
-                batch->round[waiting++] = self->request;
-            copying |= !self->done && !self->queued;
-        }
-        note(batch, post_deliver(&batch->stream.post, log));
+/* Resumes the next few members. Gives true once each has ended or has a script to run. */
+static bool gather_round(Batch *batch, Log *log) {
+    for (int left = MEMBERS_A_TURN; left && batch->next < batch->members; batch->next++) {
+        Coroutine *self = &batch->member[batch->next];
+        if (self->done || self->queued)
+            continue;
+        resume(self), left--;
+        if ((self->queued = !self->done && self->request))
+            batch->round[batch->waiting++] = self->request;
+        batch->copying |= !self->done && !self->queued;
     }
-    return waiting;
+    if (batch->next < batch->members)
+        return false;
+    note(batch, post_deliver(&batch->stream.post, log));
+    const bool gathered = !batch->copying;
+    batch->next = 0, batch->copying = false;
+    return gathered;
 }
 
-/* Gives false once all its members have ended. */
-static bool take_turn(Batch *batch, Log *log) {
-    if (batch->started && batch->status == OK)
-        batch->status = stream_receive(&batch->stream, batch->round, batch->started, log);
-    const int waiting = batch->started = gather_round(batch, log);
+static void start_round(Batch *batch, Log *log) {
     bool mixed = false;
-    for (int i = 1; i < waiting; i++)
+    for (int i = 1; i < batch->waiting; i++)
         mixed |= by_code(batch->round + i, batch->round) != 0;
     if (mixed)
-        qsort(batch->round, (size_t)waiting, sizeof(Request *), by_code);
-    if (waiting && batch->status == OK)
-        batch->status = stream_start(&batch->stream, batch->round, waiting, log);
-    return waiting;
+        qsort(batch->round, (size_t)batch->waiting, sizeof(Request *), by_code);
+    batch->phase = batch->waiting ? ON_CARD : ENDED;
+    if (batch->waiting && batch->status == OK)
+        batch->status = stream_start(&batch->stream, batch->round, batch->waiting, log);
+}
+
+static void end_round(Batch *batch, Log *log) {
+    if (batch->status == OK)
+        batch->status = stream_wait(&batch->stream, log);
+    for (int i = 0; i < batch->members; i++)
+        batch->member[i].queued = false;
+    batch->phase = ON_HOST, batch->waiting = 0, batch->rank = 0;
+}
+
+static void take_turn(Batch *batch, Log *log) {
+    const double start = host_seconds();
+    if (gather_round(batch, log))
+        start_round(batch, log);
+    const double end = host_seconds();
+    batch->rank = batch->phase == ON_HOST ? (end - start) * (batch->members - batch->next) / MEMBERS_A_TURN : end;
 }
 
 static Status open_batch(Batch *batch, Gpu *gpu, Log *log) {
@@ -141,12 +163,51 @@ static Status open_batch(Batch *batch, Gpu *gpu, Log *log) {
     return OK;
 }
 
-static void close_batch(Batch *batch) {
+static Status close_batch(Batch *batch) {
+    if (!batch)
+        return OK;
+    const Status status = batch->status;
     for (int i = 0; batch->member && i < batch->members; i++)
         backend_destroy(batch->member[i].backend);
     stream_close(&batch->stream);
     if (batch->stacks)
         munmap(batch->stacks, (size_t)batch->members * STACK_BYTES);
+    free(batch);
+    return status;
+}
+
+/* Preparing runs takes the host far longer than steering them. So of the batches that it has, the one that is nearest
+ * to its round goes first. If the card has them all, it waits for the one that left first. */
+static Batch *next_in_turn(Batch *const *batch, int count, Log *log) {
+    Batch *next = batch[0];
+    for (Batch *const *own = batch; own < batch + count; own++) {
+        if (count > 1 && (*own)->phase == ON_CARD && !stream_is_busy(&(*own)->stream))
+            end_round(*own, log);
+        if ((*own)->phase != next->phase ? (*own)->phase == ON_HOST : (*own)->rank < next->rank)
+            next = *own;
+    }
+    if (next->phase == ON_CARD)
+        end_round(next, log);
+    return next;
+}
+
+static Status run_batches(Batch **batch, int count, Relief *relief, Log *log) {
+    Status status = OK;
+    relief_count(relief, count > 1);
+    while (count > 0) {
+        Batch *own = next_in_turn(batch, count, log);
+        const bool gives = count > 1 && own->status == OK && relief_offer(relief, &own->offer);
+        if (!gives)
+            take_turn(own, log);
+        if (!gives && own->phase != ENDED)
+            continue;
+        for (int b = 0; b < count; b++)
+            batch[b] = batch[b] == own ? batch[count - 1] : batch[b];
+        relief_count(relief, -(--count == 1));
+        const Status closed = gives ? OK : close_batch(own);
+        status = status == OK ? closed : status;
+    }
+    return status;
 }
 
 void gpu_expect_batches(Gpu *gpu, int batches) {
@@ -164,26 +225,27 @@ void gpu_end_batches(Gpu *gpu) {
 }
 
 Status gpu_batch(Gpu *gpu, int members, int batches, BatchBody *body, void *context, Log *log) {
-    Batch batch[2] = {0};
+    Batch *batch[MOST_BATCHES] = {0};
     Status status = OK;
     for (int b = 0; b < batches && status == OK; b++) {
-        batch[b] = (Batch){.body = body, .context = context, .members = (members + b) / batches, .log = log};
-        status = open_batch(&batch[b], gpu, log);
+        if ((batch[b] = malloc(sizeof(Batch))))
+            *batch[b] = (Batch){.body = body, .context = context, .members = (members + b) / batches, .log = log};
+        status = batch[b] ? open_batch(batch[b], gpu, log) : OUT_OF_MEMORY(log);
     }
-    gpu->members += status == OK ? members : 0;
-    for (bool busy = status == OK; busy;) {
-        busy = false;
-        for (int b = 0; b < batches; b++)
-            busy |= take_turn(&batch[b], log);
-    }
-    for (int b = 0; b < batches; b++) {
-        status = status == OK ? batch[b].status : status;
-        close_batch(&batch[b]);
+    for (int b = 0; b < batches && status != OK; b++)
+        close_batch(batch[b]);
+    TRY(status);
+    gpu->members += members;
+    status = run_batches(batch, batches, &gpu->relief, log);
+    while (status == OK && (*batch = (Batch *)relief_await(&gpu->relief))) {
+        (*batch)->log = log;
+        status = run_batches(batch, 1, &gpu->relief, log);
     }
     return status;
 }
 
-int gpu_batch_size(const Gpu *gpu, double states, bool solos) {
-    double size = fmin(STATES_IN_FLIGHT / states, (solos ? SOLOS_A_PROCESSOR : SCRIPTS_A_PROCESSOR) * gpu->processors);
+int gpu_batch_size(const Gpu *gpu, double states, bool long_rounds) {
+    double size = fmin(STATES_IN_FLIGHT / states,
+                       (long_rounds ? LONG_SCRIPTS_A_PROCESSOR : SCRIPTS_A_PROCESSOR) * gpu->processors);
     return size < 16 ? 1 : (int)size;
 }

@@ -78,16 +78,20 @@ static Status apply_shocks(Stream *stream, const Workspace *work, Operation oper
 }
 
 Status blas_run(Stream *stream, Request *request, Log *log) {
-    TRY(stream_send(stream, &request, 1, log));
+    Round round;
+    stream_pack(stream, request);
+    TRY(stream_send(stream, &request, 1, &round, log));
     while (request->script->state == SCRIPT_RUNNING) {
         Operation operation = script_operation(request->script);
-        Resumption resumption = stream->host->arguments.gathered ? GEMMS_DONE
-                                : runs_model(operation.code)     ? SEARCH_DONE
-                                                                 : NOTHING_DONE;
+        Resumption resumption = stream->host[request->place].arguments.gathered ? GEMMS_DONE
+                                : runs_model(operation.code)                    ? SEARCH_DONE
+                                                                                : NOTHING_DONE;
         if (resumption == GEMMS_DONE)
             TRY(apply_shocks(stream, request->work, operation, log));
-        TRY(stream_turns(stream, &request, 1, resumption, 1, log));
-        TRY(stream_receive(stream, &request, 1, log));
+        TRY(round_take_turns(&round, resumption, 1, log));
+        TRY(stream_recall(stream, log));
+        TRY(stream_wait(stream, log));
+        stream_unpack(stream, request);
     }
     return OK;
 }

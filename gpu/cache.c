@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-enum { MOST_ARRAYS = 2048, PIECES = 64, SMALLEST_PIECE = 1 << 18 };
+enum { MOST_ARRAYS = 2048, PIECES = 64, SMALLEST_PIECE = 1 << 16 };
 
 typedef struct {
     const char *bytes;
@@ -70,7 +70,7 @@ Status cache_acquire(Staging *staging, Pool *pool, const void *array, size_t byt
     Cached *entry = *link ? unlink_entry(gpu, link) : NULL;
     Status status = OK;
     if (!entry && (status = make_room(gpu, bytes, &entry, log)) == OK &&
-        (status = staging_put(staging, pool, entry->memory, array, bytes, log)) == OK)
+        (status = staging_put(staging, pool, entry->memory, array, bytes, log)) == OK && !pool)
         status = GPU(gpu, log, cuStreamSynchronize, staging->stream);
     if (entry) {
         *entry =

@@ -5,6 +5,7 @@
 
 #include "gpu/staging.h"
 
+/* Whoever has the pool is the only one at work, and so need not wait for the array to arrive. */
 Status cache_acquire(Staging *staging, Pool *pool, const void *array, size_t bytes, Cached **found, Log *log);
 void cache_release(Gpu *gpu, Cached *entry);
 

@@ -15,12 +15,12 @@
 
 extern const Embedded kernel_sources[];
 
-enum { MOST_SOURCES = 64, OPTIONS = 11, LARGEST_ENTRY = 1 << 28 };
+enum { MOST_SOURCES = 64, SETTINGS = 10, OPTIONS = SETTINGS + 2, LARGEST_ENTRY = 1 << 28 };
 
 typedef struct {
     const char *name[MOST_SOURCES], *text[MOST_SOURCES], *option[OPTIONS];
     int count, main;
-    char setting[9][32];
+    char setting[SETTINGS][32];
     Hash key;
 } Unit;
 
@@ -30,27 +30,50 @@ static Hash with_sources(Hash key) {
     return key;
 }
 
-static void gather_unit(Unit *unit, const Nvrtc *compiler, const char *reward, RunnerKind kind, int architecture) {
-    *unit = (Unit){.name = {"reward.cuh"},
-                   .text = {reward ? reward : ""},
-                   .count = 1,
-                   .option = {unit->setting[0], unit->setting[1], unit->setting[2], unit->setting[3], unit->setting[4],
-                              unit->setting[5], unit->setting[6], unit->setting[7], unit->setting[8], "--std=c++17",
-                              "--fmad=false"}};
-    snprintf(unit->setting[0], sizeof *unit->setting, "--gpu-architecture=sm_%d", architecture);
-    snprintf(unit->setting[1], sizeof *unit->setting, "-DSINGLE=%d", kind.single);
-    snprintf(unit->setting[2], sizeof *unit->setting, "-DLINKS=%d", !reward && kind.links);
-    snprintf(unit->setting[3], sizeof *unit->setting, "-DPRODUCT=%d", reward ? 0 : kind.product);
-    snprintf(unit->setting[4], sizeof *unit->setting, "-DLOOKS_AHEAD=%d", kind.looks_ahead);
-    snprintf(unit->setting[5], sizeof *unit->setting, "-DCONTROLS=%d", kind.controls);
-    snprintf(unit->setting[6], sizeof *unit->setting, "-DFORECASTS=%d", reward && kind.forecasts);
-    snprintf(unit->setting[7], sizeof *unit->setting, "-DPRICES=%d", !reward && kind.prices);
-    snprintf(unit->setting[8], sizeof *unit->setting, "-DSOLO=%d", kind.solo);
-    const char *main = kind.delivers   ? "gpu/kernels/deliver.cu"
-                       : kind.solo     ? "gpu/kernels/solo.cu"
-                       : !reward       ? "gpu/kernels/run_script.cu"
-                       : kind.controls ? "gpu/kernels/optimise.cu"
-                                       : "gpu/kernels/search.cu";
+Variant variant_of(Recipe recipe) {
+    const Workspace *work = recipe.work;
+    if (!work)
+        return (Variant){.kernel = recipe.kernel};
+    Variant variant = {recipe.kernel, work->single, .looks_ahead = work->future.exists,
+                       .controls = work->smooth.rank.controls > 0};
+    if (recipe.kernel == KERNEL_SEARCH) {
+        variant.forecasts = work->smooth.outlook != NULL, variant.solo = work->solo.room != 0;
+        return variant;
+    }
+    const int32_t nodes = work->shape.nz <= 4 ? 4 : (work->shape.nz + 7) & ~7;
+    variant.product = recipe.kernel == KERNEL_BARE  ? NO_PRODUCT
+                      : work->blas                  ? BY_GEMMS
+                      : has_few_nodes(&work->shape) ? nodes
+                                                    : IN_TILES;
+    variant.links = work->vectors != NULL, variant.prices = work->prices != NULL;
+    return variant;
+}
+
+static void gather_unit(Unit *unit, const Nvrtc *compiler, const char *reward, Variant variant, int architecture) {
+    const struct {
+        const char *name;
+        int value;
+    } setting[SETTINGS] = {{"--gpu-architecture=sm_", architecture},
+                           {"-DCLIMBS=", variant.kernel == KERNEL_CLIMBER},
+                           {"-DSINGLE=", variant.single},
+                           {"-DLINKS=", variant.links},
+                           {"-DPRODUCT=", variant.product},
+                           {"-DLOOKS_AHEAD=", variant.looks_ahead},
+                           {"-DCONTROLS=", variant.controls},
+                           {"-DFORECASTS=", variant.forecasts},
+                           {"-DPRICES=", variant.prices},
+                           {"-DSOLO=", variant.solo}};
+    *unit = (Unit){
+        .name = {"reward.cuh"}, .text = {reward}, .count = 1, .option = {[SETTINGS] = "--std=c++17", "--fmad=false"}};
+    for (int i = 0; i < SETTINGS; i++) {
+        snprintf(unit->setting[i], sizeof *unit->setting, "%s%d", setting[i].name, setting[i].value);
+        unit->option[i] = unit->setting[i];
+    }
+    const char *main = variant.kernel == KERNEL_DELIVER  ? "gpu/kernels/deliver.cu"
+                       : variant.kernel != KERNEL_SEARCH ? "gpu/kernels/run_script.cu"
+                       : variant.solo                    ? "gpu/kernels/solo.cu"
+                       : variant.controls                ? "gpu/kernels/optimise.cu"
+                                                         : "gpu/kernels/search.cu";
     for (const Embedded *file = kernel_sources; file->path && unit->count < MOST_SOURCES; file++, unit->count++) {
         unit->name[unit->count] = file->path;
         unit->text[unit->count] = file->text;
@@ -127,11 +150,11 @@ static Status run_compiler(const Nvrtc *compiler, void *program, const Unit *uni
     return NVRTC(nvrtcGetCUBIN, program, (char *)(*entry + 1));
 }
 
-Status compile_kernels(const Nvrtc *compiler, const char *reward, RunnerKind kind, int architecture, bool use_cache,
-                       Arena *arena, const void **cubin, bool *compiled, Log *log) {
+static Status compile_printed(const Nvrtc *compiler, const char *reward, Variant variant, int architecture,
+                              bool use_cache, Arena *arena, const void **cubin, bool *compiled, Log *log) {
     Unit unit;
     char path[PATH_MAX];
-    gather_unit(&unit, compiler, reward, kind, architecture);
+    gather_unit(&unit, compiler, reward, variant, architecture);
     use_cache = use_cache && entry_path(unit.key, "cubin", path);
     *cubin = use_cache ? read_entry(path, unit.key, arena) : NULL;
     *compiled = !*cubin;
@@ -150,19 +173,14 @@ Status compile_kernels(const Nvrtc *compiler, const char *reward, RunnerKind kin
     return OK;
 }
 
-Status gpu_compile_only(const Program *reward, const Workspace *work, int architecture, Log *log) {
-    Nvrtc compiler;
+Status compile_kernel(const Nvrtc *compiler, Recipe recipe, int architecture, bool use_cache, Arena *arena,
+                      const void **cubin, bool *compiled, Log *log) {
     Text source = {0};
-    Arena arena = {0};
-    const void *cubin;
-    bool compiled;
-    TRY(nvrtc_load(&compiler, NEWEST_CUDA, architecture, log));
-    if (reward)
-        print_reward(reward, work, &source);
+    if (recipe.reward)
+        print_reward(recipe.reward, recipe.work, &source);
     Status status = source.failed ? OUT_OF_MEMORY(log)
-                                  : compile_kernels(&compiler, source.data, runner_kind(work), architecture, false,
-                                                    &arena, &cubin, &compiled, log);
+                                  : compile_printed(compiler, text_string(&source), variant_of(recipe), architecture,
+                                                    use_cache, arena, cubin, compiled, log);
     text_free(&source);
-    arena_free(&arena);
     return status;
 }

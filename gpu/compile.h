@@ -6,12 +6,29 @@
 #include "gpu/kernels/launch.h"
 #include "solver/expr/program.h"
 
+/* Those of kernels/launch.h. A search may be that for controls, or a solo. */
+typedef enum { KERNEL_DELIVER, KERNEL_RUNNER, KERNEL_BARE, KERNEL_CLIMBER, KERNEL_SEARCH } Kernel;
+
+/* The macros of these names. Compiling for one kind of workspace is several times quicker than for all, and leaves each
+ * operation more registers. */
+typedef struct {
+    int32_t kernel, single, links, product, looks_ahead, controls, forecasts, prices, solo;
+} Variant;
+
+typedef struct {
+    Kernel kernel;
+    const Workspace *work; /* NULL for KERNEL_DELIVER */
+    const Program *reward; /* NULL unless the kernel holds one */
+} Recipe;
+
+Variant variant_of(Recipe recipe);
+
 /* The file reward.cuh that kernels/model.cuh includes. It holds no number that a parameter could change. */
 void print_reward(const Program *program, const Workspace *work, Text *source);
 
-/* The CUBIN of the search kernel for a printed reward or, if that is NULL, of run_script. It comes from the
- * cache on disk where it can; `compiled` says whether it did not. */
-Status compile_kernels(const Nvrtc *compiler, const char *reward, RunnerKind kind, int architecture, bool use_cache,
-                       Arena *arena, const void **cubin, bool *compiled, Log *log);
+/* Gives a CUBIN for compute capability `architecture`, and needs no card. It comes from the cache on disk where it can;
+ * `compiled` says whether it did not. */
+Status compile_kernel(const Nvrtc *compiler, Recipe recipe, int architecture, bool use_cache, Arena *arena,
+                      const void **cubin, bool *compiled, Log *log);
 
 #endif

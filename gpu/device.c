@@ -62,6 +62,7 @@ Status gpu_open(Gpu **out, int ordinal, Log *log) {
                      .built = PTHREAD_COND_INITIALIZER,
                      .cache_mutex = BRIEF_MUTEX,
                      .batches = 1,
+                     .relief = {PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER},
                      .on_card = {.mutex = PTHREAD_MUTEX_INITIALIZER},
                      .pinned = {.mutex = PTHREAD_MUTEX_INITIALIZER, .pinned = true}};
     Status status = gpu ? start(gpu, ordinal, log) : OUT_OF_MEMORY(log);

@@ -2,10 +2,10 @@
 #ifndef BELLMAN_DEVICE_H
 #define BELLMAN_DEVICE_H
 
+#include "gpu/compile.h"
 #include "gpu/depot.h"
-#include "gpu/driver.h"
 #include "gpu/gpu.h"
-#include "gpu/kernels/launch.h"
+#include "gpu/relief.h"
 #include "solver/base/hash.h"
 
 #include <pthread.h>
@@ -19,6 +19,7 @@ typedef struct {
 typedef struct Module {
     struct Module *next;
     Hash key;
+    Kernel kernel;
     void *handle, *function;
     Occupancy alone, shared; /* the latter: of a team on a card that others use */
 } Module;
@@ -44,11 +45,13 @@ struct Gpu {
     atomic_int members; /* of all batches */
     int batches;        /* that are expected */
     Depot on_card, pinned;
+    Relief relief;
     pthread_mutex_t module_mutex; /* also for loading cuBLAS, and what follows */
     Module *_Atomic modules;      /* it only grows, at its head, so that reading takes no lock */
     struct Build *builds;         /* under way */
     pthread_cond_t built;
     int64_t compiles;
+    int builders;
     double setup_seconds, building_since;
     pthread_mutex_t cache_mutex;
     Cached *cache;
@@ -75,9 +78,10 @@ typedef struct {
     void *context;
 } Pause;
 
-/* The search kernel for a reward or, if that is NULL, run_script; or if the workspace is too, deliver. One who has to
- * wait for it pauses first, so that the kernels which the others want are compiled at the same time. */
-Status device_module(Gpu *gpu, const Program *reward, const Workspace *work, Pause pause, const Module **found,
-                     Log *log);
+/* Finds some kernels, and compiles those that are lacking side by side. NVRTC parses one at a time, so the longest
+ * should come first. A member pauses after starting each, so that those which the others want are compiled at the same
+ * time. */
+enum { MOST_RECIPES = 4 };
+Status device_modules(Gpu *gpu, const Recipe *recipe, int count, Pause pause, const Module **found, Log *log);
 
 #endif

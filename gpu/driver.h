@@ -28,6 +28,11 @@
     X(cuMemcpyDtoHAsync, "_v2", (void *, const void *, size_t, void *))                                                \
     X(cuStreamCreate, "", (void **, unsigned))                                                                         \
     X(cuStreamDestroy, "_v2", (void *))                                                                                \
+    X(cuStreamWaitEvent, "", (void *, void *, unsigned))                                                               \
+    X(cuEventCreate, "", (void **, unsigned))                                                                          \
+    X(cuEventRecord, "", (void *, void *))                                                                             \
+    X(cuEventDestroy, "_v2", (void *))                                                                                 \
+    X(cuStreamQuery, "", (void *))                                                                                     \
     X(cuStreamSynchronize, "", (void *))                                                                               \
     X(cuModuleLoadData, "", (void **, const void *))                                                                   \
     X(cuModuleUnload, "", (void *))                                                                                    \

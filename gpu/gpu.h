@@ -33,19 +33,16 @@ bool gpu_has_seen(Hash structure);
 
 Status gpu_create(Backend **backend, Gpu *gpu, Pool *pool, Log *log);
 
-/* Calls `body` `members` times on this thread, each with a back end of its own, in one batch or two. The calls take
+/* Calls `body` `members` times on this thread, each with a back end of its own, in so many batches. The calls take
  * turns: each runs until it has a script to run, and then a batch's scripts share their launches. A back end's log is
  * the body's to set. */
+enum { MOST_BATCHES = 4 };
 typedef void BatchBody(void *context, Backend *backend);
 Status gpu_batch(Gpu *gpu, int members, int batches, BatchBody *body, void *context, Log *log);
 /* Before so many batches, of all threads; and after the last time. Their memory is kept in between. */
 void gpu_expect_batches(Gpu *gpu, int batches);
 void gpu_end_batches(Gpu *gpu);
-/* How many models of this many states keep the card busy. */
-int gpu_batch_size(const Gpu *gpu, double states, bool solos);
-
-/* Compiles the search for a reward (or run_script, if it is NULL) for compute capability `architecture`; needs no card.
- */
-Status gpu_compile_only(const Program *reward, const Workspace *work, int architecture, Log *log);
+/* How many models of this many states keep the card busy. Fewer do if each takes only a few long rounds. */
+int gpu_batch_size(const Gpu *gpu, double states, bool long_rounds);
 
 #endif

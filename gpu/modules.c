@@ -1,5 +1,4 @@
 /* A card's kernels, each compiled and loaded once. */
-#include "gpu/compile.h"
 #include "gpu/device.h"
 #include "solver/base/host.h"
 
@@ -10,8 +9,7 @@ enum { MOST_DYNAMIC_MEMORY = 8 }; /* an attribute of a kernel */
 /* One kernel on its way to the card. */
 typedef struct Build {
     Gpu *gpu;
-    const Program *reward;
-    const Workspace *work;
+    Recipe recipe;
     Log *log;
     struct Build *next;
     Hash key;
@@ -21,11 +19,14 @@ typedef struct Build {
 } Build;
 
 /* Everything that print_reward reads. */
-static Hash module_key(const Program *reward, const Workspace *work) {
-    RunnerKind kind = runner_kind(work);
-    if (!reward)
-        return hash_bytes((Hash){0}, &kind, sizeof kind);
-    int axes[] = {work->single,
+static Hash module_key(Recipe recipe) {
+    const Workspace *work = recipe.work;
+    const Variant variant = variant_of(recipe);
+    if (!recipe.reward)
+        return hash_bytes((Hash){0}, &variant, sizeof variant);
+    int axes[] = {recipe.kernel,
+                  variant.product,
+                  work->single,
                   work->shape.shocks,
                   work->shape.states,
                   work->shape.choices,
@@ -36,8 +37,8 @@ static Hash module_key(const Program *reward, const Workspace *work) {
                   (int)lottery_laws(work),
                   work->cohort.means,
                   work->search.proved,
-                  kind.solo ? work->shape.nz : 0};
-    return hash_bytes(reward->fingerprint, axes, sizeof axes);
+                  variant.solo ? work->shape.nz : 0};
+    return hash_bytes(recipe.reward->fingerprint, axes, sizeof axes);
 }
 
 static Status find_occupancy(Gpu *gpu, const Module *module, int threads, Occupancy *occupancy, Log *log) {
@@ -66,33 +67,22 @@ static const Module *find_module(const Gpu *gpu, Hash key) {
     return module;
 }
 
-static Status compile(Build *build) {
-    Text source = {0};
-    if (build->reward)
-        print_reward(build->reward, build->work, &source);
-    Status status = source.failed ? OUT_OF_MEMORY(build->log)
-                                  : compile_kernels(&build->gpu->compiler, source.data, runner_kind(build->work),
-                                                    build->gpu->architecture, true, &build->arena, &build->cubin,
-                                                    &build->compiled, build->log);
-    text_free(&source);
-    return status;
-}
-
 static Status open_module(const Build *build, Module *module) {
     Gpu *gpu = build->gpu;
+    const Recipe *recipe = &build->recipe;
     TRY(GPU(gpu, build->log, cuModuleLoadData, &module->handle, build->cubin));
-    if (!build->work)
+    if (recipe->kernel == KERNEL_DELIVER)
         return GPU(gpu, build->log, cuModuleGetFunction, &module->function, module->handle, "deliver");
-    return find_kernel(gpu, build->work->solo.room, build->reward, module, build->log);
+    return find_kernel(gpu, recipe->work->solo.room, recipe->kernel == KERNEL_SEARCH, module, build->log);
 }
 
 static Status install(const Build *build) {
     Gpu *gpu = build->gpu;
     Module *module = calloc(1, sizeof *module);
     Status status = module ? open_module(build, module) : OUT_OF_MEMORY(build->log);
-    gpu->compiles += build->reward && build->compiled;
+    gpu->compiles += build->recipe.kernel == KERNEL_SEARCH && build->compiled;
     if (module && status == OK) {
-        module->key = build->key;
+        module->key = build->key, module->kernel = build->recipe.kernel;
         module->next = gpu->modules;
         gpu->modules = module;
     } else {
@@ -109,23 +99,37 @@ static Build **find_build(Gpu *gpu, Hash key) {
     return link;
 }
 
+/* The clock of setup_seconds runs while any thread is at it. Call this under the mutex. */
+static void count_setup(Gpu *gpu, int more) {
+    const double now = host_seconds();
+    gpu->setup_seconds += gpu->builders ? now - gpu->building_since : 0;
+    gpu->builders += more, gpu->building_since = now;
+}
+
+static void lock_and_count_setup(Gpu *gpu, int more) {
+    pthread_mutex_lock(&gpu->module_mutex);
+    count_setup(gpu, more);
+    pthread_mutex_unlock(&gpu->module_mutex);
+}
+
 /* Different kernels are compiled at once. A thread that wants one under way waits for it. */
 static Status load_module(Build *build) {
     Gpu *gpu = build->gpu;
     Status status = OK;
-    build->key = module_key(build->reward, build->work);
+    build->key = module_key(build->recipe);
     pthread_mutex_lock(&gpu->module_mutex);
     while (*find_build(gpu, build->key))
         pthread_cond_wait(&gpu->built, &gpu->module_mutex);
     if (!find_module(gpu, build->key)) {
-        gpu->building_since = gpu->builds ? gpu->building_since : host_seconds();
+        count_setup(gpu, 1);
         *find_build(gpu, build->key) = build;
         pthread_mutex_unlock(&gpu->module_mutex);
-        status = compile(build);
+        status = compile_kernel(&gpu->compiler, build->recipe, gpu->architecture, true, &build->arena, &build->cubin,
+                                &build->compiled, build->log);
         pthread_mutex_lock(&gpu->module_mutex);
         status = status == OK ? install(build) : status;
         *find_build(gpu, build->key) = build->next;
-        gpu->setup_seconds += gpu->builds ? 0 : host_seconds() - gpu->building_since;
+        count_setup(gpu, -1);
         pthread_cond_broadcast(&gpu->built);
     }
     pthread_mutex_unlock(&gpu->module_mutex);
@@ -148,12 +152,12 @@ typedef struct {
     bool started;
 } Errand;
 
-static void start_errand(Errand *errand, Gpu *gpu, const Program *reward, const Workspace *work) {
-    Hash key = module_key(reward, work);
+static void start_errand(Errand *errand, Gpu *gpu, Recipe recipe) {
+    Hash key = module_key(recipe);
     pthread_mutex_lock(&gpu->module_mutex);
     bool wanted = !find_module(gpu, key) && !*find_build(gpu, key);
     pthread_mutex_unlock(&gpu->module_mutex);
-    errand->build = (Build){gpu, reward, work, .log = &errand->ignored};
+    errand->build = (Build){gpu, recipe, .log = &errand->ignored};
     errand->started = wanted && !pthread_create(&errand->thread, NULL, load_beside, &errand->build);
 }
 
@@ -163,21 +167,28 @@ static void end_errand(Errand *errand) {
     log_free(&errand->ignored);
 }
 
-/* A search will soon want its run_script, so that is compiled beside it. */
-Status device_module(Gpu *gpu, const Program *reward, const Workspace *work, Pause pause, const Module **found,
-                     Log *log) {
-    if ((*found = find_module(gpu, module_key(reward, work))))
+static bool find_modules(const Gpu *gpu, const Recipe *recipe, int count, const Module **found) {
+    bool all = true;
+    for (int k = 0; k < count; k++)
+        all &= (found[k] = find_module(gpu, module_key(recipe[k]))) != NULL;
+    return all;
+}
+
+Status device_modules(Gpu *gpu, const Recipe *recipe, int count, Pause pause, const Module **found, Log *log) {
+    if (find_modules(gpu, recipe, count, found))
         return OK;
-    Build own = {gpu, reward, work, .log = log};
-    Errand runner = {0}, early = {0};
-    if (reward && !work->solo.room)
-        start_errand(&runner, gpu, NULL, work);
-    if (pause.submit)
-        start_errand(&early, gpu, reward, work);
-    Status status = pause.submit ? pause.submit(pause.context, NULL, log) : OK;
-    status = status == OK ? load_module(&own) : status;
-    end_errand(&early);
-    end_errand(&runner);
-    *found = find_module(gpu, own.key);
+    Errand errand[MOST_RECIPES] = {0};
+    lock_and_count_setup(gpu, !pause.submit); /* the others of a batch may be solving meanwhile */
+    Status status = OK;
+    for (int k = !pause.submit; k < count && status == OK; k++) {
+        start_errand(&errand[k], gpu, recipe[k]);
+        status = pause.submit ? pause.submit(pause.context, NULL, log) : OK;
+    }
+    for (int k = 0; k < count && status == OK; k++)
+        status = load_module(&(Build){gpu, recipe[k], .log = log});
+    for (int k = 0; k < count; k++)
+        end_errand(&errand[k]);
+    lock_and_count_setup(gpu, -!pause.submit);
+    find_modules(gpu, recipe, count, found);
     return status;
 }

@@ -11,16 +11,38 @@ typedef struct Pinned {
     int32_t first[MOST_PARCELS + 1];
 } Pinned;
 
-/* Gives room for the goods of one more parcel. */
-static Status make_room(Post *post, const void *sender, size_t bytes, uint32_t **goods, Log *log) {
-    if (!post->pinned) {
-        TRY(device_module(post->gpu, NULL, NULL, (Pause){0}, &post->module, log));
-        TRY(depot_carve(post->gpu, &post->gpu->pinned, sizeof *post->pinned, post->gpu->batches, (void **)&post->pinned,
-                        log));
+static Status open_post(Post *post, Log *log) {
+    Gpu *gpu = post->gpu;
+    TRY(device_modules(gpu, &(Recipe){.kernel = KERNEL_DELIVER}, 1, (Pause){0}, &post->module, log));
+    return post->batched
+               ? depot_carve(gpu, &gpu->pinned, sizeof *post->pinned, gpu->batches, (void **)&post->pinned, log)
+               : GPU(gpu, log, cuMemAllocHost, (void **)&post->pinned, sizeof *post->pinned);
+}
+
+void post_close(Post *post) {
+    if (!post->batched)
+        device_free_pinned(post->gpu, post->pinned);
+}
+
+static bool overlaps_unsent(const Post *post, const void *memory, size_t bytes) {
+    for (int32_t p = post->sent; p < post->parcels; p++) {
+        const Parcel *parcel = &post->pinned->parcel[p];
+        const uintptr_t other = (uintptr_t)(post->pinned->host[p] ? parcel->from : parcel->to);
+        if (other < (uintptr_t)memory + bytes && (uintptr_t)memory < other + (size_t)parcel->words * sizeof(uint32_t))
+            return true;
     }
+    return false;
+}
+
+/* Gives room for the goods of one more parcel, to or from that memory on the card. */
+static Status make_room(Post *post, const void *sender, const void *memory, size_t bytes, uint32_t **goods, Log *log) {
+    if (!post->pinned)
+        TRY(open_post(post, log));
     if (post->parcels == MOST_PARCELS || post->used + bytes > POST_BYTES)
         TRY(post_deliver(post, log));
-    if (!post->parcels || sender != post->sender)
+    if (!sender && overlaps_unsent(post, memory, bytes))
+        TRY(post_send(post, log));
+    if (post->parcels == post->sent || !sender || sender != post->sender)
         post->pinned->first[post->senders++] = post->parcels;
     post->sender = sender;
     *goods = (uint32_t *)(post->pinned->goods + post->used);
@@ -30,7 +52,7 @@ static Status make_room(Post *post, const void *sender, size_t bytes, uint32_t *
 
 Status post_put(Post *post, const void *sender, void *memory, const void *host, size_t bytes, Log *log) {
     uint32_t *goods;
-    TRY(make_room(post, sender, bytes, &goods, log));
+    TRY(make_room(post, sender, memory, bytes, &goods, log));
     post->gpu->upload_bytes += (long long)bytes;
     post->pinned->host[post->parcels] = NULL;
     post->pinned->parcel[post->parcels++] =
@@ -40,29 +62,40 @@ Status post_put(Post *post, const void *sender, void *memory, const void *host, 
 
 Status post_get(Post *post, const void *sender, void *host, const void *memory, size_t bytes, Log *log) {
     uint32_t *goods;
-    TRY(make_room(post, sender, bytes, &goods, log));
+    TRY(make_room(post, sender, memory, bytes, &goods, log));
     post->pinned->host[post->parcels] = host;
     post->pinned->parcel[post->parcels++] = (Parcel){goods, memory, (int64_t)(bytes / sizeof *goods)};
     return OK;
 }
 
-Status post_deliver(Post *post, Log *log) {
-    Pinned *pinned = post->pinned;
-    int32_t parcels = post->parcels, senders = post->senders;
+static Status launch(Post *post, Log *log) {
+    const int32_t senders = post->senders - post->senders_sent;
+    const bool singly = senders == post->parcels - post->sent;
+    void *list = post->pinned->parcel + (singly ? post->sent : 0),
+         *first = singly ? NULL : post->pinned->first + post->senders_sent, *arguments[] = {&list, &first};
+    post->pinned->first[post->senders] = post->sent = post->parcels, post->senders_sent = post->senders;
+    return GPU(post->gpu, log, cuLaunchKernel, post->module->function, (unsigned)senders, 1, 1, THREADS, 1, 1, 0,
+               post->stream, arguments, NULL);
+}
+
+Status post_send(Post *post, Log *log) {
     if (post->lost)
         return FAIL(log, MACHINE_FAULT, "a copy to or from the GPU has failed");
-    if (!parcels)
-        return OK;
-    post->parcels = post->senders = 0, post->used = 0;
-    pinned->first[senders] = parcels;
-    void *list = pinned->parcel, *first = pinned->first, *arguments[] = {&list, &first};
-    post->lost = true;
-    TRY(GPU(post->gpu, log, cuLaunchKernel, post->module->function, (unsigned)senders, 1, 1, THREADS, 1, 1, 0,
-            post->stream, arguments, NULL));
-    TRY(GPU(post->gpu, log, cuStreamSynchronize, post->stream));
-    post->lost = false;
-    for (int32_t p = 0; p < parcels; p++)
+    const Status status = post->sent < post->parcels ? launch(post, log) : OK;
+    post->lost = status != OK;
+    return status;
+}
+
+Status post_deliver(Post *post, Log *log) {
+    const Pinned *pinned = post->pinned;
+    const int32_t parcels = post->parcels;
+    Status status = post_send(post, log);
+    if (status == OK && parcels)
+        status = GPU(post->gpu, log, cuStreamSynchronize, post->stream);
+    post->lost = status != OK;
+    post->parcels = post->senders = post->sent = post->senders_sent = 0, post->used = 0;
+    for (int32_t p = 0; p < parcels && status == OK; p++)
         if (pinned->host[p])
             memcpy(pinned->host[p], pinned->parcel[p].to, (size_t)pinned->parcel[p].words * sizeof(uint32_t));
-    return OK;
+    return status;
 }

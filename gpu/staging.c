@@ -1,8 +1,6 @@
 #include "gpu/staging.h"
 
-#include <string.h>
-
-enum { WORTH_THREADS = 768 << 10, BYTES_A_TASK = 64 << 10 };
+enum { LARGEST_UNSTAGED = 64 << 10 };
 
 static char *take_turn(Staging *staging) {
     return staging->pinned + (size_t)(staging->turn ^= 1) * (staging->bytes / 2);
@@ -18,25 +16,12 @@ static Status fetch(const Staging *staging, void *host, const void *memory, size
     return GPU(staging->gpu, log, cuMemcpyDtoHAsync, host, memory, bytes, staging->stream);
 }
 
-static void copy_task(void *context, int64_t task, int worker) {
-    const Copy *copy = context;
-    const int64_t first = task * BYTES_A_TASK;
-    (void)worker;
-    memcpy((char *)copy->host + first, (const char *)copy->memory + first,
-           (size_t)least(BYTES_A_TASK, (int64_t)copy->bytes - first));
-}
-
-static void copy_piece(Pool *pool, void *to, const void *from, size_t bytes) {
-    pool_for(bytes < WORTH_THREADS ? NULL : pool, tasks_for((int64_t)bytes, BYTES_A_TASK), copy_task,
-             &(Copy){to, from, bytes});
-}
-
 Status staging_put(Staging *staging, Pool *pool, void *memory, const void *host, size_t bytes, Log *log) {
-    if (!staging->bytes || bytes <= BYTES_A_TASK)
+    if (!staging->bytes || bytes <= LARGEST_UNSTAGED)
         return device_upload(staging->gpu, staging->stream, memory, host, bytes, log);
     for (size_t done = 0; done < bytes; done += staging->bytes / 2) {
         char *buffer = take_turn(staging);
-        copy_piece(pool, buffer, (const char *)host + done, piece_of(staging, bytes - done));
+        pool_copy(pool, buffer, (const char *)host + done, piece_of(staging, bytes - done));
         TRY(await(staging, log));
         TRY(device_upload(staging->gpu, staging->stream, (char *)memory + done, buffer, piece_of(staging, bytes - done),
                           log));
@@ -57,7 +42,7 @@ static Status get_in_pieces(Staging *staging, Pool *pool, Copy copy, Log *log) {
         if (next < copy.bytes)
             TRY(fetch(staging, buffer = take_turn(staging), (const char *)copy.memory + next,
                       piece_of(staging, copy.bytes - next), log));
-        copy_piece(pool, (char *)copy.host + done, arrived, piece_of(staging, copy.bytes - done));
+        pool_copy(pool, (char *)copy.host + done, arrived, piece_of(staging, copy.bytes - done));
     }
     return OK;
 }
@@ -75,6 +60,6 @@ Status staging_get(Staging *staging, Pool *pool, const Copy *copy, int copies, L
         TRY(fetch(staging, staging->pinned + at, copy[c].memory, copy[c].bytes, log));
     TRY(await(staging, log));
     for (size_t c = 0, at = 0; c < (size_t)copies; at += copy[c++].bytes)
-        copy_piece(pool, copy[c].host, staging->pinned + at, copy[c].bytes);
+        pool_copy(pool, copy[c].host, staging->pinned + at, copy[c].bytes);
     return OK;
 }

@@ -2,24 +2,28 @@
 
 #include <string.h>
 
-enum { NON_BLOCKING = 1, MIXINGS_A_ROUND = 16, AGES_A_ROUND = 64 };
-enum { FEWEST_THREADS = 128, STATES_A_THREAD = 16 };
+enum { NON_BLOCKING = 1, UNTIMED = 2, NOT_READY = 600, LINE = 128 };
 
-static size_t round_bytes(int count) { return (size_t)count * sizeof(Launch); }
+/* The list of a round's places goes just before the launches, so that one copy takes both. */
+static size_t list_bytes(int capacity) { return (size_t)tasks_for(capacity * (int64_t)sizeof(int32_t), LINE) * LINE; }
+static size_t round_bytes(int capacity) { return list_bytes(capacity) + (size_t)(capacity + 1) * sizeof(Launch); }
 
 Status stream_open(Stream *stream, Gpu *gpu, int capacity, bool batched, Log *log) {
     const size_t bytes = round_bytes(capacity), staged = capacity > 1 ? 0 : batched ? STAGING_BYTES / 2 : STAGING_BYTES;
+    char *host, *device;
     *stream = (Stream){.gpu = gpu, .capacity = capacity, .batched = batched};
-    NEW(&stream->arena, stream->runner, capacity, log);
-    NEW(&stream->arena, stream->search, capacity, log);
+    NEW_ROOM(&stream->arena, stream->group, 2 * capacity, log);
     TRY(device_enter(gpu, log));
     TRY(GPU(gpu, log, cuStreamCreate, &stream->handle, NON_BLOCKING));
-    stream->post = (Post){gpu, .stream = stream->handle};
-    TRY(batched ? depot_carve(gpu, &gpu->pinned, bytes + staged, gpu->batches, (void **)&stream->host, log)
-                : GPU(gpu, log, cuMemAllocHost, (void **)&stream->host, bytes + staged));
-    stream->staging = (Staging){gpu, stream->handle, (char *)stream->host + bytes, .bytes = staged};
-    return batched ? depot_carve(gpu, &gpu->on_card, bytes, gpu->batches, (void **)&stream->device, log)
-                   : device_allocate(gpu, bytes, (void **)&stream->device, log);
+    stream->post = (Post){gpu, stream->handle, .batched = batched};
+    TRY(batched ? depot_carve(gpu, &gpu->pinned, bytes + staged, gpu->batches, (void **)&host, log)
+                : GPU(gpu, log, cuMemAllocHost, (void **)&host, bytes + staged));
+    stream->host = (Launch *)(host + list_bytes(capacity));
+    stream->staging = (Staging){gpu, stream->handle, host + bytes, .bytes = staged};
+    TRY(batched ? depot_carve(gpu, &gpu->on_card, bytes, gpu->batches, (void **)&device, log)
+                : device_allocate(gpu, bytes, (void **)&device, log));
+    stream->device = (Launch *)(device + list_bytes(capacity));
+    return OK;
 }
 
 /* As in gpu_close, faults here are of no consequence. */
@@ -29,10 +33,16 @@ void stream_close(Stream *stream) {
     if (gpu && stream->handle && device_enter(gpu, &ignored) == OK) {
         if (stream->blas)
             gpu->blas.cublasDestroy(stream->blas);
-        if (!stream->batched) {
-            device_free(gpu, stream->device, round_bytes(stream->capacity), &ignored);
-            device_free_pinned(gpu, stream->host);
-        }
+        if (stream->event)
+            GPU(gpu, &ignored, cuEventDestroy, stream->event);
+        if (stream->side)
+            GPU(gpu, &ignored, cuStreamDestroy, stream->side);
+        post_close(&stream->post);
+        if (stream->device && !stream->batched)
+            device_free(gpu, (char *)stream->device - list_bytes(stream->capacity), round_bytes(stream->capacity),
+                        &ignored);
+        if (stream->host && !stream->batched)
+            device_free_pinned(gpu, (char *)stream->host - list_bytes(stream->capacity));
         GPU(gpu, &ignored, cuStreamDestroy, stream->handle);
     }
     arena_free(&stream->arena);
@@ -44,140 +54,96 @@ Status stream_carve(Stream *stream, size_t bytes, void **memory, Log *log) {
     return depot_carve(gpu, &gpu->on_card, bytes, gpu->batches * stream->capacity, memory, log);
 }
 
-/* A team is as large as its products can use, since they are most of its work. */
-static int32_t runner_blocks(const Workspace *work) {
-    const GridShape *shape = &work->shape;
-    int64_t count = state_count(shape), effort = count + count * shock_nodes(shape) / 16;
-    if (work->solo.room)
-        return 1;
-    if (work->blas)
-        return blocks_for(count);
-    if (has_few_nodes(shape) && !work->vectors)
-        return count - shape->nz <= ONE_BLOCK_WORK ? 1 : blocks_for(tasks_for(count, 4));
-    return effort <= ONE_BLOCK_WORK ? 1 : blocks_for(least(effort / 2, (int64_t)shape->nx * THREADS / NARROWEST_TILE));
+void stream_pack(Stream *stream, Request *request) {
+    Launch *launch = &stream->host[request->place];
+    LaunchArguments *arguments = &launch->arguments;
+    request_measure(request, stream->gpu, stream->capacity);
+    arguments->work = *request->work;
+    arguments->script = *request->script;
+    memcpy(arguments->word, request->word, sizeof arguments->word);
+    arguments->more_words = request->more_words;
+    arguments->blocks = request->appetite[DUTY_SEQUEL].blocks;
+    arguments->gathered = false;
+    launch->meeting = (Meeting){0};
 }
 
-/* The most turns of `search` that a script can want before it pauses, or as many as are worth queueing. */
-static int searches_ahead(const Request *request) {
-    const Script *script = request->script;
-    const Future *future = &request->work->future;
-    if (script->rule == RULE_BELLMAN)
-        return (int)greatest(script->steps_a_run, !future->exists ? 0 : future->slots ? 12 : 36);
-    int searches = 0, mixes = script->rule == RULE_MIXING;
-    for (int at = mixes ? 0 : script->at, stale = future->stale; at < script->start[script->routines]; at++) {
-        int code = script->operation[at].code;
-        searches += code == DO_RECORD ? stale : code == DO_MAXIMISE;
-        stale = code == DO_RECORD ? !future->slots : stale || code == DO_MAXIMISE || code == DO_REFINE;
-    }
-    return mixes ? searches * MIXINGS_A_ROUND : searches;
+void stream_unpack(const Stream *stream, Request *request) {
+    *request->work = stream->host[request->place].arguments.work;
+    *request->script = stream->host[request->place].arguments.script;
 }
 
-/* On a crowded card, a model with few states takes a small block, so that more of them run at once. */
-static int runner_threads(const Gpu *gpu, const Request *request) {
-    const Workspace *work = request->work;
-    int threads = request->runner->alone.threads;
-    while (threads > FEWEST_THREADS && !work->solo.room && gpu->members > request->runner->alone.resident &&
-           state_count(&work->shape) <= threads / 2 * STATES_A_THREAD)
-        threads /= 2;
-    return threads;
-}
-
-static void join_group(Group *group, const Gpu *gpu, const Request *request, bool search) {
-    const Workspace *work = request->work;
-    const bool searches = searches_ahead(request);
-    group->end++, group->searches |= searches;
-    if (search && !searches)
-        return;
-    bool iterates = request->script->rule == RULE_BELLMAN;
-    int64_t count = state_count(&work->shape), room = iterates ? count * (work->single ? 8 : 16) : work->solo.room;
-    int blocks = !search              ? runner_blocks(work)
-                 : has_controls(work) ? blocks_for(search_extent(work) * lanes_a_state(&work->shape))
-                                      : search_blocks(work, iterates ? SEARCH_ALL : work->search.method, count);
-    group->blocks = blocks > group->blocks ? blocks : group->blocks;
-    group->threads =
-        (int)greatest(group->threads, search ? group->module->alone.threads : runner_threads(gpu, request));
-    if (!search && room > group->room && room <= gpu->room)
-        group->room = (int)room;
-}
-
-/* Scripts share the card evenly with those of other threads. Teams of one block need no cooperative launch. */
-static Status launch_group(Stream *stream, const Group *group, Resumption resumption, Log *log) {
-    Gpu *gpu = stream->gpu;
-    if (resumption == SEARCH_DONE && !group->searches)
-        return OK;
-    int members = gpu->members, scripts = group->end - group->first, resumed = resumption;
-    const Occupancy team = members > 1 ? group->module->shared : group->module->alone;
-    int share = team.resident / (members > scripts ? members : scripts);
-    int stride = (int)least(group->blocks, share > 1 ? share : 1);
-    Launch *launches = stream->device + group->first;
-    void *arguments[] = {&launches, &stride, &resumed}, *function = group->module->function;
-    unsigned blocks = (unsigned)(stride * scripts), threads = (unsigned)(stride == 1 ? group->threads : team.threads);
-    if (stride == 1)
-        return GPU(gpu, log, cuLaunchKernel, function, blocks, 1, 1, threads, 1, 1, (unsigned)group->room,
-                   stream->handle, arguments, NULL);
-    return GPU(gpu, log, cuLaunchCooperativeKernel, function, blocks, 1, 1, threads, 1, 1, 0, stream->handle,
-               arguments);
-}
-
-static int find_groups(const Gpu *gpu, Request *const *requests, int count, bool search, Group *group) {
-    int groups = 0;
+Status stream_send(Stream *stream, Request *const *requests, int count, Round *round, Log *log) {
+    int32_t *place = (int32_t *)stream->host - count;
+    stream->first = stream->capacity, stream->end = 0;
     for (int i = 0; i < count; i++) {
-        const Module *module = search ? requests[i]->search : requests[i]->runner;
-        if (!groups || module != group[groups - 1].module)
-            group[groups++] = (Group){module, .first = i, .end = i};
-        join_group(&group[groups - 1], gpu, requests[i], search);
+        place[i] = requests[i]->place;
+        stream->first = (int)least(stream->first, place[i]), stream->end = (int)greatest(stream->end, place[i] + 1);
     }
-    return groups;
+    int32_t *held = (int32_t *)stream->device - count;
+    *round = (Round){stream->gpu,  stream->handle, requests, count, stream->device, stream->end > 1 ? held : NULL,
+                     stream->group};
+    return GPU(stream->gpu, log, cuMemcpyHtoDAsync, held, place,
+               (size_t)count * sizeof *place + (size_t)stream->end * sizeof(Launch), stream->handle);
 }
 
-Status stream_send(Stream *stream, Request *const *requests, int count, Log *log) {
-    for (int i = 0; i < count; i++) {
-        LaunchArguments *arguments = &stream->host[i].arguments;
-        arguments->work = *requests[i]->work;
-        arguments->script = *requests[i]->script;
-        memcpy(arguments->word, requests[i]->word, sizeof arguments->word);
-        arguments->more_words = requests[i]->more_words;
-        arguments->blocks = runner_blocks(requests[i]->work);
-        arguments->gathered = false;
-        stream->host[i].meeting = (Meeting){0};
-    }
-    return GPU(stream->gpu, log, cuMemcpyHtoDAsync, stream->device, stream->host, round_bytes(count), stream->handle);
+Status stream_recall(Stream *stream, Log *log) {
+    return GPU(stream->gpu, log, cuMemcpyDtoHAsync, stream->host + stream->first, stream->device + stream->first,
+               (size_t)(stream->end - stream->first) * sizeof(Launch), stream->handle);
 }
 
-Status stream_turns(Stream *stream, Request *const *requests, int count, Resumption resumption, int turns, Log *log) {
-    const int searches = find_groups(stream->gpu, requests, count, true, stream->search),
-              runners = find_groups(stream->gpu, requests, count, false, stream->runner);
-    for (; turns--; resumption = SEARCH_DONE) {
-        for (int g = 0; g < searches && resumption == SEARCH_DONE; g++)
-            TRY(launch_group(stream, &stream->search[g], resumption, log));
-        for (int g = 0; g < runners; g++)
-            TRY(launch_group(stream, &stream->runner[g], resumption, log));
-    }
-    return OK;
+static Status wait_for(const Stream *stream, void *follower, void *leader, Log *log) {
+    TRY(GPU(stream->gpu, log, cuEventRecord, stream->event, leader));
+    return GPU(stream->gpu, log, cuStreamWaitEvent, follower, stream->event, 0);
 }
 
-Status stream_receive(Stream *stream, Request *const *requests, int count, Log *log) {
-    TRY(GPU(stream->gpu, log, cuMemcpyDtoHAsync, stream->host, stream->device, round_bytes(count), stream->handle));
-    TRY(GPU(stream->gpu, log, cuStreamSynchronize, stream->handle));
-    for (int i = 0; i < count; i++) {
-        *requests[i]->work = stream->host[i].arguments.work;
-        *requests[i]->script = stream->host[i].arguments.script;
-    }
-    return OK;
+static Status launch_part(Round part, int first, int end, void *handle, Log *log) {
+    part.stream = handle, part.request += first, part.place += first, part.count = end - first;
+    return part.count ? round_launch(&part, log) : OK;
 }
 
-/* Cohorts go on for many ages in a round, but a few of them do not hold up the rest of a batch. */
+/* A few runs may have a reward of their own, as where an exponent is whole. Their launches take as long as those of all
+ * the others, so they go beside them. The requests are in order of their searches, so the middle one has the commonest.
+ */
+static Status launch_in_parts(Stream *stream, const Round *round, Log *log) {
+    const Module *common = round->request[round->count / 2]->appetite[DUTY_SEARCH].module;
+    int first = round->count / 2, end = first;
+    while (first && round->request[first - 1]->appetite[DUTY_SEARCH].module == common)
+        first--;
+    while (end < round->count && round->request[end]->appetite[DUTY_SEARCH].module == common)
+        end++;
+    if (end - first == round->count)
+        return round_launch(round, log);
+    if (!stream->side)
+        TRY(GPU(stream->gpu, log, cuStreamCreate, &stream->side, NON_BLOCKING));
+    if (!stream->event)
+        TRY(GPU(stream->gpu, log, cuEventCreate, &stream->event, UNTIMED));
+    TRY(wait_for(stream, stream->side, stream->handle, log));
+    TRY(launch_part(*round, 0, first, stream->side, log));
+    TRY(launch_part(*round, end, round->count, stream->side, log));
+    TRY(launch_part(*round, first, end, stream->handle, log));
+    return wait_for(stream, stream->handle, stream->side, log);
+}
+
 Status stream_start(Stream *stream, Request *const *requests, int count, Log *log) {
-    int searches = 0;
-    int64_t ages = 0;
-    bool waiting = true; /* all of them, for a search */
-    for (int i = 0; i < count; i++) {
-        int ahead = searches_ahead(requests[i]);
-        searches = ahead > searches ? ahead : searches;
-        waiting &= runs_model(script_operation(requests[i]->script).code);
-        ages += requests[i]->work->cohort.means ? least(requests[i]->script->repeats[0], AGES_A_ROUND) : 0;
-    }
-    searches = (int)greatest(searches, tasks_for(ages, count));
-    TRY(stream_send(stream, requests, count, log));
-    return stream_turns(stream, requests, count, waiting ? SEARCH_DONE : NOTHING_DONE, searches + !waiting, log);
+    Round round;
+    TRY(stream_send(stream, requests, count, &round, log));
+    TRY(launch_in_parts(stream, &round, log));
+    return stream_recall(stream, log);
+}
+
+bool stream_is_busy(const Stream *stream) { return stream->gpu->driver.cuStreamQuery(stream->handle) == NOT_READY; }
+Status stream_wait(const Stream *stream, Log *log) {
+    return GPU(stream->gpu, log, cuStreamSynchronize, stream->handle);
+}
+
+/* One delivery takes a script's results away and brings the next, so they have two places by turns. */
+Status stream_queue(Stream *stream, Request *request, Log *log) {
+    Launch *launch = stream->device + (stream->slot ^= 1);
+    stream->queuing = stream->busy = true;
+    stream_pack(stream, request);
+    TRY(post_put(&stream->post, NULL, launch, stream->host, sizeof *launch, log));
+    stream->gpu->upload_bytes -= (long long)sizeof *launch; /* which is no array */
+    TRY(post_send(&stream->post, log));
+    TRY(round_launch(&(Round){stream->gpu, stream->handle, &request, 1, launch, NULL, stream->group}, log));
+    return post_get(&stream->post, NULL, request->script, &launch->arguments.script, sizeof *request->script, log);
 }

@@ -49,6 +49,9 @@ typedef struct {
 
     /* Runs a script from where it stands, and updates it and the workspace. It may return before the script is done. */
     Status (*run)(Backend *backend, Workspace *work, Script *script);
+    /* The same and then a `get`, but it does not wait, and leaves the workspace as it is. The script and the copies are
+     * brought up to date by the next `get`, which may be of nothing. Only a back end that `queues` has it. */
+    Status (*queue)(Backend *backend, const Workspace *work, Script *script, const Copy *copy, int copies);
 
     /* Of matrices on the host, by its BLAS. */
     Status (*multiply)(Backend *backend, Products products);
@@ -67,6 +70,7 @@ struct Backend {
     int periods_a_cycle; /* periods that are worth moving mass on before the host looks at it */
     int breadth;         /* rewards that it evaluates side by side for the cost of one more pass of a search */
     int room;            /* bytes of quick memory that a Solo may have; 0 if it takes none */
+    int queues;          /* the most states of a workspace for `queue` */
     Backend *host;       /* itself, if its steps run on the host's own threads; otherwise one whose steps do */
 };
 

@@ -3,7 +3,9 @@
  * Two kernels take turns on a script. `search` holds one model's reward, and runs DO_MAXIMISE and DO_RECORD.
  * `run_script` is the same for every model: it runs all other operations and applies the rule, until it comes to one of
  * those. Each returns at once if it is not wanted, so the host can queue several turns without waiting for any.
- * A third, `solo`, holds a reward too, and runs DO_SOLO from end to end. */
+ * A climber is a `run_script` that holds the reward too, and so goes on through SEARCH_CLIMB. It has only what the rule
+ * of iteration.h needs after its opening. The rest of such a solve is left to a bare `run_script`, which has no
+ * product. `solo` holds a reward too, and runs DO_SOLO from end to end. */
 #ifndef BELLMAN_LAUNCH_H
 #define BELLMAN_LAUNCH_H
 
@@ -22,10 +24,8 @@ enum { ONE_BLOCK_WORK = 4096 }; /* below this, a barrier across blocks costs mor
 /* What has been done elsewhere of the script's present operation, when `run_script` starts. */
 typedef enum { NOTHING_DONE, SEARCH_DONE, GEMMS_DONE } Resumption;
 
-/* `run_script` is compiled for one kind of workspace, given as SINGLE, LINKS, PRODUCT, LOOKS_AHEAD, CONTROLS and
- * PRICES, since that is several times quicker than for all, and leaves each operation more registers. PRODUCT is one of
- * these or, for one shock of few nodes, their number rounded up. */
-enum { BY_GEMMS = -1, IN_TILES };
+/* The values of PRODUCT, beside the number of nodes, rounded up, of one shock that has few. */
+enum { NO_PRODUCT = -2, BY_GEMMS, IN_TILES };
 
 /* Each block works on a copy of this. */
 typedef struct {
@@ -40,7 +40,7 @@ typedef struct {
 /* Where a team's blocks meet. It starts as zeros. Reductions are kept as keys that order as their doubles do, so that
  * an atomic maximum joins them. */
 typedef struct {
-    uint64_t searched[REDUCTIONS], measured[KEY_SLOTS][REDUCED_DIED];
+    uint64_t searched[REDUCTIONS], measured[KEY_SLOTS][REDUCTIONS];
     uint32_t arrivals;
 } Meeting;
 
@@ -48,6 +48,13 @@ typedef struct {
     LaunchArguments arguments;
     Meeting meeting;
 } Launch;
+
+/* A kernel's argument. Each team has so many blocks, and the Launch in its place, or the first if that is NULL. */
+typedef struct {
+    Launch *launches;
+    const int32_t *place;
+    int32_t stride;
+} Teams;
 
 /* Of the kernel `deliver`. */
 typedef struct {
@@ -65,30 +72,6 @@ SHARED int32_t tile_capacity(const GridShape *shape, int32_t item_bytes) {
     return TILE_BYTES / item_bytes / (shape->shocks > 1 ? 2 : 1) / shape->nz;
 }
 
-typedef struct {
-    int32_t single, links, product, looks_ahead, controls, forecasts, prices, solo;
-    int32_t delivers; /* it is not `run_script` that is wanted, but `deliver` */
-} RunnerKind;
-
-SHARED RunnerKind runner_kind(const Workspace *work) {
-    RunnerKind delivery = {0, 0, 0, 0, 0, 0, 0, 0, true};
-    if (!work)
-        return delivery;
-    const int32_t nodes = work->shape.nz <= 4 ? 4 : (work->shape.nz + 7) & ~7;
-    RunnerKind kind = {work->single,
-                       work->vectors != 0,
-                       work->blas                    ? BY_GEMMS
-                       : has_few_nodes(&work->shape) ? nodes
-                                                     : IN_TILES,
-                       work->future.exists,
-                       work->smooth.rank.controls > 0,
-                       work->smooth.outlook != 0,
-                       work->prices != 0,
-                       work->solo.room != 0,
-                       false};
-    return kind;
-}
-
 SHARED int32_t blocks_for(int64_t threads) { return (int32_t)least(tasks_for(threads, THREADS), 1 << 20); }
 
 /* How many blocks a search of so many states can use. */
@@ -97,7 +80,7 @@ SHARED int32_t search_blocks(const Workspace *work, int method, int64_t states) 
     if (method == SEARCH_DIVIDE)
         return (states << work->search.branching) <= ONE_BLOCK_WORK / 2
                    ? 1
-                   : blocks_for(2 * states << work->search.branching);
+                   : blocks_for(4 * states << work->search.branching);
     bool wide = (method == SEARCH_ALL || method == SEARCH_LOST) && (int64_t)action_count(shape) * shape->draws >= 64;
     return blocks_for(states * (wide ? 32 : 1));
 }

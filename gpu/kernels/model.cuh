@@ -1,6 +1,4 @@
 // One model's printed code, with what it calls and what finds its point.
-#include "gpu/kernels/team.cuh"
-
 #include "solver/expr/functions.h"
 #include "solver/kernel/outcomes.h"
 

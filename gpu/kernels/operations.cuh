@@ -24,7 +24,7 @@ __device__ __forceinline__ const double *sum_runs(int code, const void *mass) {
             split(run * CROWD + i, work.shape.nx, z, entry);
             sum += ((const double *)mass)[z * work.shape.nx + work.source[run * CROWD + i]];
         }
-        sum = warp_sum(sum);
+        sum = warp_reduce(REDUCED_LOST, sum);
         if (threadIdx.x % 32 == 0)
             ((double *)work.scratch)[run] = sum;
     }
@@ -52,14 +52,18 @@ template <> struct IndexType<true> { typedef uint32_t type; };
 typedef IndexType<(PRODUCT > 0)>::type Index; // of a state: 32 bits take a third fewer instructions
 
 // The two ends of a product. Each takes several states at once, so that their loads overlap. Most of the time goes on
-// PLAIN ones: steps of policy evaluation that are not measured and keep no doom. One more copy serves all the rest.
-template <bool PLAIN> struct Ends {
+// PLAIN ones: steps of policy evaluation that are not measured and keep no doom. One that SPANS may also take their
+// span. One more copy serves all the rest.
+template <bool PLAIN, bool SPANS = false> struct Ends {
     const Operation operation;
     const real *in;
     real *out;
     const uint32_t nx = own.work.shape.nx;
     const real discount = (real)own.work.discount;
-    const int measured = ON_GRIDS && !PLAIN ? operation.measured : UNMEASURED;
+    const double noise = own.work.noise;
+    const int measured = SPANS                ? (operation.measured ? SPANNED : UNMEASURED)
+                         : ON_GRIDS && !PLAIN ? operation.measured
+                                              : UNMEASURED;
     const bool doomed = ON_GRIDS && !PLAIN && keeps_doom(&own.work, operation),
                fed = PLAIN || operation.feed == DO_VALUE;
     const real *const reward = (const real *)own.work.reward;
@@ -98,18 +102,23 @@ template <bool PLAIN> struct Ends {
 #pragma unroll
         for (int j = 0; j < COUNT; j++)
             mean[j] *= discount;
-        if (measured || doomed) {
+        if (PLAIN && measured) {
+#pragma unroll
+            for (int j = 0; j < COUNT; j++)
+                if (place(j).exists)
+                    reduce_span(reductions.of, change_if(true, mean[j], in[state_at(place(j))], noise));
+        } else if (measured || doomed) {
             real old[COUNT];
 #pragma unroll
             for (int j = 0; j < COUNT; j++) {
                 old[j] = place(j).exists ? in[state_at(place(j))] : (real)-INFINITY;
                 mean[j] = doomed && old[j] == (real)-INFINITY ? old[j] : mean[j];
-                reduce_span(reductions.of, change_of(mean[j], old[j], own.work.noise));
+                reduce_span(reductions.of, change_of(mean[j], old[j], noise));
             }
             if (measured == MEASURED)
 #pragma unroll
                 for (int j = 0; j < COUNT; j++)
-                    reduce_rest(reductions.of, change_of(mean[j], old[j], own.work.noise));
+                    reduce_rest(reductions.of, change_of(mean[j], old[j], noise));
         }
 #pragma unroll
         for (int j = 0; j < COUNT; j++)
@@ -135,6 +144,17 @@ __device__ __forceinline__ void product(Operation operation, const real *in, rea
         apply_shocks(operation, ends);
     if (ends.measured)
         ends.reductions.template publish<REDUCED_HIGH, REDUCED_DIED>(keys, ends.measured == MEASURED);
+}
+
+// Policy evaluation in a block's shared memory, with no doom.
+__device__ __forceinline__ void product_in_room(Operation operation, const real *in, real *out) {
+    __builtin_assume(__isShared(in));
+    __builtin_assume(__isShared(out));
+    Ends<true, true> ends = {operation, in, out};
+    stage_matrix((const real *)own.work.matrix[0]);
+    product_in_pairs<HELD_NODES>(ends);
+    if (ends.measured)
+        ends.reductions.publish<REDUCED_CLEAR_HIGH, REDUCED_TOP>(nullptr);
 }
 
 OPERATION find_operand(int k, double *out) {
@@ -241,7 +261,7 @@ OPERATION summarise(const real *values) {
             return chunk_sum<8>(chunk, count, [&](int64_t state) { return value_term(k, values[state]); });
         const GridEnd end = grid_end(&work->shape, k);
         const int32_t *next = in_global(work->next);
-        return k < SUM_AT_ENDS + 2
+        return end.first_axis
                    ? chunk_sum<8>(chunk, count, [&](int64_t state) { return is_at_end(end, next[state], true); })
                    : chunk_sum<1>(chunk, count, [&](int64_t state) { return is_at_end(end, next[state], false); });
     };

@@ -14,9 +14,9 @@ template <int SECTION> __device__ __forceinline__ void search_section(int sectio
             choose_state<SECTION>(data, state, reduced);
 }
 
-extern "C" __global__ void __launch_bounds__(THREADS, 1) search(Launch *launches, int stride) {
+extern "C" __global__ void __launch_bounds__(THREADS, 1) search(Teams teams) {
     Workspace *work = &own.work;
-    join_team(launches, stride, [&] {
+    join_team(teams, [&] {
         Operation operation = script_operation(&own.script);
         if (own.script.state != SCRIPT_RUNNING || !runs_model(operation.code))
             return 0;

@@ -1,8 +1,11 @@
 // Runs a script as far as its next search. Every block applies the rule to its own copy, from the same reductions, so
-// all come to the same decision and none has to be told. It compiles once for each precision, whatever the model.
+// all come to the same decision and none has to be told. Only as a climber does it depend on the model.
 #include "gpu/kernels/team.cuh"
 
 #include "gpu/kernels/operations.cuh"
+#if CLIMBS
+#include "gpu/kernels/climb.cuh"
+#endif
 
 // A small model that has a block to itself evaluates its policy in shared memory, if the launch left room.
 extern __shared__ real room[];
@@ -14,7 +17,7 @@ __shared__ int slot;
 __device__ __forceinline__ bool fits_room() {
     unsigned bytes;
     asm("mov.u32 %0, %%dynamic_smem_size;" : "=r"(bytes));
-    return PRODUCT != BY_GEMMS && ON_GRIDS && team.blocks == 1 && own.script.rule == RULE_BELLMAN &&
+    return PRODUCT >= IN_TILES && ON_GRIDS && team.blocks == 1 && own.script.rule == RULE_BELLMAN &&
            2 * state_count(&own.work.shape) * sizeof(real) <= bytes;
 }
 
@@ -22,7 +25,8 @@ __device__ __forceinline__ bool fits_room() {
 OPERATION move_iterates() {
     __shared__ real *home[2];
     const int count = (int)state_count(&own.work.shape),
-              last = own.script.at == own.script.start[own.script.routine] ? ARRAY_W : ARRAY_W_NEXT;
+              last = own.script.at == own.script.start[own.script.routine] && !(CLIMBS && resident) ? ARRAY_W
+                                                                                                    : ARRAY_W_NEXT;
 #pragma unroll 1
     for (int name = ARRAY_W; name <= last; name++) {
         const real *from = (const real *)workspace_array(&own.work, name);
@@ -47,22 +51,36 @@ OPERATION move_iterates() {
 }
 
 __device__ __forceinline__ uint64_t *keys_of(Operation operation) {
-    bool shares = operation.measured && is_product(operation.code) && team.blocks > 1;
-    return shares ? team.launch->meeting.measured[slot] : nullptr;
+    bool reduces = (PRODUCT != NO_PRODUCT && operation.measured && is_product(operation.code)) ||
+                   (CLIMBS && operation.code == DO_MAXIMISE);
+    return reduces && team.blocks > 1 ? team.launch->meeting.measured[slot] : nullptr;
+}
+
+OPERATION climb_in_place(uint64_t *keys) {
+#if CLIMBS
+    Reductions reductions;
+    climb(Data(own.more_words ? own.more_words : own.word), reductions);
+    reductions.publish<REDUCED_FLAT, REDUCTIONS>(keys);
+#endif
 }
 
 __device__ __forceinline__ void run_operation(Operation operation) {
     real *in = (real *)workspace_array(&own.work, operation.in),
          *out = (real *)workspace_array(&own.work, operation.out);
     uint64_t *keys = keys_of(operation);
-    if (PRODUCT != BY_GEMMS && ON_GRIDS && is_product(operation.code) && operation.feed == DO_VALUE &&
-        !operation.measured && !own.work.doomed)
+    if (CLIMBS && PRODUCT == 8 && resident && is_product(operation.code) && operation.measured != MEASURED &&
+        !own.work.doomed && own.work.shape.nx > blockDim.x)
+        product_in_room(operation, in, out);
+    else if (PRODUCT >= IN_TILES && ON_GRIDS && is_product(operation.code) && operation.feed == DO_VALUE &&
+             !operation.measured && !own.work.doomed)
         product<true>(operation, in, out, keys);
-    else if (is_product(operation.code))
+    else if (PRODUCT != NO_PRODUCT && is_product(operation.code))
         product<false>(operation, in, out, keys);
-    else if (ON_GRIDS && operation.code == DO_REFINE)
+    else if (CLIMBS && operation.code == DO_MAXIMISE)
+        climb_in_place(keys);
+    else if (ON_GRIDS && !CLIMBS && operation.code == DO_REFINE)
         refine();
-    else if (ON_GRIDS && operation.code == DO_SUMMARISE)
+    else if (ON_GRIDS && !CLIMBS && operation.code == DO_SUMMARISE)
         summarise(in);
     else if (PRICES && operation.code == DO_OPERAND)
         find_operand(operation.in, (double *)out);
@@ -90,6 +108,7 @@ __device__ __forceinline__ void run_operation(Operation operation) {
 
 OPERATION advance() {
     __builtin_assume(!LINKS || own.script.rule == RULE_COUNT);
+    __builtin_assume(!CLIMBS || own.script.rule == RULE_BELLMAN);
     script_advance(&own.script, &own.work);
 }
 
@@ -102,8 +121,8 @@ __device__ __forceinline__ void clear_keys(uint64_t *keys, int count) {
 // A product by cuBLAS is in two halves, and the host's part comes between them.
 __device__ __forceinline__ void conclude(Operation operation) {
     if (uint64_t *keys = keys_of(operation)) {
-        collect<REDUCED_HIGH, REDUCED_DIED>(keys);
-        clear_keys(team.launch->meeting.measured[(slot + KEY_SLOTS - 1) % KEY_SLOTS], REDUCED_DIED);
+        collect<REDUCED_HIGH, REDUCTIONS>(keys);
+        clear_keys(team.launch->meeting.measured[(slot + KEY_SLOTS - 1) % KEY_SLOTS], REDUCTIONS);
         slot = (slot + 1) % KEY_SLOTS;
     }
     if (PRICES && operation.code == DO_FORECAST)
@@ -117,14 +136,23 @@ __device__ __forceinline__ void conclude(Operation operation) {
 
 __device__ __forceinline__ bool wants_search() { return runs_model(script_operation(&own.script).code); }
 
-// Policy evaluation over more than four nodes gains more from registers than from a second block.
-constexpr int BLOCKS_A_PROCESSOR = ON_GRIDS && PRODUCT != 4 && PRODUCT != BY_GEMMS ? 1 : 2;
+__device__ __forceinline__ bool goes_on() {
+    const bool climbs = CLIMBS && own.work.search.method == SEARCH_CLIMB;
+    return own.script.state == SCRIPT_RUNNING && (climbs || !wants_search());
+}
 
-extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS_A_PROCESSOR)
-    run_script(Launch *launches, int stride, int resumption) {
-    join_team(launches, stride, [&] {
+__device__ __forceinline__ bool wants_room() {
+    const int routine = own.script.routine;
+    return routine == EVALUATE_POLICY || routine == DAMP || (CLIMBS && routine == APPLY_BELLMAN);
+}
+
+// Policy evaluation over more than four nodes gains more from registers than from a second block.
+constexpr int BLOCKS_A_PROCESSOR = CLIMBS || (ON_GRIDS && PRODUCT != 4 && PRODUCT >= IN_TILES) ? 1 : 2;
+
+extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS_A_PROCESSOR) run_script(Teams teams, int resumption) {
+    join_team(teams, [&] {
         bool waits = (wants_search() && resumption != SEARCH_DONE) || (own.gathered && resumption != GEMMS_DONE);
-        return own.script.state != SCRIPT_RUNNING || waits ? 0 : own.blocks;
+        return own.script.state != SCRIPT_RUNNING || waits ? 0 : PRODUCT == NO_PRODUCT ? teams.stride : own.blocks;
     });
     if (team.block >= team.blocks)
         return;
@@ -132,15 +160,15 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS_A_PROCESSOR)
         fits = fits_room(), resident = false, slot = 0, staged = nullptr;
         if (wants_search())
             collect<REDUCED_DIED, REDUCTIONS>(team.launch->meeting.searched);
-        clear_keys(team.launch->meeting.measured[0], KEY_SLOTS * REDUCED_DIED);
+        clear_keys(team.launch->meeting.measured[0], KEY_SLOTS * REDUCTIONS);
     }
     team.sync([] { // from here on no block reads the arguments, so they may be written
         clear_keys(team.launch->meeting.searched, REDUCTIONS);
         if (wants_search())
             advance();
     });
-    while (own.script.state == SCRIPT_RUNNING && !wants_search()) {
-        if (ON_GRIDS && fits && resident != (own.script.routine == EVALUATE_POLICY || own.script.routine == DAMP))
+    while (goes_on()) {
+        if (ON_GRIDS && PRODUCT >= IN_TILES && fits && resident != wants_room())
             move_iterates();
         int at = own.script.at;
         for (;; at++) { // the rule is one thread's work, which all the others wait for
@@ -156,7 +184,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS_A_PROCESSOR)
         if (own.gathered)
             break;
     }
-    if (ON_GRIDS && resident)
+    if (ON_GRIDS && PRODUCT >= IN_TILES && resident)
         move_iterates();
     if (team.block == 0)
         copy_words(&team.launch->arguments, &own, sizeof own - sizeof own.script.sum);

@@ -239,8 +239,8 @@ __device__ __forceinline__ bool respond() {
     return !job.broken;
 }
 
-extern "C" __global__ void __launch_bounds__(THREADS, TEAM_THREADS / THREADS) solo(Launch *launches, int stride) {
-    join_team(launches, stride, [] { return 1; });
+extern "C" __global__ void __launch_bounds__(THREADS, TEAM_THREADS / THREADS) solo(Teams teams) {
+    join_team(teams, [] { return 1; });
     Solo solo = own.work.solo;
     alone([] {
         job = {own.work.smooth.knots[0], {}, INFINITY, false, 0, 0};

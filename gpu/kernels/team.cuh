@@ -74,8 +74,9 @@ struct Team {
 __shared__ Team team;
 
 // Takes the block's copy of its arguments. blocks() then says how many blocks they can use.
-template <typename Blocks> __device__ __forceinline__ void join_team(Launch *launches, int stride, Blocks blocks) {
-    Launch *launch = launches + blockIdx.x / stride;
+template <typename Blocks> __device__ __forceinline__ void join_team(Teams teams, Blocks blocks) {
+    const int stride = teams.stride;
+    Launch *launch = teams.launches + (teams.place ? teams.place[blockIdx.x / stride] : 0);
     copy_words(&own, &launch->arguments, sizeof own - sizeof own.script.sum);
     __syncthreads();
     if (threadIdx.x == 0)
@@ -111,8 +112,6 @@ template <int UNROLLING = 5> __device__ __forceinline__ double warp_join(int ent
         x = reduction_join(entry, x, __shfl_xor_sync(WHOLE_WARP, x, distance));
     return x;
 }
-
-__device__ __forceinline__ double warp_sum(double x) { return warp_join(REDUCED_LOST, x); }
 
 // Keys order as their doubles do.
 __device__ __forceinline__ uint64_t key_of(double x) {

@@ -1,5 +1,7 @@
 // The search of solver/kernel/optimise.h, around one model's objective. A thread takes a state. Where there are many
 // draws a warp does: its lanes share them out, and all make the same moves.
+#include "gpu/kernels/team.cuh"
+
 #include "gpu/kernels/model.cuh"
 
 #include "solver/kernel/glance.h"
@@ -96,7 +98,7 @@ template <int SECTION> struct Tries {
                 });
 #pragma unroll
             for (int k = 0; k < jet_length(RANK); k++) {
-                jet[k] = lanes > 1 ? warp_sum(jet[k]) : jet[k];
+                jet[k] = lanes > 1 ? warp_join(REDUCED_LOST, jet[k]) : jet[k];
                 input[forecast_input(f, k)] = unscaled_forecast(smooth->outlook->factor[f], jet[0], k, jet[k]);
             }
         }
@@ -153,10 +155,10 @@ template <int SECTION> struct Tries {
             });
         if (lanes > 1) {
             const bool outdone = locates && -worst < warp_join(REDUCED_HIGH, -worst);
-            reading.discount = warp_sum(reading.discount);
+            reading.discount = warp_join(REDUCED_LOST, reading.discount);
 #pragma unroll
             for (int k = 0; k < jet_length(RANK); k++)
-                later[k] = warp_sum(outdone ? 0 : later[k]);
+                later[k] = warp_join(REDUCED_LOST, outdone ? 0 : later[k]);
 #pragma unroll
             for (int k = 0; k < RANK.controls; k++)
                 reading.density[k] = warp_join(REDUCED_HIGH, reading.density[k]);

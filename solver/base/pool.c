@@ -9,7 +9,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { SPINS = 1 << 14, STACK_BYTES = 1 << 20, SHORTEST_STRETCH = 4096, LINE = 64, MOST_ERRANDS = 16 };
+enum { SPINS = 1 << 14, STACK_BYTES = 1 << 20, SHORTEST_STRETCH = 4096, MOST_ERRANDS = 16 };
+enum { WORTH_THREADS = 384 << 10, BYTES_A_TASK = 64 << 10 }; /* of a copy */
 
 /* Each worker starts on its own share, which keeps its data in its cache from loop to loop, and then helps others. */
 typedef struct {
@@ -223,18 +224,19 @@ int pool_stretches(Pool *pool, int64_t count, PoolStretch *body, void *context) 
 typedef struct {
     char *to;
     const char *from;
-    int64_t bytes;
+    size_t bytes;
 } Copying;
 
-static void copy_stretch(void *context, int64_t first, int64_t end, int stretch) {
+static void copy_task(void *context, int64_t task, int worker) {
     const Copying *job = context;
-    (void)stretch;
-    first *= LINE, end *= LINE;
-    memcpy(job->to + first, job->from + first, (size_t)((end < job->bytes ? end : job->bytes) - first));
+    const size_t first = (size_t)task * BYTES_A_TASK, left = job->bytes - first;
+    (void)worker;
+    memcpy(job->to + first, job->from + first, left < BYTES_A_TASK ? left : BYTES_A_TASK);
 }
 
 void pool_copy(Pool *pool, void *to, const void *from, size_t bytes) {
-    pool_stretches(pool, ((int64_t)bytes + LINE - 1) / LINE, copy_stretch, &(Copying){to, from, (int64_t)bytes});
+    pool_for(bytes < WORTH_THREADS ? NULL : pool, (int64_t)((bytes + BYTES_A_TASK - 1) / BYTES_A_TASK), copy_task,
+             &(Copying){to, from, bytes});
 }
 
 void pool_destroy(Pool *pool) {

@@ -121,8 +121,8 @@ static void destroy(Backend *backend) {
 const SearchLoops *cpu_search_loops(void) { return SEARCH_LOOPS[isa_best()]; }
 
 Status cpu_create(Backend **backend, Pool *pool, Log *log) {
-    static const BackendOperations operations = {load, set, admit, hold,     share,        release,
-                                                 put,  get, run,   multiply, prefers_blas, destroy};
+    static const BackendOperations operations = {load, set, admit, hold,     share,        release, put,
+                                                 get,  run, NULL,  multiply, prefers_blas, destroy};
     Cpu *cpu = calloc(1, sizeof *cpu);
     *backend = (Backend *)cpu;
     if (!cpu)

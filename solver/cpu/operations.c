@@ -164,7 +164,7 @@ static void summary_body(const Loop *loop, int64_t first, int n, int worker) {
         const GridEnd end = grid_end(&work->shape, k);
         int count = 0;
         for (int64_t state = first; state < first + n; state++)
-            count += is_at_end(end, work->next[state], k < SUM_AT_ENDS + 2);
+            count += is_at_end(end, work->next[state], end.first_axis);
         out[k] = count;
     }
 }
@@ -344,12 +344,6 @@ static void join_reductions(const Cores *cores, double *reduced) {
             reduced[entry] = reduction_join(entry, reduced[entry], desk->reduced[entry]);
         reductions_clear(desk->reduced);
     }
-}
-
-/* Those of the policy, which an earlier step on this grid has stored. */
-static bool holds_rewards(const Workspace *work, const Script *script) {
-    return script->rule == RULE_BELLMAN && (script->iteration.steps > 0 || script->iteration.phase == RECLIMBED) &&
-           !work->single && !looks_ahead(work);
 }
 
 void cores_run(const Cores *cores, const Workspace *work, Script *script) {

@@ -39,8 +39,7 @@ typedef struct {
     double high, minus_low, clear_high, minus_clear_low, top, minus_bottom, magnitude;
 } Change;
 
-SHARED Change change_of(double fresh, double w, double noise) {
-    bool finite = w > -INFINITY;
+SHARED Change change_if(bool finite, double fresh, double w, double noise) {
     double step = fresh - w, size = finite ? fabs(w) : 0, up = finite ? step : -INFINITY,
            down = finite ? -step : -INFINITY;
     bool counts = finite & (fresh != 0);
@@ -49,6 +48,8 @@ SHARED Change change_of(double fresh, double w, double noise) {
         size};
     return change;
 }
+
+SHARED Change change_of(double fresh, double w, double noise) { return change_if(w > -INFINITY, fresh, w, noise); }
 
 SHARED void reduce_span(double *reduced, Change change) {
     reduced[REDUCED_CLEAR_HIGH] = larger(reduced[REDUCED_CLEAR_HIGH], change.clear_high);

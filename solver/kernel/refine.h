@@ -9,6 +9,7 @@ typedef struct {
     int32_t inner, coarse_nx;
     int32_t left, first; /* in a coarse row: the point below, and the first of the four that interpolate */
     double share;        /* of the way from the point below to the next */
+    double fineness;     /* 1 over the finer stride, which is a power of 2 */
     double weight[4];    /* Lagrange's, if there are four points */
 } Stencil;
 
@@ -19,7 +20,8 @@ SHARED int32_t coarse_position(const Workspace *work, int32_t i) {
 SHARED Stencil stencil_of(const Workspace *work, int32_t x) {
     const GridShape *shape = &work->shape;
     int32_t axis = work->coarser.axis, n = shape->size[STATE + axis], coarse = work->coarser.size;
-    Stencil stencil = {axis_step(shape, axis), shape->nx / n * coarse, x, x, 0, {0, 0, 0, 0}};
+    Stencil stencil = {
+        axis_step(shape, axis), shape->nx / n * coarse, x, x, 0, 1.0 / shape->stride[axis], {0, 0, 0, 0}};
     if (coarse == n)
         return stencil;
     int32_t position = full_index(x / stencil.inner % n, n, shape->stride[axis], shape->full[axis]);
@@ -78,7 +80,7 @@ SHARED int32_t refined_action(const Workspace *work, const Stencil *stencil, int
     double position = coarse_position(work, i),
            slope = j - i > 4 || i - j > 4 ? 0 : coarse_position(work, j) - position;
     position += slope * (upper ? 1 - stencil->share : stencil->share);
-    int32_t fine = (int32_t)(position / shape->stride[axis] + 0.5);
+    int32_t fine = (int32_t)(position * stencil->fineness + 0.5);
     return (rest + (fine < n ? fine : n - 1) * inner) * shape->nh + choice;
 }
 

@@ -37,6 +37,12 @@ typedef struct {
 
 SHARED Operation script_operation(const Script *script) { return script->operation[script->at]; }
 
+/* Those of the policy, which an earlier step on this grid has stored. */
+SHARED bool holds_rewards(const Workspace *work, const Script *script) {
+    return script->rule == RULE_BELLMAN && (script->iteration.steps > 0 || script->iteration.phase == RECLIMBED) &&
+           !work->single && !looks_ahead(work);
+}
+
 /* How many items there are for a search's `first` and `last` to count. */
 SHARED int64_t search_extent(const Workspace *work) {
     int method = work->search.method;

@@ -67,6 +67,14 @@ SHARED Climb climb_start(const GridShape *shape, Candidate start) {
     return climb;
 }
 
+/* After trying both neighbours of `start` on a single axis, it goes on the way that it has moved, if it has. */
+SHARED Climb climb_resume(const GridShape *shape, Candidate best, int32_t start, int32_t hits, int32_t ties) {
+    Climb climb = climb_start(shape, best);
+    if (best.action != start)
+        climb.reach = best.action > start ? 1 : -1, climb.hits = hits, climb.misses = 1, climb.ties = ties;
+    return climb;
+}
+
 /* The next action to try, or -1 at the top. */
 SHARED int32_t climb_propose(Climb *climb, const GridShape *shape) {
     for (;;) {

@@ -27,12 +27,13 @@ SHARED double value_term(int k, double value) { return value == -INFINITY ? 0 : 
 /* The next states that lie at one end of a grid: of each `period` of them, `width` from `first` on. */
 typedef struct {
     uint32_t first, width, period;
+    bool first_axis;
 } GridEnd;
 
 SHARED GridEnd grid_end(const GridShape *shape, int k) {
     const int axis = (k - SUM_AT_ENDS) / 2;
     const uint32_t step = (uint32_t)next_step(shape, axis), period = step * (uint32_t)shape->size[NEXT + axis];
-    GridEnd end = {(k - SUM_AT_ENDS) % 2 ? period - step : 0, shape->laws >> axis & 1 ? 0 : step, period};
+    GridEnd end = {(k - SUM_AT_ENDS) % 2 ? period - step : 0, shape->laws >> axis & 1 ? 0 : step, period, !axis};
     return end;
 }
 

@@ -16,6 +16,7 @@ typedef struct {
     int32_t axis, flipped, nested; /* these and the order are the Proof's */
     int32_t bounded;               /* SEARCH_ALL may pass over actions that are shown to lose */
     int32_t branching;             /* a pass of SEARCH_DIVIDE cuts each gap into 2 << this many */
+    int32_t guessed;               /* most searches will be SEARCH_CLIMB, by the rule of iteration.h */
     int32_t proved;                /* it is SEARCH_DIVIDE that is exact, so SEARCH_ALL will hardly be asked for */
     /* Unless it is 0, SEARCH_VERIFY takes only the states that are this far apart, and SEARCH_DIVIDE only the others.
      */

@@ -198,6 +198,7 @@ void period_take_method(Period *period) {
                  .nested = proof->nested,
                  .bounded = !period->options->exhaustive,
                  .proved = period->method.exact == SEARCH_DIVIDE && !instance_recurses(period->instance),
+                 .guessed = period->method.guessed && !instance_recurses(period->instance),
                  .huge = huge_objective(0, 0, period->instance->tol),
                  .reward_error = proof->reward_error,
                  .reward_share = proof->reward_share,

@@ -352,6 +352,27 @@ def test_mpi_reports_a_mistake_once(mpirun, mistake):
 ETAS = (*GROWTH, "--vary", "eta=2.1,2.2,2.3")
 
 
+@pytest.mark.parametrize(("threads", "precision"), [(1, "double"), (2, "double"), (5, "single")])
+def test_a_crowded_card_gives_each_run_the_bits_of_its_own_solve(bellman, gpu, threads, precision):
+    """Among so many, a run has one small block. The first and last exponents have kernels of their own."""
+    model = (PARAMS, "--set", "nk=1024", "--set", "nz=7", "--precision", precision, *gpu)
+    model += ("--set", "tol=1e-2") if precision == "single" else ()
+    points = ("--vary", "beta=0.9:0.96:20", "--vary", "eta=1.5:2:16", "--keep", "all")
+    swept = sweep(bellman, *model, *points, "--threads", threads)
+    assert not swept["status"].any()
+    for run in (0, 7, 159, 317):
+        values = (f"--set={name}={float(swept[name][run])!r}" for name in ("beta", "eta"))
+        single = bellman.solve(*model, *values)
+        for name in ("value", "k_next_index", "error_bound"):
+            np.testing.assert_array_equal(swept[name][run], single[name], err_msg=f"{name} of run {run}")
+
+
+def test_equilibria_come_out_the_same_whichever_thread_ends_them(bellman, gpu):
+    """With fewer than two runs a thread, one that has finished takes over a run from another."""
+    runs = (model_file(bellman, MARKET), "--vary", "beta=0.9:0.94:7", "--keep", "all", *gpu)
+    assert_identical(sweep(bellman, *runs, "--threads", 4), sweep(bellman, *runs, "--threads", 1, name="alone.h5"))
+
+
 def test_a_sweep_over_eta_uploads_its_arrays_once(bellman, gpu):
     few, many = (summary(bellman, *GROWTH, "--vary", f"eta=2.1:2.9:{n}", "--no-write", *gpu) for n in (2, 50))
     assert few["gpu_upload_bytes"] == many["gpu_upload_bytes"] > 0

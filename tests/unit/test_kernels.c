@@ -1,6 +1,6 @@
 /* NVRTC needs no card, so every kernel is compiled wherever it is installed. */
 #include "config/config.h"
-#include "gpu/gpu.h"
+#include "gpu/compile.h"
 #include "solver/base/embedded.h"
 #include "solver/kernel/prices.h"
 #include "solver/solve/period.h"
@@ -13,9 +13,16 @@
 
 extern const Embedded gallery[];
 
-static void assert_compiles(const Program *reward, const Workspace *work, int architecture) {
+static void assert_compiles(Recipe recipe, int architecture) {
     Log log = {0};
-    Status status = gpu_compile_only(reward, work, architecture, &log);
+    Nvrtc compiler;
+    Arena arena = {0};
+    const void *cubin;
+    bool compiled;
+    Status status = nvrtc_load(&compiler, NEWEST_CUDA, architecture, &log);
+    if (status == OK)
+        status = compile_kernel(&compiler, recipe, architecture, false, &arena, &cubin, &compiled, &log);
+    arena_free(&arena);
     if (status != OK && strstr(log_errors(&log), "was not found"))
         printf("skipped: %s", log_errors(&log));
     else
@@ -51,11 +58,13 @@ static void assert_model_compiles(const char *json, const char *path, bool singl
         memcpy(work.smooth.axis, plan.controls.axis, sizeof work.smooth.axis);
     }
     work.solo.room = solo;
-    assert_compiles(&reward, &work, solo ? 75 : 90);
+    assert_compiles((Recipe){KERNEL_SEARCH, &work, &reward}, solo ? 75 : 90);
+    if (!model.controls && !plan.motion.exists && !instance.horizon && !instance_recurses(&instance))
+        assert_compiles((Recipe){KERNEL_CLIMBER, &work, &reward}, single ? 75 : 90);
     if (plan.means.count && instance.horizon) {
         ck_assert_int_eq(program_compile(&reward, &instance.arena, &environment, plan.means.goal), OK);
         work = (Workspace){work.shape, .future = {.exists = true}, .cohort = {.means = plan.means.count}};
-        assert_compiles(&reward, &work, 90);
+        assert_compiles((Recipe){KERNEL_SEARCH, &work, &reward}, 90);
     }
     arena_free(&environment.arena);
     plan_free(&plan);
@@ -77,7 +86,10 @@ START_TEST(operators_compile) {
                                {.shape = {.shocks = 1, .nz = 7}, .vectors = &vector, .future = {.exists = true}},
                                {.vectors = &vector, .blas = true},
                                {.prices = &prices, .future = {.exists = true}}};
-    assert_compiles(NULL, _i < 9 ? &kinds[_i] : NULL, _i == 1 ? 75 : 90);
+    assert_compiles(_i < 9    ? (Recipe){KERNEL_RUNNER, &kinds[_i], NULL}
+                    : _i == 9 ? (Recipe){KERNEL_BARE, kinds, NULL}
+                              : (Recipe){.kernel = KERNEL_DELIVER},
+                    _i == 1 ? 75 : 90);
 }
 END_TEST
 
@@ -114,7 +126,7 @@ Suite *kernels_suite(void) {
     tcase_set_timeout(rewards, 120);
     if (getenv("BELLMAN_SANITIZED")) /* NVRTC takes most of the time, and has nothing new to say there */
         models = 1;
-    tcase_add_loop_test(tests, operators_compile, 0, 10);
+    tcase_add_loop_test(tests, operators_compile, 0, 11);
     tcase_add_loop_test(rewards, gallery_compiles, 0, models);
     tcase_add_test(tests, every_function_compiles);
     tcase_add_test(tests, a_solo_compiles);

@@ -65,11 +65,7 @@ static void finish_climbs(Lanes *lanes, int active, Summits *top) {
     Climb climb[LANES];
     for (int k = 0; k < active; k++) {
         int i = lanes->lane[k];
-        climb[i] = climb_start(&shape, summit(top, i));
-        if (top->action[i] != top->start[i]) { /* goes on the way that it has moved */
-            climb[i].reach = top->action[i] > top->start[i] ? 1 : -1;
-            climb[i].hits = 2, climb[i].misses = 1, climb[i].ties = (int32_t)top->ties[i];
-        }
+        climb[i] = climb_resume(&shape, summit(top, i), (int32_t)top->start[i], 2, (int32_t)top->ties[i]);
     }
     for (bool begun = false; active; begun = true) {
         int tried = active;
