@@ -59,15 +59,17 @@ static void finish_policy(int64_t count, const int32_t *next, int32_t *choice) {
         choice[i] = next[i] < 0 ? 0 : choice[i];
 }
 
-Status solution_fetch(Engine *engine, double *values, int32_t *next, int32_t *choice) {
+Fetch solution_fetch(const Engine *engine, double *values, int32_t *next, int32_t *choice) {
     const Workspace *work = &engine->period.work;
     const int64_t count = engine->instance.count;
     const size_t bytes = (size_t)count * sizeof *next;
-    const Copy copy[] = {values_copy(work, 0, count, values), {next, work->next, bytes}, {choice, work->choice, bytes}};
-    TRY(engine->backend->operations->get(engine->backend, copy, choice ? 3 : 2));
-    finish_values(engine, count, values);
-    finish_policy(count, next, choice);
-    return OK;
+    return (Fetch){{values_copy(work, 0, count, values), {next, work->next, bytes}, {choice, work->choice, bytes}},
+                   choice ? 3 : 2};
+}
+
+void solution_fetched(const Engine *engine, const Fetch *fetch) {
+    finish_values(engine, engine->instance.count, fetch->copy[0].host);
+    finish_policy(engine->instance.count, fetch->copy[1].host, fetch->copy[2].host);
 }
 
 Status solution_values(Engine *engine, int t, int64_t first, int64_t count, double *values) {

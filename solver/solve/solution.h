@@ -2,6 +2,7 @@
 #ifndef BELLMAN_SOLUTION_H
 #define BELLMAN_SOLUTION_H
 
+#include "solver/backend.h"
 #include "solver/kernel/grid.h"
 #include "solver/plan/method.h"
 #include "solver/solve/handover.h"
@@ -73,8 +74,14 @@ Status solution_open(struct Engine *engine);
 /* Each reads `count` states of period t from `first` on. `choice` may be NULL. */
 Status solution_values(struct Engine *engine, int t, int64_t first, int64_t count, double *values);
 Status solution_policy(struct Engine *engine, int t, int64_t first, int64_t count, int32_t *next, int32_t *choice);
-/* Both, whole and in one wait, as the back end has just left them. `choice` is NULL if there is none. */
-Status solution_fetch(struct Engine *engine, double *values, int32_t *next, int32_t *choice);
+/* The copies that bring both, whole, as the back end has just left them; and what is to be done after those. `choice`
+ * is NULL if there is none. */
+typedef struct {
+    Copy copy[3];
+    int copies;
+} Fetch;
+Fetch solution_fetch(const struct Engine *engine, double *values, int32_t *next, int32_t *choice);
+void solution_fetched(const struct Engine *engine, const Fetch *fetch);
 /* Any node at the optimal action, or its mean over the options; NaN where there is none. One that holds tomorrow's
  * variables is taken at the environment's draw. */
 Status solution_evaluate(struct Engine *engine, int node, int t, int64_t first, int64_t count, double *values);
