@@ -9,6 +9,9 @@
 FOR_EACH_ISA(SearchLoops, SEARCH_LOOPS);
 FOR_EACH_ISA(AlgebraLoops, ALGEBRA_LOOPS);
 
+/* Of values whose pages are found by a second thread, while the first tabulates and starts on coarse grids. */
+enum { LEAST_POPULATED = 1 << 20, MOST_POPULATED = 16 << 20 };
+
 /* Memory that only grows. */
 typedef struct {
     Arena arena;
@@ -58,7 +61,10 @@ static Status grow(Reserve *reserve, size_t bytes, Log *log) {
 
 static Status hold(Backend *backend, Store store, size_t bytes, void **memory) {
     Reserve *reserve = &((Cpu *)backend)->store[store];
+    const bool fresh = bytes > reserve->bytes;
     TRY(grow(reserve, bytes, backend->log));
+    if (fresh && store == STORE_VALUES && bytes >= LEAST_POPULATED && bytes <= MOST_POPULATED)
+        pool_send(backend->pool, arena_populate, reserve->memory, bytes);
     *memory = reserve->memory;
     return OK;
 }

@@ -15,6 +15,7 @@ enum {
     WIDEST_TILE = 1024,
     CACHE_WAYS = 8,
     STATES_A_TASK = 4096,
+    BAND = 4 * LANES,
     SMALLEST_SHARED_LOOP = 2048,
     NODES_A_PASS = 32,
     COST_OF_A_PASS = 16 /* at one state, in the units of a search for controls */
@@ -50,10 +51,24 @@ static void share_out(Loop *loop, int64_t first, int64_t end, int64_t each, doub
     pool_for(work < SMALLEST_SHARED_LOOP ? NULL : loop->cores->pool, tasks_for(end - first, each), loop_task, loop);
 }
 
-static void share_states(Loop *loop, int64_t each, LoopBody *body) {
-    int64_t count = state_count(&loop->work->shape);
-    share_out(loop, 0, count, each, (double)count, body);
+static void band_task(void *context, int64_t task, int worker) {
+    const Loop *loop = context;
+    const int64_t nz = loop->work->shape.nz, nx = loop->work->shape.nx, row = task % nz * nx, x = task / nz * BAND;
+    for (int64_t first = row + x, end = row + least(x + BAND, nx); first < end; first += loop->each)
+        loop->body(loop, first, (int)least(loop->each, end - first), worker);
 }
+
+/* Long rows are shared out by columns, as a product's are, so that a thread finds its states in its own cache. */
+static void share_states_at(Loop *loop, int64_t each, double cost, LoopBody *body) {
+    const GridShape *shape = &loop->work->shape;
+    loop->each = each, loop->body = body;
+    if (shape->nx >= 2 * BAND)
+        pool_for(loop->cores->pool, tasks_for(shape->nx, BAND) * shape->nz, band_task, loop);
+    else
+        share_out(loop, 0, state_count(shape), each, cost * (double)state_count(shape), body);
+}
+
+static void share_states(Loop *loop, int64_t each, LoopBody *body) { share_states_at(loop, each, 1, body); }
 
 /* ---- One state at a time ---- */
 
@@ -296,7 +311,7 @@ static void maximise(Loop *loop) {
     int64_t count = state_count(&work->shape);
     loop->pass = sole_pass(work);
     if (search->method == SEARCH_CLIMB) {
-        share_out(loop, 0, count, LANES, 8.0 * (double)count * work->shape.draws, search_body);
+        share_states_at(loop, LANES, 8.0 * work->shape.draws, search_body);
     } else if (search->method == SEARCH_VERIFY) {
         const int64_t verified = loop->pass.lines * loop->pass.tasks;
         share_out(loop, 0, verified, STATES_A_TASK, (double)verified, mark_body);
