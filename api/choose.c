@@ -11,15 +11,16 @@
 #include <string.h>
 #include <unistd.h>
 
-/* Starting the driver and loading kernels; compiling them, for grids and for controls. */
-static const double GPU_START_SECONDS = 0.3, COMPILE_SECONDS[] = {2.5, 8};
+/* Starting the driver and loading kernels; compiling the longest, for grids and for controls; and the others. */
+static const double GPU_START_SECONDS = 0.34, COMPILE_SECONDS[] = {1.3, 8}, COMPILE_CORE_SECONDS = 2.5;
 /* The last is the share of its cores that the CPU turns into speed. */
 static const double GPU_IN_CORES = 150, CORE_EFFICIENCY = 0.8;
 
 static bool gpu_is_sooner(bellman_solver *solver, double core_seconds) {
     double cores = 1 + CORE_EFFICIENCY * (pool_size(solver_pool(solver)) - 1);
     double saved = core_seconds / cores - core_seconds / GPU_IN_CORES - GPU_START_SECONDS;
-    return saved > COMPILE_SECONDS[solver->model.controls > 0] || (saved > 0 && gpu_has_seen(solver->structure));
+    return saved > COMPILE_SECONDS[solver->model.controls > 0] + COMPILE_CORE_SECONDS / cores ||
+           (saved > 0 && gpu_has_seen(solver->structure));
 }
 
 /* What the kernels are printed from, in which one number is as good as another. */

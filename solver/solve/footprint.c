@@ -154,7 +154,7 @@ double core_seconds(const Instance *instance, const Options *options, bool prove
                (search + step);
     else if (proved && !options->exhaustive &&
              actions == longest) /* fine grids need ever fewer steps of policy evaluation */
-        each = 2e-7 + step * fmin(400, 40 + 1e7 / longest);
+        each = 7e-8 + step * fmin(400, 15 + 9e6 / longest);
     else
         each = (options->exhaustive ? 7 : 3) * search + 3e-7 + 300 * step;
     if (model->distribution)
