@@ -23,7 +23,7 @@ H5Visit h5_enter(void) {
     pthread_mutex_lock(&hdf5_mutex);
     errno = 0;
     if (H5Eget_auto2(H5E_DEFAULT, &visit.printer, &visit.printer_data) < 0 || H5Eset_auto2(H5E_DEFAULT, NULL, NULL) < 0)
-        visit = (H5Visit){0};
+        visit = (H5Visit){.starved = errno == ENOMEM};
     return visit;
 }
 

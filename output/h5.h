@@ -10,6 +10,7 @@
 typedef struct {
     H5E_auto2_t printer;
     void *printer_data;
+    bool starved; /* HDF5 ran out of memory as it started, and may crash if it is used */
 } H5Visit;
 
 /* HDF5 may crash when an allocation fails, so no file is opened unless there is room for its working memory. */

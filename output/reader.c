@@ -211,7 +211,8 @@ Status reader_open(Reader *reader, const char *path, Log *log) {
     if (!h5_has_room())
         return OUT_OF_MEMORY(log);
     H5Visit visit = h5_enter();
-    status = open_file(reader);
+    if (!visit.starved)
+        status = open_file(reader);
     if (errno == ENOMEM) /* which otherwise passes for damage, or for a dataset that is not there */
         status = OUT_OF_MEMORY(log);
     h5_leave(visit);

@@ -20,8 +20,9 @@ struct Writer {
 };
 
 /* HDF5 may get past a failed allocation and founder on it in a later call, so errno keeps naming that cause. */
-static H5Visit enter(const Writer *writer) {
+static H5Visit enter(Writer *writer) {
     H5Visit visit = h5_enter();
+    writer->starved |= visit.starved;
     errno = writer->starved ? ENOMEM : 0;
     return visit;
 }
@@ -115,7 +116,7 @@ Status writer_open(Writer **out, const char *path, const Heading *heading, const
     if (writer->seal.file < 0)
         return FAIL(log, MACHINE_FAULT, "%s: cannot write: %s", writer->draft.path, strerror(errno));
     H5Visit visit = enter(writer);
-    bool sound = create_file(writer, heading) && create_datasets(writer);
+    bool sound = !visit.starved && create_file(writer, heading) && create_datasets(writer);
     status = report(writer, sound && scales_attach(writer->columns, writer->dataset, count));
     h5_leave(visit);
     return status;

@@ -264,6 +264,13 @@ def test_a_failed_allocation_leaves_the_previous_result(bellman, arguments, more
     assert "damaged" not in messages
 
 
+@unsanitized
+def test_every_allocation_of_a_written_solve_may_fail(bellman):
+    """A sample misses the two or three that leave HDF5 half started."""
+    sound, _ = fail_allocations(bellman, (*WRITERS["solve"], "--threads", 1), 10**6)
+    assert sound.returncode == 0
+
+
 # Files that are not what they should be
 
 
