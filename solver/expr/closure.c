@@ -71,8 +71,7 @@ const double *known_table(const Environment *environment, int node) {
 
 static bool is_worth_shelving(const Program *program) {
     for (const Step *step = program->step; step < program->step + program->steps; step++)
-        if (step->op == OP_POW || step->op == OP_CRRA || step->op == OP_LOG || step->op == OP_EXP ||
-            step->op == OP_NORMCDF)
+        if (op_is_transcendental((Op)step->op))
             return true;
     return false;
 }

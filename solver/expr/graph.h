@@ -153,6 +153,9 @@ static inline bool op_is_table(Op op) { return op == OP_CHANCE || op == OP_FOREC
 static inline bool op_follows_policy(Op op) { return op >= OP_VALUE && op <= OP_EXPECT; }
 static inline bool op_reads_list(Op op) { return op >= OP_ITEM && op <= OP_HELD; }
 static inline bool op_reads_grid(Op op) { return op >= OP_BELOW && op <= OP_HELD; }
+static inline bool op_is_transcendental(Op op) {
+    return op == OP_EXP || op == OP_LOG || op == OP_POW || op == OP_CRRA || op == OP_NORMCDF;
+}
 static inline bool op_is_comparison(Op op) { return op >= OP_LT && op <= OP_NE; }
 
 #endif

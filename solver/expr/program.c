@@ -91,8 +91,8 @@ static void mark_costly(Compiler *compiler) {
         const Node *node = &compiler->node[i];
         Op op = node->op;
         bool priced = compiler->how == COMPILE_PRICED && node->uses & USES_FORECAST;
-        bool costly = op == OP_EXP || op == OP_LOG || op == OP_SQRT || (op == OP_DIV && !priced) || op == OP_POW ||
-                      op == OP_CRRA || op == OP_NORMCDF || op == OP_MOD || op_reads_list(op);
+        bool costly =
+            op_is_transcendental(op) || op == OP_SQRT || (op == OP_DIV && !priced) || op == OP_MOD || op_reads_list(op);
         for (int k = 0; k < 3 && node->operand[k] != NO_NODE; k++)
             costly |= compiler->mark[node->operand[k]].costly &&
                       (!priced || compiler->node[node->operand[k]].uses & USES_FORECAST);

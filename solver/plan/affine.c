@@ -143,7 +143,7 @@ static Affine apply(Op op, const Affine *a, const Affine *b, const Affine *c) {
     bool points = is_point(a->range) && is_point(b->range) && is_point(c->range) && !pole;
     Interval range = points ? interval_point(op_apply(op, a->range.low, b->range.low, c->range.low))
                             : range_of(op, a->range, b->range, c->range);
-    if (op == OP_EXP || op == OP_LOG || op == OP_POW || op == OP_CRRA || op == OP_NORMCDF)
+    if (op_is_transcendental(op))
         range = loosened(range);
     if (op == OP_IF && (is_true(a->range) || is_false(a->range)))
         return is_true(a->range) ? *b : *c;

@@ -73,5 +73,8 @@ Routine stages_chain(int in, int out);
 
 Routine routine_of(Opcode code, int in, int out);
 Routine routine_join(Routine first, Routine second);
+static inline Routine routine_summarised(Routine routine) {
+    return routine_join(routine, routine_of(DO_SUMMARISE, ARRAY_VALUE, 0));
+}
 
 #endif

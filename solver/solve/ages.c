@@ -97,8 +97,6 @@ static Status prepare_age(Engine *engine, const Induction *induction, int t, Age
     return OK;
 }
 
-static Routine summarised(Routine routine) { return routine_join(routine, routine_of(DO_SUMMARISE, ARRAY_VALUE, 0)); }
-
 static void read_values(const Engine *engine, Age *age) {
     solution_fetched(engine, &age->fetch);
     age->range = range_of(age->fetch.copy[0].host, engine->instance.count);
@@ -139,7 +137,7 @@ static Status step_back(Engine *engine, Induction *induction) {
     if (induction->solved == engine->instance.horizon)
         TRY(put_terminal(engine, induction));
     for (Routine routine = stages_backward(stages);; routine = stages_choices(stages)) {
-        TRY(period_run(period, summarised(routine), period->method.exact, &age.script));
+        TRY(period_run(period, routine_summarised(routine), period->method.exact, &age.script));
         TRY(period->backend->operations->get(period->backend, age.fetch.copy, age.fetch.copies));
         read_values(engine, &age);
         if (!trusted_too_much(&age))
@@ -156,7 +154,7 @@ static bool is_brief(const Period *period) {
 /* Up to `count`, which becomes how many were. */
 static Status queue_ages(Engine *engine, const Induction *induction, Age *ages, int *count) {
     Period *period = &engine->period;
-    const Routine routine = summarised(stages_backward(&engine->plan->stages));
+    const Routine routine = routine_summarised(stages_backward(&engine->plan->stages));
     const int wanted = *count;
     for (*count = 0; *count < wanted && is_brief(period); ++*count) {
         Age *age = &ages[*count];

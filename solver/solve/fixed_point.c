@@ -226,8 +226,7 @@ static Status finish(Ladder *ladder, bool cancelled) {
         TRY(wind_up(ladder));
     engine->warm.magnitude = fmax(engine->warm.magnitude, it->magnitude);
     TRY(period_check_magnitude(ladder->period, engine->warm.magnitude));
-    TRY(period_run(ladder->period, routine_join(stages_value(ladder->stages), routine_of(DO_SUMMARISE, ARRAY_VALUE, 0)),
-                   SEARCH_ALL, &script));
+    TRY(period_run(ladder->period, routine_summarised(stages_value(ladder->stages)), SEARCH_ALL, &script));
     double row_scale = ladder->period->work.shape.nz / script.sum[SUM_FINENESS], scale = fmin(it->scale, row_scale);
     engine->warm.values = true;
     ladder->again = !cancelled && !ladder->again && it->scaled && it->verdict.done && row_scale < 1 &&

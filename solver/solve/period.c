@@ -167,8 +167,7 @@ static double reward_cost(const Program *program, const Workspace *work) {
     double steps = looks_ahead(work) ? 4.0 * work->future.outcomes : 0;
     for (const Step *step = program->step + program->action; step < program->step + program->steps; step++) {
         bool vector = step->op == STEP_VECTOR_LOG || step->op == STEP_VECTOR_EXP || op_reads_list((Op)step->op);
-        bool scalar = step->op == OP_POW || step->op == OP_CRRA || step->op == OP_LOG || step->op == OP_EXP ||
-                      step->op == OP_NORMCDF || step->op == OP_MOD;
+        bool scalar = op_is_transcendental((Op)step->op) || step->op == OP_MOD;
         steps += (scalar ? 60 : vector ? 8 : 1) * (step < program->step + program->draw ? 1.0 : work->shape.draws);
     }
     return fmax(1, steps / 8);

@@ -80,9 +80,7 @@ Status solve_unproved(Engine *engine) {
         return status;
 
     period->monitor = &(Monitor){0}; /* what is left is short */
-    Status ended =
-        period_run(period, routine_join(stages_value(&engine->plan->stages), routine_of(DO_SUMMARISE, ARRAY_VALUE, 0)),
-                   SEARCH_ALL, &script);
+    Status ended = period_run(period, routine_summarised(stages_value(&engine->plan->stages)), SEARCH_ALL, &script);
     period->monitor = &engine->monitor;
     TRY(ended);
     double sum = solution_add_summary(solution, &period->work.shape, script.sum);

@@ -115,8 +115,7 @@ static void look_up(const Interpreter *interpreter, int t, double *restrict out,
 
 /* The others are not done for spare lanes. */
 SHARED bool is_quick(Op op) {
-    return !op_reads_list(op) && op != OP_EXP && op != OP_LOG && op != OP_NORMCDF && op != OP_POW && op != OP_CRRA &&
-           op != OP_MOD && op != OP_ROUND;
+    return !op_reads_list(op) && !op_is_transcendental(op) && op != OP_MOD && op != OP_ROUND;
 }
 
 #define EACH_BLOCK(lanes, formula)                                                                                     \
