@@ -6,6 +6,12 @@
 
 enum { HUGE_PAGE = 2 << 20 };
 enum { CACHED_BYTES = 900 }; /* malloc has blocks up to this size at hand, and calloc does not look there */
+enum { SHARED_BYTES = 2048 };
+#ifdef __SANITIZE_ADDRESS__ /* which must see where each block ends */
+enum { KEEPS_APART = true };
+#else
+enum { KEEPS_APART = false };
+#endif
 
 typedef struct ArenaBlock {
     struct ArenaBlock *previous;
@@ -29,19 +35,7 @@ static void *map_block(Arena *arena, size_t bytes) {
     return data;
 }
 
-static void *allocate(Arena *arena, int64_t count, size_t size, bool zeroed) {
-    size_t bytes;
-    if (count < 0 || __builtin_mul_overflow((size_t)count, size, &bytes) || bytes > SIZE_MAX / 2)
-        return NULL;
-#ifndef __SANITIZE_ADDRESS__ /* which must see where each block ends */
-    const size_t whole = (bytes + ARENA_ALIGNMENT - 1) / ARENA_ALIGNMENT * ARENA_ALIGNMENT;
-    if (bytes > CACHED_BYTES && whole <= arena->left) {
-        arena->lent += whole, arena->left -= whole;
-        return memset(arena->lent - whole, 0, zeroed ? bytes : 0);
-    }
-#endif
-    if (bytes >= HUGE_PAGE / 2)
-        return map_block(arena, bytes);
+static void *heap_block(Arena *arena, size_t bytes, bool zeroed) {
     bool clears = zeroed && bytes <= CACHED_BYTES;
     ArenaBlock *block = zeroed && !clears ? calloc(1, sizeof(ArenaBlock) + ARENA_ALIGNMENT + bytes)
                                           : malloc(sizeof(ArenaBlock) + ARENA_ALIGNMENT + bytes);
@@ -50,6 +44,33 @@ static void *allocate(Arena *arena, int64_t count, size_t size, bool zeroed) {
     *block = (ArenaBlock){arena->last, 0};
     arena->last = block;
     return memset(align_up((char *)(block + 1), ARENA_ALIGNMENT), 0, clears ? bytes : 0);
+}
+
+static void *take(char **room, size_t *left, size_t whole, size_t zeros) {
+    *room += whole, *left -= whole;
+    return memset(*room - whole, 0, zeros);
+}
+
+/* Short blocks share one, which is itself short in a new arena. */
+static void *share_block(Arena *arena, size_t whole, size_t zeros) {
+    if (!arena->crumbs || whole > arena->crumb_bytes) {
+        const size_t bytes = arena->crumbs || whole > CACHED_BYTES ? SHARED_BYTES : CACHED_BYTES;
+        arena->crumbs = heap_block(arena, bytes, false);
+        arena->crumb_bytes = bytes;
+    }
+    return arena->crumbs ? take(&arena->crumbs, &arena->crumb_bytes, whole, zeros) : NULL;
+}
+
+static void *allocate(Arena *arena, int64_t count, size_t size, bool zeroed) {
+    size_t bytes;
+    if (count < 0 || __builtin_mul_overflow((size_t)count, size, &bytes) || bytes > SIZE_MAX / 2)
+        return NULL;
+    const size_t whole = (bytes + ARENA_ALIGNMENT - 1) / ARENA_ALIGNMENT * ARENA_ALIGNMENT, zeros = zeroed ? bytes : 0;
+    if (!KEEPS_APART && bytes <= CACHED_BYTES)
+        return share_block(arena, whole ? whole : ARENA_ALIGNMENT, zeros);
+    if (!KEEPS_APART && whole <= arena->left)
+        return take(&arena->lent, &arena->left, whole, zeros);
+    return bytes >= HUGE_PAGE / 2 ? map_block(arena, bytes) : heap_block(arena, bytes, zeroed);
 }
 
 void *arena_alloc(Arena *arena, int64_t count, size_t size) { return allocate(arena, count, size, true); }
@@ -90,6 +111,7 @@ char *arena_printf(Arena *arena, const char *format, ...) {
 }
 
 void arena_free(Arena *arena) {
+    arena->crumbs = NULL;
     while (arena->last) {
         ArenaBlock *block = arena->last;
         arena->last = block->previous;

@@ -12,6 +12,8 @@ typedef struct {
     struct ArenaBlock *last;
     char *lent; /* aligned memory that is not its own, which long blocks take while it lasts */
     size_t left;
+    char *crumbs; /* what is left of a block that short ones share */
+    size_t crumb_bytes;
 } Arena;
 
 /* Zeroed and aligned for any vector unit, or NULL. */
