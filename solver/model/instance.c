@@ -122,9 +122,18 @@ static void check_requirements(Instance *instance, int node) {
     }
 }
 
+/* The first node after this one that has a requirement. */
+static int next_required(const Model *model, int node) {
+    int next = model->graph.count;
+    for (const Requirement *need = model->requirement; need < model->requirement + model->requirements; need++)
+        next = field_given(need->field) && need->field.node > node ? (int)least(next, need->field.node) : next;
+    return next;
+}
+
 /* A parameter is checked as soon as it has a value, so that what follows from a bad one is not reported as well. */
 static Status evaluate_scalars(Instance *instance) {
     const Model *model = instance->model;
+    int required = next_required(model, NO_NODE);
     for (int i = 0; i < model->graph.count; i++) {
         const Node *node = &model->graph.node[i];
         instance->scalar[i] = NAN;
@@ -141,7 +150,8 @@ static Status evaluate_scalars(Instance *instance) {
         if (!of_axis && !(node->uses & USES_POINT))
             evaluate(instance, i);
         double ignored;
-        check_requirements(instance, i);
+        if (i >= required)
+            check_requirements(instance, i), required = next_required(model, i);
         if (node->op == OP_PARAMETER && !(node->uses & USES_PERIOD))
             range_read(instance, model->parameter[node->index].field, (Range){-INFINITY, INFINITY, 0, 0, 0}, &ignored);
     }
@@ -313,8 +323,10 @@ double instance_taste(const Instance *instance, int variable) {
 
 bool instance_has_taste(const Instance *instance) {
     bool any = false;
-    for (int v = NEXT; v < TOMORROW; v++)
-        any |= instance_taste(instance, v) > 0;
+    for (int x = 0; x < instance->model->states; x++)
+        any |= instance_taste(instance, NEXT + x) > 0;
+    for (int h = 0; h < instance->model->choices; h++)
+        any |= instance_taste(instance, CHOICE + h) > 0;
     return any;
 }
 

@@ -5,17 +5,21 @@
 static const Interval ANYTHING = {-INFINITY, INFINITY, true};
 
 static bool holds_zero(Interval a) { return a.low <= 0 && a.high >= 0; }
+static bool is_point(Interval a) { return a.low == a.high && a.low != 0; } /* a zero may have either sign */
 static bool holds_infinity(Interval a) { return isinf(a.low) || isinf(a.high); }
 
 /* For a function that is monotone in each operand while the other is held. */
 static Interval from_corners(Op op, Interval a, Interval b) {
     Interval hull = {INFINITY, -INFINITY, a.nan || b.nan};
+    const int alike = is_point(a) | is_point(b) << 1;
     for (int corner = 0; corner < 4; corner++) {
+        if (corner & alike)
+            continue;
         double value = op_apply(op, corner & 1 ? a.high : a.low, corner & 2 ? b.high : b.low, 0);
         if (isnan(value))
             return ANYTHING;
-        hull.low = fmin(hull.low, value);
-        hull.high = fmax(hull.high, value);
+        hull.low = lesser(hull.low, value);
+        hull.high = greater(hull.high, value);
     }
     return hull;
 }
