@@ -5,8 +5,6 @@
 
 #include <string.h>
 
-enum { LONGEST_SHELVED = 1 << 14 };
-
 typedef struct Compiled {
     struct Compiled *next;
     Goal goal;
@@ -82,15 +80,18 @@ static Status find_key(Environment *environment, int node, Arena *scratch, Hash 
     const double points = environment_points(environment, uses);
     Closure closure;
     *key = (Hash){0};
-    if (points < LANES || points > LONGEST_SHELVED || uses & ((USES_POINT & ~USES_VARIABLES) | USES_FORECAST))
+    if (!shelf_takes(points) || uses & ((USES_POINT & ~USES_VARIABLES) | USES_FORECAST))
         return OK;
     TRY(closure_bind(&closure, scratch, environment, (Goal){node, NO_NODE, COMPILE_PLAIN, NULL}));
     if (!is_worth_shelving(closure.program))
         return OK;
     *key = hash_bytes(closure.program->fingerprint, closure.size, sizeof closure.size);
     *key = hash_bytes(*key, closure.constant, (size_t)closure.program->constants * sizeof(double));
-    for (int t = 0; t < closure.program->tables; t++)
-        *key = hash_bytes(*key, closure.table[t], (size_t)closure.table_count[t] * sizeof(double));
+    for (int t = 0; t < closure.program->tables; t++) {
+        const Hash *known = closure_table_hash(&closure, t),
+                   table = known ? *known : hash_bytes((Hash){0}, closure.table[t], closure_table_bytes(&closure, t));
+        *key = hash_bytes(*key, &table, sizeof table);
+    }
     key->high ^= (uint64_t)node;
     return OK;
 }
@@ -144,6 +145,7 @@ Status closure_bind(Closure *closure, Arena *arena, Environment *environment, Go
     NEW_ROOM(arena, closure->table_count, 2 * program->tables, environment->log);
     closure->edition = closure->table_count + program->tables;
     fill_constants(closure, environment->scalar);
+    closure->shelf = &environment->programs->tables;
     closure->aged = false;
     for (int t = 0; t < program->tables; t++) {
         const double *list = closure->table[t] =

@@ -24,10 +24,21 @@ typedef struct {
     double *constant;
     const double **table;
     int64_t *table_count;
-    int64_t *edition; /* of a table that holds a forecast: it is never 0, and changes when that does */
+    int64_t *edition;   /* of a table that holds a forecast: it is never 0, and changes when that does */
+    const Shelf *shelf; /* where some tables may be */
     int32_t size[VARIABLES];
     bool aged; /* only its constants have changed since it was bound */
 } Closure;
+
+static inline size_t closure_table_bytes(const Closure *closure, int t) {
+    return (size_t)closure->table_count[t] * sizeof(double);
+}
+
+/* NULL unless it is at hand. */
+static inline const Hash *closure_table_hash(const Closure *closure, int t) {
+    const ShelfLabel *label = shelf_label(closure->shelf, closure->table[t], closure->table_count[t]);
+    return label ? &label->hash : NULL;
+}
 
 /* The values of a variable, or of a term that has been tabulated for the present age; otherwise NULL. */
 const double *known_table(const Environment *environment, int node);

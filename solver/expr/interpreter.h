@@ -17,12 +17,6 @@ typedef struct {
     bool one_action;                  /* every lane takes the action in lane 0 */
 } Interpreter;
 
-/* The range of some values, and of the steps between neighbours. */
-typedef struct {
-    double low, high, least_step, greatest_step;
-    bool nan;
-} Extremes;
-
 /* The loops over lanes, for one instruction set. */
 typedef struct StepLoops {
     void (*steps)(Interpreter *interpreter, int from, int to, int n);

@@ -1,4 +1,5 @@
 /* The points of a state's or a choice's grid. */
+#include "solver/expr/shelf.h"
 #include "solver/model/decimal.h"
 #include "solver/model/ranges.h"
 
@@ -142,20 +143,21 @@ Status grid_check(Instance *instance, int variable) {
     return OK;
 }
 
-Status grid_build(Instance *instance, int variable) {
-    const Grid *grid = model_grid(instance->model, variable);
-    if (instance->grid[variable] || (grid->continuous && variable >= CHOICE))
-        return OK;
-    int32_t n = instance->size[variable];
-    double low = instance->end[variable][0], high = instance->end[variable][1];
-    double curvature = instance_value(instance, grid->curvature, 1), *points;
-    NEW_ROOM(&instance->arena, points, n, instance->log);
-    if (field_given(grid->point))
-        TRY(formula_points(instance, grid->point, n, instance->like ? instance->like->grid[variable] : NULL, points));
-    else if (curvature == 1)
+static void space_points(double low, double high, double curvature, int32_t n, double *points) {
+    if (curvature == 1)
         space_evenly(low, high, n, points);
     for (int32_t i = 0; i < n - 1 && curvature != 1; i++)
         points[i] = low + (high - low) * pow(i / (n - 1.0), curvature);
+}
+
+static Status make_points(Instance *instance, const Grid *grid, int variable, double curvature) {
+    int32_t n = instance->size[variable];
+    double low = instance->end[variable][0], high = instance->end[variable][1], *points;
+    NEW_ROOM(&instance->arena, points, n, instance->log);
+    if (field_given(grid->point))
+        TRY(formula_points(instance, grid->point, n, instance->like ? instance->like->grid[variable] : NULL, points));
+    else
+        space_points(low, high, curvature, n, points);
     points[n - 1] = high;
     for (int32_t i = 1; i < n - 1 && low < 0;
          i++) /* what only rounding keeps from 0 would count as debt or as wealth */
@@ -165,4 +167,20 @@ Status grid_build(Instance *instance, int variable) {
         return increases(instance, grid->point.path, points, n, "") ? OK : BAD_INPUT;
     const char *remedy = "; the points are closer than double precision can tell apart";
     return increases(instance, grid->name, points, n, remedy) ? OK : BAD_INPUT;
+}
+
+Status grid_build(Instance *instance, int variable) {
+    const Grid *grid = model_grid(instance->model, variable);
+    if (instance->grid[variable] || (grid->continuous && variable >= CHOICE))
+        return OK;
+    const double *end = instance->end[variable], n = instance->size[variable];
+    const double curvature = instance_value(instance, grid->curvature, 1), spacing[] = {end[0], end[1], n, curvature};
+    const Hash key = hash_bytes((Hash){0}, spacing, sizeof spacing);
+    Shelf *shelf = !field_given(grid->point) && shelf_takes(n) ? instance->shelf : NULL;
+    if (shelf && (instance->grid[variable] = shelf_find(shelf, key)))
+        return OK;
+    TRY(make_points(instance, grid, variable, curvature));
+    if (shelf)
+        shelf_offer(shelf, key, instance->grid[variable], instance->size[variable]);
+    return OK;
 }

@@ -105,9 +105,11 @@ Status instance_grid_list(const Instance *instance, int x, Arena *arena, double 
 
 static Status build_law(Instance *instance, int x, double **list) {
     TRY(instance_grid_list(instance, x, &instance->arena, list));
-    NEW(&instance->arena, instance->grid[DRAW + x], instance->size[DRAW + x], instance->log);
+    double *draws;
+    NEW(&instance->arena, draws, instance->size[DRAW + x], instance->log);
     for (int32_t k = 0; k < instance->size[DRAW + x]; k++)
-        instance->grid[DRAW + x][k] = k;
+        draws[k] = k;
+    instance->grid[DRAW + x] = draws;
     return OK;
 }
 

@@ -19,6 +19,10 @@ static void merge(Survey *into, const Survey *other) {
     into->greatest_step = fmax(into->greatest_step, other->greatest_step);
 }
 
+static Survey survey_of(Extremes all) {
+    return (Survey){{all.low, all.high, all.nan}, all.least_step, all.greatest_step};
+}
+
 static Extremes survey_block(const Surveyor *surveyor, int worker, int64_t first, int n) {
     if (surveyor->table)
         return step_loops()->extremes(surveyor->table + first, NULL, n);
@@ -33,8 +37,8 @@ static void survey_task(void *context, int64_t task, int worker) {
     int64_t end = least((task + 1) * LATTICE_TASK + 1, surveyor->points),
             each = surveyor->table ? LATTICE_TASK + 1 : LANES;
     for (int64_t first = task * LATTICE_TASK; first < end; first += each - 1) {
-        Extremes block = survey_block(surveyor, worker, first, (int)least(each, end - first));
-        merge(&total, &(Survey){{block.low, block.high, block.nan}, block.least_step, block.greatest_step});
+        const Survey block = survey_of(survey_block(surveyor, worker, first, (int)least(each, end - first)));
+        merge(&total, &block);
     }
     merge(&surveyor->partial[worker], &total);
 }
@@ -60,6 +64,11 @@ Status survey_node(Environment *environment, int node, int variable, Survey *sur
     Surveyor surveyor = {.variable = variable,
                          .points = environment->size[variable],
                          .table = (uses & ~USES_PERIOD) == USES(variable) ? known_table(environment, node) : NULL};
+    const ShelfLabel *label = shelf_label(&environment->programs->tables, surveyor.table, surveyor.points);
+    if (label && isfinite(label->extremes.high - label->extremes.low) && !label->extremes.nan) {
+        *survey = survey_of(label->extremes);
+        return OK;
+    }
     if (surveyor.table)
         return run_survey(&surveyor, environment, survey);
     Lattice lattice;

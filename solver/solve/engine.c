@@ -72,6 +72,7 @@ static Status make_instance(Engine *engine, const double *override) {
         status = engine_admit(engine, &engine->instance);
     engine->too_large = status == MACHINE_FAULT;
     TRY(status);
+    engine->instance.shelf = &engine->plan->programs.tables;
     TRY(instance_build(&engine->instance));
     engine->solution.tol = engine->instance.tol;
     engine->solution.periods = engine->instance.horizon ? engine->instance.horizon : 1;

@@ -274,14 +274,23 @@ Status period_set_grids(Period *period, const int32_t *stride) {
     return status;
 }
 
+Status period_set_grids(Period *period, const int32_t *stride) {
+    for (int x = 0; x < period->work.shape.states; x++)
+        period->work.shape.stride[x] = stride ? stride[x] : 1;
+    follow_strides(&period->work);
+    return period_follow_grids(period);
+}
+
 Status period_keep_grids(Period *period) {
     Instance *instance = period->instance;
     GridShape *shape = &period->work.shape;
     for (int x = 0; x < shape->states; x++) {
         int32_t n = shape->size[STATE + x];
+        double *points;
+        NEW_ROOM(&instance->arena, points, n, instance->log);
         for (int32_t i = 0; i < n; i++)
-            instance->grid[STATE + x][i] =
-                instance->grid[STATE + x][full_index(i, n, shape->stride[x], shape->full[x])];
+            points[i] = instance->grid[STATE + x][full_index(i, n, shape->stride[x], shape->full[x])];
+        instance->grid[NEXT + x] = instance->grid[STATE + x] = points;
         instance->points[STATE + x] = instance->size[STATE + x] = shape->full[x] = n;
         instance->points[NEXT + x] = instance->size[NEXT + x] = shape->size[NEXT + x];
         shape->stride[x] = 1;

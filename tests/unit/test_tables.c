@@ -55,7 +55,8 @@ START_TEST(powers_are_those_of_the_library) {
     isa_limit((Isa)_i);
     open_tables(&tables, "{`states`: {`y`: {`min`: 0, `max`: 1, `n`: 300}, `x`: {`min`: 0, `max`: 1, `n`: 1001}}, "
                          "`reward`: `x^y`, `discount`: 0.9}");
-    double *y = tables.input.instance.grid[STATE], *x = tables.input.instance.grid[STATE + 1];
+    static double y[EXPONENTS], x[BASES];
+    tables.input.instance.grid[STATE] = y, tables.input.instance.grid[STATE + 1] = x;
     for (int i = 0; i < BASES; i++)
         x[i] = draw_base(&random, i % 7);
     for (int j = 0; j < EXPONENTS; j++)
@@ -113,7 +114,7 @@ START_TEST(a_table_is_shared_only_where_all_its_numbers_are) {
 END_TEST
 
 START_TEST(a_full_shelf_takes_no_more) {
-    enum { COUNT = 1 << 14, FITTING = SHELF_BYTES / sizeof(double) / COUNT };
+    enum { COUNT = 1 << 14, FITTING = SHELF_BYTES / (sizeof(ShelfLabel) + COUNT * sizeof(double)) };
     static double values[COUNT];
     Shelf shelf = {.mutex = PTHREAD_MUTEX_INITIALIZER};
     for (uint64_t k = 1; k <= FITTING + 3; k++) {
@@ -128,6 +129,29 @@ START_TEST(a_full_shelf_takes_no_more) {
 }
 END_TEST
 
+START_TEST(only_the_whole_of_a_table_has_a_label) {
+    enum { COUNT = 300 };
+    double values[COUNT];
+    Shelf shelf = {.mutex = PTHREAD_MUTEX_INITIALIZER};
+    for (int i = 0; i < COUNT; i++)
+        values[i] = i * i;
+    ck_assert_ptr_null(shelf_label(&shelf, values, COUNT));
+    for (uint64_t offer = 0; offer < 4; offer++) /* two keys, which want the same place */
+        shelf_offer(&shelf, (Hash){1, offer / 2}, values + offer / 2, COUNT - 1);
+    for (uint64_t k = 0; k < 2; k++) {
+        const double *found = shelf_find(&shelf, (Hash){1, k});
+        const ShelfLabel *label = shelf_label(&shelf, found, COUNT - 1);
+        ck_assert(label && hash_equal(label->hash, hash_bytes((Hash){0}, values + k, (COUNT - 1) * sizeof *values)));
+        ck_assert(label && label->extremes.low == values[k] && label->extremes.high == values[COUNT - 2 + k]);
+        ck_assert_ptr_null(shelf_label(&shelf, found, COUNT - 2));
+        for (int skipped = 1; skipped < COUNT - 1; skipped++)
+            ck_assert_ptr_null(shelf_label(&shelf, found + skipped, COUNT - 1 - skipped));
+    }
+    ck_assert_ptr_null(shelf_label(&shelf, values, COUNT - 1));
+    shelf_close(&shelf);
+}
+END_TEST
+
 Suite *tables_suite(void) {
     Suite *suite = suite_create("tables");
     TCase *tests = tcase_create("tables");
@@ -135,6 +159,7 @@ Suite *tables_suite(void) {
     tcase_add_loop_test(tests, powers_are_those_of_the_library, 0, ISAS);
     tcase_add_test(tests, a_table_is_shared_only_where_all_its_numbers_are);
     tcase_add_test(tests, a_full_shelf_takes_no_more);
+    tcase_add_test(tests, only_the_whole_of_a_table_has_a_label);
     suite_add_tcase(suite, tests);
     return suite;
 }

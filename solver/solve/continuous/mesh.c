@@ -29,7 +29,7 @@ static Status resize(Mesh *mesh, const Period *period, int d, int32_t n, double 
     mesh->knots[d] = list;
     mesh->states = mesh->states / mesh->size[variable] * n;
     mesh->size[variable] = n;
-    *knot = mesh->grid[variable] = list + LIST_ENTRIES;
+    mesh->grid[variable] = *knot = list + LIST_ENTRIES;
     return OK;
 }
 

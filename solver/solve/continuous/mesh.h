@@ -9,7 +9,7 @@
 /* It must stay where it is. */
 typedef struct {
     Environment environment; /* its arena holds the rest */
-    double *grid[VARIABLES];
+    const double *grid[VARIABLES];
     int32_t size[VARIABLES];
     const double *knots[MAX_SMOOTH]; /* as lists, of the smooth states */
     int64_t states;

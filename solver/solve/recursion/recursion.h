@@ -51,7 +51,7 @@ struct Recursion {
     Snapshot *search;         /* for controls: of each action; or one, of them all */
     int32_t searches;
     Environment ahead; /* on a path: the first, with tomorrow's numbers */
-    double *ahead_grid[VARIABLES];
+    const double *ahead_grid[VARIABLES];
     int planes, layers;
     int64_t states, size;           /* the latter: of an iterate */
     int64_t offset[MOST_FORECASTS]; /* in an iterate, of each x that is iterated on */
