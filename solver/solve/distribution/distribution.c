@@ -3,6 +3,7 @@
 #include "solver/expr/lattice.h"
 #include "solver/model/markov.h"
 #include "solver/solve/distribution/cohort.h"
+#include "solver/solve/distribution/moments.h"
 #include "solver/solve/distribution/start.h"
 #include "solver/solve/distribution/stationary.h"
 #include "solver/solve/following.h"
@@ -196,11 +197,14 @@ static double mean_under(const double *mass, const double *values, int64_t count
 Status distribution_average(Engine *engine, Arena *scratch) {
     Solution *solution = &engine->solution;
     int64_t count = engine->instance.count;
+    const bool puts_off = engine->provisional && engine->instance.horizon && !engine->moments_only;
     double *values, *means;
+    solution->put_off = false;
     NEW(scratch, values, count, engine->log);
     NEW(&solution->arena, means, (int64_t)engine->model->aggregates * solution->periods, engine->log);
     for (int a = 0; a < engine->model->aggregates; a++) {
-        bool wanted = !engine->moments_only || model_reads_aggregate(engine->model, a);
+        bool wanted = !(engine->moments_only || puts_off) || model_reads_aggregate(engine->model, a);
+        solution->put_off |= puts_off && !wanted;
         const int node = engine->model->aggregate[a].field.node;
         const bool ageless = solution->periods > 1 && !(engine->model->graph.node[node].uses & ~USES_TODAY);
         if (wanted && ageless)
@@ -214,6 +218,16 @@ Status distribution_average(Engine *engine, Arena *scratch) {
     }
     solution->aggregate = means;
     return OK;
+}
+
+Status distribution_catch_up(Engine *engine) {
+    if (!engine->solution.exists || !engine->solution.put_off)
+        return OK;
+    Arena scratch = {0};
+    Status status = distribution_average(engine, &scratch);
+    arena_free(&scratch);
+    engine->solution.exists = status == OK;
+    return status == OK ? moments_for_conditions(engine) : status;
 }
 
 static Status find_distribution(DistributionSolve *solve) {

@@ -1,6 +1,7 @@
 #include "solver/solve/equilibrium/equilibrium.h"
 
 #include "solver/base/host.h"
+#include "solver/solve/distribution/distribution.h"
 #include "solver/solve/equilibrium/lax.h"
 
 #include <string.h>
@@ -229,6 +230,8 @@ Status equilibrium_solve(Engine *engine, const double *override) {
     if (status == CANCELLED && market.thin && engine->solution.exists)
         log_warning(engine->log, "the interrupted result is that of a trial on thinner grids");
     engine->provisional = false;
+    const Status caught_up = status == BAD_INPUT || status == MACHINE_FAULT ? OK : distribution_catch_up(engine);
+    status = caught_up == OK ? status : caught_up;
     engine->solution.converged &= status == OK;
     arena_free(&market.arena);
     return status;
