@@ -77,7 +77,7 @@ static Status settle_contested(Absorption *job, double whole, double *error) {
     do {
         CellLayout layout;
         if (effort.raises < 2)
-            TRY(lumping_build_exact(lumping, effort.exact, effort.raises, &layout));
+            TRY(lumping_build_exact(lumping, effort.exact, NULL, effort.raises, &layout));
         if (lumping_fits(lumping, effort.exact)) {
             *error = 0;
             return follow_exactly(job);

@@ -56,7 +56,7 @@ static Status move_and_correct(ClassSolve *job, double *mass, double *change) {
     if (renewed)
         markov_normalise(job->instance->count, job->moved);
     *change = 0;
-    job->work += job->effort.periods * period_work(links) + job->effort.coarse;
+    job->work += cycle_work(links, job->effort);
     for (size_t i = 0; i < unsolved_count(job); i++) {
         double own;
         TRY(correction_apply(&unsolved_at(job, i)->correction, job->moved, mass, &own));

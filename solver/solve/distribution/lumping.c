@@ -283,14 +283,18 @@ static double likely_cost(const Lumping *lumping, const CellLayout *layout) {
     return nodes / TILE * panel_cost(band / 2, band / 2);
 }
 
-Status lumping_build_exact(Lumping *lumping, double budget, bool thorough, CellLayout *layout) {
+Status lumping_build_exact(Lumping *lumping, double budget, double *dearer, bool thorough, CellLayout *layout) {
     const Instance *instance = lumping->policy->instance;
     *layout = (CellLayout){0};
     for (int x = 1; x < instance->model->states; x++)
         layout->outer = instance->size[STATE + x] > instance->size[STATE + layout->outer] ? x : layout->outer;
     if (thorough)
         TRY(find_best_order(lumping, layout));
-    else if (lumping->states > FEW_STATES && (lumping->front.cost = likely_cost(lumping, layout)) > 2 * budget)
+    const double guess = !thorough && lumping->states > FEW_STATES ? likely_cost(lumping, layout) : 0;
+    if ((lumping->front.cost = guess * fmax(dearer ? *dearer : 1, 1)) > 2 * budget)
         return OK;
-    return lumping_build(lumping, layout);
+    TRY(lumping_build(lumping, layout));
+    if (dearer && guess > 0)
+        *dearer = lumping->front.cost / guess;
+    return OK;
 }

@@ -69,8 +69,8 @@ typedef struct {
 /* Replaces what the lumping held. */
 Status lumping_build(Lumping *lumping, const CellLayout *layout);
 /* The same with cells of one point, in the best order of all if `thorough`. Otherwise it takes the likeliest, and
- * leaves only a guess at the cost if that is well over `budget`. */
-Status lumping_build_exact(Lumping *lumping, double budget, bool thorough, CellLayout *layout);
+ * leaves only a guess at the cost if that is well over `budget`. `dearer` is as in Precedent, or NULL. */
+Status lumping_build_exact(Lumping *lumping, double budget, double *dearer, bool thorough, CellLayout *layout);
 /* Whether solving it costs no more than `budget`, and there is memory for that. */
 bool lumping_fits(const Lumping *lumping, double budget);
 Status lumping_solve(Lumping *lumping);

@@ -13,12 +13,13 @@ FOR_EACH_ISA(RelaxationLoops, RELAXATION_LOOPS);
 enum { SWEEPS = 4, MOST_CLASSES = 64, MOST_PERIODS_A_SWEEP = 8 }; /* the last: in work */
 static const double LEAST_EXIT = 1e-9;                            /* a smaller chance is mostly rounding */
 
-/* Along one long grid, cells of many points make a lumped chain that is both cheap and close. */
-bool relaxation_pays(const Instance *instance) {
-    enum { MANY_POINTS = 4096 };
+/* Along one long grid, cells of many points make a lumped chain that is both cheap and close. A card moves the mass
+ * between its corrections so cheaply that a shorter grid will do, if that is the only one. */
+bool relaxation_pays(const Instance *instance, bool on_host) {
+    const int32_t many_points = on_host || instance->model->states > 1 ? 4096 : 1024;
     bool pays = true;
     for (int x = 0; x < instance->model->states; x++)
-        pays &= instance->size[STATE + x] < MANY_POINTS;
+        pays &= instance->size[STATE + x] < many_points;
     return pays;
 }
 

@@ -34,7 +34,7 @@ typedef struct {
 } Relaxation;
 
 /* Whether to try it before a lumping. */
-bool relaxation_pays(const Instance *instance);
+bool relaxation_pays(const Instance *instance, bool on_host);
 /* Of the recurrent states. */
 Status relaxation_open(Relaxation *relaxation, LumpedPolicy *policy, const Classes *classes);
 /* Gives those of them the mass that passes in the last of a few sweeps from `mass`. */

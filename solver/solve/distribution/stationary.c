@@ -10,10 +10,17 @@
 
 enum { LIKELY_PERIODS = 240, MOST_PERIODS = 1 << 16 }; /* of a whole iteration; of one cycle */
 static const double ALWAYS_CHEAP = 1e6, AMPLE_LUMPING = 1e7, LONGEST_CYCLE = 2e10;
+/* What periods cost on a card, with their copies, beside their work on the host; and the least that they do. */
+static const double CARD_SHARE = 0.125, CARD_TRIP = 3e6;
 static const double WARM_SHARE = 0.8; /* of the work from one start, if that is the last distribution */
 
-double period_work(const Links *links) {
+static double period_work(const Links *links) {
     return (16.0 + shock_nodes(&links->work.shape)) * (double)state_count(&links->work.shape);
+}
+
+double cycle_work(const Links *links, Effort effort) {
+    const double periods = effort.periods * period_work(links);
+    return effort.coarse + (backend_is_host(links->backend) ? periods : CARD_SHARE * periods + CARD_TRIP);
 }
 
 Effort effort_first(const Links *links) {
@@ -63,13 +70,15 @@ static Status take_on(ClassSolve *job, Unsolved *unsolved, bool *solved) {
     Lumping *lumping = &unsolved->correction.lumping;
     double part = (double)lumping->states / (double)job->start[job->stationary->classes.count];
     double budget = part * job->effort.exact + ALWAYS_CHEAP;
+    Precedent *precedent = part == 1 && !job->effort.raises ? job->stationary->precedent : NULL;
     *solved = false;
     if (job->effort.raises < 2)
-        TRY(lumping_build_exact(lumping, budget, job->effort.raises, &unsolved->layout));
+        TRY(lumping_build_exact(lumping, budget, precedent ? &precedent->dearer : NULL, job->effort.raises,
+                                &unsolved->layout));
     else
         TRY(lumping_build(lumping, &unsolved->layout));
     *solved = lumping_fits(lumping, budget);
-    int *halvings = part == 1 && !job->effort.raises ? job->stationary->precedent->halvings : NULL;
+    int *halvings = precedent ? precedent->halvings : NULL;
     if (!*solved)
         return job->relaxes
                    ? OK
@@ -214,7 +223,8 @@ Status stationary_solve(Stationary *stationary) {
     ClassSolve job = {stationary, period->instance, .effort = effort_first(stationary->links)};
     if (stationary->precedent->work > 0) /* from one start, where a confirmation takes two */
         job.effort.exact = (stationary->confirm ? 2 : WARM_SHARE) * stationary->precedent->work;
-    job.relaxes = !stationary->precedent->crawled && relaxation_pays(job.instance);
+    job.relaxes =
+        !stationary->precedent->crawled && relaxation_pays(job.instance, backend_is_host(stationary->links->backend));
     TRY(find_closed_classes(job.instance, &stationary->flows, &stationary->arena, &stationary->classes));
     TRY(monitor_poll(period->monitor));
     TRY(policy_open(&stationary->policy, job.instance, &stationary->flows, period->monitor));

@@ -44,8 +44,8 @@ typedef struct {
     int raises;
 } Effort;
 
-double period_work(const Links *links);
 Effort effort_first(const Links *links);
+double cycle_work(const Links *links, Effort effort);
 bool effort_raise(Effort *effort); /* false if that would be past all patience */
 
 /* How the start is shared among the classes in the end, with the error in that. */
