@@ -8,7 +8,7 @@
 #include <string.h>
 
 static const double LARGE_STATES = 1 << 19; /* for the CPU: one model this size already keeps its threads busy */
-enum { MOST_GPU_THREADS = 16, FEW_THREADS = 4, SMALLEST_BATCH = 16 };
+enum { MOST_GPU_THREADS = 16, FEW_THREADS = 4, SMALLEST_BATCH = 16, LASTING_RUNS = 4, MANY_RUNS = 512 };
 
 typedef struct {
     bellman_sweep *sweep;
@@ -130,18 +130,30 @@ static void worker(void *context, int64_t task, int thread) {
         freelocale(uselocale(outer));
 }
 
-/* A GPU solves one in a round for each grid of its ladder. */
+/* A GPU solves one in a few rounds at most. */
 static bool is_bare_fixed_point(const Model *model) {
     return !field_given(model->horizon) && !model->controls && !model->distribution && !model_recurses(model) &&
            !model_has_taste(model);
 }
 
+static bool host_limits(const Model *model, int threads) {
+    return threads <= FEW_THREADS / 2 && is_bare_fixed_point(model);
+}
+
 /* More batches fill a thread's waits, if those are long or the threads few. Otherwise they only add launches. */
 static int batches_a_thread(const Model *model, int threads, int members) {
-    const int wanted = threads <= FEW_THREADS / 2 && is_bare_fixed_point(model) ? MOST_BATCHES
-                       : threads <= FEW_THREADS || may_be_solo(model)           ? 2
-                                                                                : 1;
+    const int wanted = host_limits(model, threads)                    ? MOST_BATCHES
+                       : threads <= FEW_THREADS || may_be_solo(model) ? 2
+                                                                      : 1;
     return (int)greatest(least(wanted, members / SMALLEST_BATCH), 1);
+}
+
+/* Where the host is what limits them, it gains more from a cache that holds them than the card loses. */
+static int runs_on_card(const bellman_sweep *sweep, int threads) {
+    const Model *model = &sweep->solver->model;
+    const int runs =
+        gpu_batch_size(sweep->solver->gpu, sweep->states, may_be_solo(model) || is_bare_fixed_point(model));
+    return host_limits(model, threads) && runs >= MANY_RUNS ? runs / 2 : runs;
 }
 
 /* How many runs to have in hand at once. */
@@ -150,8 +162,7 @@ static Status runs_at_once(bellman_sweep *sweep, int threads, double *runs) {
     double host = sweep->run_host_bytes + 2e5, room;
     *runs = (double)sweep->shape.count;
     if (solver->account.on_gpu) {
-        *runs = fmin(*runs, gpu_batch_size(solver->gpu, sweep->states,
-                                           may_be_solo(&solver->model) || is_bare_fixed_point(&solver->model)));
+        *runs = fmin(*runs, runs_on_card(sweep, threads));
     } else {
         host += sweep->run_bytes;
         *runs = sweep->states >= LARGE_STATES && *runs < 2 * threads ? 1 : fmin(*runs, threads);
@@ -185,7 +196,8 @@ Status sweep_work(bellman_sweep *sweep, const bellman_exchange *exchange) {
     workers.in_turn = count == 1;
     workers.batches = batches_a_thread(&solver->model, count, workers.members);
     if (workers.batched)
-        gpu_expect_batches(solver->gpu, count * workers.batches + workers.doubled);
+        gpu_expect_batches(solver->gpu, count * workers.batches + workers.doubled,
+                           (double)sweep->shape.count >= LASTING_RUNS * runs);
     pool_for(solver->pool, count, worker, &workers);
     if (solver->account.on_gpu)
         solver->account.gpu = gpu_counters(solver->gpu);

@@ -1,7 +1,6 @@
 /* The back end's operations on a card. */
 #include "gpu/stream.h"
 
-#include "gpu/cache.h"
 #include "gpu/kit.h"
 #include "solver/base/host.h"
 #include "solver/cpu/cpu.h"
@@ -19,9 +18,9 @@ enum { BREADTH = 3 << 20 };
 
 /* Arrays that are in use in the card's cache, or in a locker: a small store for those that will not be wanted again. */
 typedef struct {
-    Cached *entry[MOST_SHARED];
     int count, locker;
     size_t stowed;
+    atomic_int *users[MOST_SHARED];
 } Loans;
 
 typedef struct {
@@ -119,8 +118,10 @@ static Status put(Backend *backend, void *memory, const void *host, size_t bytes
     Stream *stream = member->stream;
     bool posted;
     TRY(route(member, memory, bytes, &posted));
-    return posted ? post_put(&stream->post, stream->queuing ? NULL : member, memory, host, bytes, backend->log)
-                  : staging_put(&stream->staging, backend->pool, memory, host, bytes, backend->log);
+    if (!posted)
+        return staging_put(&stream->staging, backend->pool, memory, host, bytes, backend->log);
+    stream->gpu->upload_bytes += (long long)bytes;
+    return post_put(&stream->post, stream->queuing ? NULL : member, memory, host, bytes, backend->log);
 }
 
 static Status get(Backend *backend, const Copy *copy, int copies) {
@@ -149,36 +150,39 @@ static Status stow(Member *member, Loans *loans, const void *array, size_t bytes
     return put(&member->base, place, array, bytes);
 }
 
-/* An array that is `passing` would only crowd the cache. */
-static Status borrow(Member *member, Loans *loans, const void *array, size_t bytes, bool passing, const void **shared) {
+/* An array that is `passing` would only crowd the cache. Its hash may be NULL. */
+static Status borrow(Member *member, Loans *loans, const void *array, size_t bytes, const Hash *hash, bool passing,
+                     const void **shared) {
     Backend *backend = &member->base;
+    Stream *stream = member->stream;
+    Loan loan;
     if (passing && loans->stowed + bytes <= LOCKER_BYTES)
         return stow(member, loans, array, bytes, shared);
     if (loans->count == MOST_SHARED)
         return FAIL(backend->log, MACHINE_FAULT, "the model has more than %d arrays for the GPU", MOST_SHARED);
     TRY(enter(backend));
-    TRY(cache_acquire(&member->stream->staging, backend->pool, array, bytes, &loans->entry[loans->count],
-                      backend->log));
-    *shared = loans->entry[loans->count++]->memory;
+    TRY(cache_borrow(member->submit ? &stream->hoard : NULL, &stream->staging, backend->pool,
+                     hash ? *hash : cache_key(backend->pool, array, bytes), array, bytes, &loan, backend->log));
+    *shared = loan.memory, loans->users[loans->count++] = loan.users;
     return OK;
 }
 
-static void give_back(Member *member, Loans *loans) {
+static void give_back(Loans *loans) {
     while (loans->count)
-        cache_release(member->stream->gpu, loans->entry[--loans->count]);
+        --*loans->users[--loans->count];
     loans->stowed = 0;
 }
 
 static Status share(Backend *backend, const void *array, size_t bytes, const void **shared) {
     Member *member = (Member *)backend;
-    return borrow(member, &member->shared, array, bytes, member->submit && posts(member), shared);
+    return borrow(member, &member->shared, array, bytes, NULL, member->submit && posts(member), shared);
 }
 
 static void release(Backend *backend) {
     Member *member = (Member *)backend;
     member->copies = 0, member->sent_for = NULL;
-    give_back(member, &member->shared);
-    give_back(member, &member->tables);
+    give_back(&member->shared);
+    give_back(&member->tables);
 }
 
 static Status load(Backend *backend, const Program *reward, const Workspace *work) {
@@ -189,14 +193,12 @@ static Status load(Backend *backend, const Program *reward, const Workspace *wor
                     backend->log);
 }
 
-static size_t table_bytes(const Closure *reward, int t) { return (size_t)reward->table_count[t] * sizeof(double); }
-
 /* Tables of forecasts change from step to step, and their editions say which have. */
 static Status send_forecasts(Member *member, const Closure *reward, uint64_t *word) {
     size_t bytes = 0;
     char *place;
     for (int t = 0; t < reward->program->tables; t++)
-        bytes += reward->edition[t] ? table_bytes(reward, t) : 0;
+        bytes += reward->edition[t] ? closure_table_bytes(reward, t) : 0;
     const bool known = member->sent_for == reward->program;
     member->sent_for = NULL;
     TRY(hold_store(member, STORE_FORECASTS, bytes, (void **)&place));
@@ -205,9 +207,9 @@ static Status send_forecasts(Member *member, const Closure *reward, uint64_t *wo
         if (!reward->edition[t])
             continue;
         if (!held && (!known || member->sent[t] != reward->edition[t]))
-            TRY(put(&member->base, place, reward->table[t], table_bytes(reward, t)));
+            TRY(put(&member->base, place, reward->table[t], closure_table_bytes(reward, t)));
         member->sent[t] = reward->edition[t], word[t] = held ? (uintptr_t)reward->table[t] : (uintptr_t)place;
-        place += table_bytes(reward, t);
+        place += closure_table_bytes(reward, t);
     }
     member->sent_for = reward->program;
     return OK;
@@ -223,8 +225,8 @@ static Status fill_words(Member *member, const Closure *reward, uint64_t *word) 
         while (reward->table[same] != reward->table[t])
             same++;
         if (same == t && !reward->edition[t])
-            TRY(borrow(member, &member->tables, reward->table[t], table_bytes(reward, t), member->stream->busy,
-                       &table));
+            TRY(borrow(member, &member->tables, reward->table[t], closure_table_bytes(reward, t),
+                       closure_table_hash(reward, t), member->stream->busy, &table));
         word[t] = same == t ? (uintptr_t)table : word[same];
     }
     return send_forecasts(member, reward, word);
@@ -240,7 +242,7 @@ static Status set(Backend *backend, const Closure *reward) {
     }
     if (member->tables.count) /* once given back, they may be overwritten */
         TRY(finish_queue(member));
-    give_back(member, &member->tables);
+    give_back(&member->tables);
     request->more_words = NULL;
     if (count <= INLINE_WORDS)
         return fill_words(member, reward, request->word);
@@ -249,7 +251,7 @@ static Status set(Backend *backend, const Closure *reward) {
     NEW(&scratch, word, count, backend->log);
     Status status = fill_words(member, reward, word);
     if (status == OK)
-        status = borrow(member, &member->tables, word, (size_t)count * sizeof *word,
+        status = borrow(member, &member->tables, word, (size_t)count * sizeof *word, NULL,
                         member->submit || member->stream->busy, (const void **)&request->more_words);
     arena_free(&scratch);
     return status;
@@ -334,7 +336,7 @@ static Status create(Backend **backend, Stream *stream, Gpu *gpu, Pool *pool, Lo
                              .pool = pool,
                              .pace = gpu->processors * (fast_doubles ? 4e9 : 2e8),
                              .steps_a_run = MOST_RECORDED,
-                             .periods_a_cycle = 48,
+                             .periods_a_cycle = 32,
                              .breadth = BREADTH,
                              .room = gpu->room,
                              .queues = stream ? 0 : MOST_QUEUED_STATES};

@@ -14,7 +14,7 @@
 #include <ucontext.h>
 
 enum { STACK_BYTES = 256 << 10, GUARD_BYTES = 64 << 10, SCRIPTS_A_PROCESSOR = 16, LONG_SCRIPTS_A_PROCESSOR = 8 };
-enum { MEMBERS_A_TURN = 16 };
+enum { MEMBERS_A_TURN = 16, HELD_AMONG = 4 };
 static const double STATES_IN_FLIGHT = 3e7;
 
 typedef struct Batch Batch;
@@ -38,6 +38,8 @@ struct Batch {
     Coroutine *member;
     Request **round;
     int members, waiting; /* the latter: requests in the round */
+    int held;             /* of those, the first so many are left for a later one */
+    bool patient;         /* it has many runs still to come */
     BatchPhase phase;
     double rank;  /* on the host, the seconds that it still needs; on the card, when it left */
     int next;     /* the member to resume */
@@ -60,7 +62,7 @@ static Status submit(void *context, Request *request, Log *log) {
 static void enter(unsigned low, unsigned high) {
     Coroutine *self = (Coroutine *)((uintptr_t)high << 32 | low); /* NOLINT(performance-no-int-to-ptr) */
     self->batch->body(self->batch->context, self->backend);
-    self->done = true;
+    self->done = true, self->batch->patient = false;
     self->batch->stream.gpu->members--;
     _longjmp(self->batch->scheduler, 1);
 }
@@ -122,23 +124,41 @@ static bool gather_round(Batch *batch, Log *log) {
     return gathered;
 }
 
+/* A few runs may have a reward of their own, as where an exponent is whole. They would take as many launches as all the
+ * others, so they wait for more of their kind. */
+static void hold_back_few(Batch *batch) {
+    Request **round = batch->round;
+    int first, end;
+    requests_in_common(round, batch->waiting, &first, &end);
+    const int others = batch->waiting - (end - first);
+    if (others * HELD_AMONG > batch->waiting)
+        return;
+    for (batch->held = first; end < batch->waiting; batch->held++, end++) {
+        Request *common = round[batch->held];
+        round[batch->held] = round[end], round[end] = common;
+    }
+    qsort(round + others, (size_t)(batch->waiting - others), sizeof(Request *), by_code);
+}
+
 static void start_round(Batch *batch, Log *log) {
     bool mixed = false;
     for (int i = 1; i < batch->waiting; i++)
         mixed |= by_code(batch->round + i, batch->round) != 0;
     if (mixed)
         qsort(batch->round, (size_t)batch->waiting, sizeof(Request *), by_code);
+    if (mixed && batch->patient)
+        hold_back_few(batch);
     batch->phase = batch->waiting ? ON_CARD : ENDED;
     if (batch->waiting && batch->status == OK)
-        batch->status = stream_start(&batch->stream, batch->round, batch->waiting, log);
+        batch->status = stream_start(&batch->stream, batch->round + batch->held, batch->waiting - batch->held, log);
 }
 
 static void end_round(Batch *batch, Log *log) {
     if (batch->status == OK)
         batch->status = stream_wait(&batch->stream, log);
-    for (int i = 0; i < batch->members; i++)
-        batch->member[i].queued = false;
-    batch->phase = ON_HOST, batch->waiting = 0, batch->rank = 0;
+    for (int i = batch->held; i < batch->waiting; i++)
+        batch->member[batch->round[i]->place].queued = false;
+    batch->phase = ON_HOST, batch->waiting = batch->held, batch->held = 0, batch->rank = 0;
 }
 
 static void take_turn(Batch *batch, Log *log) {
@@ -210,8 +230,8 @@ static Status run_batches(Batch **batch, int count, Relief *relief, Log *log) {
     return status;
 }
 
-void gpu_expect_batches(Gpu *gpu, int batches) {
-    gpu->batches = batches;
+void gpu_expect_batches(Gpu *gpu, int batches, bool lasting) {
+    gpu->batches = batches, gpu->lasting = lasting;
     depot_rewind(&gpu->on_card);
     depot_rewind(&gpu->pinned);
 }
@@ -229,7 +249,11 @@ Status gpu_batch(Gpu *gpu, int members, int batches, BatchBody *body, void *cont
     Status status = OK;
     for (int b = 0; b < batches && status == OK; b++) {
         if ((batch[b] = malloc(sizeof(Batch))))
-            *batch[b] = (Batch){.body = body, .context = context, .members = (members + b) / batches, .log = log};
+            *batch[b] = (Batch){.body = body,
+                                .context = context,
+                                .members = (members + b) / batches,
+                                .patient = gpu->lasting,
+                                .log = log};
         status = batch[b] ? open_batch(batch[b], gpu, log) : OUT_OF_MEMORY(log);
     }
     for (int b = 0; b < batches && status != OK; b++)

@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-enum { MOST_ARRAYS = 2048, PIECES = 64, SMALLEST_PIECE = 1 << 16 };
+enum { MOST_ARRAYS = 2048, PIECES = 64, SMALLEST_PIECE = LONGEST_SHELVED * sizeof(double) };
 
 typedef struct {
     const char *bytes;
@@ -20,7 +20,9 @@ static void hash_piece(void *context, int64_t task, int worker) {
         hash_bytes((Hash){0}, hashing->bytes + first, (size_t)least(hashing->each, hashing->length - first));
 }
 
-static Hash hash_array(Pool *pool, const void *array, size_t bytes) {
+Hash cache_key(Pool *pool, const void *array, size_t bytes) {
+    if (bytes <= SMALLEST_PIECE)
+        return hash_bytes((Hash){0}, array, bytes);
     Hashing hashing = {array, (int64_t)bytes, (int64_t)bytes / PIECES + SMALLEST_PIECE, {{0}}};
     int64_t pieces = tasks_for(hashing.length, hashing.each);
     pool_for(pool, pieces, hash_piece, &hashing);
@@ -60,9 +62,9 @@ static Status make_room(Gpu *gpu, size_t bytes, Cached **vacant, Log *log) {
     return device_allocate(gpu, bytes, &(*vacant)->memory, log);
 }
 
-Status cache_acquire(Staging *staging, Pool *pool, const void *array, size_t bytes, Cached **found, Log *log) {
+static Status acquire(Staging *staging, Pool *pool, Hash key, const void *array, size_t bytes, Cached **found,
+                      Log *log) {
     Gpu *gpu = staging->gpu;
-    Hash key = hash_array(pool, array, bytes);
     pthread_mutex_lock(&gpu->cache_mutex);
     Cached **link = &gpu->cache;
     while (*link && !hash_equal((*link)->key, key))
@@ -73,8 +75,8 @@ Status cache_acquire(Staging *staging, Pool *pool, const void *array, size_t byt
         (status = staging_put(staging, pool, entry->memory, array, bytes, log)) == OK && !pool)
         status = GPU(gpu, log, cuStreamSynchronize, staging->stream);
     if (entry) {
-        *entry =
-            (Cached){gpu->cache, status == OK ? key : (Hash){0}, bytes, entry->memory, entry->users + (status == OK)};
+        entry->next = gpu->cache, entry->key = status == OK ? key : (Hash){0};
+        entry->users += status == OK;
         gpu->cache = entry;
         gpu->cached_bytes += (double)bytes;
         gpu->cached_arrays++;
@@ -84,8 +86,26 @@ Status cache_acquire(Staging *staging, Pool *pool, const void *array, size_t byt
     return status;
 }
 
-void cache_release(Gpu *gpu, Cached *entry) {
-    pthread_mutex_lock(&gpu->cache_mutex);
-    entry->users--;
-    pthread_mutex_unlock(&gpu->cache_mutex);
+Status cache_borrow(Hoard *hoard, Staging *staging, Pool *pool, Hash key, const void *array, size_t bytes, Loan *loan,
+                    Log *log) {
+    Hoarded *place = hoard && bytes <= LARGEST_HOARDED ? &hoard->place[key.low % HOARD_PLACES] : NULL;
+    if (!place || !place->entry || !hash_equal(place->key, key)) {
+        Cached *entry;
+        TRY(acquire(staging, pool, key, array, bytes, &entry, log));
+        *loan = (Loan){entry->memory, &entry->users};
+        if (!place || place->users)
+            return OK;
+        if (place->entry)
+            place->entry->users--;
+        *place = (Hoarded){key, entry, entry->memory, 0};
+    }
+    place->users++;
+    *loan = (Loan){place->memory, &place->users};
+    return OK;
+}
+
+void hoard_empty(Hoard *hoard) {
+    for (Hoarded *place = hoard->place; place < hoard->place + HOARD_PLACES; place++)
+        if (place->entry)
+            place->entry->users--;
 }

@@ -5,8 +5,31 @@
 
 #include "gpu/staging.h"
 
-/* Whoever has the pool is the only one at work, and so need not wait for the array to arrive. */
-Status cache_acquire(Staging *staging, Pool *pool, const void *array, size_t bytes, Cached **found, Log *log);
-void cache_release(Gpu *gpu, Cached *entry);
+enum { HOARD_PLACES = 64, LARGEST_HOARDED = 64 << 10 };
+
+typedef struct {
+    Hash key;
+    Cached *entry;
+    const void *memory;
+    atomic_int users;
+} Hoarded;
+
+/* Small arrays that a batch holds on to, so that its members find them without the cache's lock. It starts as zeros. */
+typedef struct {
+    Hoarded place[HOARD_PLACES];
+} Hoard;
+
+/* Give it back by taking one from its users. */
+typedef struct {
+    const void *memory;
+    atomic_int *users;
+} Loan;
+
+/* That of an array that a shelf may hold is its hash there. */
+Hash cache_key(Pool *pool, const void *array, size_t bytes);
+/* The hoard may be NULL. Whoever has the pool is the only one at work, and so need not wait for the array to arrive. */
+Status cache_borrow(Hoard *hoard, Staging *staging, Pool *pool, Hash key, const void *array, size_t bytes, Loan *loan,
+                    Log *log);
+void hoard_empty(Hoard *hoard);
 
 #endif

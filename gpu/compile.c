@@ -15,11 +15,12 @@
 
 extern const Embedded kernel_sources[];
 
-enum { MOST_SOURCES = 64, SETTINGS = 10, OPTIONS = SETTINGS + 2, LARGEST_ENTRY = 1 << 28 };
+enum { MOST_SOURCES = 64, SETTINGS = 12, OPTIONS = SETTINGS + 3, LARGEST_ENTRY = 1 << 28 };
+enum { FIRST_TO_SPLIT = 13 }; /* from this release on, NVRTC is asked to optimise functions side by side */
 
 typedef struct {
     const char *name[MOST_SOURCES], *text[MOST_SOURCES], *option[OPTIONS];
-    int count, main;
+    int count, main, options;
     char setting[SETTINGS][32];
     Hash key;
 } Unit;
@@ -36,15 +37,18 @@ Variant variant_of(Recipe recipe) {
         return (Variant){.kernel = recipe.kernel};
     Variant variant = {recipe.kernel, work->single, .looks_ahead = work->future.exists,
                        .controls = work->smooth.rank.controls > 0};
+    const GridShape *shape = &work->shape;
+    variant.one_axis = recipe.kernel != KERNEL_RUNNER && shape->states == 1 && !shape->choices && !shape->laws &&
+                       !variant.looks_ahead && !variant.controls;
     if (recipe.kernel == KERNEL_SEARCH) {
         variant.forecasts = work->smooth.outlook != NULL, variant.solo = work->solo.room != 0;
         return variant;
     }
-    const int32_t nodes = work->shape.nz <= 4 ? 4 : (work->shape.nz + 7) & ~7;
-    variant.product = recipe.kernel == KERNEL_BARE  ? NO_PRODUCT
-                      : work->blas                  ? BY_GEMMS
-                      : has_few_nodes(&work->shape) ? nodes
-                                                    : IN_TILES;
+    const int32_t nodes = shape->nz <= 4 ? 4 : (shape->nz + 7) & ~7;
+    variant.product = recipe.kernel == KERNEL_BARE ? NO_PRODUCT
+                      : work->blas                 ? BY_GEMMS
+                      : has_few_nodes(shape)       ? nodes
+                                                   : IN_TILES;
     variant.links = work->vectors != NULL, variant.prices = work->prices != NULL;
     return variant;
 }
@@ -55,6 +59,7 @@ static void gather_unit(Unit *unit, const Nvrtc *compiler, const char *reward, V
         int value;
     } setting[SETTINGS] = {{"--gpu-architecture=sm_", architecture},
                            {"-DCLIMBS=", variant.kernel == KERNEL_CLIMBER},
+                           {"-DBARE=", variant.kernel == KERNEL_BARE},
                            {"-DSINGLE=", variant.single},
                            {"-DLINKS=", variant.links},
                            {"-DPRODUCT=", variant.product},
@@ -62,9 +67,13 @@ static void gather_unit(Unit *unit, const Nvrtc *compiler, const char *reward, V
                            {"-DCONTROLS=", variant.controls},
                            {"-DFORECASTS=", variant.forecasts},
                            {"-DPRICES=", variant.prices},
-                           {"-DSOLO=", variant.solo}};
-    *unit = (Unit){
-        .name = {"reward.cuh"}, .text = {reward}, .count = 1, .option = {[SETTINGS] = "--std=c++17", "--fmad=false"}};
+                           {"-DSOLO=", variant.solo},
+                           {"-DONE_AXIS=", variant.one_axis}};
+    *unit = (Unit){.name = {"reward.cuh"},
+                   .text = {reward},
+                   .count = 1,
+                   .option = {[SETTINGS] = "--std=c++17", "--fmad=false", "--split-compile=4"},
+                   .options = OPTIONS - (compiler->major < FIRST_TO_SPLIT)};
     for (int i = 0; i < SETTINGS; i++) {
         snprintf(unit->setting[i], sizeof *unit->setting, "%s%d", setting[i].name, setting[i].value);
         unit->option[i] = unit->setting[i];
@@ -82,7 +91,7 @@ static void gather_unit(Unit *unit, const Nvrtc *compiler, const char *reward, V
     }
     unit->key = hash_bytes((Hash){0}, (int[]){compiler->major, compiler->minor, unit->main}, 3 * sizeof(int));
     unit->key = with_sources(hash_string(unit->key, unit->text[0]));
-    for (int i = 0; i < OPTIONS; i++)
+    for (int i = 0; i < unit->options; i++)
         unit->key = hash_string(unit->key, unit->option[i]);
 }
 
@@ -138,7 +147,7 @@ static Status check(int result, const char *call, Log *log) {
 
 static Status run_compiler(const Nvrtc *compiler, void *program, const Unit *unit, Arena *arena, Hash **entry,
                            size_t *size, Log *log) {
-    if (compiler->nvrtcCompileProgram(program, OPTIONS, unit->option)) {
+    if (compiler->nvrtcCompileProgram(program, unit->options, unit->option)) {
         char *messages;
         TRY(NVRTC(nvrtcGetProgramLogSize, program, size));
         NEW(arena, messages, *size + 1, log);

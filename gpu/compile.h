@@ -12,7 +12,7 @@ typedef enum { KERNEL_DELIVER, KERNEL_RUNNER, KERNEL_BARE, KERNEL_CLIMBER, KERNE
 /* The macros of these names. Compiling for one kind of workspace is several times quicker than for all, and leaves each
  * operation more registers. */
 typedef struct {
-    int32_t kernel, single, links, product, looks_ahead, controls, forecasts, prices, solo;
+    int32_t kernel, single, links, product, looks_ahead, controls, forecasts, prices, solo, one_axis;
 } Variant;
 
 typedef struct {

@@ -150,6 +150,11 @@ Status device_free(Gpu *gpu, void *memory, size_t bytes, Log *log) {
     return memory ? GPU(gpu, log, cuMemFree, memory) : OK;
 }
 
+Status device_pin(Gpu *gpu, bool batched, size_t bytes, void **memory, Log *log) {
+    return batched ? depot_carve(gpu, &gpu->pinned, bytes, gpu->batches, memory, log)
+                   : GPU(gpu, log, cuMemAllocHost, memory, bytes);
+}
+
 /* A fault here can harm no result. */
 void device_free_pinned(Gpu *gpu, void *memory) {
     if (memory)

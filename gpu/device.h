@@ -30,7 +30,7 @@ typedef struct Cached {
     Hash key;
     size_t bytes;
     void *memory;
-    int users;
+    atomic_int users; /* it rises only under the mutex */
 } Cached;
 
 struct Gpu {
@@ -44,6 +44,7 @@ struct Gpu {
     atomic_llong upload_bytes, held_bytes, peak_bytes;
     atomic_int members; /* of all batches */
     int batches;        /* that are expected */
+    bool lasting;       /* each of their members will have several runs */
     Depot on_card, pinned;
     Relief relief;
     pthread_mutex_t module_mutex; /* also for loading cuBLAS, and what follows */
@@ -65,6 +66,8 @@ struct Gpu {
 Status device_enter(Gpu *gpu, Log *log);
 Status device_allocate(Gpu *gpu, size_t bytes, void **memory, Log *log);
 Status device_free(Gpu *gpu, void *memory, size_t bytes, Log *log);
+/* That of a batch is the depot's, and is not to be freed. */
+Status device_pin(Gpu *gpu, bool batched, size_t bytes, void **memory, Log *log);
 void device_free_pinned(Gpu *gpu, void *memory);
 /* The driver takes a copy of pageable memory before it returns, but only this stream is sure to see it arrive. */
 Status device_upload(Gpu *gpu, void *stream, void *memory, const void *host, size_t bytes, Log *log);

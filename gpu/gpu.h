@@ -39,8 +39,9 @@ Status gpu_create(Backend **backend, Gpu *gpu, Pool *pool, Log *log);
 enum { MOST_BATCHES = 4 };
 typedef void BatchBody(void *context, Backend *backend);
 Status gpu_batch(Gpu *gpu, int members, int batches, BatchBody *body, void *context, Log *log);
-/* Before so many batches, of all threads; and after the last time. Their memory is kept in between. */
-void gpu_expect_batches(Gpu *gpu, int batches);
+/* Before so many batches, of all threads; and after the last time. Their memory is kept in between. They are `lasting`
+ * if each member will have several runs. */
+void gpu_expect_batches(Gpu *gpu, int batches, bool lasting);
 void gpu_end_batches(Gpu *gpu);
 /* How many models of this many states keep the card busy. Fewer do if each takes only a few long rounds. */
 int gpu_batch_size(const Gpu *gpu, double states, bool long_rounds);

@@ -2,8 +2,7 @@
 
 #include <string.h>
 
-/* In states. Over very many, `search` climbs quicker, since it has more threads. */
-enum { WORTH_A_CLIMBER = 2048, MOST_FOR_A_CLIMBER = 1 << 19 };
+enum { WORTH_A_CLIMBER = 2048 }; /* states */
 
 static bool is_plain(const Workspace *work) {
     return !work->blas && !work->prices && !looks_ahead(work) && !has_controls(work) && !has_links(work);
@@ -39,9 +38,10 @@ static Status find_runner(Kit *kit, Gpu *gpu, const Workspace *work, const Modul
     return OK;
 }
 
+/* From its present routine on. */
 static bool has_products(const Script *script, int routines) {
     bool any = false;
-    for (int at = 0; at < script->start[routines]; at++)
+    for (int at = script->start[script->routine]; at < script->start[routines]; at++)
         any |= is_product(script->operation[at].code);
     return any;
 }
@@ -51,18 +51,19 @@ Status kit_equip(Kit *kit, Gpu *gpu, Request *request, Log *log) {
     const Script *script = request->script;
     const Module **opener = &request->appetite[DUTY_OPENER].module, **sequel = &request->appetite[DUTY_SEQUEL].module;
     const bool suits = kit->climber && is_plain(work), iterates = suits && script->rule == RULE_BELLMAN;
-    const bool opens = iterates && script->routine == OPEN;
+    const bool opens = iterates && (script->routine == OPEN || script->routine == CARRY);
     request->appetite[DUTY_SEARCH].module = kit->search;
     request->climbs = iterates && state_count(&work->shape) <= MOST_FOR_A_CLIMBER;
+    request->bare = kit->bare;
     if (work->solo.room)
         *sequel = kit->search;
     else if (request->climbs)
         *sequel = kit->climber;
-    else if (suits && !has_products(script, script->routines))
+    else if (suits && !iterates && !has_products(script, script->routines))
         *sequel = kit->bare;
     else
         TRY(find_runner(kit, gpu, work, sequel, log));
-    if (opens && has_products(script, OPEN + 1))
+    if (opens && has_products(script, script->routine + 1))
         return find_runner(kit, gpu, work, opener, log);
     *opener = opens ? kit->bare : request->climbs ? NULL : *sequel;
     return OK;

@@ -2,7 +2,7 @@
 #ifndef BELLMAN_KIT_H
 #define BELLMAN_KIT_H
 
-#include "gpu/round.h"
+#include "gpu/request.h"
 
 /* It starts as zeros. */
 typedef struct {

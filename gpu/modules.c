@@ -26,6 +26,7 @@ static Hash module_key(Recipe recipe) {
         return hash_bytes((Hash){0}, &variant, sizeof variant);
     int axes[] = {recipe.kernel,
                   variant.product,
+                  variant.one_axis,
                   work->single,
                   work->shape.shocks,
                   work->shape.states,

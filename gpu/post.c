@@ -14,9 +14,7 @@ typedef struct Pinned {
 static Status open_post(Post *post, Log *log) {
     Gpu *gpu = post->gpu;
     TRY(device_modules(gpu, &(Recipe){.kernel = KERNEL_DELIVER}, 1, (Pause){0}, &post->module, log));
-    return post->batched
-               ? depot_carve(gpu, &gpu->pinned, sizeof *post->pinned, gpu->batches, (void **)&post->pinned, log)
-               : GPU(gpu, log, cuMemAllocHost, (void **)&post->pinned, sizeof *post->pinned);
+    return device_pin(gpu, post->batched, sizeof *post->pinned, (void **)&post->pinned, log);
 }
 
 void post_close(Post *post) {
@@ -53,7 +51,6 @@ static Status make_room(Post *post, const void *sender, const void *memory, size
 Status post_put(Post *post, const void *sender, void *memory, const void *host, size_t bytes, Log *log) {
     uint32_t *goods;
     TRY(make_room(post, sender, memory, bytes, &goods, log));
-    post->gpu->upload_bytes += (long long)bytes;
     post->pinned->host[post->parcels] = NULL;
     post->pinned->parcel[post->parcels++] =
         (Parcel){memory, memcpy(goods, host, bytes), (int64_t)(bytes / sizeof *goods)};

@@ -2,29 +2,7 @@
 #ifndef BELLMAN_ROUND_H
 #define BELLMAN_ROUND_H
 
-#include "gpu/device.h"
-
-/* A round's first turn is a runner's, unless every script waits for a search. Each later one has the other two. */
-typedef enum { DUTY_OPENER, DUTY_SEQUEL, DUTY_SEARCH, DUTIES } Duty;
-
-/* A kernel, and the most that a script could use of it. A climber that is under way needs no opener. */
-typedef struct {
-    const Module *module;
-    int blocks, threads, room;
-} Appetite;
-
-/* A round reads only what follows the words, which request_measure works out while the rest is in the cache. */
-typedef struct Request {
-    Workspace *work;
-    Script *script;
-    uint64_t word[INLINE_WORDS]; /* as in LaunchArguments */
-    const uint64_t *more_words;
-    bool climbs; /* its sequel is a climber */
-    bool at_search;
-    int place;          /* of its Launch */
-    int searches, ages; /* that are worth queueing */
-    Appetite appetite[DUTIES];
-} Request;
+#include "gpu/request.h"
 
 /* Consecutive requests that have the same code. */
 typedef struct {
@@ -43,8 +21,8 @@ typedef struct {
     Group *group;         /* room for twice the count */
 } Round;
 
-/* Once the first five members and the modules are set. `company` is how many requests a round may have. */
-void request_measure(Request *request, const Gpu *gpu, int company);
+/* Of requests in order of their searches: where those that have the middle one's begin and end. */
+void requests_in_common(Request *const *request, int count, int *first, int *end);
 
 /* Launches as many turns as the scripts are likely to want. */
 Status round_launch(const Round *round, Log *log);

@@ -16,8 +16,7 @@ Status stream_open(Stream *stream, Gpu *gpu, int capacity, bool batched, Log *lo
     TRY(device_enter(gpu, log));
     TRY(GPU(gpu, log, cuStreamCreate, &stream->handle, NON_BLOCKING));
     stream->post = (Post){gpu, stream->handle, .batched = batched};
-    TRY(batched ? depot_carve(gpu, &gpu->pinned, bytes + staged, gpu->batches, (void **)&host, log)
-                : GPU(gpu, log, cuMemAllocHost, (void **)&host, bytes + staged));
+    TRY(device_pin(gpu, batched, bytes + staged, (void **)&host, log));
     stream->host = (Launch *)(host + list_bytes(capacity));
     stream->staging = (Staging){gpu, stream->handle, host + bytes, .bytes = staged};
     TRY(batched ? depot_carve(gpu, &gpu->on_card, bytes, gpu->batches, (void **)&device, log)
@@ -45,6 +44,7 @@ void stream_close(Stream *stream) {
             device_free_pinned(gpu, (char *)stream->host - list_bytes(stream->capacity));
         GPU(gpu, &ignored, cuStreamDestroy, stream->handle);
     }
+    hoard_empty(&stream->hoard);
     arena_free(&stream->arena);
     log_free(&ignored);
 }
@@ -63,6 +63,9 @@ void stream_pack(Stream *stream, Request *request) {
     memcpy(arguments->word, request->word, sizeof arguments->word);
     arguments->more_words = request->more_words;
     arguments->blocks = request->appetite[DUTY_SEQUEL].blocks;
+    arguments->legs = request->legs - 1;
+    for (int leg = 1; leg < request->rung_legs; leg++)
+        arguments->blocks_then[request->script->iteration.rungs - leg] = request->later[leg - 1][DUTY_SEQUEL].blocks;
     arguments->gathered = false;
     launch->meeting = (Meeting){0};
 }
@@ -105,12 +108,8 @@ static Status launch_part(Round part, int first, int end, void *handle, Log *log
  * the others, so they go beside them. The requests are in order of their searches, so the middle one has the commonest.
  */
 static Status launch_in_parts(Stream *stream, const Round *round, Log *log) {
-    const Module *common = round->request[round->count / 2]->appetite[DUTY_SEARCH].module;
-    int first = round->count / 2, end = first;
-    while (first && round->request[first - 1]->appetite[DUTY_SEARCH].module == common)
-        first--;
-    while (end < round->count && round->request[end]->appetite[DUTY_SEARCH].module == common)
-        end++;
+    int first, end;
+    requests_in_common(round->request, round->count, &first, &end);
     if (end - first == round->count)
         return round_launch(round, log);
     if (!stream->side)
@@ -142,7 +141,6 @@ Status stream_queue(Stream *stream, Request *request, Log *log) {
     stream->queuing = stream->busy = true;
     stream_pack(stream, request);
     TRY(post_put(&stream->post, NULL, launch, stream->host, sizeof *launch, log));
-    stream->gpu->upload_bytes -= (long long)sizeof *launch; /* which is no array */
     TRY(post_send(&stream->post, log));
     TRY(round_launch(&(Round){stream->gpu, stream->handle, &request, 1, launch, NULL, stream->group}, log));
     return post_get(&stream->post, NULL, request->script, &launch->arguments.script, sizeof *request->script, log);

@@ -2,6 +2,7 @@
 #ifndef BELLMAN_STREAM_H
 #define BELLMAN_STREAM_H
 
+#include "gpu/cache.h"
 #include "gpu/post.h"
 #include "gpu/round.h"
 #include "gpu/staging.h"
@@ -17,6 +18,7 @@ typedef struct {
     bool batched;          /* its memory is then the depots' */
     Post post;
     Staging staging;
+    Hoard hoard;
     int slot;     /* the place of the script that was queued last */
     bool queuing; /* some may not have run yet */
     bool busy;    /* a member has copied often, as for each age or each step */

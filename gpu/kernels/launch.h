@@ -5,11 +5,11 @@
  * those. Each returns at once if it is not wanted, so the host can queue several turns without waiting for any.
  * A climber is a `run_script` that holds the reward too, and so goes on through SEARCH_CLIMB. It has only what the rule
  * of iteration.h needs after its opening. The rest of such a solve is left to a bare `run_script`, which has no
- * product. `solo` holds a reward too, and runs DO_SOLO from end to end. */
+ * product, and takes the script from rung to rung. `solo` holds a reward too, and runs DO_SOLO from end to end. */
 #ifndef BELLMAN_LAUNCH_H
 #define BELLMAN_LAUNCH_H
 
-#include "solver/kernel/script.h"
+#include "solver/kernel/rungs.h"
 
 /* A solo mostly waits on its slowest state, so its blocks are small, and several share a multiprocessor. */
 enum { TEAM_THREADS = 512, SOLO_THREADS = 256 };
@@ -21,8 +21,9 @@ enum { THREADS = TEAM_THREADS };
 enum { TILE_BYTES = 40960, NARROWEST_TILE = 8, INLINE_WORDS = 32, FEW_NODES = 32, KEY_SLOTS = 3 };
 enum { ONE_BLOCK_WORK = 4096 }; /* below this, a barrier across blocks costs more than it spreads */
 
-/* What has been done elsewhere of the script's present operation, when `run_script` starts. */
-typedef enum { NOTHING_DONE, SEARCH_DONE, GEMMS_DONE } Resumption;
+/* What has been done elsewhere of the script's present operation, when `run_script` starts. The last bids a bare one go
+ * on from a rung that is done. */
+typedef enum { NOTHING_DONE, SEARCH_DONE, GEMMS_DONE, RUNG_DONE } Resumption;
 
 /* The values of PRODUCT, beside the number of nodes, rounded up, of one shock that has few. */
 enum { NO_PRODUCT = -2, BY_GEMMS, IN_TILES };
@@ -30,10 +31,12 @@ enum { NO_PRODUCT = -2, BY_GEMMS, IN_TILES };
 /* Each block works on a copy of this. */
 typedef struct {
     Workspace work;
-    uint64_t word[INLINE_WORDS]; /* the reward's constants, then the addresses of its tables */
-    const uint64_t *more_words;  /* all of them instead, if they do not fit */
-    int32_t blocks;              /* how many `run_script` may use */
-    int32_t gathered;            /* the scratch array holds a product's input, for cuBLAS */
+    uint64_t word[INLINE_WORDS];         /* the reward's constants, then the addresses of its tables */
+    const uint64_t *more_words;          /* all of them instead, if they do not fit */
+    int32_t blocks;                      /* how many `run_script` may use */
+    int32_t gathered;                    /* the scratch array holds a product's input, for cuBLAS */
+    int32_t legs;                        /* how many more times it may go on from a rung */
+    int32_t blocks_then[MOST_RUNGS + 1]; /* by the rungs that will then be to come */
     Script script;
 } LaunchArguments;
 

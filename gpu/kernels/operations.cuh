@@ -52,18 +52,15 @@ template <> struct IndexType<true> { typedef uint32_t type; };
 typedef IndexType<(PRODUCT > 0)>::type Index; // of a state: 32 bits take a third fewer instructions
 
 // The two ends of a product. Each takes several states at once, so that their loads overlap. Most of the time goes on
-// PLAIN ones: steps of policy evaluation that are not measured and keep no doom. One that SPANS may also take their
-// span. One more copy serves all the rest.
-template <bool PLAIN, bool SPANS = false> struct Ends {
+// PLAIN ones: steps of policy evaluation that are not measured and keep no doom. One more copy serves all the rest.
+template <bool PLAIN> struct Ends {
     const Operation operation;
     const real *in;
     real *out;
     const uint32_t nx = own.work.shape.nx;
     const real discount = (real)own.work.discount;
     const double noise = own.work.noise;
-    const int measured = SPANS                ? (operation.measured ? SPANNED : UNMEASURED)
-                         : ON_GRIDS && !PLAIN ? operation.measured
-                                              : UNMEASURED;
+    const int measured = ON_GRIDS && !PLAIN ? operation.measured : UNMEASURED;
     const bool doomed = ON_GRIDS && !PLAIN && keeps_doom(&own.work, operation),
                fed = PLAIN || operation.feed == DO_VALUE;
     const real *const reward = (const real *)own.work.reward;
@@ -102,12 +99,7 @@ template <bool PLAIN, bool SPANS = false> struct Ends {
 #pragma unroll
         for (int j = 0; j < COUNT; j++)
             mean[j] *= discount;
-        if (PLAIN && measured) {
-#pragma unroll
-            for (int j = 0; j < COUNT; j++)
-                if (place(j).exists)
-                    reduce_span(reductions.of, change_if(true, mean[j], in[state_at(place(j))], noise));
-        } else if (measured || doomed) {
+        if (measured || doomed) {
             real old[COUNT];
 #pragma unroll
             for (int j = 0; j < COUNT; j++) {
@@ -144,17 +136,6 @@ __device__ __forceinline__ void product(Operation operation, const real *in, rea
         apply_shocks(operation, ends);
     if (ends.measured)
         ends.reductions.template publish<REDUCED_HIGH, REDUCED_DIED>(keys, ends.measured == MEASURED);
-}
-
-// Policy evaluation in a block's shared memory, with no doom.
-__device__ __forceinline__ void product_in_room(Operation operation, const real *in, real *out) {
-    __builtin_assume(__isShared(in));
-    __builtin_assume(__isShared(out));
-    Ends<true, true> ends = {operation, in, out};
-    stage_matrix((const real *)own.work.matrix[0]);
-    product_in_pairs<HELD_NODES>(ends);
-    if (ends.measured)
-        ends.reductions.publish<REDUCED_CLEAR_HIGH, REDUCED_TOP>(nullptr);
 }
 
 OPERATION find_operand(int k, double *out) {

@@ -14,11 +14,6 @@
 #define TYPED(name) name##_in_registers
 #define CHAIN_UNROLL _Pragma("unroll")
 #include "solver/kernel/chain.inc"
-#undef TYPED
-#undef COLUMNS
-#define TYPED(name) name##_in_pairs
-#define COLUMNS 2
-#include "solver/kernel/chain.inc"
 
 struct Position {
     int32_t z, x;
@@ -141,29 +136,6 @@ template <int N, typename Ends> __device__ __forceinline__ void product_by_threa
         for (int group = 0; group < N / 4; group++) {
             chain_rows_in_registers(few_weights + group, N / 4, N, value, 1, sum[group]);
             ends.settle((real(&)[4])sum[group], [&](int r) { return place(4 * group + r); });
-        }
-    }
-}
-
-// Reading the weights takes longer than all the rest, so where a thread has columns enough, two share them.
-template <int N, typename Ends> __device__ __forceinline__ void product_in_pairs(Ends &ends) {
-    const int n = own.work.shape.nz;
-    const uint32_t half = (ends.nx + 1) / 2;
-    for (uint32_t x = threadIdx.x; x < half; x += blockDim.x) {
-        const uint32_t other = min(x + half, ends.nx - 1);
-        const auto place = [&](int j) {
-            return Position{j / 2, (int)(j % 2 ? other : x),
-                            (j / 2 <= N - 4 || j / 2 < n) && (j % 2 == 0 || x + half < ends.nx)};
-        };
-        real value[2 * N], sum[N / 4][4][2] = {};
-        ends.gather(value, [&](int j) { return Position{j / 2 <= N - 4 ? j / 2 : min(j / 2, n - 1), place(j).x}; });
-#pragma unroll
-        for (int group = 0; group < N / 4; group++) {
-            const Weights_in_pairs *weights = (const Weights_in_pairs *)few_weights + group;
-            chain_rows_in_pairs(weights, N / 4, N - 1, value, 2, sum[group]);
-            if (n == N)
-                chain_rows_in_pairs(weights + (N - 1) * N / 4, N / 4, 1, value + 2 * (N - 1), 2, sum[group]);
-            ends.settle((real(&)[8])sum[group], [&](int j) { return place(8 * group + j); });
         }
     }
 }

@@ -3,52 +3,13 @@
 #include "gpu/kernels/team.cuh"
 
 #include "gpu/kernels/operations.cuh"
+#include "gpu/kernels/room.cuh"
 #if CLIMBS
 #include "gpu/kernels/climb.cuh"
 #endif
 
-// A small model that has a block to itself evaluates its policy in shared memory, if the launch left room.
-extern __shared__ real room[];
-__shared__ bool fits, resident;
-
 // Slots of keys take turns: one is being filled, one read, and the one before that cleared.
 __shared__ int slot;
-
-__device__ __forceinline__ bool fits_room() {
-    unsigned bytes;
-    asm("mov.u32 %0, %%dynamic_smem_size;" : "=r"(bytes));
-    return PRODUCT >= IN_TILES && ON_GRIDS && team.blocks == 1 && own.script.rule == RULE_BELLMAN &&
-           2 * state_count(&own.work.shape) * sizeof(real) <= bytes;
-}
-
-// The workspace then names the copies, and `home` the arrays that they came from. Between routines only W is of use.
-OPERATION move_iterates() {
-    __shared__ real *home[2];
-    const int count = (int)state_count(&own.work.shape),
-              last = own.script.at == own.script.start[own.script.routine] && !(CLIMBS && resident) ? ARRAY_W
-                                                                                                    : ARRAY_W_NEXT;
-#pragma unroll 1
-    for (int name = ARRAY_W; name <= last; name++) {
-        const real *from = (const real *)workspace_array(&own.work, name);
-        real *to = resident ? home[name] : room + name * count;
-#pragma unroll 1
-        for (int first = threadIdx.x; first < count; first += 4 * blockDim.x) {
-            real x[4];
-#pragma unroll
-            for (int d = 0; d < 4; d++)
-                x[d] = from[min(first + d * blockDim.x, count - 1)];
-#pragma unroll
-            for (int d = 0; d < 4; d++)
-                if (first + d * blockDim.x < count)
-                    to[first + d * blockDim.x] = x[d];
-        }
-    }
-    team.sync([count] {
-        if ((resident = !resident))
-            home[ARRAY_W] = (real *)own.work.w, home[ARRAY_W_NEXT] = (real *)own.work.w_next;
-        own.work.w = resident ? room : home[ARRAY_W], own.work.w_next = resident ? room + count : home[ARRAY_W_NEXT];
-    });
-}
 
 __device__ __forceinline__ uint64_t *keys_of(Operation operation) {
     bool reduces = (PRODUCT != NO_PRODUCT && operation.measured && is_product(operation.code)) ||
@@ -68,11 +29,8 @@ __device__ __forceinline__ void run_operation(Operation operation) {
     real *in = (real *)workspace_array(&own.work, operation.in),
          *out = (real *)workspace_array(&own.work, operation.out);
     uint64_t *keys = keys_of(operation);
-    if (CLIMBS && PRODUCT == 8 && resident && is_product(operation.code) && operation.measured != MEASURED &&
-        !own.work.doomed && own.work.shape.nx > blockDim.x)
-        product_in_room(operation, in, out);
-    else if (PRODUCT >= IN_TILES && ON_GRIDS && is_product(operation.code) && operation.feed == DO_VALUE &&
-             !operation.measured && !own.work.doomed)
+    if (PRODUCT >= IN_TILES && ON_GRIDS && is_product(operation.code) && operation.feed == DO_VALUE &&
+        !operation.measured && !own.work.doomed)
         product<true>(operation, in, out, keys);
     else if (PRODUCT != NO_PRODUCT && is_product(operation.code))
         product<false>(operation, in, out, keys);
@@ -141,9 +99,19 @@ __device__ __forceinline__ bool goes_on() {
     return own.script.state == SCRIPT_RUNNING && (climbs || !wants_search());
 }
 
-__device__ __forceinline__ bool wants_room() {
-    const int routine = own.script.routine;
-    return routine == EVALUATE_POLICY || routine == DAMP || (CLIMBS && routine == APPLY_BELLMAN);
+// The rule is one thread's work, which all the others wait for. So this runs as many operations as can do without it,
+// and gives the place of the last.
+__device__ __forceinline__ int run_on() {
+    if (evaluates_in_room()) {
+        evaluate_in_room();
+        return own.script.start[EVALUATE_POLICY + 1] - 1;
+    }
+    for (int at = own.script.at;; at++) {
+        run_operation(own.script.operation[at]);
+        if (PRODUCT == BY_GEMMS || !own.script.operation[at].runs_on)
+            return at;
+        team.sync();
+    }
 }
 
 // Policy evaluation over more than four nodes gains more from registers than from a second block.
@@ -151,6 +119,12 @@ constexpr int BLOCKS_A_PROCESSOR = CLIMBS || (ON_GRIDS && PRODUCT != 4 && PRODUC
 
 extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS_A_PROCESSOR) run_script(Teams teams, int resumption) {
     join_team(teams, [&] {
+        if (BARE && resumption == RUNG_DONE) {
+            if (!own.legs || !ladder_rung_is_done(&own.script))
+                return 0;
+            ladder_go_on(&own.script, &own.work);
+            own.legs--, own.blocks = own.blocks_then[own.script.iteration.rungs];
+        }
         bool waits = (wants_search() && resumption != SEARCH_DONE) || (own.gathered && resumption != GEMMS_DONE);
         return own.script.state != SCRIPT_RUNNING || waits ? 0 : PRODUCT == NO_PRODUCT ? teams.stride : own.blocks;
     });
@@ -170,13 +144,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS_A_PROCESSOR) run_sc
     while (goes_on()) {
         if (ON_GRIDS && PRODUCT >= IN_TILES && fits && resident != wants_room())
             move_iterates();
-        int at = own.script.at;
-        for (;; at++) { // the rule is one thread's work, which all the others wait for
-            run_operation(own.script.operation[at]);
-            if (PRODUCT == BY_GEMMS || !own.script.operation[at].runs_on)
-                break;
-            team.sync();
-        }
+        const int at = run_on();
         team.sync([at] {
             script_catch_up(&own.script, &own.work, at);
             conclude(script_operation(&own.script));

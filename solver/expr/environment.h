@@ -22,7 +22,7 @@ typedef struct {
     Log *log;
     const double *scalar;      /* by node, for each that is one number */
     const double *const *list; /* by node, for each that reads one, and the tables of OP_CHANCE and OP_FORECAST */
-    const double *const *grid;       /* by variable */
+    const double *const *grid; /* by variable */
     const int32_t *size;       /* likewise */
     const int *period;
     int64_t edition; /* counts the changes to the forecasts' tables */

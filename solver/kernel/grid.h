@@ -17,6 +17,16 @@ typedef struct {
     int32_t full[MAX_AXES], stride[MAX_AXES];
 } GridShape;
 
+/* A GPU's kernel may know that there is one state, whose next point is all that is chosen. That spares it many
+ * divisions, and a fifth of the time to compile. */
+#ifndef ONE_AXIS
+enum { ONE_AXIS = false };
+#endif
+
+SHARED int32_t action_axes(const GridShape *shape) { return ONE_AXIS ? 1 : shape->controls; }
+/* Combinations of the choices within a period. */
+SHARED int32_t choice_count(const GridShape *shape) { return ONE_AXIS ? 1 : shape->nh; }
+
 SHARED int64_t state_count(const GridShape *shape) { return (int64_t)shape->nz * shape->nx; }
 
 /* The index, on a state's own grid, of point i of `size` taken at `stride`. */
@@ -31,7 +41,7 @@ SHARED int32_t strided_size(int32_t full, int32_t stride) { return (int32_t)((fu
 SHARED int32_t axis_step(const GridShape *shape, int axis) {
     int32_t step = 1;
     ROLLED
-    for (int x = shape->states - 1; x > axis; x--)
+    for (int x = shape->states - 1; x > axis && !ONE_AXIS; x--)
         step *= shape->size[STATE + x];
     return step;
 }
@@ -40,12 +50,12 @@ SHARED int32_t axis_step(const GridShape *shape, int axis) {
 SHARED int32_t next_step(const GridShape *shape, int axis) {
     int32_t step = 1;
     ROLLED
-    for (int x = shape->states - 1; x > axis; x--)
+    for (int x = shape->states - 1; x > axis && !ONE_AXIS; x--)
         step *= shape->size[NEXT + x];
     return step;
 }
 
-SHARED int32_t action_count(const GridShape *shape) { return shape->nn * shape->nh; }
+SHARED int32_t action_count(const GridShape *shape) { return shape->nn * choice_count(shape); }
 
 /* How many rows apart neighbouring nodes of a shock lie. */
 SHARED int32_t shock_step(const GridShape *shape, int shock) {

@@ -16,10 +16,12 @@ enum {
     RECENTRE,        /* W += shift */
     EVALUATE_POLICY, /* STEPS_A_CHECK steps from W back to W, the last of them spanned */
     DAMP,            /* half a step */
+    CARRY,           /* in place of OPEN, on each later rung of rungs.h */
+    CLOSE,           /* after the last: V and its sums */
     ROUTINES
 };
 
-enum { MOST_VERIFICATIONS = 8, PATIENCE = 12, DESPAIR = 2000, MOST_RECORDED = 18 };
+enum { MOST_VERIFICATIONS = 8, PATIENCE = 12, DESPAIR = 2000, MOST_RECORDED = 64, MOST_RUNGS = 16 };
 /* Of the states that are verified on a flat objective. The first is a gap of divide and conquer at any branching. */
 enum { APART = 64, FEWEST_APART = 16 };
 
@@ -30,6 +32,7 @@ enum { APART = 64, FEWEST_APART = 16 };
 #define MOST_EVALUATION_GAIN 4.0
 #define LEAST_EVALUATION_GAIN 2.5
 #define EXACT_STEP_GAIN 10.0
+#define CALM_RISE 1.5 /* in the span, by a step whose policy has all but settled */
 
 /* What the routine that is running will have done. */
 typedef enum {
@@ -46,29 +49,44 @@ typedef enum {
     PROVED
 } Phase;
 
-/* Set the members down to has_policy, and leave the rest zero. */
+/* Policy evaluation between two steps. */
+typedef struct {
+    double span, goal; /* of the last change in W; at which it stops */
+    int32_t checks;    /* left */
+    bool damped;       /* it is to take half a step, or has before this check */
+} PolicyEvaluation;
+
+/* Set the members down to `unattended`, leave the rest zero, and call ladder_start_rung. */
 typedef struct {
     double most_tol, most_scale, row_error;
     bool scaled;       /* the tolerance is most_tol times the scale of the values, or most_scale if that is less */
     int64_t max_steps; /* 0 for no cap */
     int32_t exact;     /* the search that is sure to find the best action */
-    bool textbook, guessing, verifiable;
+    int32_t rungs;     /* finer grids that are still to come */
+    uint8_t axis[MOST_RUNGS]; /* that each of those refines, from the finest down */
+    bool textbook;
+    bool chained;    /* the proof allows SEARCH_VERIFY, if the reward is exact enough */
+    bool unattended; /* a new grid needs nothing from the host, so a back end may go on to it */
+    bool guessing, verifiable;
     bool final, first_rung, has_policy;
 
     bool died;    /* in this step: so the set of doomed states is not yet known, and nothing is bounded */
-    bool damped;  /* before the last check of policy evaluation */
     bool tracked; /* some step has given a residual */
     int32_t phase;
-    int32_t method;            /* the search that gave the present policy */
-    int32_t passes, checks;    /* of verification, so far; of policy evaluation, left */
-    int32_t refuted, recorded; /* guesses that proved wrong; entries in `bound`, which the caller may empty */
+    int32_t method;  /* the search that gave the present policy */
+    int32_t passes;  /* of verification, so far */
+    int32_t refuted; /* guesses that proved wrong */
     int64_t steps, stalled;
     Verdict verdict;
+    PolicyEvaluation evaluation;
     double tol, scale, magnitude, span;
-    double goal;     /* the span at which policy evaluation stops */
+    double boldness; /* what multiplies the gain of policy evaluation */
     double enough;   /* where a coarse grid may stop */
     double prove_at; /* a guess this good is worth an exact search */
     double first_remaining, best_remaining, last_remaining, hoped;
+
+    int32_t recorded; /* steps whose bounds are kept, with the rungs that were to come; the caller may empty them */
+    uint8_t rungs_then[MOST_RECORDED];
     double bound[MOST_RECORDED];
 } Iteration;
 
@@ -144,34 +162,40 @@ SHARED int begin_step(Iteration *it, Workspace *work) {
     return guess ? apply_bellman(it, work, SEARCH_CLIMB, CLIMBED) : apply_bellman(it, work, it->exact, SEARCHED);
 }
 
+SHARED bool takes_more_steps(PolicyEvaluation *evaluation) {
+    return evaluation->checks-- > 0 && evaluation->span > evaluation->goal;
+}
+
 SHARED int evaluate_policy(Iteration *it, Workspace *work) {
-    return it->checks-- > 0 && it->span > it->goal ? go_on(it, EVALUATE_POLICY, EVALUATED) : begin_step(it, work);
+    return takes_more_steps(&it->evaluation) ? go_on(it, EVALUATE_POLICY, EVALUATED) : begin_step(it, work);
 }
 
 /* Under a policy that goes round a cycle, W swings, and the swing dies only by discounting. Rounding then keeps it up
  * for ever. Half a step stills it. If even that gains nothing, what is left is rounding. */
-SHARED int check_evaluation(Iteration *it, Workspace *work, double span) {
-    double square = work->modulus * work->modulus, ratio = span / it->span;
-    it->checks = it->damped && ratio >= 1 ? 0 : it->checks;
-    it->damped = ratio > fmax(0.98, square * square * square * square);
-    it->span = span;
-    return it->damped ? go_on(it, DAMP, DAMPED) : evaluate_policy(it, work);
+SHARED bool wants_damping(PolicyEvaluation *evaluation, double modulus, double span) {
+    double square = modulus * modulus, ratio = span / evaluation->span;
+    evaluation->checks = evaluation->damped && ratio >= 1 ? 0 : evaluation->checks;
+    evaluation->span = span;
+    return evaluation->damped = ratio > fmax(0.98, square * square * square * square);
 }
 
-/* If the last step gained little, the policy is still moving, and its value is not worth knowing well. */
+/* If the last step gained little, the policy is still moving, and its value is not worth knowing well. One that hardly
+ * unsettles the last evaluation is worth knowing ever better. */
 SHARED void plan_evaluation(Iteration *it, const Workspace *work) {
     double gap = 1 - work->modulus, ratio = it->verdict.remaining / it->last_remaining;
     double forcing = fmin(fmax(ratio * ratio, 1 / MOST_EVALUATION_GAIN), 1 / LEAST_EVALUATION_GAIN);
-    forcing /= it->guessing ? 1 : EXACT_STEP_GAIN;
+    it->boldness = it->span < CALM_RISE * it->evaluation.span ? 2 * it->boldness : 1;
+    forcing /= it->boldness * (it->guessing ? 1 : EXACT_STEP_GAIN);
     it->last_remaining = it->verdict.remaining;
-    it->goal = fmax(it->span * forcing, fmax(it->verdict.span_goal, 2 * gap * it->enough) / 1.5);
-    it->damped = false;
-    it->checks = it->textbook ? 0 : (int32_t)(fmin(4 / gap + 16, 4096.0) / STEPS_A_CHECK);
+    it->evaluation.goal = fmax(it->span * forcing, fmax(it->verdict.span_goal, 2 * gap * it->enough) / 1.5);
+    it->evaluation.span = it->span, it->evaluation.damped = false;
+    it->evaluation.checks = it->textbook ? 0 : (int32_t)(fmin(4 / gap + 16, 4096.0) / STEPS_A_CHECK);
 }
 
 SHARED int end_step(Iteration *it, Workspace *work) {
     bool last = is_last_step(it);
     it->steps++;
+    it->rungs_then[it->recorded] = (uint8_t)it->rungs;
     it->bound[it->recorded++] = it->verdict.bound;
     if (last || (is_finished(it, work) && !(it->final && it->method == SEARCH_CLIMB)))
         return FINISHED;
@@ -247,13 +271,18 @@ SHARED int rescue(Iteration *it, Workspace *work, double lost) {
     return go_on(it, APPLY_BELLMAN, RESCUED);
 }
 
+/* A GPU has a kernel that follows this rule only as far as its first search. */
+#ifndef BARE
+enum { BARE = false };
+#endif
+
 /* The routine to run after the one that gave these reductions. */
 SHARED int iteration_next(Iteration *it, Workspace *work, const double *reduced) {
-    if (it->phase == MOVED)
+    if (BARE || it->phase == MOVED)
         return begin_step(it, work);
-    if (it->phase == EVALUATED)
-        return check_evaluation(it, work, span_above_rounding(reduced));
-    if (it->phase == DAMPED || it->phase == RECENTRED)
+    if (it->phase == EVALUATED && wants_damping(&it->evaluation, work->modulus, span_above_rounding(reduced)))
+        return go_on(it, DAMP, DAMPED);
+    if (it->phase == EVALUATED || it->phase == DAMPED || it->phase == RECENTRED)
         return evaluate_policy(it, work);
     if (it->phase == CLIMBED && reduced[REDUCED_LOST] > 0)
         return rescue(it, work, reduced[REDUCED_LOST]);

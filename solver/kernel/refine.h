@@ -20,13 +20,18 @@ SHARED int32_t coarse_position(const Workspace *work, int32_t i) {
 SHARED Stencil stencil_of(const Workspace *work, int32_t x) {
     const GridShape *shape = &work->shape;
     int32_t axis = work->coarser.axis, n = shape->size[STATE + axis], coarse = work->coarser.size;
-    Stencil stencil = {
-        axis_step(shape, axis), shape->nx / n * coarse, x, x, 0, 1.0 / shape->stride[axis], {0, 0, 0, 0}};
+    Stencil stencil = {axis_step(shape, axis),
+                       ONE_AXIS ? coarse : shape->nx / n * coarse,
+                       x,
+                       x,
+                       0,
+                       1.0 / shape->stride[axis],
+                       {0, 0, 0, 0}};
     if (coarse == n)
         return stencil;
-    int32_t position = full_index(x / stencil.inner % n, n, shape->stride[axis], shape->full[axis]);
+    int32_t position = full_index(ONE_AXIS ? x : x / stencil.inner % n, n, shape->stride[axis], shape->full[axis]);
     int32_t cell = position / work->coarser.stride,
-            origin = x / stencil.inner / n * coarse * stencil.inner + x % stencil.inner;
+            origin = ONE_AXIS ? 0 : x / stencil.inner / n * coarse * stencil.inner + x % stencil.inner;
     cell = cell > coarse - 2 ? coarse - 2 : cell;
     int32_t first = cell < 1 ? 0 : cell > coarse - 3 ? coarse - 4 : cell - 1;
     stencil.left = origin + cell * stencil.inner;
@@ -69,10 +74,10 @@ SHARED int32_t refined_action(const Workspace *work, const Stencil *stencil, int
     int32_t next = work->next[near], other = work->next[far];
     if (next < 0)
         return shape->laws ? 0 : x * shape->nh;
-    int32_t choice = work->choice ? work->choice[near] : 0, i = next, j = other < 0 ? next : other, rest = 0;
+    int32_t choice = keeps_choices(work) ? work->choice[near] : 0, i = next, j = other < 0 ? next : other, rest = 0;
     if (coarse == n)
         return next * shape->nh + choice;
-    if (shape->states > 1) {
+    if (!ONE_AXIS && shape->states > 1) {
         rest = next / inner / coarse * n * inner + next % inner;
         i = i / inner % coarse;
         j = j / inner % coarse;

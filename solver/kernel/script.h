@@ -118,6 +118,13 @@ SHARED void script_seek(Script *script, Workspace *work) {
     }
 }
 
+/* Once it is at the start of a routine. */
+SHARED void script_open(Script *script, Workspace *work) {
+    work->search.apart = work->search.margins = 0; /* an earlier iteration may have left them set */
+    reductions_clear(script->reduced);
+    script_seek(script, work);
+}
+
 SHARED double pass_work(const Workspace *work) {
     return (double)state_count(&work->shape) * (1 + work->shape.nz * 0.0625);
 }

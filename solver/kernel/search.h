@@ -23,12 +23,12 @@ SHARED bool beats(double objective, int32_t action, Candidate other) {
 /* It wraps, so that a vector may also ask it of states that have none. */
 SHARED int32_t action_at(const Workspace *work, int64_t state) {
     uint32_t next = (uint32_t)work->next[state];
-    return (int32_t)(work->choice ? next * (uint32_t)work->shape.nh + (uint32_t)work->choice[state] : next);
+    return (int32_t)(keeps_choices(work) ? next * (uint32_t)work->shape.nh + (uint32_t)work->choice[state] : next);
 }
 
 SHARED void set_action(const Workspace *work, int64_t state, int32_t action) {
-    work->next[state] = work->choice ? action / work->shape.nh : action;
-    if (work->choice)
+    work->next[state] = keeps_choices(work) ? action / work->shape.nh : action;
+    if (keeps_choices(work))
         work->choice[state] = action % work->shape.nh;
 }
 
@@ -48,13 +48,13 @@ typedef struct {
 } Climb;
 
 SHARED void climb_turn(Climb *climb, const GridShape *shape) {
+    const int32_t states = ONE_AXIS ? 1 : shape->states, axes = ONE_AXIS ? 1 : states + shape->choices;
     do {
         climb->step = climb->axis ? climb->step * climb->size : 1;
-        climb->axis = (climb->axis ? climb->axis : shape->states + shape->choices) - 1;
-        climb->size =
-            shape->size[climb->axis < shape->states ? NEXT + climb->axis : CHOICE + climb->axis - shape->states];
-    } while (shape->laws >> climb->axis & 1 && shape->controls);
-    climb->at = shape->controls == 1 ? climb->best.action : climb->best.action / climb->step % climb->size;
+        climb->axis = (climb->axis ? climb->axis : axes) - 1;
+        climb->size = shape->size[climb->axis < states ? NEXT + climb->axis : CHOICE + climb->axis - states];
+    } while (!ONE_AXIS && shape->laws >> climb->axis & 1 && shape->controls);
+    climb->at = action_axes(shape) == 1 ? climb->best.action : climb->best.action / climb->step % climb->size;
     climb->reach = -1;
     climb->hits = climb->misses = climb->ties = 0;
     climb->calm++;
@@ -78,7 +78,7 @@ SHARED Climb climb_resume(const GridShape *shape, Candidate best, int32_t start,
 /* The next action to try, or -1 at the top. */
 SHARED int32_t climb_propose(Climb *climb, const GridShape *shape) {
     for (;;) {
-        int32_t axes = shape->controls;
+        int32_t axes = action_axes(shape);
         if (climb->misses >= 2 && (climb->reach > 1 || climb->reach < -1)) {
             climb->reach /= 2;
             climb->misses = climb->ties = 0;
@@ -157,7 +157,7 @@ typedef struct {
 } Window;
 
 SHARED int32_t other_actions(const Workspace *work) {
-    return action_count(&work->shape) / work->shape.size[NEXT + work->search.axis];
+    return ONE_AXIS ? 1 : action_count(&work->shape) / work->shape.size[NEXT + work->search.axis];
 }
 
 /* Halving starts from the two ends alone. */
@@ -182,14 +182,14 @@ SHARED Pass pass_of(const Workspace *work, int32_t other, int64_t gap, bool firs
     if (pass.method == SEARCH_DIVIDE || pass.method == SEARCH_VERIFY) {
         pass.n = shape->size[STATE + work->search.axis];
         pass.inner = axis_step(shape, work->search.axis);
-        pass.step = next_step(shape, work->search.axis) * shape->nh;
-        pass.base = other / pass.step * pass.step * pass.n + other % pass.step;
-        pass.lines = state_count(shape) / pass.n;
+        pass.step = next_step(shape, work->search.axis) * choice_count(shape);
+        pass.base = ONE_AXIS ? 0 : other / pass.step * pass.step * pass.n + other % pass.step;
+        pass.lines = ONE_AXIS ? shape->nz : state_count(shape) / pass.n;
         pass.parts = first ? 0 : 2 << work->search.branching;
         int32_t between = gap >= pass.n ? 0 : (pass.n - 2) / (int32_t)gap;
         pass.tasks = pass.n == 1 ? 1 : first ? between + 2 : between - (between >> (1 + work->search.branching));
-        pass.opens = other == 0;
-        pass.closes = other == other_actions(work) - 1;
+        pass.opens = ONE_AXIS || other == 0;
+        pass.closes = ONE_AXIS || other == other_actions(work) - 1;
     }
     return pass;
 }
@@ -262,7 +262,7 @@ SHARED Window whole_window(const Workspace *work, const Pass *pass, int64_t line
     Window window = {0, line * pass->n + point, (int32_t)line, point, 0, pass->step, action_count(&work->shape)};
     if (monotone && work->search.order)
         window.x = work->search.order[window.mark];
-    if (pass->n != work->shape.nx) {
+    if (!ONE_AXIS && pass->n != work->shape.nx) {
         int32_t per_row = work->shape.nx / pass->n, within = (int32_t)(line % per_row);
         window.z = (int32_t)(line / per_row);
         window.x = (within / pass->inner * pass->n + window.x) * pass->inner + within % pass->inner;

@@ -16,6 +16,7 @@ typedef struct {
     int32_t axis, flipped, nested; /* these and the order are the Proof's */
     int32_t bounded;               /* SEARCH_ALL may pass over actions that are shown to lose */
     int32_t branching;             /* a pass of SEARCH_DIVIDE cuts each gap into 2 << this many */
+    int32_t breadth;               /* the back end's, from which that follows */
     int32_t guessed;               /* most searches will be SEARCH_CLIMB, by the rule of iteration.h */
     int32_t proved;                /* it is SEARCH_DIVIDE that is exact, so SEARCH_ALL will hardly be asked for */
     /* Unless it is 0, SEARCH_VERIFY takes only the states that are this far apart, and SEARCH_DIVIDE only the others.
@@ -210,6 +211,8 @@ SHARED bool has_forecasts(const Workspace *) { return FORECASTS; }
 #else
 SHARED bool has_forecasts(const Workspace *work) { return work->smooth.outlook; }
 #endif
+
+SHARED bool keeps_choices(const Workspace *work) { return !ONE_AXIS && work->choice; }
 
 SHARED int32_t piece_count(const Smooth *smooth) { return smooth->pieces[0] * smooth->pieces[1] * smooth->pieces[2]; }
 

@@ -32,7 +32,7 @@ typedef struct Instance {
     const Model *model;
     const Dating *dating;        /* may be NULL */
     const struct Instance *like; /* likewise: one that is built, and whose grids may serve again */
-    struct Shelf *shelf; /* likewise: where its grids may be already */
+    struct Shelf *shelf;         /* likewise: where its grids may be already */
     Arena arena;
     Log *log;
     double *override;                   /* a number for each parameter, NaN where its formula holds; then one for tol */
@@ -51,9 +51,9 @@ typedef struct Instance {
     double end[VARIABLES][2];     /* of a state's or a choice's grid */
     double control[MAX_CONTROLS]; /* at the point that instance_walk is to take */
     bool checked[VARIABLES];
-    int32_t size[VARIABLES];   /* after instance_build */
-    const double *grid[VARIABLES];   /* likewise; shocks have theirs after instance_check */
-    int64_t nz, nx, nh, count; /* shock nodes, state points, choices within the period, and nz * nx */
+    int32_t size[VARIABLES];       /* after instance_build */
+    const double *grid[VARIABLES]; /* likewise; shocks have theirs after instance_check */
+    int64_t nz, nx, nh, count;     /* shock nodes, state points, choices within the period, and nz * nx */
     Chain chain[MAX_AXES];
 } Instance;
 

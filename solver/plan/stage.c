@@ -204,7 +204,10 @@ PolicyIteration stages_iteration(const Stages *stages) {
                              .recentre = routine_of(DO_SHIFT, ARRAY_W, ARRAY_W),
                              .evaluate_policy = steps,
                              .damp = routine_join(stages_evaluate(stages, ARRAY_W, ARRAY_W_NEXT, UNMEASURED),
-                                                  routine_of(DO_MEAN, ARRAY_W_NEXT, ARRAY_W))};
+                                                  routine_of(DO_MEAN, ARRAY_W_NEXT, ARRAY_W)),
+                             .carry =
+                                 routine_join(routine_of(DO_REFINE, ARRAY_W, ARRAY_W_NEXT), routine_of(DO_SWAP, 0, 0)),
+                             .close = routine_summarised(stages_value(stages))};
 }
 
 Routine stages_link(const Stages *stages, int in, int between, int out) {

@@ -59,7 +59,7 @@ Routine stages_doom(const Stages *stages);
 
 /* The routines of modified policy iteration, as in kernel/iteration.h. */
 typedef struct {
-    Routine apply_bellman, improve_policy, measure_step, mark_doom, recentre, evaluate_policy, damp;
+    Routine apply_bellman, improve_policy, measure_step, mark_doom, recentre, evaluate_policy, damp, carry, close;
 } PolicyIteration;
 
 PolicyIteration stages_iteration(const Stages *stages);

@@ -1,5 +1,6 @@
 /* The stationary problem: the iteration of kernel/iteration.h, on each rung of a ladder of grids. */
 #include "solver/base/host.h"
+#include "solver/kernel/rungs.h"
 #include "solver/kernel/summary.h"
 #include "solver/solve/discounting.h"
 #include "solver/solve/drivers.h"
@@ -7,84 +8,72 @@
 
 #include <string.h>
 
-enum { COARSEST = 64, REFINEMENT = 4, MOST_RUNGS = 64 };
+enum { COARSEST = 64 };
 static const double RESOLVED = 1e-6; /* of a row's spread */
 
 typedef struct {
     Engine *engine;
     Period *period;
     const Stages *stages;
-    int32_t stride[MAX_AXES];
-    int axes[MOST_RUNGS], rungs; /* the axis that each rung still to come refines, from the top down */
-    double row_scale;            /* where the scale of all the values has proved too coarse; otherwise 0 */
-    bool again;                  /* it has just done so */
+    int64_t states[MOST_RUNGS + 1]; /* by how many rungs are still to come */
+    double row_scale;               /* where the scale of all the values has proved too coarse; otherwise 0 */
+    bool again;                     /* it has just done so */
     Script script;
 } Ladder;
 
 /* Only a chosen state's grid is ever thinned: a law reads the whole of its own. */
-static int longest_chosen(const GridShape *shape, const int32_t *stride, int32_t *length) {
+static int longest_chosen(const GridShape *shape, int32_t *length) {
     int longest = 0;
     *length = 0;
     for (int x = 0; x < shape->states; x++)
-        if (!(shape->laws >> x & 1) && shape->full[x] / stride[x] > *length)
-            longest = x, *length = shape->full[x] / stride[x];
+        if (!(shape->laws >> x & 1) && shape->full[x] / shape->stride[x] > *length)
+            longest = x, *length = shape->full[x] / shape->stride[x];
     return longest;
 }
 
 /* From the full grids down: each rung thins the axis that is then longest. */
 static void plan_ladder(Ladder *ladder) {
-    for (int32_t length; ladder->rungs < MOST_RUNGS; ladder->rungs++) {
-        int longest = longest_chosen(&ladder->period->work.shape, ladder->stride, &length);
+    Iteration *it = &ladder->script.iteration;
+    Workspace *work = &ladder->period->work;
+    for (int32_t length; it->rungs < MOST_RUNGS;) {
+        int longest = longest_chosen(&work->shape, &length);
         if (length < COARSEST * REFINEMENT)
             return;
-        ladder->stride[ladder->axes[ladder->rungs] = longest] *= REFINEMENT;
+        work->shape.stride[it->axis[it->rungs++] = (uint8_t)longest] *= REFINEMENT;
+        follow_strides(work);
+        ladder->states[it->rungs] = state_count(&work->shape);
     }
 }
 
-/* Changes one axis's stride, and gives the routine that carries the solution there. It is also used, with no change, on
- * a warm start: -inf sustains itself, so it is never inherited. */
-static Status change_grid(Ladder *ladder, int axis, int32_t stride, Routine *opening) {
-    Workspace *work = &ladder->period->work;
-    work->coarser =
-        (Coarser){axis, work->shape.size[STATE + axis], ladder->stride[axis], -ladder->engine->warm.magnitude};
-    work->doomed = false;
-    ladder->stride[axis] = stride;
-    *opening = routine_join(routine_of(DO_REFINE, ARRAY_W, ARRAY_W_NEXT), routine_of(DO_SWAP, 0, 0));
-    return period_set_grids(ladder->period, ladder->stride);
-}
-
-static Status refine(Ladder *ladder, Routine *opening) {
-    int axis = ladder->axes[--ladder->rungs];
-    return change_grid(ladder, axis, ladder->stride[axis] / REFINEMENT, opening);
-}
-
-static void write_script(Ladder *ladder, Routine opening, bool first_rung) {
+static void write_terms(Ladder *ladder) {
     const Engine *engine = ladder->engine;
     const Method *method = &ladder->period->method;
-    const PolicyIteration *planned = &engine->plan->iteration;
-    const Routine *routine[ROUTINES] = {[OPEN] = &opening,
+    ladder->script = (Script){.rule = RULE_BELLMAN};
+    ladder->script.iteration =
+        (Iteration){.most_tol = engine->instance.tol,
+                    .most_scale = ladder->row_scale > 0 ? ladder->row_scale : 1,
+                    .scaled = !engine->instance.tol_given,
+                    .row_error = period_leak(ladder->period),
+                    .max_steps = engine->options.max_iterations,
+                    .exact = method->exact,
+                    .textbook = engine->options.textbook,
+                    .chained = method->exact == SEARCH_DIVIDE && ladder->period->work.shape.controls == 1 &&
+                               method->proof.reward_share == 0,
+                    .unattended = !period_grids_need_host(ladder->period)};
+}
+
+static void write_routines(Ladder *ladder, const Routine *opening) {
+    const PolicyIteration *planned = &ladder->engine->plan->iteration;
+    const Routine *routine[ROUTINES] = {[OPEN] = opening,
                                         [APPLY_BELLMAN] = &planned->apply_bellman,
                                         [IMPROVE_POLICY] = &planned->improve_policy,
                                         [MEASURE_STEP] = &planned->measure_step,
                                         [MARK_DOOM] = &planned->mark_doom,
                                         [RECENTRE] = &planned->recentre,
                                         [EVALUATE_POLICY] = &planned->evaluate_policy,
-                                        [DAMP] = &planned->damp};
-    Iteration iteration = {.most_tol = engine->instance.tol,
-                           .most_scale = ladder->row_scale > 0 ? ladder->row_scale : 1,
-                           .scaled = !engine->instance.tol_given,
-                           .row_error = period_leak(ladder->period),
-                           .max_steps = engine->options.max_iterations,
-                           .exact = method->exact,
-                           .textbook = engine->options.textbook,
-                           .guessing = method->guessed,
-                           .verifiable = method->exact == SEARCH_DIVIDE && ladder->period->work.shape.controls == 1 &&
-                                         method->proof.reward_error <= 4 * engine->warm.magnitude &&
-                                         method->proof.reward_share == 0,
-                           .final = !ladder->rungs,
-                           .first_rung = first_rung,
-                           .has_policy = opening.operation[0].code == DO_REFINE};
-    ladder->script = (Script){.rule = RULE_BELLMAN, .iteration = iteration};
+                                        [DAMP] = &planned->damp,
+                                        [CARRY] = &planned->carry,
+                                        [CLOSE] = &planned->close};
     for (int r = 0; r < ROUTINES; r++)
         script_add(&ladder->script, *routine[r], 1);
 }
@@ -99,10 +88,12 @@ static void record(Ladder *ladder, double seconds) {
         return;
     for (int step = 0; step < it->recorded; step++) {
         solution->milestones -= solution->milestones == LONGEST_HISTORY;
-        solution->history[solution->milestones++] = (Milestone){it->bound[step], states};
+        solution->history[solution->milestones++] = (Milestone){it->bound[step], ladder->states[it->rungs_then[step]]};
     }
     it->recorded = 0;
-    engine->warm.magnitude = it->magnitude;
+    engine->warm.magnitude = it->steps ? it->magnitude : -ladder->period->work.coarser.floor;
+    if (!it->steps) /* they were those of the rung before */
+        return;
     double ahead = (double)engine->instance.count / (double)states - 1;
     double share =
         log(it->first_remaining / it->verdict.remaining) / log(it->first_remaining / fmax(it->enough, it->tol));
@@ -110,19 +101,24 @@ static void record(Ladder *ladder, double seconds) {
     engine->monitor.progress = (Progress){"value", it->steps, it->verdict.bound, left, NULL};
 }
 
+/* While a rung opens there is no W to wind up, and closing is short. */
+static bool may_stop(const Script *script) {
+    return script->routine != OPEN && script->routine != CARRY && !ladder_is_closing(script);
+}
+
+/* The back end may go on through later rungs too. */
 static Status solve_rung(Ladder *ladder) {
     Period *period = ladder->period;
     double start = host_seconds();
-    script_begin(&ladder->script, &period->work, period->backend);
     for (;;) {
         TRY(script_resume(&ladder->script, &period->work, period->backend, period->monitor));
         TRY(period_check_rewards(period, &ladder->script));
         record(ladder, host_seconds() - start);
-        if (ladder->rungs) /* not sooner, since a card's first launch wants a free core */
+        if (ladder->script.iteration.rungs) /* not sooner, since a card's first launch wants a free core */
             TRY(roofs_begin(period));
         if (ladder->script.state == SCRIPT_DONE)
             return OK;
-        if (ladder->script.routine != OPEN) /* until then there is no W to wind up */
+        if (may_stop(&ladder->script))
             TRY(monitor_poll(period->monitor));
     }
 }
@@ -133,19 +129,25 @@ double most_interrupted_states(const Engine *engine) {
     return fmax(fmin(fmin(0x1p22, 4e7 / datasets), engine->backend->pace / 100 / cost), 1e4);
 }
 
+/* Takes the solution to the grids that the workspace has just been given. */
+static Status carry_over(Ladder *ladder) {
+    Script script;
+    TRY(period_follow_grids(ladder->period));
+    return period_run(ladder->period, ladder->engine->plan->iteration.carry, SEARCH_CLIMB, &script);
+}
+
 /* Thins the longest axis, and then the next, until the states are few enough or the grids can be no shorter. */
 static Status thin(Ladder *ladder, double most) {
     const GridShape *shape = &ladder->period->work.shape;
-    for (Script script; (double)state_count(shape) > most;) {
+    while ((double)state_count(shape) > most) {
         int32_t factor = 2, n;
-        int longest = longest_chosen(shape, ladder->stride, &n);
+        int longest = longest_chosen(shape, &n);
         if (n < 4 * REFINEMENT)
             break;
         while (shape->states == 1 && (double)state_count(shape) > most * factor && n / factor >= 4 * REFINEMENT)
             factor *= 2;
-        Routine carry;
-        TRY(change_grid(ladder, longest, ladder->stride[longest] * factor, &carry));
-        TRY(period_run(ladder->period, carry, SEARCH_CLIMB, &script));
+        change_stride(&ladder->period->work, longest, shape->stride[longest] * factor, ladder->engine->warm.magnitude);
+        TRY(carry_over(ladder));
     }
     return OK;
 }
@@ -164,9 +166,9 @@ static Status wind_up(Ladder *ladder) {
     bool fits = (double)period->instance->count <= most;
     most /= fits ? 1 : REFINEMENT; /* the finest grid is lost anyway */
     TRY(thin(ladder, most));
-    for (Routine carry; ladder->rungs && (fits || (double)state_count(shape) * REFINEMENT <= most);) {
-        TRY(refine(ladder, &carry));
-        TRY(period_run(period, carry, SEARCH_CLIMB, &script));
+    while (it->rungs && (fits || (double)state_count(shape) * REFINEMENT <= most)) {
+        refine_axis(&period->work, it->axis[--it->rungs], ladder->engine->warm.magnitude);
+        TRY(carry_over(ladder));
     }
     bool moved = state_count(shape) != before, whole = state_count(shape) == period->instance->count;
     if (!whole || search_work(&period->work, it->exact) >= period->backend->pace / 4)
@@ -191,29 +193,37 @@ static Status open_iteration(Engine *engine, Routine *opening) {
     return status;
 }
 
-static Status start(Ladder *ladder, Routine *opening) {
+static Status start(Ladder *ladder) {
     Engine *engine = ladder->engine;
-    bool plain = !engine->guess && !engine->options.textbook, warm = plain && engine->warm.values;
+    Period *period = ladder->period;
+    const bool plain = !engine->guess && !engine->options.textbook, warm = plain && engine->warm.values;
+    Routine opening = engine->plan->iteration.carry;
     engine->warm.values = false;
+    write_terms(ladder);
     if (warm)
-        return change_grid(ladder, 0, 1, opening);
-    if (plain)
+        change_stride(&period->work, 0, 1, engine->warm.magnitude);
+    else
+        follow_strides(&period->work);
+    if (plain && !warm)
         plan_ladder(ladder);
-    TRY(period_set_grids(ladder->period, ladder->stride));
-    return open_iteration(engine, opening);
+    TRY(period_follow_grids(period));
+    if (!warm)
+        TRY(open_iteration(engine, &opening));
+    write_routines(ladder, &opening);
+    ladder_start_rung(&ladder->script.iteration, &period->work, engine->warm.magnitude, true, warm);
+    script_begin(&ladder->script, &period->work, period->backend);
+    return OK;
 }
 
 static Status climb_ladder(Ladder *ladder) {
-    Routine opening;
-    TRY(start(ladder, &opening));
-    for (bool first_rung = true;; first_rung = false) {
-        write_script(ladder, opening, first_rung);
+    TRY(start(ladder));
+    for (;;) {
         TRY(solve_rung(ladder));
-        if (!ladder->rungs)
+        if (ladder_is_closing(&ladder->script))
             return OK;
-        if (!ladder->script.iteration.died) /* W_NEXT is one step further on */
-            workspace_swap(&ladder->period->work);
-        TRY(refine(ladder, &opening));
+        ladder_go_on(&ladder->script, &ladder->period->work);
+        if (!ladder_is_closing(&ladder->script))
+            TRY(period_follow_grids(ladder->period));
     }
 }
 
@@ -221,13 +231,15 @@ static Status finish(Ladder *ladder, bool cancelled) {
     Engine *engine = ladder->engine;
     Solution *solution = &engine->solution;
     const Iteration *it = &ladder->script.iteration;
-    Script script;
     if (cancelled)
         TRY(wind_up(ladder));
     engine->warm.magnitude = fmax(engine->warm.magnitude, it->magnitude);
     TRY(period_check_magnitude(ladder->period, engine->warm.magnitude));
-    TRY(period_run(ladder->period, routine_summarised(stages_value(ladder->stages)), SEARCH_ALL, &script));
-    double row_scale = ladder->period->work.shape.nz / script.sum[SUM_FINENESS], scale = fmin(it->scale, row_scale);
+    Script closing;
+    if (cancelled)
+        TRY(period_run(ladder->period, engine->plan->iteration.close, SEARCH_ALL, &closing));
+    const double *sums = cancelled ? closing.sum : ladder->script.sum;
+    double row_scale = ladder->period->work.shape.nz / sums[SUM_FINENESS], scale = fmin(it->scale, row_scale);
     engine->warm.values = true;
     ladder->again = !cancelled && !ladder->again && it->scaled && it->verdict.done && row_scale < 1 &&
                     it->verdict.remaining > RESOLVED * row_scale;
@@ -242,7 +254,7 @@ static Status finish(Ladder *ladder, bool cancelled) {
                     word_count((double)state_count(&ladder->period->work.shape)).s);
         TRY(period_keep_grids(ladder->period));
     }
-    double sum = solution_add_summary(solution, &ladder->period->work.shape, script.sum);
+    double sum = solution_add_summary(solution, &ladder->period->work.shape, sums);
     solution->exists = true;
     solution->iterations = it->final ? it->steps : 0;
     solution->error_bound = it->verdict.bound;
@@ -268,7 +280,7 @@ static Status finish_unwatched(Ladder *ladder, bool cancelled) {
 }
 
 static Ladder full_grids(Engine *engine) {
-    return (Ladder){engine, &engine->period, &engine->plan->stages, .stride = {1, 1, 1, 1, 1, 1, 1, 1}};
+    return (Ladder){engine, &engine->period, &engine->plan->stages, .states = {engine->instance.count}};
 }
 
 Status thin_fixed_point(Engine *engine) {

@@ -1,12 +1,11 @@
 #include "solver/solve/period.h"
 
+#include "solver/kernel/rungs.h"
 #include "solver/solve/fault.h"
 #include "solver/solve/footprint.h"
 
 #include <float.h>
 #include <string.h>
-
-enum { MOST_BRANCHING = 2 };
 
 GridShape shape_of(const Instance *instance) {
     const Model *model = instance->model;
@@ -196,6 +195,7 @@ void period_take_method(Period *period) {
                  .flipped = proof->flipped,
                  .nested = proof->nested,
                  .bounded = !period->options->exhaustive,
+                 .breadth = period->backend->breadth,
                  .proved = period->method.exact == SEARCH_DIVIDE && !instance_recurses(period->instance),
                  .guessed = period->method.guessed && !instance_recurses(period->instance),
                  .huge = huge_objective(0, 0, period->instance->tol),
@@ -247,26 +247,17 @@ static Status put_order(Period *period, Arena *scratch) {
     return backend->operations->put(backend, memory, order, (size_t)count * sizeof *order);
 }
 
-/* Cutting gaps into more parts takes fewer passes, each with more rewards. On a card, quartering pays at any size. */
-static int32_t branching_for(const Period *period) {
-    const int64_t states = state_count(&period->work.shape);
-    int32_t branching = period->backend->breadth > 0;
-    while (branching < MOST_BRANCHING && states * ((4 << branching) - 1) <= period->backend->breadth)
-        branching++;
-    return branching;
+static bool needs_order(const Period *period) {
+    return period->method.exact == SEARCH_DIVIDE && period->method.proof.order;
 }
 
-Status period_set_grids(Period *period, const int32_t *stride) {
-    GridShape *shape = &period->work.shape;
-    shape->nx = shape->nn = 1;
-    for (int x = 0; x < shape->states; x++) {
-        shape->stride[x] = stride ? stride[x] : 1;
-        shape->nx *= shape->size[STATE + x] = strided_size(shape->full[x], shape->stride[x]);
-        shape->nn *= shape->size[NEXT + x] = shape->laws >> x & 1 ? 1 : shape->size[STATE + x];
-    }
-    period->work.search.branching = branching_for(period);
+bool period_grids_need_host(const Period *period) {
+    return period->method.exact != SEARCH_DIVIDE || needs_order(period);
+}
+
+Status period_follow_grids(Period *period) {
     TRY(roofs_find(period));
-    if (period->method.exact != SEARCH_DIVIDE || !period->method.proof.order)
+    if (!needs_order(period))
         return OK;
     Arena scratch = {0};
     Status status = put_order(period, &scratch);

@@ -44,6 +44,9 @@ Status period_bind(Period *period);
 void period_take_method(Period *period);
 /* Takes every stride[x]-th point of state x; all of them if `stride` is NULL. */
 Status period_set_grids(Period *period, const int32_t *stride);
+/* The host's part of that, once the workspace has its grids; and whether there may be any. */
+Status period_follow_grids(Period *period);
+bool period_grids_need_host(const Period *period);
 /* Makes the grids in use the instance's own, for a result. Nothing can be searched afterwards. */
 Status period_keep_grids(Period *period);
 /* Gives a workspace on a back end the shocks' matrices, or their transposes. */

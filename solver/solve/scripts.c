@@ -31,9 +31,7 @@ void script_add(Script *script, Routine routine, int repeats) {
 void script_begin(Script *script, Workspace *work, const Backend *backend) {
     script->budget = RUN_SECONDS * backend->pace;
     script->steps_a_run = backend->steps_a_run;
-    work->search.apart = work->search.margins = 0; /* an interrupted iteration may have left them set */
-    reductions_clear(script->reduced);
-    script_seek(script, work);
+    script_open(script, work);
 }
 
 Status script_resume(Script *script, Workspace *work, Backend *backend, Monitor *monitor) {

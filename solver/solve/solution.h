@@ -54,7 +54,7 @@ typedef struct {
     int64_t classes;
     bool start_mattered; /* iterating from two starts gave two distributions */
     double *aggregate;   /* [aggregate][period] */
-    bool put_off; /* of a life cycle's trial: those that no formula reads are still NaN */
+    bool put_off;        /* of a life cycle's trial: those that no formula reads are still NaN */
     double *moment;
     Statistics *statistics; /* [states, then definitions][period] */
     double residual[MAX_UNKNOWNS];

@@ -367,6 +367,47 @@ def test_a_crowded_card_gives_each_run_the_bits_of_its_own_solve(bellman, gpu, t
             np.testing.assert_array_equal(swept[name][run], single[name], err_msg=f"{name} of run {run}")
 
 
+@pytest.mark.parametrize(("nk", "nz"), [(3, 5), (333, 8), (1025, 6), (1500, 7), (700, 4), (1100, 12)])
+def test_a_block_of_its_own_gives_a_run_the_bits_of_a_whole_card(bellman, gpu, nk, nz):
+    """A thread may have no column, a pair, or several, and the last pair may be one column twice."""
+    model = (PARAMS, "--set", f"nk={nk}", "--set", f"nz={nz}", *gpu)
+    swept = sweep(bellman, *model, "--vary", "beta=0.9:0.96:300", "--keep", "all", "--threads", 2)
+    single = bellman.solve(*model, "--set", "beta=0.96")
+    for name in ("value", "k_next_index", "error_bound", "iterations"):
+        np.testing.assert_array_equal(swept[name][-1], single[name], err_msg=name)
+    assert_run_is_solve(swept, 0, bellman.solve(*model[: -len(gpu)], "--set", "beta=0.9", *CPU))
+
+
+def test_runs_with_a_rare_kernel_may_wait_but_come_out_the_same(bellman, gpu):
+    """The first and last exponents have kernels of their own. They are held back only in a long sweep."""
+    model = (*GROWTH, "--set", "nk=300", "--vary", "beta=0.9:0.96:400", *gpu)
+    long = sweep(bellman, *model, "--vary", "eta=1.5:2:30", "--threads", 2)
+    short = sweep(bellman, *model, "--vary", "eta=1.5,2", name="short.h5")
+    assert not long["status"].any()
+    for name in ("stat_value_mean", "error_bound", "iterations"):
+        np.testing.assert_array_equal(long[name].reshape(400, 30)[:, [0, -1]].ravel(), short[name], err_msg=name)
+
+
+@pytest.mark.parametrize("vary", ["top=12,13", "bend=1,2", "na=200,201"])
+def test_runs_share_a_grid_only_if_it_is_the_same(bellman, backend, vary):
+    parameters = {**ECONOMY["parameters"], "na": 200, "top": 12, "bend": 2}
+    grid = {"min": 0, "max": "top", "n": "na", "curvature": "bend"}
+    model = model_file(bellman, {**ECONOMY, "parameters": parameters, "states": {"a": grid}})
+    swept = sweep(bellman, model, "--vary", "beta=0.9:0.92:5", "--vary", vary, "--threads", 1, *backend)
+    name, values = vary.split("=")
+    for run, value in enumerate(values.split(","), start=8):
+        assert_run_is_solve(swept, run, bellman.solve(model, "--set", f"{name}={value}", *backend))
+
+
+def test_a_life_cycles_equilibrium_has_the_aggregates_that_no_condition_reads(bellman, backend):
+    model = model_file(bellman, {**LIFE, "equilibrium": {"r": {"min": -0.3, "max": 0.5, "zero": "A - 0.8"}}})
+    market = bellman.solve(model, *backend)
+    at_its_rate = bellman.solve(model_file(bellman, LIFE), "--set", f"r={float(market['r'])!r}", *backend)
+    assert market["info_trials"] > 2
+    assert np.isfinite(market["C"]).all()
+    np.testing.assert_array_equal(market["C"], at_its_rate["C"])
+
+
 def test_equilibria_come_out_the_same_whichever_thread_ends_them(bellman, gpu):
     """With fewer than two runs a thread, one that has finished takes over a run from another."""
     runs = (model_file(bellman, MARKET), "--vary", "beta=0.9:0.94:7", "--keep", "all", *gpu)

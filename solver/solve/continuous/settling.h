@@ -5,8 +5,6 @@
 
 #include "solver/solve/continuous/harvest.h"
 
-enum { MOST_RUNGS = 16 };
-
 typedef struct {
     Engine *engine;
     Stepper stepper;
