@@ -143,3 +143,14 @@ def test_a_moment_that_is_undefined_is_nan_with_a_warning(bellman, moment):
 )
 def test_a_mistake_in_a_moment_is_explained(bellman, keys, words):
     assert words in refusal(bellman, household(**keys))
+
+
+@pytest.mark.parametrize("ages", [{}, {"horizon": 2, "initial": {"a": 0}}], ids=["stationary", "life cycle"])
+def test_an_aggregate_that_is_nan_where_there_is_mass_draws_a_warning(bellman, ages):
+    aggregates = {"X": "a / a", "Y": "(1 - a) / (1 - a)"}
+    model = {"states": {"a": {"values": [0, 1]}}, "reward": "1 - a'", "discount": 0.9, "aggregates": aggregates}
+    result = bellman.solve({**model, **ages})
+    assert np.isnan(result["X"]).all()
+    assert np.all(result["Y"] == 1)
+    assert "aggregates.X is NaN" in str(result["info_warnings"])
+    assert "aggregates.Y" not in str(result["info_warnings"])

@@ -49,6 +49,21 @@ static Statistics describe_values(const double *values, const double *mass, Menu
     return summarise(atom, n);
 }
 
+/* One that holds an E(...) is NaN in a life cycle's last period by rule. */
+static void warn_of_aggregate(const Engine *engine, int a) {
+    const Solution *solution = &engine->solution;
+    const Field field = engine->model->aggregate[a].field;
+    const int periods =
+        solution->periods - (engine->instance.horizon && field_uses(engine->model, field) & USES_EXPECTATION);
+    bool undefined = false;
+    for (int64_t t = 0; t < periods; t++)
+        undefined |= isnan(solution->aggregate[(int64_t)a * solution->periods + t]) &&
+                     !isnan(solution->mass[t * engine->instance.count]);
+    if (undefined)
+        log_warning(engine->log, "%s is NaN: it is not defined in some state that has mass; guard it with if(...)",
+                    field.path);
+}
+
 static Status describe(Engine *engine, Arena *scratch) {
     const Model *model = engine->model;
     Solution *solution = &engine->solution;
@@ -77,6 +92,8 @@ static Status describe(Engine *engine, Arena *scratch) {
         if (top[x] > NOTICEABLE_MASS && engine->instance.size[NEXT + x] >= SMALLEST_TRUE_GRID)
             log_warning(engine->log, "%.*g%% of the mass sits on the top point of the grid of %s; raise its max",
                         top[x] > 0.99 ? 3 : 2, 100 * top[x], model->state[x].name);
+    for (int a = 0; a < model->aggregates && solution->aggregate; a++)
+        warn_of_aggregate(engine, a);
     if (solution->entrants)
         TRY(warn_of_long_runs(&engine->instance));
     if (solution->classes > 1 && !solution->entrants)
