@@ -20,6 +20,11 @@ static const char *partial_path(const char *output, char buffer[PATH_MAX]) {
     return buffer;
 }
 
+/* A model does unless it has a horizon, or its error may be an estimate. */
+static bool takes_init(const App *app) {
+    return bellman_shape(app->solver, "t", NULL) < 0 && bellman_shape(app->solver, "info_error_estimate", NULL) < 0;
+}
+
 /* `within` is NULL for a plain solve. */
 static int solve_and_save(App *app, const double *within) {
     char chosen[PATH_MAX], partial[PATH_MAX];
@@ -38,9 +43,7 @@ static int solve_and_save(App *app, const double *within) {
         CHECKED(tell(app, bellman_save(app->solver, output)));
     if (output && status == BELLMAN_CANCELLED)
         fprintf(stderr, "bellman: interrupted; %s %s\n",
-                bellman_shape(app->solver, "info_error_estimate", NULL) < 0 ? "go on from here with --init"
-                                                                            : "the work so far is in",
-                output);
+                takes_init(app) ? "go on from here with --init" : "the work so far is in", output);
     CHECKED(print_summary(app, output, NULL));
     return status;
 }

@@ -375,6 +375,14 @@ def test_an_interrupted_solve_is_saved_and_goes_on(bellman, tmp_path, backend, n
     assert np.abs(done["value"] - 2 * done["y"][:, None]).max() <= done["error_bound"] <= 1e-8
 
 
+def test_an_interrupted_life_cycle_is_saved_but_offers_no_start(bellman, tmp_path):
+    model = {**ENDLESS, "horizon": 40, "reward": "y - mod(a' * 7, a + 0.1)", "discount": 0.9}
+    model["states"] = {"a": {"min": 0, "max": 1, "n": 5000}}
+    said = stop_once_under_way(bellman, signal.SIGINT, "solve", write(tmp_path / "life.json", model), *CPU)
+    assert "the work so far is in life.partial.h5" in said
+    assert read(tmp_path / "life.partial.h5")["converged"] == 0
+
+
 def test_a_large_interrupted_solve_is_saved_on_thinner_grids(bellman, tmp_path, backend):
     model = (PARAMS, "--set", "nk=2500000", *backend)
     said = stop_once_under_way(bellman, signal.SIGINT, "solve", *model, "--search", "exhaustive", reports=4)
