@@ -15,8 +15,9 @@
 
 extern const Embedded kernel_sources[];
 
-enum { MOST_SOURCES = 64, SETTINGS = 12, OPTIONS = SETTINGS + 3, LARGEST_ENTRY = 1 << 28 };
-enum { FIRST_TO_SPLIT = 13 }; /* from this release on, NVRTC is asked to optimise functions side by side */
+enum { MOST_SOURCES = 64, SETTINGS = 12, OPTIONS = SETTINGS + 4, LARGEST_ENTRY = 1 << 28 };
+/* From this release on, the last options have NVRTC optimise functions side by side, and parse less of its own. */
+enum { FIRST_TO_HASTEN = 13, HASTENING = 2 };
 
 typedef struct {
     const char *name[MOST_SOURCES], *text[MOST_SOURCES], *option[OPTIONS];
@@ -72,8 +73,8 @@ static void gather_unit(Unit *unit, const Nvrtc *compiler, const char *reward, V
     *unit = (Unit){.name = {"reward.cuh"},
                    .text = {reward},
                    .count = 1,
-                   .option = {[SETTINGS] = "--std=c++17", "--fmad=false", "--split-compile=4"},
-                   .options = OPTIONS - (compiler->major < FIRST_TO_SPLIT)};
+                   .option = {[SETTINGS] = "--std=c++17", "--fmad=false", "--split-compile=4", "--minimal"},
+                   .options = OPTIONS - (compiler->major < FIRST_TO_HASTEN ? HASTENING : 0)};
     for (int i = 0; i < SETTINGS; i++) {
         snprintf(unit->setting[i], sizeof *unit->setting, "%s%d", setting[i].name, setting[i].value);
         unit->option[i] = unit->setting[i];

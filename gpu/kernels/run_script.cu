@@ -6,6 +6,8 @@
 #include "gpu/kernels/room.cuh"
 #if CLIMBS
 #include "gpu/kernels/climb.cuh"
+#else
+#include "gpu/kernels/passes.cuh"
 #endif
 
 // Slots of keys take turns: one is being filled, one read, and the one before that cleared.
@@ -36,9 +38,10 @@ __device__ __forceinline__ void run_operation(Operation operation) {
         product<false>(operation, in, out, keys);
     else if (CLIMBS && operation.code == DO_MAXIMISE)
         climb_in_place(keys);
-    else if (ON_GRIDS && !CLIMBS && operation.code == DO_REFINE)
+#if !CLIMBS
+    else if (ON_GRIDS && operation.code == DO_REFINE)
         refine();
-    else if (ON_GRIDS && !CLIMBS && operation.code == DO_SUMMARISE)
+    else if (ON_GRIDS && operation.code == DO_SUMMARISE)
         summarise(in);
     else if (PRICES && operation.code == DO_OPERAND)
         find_operand(operation.in, (double *)out);
@@ -58,6 +61,7 @@ __device__ __forceinline__ void run_operation(Operation operation) {
         weigh((const double *)in);
     else if (LINKS && LOOKS_AHEAD && operation.code == DO_SCATTER)
         scatter((const double *)in, (double *)out);
+#endif
     else if (!CONTROLS && operation.code <= DO_DOOM)
         at_each_state(operation, in, out);
     else
