@@ -125,8 +125,10 @@ static void check_requirements(Instance *instance, int node) {
 /* The first node after this one that has a requirement. */
 static int next_required(const Model *model, int node) {
     int next = model->graph.count;
-    for (const Requirement *need = model->requirement; need < model->requirement + model->requirements; need++)
-        next = field_given(need->field) && need->field.node > node ? (int)least(next, need->field.node) : next;
+    for (int r = 0; r < model->requirements; r++) {
+        const Field field = model->requirement[r].field;
+        next = field_given(field) && field.node > node ? (int)least(next, field.node) : next;
+    }
     return next;
 }
 
