@@ -112,22 +112,17 @@ void instance_walk(const Instance *instance, const int32_t *at, int last, double
     }
 }
 
-static void check_requirements(Instance *instance, int node) {
+/* Gives the next node that has any. */
+static int check_requirements(Instance *instance, int node) {
     double ignored;
+    int next = instance->model->graph.count;
     for (int r = 0; r < instance->model->requirements; r++) {
         const Requirement *need = &instance->model->requirement[r];
         Range range = {need->low, need->high, need->excludes_low, need->excludes_high, false};
         if (field_given(need->field) && need->field.node == node)
             range_read(instance, need->field, range, &ignored);
-    }
-}
-
-/* The first node after this one that has a requirement. */
-static int next_required(const Model *model, int node) {
-    int next = model->graph.count;
-    for (int r = 0; r < model->requirements; r++) {
-        const Field field = model->requirement[r].field;
-        next = field_given(field) && field.node > node ? (int)least(next, field.node) : next;
+        else if (field_given(need->field) && need->field.node > node)
+            next = (int)least(next, need->field.node);
     }
     return next;
 }
@@ -135,7 +130,7 @@ static int next_required(const Model *model, int node) {
 /* A parameter is checked as soon as it has a value, so that what follows from a bad one is not reported as well. */
 static Status evaluate_scalars(Instance *instance) {
     const Model *model = instance->model;
-    int required = next_required(model, NO_NODE);
+    int required = 0;
     for (int i = 0; i < model->graph.count; i++) {
         const Node *node = &model->graph.node[i];
         instance->scalar[i] = NAN;
@@ -153,7 +148,7 @@ static Status evaluate_scalars(Instance *instance) {
             evaluate(instance, i);
         double ignored;
         if (i >= required)
-            check_requirements(instance, i), required = next_required(model, i);
+            required = check_requirements(instance, i);
         if (node->op == OP_PARAMETER && !(node->uses & USES_PERIOD))
             range_read(instance, model->parameter[node->index].field, (Range){-INFINITY, INFINITY, 0, 0, 0}, &ignored);
     }
