@@ -99,7 +99,7 @@ static int by_code(const void *left, const void *right) {
     const Request *a = *(Request *const *)left, *b = *(Request *const *)right;
     int order = 0;
     for (int duty = DUTIES - 1; duty >= 0 && !order; duty--)
-        order = compare_addresses(a->appetite[duty].module, b->appetite[duty].module);
+        order = compare_addresses(a->appetite[0][duty].module, b->appetite[0][duty].module);
     return order;
 }
 

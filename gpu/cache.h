@@ -7,6 +7,7 @@
 
 enum { HOARD_PLACES = 64, LARGEST_HOARDED = 64 << 10 };
 
+/* It has its own copy of the key, since other threads write to the entry under the lock. */
 typedef struct {
     Hash key;
     Cached *entry;

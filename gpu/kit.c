@@ -49,10 +49,11 @@ static bool has_products(const Script *script, int routines) {
 Status kit_equip(Kit *kit, Gpu *gpu, Request *request, Log *log) {
     const Workspace *work = request->work;
     const Script *script = request->script;
-    const Module **opener = &request->appetite[DUTY_OPENER].module, **sequel = &request->appetite[DUTY_SEQUEL].module;
+    Appetite *first = request->appetite[0];
+    const Module **opener = &first[DUTY_OPENER].module, **sequel = &first[DUTY_SEQUEL].module;
     const bool suits = kit->climber && is_plain(work), iterates = suits && script->rule == RULE_BELLMAN;
     const bool opens = iterates && (script->routine == OPEN || script->routine == CARRY);
-    request->appetite[DUTY_SEARCH].module = kit->search;
+    first[DUTY_SEARCH].module = kit->search;
     request->climbs = iterates && state_count(&work->shape) <= MOST_FOR_A_CLIMBER;
     request->bare = kit->bare;
     if (work->solo.room)

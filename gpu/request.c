@@ -73,7 +73,7 @@ static void measure_leg(Appetite *appetite, const Request *request, const Worksp
 
 /* A climber has the same kernels in every later leg. */
 static const Module *later_module(const Request *request, Duty duty) {
-    return !request->climbs ? NULL : duty == DUTY_OPENER ? request->bare : request->appetite[duty].module;
+    return !request->climbs ? NULL : duty == DUTY_OPENER ? request->bare : request->appetite[0][duty].module;
 }
 
 static void measure_later_legs(Request *request, const Gpu *gpu) {
@@ -84,7 +84,7 @@ static void measure_later_legs(Request *request, const Gpu *gpu) {
             refine_axis(&work, it->axis[rungs - 1], 0);
         if (state_count(&work.shape) > MOST_FOR_A_CLIMBER)
             return;
-        Appetite *appetite = request->later[request->legs++ - 1];
+        Appetite *appetite = request->appetite[request->legs++];
         for (Duty duty = DUTY_OPENER; duty < DUTIES; duty++)
             appetite[duty] = (Appetite){.module = later_module(request, duty)};
         if (rungs)
@@ -100,13 +100,11 @@ void request_measure(Request *request, const Gpu *gpu, int company) {
     request->searches = searches_ahead(request, company);
     request->ages = request->work->cohort.means ? (int)least(script->repeats[0], AGES_A_ROUND) : 0;
     request->legs = request->rung_legs = 1;
-    measure_leg(request->appetite, request, request->work, gpu);
+    measure_leg(request->appetite[0], request, request->work, gpu);
     if (request->climbs && script->iteration.unattended)
         measure_later_legs(request, gpu);
 }
 
 Appetite request_appetite(const Request *request, int leg, Duty duty) {
-    return !leg                  ? request->appetite[duty]
-           : leg < request->legs ? request->later[leg - 1][duty]
-                                 : (Appetite){.module = later_module(request, duty)};
+    return leg < request->legs ? request->appetite[leg][duty] : (Appetite){.module = later_module(request, duty)};
 }

@@ -27,13 +27,13 @@ typedef struct Request {
     const Module *bare;
     bool climbs; /* its sequel is a climber */
     bool at_search;
-    int place;                                               /* of its Launch */
-    int searches, ages;                                      /* that are worth queueing */
-    int legs, rung_legs;                                     /* the latter leaves out the closing */
-    Appetite appetite[DUTIES], later[MOST_LEGS - 1][DUTIES]; /* in the first leg, and the others */
+    int place;           /* of its Launch */
+    int searches, ages;  /* that are worth queueing */
+    int legs, rung_legs; /* the latter leaves out the closing */
+    Appetite appetite[MOST_LEGS][DUTIES];
 } Request;
 
-/* Once the first six members and the modules are set. `company` is how many requests a round may have. */
+/* Once the first six members and the first leg's modules are set. `company` is how many requests a round may have. */
 void request_measure(Request *request, const Gpu *gpu, int company);
 /* In a leg that it lacks it wants no blocks, but a climber may still use the others'. */
 Appetite request_appetite(const Request *request, int leg, Duty duty);

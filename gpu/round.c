@@ -3,11 +3,11 @@
 enum { HARDWARE_QUEUES = 8 }; /* so the launches of no more streams run at once */
 
 void requests_in_common(Request *const *request, int count, int *first, int *end) {
-    const Module *common = request[count / 2]->appetite[DUTY_SEARCH].module;
+    const Module *common = request[count / 2]->appetite[0][DUTY_SEARCH].module;
     *first = *end = count / 2;
-    while (*first && request[*first - 1]->appetite[DUTY_SEARCH].module == common)
+    while (*first && request[*first - 1]->appetite[0][DUTY_SEARCH].module == common)
         --*first;
-    while (*end < count && request[*end]->appetite[DUTY_SEARCH].module == common)
+    while (*end < count && request[*end]->appetite[0][DUTY_SEARCH].module == common)
         ++*end;
 }
 

@@ -62,10 +62,10 @@ void stream_pack(Stream *stream, Request *request) {
     arguments->script = *request->script;
     memcpy(arguments->word, request->word, sizeof arguments->word);
     arguments->more_words = request->more_words;
-    arguments->blocks = request->appetite[DUTY_SEQUEL].blocks;
+    arguments->blocks = request->appetite[0][DUTY_SEQUEL].blocks;
     arguments->legs = request->legs - 1;
     for (int leg = 1; leg < request->rung_legs; leg++)
-        arguments->blocks_then[request->script->iteration.rungs - leg] = request->later[leg - 1][DUTY_SEQUEL].blocks;
+        arguments->blocks_then[request->script->iteration.rungs - leg] = request->appetite[leg][DUTY_SEQUEL].blocks;
     arguments->gathered = false;
     launch->meeting = (Meeting){0};
 }

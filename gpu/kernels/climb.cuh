@@ -14,7 +14,7 @@ __device__ __forceinline__ void climb(const Data &data, Reductions &reductions) 
         if (next == DOOMED)
             return;
         State state(data, z, x);
-        const int32_t start = next < 0 ? 0 : STATES + CHOICES == 1 && STATES ? next : action_at(work, index);
+        const int32_t start = next < 0 ? 0 : ONE_AXIS ? next : action_at(work, index);
         Candidate best = rewarded && next >= 0
                              ? Candidate{action_value(reward, state.continuation(next)), reward, start}
                              : state.candidate(start);

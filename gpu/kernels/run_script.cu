@@ -14,8 +14,8 @@
 __shared__ int slot;
 
 __device__ __forceinline__ uint64_t *keys_of(Operation operation) {
-    bool reduces = (PRODUCT != NO_PRODUCT && operation.measured && is_product(operation.code)) ||
-                   (CLIMBS && operation.code == DO_MAXIMISE);
+    bool reduces =
+        (!BARE && operation.measured && is_product(operation.code)) || (CLIMBS && operation.code == DO_MAXIMISE);
     return reduces && team.blocks > 1 ? team.launch->meeting.measured[slot] : nullptr;
 }
 
@@ -34,7 +34,7 @@ __device__ __forceinline__ void run_operation(Operation operation) {
     if (PRODUCT >= IN_TILES && ON_GRIDS && is_product(operation.code) && operation.feed == DO_VALUE &&
         !operation.measured && !own.work.doomed)
         product<true>(operation, in, out, keys);
-    else if (PRODUCT != NO_PRODUCT && is_product(operation.code))
+    else if (!BARE && is_product(operation.code))
         product<false>(operation, in, out, keys);
     else if (CLIMBS && operation.code == DO_MAXIMISE)
         climb_in_place(keys);
@@ -130,7 +130,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS_A_PROCESSOR) run_sc
             own.legs--, own.blocks = own.blocks_then[own.script.iteration.rungs];
         }
         bool waits = (wants_search() && resumption != SEARCH_DONE) || (own.gathered && resumption != GEMMS_DONE);
-        return own.script.state != SCRIPT_RUNNING || waits ? 0 : PRODUCT == NO_PRODUCT ? teams.stride : own.blocks;
+        return own.script.state != SCRIPT_RUNNING || waits ? 0 : BARE ? teams.stride : own.blocks;
     });
     if (team.block >= team.blocks)
         return;

@@ -67,6 +67,8 @@ typedef struct {
     bool textbook;
     bool chained;    /* the proof allows SEARCH_VERIFY, if the reward is exact enough */
     bool unattended; /* a new grid needs nothing from the host, so a back end may go on to it */
+
+    /* From here to `recorded`, each rung starts from zeros. */
     bool guessing, verifiable;
     bool final, first_rung, has_policy;
 
