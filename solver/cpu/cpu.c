@@ -12,6 +12,8 @@ FOR_EACH_ISA(AlgebraLoops, ALGEBRA_LOOPS);
 /* Of values whose pages are found by a second thread, while the first tabulates and starts on coarse grids. */
 enum { LEAST_POPULATED = 1 << 20, MOST_POPULATED = 16 << 20 };
 
+enum { MOST_WITH_DROPS = 1 << 25 }; /* states: beyond that, memory is dearer than time */
+
 /* Memory that only grows. */
 typedef struct {
     Arena arena;
@@ -22,7 +24,7 @@ typedef struct {
 typedef struct {
     Backend base;
     Cores cores;
-    Reserve store[STORES];
+    Reserve store[STORES], drops;
     Reserve *tiles; /* by thread: together they would take a huge page, and use little of it */
     int workers;
     Arena code, desks;
@@ -45,6 +47,8 @@ static Status set(Backend *backend, const Closure *reward) {
     interpreter_set(((Cpu *)backend)->cores.interpreter, pool_size(backend->pool), reward);
     return OK;
 }
+
+double cpu_spare_bytes(double states) { return states <= MOST_WITH_DROPS ? states * sizeof(Drop) : 0; }
 
 static Status admit(Backend *backend, double bytes, double host_bytes) {
     return host_require(bytes + host_bytes, "the model", backend->log);
@@ -96,6 +100,10 @@ static Status run(Backend *backend, Workspace *work, Script *script) {
             TRY(grow(&cpu->tiles[worker], bytes, backend->log));
             cpu->cores.desk[worker].buffer = cpu->tiles[worker].memory;
         }
+    if (drop_bytes(work, script) > cpu->drops.bytes) {
+        TRY(grow(&cpu->drops, drop_bytes(work, script), backend->log));
+        cpu->cores.drop = (Drop *)cpu->drops.memory, cpu->cores.climbed = false;
+    }
     while (script->state == SCRIPT_RUNNING) {
         cores_run(&cpu->cores, work, script);
         script_advance(script, work);
@@ -120,6 +128,7 @@ static void destroy(Backend *backend) {
     for (int worker = 0; worker < cpu->workers; worker++)
         arena_free(&cpu->tiles[worker].arena);
     arena_free(&cpu->code);
+    arena_free(&cpu->drops.arena);
     arena_free(&cpu->desks);
     free(cpu);
 }

@@ -6,11 +6,18 @@
 #include "solver/kernel/optimise.h"
 #include "solver/kernel/search.h"
 
+/* By state, no more than the reward falls from the policy's action to the one below it, and to the one above. */
+typedef struct {
+    float down, up;
+} Drop;
+
 /* Each takes at most LANES consecutive states, or windows of the pass. */
 typedef struct {
-    /* `rewarded` says that the workspace holds the policy's rewards, in double precision. */
-    void (*climb)(const Workspace *work, Interpreter *interpreter, int64_t first, int n, bool rewarded,
+    /* `rewarded` says that the workspace holds the policy's rewards, in double precision. `drop` may be NULL. */
+    void (*climb)(const Workspace *work, Interpreter *interpreter, int64_t first, int n, bool rewarded, Drop *drop,
                   double *reduced);
+    /* The same again, with the drops that it left. It takes any number of states. */
+    void (*reclimb)(const Workspace *work, Interpreter *interpreter, int64_t first, int n, Drop *drop, double *reduced);
     void (*search_all)(const Workspace *work, Interpreter *interpreter, int64_t first, int n, double *reduced);
     void (*scan)(const Workspace *work, const Pass *pass, Interpreter *interpreter, int64_t first, int n,
                  double *reduced);

@@ -1,6 +1,7 @@
 #include "solver/cpu/operations.h"
 
 #include "solver/base/subnormals.h"
+#include "solver/cpu/cpu.h"
 #include "solver/kernel/harvest.h"
 #include "solver/kernel/pointwise.h"
 #include "solver/kernel/prices.h"
@@ -30,7 +31,8 @@ struct Loop {
     Operation operation;
     Pass pass;
     bool rewarded;
-    int64_t first, end, each;
+    Drop *drop;
+    int64_t first, end, each, band;
     LoopBody *body;
 };
 
@@ -53,22 +55,23 @@ static void share_out(Loop *loop, int64_t first, int64_t end, int64_t each, doub
 
 static void band_task(void *context, int64_t task, int worker) {
     const Loop *loop = context;
-    const int64_t nz = loop->work->shape.nz, nx = loop->work->shape.nx, row = task % nz * nx, x = task / nz * BAND;
-    for (int64_t first = row + x, end = row + least(x + BAND, nx); first < end; first += loop->each)
+    const int64_t nz = loop->work->shape.nz, nx = loop->work->shape.nx, row = task % nz * nx,
+                  x = task / nz * loop->band;
+    for (int64_t first = row + x, end = row + least(x + loop->band, nx); first < end; first += loop->each)
         loop->body(loop, first, (int)least(loop->each, end - first), worker);
 }
 
 /* Long rows are shared out by columns, as a product's are, so that a thread finds its states in its own cache. */
-static void share_states_at(Loop *loop, int64_t each, double cost, LoopBody *body) {
+static void share_states_at(Loop *loop, int64_t each, int64_t band, double cost, LoopBody *body) {
     const GridShape *shape = &loop->work->shape;
-    loop->each = each, loop->body = body;
+    loop->each = each, loop->band = band, loop->body = body;
     if (shape->nx >= 2 * BAND)
-        pool_for(loop->cores->pool, tasks_for(shape->nx, BAND) * shape->nz, band_task, loop);
+        pool_for(loop->cores->pool, tasks_for(shape->nx, band) * shape->nz, band_task, loop);
     else
         share_out(loop, 0, state_count(shape), each, cost * (double)state_count(shape), body);
 }
 
-static void share_states(Loop *loop, int64_t each, LoopBody *body) { share_states_at(loop, each, 1, body); }
+static void share_states(Loop *loop, int64_t each, LoopBody *body) { share_states_at(loop, each, BAND, 1, body); }
 
 /* ---- One state at a time ---- */
 
@@ -257,11 +260,17 @@ static void search_body(const Loop *loop, int64_t first, int n, int worker) {
     Interpreter *interpreter = &loop->cores->interpreter[worker];
     double *reduced = loop->cores->desk[worker].reduced;
     if (loop->pass.method == SEARCH_CLIMB)
-        searches->climb(loop->work, interpreter, first, n, loop->rewarded, reduced);
+        searches->climb(loop->work, interpreter, first, n, loop->rewarded, loop->drop, reduced);
     else if (loop->pass.method == SEARCH_ALL && loop->each == LANES)
         searches->search_all(loop->work, interpreter, first, n, reduced);
     else
         searches->scan(loop->work, &loop->pass, interpreter, first, n, reduced);
+}
+
+static void reclimb_body(const Loop *loop, int64_t first, int n, int worker) {
+    const Cores *cores = loop->cores;
+    cores->searches->reclimb(loop->work, &cores->interpreter[worker], first, n, loop->drop,
+                             cores->desk[worker].reduced);
 }
 
 static void record_body(const Loop *loop, int64_t first, int n, int worker) {
@@ -305,13 +314,23 @@ static void scan(Loop *loop, int64_t first, int64_t end, double work) {
     share_out(loop, first, end, each < 1 ? 1 : each > LANES / 4 ? LANES : each, work, search_body);
 }
 
+size_t drop_bytes(const Workspace *work, const Script *script) {
+    const GridShape *shape = &work->shape;
+    const bool keeps = script->rule == RULE_BELLMAN && work->search.guessed && shape->states == 1 && !shape->choices &&
+                       !shape->laws && !work->single && !looks_ahead(work);
+    return keeps ? (size_t)cpu_spare_bytes((double)shape->nz * shape->full[0]) : 0;
+}
+
 static void maximise(Loop *loop) {
     const Workspace *work = loop->work;
     const Search *search = &work->search;
     int64_t count = state_count(&work->shape);
     loop->pass = sole_pass(work);
-    if (search->method == SEARCH_CLIMB) {
-        share_states_at(loop, LANES, 8.0 * work->shape.draws, search_body);
+    if (search->method == SEARCH_CLIMB && loop->drop && loop->rewarded && loop->cores->climbed) {
+        const int64_t band = least(greatest(work->shape.nx / 8, BAND), STATES_A_TASK);
+        share_states_at(loop, band, band, 2, reclimb_body);
+    } else if (search->method == SEARCH_CLIMB) {
+        share_states_at(loop, LANES, BAND, 8.0 * work->shape.draws, search_body);
     } else if (search->method == SEARCH_VERIFY) {
         const int64_t verified = loop->pass.lines * loop->pass.tasks;
         share_out(loop, 0, verified, STATES_A_TASK, (double)verified, mark_body);
@@ -361,7 +380,7 @@ static void join_reductions(const Cores *cores, double *reduced) {
     }
 }
 
-void cores_run(const Cores *cores, const Workspace *work, Script *script) {
+void cores_run(Cores *cores, const Workspace *work, Script *script) {
     Operation operation = script_operation(script);
     const GridShape *shape = &work->shape;
     Loop loop = {.cores = cores, .work = work, .operation = operation, .rewarded = holds_rewards(work, script)};
@@ -371,7 +390,11 @@ void cores_run(const Cores *cores, const Workspace *work, Script *script) {
         share_out(&loop, 0, shape->nx, tile_width(shape),
                   (double)state_count(shape) * (operation.feed == DO_NOTHING ? product_cost(shape) : 1), product_body);
         break;
-    case DO_MAXIMISE: (has_controls(work) ? optimise : maximise)(&loop); break;
+    case DO_MAXIMISE:
+        loop.drop = drop_bytes(work, script) ? cores->drop : NULL;
+        (has_controls(work) ? optimise : maximise)(&loop);
+        cores->climbed = loop.drop && work->search.method == SEARCH_CLIMB;
+        break;
     case DO_AVERAGE:
     case DO_GATHER:
         share_out(&loop, 0, shape->nz * chunks_a_row(shape), tasks_for(SUM_CHUNK / 2, shape->nx),

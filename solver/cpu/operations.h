@@ -19,10 +19,13 @@ typedef struct {
     const AlgebraLoops *algebra;
     Interpreter *interpreter; /* one for each thread */
     Desk *desk;               /* likewise */
+    Drop *drop;               /* of drop_bytes */
+    bool climbed;             /* the last search was a climb, which left them */
 } Cores;
 
 size_t desk_bytes(const Workspace *work);
+size_t drop_bytes(const Workspace *work, const Script *script); /* 0 if it keeps none */
 /* Runs the script's present operation, and gives the script its reductions and sums. */
-void cores_run(const Cores *cores, const Workspace *work, Script *script);
+void cores_run(Cores *cores, const Workspace *work, Script *script);
 
 #endif

@@ -1,5 +1,6 @@
 #include "solver/solve/footprint.h"
 
+#include "solver/cpu/cpu.h"
 #include "solver/kernel/workspace.h"
 #include "solver/solve/menu.h"
 
@@ -111,6 +112,8 @@ Footprint footprint(const Instance *instance, const Options *options) {
         bytes.host += count * (periods * (16 + 8 * rank.controls) + 32 * (2 + rank.axes + 2 * rank.controls));
         bytes.host += instance->horizon ? 0 : fmin(count * linearised_bytes(rank.axes), MOST_LINEARISED_BYTES);
     }
+    if (!model->controls && !instance->horizon && model->states == 1)
+        bytes.host += cpu_spare_bytes(count);
     if (instance->horizon || model->distribution || expectations)
         bytes.host += count * (periods * (8 + 8 * expectations + (instance->horizon ? 8 : 0)) + 16);
     if (model->distribution || expectations)

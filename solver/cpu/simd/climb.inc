@@ -5,6 +5,7 @@ enum { PLAIN_STEPS = 3 };
 /* The best action of each state so far, laid out for vectors. */
 typedef struct {
     double objective[LANES], reward[LANES];
+    double beside[2][LANES]; /* on a single axis, the rewards below and above: -inf past an end, NaN if not known */
     int64_t action[LANES], start[LANES], ties[LANES];
 } Summits;
 
@@ -21,6 +22,7 @@ static void try_neighbour(Lanes *restrict lanes, int n, int side, const double *
                old_reward = top->reward[i];
         int64_t action = lanes->action[i], old_action = top->action[i];
         top->ties[i] += is_level(height[i], objective) & (action != top->start[i]) & (height[i] > -INFINITY);
+        top->beside[side > 0][i] = blend(action == top->start[i], -INFINITY, reward);
         bool gains = climb_gains(objective, held, side < 0, false);
         top->reward[i] = blend(gains, reward, old_reward);
         top->action[i] = blend_bits(gains, action, old_action);
@@ -49,6 +51,9 @@ static int step_on(Lanes *restrict lanes, int active, Summits *restrict top) {
         bool was_level = top->ties[i] > 0;
         bool gains = climb_gains(objective, held, steps_down, was_level);
         bool level = is_level(held, objective) & (lanes->action[k] != top->action[i]);
+        bool rises = top->action[i] > top->start[i];
+        top->beside[!rises][i] = blend(gains, top->reward[i], top->beside[!rises][i]);
+        top->beside[rises][i] = blend(gains, NAN, lanes->action[k] == top->action[i] ? -INFINITY : lanes->reward[k]);
         top->ties[i] = blend_bits(objective > held, 0, top->ties[i]) + level;
         top->reward[i] = blend(gains, lanes->reward[k], top->reward[i]);
         top->action[i] = blend_bits(gains, lanes->action[k], top->action[i]);
@@ -103,39 +108,59 @@ static void settle_climbs(const Workspace *restrict work, int64_t first, int n, 
             climb_settle(work, first + i, summit(top, i), top->ties[i] >= 2, work->single, reduced);
 }
 
+/* Takes the lanes' states from their actions, which have been evaluated, to the top. */
+static void ascend(Lanes *restrict lanes, const int32_t *next, int n, Summits *restrict top) {
+    const bool one_axis = lanes->work->shape.controls == 1;
+    double height[LANES], first_reward[LANES];
+    for (int i = 0; i < n; i++) {
+        top->objective[i] = height[i] = lanes->objective[i];
+        top->reward[i] = first_reward[i] = lanes->reward[i];
+        top->action[i] = top->start[i] = lanes->action[i];
+        top->ties[i] = 0;
+    }
+    for (int side = -1; side <= 1 && one_axis; side += 2)
+        try_neighbour(lanes, n, side, height, top);
+    int64_t goes_on[LANES];
+    for (int i = 0; i < n; i++) {
+        goes_on[i] = (next[i] != DOOMED) & (!one_axis | (top->action[i] != top->start[i]));
+        top->ties[i] = blend_bits(top->objective[i] > height[i], 0, top->ties[i]);
+    }
+    for (int i = 0; i < n && one_axis; i++) {
+        top->beside[0][i] = blend(top->action[i] > top->start[i], first_reward[i], top->beside[0][i]);
+        top->beside[1][i] = blend(top->action[i] < top->start[i], first_reward[i], top->beside[1][i]);
+    }
+    int active = list_lanes(lanes->lane, goes_on, n);
+    for (int steps = 0; steps < PLAIN_STEPS && one_axis && active; steps++)
+        active = step_on(lanes, active, top);
+    finish_climbs(lanes, active, top);
+}
+
+/* A float that is surely no greater. */
+SHARED float rounded_down(double x) {
+    x = x > FLT_MAX ? FLT_MAX : x;
+    return (float)(x - 2 * FLT_EPSILON * fabs(x) - FLT_MIN);
+}
+
+SHARED Drop drop_at(const Summits *top, int i) {
+    return (Drop){rounded_down(top->reward[i] - top->beside[0][i]), rounded_down(top->reward[i] - top->beside[1][i])};
+}
+
 static void climb_states(const Workspace *shared, Interpreter *interpreter, int64_t first, int n, bool rewarded,
-                         double *reduced) {
+                         Drop *restrict drop, double *reduced) {
     const Workspace copy = *shared, *work = &copy; /* a local, which stores cannot alias */
     const int32_t *next = work->next + first;
-    bool one_axis = work->shape.controls == 1;
     Lanes lanes;
     Summits top;
-    double height[LANES];
     start_lanes(&lanes, shared, interpreter, reduced);
-    load_run(&lanes, first, n);
-    load_policy_actions(&lanes, first, n);
+    load_chosen(&lanes, first, NULL, n, first);
     if (rewarded && all_have_actions(next, n)) {
         lanes.reward = (const double *)work->reward + first;
         add_continuation(&lanes, NULL, next, n);
     } else {
         evaluate(&lanes, NULL, n);
     }
-    for (int i = 0; i < n; i++) {
-        top.objective[i] = height[i] = lanes.objective[i];
-        top.reward[i] = lanes.reward[i];
-        top.action[i] = top.start[i] = lanes.action[i];
-        top.ties[i] = 0;
-    }
-    for (int side = -1; side <= 1 && one_axis; side += 2)
-        try_neighbour(&lanes, n, side, height, &top);
-    int64_t goes_on[LANES];
-    for (int i = 0; i < n; i++) {
-        goes_on[i] = (next[i] != DOOMED) & (!one_axis | (top.action[i] != top.start[i]));
-        top.ties[i] = blend_bits(top.objective[i] > height[i], 0, top.ties[i]);
-    }
-    int active = list_lanes(lanes.lane, goes_on, n);
-    for (int steps = 0; steps < PLAIN_STEPS && one_axis && active; steps++)
-        active = step_on(&lanes, active, &top);
-    finish_climbs(&lanes, active, &top);
+    ascend(&lanes, next, n, &top);
     settle_climbs(work, first, n, &top, reduced);
+    for (int i = 0; i < n && drop; i++)
+        drop[first + i] = drop_at(&top, i);
 }

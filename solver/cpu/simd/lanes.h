@@ -70,17 +70,20 @@ static inline void load_policy_actions(Lanes *lanes, int64_t at, int n) {
     }
 }
 
-/* The n states that are named, or else those from `first` on, each with that action. */
-static inline void load_chosen(Lanes *lanes, int64_t first, const int32_t *state, int n, int64_t at) {
-    load_policy_actions(lanes, at, n);
-    if (!state) {
-        load_run(lanes, first, n);
-        return;
-    }
+static inline void load_list(Lanes *lanes, const int32_t *state, int n) {
     for (int32_t i = 0, nx = lanes->work->shape.nx; i < n; i++)
         lanes->z[i] = state[i] / nx, lanes->x[i] = state[i] % nx;
     load_states(lanes, n);
     interpreter_carry(lanes->interpreter, NULL, n);
+}
+
+/* The n states that are named, or else those from `first` on, each with that action. */
+static inline void load_chosen(Lanes *lanes, int64_t first, const int32_t *state, int n, int64_t at) {
+    load_policy_actions(lanes, at, n);
+    if (state)
+        load_list(lanes, state, n);
+    else
+        load_run(lanes, first, n);
 }
 
 /* Hands actions to the interpreter, and returns their next states. */

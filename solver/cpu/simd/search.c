@@ -2,6 +2,8 @@
 #include "solver/cpu/simd/lanes.h"
 #include "solver/plan/affine.h"
 
+#include <float.h>
+
 #include "solver/cpu/simd/outcomes.inc"
 
 static void note_faults(Lanes *lanes, const int32_t *lane, int n) {
@@ -74,6 +76,7 @@ SHARED double blend(bool takes, double offered, double held) {
 }
 
 #include "solver/cpu/simd/climb.inc"
+#include "solver/cpu/simd/reclimb.inc"
 
 /* The best objective of each lane so far, with its action and its reward. */
 typedef struct {
@@ -246,5 +249,5 @@ static void record(const Workspace *work, Interpreter *interpreter, const void *
         store_real(work->reward, first + i, storable(lanes.total[i], work->single), work->single);
 }
 
-const SearchLoops SIMD(SEARCH_LOOPS) = {climb_states,          search_all, scan, record, search_options, weigh,
-                                        SIMD(optimise_states), find_roofs};
+const SearchLoops SIMD(SEARCH_LOOPS) = {climb_states, reclimb_states,        search_all, scan, record, search_options,
+                                        weigh,        SIMD(optimise_states), find_roofs};
