@@ -102,7 +102,7 @@ static Status run(Backend *backend, Workspace *work, Script *script) {
         }
     if (drop_bytes(work, script) > cpu->drops.bytes) {
         TRY(grow(&cpu->drops, drop_bytes(work, script), backend->log));
-        cpu->cores.drop = (Drop *)cpu->drops.memory, cpu->cores.climbed = false;
+        cpu->cores.drop = (Drop *)cpu->drops.memory, cpu->cores.drops = NO_DROPS;
     }
     while (script->state == SCRIPT_RUNNING) {
         cores_run(&cpu->cores, work, script);

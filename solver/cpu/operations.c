@@ -2,10 +2,10 @@
 
 #include "solver/base/subnormals.h"
 #include "solver/cpu/cpu.h"
+#include "solver/cpu/refine.h"
 #include "solver/kernel/harvest.h"
 #include "solver/kernel/pointwise.h"
 #include "solver/kernel/prices.h"
-#include "solver/kernel/refine.h"
 #include "solver/kernel/summary.h"
 
 #include <string.h>
@@ -116,35 +116,9 @@ static void lottery_body(const Loop *loop, int64_t first, int n, int worker) {
     }
 }
 
-/* Away from the ends of a lone axis, each coarse cell has the stencils of the one before. */
-static void find_stencils(const Workspace *work, int32_t first, int n, Stencil *stencil) {
-    const int32_t cell = work->shape.states == 1 ? work->coarser.stride / work->shape.stride[0] : 0;
-    const bool inside = cell > 1 && first >= 2 * cell && (first + n) / cell < work->coarser.size - 4;
-    for (int i = 0; i < n; i++)
-        if (inside && i >= cell)
-            stencil[i] = stencil[i - cell], stencil[i].left++, stencil[i].first++;
-        else
-            stencil[i] = stencil_of(work, first + i);
-}
-
-SHARED void refine_columns(const Workspace *work, const Stencil *stencil, int32_t first, int n) {
-    for (int32_t z = 0; z < work->shape.nz; z++)
-        for (int i = 0; i < n; i++)
-            refine_state(work, &stencil[i], z, first + i, work->w_next, work->scratch, work->single);
-}
-
 static void refine_body(const Loop *loop, int64_t first, int n, int worker) {
-    Workspace work = *loop->work;
-    Stencil stencil[LANES];
     (void)worker;
-    find_stencils(loop->work, (int32_t)first, n, stencil);
-    if (work.shape.states > 1 || work.shape.laws || work.choice || work.single) {
-        refine_columns(&work, stencil, (int32_t)first, n);
-        return;
-    }
-    /* These hold already. Told so, the compiler makes a loop that is twice as quick. */
-    work.shape.states = work.shape.nh = 1, work.coarser.axis = 0;
-    refine_columns(&work, stencil, (int32_t)first, n);
+    refine_block(loop->work, loop->drop, (int32_t)first, n);
 }
 
 /* One thread takes all the states, so that each sum has one order. */
@@ -321,12 +295,19 @@ size_t drop_bytes(const Workspace *work, const Script *script) {
     return keeps ? (size_t)cpu_spare_bytes((double)shape->nz * shape->full[0]) : 0;
 }
 
+/* A grid's first search holds no rewards, so nothing outlasts the grid that it came from. */
+static DropState drops_after(const Loop *loop) {
+    if (loop->drop && loop->work->search.method == SEARCH_CLIMB)
+        return FRESH_DROPS;
+    return loop->drop && loop->rewarded && loop->cores->drops != NO_DROPS ? STALE_DROPS : NO_DROPS;
+}
+
 static void maximise(Loop *loop) {
     const Workspace *work = loop->work;
     const Search *search = &work->search;
     int64_t count = state_count(&work->shape);
     loop->pass = sole_pass(work);
-    if (search->method == SEARCH_CLIMB && loop->drop && loop->rewarded && loop->cores->climbed) {
+    if (search->method == SEARCH_CLIMB && loop->drop && loop->rewarded && loop->cores->drops == FRESH_DROPS) {
         const int64_t band = least(greatest(work->shape.nx / 8, BAND), STATES_A_TASK);
         share_states_at(loop, band, band, 2, reclimb_body);
     } else if (search->method == SEARCH_CLIMB) {
@@ -384,6 +365,7 @@ void cores_run(Cores *cores, const Workspace *work, Script *script) {
     Operation operation = script_operation(script);
     const GridShape *shape = &work->shape;
     Loop loop = {.cores = cores, .work = work, .operation = operation, .rewarded = holds_rewards(work, script)};
+    loop.drop = drop_bytes(work, script) ? cores->drop : NULL;
     switch (operation.code) {
     case DO_EXPECT:
     case DO_SPREAD:
@@ -391,9 +373,8 @@ void cores_run(Cores *cores, const Workspace *work, Script *script) {
                   (double)state_count(shape) * (operation.feed == DO_NOTHING ? product_cost(shape) : 1), product_body);
         break;
     case DO_MAXIMISE:
-        loop.drop = drop_bytes(work, script) ? cores->drop : NULL;
         (has_controls(work) ? optimise : maximise)(&loop);
-        cores->climbed = loop.drop && work->search.method == SEARCH_CLIMB;
+        cores->drops = drops_after(&loop);
         break;
     case DO_AVERAGE:
     case DO_GATHER:
@@ -415,6 +396,7 @@ void cores_run(Cores *cores, const Workspace *work, Script *script) {
         share_out(&loop, 0, state_count(shape), LANES, (double)state_count(shape) * shape->draws, record_body);
         break;
     case DO_REFINE:
+        loop.drop = script->routine == CARRY && cores->drops != NO_DROPS ? loop.drop : NULL;
         share_out(&loop, 0, shape->nx, LANES, (double)state_count(shape), refine_body);
         share_states(&loop, STATES_A_TASK, unpack_body);
         break;

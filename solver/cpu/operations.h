@@ -13,6 +13,9 @@ typedef struct {
     void *buffer; /* of desk_bytes */
 } Desk;
 
+/* Stale ones were left by a climb on this grid, but another search may have moved the policy since. */
+typedef enum { NO_DROPS, STALE_DROPS, FRESH_DROPS } DropState;
+
 typedef struct {
     Pool *pool;
     const SearchLoops *searches;
@@ -20,7 +23,7 @@ typedef struct {
     Interpreter *interpreter; /* one for each thread */
     Desk *desk;               /* likewise */
     Drop *drop;               /* of drop_bytes */
-    bool climbed;             /* the last search was a climb, which left them */
+    DropState drops;
 } Cores;
 
 size_t desk_bytes(const Workspace *work);

@@ -4,6 +4,8 @@
 
 #include "solver/kernel/search.h"
 
+enum { STEEPEST_RISE = 4 }; /* of a policy from one point to the next, in points; more is a jump */
+
 /* Where a point of the finer grid lies on the coarser, which differs from it along one axis. */
 typedef struct {
     int32_t inner, coarse_nx;
@@ -83,7 +85,7 @@ SHARED int32_t refined_action(const Workspace *work, const Stencil *stencil, int
         j = j / inner % coarse;
     }
     double position = coarse_position(work, i),
-           slope = j - i > 4 || i - j > 4 ? 0 : coarse_position(work, j) - position;
+           slope = j - i > STEEPEST_RISE || i - j > STEEPEST_RISE ? 0 : coarse_position(work, j) - position;
     position += slope * (upper ? 1 - stencil->share : stencil->share);
     int32_t fine = (int32_t)(position * stencil->fineness + 0.5);
     return (rest + (fine < n ? fine : n - 1) * inner) * shape->nh + choice;
