@@ -23,6 +23,13 @@ class Timing:
     process: float  # from starting the program to its exit
     summary: dict[str, Any]
     relative: tuple[float, float] | None = None  # both times over those of another build, run by turns
+    unit: float | None = None  # the seconds of another program, likewise
+
+
+def seconds_of(command: list[str]) -> float:
+    start = time.perf_counter()
+    subprocess.run(command, capture_output=True, check=True)
+    return time.perf_counter() - start
 
 
 @dataclass(frozen=True)
@@ -32,6 +39,7 @@ class Bellman:
     repeats: int
     other: Path | None = None  # a build to compare with
     peer: bool = True
+    unit: list[str] | None = None  # a command, in whose time each process is also given
     cold: bool = False  # neither bellman nor the driver has a cache
 
     @property
@@ -59,16 +67,18 @@ class Bellman:
     def median(self, command: str, write: bool = True, expect: int = 0) -> Timing:
         """An extra first run fills the kernel cache."""
         builds = [replace(self, program=self.other), self] if self.other else [self]
-        rounds = [
-            [build.once(command, write, expect) for build in builds] for _ in range(self.repeats + (not self.cold))
-        ][-self.repeats :]
+        rounds, units = [], []
+        for _ in range(self.repeats + (not self.cold)):
+            rounds.append([build.once(command, write, expect) for build in builds])
+            units += [seconds_of(self.unit)] if self.unit else []
+        rounds = rounds[-self.repeats :]
         medians = [
             (statistics.median(r.solve for r in runs), statistics.median(r.process for r in runs))
             for runs in zip(*rounds, strict=True)
         ]
         solve, process = medians[-1]
         relative = (solve / medians[0][0], process / medians[0][1]) if self.other else None
-        return Timing(solve, process, rounds[-1][-1].summary, relative)
+        return Timing(solve, process, rounds[-1][-1].summary, relative, statistics.median(units) if units else None)
 
     def first(self, dataset: str) -> float:
         with h5py.File(self.result) as file:

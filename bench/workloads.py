@@ -9,6 +9,7 @@ import csv
 import importlib
 import json
 import os
+import shlex
 import statistics
 import subprocess
 import sys
@@ -41,7 +42,8 @@ def require_near(got: float, want: float, within: float) -> None:
 def row(name: str, ours: Timing, baseline: str = "", ratio: float | None = None) -> None:
     against = f"{ratio:10.1f} x {baseline}" if ratio else ""
     relative = f"  ({ours.relative[0]:.2f} and {ours.relative[1]:.2f} of --against)" if ours.relative else ""
-    print(f"{name:44}{ours.solve * 1e3:11.2f}{ours.process * 1e3:13.1f}{against}{relative}", flush=True)
+    units = f"  ({ours.process / ours.unit:.2f} units of {ours.unit * 1e3:.0f} ms)" if ours.unit else ""
+    print(f"{name:44}{ours.solve * 1e3:11.2f}{ours.process * 1e3:13.1f}{against}{relative}{units}", flush=True)
 
 
 def beside_jax(bellman: Bellman, name: str, ours: Timing, arguments: str, value: float | None = None) -> None:
@@ -104,7 +106,7 @@ def gpu_gallery(bellman: Bellman) -> None:
 
 def gpu_first_runs(bellman: Bellman) -> None:
     for name, command in (("params.json", f"solve params.json {GPU}"), ("the 10,000 runs", GROWTH_SWEEP)):
-        row(f"{name}, with no kernel cached", replace(bellman, cold=True, repeats=1).median(command))
+        row(f"{name}, with no kernel cached", replace(bellman, cold=True).median(command))
 
 
 def gpu_steps(bellman: Bellman) -> None:
@@ -242,7 +244,7 @@ def gpu_continuous(bellman: Bellman) -> None:
         require_near(bellman.first("A"), peer[1], 2e-3)
     baseline = f"JAX ({peer[0] * 1e3:.0f} ms)" if peer else ""
     row("10,000 continuous households, 200 x 7", ours, baseline, peer[0] / ours.solve if peer else None)
-    row("the same with no kernel cached", replace(bellman, cold=True, repeats=1).median(command))
+    row("the same with no kernel cached", replace(bellman, cold=True).median(command))
 
 
 def default_model(bellman: Bellman) -> str:
@@ -404,6 +406,7 @@ def main() -> None:
     parser.add_argument("--suites", nargs="+", choices=SUITES, help="default: all that this machine can run")
     parser.add_argument("--bellman", type=Path, default=ROOT / "build" / "bellman")
     parser.add_argument("--against", type=Path, help="another build, to run by turns with this one")
+    parser.add_argument("--unit", type=shlex.split, help="any command, to run by turns as a yardstick of the host")
     parser.add_argument("--no-peer", action="store_true", help="leave out the peers, which take most of the time")
     parser.add_argument("--repeats", type=int, default=5)
     arguments = parser.parse_args()
@@ -411,7 +414,8 @@ def main() -> None:
     print(f"{devices}\n{'workload':44}{'solve, ms':>11}{'process, ms':>13}     ratio", flush=True)
     with tempfile.TemporaryDirectory() as folder:
         other = arguments.against and arguments.against.resolve()
-        bellman = Bellman(arguments.bellman.resolve(), Path(folder), arguments.repeats, other, not arguments.no_peer)
+        program = arguments.bellman.resolve()
+        bellman = Bellman(program, Path(folder), arguments.repeats, other, not arguments.no_peer, arguments.unit)
         for suite in arguments.suites or (SUITES if "gpu 0" in devices else WITHOUT_A_GPU):
             for workload in SUITES[suite]:
                 workload(bellman)
