@@ -214,6 +214,8 @@ Status engine_solve(Engine *engine, const double *override) {
         engine->solution.exists = false;
     if (!engine->solution.exists)
         return status;
+    if (status == CANCELLED)
+        log_warning(engine->log, "the solve was interrupted, so this result is unfinished");
     warn_of_solution(engine);
     bool describes = status != CANCELLED && !engine->moments_only;
     Status described = describes ? warn_of_laws(engine) : OK;

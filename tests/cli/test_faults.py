@@ -367,6 +367,7 @@ def test_an_interrupted_solve_is_saved_and_goes_on(bellman, tmp_path, backend, n
     assert (tmp_path / "slow.h5").read_bytes() == PREVIOUS["out"]
     partial = read(tmp_path / "slow.partial.h5")
     assert partial["converged"] == 0
+    assert "was interrupted" in str(partial["info_warnings"])
     assert np.abs(partial["value"] - partial["y"][:, None] / (1 - partial["beta"])).max() <= partial["error_bound"]
     cold = bellman.solve(*options, "--max-iterations", 100, expect=3)
     further = bellman.solve(*options, "--max-iterations", 100, "--init", "slow.partial.h5", expect=3)
