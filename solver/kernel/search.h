@@ -215,7 +215,8 @@ SHARED int32_t place_of(const Workspace *work, int32_t n, int32_t index) {
 enum { NO_PLACE = -1, UNSURE = -2 };
 
 /* The places that the nearest searched states on either side chose. Where choices are nested, a state that found
- * nothing leaves nothing for those below it. */
+ * nothing leaves nothing for those below it. Two states that were searched apart may have broken near ties in opposite
+ * ways. Nothing outside their choices then does better, either. */
 SHARED void divide_bounds(const Workspace *work, const Pass *pass, const int32_t *marks, int32_t point, int32_t *low,
                           int32_t *high) {
     const int32_t last = pass->n - 1, lowest = work->search.nested ? NO_PLACE : 0;
@@ -225,8 +226,9 @@ SHARED void divide_bounds(const Workspace *work, const Pass *pass, const int32_t
         below &= below - 1;
     while (above < last && marks[above] < lowest)
         above = least(above + (above & -above), last);
-    *low = marks[below] < 0 ? 0 : marks[below];
-    *high = marks[above] < lowest ? last : marks[above];
+    const int32_t from = marks[below] < 0 ? 0 : marks[below], to = marks[above] < lowest ? last : marks[above];
+    const bool crossed = to >= 0 && to < from;
+    *low = crossed ? to : from, *high = crossed ? from : to;
 }
 
 /* The places of the verified states on either side. They are negative where there is none. */

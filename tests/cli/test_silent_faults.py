@@ -364,3 +364,40 @@ def test_a_search_that_starts_on_a_kink_leaves_it(bellman, backend, tax):
     assert got["a_next"][0, 23] == approx(0.68907, abs=1e-5)
     model |= {"parameters": {}, "define": {"c": "1.03 * a + 1 - 0.5 / 19.47 * max(a - 0.53, 0) - a'"}}
     assert_allclose(got["value"], bellman.solve(model)["value"], 1e-9)
+
+
+# ---- Near ties in a monotone search
+
+
+@pytest.mark.parametrize("sign", [1, -1], ids=["assets", "debt"])
+@pytest.mark.parametrize(("keys", "options"), [({}, ()), ({}, ("--method", "vfi")), ({"horizon": 4}, ())])
+def test_a_saver_who_is_indifferent_is_never_doomed(bellman, backend, sign, keys, options):
+    """Every choice ties but for rounding, so the rich may well save less than the poor."""
+    model = {
+        "parameters": {"beta": 0.9, "n": 900},
+        "states": {"a": {"min": min(8 * sign, 0), "max": max(8 * sign, 0), "n": "n"}},
+        "define": {"c": "a / beta + 1 - a'" if sign > 0 else "a' + 1 - a / beta"},
+        "feasible": "c >= 0",
+        "reward": "c",
+        "discount": "beta",
+    } | keys
+    for n, beta in [(900, 0.9), (1025, 0.9), (300, 0.95), (77, 0.96), (1500, 0.8)]:
+        result = bellman.solve(model, "--set", f"n={n}", "--set", f"beta={beta}", *options, *backend)
+        income = (1 - beta ** keys.get("horizon", np.inf)) / (1 - beta)
+        assert "monotone" in str(result["info_search"])
+        assert_allclose(result["value"].reshape(-1, n)[0], sign * result["a"] / beta + income, 0, 1e-8)
+
+
+@pytest.mark.parametrize(("n", "curvature"), [(1300, 5), (1350, 5), (2750, 4)])
+def test_points_so_close_that_they_tie_are_never_doomed(bellman, backend, n, curvature):
+    model = {
+        "shocks": {"z": {"process": "rouwenhorst", "n": 3, "rho": 0.9, "sigma": 0.1, "exp": True}},
+        "states": {"a": {"min": 0, "max": 20, "n": n, "curvature": curvature}},
+        "define": {"c": "1.02 * a + z - a'"},
+        "feasible": "c > 0",
+        "reward": "crra(c, 2)",
+        "discount": 0.95,
+    }
+    result, plain = bellman.solve(model, *backend), bellman.solve(model, "--search", "exhaustive", *backend)
+    assert np.isfinite(plain["value"]).all()
+    assert_allclose(result["value"], plain["value"], 0, result["error_bound"] + plain["error_bound"])
