@@ -36,13 +36,12 @@ SHARED double peak_of(const Workspace *work, const Drop *drop, int64_t row, int3
 
 SHARED void refine_by_peaks(const Workspace *work, const Drop *drop, const Stencil *stencil, int32_t first, int n) {
     const int32_t low = stencil->left, points = stencil[n - 1].left + 2 - low;
-    double peak[LANES + 1];
+    double peak[LANES + 1] = {0};
     for (int32_t z = 0; z < work->shape.nz; z++) {
         const int64_t row = (int64_t)z * work->coarser.size, to = (int64_t)z * work->shape.nx + first;
         for (int c = 0; c < points; c++)
             peak[c] = peak_of(work, drop, row, low + c);
         for (int i = 0; i < n; i++) {
-            /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): the stencils are in order */
             const double *left = peak + (stencil[i].left - low), rise = left[1] - *left;
             const double place = (*left + stencil[i].share * rise) * stencil->fineness + 0.5;
             ((double *)work->w_next)[to + i] = refined_value(work, &stencil[i], row, false);
@@ -56,6 +55,8 @@ SHARED void refine_by_peaks(const Workspace *work, const Drop *drop, const Stenc
 void refine_block(const Workspace *shared, const Drop *drop, int32_t first, int n) {
     Workspace work = *shared; /* a local, which stores cannot alias */
     Stencil stencil[LANES];
+    if (n < 1)
+        return;
     find_stencils(shared, first, n, stencil);
     if (work.shape.states > 1 || work.shape.laws || work.choice || work.single) {
         refine_columns(&work, stencil, first, n);

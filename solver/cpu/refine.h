@@ -5,6 +5,6 @@
 #include "solver/cpu/loops.h"
 
 /* Of at most LANES columns. `drop` is NULL, or else the coarser grid's, with which the policy is guessed better. */
-void refine_block(const Workspace *work, const Drop *drop, int32_t first, int n);
+void refine_block(const Workspace *shared, const Drop *drop, int32_t first, int n);
 
 #endif
